@@ -1,0 +1,1 @@
+export { type ErrorCode, OffloadError } from './core/error.js';
