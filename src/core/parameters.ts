@@ -1,0 +1,24 @@
+import { alignUp } from './numbers.js';
+
+/** One parameter of an entry point, as a launch must supply it. */
+export interface KernelParameter {
+  /** A `pointer` is a 64-bit address. A `local` is a 64-bit count of bytes of local memory. A `value` is its bytes. */
+  kind: 'pointer' | 'local' | 'value';
+  size: number;
+  alignment: number;
+  /** Set for a scalar value, so that a JavaScript number can be converted. SPIR-V integers have no sign. */
+  scalar?: 'int' | 'float';
+  name?: string;
+}
+
+/** Where each parameter lies in a launch's argument block: in order, each at its own alignment. */
+export function layOutParameters(parameters: readonly KernelParameter[]): { offsets: number[]; bytes: number } {
+  const offsets: number[] = [];
+  let end = 0;
+  for (const { size, alignment } of parameters) {
+    const offset = alignUp(end, alignment);
+    offsets.push(offset);
+    end = offset + size;
+  }
+  return { offsets, bytes: alignUp(end, 8) };
+}

@@ -1,0 +1,74 @@
+/**
+ * What a TypeScript kernel's SPIR-V says about itself, beyond what SPIR-V can express. The language writes it into the
+ * module as JSON, so a saved kernel keeps it, and the runtime reads it to check and pack arguments. It is a stored
+ * format: a change needs a new `SIGNATURE_VERSION` and a migration.
+ */
+
+export const SIGNATURE_VERSION = 1;
+
+/** The signature is the text of an `OpString` that starts with this. */
+export const SIGNATURE_PREFIX = 'offlane.signature:';
+
+/**
+ * The exported function that records a failed check: `(record: global uchar*, site: uint, detail: ulong)`. The code
+ * after a call to it stores nothing, so a compiler that knows the name may end the work-item there.
+ */
+export const FAULT_FUNCTION = '__offlane_fault';
+
+export type ScalarName = 'bool' | 'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64';
+
+/** A struct is laid out as in C, with its fields in this order. */
+export type TypeDescription = ScalarName | { fields: [name: string, type: TypeDescription][] };
+
+export type Access = 'input' | 'output' | 'inout';
+
+export type ArgumentDescription =
+  { kind: 'array'; type: TypeDescription; access: Access } | { kind: 'value'; type: TypeDescription };
+
+/** What the runtime passes for one parameter of the entry point. `argument` indexes `Signature.args`. */
+export type ParameterRole =
+  | { role: 'address'; argument: number }
+  /** The array's length in elements, as a u64. */
+  | { role: 'length'; argument: number }
+  /** The scalar at byte `offset` of a value. A struct takes one parameter for each; a bool is one byte. */
+  | { role: 'value'; argument: number; offset: number }
+  /** As an i64: the global size that was asked for, before padding; or the start or step of a loop range. */
+  | { role: 'extent' | 'loopFrom' | 'loopStep'; axis: number }
+  /** The address of a zeroed `FaultRecord`, or of a `PrintBuffer`. */
+  | { role: 'fault' | 'print' };
+
+/** A place in the source where a check can fail. */
+export interface FaultSite {
+  /** Names the array for people, such as "argument 1 (x)" or "local array tile". */
+  array: string;
+  /** Its length, or the argument whose length it is. */
+  length: number | { argument: number };
+  /** How to read the record's `detail`, which is the index. */
+  index: 'i64' | 'f64';
+}
+
+export interface Signature {
+  version: number;
+  /** The entry point. */
+  name: string;
+  args: ArgumentDescription[];
+  parameters: ParameterRole[];
+  /** The kernel has no barrier or collective and skips work-items past the extent, so its grid may be padded. */
+  padded: boolean;
+  faultSites: FaultSite[];
+  /** For each `print` call, its parts in order: fixed text, or how to read the record's next value. */
+  prints: (string | { value: ScalarName })[][];
+}
+
+/**
+ * Byte offsets in the record of a launch's first failed check. A work-item claims it by swapping `site` (u32) from 0
+ * to its site's index plus one, then writes `detail` (64 bits) and its `globalId` (three u64).
+ */
+export const FaultRecord = { site: 0, detail: 8, globalId: 16, bytes: 40 } as const;
+
+/**
+ * Byte offsets in a launch's zeroed print buffer. A work-item adds its record's size to `used` (u32) and, if the record
+ * ends within `capacity` (u32) bytes of `records`, writes it: the format's index plus one, then 8 bytes for each value.
+ * The index takes 8 bytes too. Integers are extended to 64 bits and reals to f64.
+ */
+export const PrintBuffer = { used: 0, capacity: 4, records: 8 } as const;

@@ -1,0 +1,128 @@
+import type { Block, Edge, Func } from './ir.js';
+
+export interface IncomingEdge {
+  source: Block;
+  edge: Edge;
+}
+
+/** The blocks that `entry` reaches, each before its successors except along back edges. */
+export function reversePostOrder(entry: Block): Block[] {
+  const order: Block[] = [];
+  const seen = new Set([entry]);
+  // Edges are taken last to first, so that the true side of a branch comes first in the result.
+  const stack = [{ block: entry, edgesLeft: entry.terminator.edges.length }];
+  while (stack.length > 0) {
+    const top = stack[stack.length - 1];
+    if (top.edgesLeft === 0) {
+      order.push(top.block);
+      stack.pop();
+      continue;
+    }
+    const { target } = top.block.terminator.edges[--top.edgesLeft];
+    if (seen.has(target)) continue;
+    seen.add(target);
+    stack.push({ block: target, edgesLeft: target.terminator.edges.length });
+  }
+  return order.reverse();
+}
+
+interface Node {
+  position: number;
+  incoming: IncomingEdge[];
+  dominator: Block | undefined;
+  dominated: Block[];
+  /** The node's span in a pre-order walk of the dominator tree. */
+  first: number;
+  count: number;
+}
+
+/** Predecessors and dominators of a function's reachable blocks. It is a snapshot: make another after changing edges. */
+export class FlowGraph {
+  /** Reverse post-order. */
+  readonly order: Block[];
+  private readonly nodes = new Map<Block, Node>();
+
+  constructor(func: Func) {
+    this.order = reversePostOrder(func.entry);
+    for (const [position, block] of this.order.entries()) {
+      this.nodes.set(block, { position, incoming: [], dominator: undefined, dominated: [], first: 0, count: 1 });
+    }
+    for (const source of this.order) {
+      for (const edge of source.terminator.edges) this.node(edge.target).incoming.push({ source, edge });
+    }
+    this.findDominators();
+    this.numberDominatorTree();
+  }
+
+  reaches(block: Block): boolean {
+    return this.nodes.has(block);
+  }
+
+  position(block: Block): number {
+    return this.node(block).position;
+  }
+
+  incoming(block: Block): readonly IncomingEdge[] {
+    return this.node(block).incoming;
+  }
+
+  immediateDominator(block: Block): Block | undefined {
+    return this.node(block).dominator;
+  }
+
+  /** The block's children in the dominator tree, in reverse post-order. */
+  dominatedBy(block: Block): readonly Block[] {
+    return this.node(block).dominated;
+  }
+
+  /** A block dominates itself. */
+  dominates(above: Block, below: Block): boolean {
+    const { first, count } = this.node(above);
+    const place = this.node(below).first;
+    return place >= first && place < first + count;
+  }
+
+  commonDominator(a: Block, b: Block): Block {
+    let [left, right] = [a, b];
+    while (left !== right) {
+      if (this.position(left) > this.position(right)) left = this.node(left).dominator!;
+      else right = this.node(right).dominator!;
+    }
+    return left;
+  }
+
+  private node(block: Block): Node {
+    return this.nodes.get(block)!;
+  }
+
+  /** Cooper, Harvey and Kennedy's iteration. */
+  private findDominators(): void {
+    const [entry, ...rest] = this.order;
+    for (let changed = true; changed; ) {
+      changed = false;
+      for (const block of rest) {
+        const node = this.node(block);
+        let dominator: Block | undefined;
+        for (const { source } of node.incoming) {
+          if (source !== entry && this.node(source).dominator === undefined) continue;
+          dominator = dominator ? this.commonDominator(dominator, source) : source;
+        }
+        changed ||= dominator !== node.dominator;
+        node.dominator = dominator;
+      }
+    }
+  }
+
+  private numberDominatorTree(): void {
+    const below = this.order.slice(1);
+    for (const block of below) this.node(this.node(block).dominator!).dominated.push(block);
+    for (const block of below.toReversed()) this.node(this.node(block).dominator!).count += this.node(block).count;
+    for (const block of this.order) {
+      let next = this.node(block).first + 1;
+      for (const child of this.node(block).dominated) {
+        this.node(child).first = next;
+        next += this.node(child).count;
+      }
+    }
+  }
+}
