@@ -1,0 +1,195 @@
+/**
+ * What a back end gives the runtime. It follows Level Zero's object model: driver, device, context, queue, event, module
+ * and kernel, with three kinds of memory.
+ *
+ * The runtime does all that is the same for every device. It checks arguments, chooses geometry, pools and zeroes memory,
+ * stages the user's typed arrays, and keeps each object alive until its last use has finished. So a plugin may trust
+ * its arguments, and destroys an object at once when told to: exactly once, and after the objects made from it.
+ *
+ * No method waits without a bound, and each throws only `OffloadError`.
+ */
+import type { KernelParameter } from '../core/parameters.js';
+import type { Image } from '../image/image.js';
+
+export type Backend = 'level_zero' | 'cuda' | 'host';
+export type MemoryKind = 'device' | 'shared' | 'host';
+export type Triple = [x: number, y: number, z: number];
+
+export interface Plugin {
+  readonly backend: Backend;
+  /** Called at most once in a thread. A missing driver is not an error. */
+  discover(): Discovery;
+}
+
+export interface Discovery {
+  drivers: Driver[];
+  /** Why there are none, and what the user can do about it. */
+  absence?: { reason: string; remedy: string };
+}
+
+export interface Driver {
+  readonly name: string;
+  /** `major.minor.build`, which more text may follow. */
+  readonly driverVersion: string;
+  readonly apiVersion: string;
+  /** Each extension's version, by name. */
+  readonly extensions: ReadonlyMap<string, string>;
+  readonly features: Readonly<Record<string, boolean>>;
+  /** Root devices, in the driver's order. */
+  readonly devices: readonly DriverDevice[];
+  createContext(devices: readonly DriverDevice[]): DriverContext;
+}
+
+export interface DeviceInfo {
+  type: 'gpu' | 'cpu';
+  vendor: string;
+  discrete: boolean;
+  /** Subslices, multiprocessors or threads of the CPU: each runs whole groups. */
+  computeUnits: number;
+  /** Hardware threads (subgroups) that one compute unit holds at once. */
+  threadsPerComputeUnit: number;
+  memoryBytes: number;
+  maxAllocationBytes: number;
+  localMemoryBytes: number;
+  maxGroupSize: number;
+  maxGroupSizes: Triple;
+  subgroupSizes: number[];
+  f16: boolean;
+  f64: boolean;
+  atomics64: boolean;
+}
+
+export interface DriverDevice {
+  readonly name: string;
+  readonly info: Readonly<DeviceInfo>;
+  readonly subDevices: readonly DriverDevice[];
+  /** Whether these bytes are native code for this device. The runtime asks about anything that is not SPIR-V. */
+  claims(bytes: Uint8Array): boolean;
+  /** Absent or undefined where the driver cannot tell. */
+  freeMemoryBytes?(): number | undefined;
+}
+
+/** Memory straight from the driver, aligned to 256 bytes at least. It may hold anything. */
+export interface Allocation {
+  readonly address: bigint;
+  readonly bytes: number;
+  /**
+   * The memory as JavaScript sees it; absent where the CPU cannot reach it. Each call gives an array over a new buffer
+   * object, so that the runtime can tell when that buffer has been collected.
+   */
+  map?(): Uint8Array;
+  free(): void;
+}
+
+export interface QueueOptions {
+  inOrder: boolean;
+  profiling: boolean;
+}
+
+export interface ModuleSource {
+  /** Validated SPIR-V, or native code that the device claimed. Several are to be linked. */
+  images: readonly Image[];
+  /** The bytes of each constant, by its id, already of the size that the image declares. */
+  specConstants: ReadonlyMap<number, Uint8Array>;
+  buildOptions: string;
+}
+
+export interface DriverContext {
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation;
+  createQueue(device: DriverDevice, options: QueueOptions): DriverQueue;
+  build(device: DriverDevice, source: ModuleSource): DriverModule;
+  /** Leaves the event loop running. */
+  buildAsync(device: DriverDevice, source: ModuleSource): Promise<DriverModule>;
+  destroy(): void;
+}
+
+export interface DriverModule {
+  readonly kernelNames: readonly string[];
+  /** Called at most once for a name. The kernel is destroyed with its module. */
+  kernel(name: string): DriverKernel;
+  /** The variable lies in device memory, and lives as long as the module. */
+  global(name: string): { address: bigint; bytes: number } | undefined;
+  /** Bytes that this device claims, and that build to the same module. */
+  nativeBinary(): Uint8Array;
+  destroy(): void;
+}
+
+export interface KernelProperties {
+  /** Work-items in one hardware thread or vector. */
+  simdWidth: number;
+  /** Group sizes should be a multiple of this. */
+  width: number;
+  maxGroupSize: number;
+  /** The size that suits a large grid, where the user gives none. */
+  preferredGroupSize: number;
+  requiredGroupSize?: Triple;
+  /** Local memory that the kernel declares itself. */
+  localMemoryBytes: number;
+}
+
+export interface DriverKernel {
+  readonly name: string;
+  readonly parameters: readonly KernelParameter[];
+  readonly properties: Readonly<KernelProperties>;
+  /** Set where the kernel's printf writes to a `PrintBuffer`, which the runtime then supplies and prints. */
+  readonly printFormats?: readonly string[];
+}
+
+/** The runtime reuses this object and its arrays for every launch: a plugin copies what it needs before it returns. */
+export interface Launch {
+  /** Names the launch in a `Fault`. */
+  id: number;
+  dimensions: number;
+  /** Never zero. The plugin splits a grid that is past its device's limits. */
+  groupCount: Triple;
+  groupSize: Triple;
+  globalOffset: Triple;
+  /** Every global id, global size and array length is below 2^31, so code built on that promise may run. */
+  small: boolean;
+  /** The argument block, as `layOutParameters` lays it out. It starts at an 8-byte boundary and may be longer. */
+  args: Uint8Array;
+  printBuffer: bigint;
+}
+
+/** A launch that the device could not finish. */
+export interface Fault {
+  launchId: number;
+  error: Error;
+}
+
+/** Addresses are those of the context's own allocations, of any kind. Sizes are never zero. */
+export interface DriverQueue {
+  /** Allocates nothing on the JavaScript heap. */
+  launch(kernel: DriverKernel, launch: Launch): void;
+  copy(to: bigint, from: bigint, bytes: number): void;
+  /** The pattern has any length that divides `bytes`, and may be changed once this returns. */
+  fill(to: bigint, pattern: Uint8Array, bytes: number): void;
+  /** An event that is done once all earlier work is, on an out-of-order queue too. */
+  record(): DriverEvent;
+  /** Holds later work back until an event of the same context is done. */
+  wait(event: DriverEvent): void;
+  /** Holds later work back until earlier work is done. */
+  barrier(): void;
+  /** Makes sure that enqueued work will start. The runtime calls it before it polls or waits. */
+  flush(): void;
+  /** Whether all work is done and its writes can be seen. Throws if the device is lost. */
+  isIdle(): boolean;
+  /** The faults since the last call, on a device that survives them. */
+  takeFaults?(): readonly Fault[];
+  /** Stops this queue's launches with ids in `[first, last]`, running or not, on a device that can. */
+  cancel?(first: number, last: number): void;
+  destroy(): void;
+}
+
+export interface DriverEvent {
+  /** Throws if the device is lost. */
+  isDone(): boolean;
+  /** Blocks for about `timeoutMs` at most, and says whether the event is done. */
+  waitSync(timeoutMs: number): boolean;
+  /** Where a device has this, the runtime awaits it in place of polling. It keeps the process alive until it settles. */
+  whenDone?(): Promise<void>;
+  /** Device time between two events of profiling queues, both done. */
+  msSince(earlier: DriverEvent): number;
+  /** Called once the event is done, and so is all work that waits for it. */
+  destroy(): void;
+}
