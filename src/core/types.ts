@@ -1,0 +1,313 @@
+/** The types of elements and arguments. One object serves tsc, the kernel compiler and the host's memory. */
+import { inspect } from 'node:util';
+import { OffloadError } from './error.js';
+import { fromF16Bits, toF16Bits } from './half.js';
+import { alignUp } from './numbers.js';
+import type { Access, ScalarName, TypeDescription } from './signature.js';
+
+interface HostArrays {
+  bool: Uint8Array;
+  i8: Int8Array;
+  u8: Uint8Array;
+  i16: Int16Array;
+  u16: Uint16Array;
+  i32: Int32Array;
+  u32: Uint32Array;
+  i64: BigInt64Array;
+  u64: BigUint64Array;
+  f16: Uint16Array;
+  f32: Float32Array;
+  f64: Float64Array;
+}
+
+export type TypedArray = HostArrays[ScalarName];
+
+export interface TypedArrayClass<A> {
+  new (length: number): A;
+  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): A;
+  readonly name: string;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+/** One of `bool`, `i8` to `u64`, `f16`, `f32` and `f64`. */
+export interface ScalarType<Name extends ScalarName = ScalarName> {
+  readonly kind: 'scalar';
+  readonly name: Name;
+  /** In bytes. */
+  readonly size: number;
+  readonly alignment: number;
+  /** The class that holds an array of these on the host. */
+  readonly arrayClass: TypedArrayClass<HostArrays[Name]>;
+}
+
+export type Fields = { readonly [name: string]: ElementType };
+
+/** A record of named fields, laid out as in C. On the host, an array of them is bytes. */
+export interface StructType<F extends Fields = Fields> {
+  readonly kind: 'struct';
+  /** Such as `{ x: f32, y: f32 }`. Two structs with the same name are the same type. */
+  readonly name: string;
+  /** In bytes, with the padding at the end. */
+  readonly size: number;
+  readonly alignment: number;
+  readonly arrayClass: TypedArrayClass<Uint8Array>;
+  readonly fields: F;
+  /** Each field's byte offset. */
+  readonly offsets: { readonly [Name in keyof F]: number };
+  /** The bytes of an array of these values. */
+  pack(values: readonly StructValue<F>[]): Uint8Array;
+  /** A copy of every element that `bytes` holds. */
+  unpack(bytes: ArrayBufferView): StructValue<F>[];
+  /** A copy of one element. */
+  get(bytes: ArrayBufferView, index: number): StructValue<F>;
+  /** Writes the fields that are given into one element, and leaves the others. */
+  set(bytes: ArrayBufferView, index: number, value: Partial<StructValue<F>>): void;
+}
+
+export type ElementType = ScalarType | StructType;
+
+/** An array argument of a kernel or a `func`. */
+export interface ArrayType<T extends ElementType = ElementType, A extends Access = Access> {
+  readonly kind: 'array';
+  readonly element: T;
+  readonly access: A;
+}
+
+export type ArgumentType = ElementType | ArrayType;
+
+type ScalarValue<Name> = Name extends 'bool' ? boolean : Name extends 'i64' | 'u64' ? bigint : number;
+
+export type StructValue<F extends Fields> = string extends keyof F
+  ? Record<string, unknown>
+  : { -readonly [Name in keyof F]: ValueOf<F[Name]> };
+
+/** The JavaScript value of one element. */
+export type ValueOf<T> = T extends { kind: 'scalar'; name: infer Name }
+  ? ScalarValue<Name>
+  : T extends { kind: 'struct'; fields: infer F extends Fields }
+    ? StructValue<F>
+    : never;
+
+/** The typed array that holds elements on the host. */
+export type HostArrayOf<T extends ElementType> = T extends ScalarType<infer Name> ? HostArrays[Name] : Uint8Array;
+
+function scalar<Name extends ScalarName>(name: Name, arrayClass: TypedArrayClass<HostArrays[Name]>): ScalarType<Name> {
+  const size = arrayClass.BYTES_PER_ELEMENT;
+  return Object.freeze({ kind: 'scalar', name, size, alignment: size, arrayClass });
+}
+
+/** A `boolean`. On the host, an array of them is a `Uint8Array`. */
+export const bool = scalar('bool', Uint8Array);
+export const i8 = scalar('i8', Int8Array);
+export const u8 = scalar('u8', Uint8Array);
+export const i16 = scalar('i16', Int16Array);
+export const u16 = scalar('u16', Uint16Array);
+export const i32 = scalar('i32', Int32Array);
+export const u32 = scalar('u32', Uint32Array);
+/** A `bigint`. */
+export const i64 = scalar('i64', BigInt64Array);
+/** A `bigint`. */
+export const u64 = scalar('u64', BigUint64Array);
+/** For storage. On the host, an array of them is a `Uint16Array` of bits: see `toF16Bits` and `fromF16Bits`. */
+export const f16 = scalar('f16', Uint16Array);
+export const f32 = scalar('f32', Float32Array);
+export const f64 = scalar('f64', Float64Array);
+
+export const SCALAR_TYPES = { bool, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 } as const;
+
+const structs = new WeakSet<object>();
+
+export function isElementType(value: unknown): value is ElementType {
+  if (typeof value !== 'object' || value === null) return false;
+  return structs.has(value) || SCALAR_TYPES[(value as ScalarType).name] === value;
+}
+
+export function isArgumentType(value: unknown): value is ArgumentType {
+  const array = value as Partial<ArrayType> | undefined;
+  return isElementType(value) || (array?.kind === 'array' && isElementType(array.element));
+}
+
+function arrayOf<T extends ElementType, A extends Access>(element: T, access: A): ArrayType<T, A> {
+  if (!isElementType(element)) {
+    throw new OffloadError('INVALID_ARGUMENT', `${access}: ${inspect(element)} is not a type such as f32 or a struct`);
+  }
+  return Object.freeze({ kind: 'array', element, access });
+}
+
+/** An array that the kernel only reads. */
+export function input<T extends ElementType>(element: T): ArrayType<T, 'input'> {
+  return arrayOf(element, 'input');
+}
+
+/** An array that the kernel only writes. Elements that it does not write keep their value. */
+export function output<T extends ElementType>(element: T): ArrayType<T, 'output'> {
+  return arrayOf(element, 'output');
+}
+
+/** An array that the kernel reads and writes. */
+export function inout<T extends ElementType>(element: T): ArrayType<T, 'inout'> {
+  return arrayOf(element, 'inout');
+}
+
+interface Accessor {
+  holds: 'boolean' | 'number' | 'bigint';
+  read(view: DataView, at: number): unknown;
+  write(view: DataView, at: number, value: never): void;
+}
+
+function accessor(kind: 'Int8' | 'Uint8' | 'Int16' | 'Uint16' | 'Int32' | 'Uint32' | 'Float32' | 'Float64'): Accessor {
+  return {
+    holds: 'number',
+    read: (view, at) => view[`get${kind}`](at, true),
+    write: (view, at, value: number) => view[`set${kind}`](at, value, true),
+  };
+}
+
+function bigAccessor(kind: 'BigInt64' | 'BigUint64'): Accessor {
+  return {
+    holds: 'bigint',
+    read: (view, at) => view[`get${kind}`](at, true),
+    write: (view, at, value: bigint) => view[`set${kind}`](at, value, true),
+  };
+}
+
+const ACCESSORS: Readonly<Record<ScalarName, Accessor>> = {
+  bool: {
+    holds: 'boolean',
+    read: (view, at) => view.getUint8(at) !== 0,
+    write: (view, at, value: boolean) => view.setUint8(at, Number(value)),
+  },
+  i8: accessor('Int8'),
+  u8: accessor('Uint8'),
+  i16: accessor('Int16'),
+  u16: accessor('Uint16'),
+  i32: accessor('Int32'),
+  u32: accessor('Uint32'),
+  i64: bigAccessor('BigInt64'),
+  u64: bigAccessor('BigUint64'),
+  f16: {
+    holds: 'number',
+    read: (view, at) => fromF16Bits(view.getUint16(at, true)),
+    write: (view, at, value: number) => view.setUint16(at, toF16Bits(value), true),
+  },
+  f32: accessor('Float32'),
+  f64: accessor('Float64'),
+};
+
+export function readValue(type: ElementType, view: DataView, at: number): unknown {
+  if (type.kind === 'scalar') return ACCESSORS[type.name].read(view, at);
+  const fields = Object.entries(type.fields);
+  return Object.fromEntries(fields.map(([name, field]) => [name, readValue(field, view, at + type.offsets[name])]));
+}
+
+/** Numbers convert as they do in a typed array. `path` names the value in an error. */
+export function writeValue(type: ElementType, view: DataView, at: number, value: unknown, path: string): void {
+  const wanted = type.kind === 'scalar' ? ACCESSORS[type.name].holds : 'object';
+  if (typeof value !== wanted || value === null) {
+    const article = wanted === 'object' ? 'an' : 'a';
+    throw new OffloadError(
+      'INVALID_ARGUMENT',
+      `${path} is ${inspect(value)}, but ${type.name} needs ${article} ${wanted}`,
+    );
+  }
+  if (type.kind === 'scalar') {
+    ACCESSORS[type.name].write(view, at, value as never);
+    return;
+  }
+  for (const [name, field] of Object.entries(type.fields)) {
+    writeValue(field, view, at + type.offsets[name], (value as Record<string, unknown>)[name], `${path}.${name}`);
+  }
+}
+
+function viewOfElements(type: StructType, bytes: ArrayBufferView, operation: string): DataView {
+  if (!ArrayBuffer.isView(bytes)) {
+    throw new OffloadError('INVALID_ARGUMENT', `${operation}: ${inspect(bytes)} is not a typed array`);
+  }
+  if (bytes.byteLength % type.size !== 0) {
+    const message = `${operation}: ${bytes.byteLength} bytes are not a whole number of ${type.size}-byte ${type.name}`;
+    throw new OffloadError('INVALID_ARGUMENT', message);
+  }
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+function viewOfElement(type: StructType, bytes: ArrayBufferView, index: number, operation: string): DataView {
+  const length = viewOfElements(type, bytes, operation).byteLength / type.size;
+  if (!Number.isInteger(index) || index < 0 || index >= length) {
+    throw new OffloadError('OUT_OF_BOUNDS', `${operation}: index ${index} is outside an array of length ${length}`);
+  }
+  return new DataView(bytes.buffer, bytes.byteOffset + index * type.size, type.size);
+}
+
+function layOut(fields: Fields): Pick<StructType, 'name' | 'size' | 'alignment' | 'offsets'> {
+  const entries = typeof fields === 'object' && fields !== null ? Object.entries(fields) : [];
+  if (entries.length === 0) {
+    throw new OffloadError('INVALID_ARGUMENT', 'struct: give at least one field, as in struct({ x: f32 })');
+  }
+  const offsets: Record<string, number> = {};
+  let end = 0;
+  let alignment = 1;
+  for (const [name, field] of entries) {
+    if (!isElementType(field)) {
+      const message = `struct: field ${name} is ${inspect(field)}, not a type such as f32 or another struct`;
+      throw new OffloadError('INVALID_ARGUMENT', message);
+    }
+    offsets[name] = alignUp(end, field.alignment);
+    end = offsets[name] + field.size;
+    alignment = Math.max(alignment, field.alignment);
+  }
+  const name = `{ ${entries.map(([key, field]) => `${key}: ${field.name}`).join(', ')} }`;
+  return { name, size: alignUp(end, alignment), alignment, offsets: Object.freeze(offsets) };
+}
+
+/** A record type, for elements and arguments. Its fields lie in the order given, as in C. */
+export function struct<const F extends Fields>(fields: F): StructType<F> {
+  const type: StructType = {
+    kind: 'struct',
+    ...layOut(fields),
+    arrayClass: Uint8Array,
+    fields: Object.freeze({ ...fields }),
+    pack(values) {
+      const view = new DataView(new ArrayBuffer(values.length * type.size));
+      for (const [index, value] of values.entries()) {
+        writeValue(type, view, index * type.size, value, `pack: values[${index}]`);
+      }
+      return new Uint8Array(view.buffer);
+    },
+    unpack(bytes) {
+      const length = viewOfElements(type, bytes, 'unpack').byteLength / type.size;
+      return Array.from({ length }, (_, index) => type.get(bytes, index));
+    },
+    get: (bytes, index) => readValue(type, viewOfElement(type, bytes, index, 'get'), 0) as Record<string, unknown>,
+    set(bytes, index, value) {
+      const view = viewOfElement(type, bytes, index, 'set');
+      // Staged, so that a bad field leaves the element as it was.
+      const staged = new Uint8Array(view.buffer, view.byteOffset, type.size).slice();
+      const stagedView = new DataView(staged.buffer);
+      for (const [name, fieldValue] of Object.entries(value)) {
+        if (!Object.hasOwn(type.fields, name)) {
+          throw new OffloadError('INVALID_ARGUMENT', `set: ${type.name} has no field ${name}`);
+        }
+        writeValue(type.fields[name], stagedView, type.offsets[name], fieldValue, `set: value.${name}`);
+      }
+      new Uint8Array(view.buffer, view.byteOffset).set(staged);
+    },
+  };
+  structs.add(type);
+  return Object.freeze(type) as unknown as StructType<F>;
+}
+
+/** Every scalar within a type, in order, with its byte offset. */
+export function scalarsOf(type: ElementType, offset = 0): { type: ScalarType; offset: number }[] {
+  if (type.kind === 'scalar') return [{ type, offset }];
+  return Object.entries(type.fields).flatMap(([name, field]) => scalarsOf(field, offset + type.offsets[name]));
+}
+
+export function describeType(type: ElementType): TypeDescription {
+  if (type.kind === 'scalar') return type.name;
+  return { fields: Object.entries(type.fields).map(([name, field]) => [name, describeType(field)]) };
+}
+
+export function typeFromDescription(description: TypeDescription): ElementType {
+  if (typeof description === 'string') return SCALAR_TYPES[description];
+  return struct(Object.fromEntries(description.fields.map(([name, field]) => [name, typeFromDescription(field)])));
+}
