@@ -1,0 +1,19 @@
+import { Op } from './generated/enums.js';
+
+type Enumeration = Readonly<Record<string, number>>;
+
+const inverses = new WeakMap<Enumeration, Map<number, string>>();
+
+/** The name of a value in one of the generated enumerations, or its number as text if it has none. */
+export function nameOf(enumeration: Enumeration, value: number): string {
+  let inverse = inverses.get(enumeration);
+  if (!inverse) {
+    inverse = new Map(Object.entries(enumeration).map(([name, number]) => [number, name]));
+    inverses.set(enumeration, inverse);
+  }
+  return inverse.get(value) ?? String(value);
+}
+
+export function opcodeName(opcode: number): string {
+  return `Op${nameOf(Op, opcode)}`;
+}
