@@ -1,4 +1,5 @@
 /** What each pure operation computes. Constant folding and the interpreter share it, so they cannot disagree. */
+import { bitLength, greater, lesser } from './bigints.js';
 import { Constant } from './ir.js';
 import type { Operation } from './operations.js';
 import { bitsOf, bytesOf, isFloat, type Type } from './types.js';
@@ -16,10 +17,6 @@ const unsigned = (value: bigint, bits: number) => BigInt.asUintN(bits, value);
 const shiftCount = (count: bigint, bits: number) => count & BigInt(bits - 1);
 const isNegative = (value: number) => value < 0 || Object.is(value, -0);
 
-export function bitLength(value: bigint): number {
-  return value === 0n ? 0 : value.toString(2).length;
-}
-
 const INTEGER_RULES: Partial<Record<Operation, IntegerRule>> = {
   add: (a, b) => a + b,
   sub: (a, b) => a - b,
@@ -28,8 +25,8 @@ const INTEGER_RULES: Partial<Record<Operation, IntegerRule>> = {
   udiv: (a, b, bits) => (b === 0n ? 0n : unsigned(a, bits) / unsigned(b, bits)),
   srem: (a, b) => (b === 0n ? 0n : a % b),
   urem: (a, b, bits) => (b === 0n ? 0n : unsigned(a, bits) % unsigned(b, bits)),
-  smin: (a, b) => (a < b ? a : b),
-  smax: (a, b) => (a > b ? a : b),
+  smin: lesser,
+  smax: greater,
   umin: (a, b, bits) => (unsigned(a, bits) < unsigned(b, bits) ? a : b),
   umax: (a, b, bits) => (unsigned(a, bits) > unsigned(b, bits) ? a : b),
   and: (a, b) => a & b,
