@@ -8,6 +8,8 @@ export interface KernelParameter {
   alignment: number;
   /** Set for a scalar value, so that a JavaScript number can be converted. SPIR-V integers have no sign. */
   scalar?: 'int' | 'float';
+  /** Set on a pointer of native code that may as well be a 64-bit value. */
+  orValue?: boolean;
   name?: string;
 }
 

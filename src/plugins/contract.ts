@@ -40,6 +40,7 @@ export interface Driver {
   createContext(devices: readonly DriverDevice[]): DriverContext;
 }
 
+/** A device's limits and capabilities. */
 export interface DeviceInfo {
   type: 'gpu' | 'cpu';
   vendor: string;
@@ -49,6 +50,7 @@ export interface DeviceInfo {
   /** Hardware threads (subgroups) that one compute unit holds at once. */
   threadsPerComputeUnit: number;
   memoryBytes: number;
+  /** The runtime refuses anything larger. */
   maxAllocationBytes: number;
   localMemoryBytes: number;
   maxGroupSize: number;
@@ -57,12 +59,37 @@ export interface DeviceInfo {
   f16: boolean;
   f64: boolean;
   atomics64: boolean;
+  uuid?: string;
+  pciId?: number;
+  architecture?: string;
+  clockMHz?: number;
+}
+
+export interface PoolOptions {
+  /** Requests up to this size share slabs. With 0, every request goes to the driver, and nothing is kept. */
+  maxChunkBytes: number;
+  /** The least number of chunks in a slab. */
+  capacity: number;
+  /** The most that the slabs may hold together. */
+  poolBytes: number;
+}
+
+/** Where a device wants the runtime to depart from its defaults. */
+export interface Tuning {
+  pools?: Partial<Record<MemoryKind, PoolOptions>>;
+  /** The size of the pieces in which typed arrays are staged. With 0, a transfer is staged whole. */
+  stagingBytes?: number;
+  /** The teams heuristic counts only half of each compute unit's threads. */
+  halfThreads?: boolean;
+  /** The memory for fault records and print buffers, on which kernels use atomics. The default is `host`. */
+  reportMemory?: 'host' | 'shared';
 }
 
 export interface DriverDevice {
   readonly name: string;
   readonly info: Readonly<DeviceInfo>;
   readonly subDevices: readonly DriverDevice[];
+  readonly tuning?: Readonly<Tuning>;
   /** Whether these bytes are native code for this device. The runtime asks about anything that is not SPIR-V. */
   claims(bytes: Uint8Array): boolean;
   /** Absent or undefined where the driver cannot tell. */
@@ -73,6 +100,8 @@ export interface DriverDevice {
 export interface Allocation {
   readonly address: bigint;
   readonly bytes: number;
+  /** Set where the memory is known to hold only zeros. */
+  readonly zeroed?: boolean;
   /**
    * The memory as JavaScript sees it; absent where the CPU cannot reach it. Each call gives an array over a new buffer
    * object, so that the runtime can tell when that buffer has been collected.
@@ -84,7 +113,11 @@ export interface Allocation {
 export interface QueueOptions {
   inOrder: boolean;
   profiling: boolean;
+  /** How commands are submitted, on a driver that has a choice. */
+  mode?: 'sync' | 'async' | 'ordered';
 }
+
+export type MemoryAdvice = 'readMostly' | 'preferDevice' | 'preferHost' | 'cached' | 'uncached' | 'none';
 
 export interface ModuleSource {
   /** Validated SPIR-V, or native code that the device claimed. Several are to be linked. */
@@ -100,11 +133,20 @@ export interface DriverContext {
   build(device: DriverDevice, source: ModuleSource): DriverModule;
   /** Leaves the event loop running. */
   buildAsync(device: DriverDevice, source: ModuleSource): Promise<DriverModule>;
+  /** Whether this context's queues can `copy` to and from the memory of another context of the same back end. */
+  reaches?(other: DriverContext): boolean;
+  /**
+   * Prepares one or more commands to be replayed, each after the one before. The commands never change, so they may be
+   * kept. Where this is absent or gives undefined, the runtime submits them one by one.
+   */
+  createGraph?(device: DriverDevice, commands: readonly Command[]): DriverGraph | undefined;
   destroy(): void;
 }
 
 export interface DriverModule {
   readonly kernelNames: readonly string[];
+  /** The SPIR-V within native code, where there is any: a saved TypeScript kernel's signature is read from it. */
+  readonly signatureSource?: Uint8Array;
   /** Called at most once for a name. The kernel is destroyed with its module. */
   kernel(name: string): DriverKernel;
   /** The variable lies in device memory, and lives as long as the module. */
@@ -143,12 +185,37 @@ export interface Launch {
   /** Never zero. The plugin splits a grid that is past its device's limits. */
   groupCount: Triple;
   groupSize: Triple;
+  /** The user chose the group size. */
+  groupSizeGiven: boolean;
   globalOffset: Triple;
   /** Every global id, global size and array length is below 2^31, so code built on that promise may run. */
   small: boolean;
   /** The argument block, as `layOutParameters` lays it out. It starts at an 8-byte boundary and may be longer. */
   args: Uint8Array;
+  /** By parameter, for a pointer: the bytes of the array behind it; 0 for null, and Infinity if unknown. */
+  extents: Float64Array;
   printBuffer: bigint;
+}
+
+export interface LaunchCommand {
+  readonly kind: 'launch';
+  readonly kernel: DriverKernel;
+  readonly launch: Readonly<Launch>;
+}
+
+/** A call to a `DriverQueue`, as data. */
+export type Command =
+  | LaunchCommand
+  | { readonly kind: 'copy'; readonly to: bigint; readonly from: bigint; readonly bytes: number }
+  | { readonly kind: 'fill'; readonly to: bigint; readonly pattern: Uint8Array; readonly bytes: number };
+
+export interface DriverGraph {
+  /**
+   * Replaces the launch at `index` for later replays, and leaves those already enqueued as they are. Where it cannot, it
+   * gives false: the runtime then makes a new graph, and never replays this one again.
+   */
+  update(index: number, command: LaunchCommand): boolean;
+  destroy(): void;
 }
 
 /** A launch that the device could not finish. */
@@ -164,8 +231,16 @@ export interface DriverQueue {
   copy(to: bigint, from: bigint, bytes: number): void;
   /** The pattern has any length that divides `bytes`, and may be changed once this returns. */
   fill(to: bigint, pattern: Uint8Array, bytes: number): void;
-  /** An event that is done once all earlier work is, on an out-of-order queue too. */
-  record(): DriverEvent;
+  /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
+  replay?(graph: DriverGraph, id: number): void;
+  /** Hints about shared memory. */
+  prefetch?(address: bigint, bytes: number): void;
+  advise?(address: bigint, bytes: number, advice: MemoryAdvice): void;
+  /**
+   * An event that is done once all earlier work is, on an out-of-order queue too. It holds a time if the queue is a
+   * profiling one, or if `timed` is set, as the profiler does on any queue.
+   */
+  record(timed?: boolean): DriverEvent;
   /** Holds later work back until an event of the same context is done. */
   wait(event: DriverEvent): void;
   /** Holds later work back until earlier work is done. */
@@ -188,7 +263,7 @@ export interface DriverEvent {
   waitSync(timeoutMs: number): boolean;
   /** Where a device has this, the runtime awaits it in place of polling. It keeps the process alive until it settles. */
   whenDone?(): Promise<void>;
-  /** Device time between two events of profiling queues, both done. */
+  /** Device time between two events that hold a time, both done. */
   msSince(earlier: DriverEvent): number;
   /** Called once the event is done, and so is all work that waits for it. */
   destroy(): void;
