@@ -1,11 +1,32 @@
 import type { KernelParameter } from '../core/parameters.js';
+import type { Image } from '../image/image.js';
 import type { Func } from '../ir/ir.js';
 import type { Type } from '../ir/types.js';
+import type { Precondition } from './precondition.js';
+
+/** A program as a plugin receives it. The images are SPIR-V. */
+export interface ProgramSource {
+  images: readonly Image[];
+  specConstants: ReadonlyMap<number, Uint8Array>;
+  buildOptions: string;
+}
+
+/** Which variant of a module to make. All variants have the same memory layout and parameters. */
+export interface LowerOptions {
+  /** Every id, size and count, and each length and extent of a `Signature`, lies in [0, 2^31). */
+  small: boolean;
+  /** With `small`: drops the checks that a launch's arguments decide, and states that as a `precondition`. */
+  settle?: boolean;
+  /** Lowers only this kernel. */
+  only?: string;
+}
 
 /** What the shared pipeline needs to know of the code generator behind it. */
 export interface Target {
   /** Lanes in a subgroup of a kernel that requires no size of its own. */
   subgroupSize: number;
+  /** No launch has more work-items in a group. */
+  maxGroupSize: number;
   /** Whether the generator has its own code for a `math` function. The library supplies the others. */
   hasMath(name: string, result: Type, operands: readonly Type[]): boolean;
 }
@@ -30,13 +51,15 @@ export interface KernelDescription {
   /** Static local memory, which starts at the built-in `localBase`, aligned to 128 bytes. */
   localMemoryBytes: number;
   printFormats?: string[];
+  /** Only with `settle`: this code may run only the launches for which `preconditionHolds`. */
+  precondition?: Precondition;
 }
 
 /**
  * A kernel ready for a code generator. It is one optimised function with reducible control flow, and has:
  * - no `Global`, `call`, `collective` or `printf`, and no `math` that the target lacks;
  * - no `i8` or `i16`, except in a `load` or parameter that only a `zext` or `sext` to i32 uses, and in a `trunc` from i32
- *   that only a `store` uses;
+ *   or a constant that only a `store` uses. A `math` function of the target's takes and gives them in the same ways;
  * - of the subgroup built-ins, only `subgroupLocalId`: subgroups are runs of the linear local id;
  * - an `exit` straight after each `fault`.
  */

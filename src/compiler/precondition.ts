@@ -1,0 +1,129 @@
+/**
+ * What a launch must satisfy for a kernel's settled variant to run it. It is a short program in interval arithmetic
+ * over the launch's sizes and arguments: plain data, which runs in about a microsecond and allocates nothing.
+ */
+
+/** The part of a launch that a precondition reads. */
+export interface LaunchFacts {
+  groupCount: readonly number[];
+  groupSize: readonly number[];
+  globalOffset: readonly number[];
+  args: Uint8Array;
+}
+
+/** Gives the least and greatest value of something. Where `a`, `b` and `c` are not described, they index earlier terms. */
+export interface Term {
+  kind: TermKind;
+  a: number;
+  b: number;
+  c: number;
+}
+
+export interface Precondition {
+  terms: Term[];
+  /** Each says that every value of the term `lower` is less than every value of the term `upper`. */
+  orders: { lower: number; upper: number }[];
+}
+
+export const MAX_TERMS = 4096;
+
+// A term with no values, which belongs to code that this launch never reaches, is NaN at both ends. That spreads to
+// the terms that use it, and fails no comparison.
+const least = new Float64Array(MAX_TERMS);
+const greatest = new Float64Array(MAX_TERMS);
+
+function set(term: number, low: number, high: number): void {
+  least[term] = low <= high ? low : Number.NaN;
+  greatest[term] = low <= high ? high : Number.NaN;
+}
+
+function setExactly(term: number, value: number): void {
+  set(term, value, value);
+}
+
+function setSpanning(term: number, a: number, b: number, c: number, d: number): void {
+  set(term, Math.min(a, b, c, d), Math.max(a, b, c, d));
+}
+
+function readSigned(args: Uint8Array, offset: number, bytes: number): number {
+  let value = (args[offset + bytes - 1] << 24) >> 24;
+  for (let index = bytes - 2; index >= 0; index--) value = value * 256 + args[offset + index];
+  return value;
+}
+
+const globalSize = (launch: LaunchFacts, axis: number) => launch.groupCount[axis] * launch.groupSize[axis];
+
+type Rule = (term: number, operands: Term, launch: LaunchFacts) => void;
+
+const RULES = {
+  /** From the number `a` to the number `b`. */
+  span: (term, { a, b }) => set(term, a, b),
+  /** The signed integer of `b` bytes at offset `a` of the arguments. */
+  argument: (term, { a, b }, { args }) => setExactly(term, readSigned(args, a, b)),
+
+  // `a` is the axis.
+  globalId: (term, { a }, launch) =>
+    set(term, launch.globalOffset[a], launch.globalOffset[a] + globalSize(launch, a) - 1),
+  localId: (term, { a }, launch) => set(term, 0, launch.groupSize[a] - 1),
+  groupId: (term, { a }, launch) => set(term, 0, launch.groupCount[a] - 1),
+  globalSize: (term, { a }, launch) => setExactly(term, globalSize(launch, a)),
+  localSize: (term, { a }, launch) => setExactly(term, launch.groupSize[a]),
+  groupCount: (term, { a }, launch) => setExactly(term, launch.groupCount[a]),
+  globalOffset: (term, { a }, launch) => setExactly(term, launch.globalOffset[a]),
+
+  add: (term, { a, b }) => set(term, least[a] + least[b], greatest[a] + greatest[b]),
+  sub: (term, { a, b }) => set(term, least[a] - greatest[b], greatest[a] - least[b]),
+  mul: (term, { a, b }) => {
+    setSpanning(term, least[a] * least[b], least[a] * greatest[b], greatest[a] * least[b], greatest[a] * greatest[b]);
+  },
+  min: (term, { a, b }) => set(term, Math.min(least[a], least[b]), Math.min(greatest[a], greatest[b])),
+  max: (term, { a, b }) => set(term, Math.max(least[a], least[b]), Math.max(greatest[a], greatest[b])),
+  // These two need `a` to be at least 0 and `b` at least 1.
+  quotient: (term, { a, b }) => set(term, Math.floor(least[a] / greatest[b]), Math.floor(greatest[a] / least[b])),
+  remainder: (term, { a, b }) => set(term, 0, Math.min(greatest[a], greatest[b] - 1)),
+  /** `a`, a signed integer of `b` bits, read as unsigned. */
+  unsigned: (term, { a, b }) => {
+    if (greatest[a] < 0) set(term, least[a] + 2 ** b, greatest[a] + 2 ** b);
+    else if (least[a] < 0) set(term, 0, 2 ** b - 1);
+    else set(term, least[a], greatest[a]);
+  },
+  either: (term, { a, b }) => {
+    const [first, second] = [Number.isNaN(least[a]) ? b : a, Number.isNaN(least[b]) ? a : b];
+    setSpanning(term, least[first], greatest[first], least[second], greatest[second]);
+  },
+
+  // The values of `a` that lie at least the number `c` below, or above, some value of `b`; and those that differ from it.
+  below: (term, { a, b, c }) => set(term, least[a], Math.min(greatest[a], greatest[b] - c)),
+  above: (term, { a, b, c }) => set(term, Math.max(least[a], least[b] + c), greatest[a]),
+  except: (term, { a, b }) => {
+    const excluded = least[b] === greatest[b] ? least[b] : Number.NaN;
+    set(term, least[a] + Number(least[a] === excluded), greatest[a] - Number(greatest[a] === excluded));
+  },
+  /** The values of `a` that lie a whole number of steps `c` from the start `b`. */
+  stepped: (term, { a, b, c }) => {
+    const start = least[b];
+    const step = Math.abs(least[c]);
+    if (start !== greatest[b] || least[c] !== greatest[c] || step === 0) return set(term, least[a], greatest[a]);
+    const first = start + Math.ceil((least[a] - start) / step) * step;
+    return set(term, first, start + Math.floor((greatest[a] - start) / step) * step);
+  },
+} as const satisfies Record<string, Rule>;
+
+export type TermKind = keyof typeof RULES;
+
+/** Below this, sums and quotients of whole numbers come out exact. */
+const EXACT_LIMIT = 2 ** 52;
+
+export function preconditionHolds(precondition: Precondition | undefined, launch: LaunchFacts): boolean {
+  if (!precondition) return true;
+  const { terms, orders } = precondition;
+  for (let index = 0; index < terms.length; index++) {
+    const rule: Rule = RULES[terms[index].kind];
+    rule(index, terms[index], launch);
+    if (least[index] < -EXACT_LIMIT || greatest[index] > EXACT_LIMIT) return false;
+  }
+  for (let index = 0; index < orders.length; index++) {
+    if (greatest[orders[index].lower] >= least[orders[index].upper]) return false;
+  }
+  return true;
+}
