@@ -10,6 +10,8 @@ export interface KernelParameter {
   scalar?: 'int' | 'float';
   /** Set on a pointer of native code that may as well be a 64-bit value. */
   orValue?: boolean;
+  /** Set on a value that is a driver's handle of a picture or a sampler. */
+  handle?: 'image' | 'sampler';
   name?: string;
 }
 

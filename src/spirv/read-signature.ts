@@ -1,0 +1,123 @@
+/** Reads a TypeScript kernel's signature from its module. The file may come from anywhere, so each field is checked. */
+import { OffloadError } from '../core/error.js';
+import type { KernelParameter } from '../core/parameters.js';
+import { type ParameterRole, SIGNATURE_VERSION, type Signature } from '../core/signature.js';
+import { scalarsOf, typeFromDescription } from '../core/types.js';
+import { LIMITS } from './limits.js';
+import { invalidModule } from './read.js';
+
+type Test = (value: unknown) => boolean;
+
+const isString: Test = (value) => typeof value === 'string';
+const isBoolean: Test = (value) => typeof value === 'boolean';
+const isCount: Test = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
+
+function oneOf(...choices: unknown[]): Test {
+  return (value) => choices.includes(value);
+}
+
+function either(...tests: Test[]): Test {
+  return (value) => tests.some((test) => test(value));
+}
+
+function listOf(test: Test): Test {
+  return (value) => Array.isArray(value) && value.every((item) => test(item));
+}
+
+function objectWith(fields: Record<string, Test>): Test {
+  return (value) => {
+    if (typeof value !== 'object' || value === null) return false;
+    return Object.entries(fields).every(([name, test]) => test((value as Record<string, unknown>)[name]));
+  };
+}
+
+const isScalarName = oneOf('bool', 'i8', 'u8', 'i16', 'u16', 'i32', 'u32', 'i64', 'u64', 'f16', 'f32', 'f64');
+
+function isType(value: unknown, depth = 0): boolean {
+  if (isScalarName(value)) return true;
+  const isField: Test = (field) => Array.isArray(field) && isString(field[0]) && isType(field[1], depth + 1);
+  return depth < LIMITS.nesting.most && objectWith({ fields: listOf(isField) })(value);
+}
+
+const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
+  name: isString,
+  args: listOf(
+    either(
+      objectWith({ kind: oneOf('array'), type: isType, access: oneOf('input', 'output', 'inout') }),
+      objectWith({ kind: oneOf('value'), type: isType }),
+    ),
+  ),
+  parameters: listOf(
+    either(
+      objectWith({ role: oneOf('address', 'length'), argument: isCount }),
+      objectWith({ role: oneOf('value'), argument: isCount, offset: isCount }),
+      objectWith({ role: oneOf('extent', 'loopFrom', 'loopStep'), axis: oneOf(0, 1, 2) }),
+      objectWith({ role: oneOf('fault', 'print') }),
+    ),
+  ),
+  padded: isBoolean,
+  faultSites: listOf(
+    objectWith({
+      array: isString,
+      length: either(isCount, objectWith({ argument: isCount })),
+      index: oneOf('i64', 'f64'),
+    }),
+  ),
+  prints: listOf(listOf(either(isString, objectWith({ value: isScalarName })))),
+};
+
+function invalidSignature(problem: string): OffloadError {
+  return invalidModule(`its kernel signature ${problem}`);
+}
+
+export function parseSignature(json: string): Signature {
+  let value: Record<string, unknown> | null;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    throw invalidSignature('is not JSON');
+  }
+  if (!value || !isCount(value.version)) throw invalidSignature('has no version');
+  if (value.version !== SIGNATURE_VERSION) {
+    const problem = `The kernel was saved with signature version ${value.version}, and this Offlane reads version`;
+    throw new OffloadError('UNSUPPORTED', `${problem} ${SIGNATURE_VERSION}. Compile the kernel again.`);
+  }
+  for (const [field, test] of Object.entries(FIELDS)) {
+    if (!test(value[field])) throw invalidSignature(`has a malformed "${field}"`);
+  }
+  return value as unknown as Signature;
+}
+
+/** For each argument, the size of the scalar at each offset. An array has none. */
+function scalarSizes({ args }: Signature): (Map<number, number> | undefined)[] {
+  return args.map((argument, index) => {
+    try {
+      const scalars = scalarsOf(typeFromDescription(argument.type));
+      return argument.kind === 'value' ? new Map(scalars.map(({ offset, type }) => [offset, type.size])) : undefined;
+    } catch (error) {
+      if (error instanceof OffloadError) throw invalidSignature(`gives argument ${index} a type that cannot exist`);
+      throw error;
+    }
+  });
+}
+
+/** Checks that packing arguments as the signature says fills exactly these parameters. */
+export function checkSignature(signature: Signature, parameters: readonly KernelParameter[]): void {
+  const sizes = scalarSizes(signature);
+  const isArray = (argument: number): boolean => signature.args[argument]?.kind === 'array';
+  const fits = (role: ParameterRole, { kind, size }: KernelParameter): boolean => {
+    if (role.role === 'value') return kind === 'value' && size === sizes[role.argument]?.get(role.offset);
+    if ('argument' in role && !isArray(role.argument)) return false;
+    const isAddress = role.role === 'address' || role.role === 'fault' || role.role === 'print';
+    return size === 8 && kind === (isAddress ? 'pointer' : 'value');
+  };
+
+  if (signature.parameters.length !== parameters.length) {
+    throw invalidSignature(`lists ${signature.parameters.length} parameters, and the kernel has ${parameters.length}`);
+  }
+  const misfit = signature.parameters.findIndex((role, index) => !fits(role, parameters[index]));
+  if (misfit >= 0) throw invalidSignature(`does not match the kernel's parameter ${misfit}`);
+  if (signature.faultSites.some(({ length }) => typeof length === 'object' && !isArray(length.argument))) {
+    throw invalidSignature('has a fault site in an argument that is not an array');
+  }
+}
