@@ -1,5 +1,7 @@
 import { Builder } from './builder.js';
-import { Block, type Edge, type Func, Instruction, type Value } from './ir.js';
+import type { FlowGraph } from './flow-graph.js';
+import { Block, type Edge, Func, Instruction, type Parameter, type Value } from './ir.js';
+import type { Type } from './types.js';
 
 /** Visits each list of values that a block uses: operands, and the arguments of its edges. The lists may be changed. */
 export function forEachUseList(block: Block, visit: (values: Value[]) => void): void {
@@ -53,6 +55,87 @@ export function expandInstructions(
   replaceUses(func, replacements);
 }
 
+/**
+ * A quicker `expandInstructions`, for rewrites that add no control flow. `order` must put each block after its
+ * dominators, and other blocks are dropped. `rewrite` sees operands that have already been replaced.
+ */
+export function rewriteInOrder(
+  builder: Builder,
+  order: Block[],
+  rewrite: (instruction: Instruction) => Value | undefined,
+): boolean {
+  const replacements = new Map<Value, Value>();
+  const replace = (values: Value[]) => {
+    if (replacements.size === 0) return;
+    for (let index = 0; index < values.length; index++)
+      values[index] = replacements.get(values[index]) ?? values[index];
+  };
+  for (const block of order) {
+    const { instructions, terminator } = block;
+    builder.block = block;
+    block.instructions = [];
+    for (const instruction of instructions) {
+      replace(instruction.operands);
+      const replacement = rewrite(instruction);
+      if (replacement) replacements.set(instruction, replacement);
+      else block.instructions.push(instruction);
+    }
+    replace(terminator.operands);
+    for (const edge of terminator.edges) replace(edge.args);
+  }
+  if (builder.func.blocks.length !== order.length) builder.func.blocks = [...order];
+  return replacements.size > 0;
+}
+
+/** Drops the block parameters that `isDropped` picks, with their arguments. The function's own parameters stay. */
+export function dropParameters(func: Func, isDropped: (parameter: Parameter) => boolean): boolean {
+  const kept = new Map<Block, boolean[]>();
+  for (const block of func.blocks) {
+    if (block === func.entry || !block.parameters.some(isDropped)) continue;
+    const keeps = block.parameters.map((parameter) => !isDropped(parameter));
+    kept.set(block, keeps);
+    block.parameters = block.parameters.filter((_, index) => keeps[index]);
+  }
+  if (kept.size === 0) return false;
+  for (const block of func.blocks) {
+    for (const edge of block.terminator.edges) {
+      const keeps = kept.get(edge.target);
+      if (keeps) edge.args = edge.args.filter((_, index) => keeps[index]);
+    }
+  }
+  return true;
+}
+
+/** How to carry a block parameter as another type. */
+export interface Retyping {
+  type: Type;
+  /** Converts an argument to the new type. */
+  pack(builder: Builder, argument: Value): Value;
+  /** Converts the new parameter back for the old one's users. */
+  unpack(builder: Builder, parameter: Value): Value;
+}
+
+export function retypeParameters(func: Func, graph: FlowGraph, retypings: ReadonlyMap<Parameter, Retyping>): void {
+  const replacements = new Map<Value, Value>();
+  for (const block of new Set([...retypings.keys()].map((parameter) => parameter.block))) {
+    const { parameters, instructions } = block;
+    const builder = new Builder(func, block);
+    block.parameters = [];
+    block.instructions = [];
+    for (const parameter of parameters) {
+      const retyping = retypings.get(parameter);
+      if (retyping) replacements.set(parameter, retyping.unpack(builder, block.addParameter(retyping.type)));
+      else block.parameters.push(parameter);
+    }
+    block.instructions = block.instructions.concat(instructions);
+    for (const { source, edge } of graph.incoming(block)) {
+      builder.block = source;
+      edge.args = edge.args.map((arg, index) => retypings.get(parameters[index])?.pack(builder, arg) ?? arg);
+    }
+  }
+  replaceUses(func, replacements);
+}
+
 /** Puts an empty block on an edge. The new block passes the arguments on. */
 export function splitEdge(func: Func, edge: Edge): Block {
   const middle = func.addBlock();
@@ -70,6 +153,7 @@ export function cloneBlocks(func: Func, blocks: readonly Block[], values: Map<Va
   const copies = new Map<Block, Block>();
   for (const block of blocks) {
     const copy = new Block();
+    copy.cold = block.cold;
     copies.set(block, copy);
     for (const parameter of block.parameters) {
       const copied = copy.addParameter(parameter.type);
@@ -94,4 +178,26 @@ export function cloneBlocks(func: Func, blocks: readonly Block[], values: Map<Va
     func.blocks.push(copy);
   }
   return copies;
+}
+
+export function cloneFunc(original: Func): Func {
+  const copy = new Func(original.name, original.result);
+  copy.entryPoint = original.entryPoint;
+  cloneBlocks(copy, original.blocks, new Map());
+  return copy;
+}
+
+export function instructionsOf(blocks: Iterable<Block>): Instruction[] {
+  const all: Instruction[] = [];
+  for (const block of blocks) {
+    for (const instruction of block.instructions) all.push(instruction);
+  }
+  return all;
+}
+
+/** Instructions and terminators together. */
+export function sizeOf(blocks: Iterable<Block>): number {
+  let size = 0;
+  for (const block of blocks) size += block.instructions.length + 1;
+  return size;
 }

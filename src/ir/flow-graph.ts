@@ -82,8 +82,22 @@ export class FlowGraph {
     return place >= first && place < first + count;
   }
 
+  /** Each block is followed at once by all those that it dominates. */
+  dominatorOrder(): Block[] {
+    const order = [...this.order];
+    for (const block of this.order) order[this.node(block).first] = block;
+    return order;
+  }
+
+  /** Whether an edge leads to the block from itself or from later in the order, as one does to a loop's header. */
+  closesCycle(block: Block): boolean {
+    const { incoming, position } = this.node(block);
+    return incoming.length > 0 && this.position(incoming[incoming.length - 1].source) >= position;
+  }
+
   commonDominator(a: Block, b: Block): Block {
-    let [left, right] = [a, b];
+    let left = a;
+    let right = b;
     while (left !== right) {
       if (this.position(left) > this.position(right)) left = this.node(left).dominator!;
       else right = this.node(right).dominator!;
@@ -103,7 +117,9 @@ export class FlowGraph {
       for (const block of rest) {
         const node = this.node(block);
         let dominator: Block | undefined;
-        for (const { source } of node.incoming) {
+        // Deepest first, so that a long chain of blocks that all lead here is climbed only once.
+        for (let index = node.incoming.length - 1; index >= 0; index--) {
+          const { source } = node.incoming[index];
           if (source !== entry && this.node(source).dominator === undefined) continue;
           dominator = dominator ? this.commonDominator(dominator, source) : source;
         }

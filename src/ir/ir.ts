@@ -47,6 +47,8 @@ export interface Attributes {
   /** Of a `builtin` or a `math` function. */
   name?: string;
   axis?: number;
+  /** What the launch guarantees a `builtin` to be less than. */
+  below?: number;
   size?: number;
   /** What an access or an `alloca` is known to be aligned to. An access without it is naturally aligned. */
   alignment?: number;
@@ -115,6 +117,8 @@ export class Block {
   parameters: Parameter[] = [];
   instructions: Instruction[] = [];
   terminator: Terminator = { kind: 'exit', operands: [], edges: [] };
+  /** Seldom run, and so not worth making larger. */
+  cold = false;
 
   addParameter(type: Type): Parameter {
     const parameter = new Parameter(type, this);
@@ -198,4 +202,9 @@ export function sameValue(a: Value, b: Value): boolean {
 /** Whether a value is the result of an operation. */
 export function isResultOf<Op extends Operation>(value: Value, op: Op): value is Instruction & { op: Op } {
   return value instanceof Instruction && value.op === op;
+}
+
+/** The value of an integer, bool or pointer constant; undefined for anything else. */
+export function integerOf(value: Value): bigint | undefined {
+  return value instanceof Constant && typeof value.value === 'bigint' ? value.value : undefined;
 }

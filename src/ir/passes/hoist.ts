@@ -1,0 +1,78 @@
+import { type Clobber, clobberOf, isAlwaysValid, locationOf } from '../analysis/aliasing.js';
+import { entriesOf, exitingBlocks, isDefinedIn } from '../analysis/loop-shape.js';
+import { Builder } from '../builder.js';
+import { instructionsOf } from '../edit.js';
+import { FlowGraph } from '../flow-graph.js';
+import type { Block, Func, Instruction, Value } from '../ir.js';
+import { type Loop, LoopForest } from '../loops.js';
+import { withConstant } from '../rules/rule.js';
+
+/** A loop with more writes than this keeps its loads, which bounds the time spent on aliasing. */
+const MAX_WRITES = 64;
+
+/** Gives each loop a single entry, from a block that leads nowhere else. */
+export function addPreheaders(func: Func): { graph: FlowGraph; forest: LoopForest } {
+  const graph = new FlowGraph(func);
+  const forest = new LoopForest(graph);
+  const blocksBefore = func.blocks.length;
+  for (const loop of forest.loops) {
+    const entries = entriesOf(loop, graph);
+    if (entries.length === 1 && entries[0].source.terminator.kind === 'jump') continue;
+    const preheader = func.addBlock();
+    const passed =
+      entries.length === 1
+        ? entries[0].edge.args
+        : loop.header.parameters.map(({ type }) => preheader.addParameter(type));
+    new Builder(func, preheader).jump(loop.header, passed);
+    for (const { edge } of entries) edge.target = preheader;
+    if (entries.length === 1) entries[0].edge.args = [];
+  }
+  if (func.blocks.length === blocksBefore) return { graph, forest };
+  const newGraph = new FlowGraph(func);
+  return { graph: newGraph, forest: new LoopForest(newGraph) };
+}
+
+/** An access absorbs such an offset for nothing, while outside the loop it would take a register. */
+const isFreeOffset = (value: Value): value is Instruction => withConstant(value, 'offset') !== undefined;
+
+function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
+  const preheader = entriesOf(loop, graph)[0].source;
+  const sizeBefore = preheader.instructions.length;
+  const lastAlwaysRun = [...exitingBlocks(loop), ...loop.latches].reduce((a, b) => graph.commonDominator(a, b));
+  let clobbers: Clobber[] | undefined;
+
+  const isInvariant = (value: Value) => !isDefinedIn(isFreeOffset(value) ? value.operands[0] : value, loop.blocks);
+  const canLoadEarly = (load: Instruction, block: Block) => {
+    const location = locationOf(load);
+    if (!graph.dominates(block, lastAlwaysRun) && !isAlwaysValid(location)) return false;
+    clobbers ??= instructionsOf(loop.blocks).flatMap((instruction) => clobberOf(instruction) ?? []);
+    return clobbers.length <= MAX_WRITES && !clobbers.some((clobber) => clobber(location));
+  };
+  const move = (instruction: Instruction) => {
+    instruction.block = preheader;
+    preheader.instructions.push(instruction);
+  };
+
+  // What could leave an inner loop is in that loop's preheader by now.
+  for (const block of [...loop.blocks].filter((member) => forest.loopOf(member) === loop)) {
+    for (const instruction of block.instructions) {
+      const { effect, operands } = instruction;
+      if ((effect !== 'pure' && effect !== 'read') || withConstant(instruction, 'offset')) continue;
+      if (!operands.every(isInvariant) || (effect === 'read' && !canLoadEarly(instruction, block))) continue;
+      for (const operand of operands) {
+        if (isDefinedIn(operand, loop.blocks)) move(operand as Instruction);
+      }
+      move(instruction);
+    }
+  }
+  if (preheader.instructions.length === sizeBefore) return false;
+  for (const block of loop.blocks) block.instructions = block.instructions.filter((value) => value.block === block);
+  return true;
+}
+
+/** Moves out of each loop the pure instructions, and the loads, that give the same value on every trip. */
+export function hoistInvariants(func: Func): boolean {
+  if (func.blocks.length === 1) return false;
+  const { graph, forest } = addPreheaders(func);
+  return forest.loops.filter((loop) => hoistFrom(loop, graph, forest)).length > 0;
+}

@@ -1,0 +1,89 @@
+/** Conversions and float identities. None changes a result, unless the operation allows an approximation. */
+import { Constant, isResultOf } from '../ir.js';
+import type { Operation } from '../operations.js';
+import { bitsOf, type IntegerType, type Type } from '../types.js';
+import { ofChosenConstants } from './choices.js';
+import { lowMask, operandOf, type Rule, type RuleTable, trailingZeros, withConstant } from './rule.js';
+
+/** Code generators take an i8 or i16 only to and from i32, so no rule joins one to an i64. */
+const skipsI32 = (a: Type, b: Type) => Math.min(bitsOf(a), bitsOf(b)) < 32 && Math.max(bitsOf(a), bitsOf(b)) > 32;
+
+export function undoing(inverse: Operation): Rule {
+  return ({ type, operands: [a] }) => {
+    const original = operandOf(a, inverse);
+    return original?.type === type ? original : undefined;
+  };
+}
+
+const truncOfResize: Rule = ({ type, operands: [a] }, builder) => {
+  const original = operandOf(a, 'sext') ?? operandOf(a, 'zext') ?? operandOf(a, 'trunc');
+  if (!original || skipsI32(original.type, type)) return undefined;
+  if (bitsOf(original.type) < 32 && original.type !== type && type !== 'i32') return undefined;
+  return builder.resize(original, type as IntegerType, isResultOf(a, 'sext'));
+};
+
+/** Looks past an operation that changes only the bits that are cut off. */
+const truncOfHighChange: Rule = ({ type, operands: [a] }, builder) => {
+  const bits = bitsOf(type);
+  const masked = withConstant(a, 'and');
+  if (masked && (~masked.constant & lowMask(bits)) === 0n) return builder.convert('trunc', masked.variable, type);
+  if (!isResultOf(a, 'or') || trailingZeros(a.operands[1]) < bits) return undefined;
+  return builder.convert('trunc', a.operands[0], type);
+};
+
+const extensionOfSmall: Rule = ({ op, type, operands: [a] }, builder) => {
+  const original = operandOf(a, 'trunc');
+  if (type !== 'i32' || original?.type !== 'i32') return undefined;
+  if (op === 'zext') return builder.op('and', original, lowMask(bitsOf(a.type)));
+  const spare = 32 - bitsOf(a.type);
+  return builder.op('ashr', builder.op('shl', original, spare), spare);
+};
+
+const floatOfExtension: Rule = ({ op, type, operands: [a] }, builder) => {
+  const signed = op === 'signedToFloat' ? operandOf(a, 'sext') : undefined;
+  if (signed?.type === 'i32') return builder.convert(op, signed, type);
+  const unsigned = operandOf(a, 'zext');
+  return unsigned?.type === 'i32' ? builder.convert('unsignedToFloat', unsigned, type) : undefined;
+};
+
+function floatNeutral(constant: number): Rule {
+  return ({ operands: [a, b] }) => (b instanceof Constant && Object.is(b.value, constant) ? a : undefined);
+}
+
+const divideByConstant: Rule = ({ operands: [a, b], attributes }, builder) => {
+  if (!(b instanceof Constant)) return undefined;
+  const magnitude = Math.abs(b.value as number);
+  if (!(magnitude > 2 ** -100 && magnitude < 2 ** 100)) return undefined;
+  const isExact = 2 ** Math.round(Math.log2(magnitude)) === magnitude;
+  if (!isExact && attributes.precision !== 'fast') return undefined;
+  return builder.opWith('fmul', attributes, a, 1 / (b.value as number));
+};
+
+const WHOLE: ReadonlySet<Operation> = new Set(['signedToFloat', 'unsignedToFloat', 'floor', 'ceil', 'ftrunc', 'rint']);
+const alreadyWhole: Rule = ({ operands: [a] }) => ('op' in a && WHOLE.has(a.op) ? a : undefined);
+
+const integerOfTruncated: Rule = ({ op, type, operands: [a] }, builder) => {
+  const original = operandOf(a, 'ftrunc');
+  return original && builder.convert(op, original, type);
+};
+
+export const CONVERSION_RULES: RuleTable = {
+  trunc: [truncOfResize, truncOfHighChange, ofChosenConstants],
+  zext: [extensionOfSmall, ofChosenConstants],
+  sext: [extensionOfSmall, ofChosenConstants],
+  signedToFloat: [floatOfExtension, ofChosenConstants],
+  unsignedToFloat: [floatOfExtension, ofChosenConstants],
+  floatToSigned: [integerOfTruncated],
+  floatToUnsigned: [integerOfTruncated],
+  bitcast: [({ type, operands: [a] }) => (a.type === type ? a : undefined), undoing('bitcast')],
+  fround: [undoing('fext')],
+  fneg: [undoing('fneg')],
+  fadd: [floatNeutral(-0)],
+  fsub: [floatNeutral(0)],
+  fmul: [floatNeutral(1)],
+  fdiv: [divideByConstant],
+  floor: [alreadyWhole],
+  ceil: [alreadyWhole],
+  ftrunc: [alreadyWhole],
+  rint: [alreadyWhole],
+};
