@@ -1,6 +1,7 @@
 // Runs every *.test.js under test/, or under the folders and files given. Node 20's runner takes no glob.
 import { spawnSync } from 'node:child_process';
-import { readdirSync, statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 function testFiles(path) {
@@ -13,5 +14,9 @@ const args = process.argv.slice(2);
 const flags = args.filter((arg) => arg.startsWith('--'));
 const paths = args.filter((arg) => !arg.startsWith('--'));
 const files = (paths.length > 0 ? paths : ['test']).flatMap(testFiles);
-const { status } = spawnSync(process.execPath, ['--test', ...flags, ...files], { stdio: 'inherit' });
+// The tests start with an empty cache of built programs, and leave the user's own alone.
+const cache = mkdtempSync(join(tmpdir(), 'offlane-cache-'));
+const env = { ...process.env, OFFLANE_CACHE: cache };
+const { status } = spawnSync(process.execPath, ['--test', ...flags, ...files], { stdio: 'inherit', env });
+rmSync(cache, { recursive: true, force: true });
 process.exitCode = status ?? 1;

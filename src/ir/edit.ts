@@ -136,6 +136,20 @@ export function retypeParameters(func: Func, graph: FlowGraph, retypings: Readon
   replaceUses(func, replacements);
 }
 
+/** Builds code that runs before all the rest. It may add control flow. */
+export function prepend(func: Func, build: (builder: Builder) => void): void {
+  const { entry } = func;
+  const { instructions, terminator } = entry;
+  const builder = new Builder(func);
+  entry.instructions = instructions.filter(({ op }) => op === 'alloca');
+  build(builder);
+  for (const instruction of instructions.filter(({ op }) => op !== 'alloca')) {
+    instruction.block = builder.block;
+    builder.block.instructions.push(instruction);
+  }
+  builder.block.terminator = terminator;
+}
+
 /** Puts an empty block on an edge. The new block passes the arguments on. */
 export function splitEdge(func: Func, edge: Edge): Block {
   const middle = func.addBlock();

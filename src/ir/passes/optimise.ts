@@ -7,6 +7,7 @@ import { numberValues } from './number-values.js';
 import { promoteAllocas } from './promote.js';
 import { makeReducible } from './reducible.js';
 import { simplify } from './simplify.js';
+import { inferSpaces } from './spaces.js';
 
 /** Each round leaves valid code, so stopping early costs only speed. It keeps build time linear. */
 const MAX_ROUNDS = 8;
@@ -16,6 +17,7 @@ export function cleanUp(func: Func): void {
   for (let round = 0, changed = true; changed && round < MAX_ROUNDS; round++) {
     changed = promoteAllocas(func);
     changed = simplify(func) || changed;
+    changed = inferSpaces(func) || changed;
     changed = numberValues(func) || changed;
     changed = removeDeadCode(func) || changed;
     changed = simplifyControlFlow(func) || changed;

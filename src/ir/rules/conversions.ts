@@ -1,12 +1,9 @@
 /** Conversions and float identities. None changes a result, unless the operation allows an approximation. */
 import { Constant, isResultOf } from '../ir.js';
 import type { Operation } from '../operations.js';
-import { bitsOf, type IntegerType, type Type } from '../types.js';
+import { bitsOf, type IntegerType } from '../types.js';
 import { ofChosenConstants } from './choices.js';
 import { lowMask, operandOf, type Rule, type RuleTable, trailingZeros, withConstant } from './rule.js';
-
-/** Code generators take an i8 or i16 only to and from i32, so no rule joins one to an i64. */
-const skipsI32 = (a: Type, b: Type) => Math.min(bitsOf(a), bitsOf(b)) < 32 && Math.max(bitsOf(a), bitsOf(b)) > 32;
 
 export function undoing(inverse: Operation): Rule {
   return ({ type, operands: [a] }) => {
@@ -15,10 +12,10 @@ export function undoing(inverse: Operation): Rule {
   };
 }
 
+/** Code generators take an i8 or i16 only to and from i32, so every conversion that this makes has an i32 side. */
 const truncOfResize: Rule = ({ type, operands: [a] }, builder) => {
   const original = operandOf(a, 'sext') ?? operandOf(a, 'zext') ?? operandOf(a, 'trunc');
-  if (!original || skipsI32(original.type, type)) return undefined;
-  if (bitsOf(original.type) < 32 && original.type !== type && type !== 'i32') return undefined;
+  if (!original || (original.type !== type && original.type !== 'i32' && type !== 'i32')) return undefined;
   return builder.resize(original, type as IntegerType, isResultOf(a, 'sext'));
 };
 

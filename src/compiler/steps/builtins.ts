@@ -1,0 +1,76 @@
+/** Ids and sizes: those that others determine, and the ranges of the rest. */
+import type { Signature } from '../../core/signature.js';
+import type { Builder } from '../../ir/builder.js';
+import { expandInstructions } from '../../ir/edit.js';
+import { Constant, type Func, type Range, type Value } from '../../ir/ir.js';
+import type { BuiltinName } from '../../ir/operations.js';
+
+const SMALL_LIMIT = 2 ** 31;
+
+const narrow = (builder: Builder, name: BuiltinName, axis: number) =>
+  builder.resize(builder.builtin(name, axis), 'i32', false);
+
+export function linearLocalId(builder: Builder): Value {
+  return [1, 0].reduce(
+    (outer, axis) =>
+      builder.op('add', builder.op('mul', outer, narrow(builder, 'localSize', axis)), narrow(builder, 'localId', axis)),
+    narrow(builder, 'localId', 2),
+  );
+}
+
+function groupSize(builder: Builder): Value {
+  return [0, 1, 2].map((axis) => narrow(builder, 'localSize', axis)).reduce((a, b) => builder.op('mul', a, b));
+}
+
+const SUBGROUP_BUILTINS: Partial<Record<BuiltinName, (builder: Builder, width: number) => Value>> = {
+  subgroupMaxSize: (_, width) => new Constant('i32', width),
+  subgroupId: (builder, width) => builder.op('udiv', linearLocalId(builder), width),
+  subgroupCount: (builder, width) => builder.op('udiv', builder.op('add', groupSize(builder), width - 1), width),
+  subgroupSize: (builder, width) => {
+    const first = builder.op('mul', builder.op('udiv', linearLocalId(builder), width), width);
+    return builder.op('umin', builder.op('sub', groupSize(builder), first), width);
+  },
+};
+
+/** Leaves `subgroupLocalId` as the only subgroup built-in. */
+export function lowerSubgroupBuiltins(func: Func, width: number): void {
+  expandInstructions(func, ({ op, attributes }, builder) => {
+    return op === 'builtin' ? SUBGROUP_BUILTINS[attributes.name as BuiltinName]?.(builder, width) : undefined;
+  });
+}
+
+export interface LaunchLimits {
+  small: boolean;
+  maxGroupSize: number;
+  subgroupSize: number;
+}
+
+/** Records on each built-in what the launch guarantees of it. */
+export function boundBuiltins(func: Func, { small, maxGroupSize, subgroupSize }: LaunchLimits): void {
+  const required = func.entryPoint?.requiredGroupSize;
+  expandInstructions(func, (instruction) => {
+    const { op, type, attributes } = instruction;
+    if (op !== 'builtin' || (type !== 'i32' && type !== 'i64')) return undefined;
+    const size = required?.[attributes.axis!];
+    if (size !== undefined && attributes.name === 'localSize') return new Constant(type, size);
+    const limits: Partial<Record<BuiltinName, number>> = {
+      localId: size ?? maxGroupSize,
+      localSize: maxGroupSize + 1,
+      dimensions: 4,
+      subgroupLocalId: subgroupSize,
+    };
+    const below = limits[attributes.name as BuiltinName] ?? (small ? SMALL_LIMIT : undefined);
+    if (below !== undefined) instruction.attributes = { ...attributes, below };
+    return undefined;
+  });
+}
+
+/** Records the ranges of the lengths and extents that a TypeScript kernel is given. */
+export function boundParameters(func: Func, signature: Signature, small: boolean): void {
+  const range: Range = [0n, BigInt(small ? SMALL_LIMIT - 1 : Number.MAX_SAFE_INTEGER)];
+  for (const [index, { parameter }] of func.entryPoint!.sources.entries()) {
+    const role = signature.parameters[parameter]?.role;
+    if (func.parameters[index].type === 'i64' && (role === 'length' || role === 'extent'))
+      func.parameters[index].range = range;
+  }
+}

@@ -1,0 +1,92 @@
+/** Gives each variable its place: in the module's data, or in the group's local memory. */
+import { OffloadError } from '../../core/error.js';
+import { alignUp } from '../../core/numbers.js';
+import { forEachUseList, prepend, replaceUses } from '../../ir/edit.js';
+import { type Func, Global, type Value } from '../../ir/ir.js';
+import { reinterpret } from '../../ir/passes/promote.js';
+import type { DataSegment } from '../lowered.js';
+
+/** What one work-item may keep in memory, after all that fits in registers has gone there. NVIDIA GPUs allow no more. */
+export const MAX_PRIVATE_BYTES = 512 * 1024;
+
+export interface Layout {
+  offsets: Map<Global, number>;
+  bytes: number;
+}
+
+export function layOut(globals: readonly Global[]): Layout {
+  const offsets = new Map<Global, number>();
+  let bytes = 0;
+  for (const global of globals) {
+    const offset = alignUp(bytes, global.alignment);
+    offsets.set(global, offset);
+    bytes = offset + global.size;
+  }
+  return { offsets, bytes };
+}
+
+export function globalsUsedBy(func: Func): Global[] {
+  const used = new Set<Global>();
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) {
+        if (value instanceof Global) used.add(value);
+      }
+    });
+  }
+  return [...used];
+}
+
+export const isLocal = ({ type }: Global) => type === 'local*';
+
+/** Variables with a value of their own come first, so that the initialiser is short. */
+export function layOutData(globals: readonly Global[]): { layout: Layout; segment: DataSegment } {
+  const variables = globals.filter((global) => !isLocal(global));
+  const valued = variables.filter(
+    ({ initialiser, relocations }) => relocations.length > 0 || initialiser?.some(Boolean),
+  );
+  const layout = layOut([...new Set([...valued, ...variables])]);
+  const offsetOf = (global: Global) => layout.offsets.get(global)!;
+  const initialiser = new Uint8Array(layOut(valued).bytes);
+  const view = new DataView(initialiser.buffer);
+  const relocations: number[] = [];
+  for (const global of valued) {
+    initialiser.set(global.initialiser ?? [], offsetOf(global));
+    for (const { offset, target, addend } of global.relocations) {
+      if (isLocal(target)) {
+        const problem = `${global.name} starts as the address of ${target.name}, which differs between groups`;
+        throw new OffloadError('UNSUPPORTED', `Cannot build the program: ${problem}. Take the address in the kernel.`);
+      }
+      view.setBigInt64(offsetOf(global) + offset, BigInt(offsetOf(target) + addend), true);
+      relocations.push(offsetOf(global) + offset);
+    }
+  }
+  const exported = variables.filter((global) => global.exported);
+  const symbols = new Map(exported.map((global) => [global.name, { offset: offsetOf(global), bytes: global.size }]));
+  return { layout, segment: { bytes: layout.bytes, initialiser, relocations, symbols } };
+}
+
+/** Replaces each `Global` with an offset from its base, and says whether there were any. */
+export function placeGlobals(func: Func, data: Layout, local: Layout): boolean {
+  const globals = globalsUsedBy(func);
+  const addresses = new Map<Value, Value>();
+  prepend(func, (builder) => {
+    for (const global of globals) {
+      const base = reinterpret(builder, builder.builtin(isLocal(global) ? 'localBase' : 'dataBase'), global.type);
+      addresses.set(global, builder.op('offset', base, (isLocal(global) ? local : data).offsets.get(global)!));
+    }
+  });
+  replaceUses(func, addresses);
+  return globals.length > 0;
+}
+
+export function checkPrivateMemory(func: Func): void {
+  const allocas = func.entry.instructions.filter(({ op }) => op === 'alloca');
+  const bytes = allocas.reduce((sum, { attributes }) => alignUp(sum, attributes.alignment!) + attributes.size!, 0);
+  if (bytes <= MAX_PRIVATE_BYTES) return;
+  throw new OffloadError(
+    'UNSUPPORTED',
+    `Cannot build ${func.name}: each work-item needs ${bytes} bytes of private memory, and the limit is ` +
+      `${MAX_PRIVATE_BYTES}. Keep its large arrays in global memory.`,
+  );
+}
