@@ -12,13 +12,24 @@ import { type SpirvType, VOID } from './types.js';
 
 export type SpecConstants = ReadonlyMap<number, Uint8Array>;
 
+export interface TypedInstruction extends SpirvInstruction {
+  /** Void where there is no result. */
+  resultType: SpirvType;
+}
+
+/** What is known of the values that ids name. */
+export interface Typing {
+  typeOf(id: number): SpirvType;
+  integer(id: number): bigint | undefined;
+}
+
 /** The operation inside an `OpSpecConstantOp`, as an instruction of its own. */
-export function embeddedOperation(instruction: SpirvInstruction): SpirvInstruction {
+export function embeddedOperation<Kind extends SpirvInstruction>(instruction: Kind): Kind {
   const [opcode, ...operands] = instruction.operands;
   return { ...instruction, opcode, operands };
 }
 
-export class Declarations implements TypeSource {
+export class Declarations implements TypeSource, Typing {
   readonly module: SpirvModule;
   readonly types = new Map<number, SpirvType>();
   private readonly data = new Map<number, Datum>();
@@ -52,6 +63,10 @@ export class Declarations implements TypeSource {
   /** The type of the value that an id names. */
   typeOf(id: number): SpirvType {
     return this.type(this.module.definition(id).type);
+  }
+
+  typed({ opcode, type, result, operands, position }: SpirvInstruction): TypedInstruction {
+    return { opcode, type, result, operands, position, resultType: this.type(type) };
   }
 
   /** The value of a constant, or the address of a variable outside functions. */

@@ -11,7 +11,7 @@ export const LIMITS = {
   parameters: { most: 1024, of: 'parameters in one function' },
   argumentBytes: { most: 2 ** 16, of: 'bytes of arguments to one kernel' },
   callDepth: { most: 255, of: 'levels of nested calls' },
-  scalarOperations: { most: 2 ** 23, of: 'operations once its vectors and structs are taken apart' },
+  scalarOperations: { most: 2 ** 21, of: 'operations once its vectors and structs are taken apart' },
 } as const;
 
 export function checkLimit(limit: keyof typeof LIMITS, value: number | bigint): void {

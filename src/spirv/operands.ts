@@ -1,5 +1,5 @@
 /** Walks an instruction's operands by its grammar. */
-import { Op } from './generated/enums.js';
+import { MemoryAccess, Op } from './generated/enums.js';
 import { INSTRUCTIONS, OPENCL_INSTRUCTIONS, OPERAND_KINDS } from './generated/grammar.js';
 import { endOfString, invalidInstruction, readString, type SpirvInstruction } from './read.js';
 
@@ -150,4 +150,21 @@ export function successorsOf(terminator: SpirvInstruction, definitions: Definiti
   if (opcode === Op.BranchConditional) return operands.slice(1, 3);
   if (opcode === Op.Switch) return [operands[1], ...switchCases(terminator, definitions).map(([, label]) => label)];
   return [];
+}
+
+export interface MemoryOperands {
+  mask: number;
+  alignment?: number;
+}
+
+/** The memory operands from `start` on. A copy may have two: its target's, then its source's. */
+export function readMemoryOperands(operands: readonly number[], start: number): MemoryOperands[] {
+  if (start >= operands.length) return [];
+  const mask = operands[start];
+  let next = start + 1;
+  for (let rest = mask; rest !== 0; rest &= rest - 1) {
+    next += operandSlots(OPERAND_KINDS.MemoryAccess.rows[rest & -rest]![0]).length;
+  }
+  const alignment = mask & MemoryAccess.Aligned ? operands[start + 1] : undefined;
+  return [{ mask, alignment }, ...readMemoryOperands(operands, next)];
 }

@@ -1,0 +1,161 @@
+/** Turns OpenCL's printf into the IR's, whose format is fixed text with its strings filled in. */
+import { OffloadError } from '../../core/error.js';
+import type { Value } from '../../ir/ir.js';
+import { isPointer } from '../../ir/types.js';
+import { type Address, isAddress } from '../constants.js';
+import { Op, StorageClass } from '../generated/enums.js';
+import { widen } from '../opencl-std/index.js';
+import { elementOf, lanesOf } from '../types.js';
+import { advance } from './access.js';
+import type { Context } from './context.js';
+import { i32, numberElement, toInteger } from './scalars.js';
+
+const CONVERSION = /%([-+ #0]*)(\*|\d+)?(?:\.(\*|\d*))?(?:v(\d+))?(?:hh|hl|h|ll|l|z|j|t)?([diouxXfFeEgGaAcsp%])/g;
+
+const SAME_ADDRESS: readonly number[] = [Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr];
+const ACCESS_CHAINS: readonly number[] = [
+  Op.AccessChain,
+  Op.InBoundsAccessChain,
+  Op.PtrAccessChain,
+  Op.InBoundsPtrAccessChain,
+];
+const MOST_STEPS_TO_TRACE = 64;
+const MOST_PADDING = 4096;
+
+/** The constant addresses that a pointer may hold; undefined where that cannot be traced. */
+function traceAddresses(context: Context, pointer: number): Address[] | undefined {
+  const addresses: Address[] = [];
+  const ids = new Set([pointer]);
+  for (const id of ids) {
+    const datum = context.declarations.datum(id);
+    const { opcode = Op.Nop, operands = [] } = context.module.definitions.get(id) ?? {};
+    const staysPut = ACCESS_CHAINS.includes(opcode) && operands.slice(1).every((each) => context.integer(each) === 0n);
+    if (ids.size > MOST_STEPS_TO_TRACE) return undefined;
+    if (datum !== undefined && isAddress(datum)) addresses.push(datum);
+    else if (staysPut || SAME_ADDRESS.includes(opcode)) ids.add(operands[0]);
+    else if (opcode === Op.Select) ids.add(operands[1]).add(operands[2]);
+    else return undefined;
+  }
+  return addresses;
+}
+
+function textAt(context: Context, { variable, offset }: Address): string | undefined {
+  const [storage, initialiser] = context.module.definition(variable).operands;
+  const type = context.pointeeOf(variable);
+  const isBytes = type.kind === 'array' && type.element.kind === 'int' && type.element.bits === 8;
+  const datum = context.declarations.datum(initialiser);
+  if (!isBytes || datum === undefined || storage === StorageClass.Workgroup) return undefined;
+  if (!Array.isArray(datum)) return '';
+  context.linker.charge(datum.length >> 4);
+  const bytes = Buffer.from([...datum.slice(Number(offset)).map(Number), 0]);
+  return bytes.toString('utf8', 0, bytes.indexOf(0));
+}
+
+/** Builds `use` for the string that a pointer holds. If only the run will tell, it does so for each that it may be. */
+function withString(context: Context, id: number, use: (text: string, isCertain: boolean) => void): void {
+  const { builder, module } = context;
+  const traced = traceAddresses(context, id);
+  const addresses = traced ?? module.variables.map(({ result }) => ({ variable: result, offset: 0n }));
+  context.linker.charge(addresses.length);
+  const strings = addresses.flatMap((address) => {
+    const text = textAt(context, address);
+    return text === undefined ? [] : [{ ...address, text }];
+  });
+  if (strings.length === 0 || (traced && strings.length < traced.length)) {
+    throw new OffloadError(
+      'UNSUPPORTED',
+      'The SPIR-V module gives printf a format or a %s that is not a string literal.',
+    );
+  }
+  if (traced?.length === 1) {
+    use(strings[0].text, true);
+    return;
+  }
+  const actual = toInteger(builder, context.scalar(id));
+  for (const { variable, offset, text } of strings) {
+    const candidate = toInteger(builder, advance(builder, context.pointer(variable), offset));
+    builder.when(builder.op('eq', actual, candidate), () => use(text, false));
+  }
+}
+
+/** A conversion of the format, with the arguments that it takes. */
+interface Field {
+  match: RegExpExecArray;
+  args: number[];
+}
+
+function suits(context: Context, id: number, letter: string, lanes: number): boolean {
+  const type = context.typeOf(id);
+  if (letter === 's' || letter === 'p') return type.kind === 'pointer' || (letter === 'p' && type.kind === 'int');
+  return lanesOf(type) === lanes && elementOf(type).kind === ('fFeEgGaA'.includes(letter) ? 'float' : 'int');
+}
+
+/** Undefined if the arguments do not suit the format. */
+function fieldsOf(context: Context, format: string, args: readonly number[]): Field[] | undefined {
+  const fields: Field[] = [];
+  let next = 0;
+  for (const match of format.matchAll(CONVERSION)) {
+    const [, , width, precision, lanes = '1', letter] = match;
+    if (letter === '%') continue;
+    const stars = [width, precision].filter((each) => each === '*').length;
+    const taken = args.slice(next, next + stars + 1);
+    next += stars + 1;
+    const starsSuit = taken.slice(0, stars).every((id) => suits(context, id, 'd', 1));
+    if (next > args.length || !starsSuit || !suits(context, taken[stars], letter, Number(lanes))) return undefined;
+    fields.push({ match, args: taken });
+  }
+  return fields;
+}
+
+function padded(context: Context, text: string, { match: [, flags, ...sizes], args }: Field): string {
+  const stars = args.slice(0, -1).map((id) => Number(BigInt.asIntN(32, context.integer(id) ?? 0n)));
+  const [width = 0, precision = -1] = sizes
+    .slice(0, 2)
+    .map((size) => (size === '*' ? stars.shift() : size && Number(size)));
+  const shown = Number(precision) < 0 ? text : text.slice(0, Number(precision));
+  const length = Math.min(Math.abs(Number(width)), MOST_PADDING);
+  return flags.includes('-') || Number(width) < 0 ? shown.padEnd(length) : shown.padStart(length);
+}
+
+function valuesOf(context: Context, id: number): Value[] {
+  const { builder } = context;
+  const element = numberElement(context.typeOf(id));
+  return context
+    .values(id)
+    .map((value) => (isPointer(value.type) ? toInteger(builder, value) : widen(builder, value, element)));
+}
+
+function print(context: Context, format: string, fields: readonly Field[]): void {
+  const strings = fields.filter(({ match }) => match[5] === 's');
+  const operands = fields.flatMap(({ match, args }) =>
+    match[5] === 's' ? [] : args.flatMap((id) => valuesOf(context, id)),
+  );
+  // Strings are filled in from the last, so that the earlier ones stay where they were found.
+  const fillIn = (text: string, count: number): void => {
+    if (count === 0) {
+      context.builder.emit('printf', 'void', [...operands], { format: text });
+      return;
+    }
+    const field = strings[count - 1];
+    const { index, 0: conversion } = field.match;
+    withString(context, field.args.at(-1)!, (string) => {
+      const literal = padded(context, string, field).replaceAll('%', '%%');
+      fillIn(text.slice(0, index) + literal + text.slice(index + conversion.length), count - 1);
+    });
+  };
+  fillIn(format, strings.length);
+}
+
+export function translatePrintf(context: Context, [formatId, ...args]: readonly number[]): Value[] {
+  withString(context, formatId, (format, isCertain) => {
+    const fields = fieldsOf(context, format, args);
+    if (fields) print(context, format, fields);
+    else if (isCertain) {
+      throw new OffloadError(
+        'BUILD_FAILED',
+        `The arguments of printf do not suit its format ${JSON.stringify(format)}.`,
+      );
+    }
+  });
+  return [i32(0)];
+}

@@ -1,0 +1,108 @@
+/**
+ * How SPIR-V's values are held in the scalar IR. A value is the list of its scalars, in order. A large aggregate is
+ * instead one pointer, to memory that keeps it unchanged for as long as the value can be used.
+ */
+import { OffloadError } from '../../core/error.js';
+import type { Builder } from '../../ir/builder.js';
+import { Constant, type Value } from '../../ir/ir.js';
+import { bitsOf, integerOfBits, isFloat, isPointer, pointerTo, type Space, type Type } from '../../ir/types.js';
+import { Op, StorageClass } from '../generated/enums.js';
+import { nameOf } from '../names.js';
+import type { Element } from '../opencl-std/index.js';
+import { elementOf, isComposite, memberCount, memberOf, type SpirvType, typeName } from '../types.js';
+
+const MOST_SCALARS_IN_A_VALUE = 64;
+
+const SPACES: Readonly<Record<number, Space | undefined>> = {
+  [StorageClass.CrossWorkgroup]: 'global',
+  [StorageClass.DeviceOnlyALTERA]: 'global',
+  [StorageClass.HostOnlyALTERA]: 'global',
+  [StorageClass.UniformConstant]: 'constant',
+  [StorageClass.Workgroup]: 'local',
+  [StorageClass.Function]: 'private',
+  [StorageClass.Input]: 'private',
+  [StorageClass.Generic]: 'generic',
+};
+
+export function needsLevelZero(what: string): OffloadError {
+  const remedy = 'Run it on a Level Zero device, or compile it without that.';
+  return new OffloadError('UNSUPPORTED', `The SPIR-V module uses ${what}, which this device cannot run. ${remedy}`);
+}
+
+export function spaceOfStorage(storage: number): Space {
+  const space = SPACES[storage];
+  if (!space) throw needsLevelZero(`the storage class ${nameOf(StorageClass, storage)}`);
+  return space;
+}
+
+/** The IR type of a scalar, or of each lane of a vector. */
+export function laneType(type: SpirvType): Type {
+  const element = elementOf(type);
+  if (element.kind === 'bool') return 'bool';
+  if (element.kind === 'int') return integerOfBits(element.bits);
+  if (element.kind === 'float') return element.bits === 16 ? 'i16' : element.bits === 32 ? 'f32' : 'f64';
+  if (element.kind === 'pointer') return pointerTo(spaceOfStorage(element.storage));
+  // Asynchronous copies are done at once, so an event holds nothing.
+  if (element.kind === 'handle' && element.opcode === Op.TypeEvent) return 'i64';
+  throw needsLevelZero(`the type ${typeName(element)}`);
+}
+
+/** Tells a half from an i16, as `laneType` does not. */
+export function numberElement(type: SpirvType): Element {
+  const element = elementOf(type);
+  if (element.kind === 'float' && element.bits === 16) return 'f16';
+  return element.kind === 'int' || element.kind === 'float' ? (laneType(element) as Element) : 'i8';
+}
+
+export function isLarge(type: SpirvType): boolean {
+  return type.scalars > MOST_SCALARS_IN_A_VALUE;
+}
+
+export interface Scalar {
+  type: Type;
+  offset: number;
+}
+
+const knownScalars = new WeakMap<SpirvType, readonly Scalar[]>();
+
+export function scalarsOf(type: SpirvType): readonly Scalar[] {
+  if (type.scalars === 0) return [];
+  if (!isComposite(type)) return [{ type: laneType(type), offset: 0 }];
+  const known = knownScalars.get(type);
+  if (known) return known;
+  const scalars: Scalar[] = [];
+  for (let index = 0; index < memberCount(type); index++) {
+    const member = memberOf(type, index);
+    for (const scalar of scalarsOf(member.type)) scalars.push({ ...scalar, offset: member.offset + scalar.offset });
+  }
+  knownScalars.set(type, scalars);
+  return scalars;
+}
+
+/** The IR types that carry a value into a block or a function. */
+export function carrierTypes(type: SpirvType): Type[] {
+  return isLarge(type) ? ['private*'] : scalarsOf(type).map((scalar) => scalar.type);
+}
+
+export function i32(value: number | bigint): Value {
+  return new Constant('i32', value);
+}
+
+export function i64(value: number | bigint): Value {
+  return new Constant('i64', value);
+}
+
+export function times(count: number, lane: (index: number) => Value): Value[] {
+  return Array.from({ length: count }, (_, index) => lane(index));
+}
+
+/** The bits of a number or a pointer. */
+export function toInteger(builder: Builder, value: Value): Value {
+  if (isPointer(value.type)) return builder.convert('pointerToInt', value, 'i64');
+  return isFloat(value.type) ? builder.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
+}
+
+export function fromInteger(builder: Builder, bits: Value, type: Type): Value {
+  if (isPointer(type)) return builder.convert('intToPointer', bits, type);
+  return isFloat(type) ? builder.convert('bitcast', bits, type) : bits;
+}
