@@ -1,0 +1,144 @@
+// Derives the constants and polynomials of the maths library, and writes src/maths/generated/constants.ts.
+import { writeFileSync } from 'node:fs';
+import * as exact from './maths/functions.js';
+import { precise } from './maths/precise.js';
+import { fit } from './maths/remez.js';
+
+const { ONE, PI, LN2, LN10 } = exact;
+
+const FORMATS = {
+  F32: { bits: 24, width: 32, exponentBits: 8, halfPiPlaces: [10, 22, 34], erfLimit: 4.25, erfcLimit: 10.25 },
+  F64: { bits: 53, width: 64, exponentBits: 11, halfPiPlaces: [29, 53, 84], erfLimit: 6.25, erfcLimit: 27.5 },
+};
+
+const ERF_SQUARINGS = 3;
+const ERFC_PIVOT = 3;
+const STIRLING_FROM = 12;
+
+/** Fits `(f(x) - head(x)) / x ** power`, for the least relative error of the whole. */
+function tail(f, head, power) {
+  return (x) => {
+    const whole = f(x);
+    const factor = Array(power)
+      .fill(x)
+      .reduce((a, b) => a.mul(b));
+    return { value: whole.sub(head(x)).div(factor), weight: factor.div(whole) };
+  };
+}
+
+const itself = (x) => x;
+const ofSquare = (sample) => (z) => sample(z.sqrt());
+const relative = (value) => ({ value, weight: ONE.div(value) });
+const twiceAtanh = (s) => exact.smallAtanh(s).scale(1);
+const twiceAtanhHead = (s) => s.add(s.square().mul(s).div(3)).scale(1);
+const cosineHead = (x) => ONE.sub(x.square().scale(-1));
+const reciprocalGamma = (t) => exact.exp(exact.lgamma(t.add(1)).neg());
+
+function erfRoot(x) {
+  const complement = exact.erfc(x);
+  const root = exact.expm1(exact.log(complement).neg().scale(-ERF_SQUARINGS));
+  const weight = x.mul(complement).div(root.add(1)).div(ONE.sub(complement));
+  return { value: root.scale(ERF_SQUARINGS).div(x), weight };
+}
+
+function scaledErfc(t) {
+  const x = t.add(1).div(ONE.sub(t)).mul(ERFC_PIVOT);
+  return relative(exact.erfc(x).mul(exact.exp(x.square())).mul(x.scale(1).add(1)));
+}
+
+function stirlingCorrection(reciprocal) {
+  const x = ONE.div(reciprocal);
+  return { value: exact.lgamma(x).sub(exact.stirlingMainTerm(x)).mul(x), weight: reciprocal };
+}
+
+/** Each tolerance is a relative error, in units of `2 ** -bits`. The ranges leave room for rounding in the reductions. */
+function polynomialsOf({ bits, erfLimit, erfcLimit }) {
+  const atanhRange = { from: 0, to: 0.0295 };
+  const angleRange = { from: 0, to: 0.79 ** 2 };
+  const erfcEnd = (erfcLimit - ERFC_PIVOT) / (erfcLimit + ERFC_PIVOT);
+  const logTail =
+    bits === 24
+      ? { from: -0.293, to: 0.4143, tolerance: 0.6, sample: tail(exact.log1p, itself, 2) }
+      : { ...atanhRange, tolerance: 0.1, sample: ofSquare(tail(twiceAtanh, (s) => s.scale(1), 3)) };
+  return {
+    expTail: { from: -0.347, to: 0.347, tolerance: 0.3, sample: tail(exact.expm1, itself, 2) },
+    logTail,
+    preciseLogTail: { ...atanhRange, tolerance: 2 ** -10, sample: ofSquare(tail(twiceAtanh, twiceAtanhHead, 5)) },
+    sinTail: { ...angleRange, tolerance: 0.15, sample: ofSquare(tail(exact.sin, itself, 3)) },
+    cosTail: { ...angleRange, tolerance: 0.15, sample: ofSquare(tail(exact.cos, cosineHead, 4)) },
+    atanTail: { from: 0, to: 1, tolerance: 0.4, sample: ofSquare(tail(exact.atan, itself, 3)) },
+    asinTail: { from: 0, to: 0.25, tolerance: 0.2, sample: ofSquare(tail(exact.asin, itself, 3)) },
+    cbrtEstimate: {
+      from: 0.35,
+      to: 2.83,
+      tolerance: 2 ** (bits - Math.ceil((bits + 4) / 6)),
+      sample: (x) => relative(exact.pow(x, ONE.div(3))),
+    },
+    erfRoot: { from: 0, to: erfLimit, tolerance: 2, sample: erfRoot },
+    scaledErfc: { from: -1, to: erfcEnd, tolerance: 0.5, sample: scaledErfc },
+    reciprocalGammaTail: { from: -0.5, to: 0.5, tolerance: 0.2, sample: tail(reciprocalGamma, () => ONE, 1) },
+    stirlingTail: { from: 0, to: STIRLING_FROM ** -2, tolerance: 0.1, sample: ofSquare(stirlingCorrection) },
+  };
+}
+
+/** Word n holds the bits of 2 / pi that end n words after the binary point. */
+function twoOverPiWords({ bits, width, exponentBits }) {
+  const count = Math.floor((2 ** (exponentBits - 1) - bits - 2 + width) / width) + 4;
+  const word = (n) => BigInt.asIntN(width, (2n << BigInt(exact.PI_PLACES + n * width)) / exact.FIXED_PI);
+  return Array.from({ length: count }, (_, n) => `${word(n)}${width === 64 ? 'n' : ''}`);
+}
+
+function scalarsOf({ bits, exponentBits, halfPiPlaces, erfLimit, erfcLimit }) {
+  const rounded = (value) => value.roundToBits(bits).toNumber();
+  const split = (name, value, highBits) => {
+    const high = value.roundToBits(highBits);
+    return { [name]: rounded(value), [`${name}High`]: high.toNumber(), [`${name}Low`]: rounded(value.sub(high)) };
+  };
+  const halfPi = PI.scale(-1);
+  const [first, second, third] = halfPiPlaces.map((places) => halfPi.roundToPlaces(places));
+  return {
+    ...split('ln2', LN2, bits - exponentBits),
+    ...split('log10Of2', LN2.div(LN10), bits - exponentBits),
+    ...split('log2OfE', ONE.div(LN2), bits >> 1),
+    ...split('log10OfE', ONE.div(LN10), bits >> 1),
+    ...split('halfPi', halfPi, bits),
+    ...split('twoThirds', precise(2).div(3), bits),
+    halfPiPiece1: first.toNumber(),
+    halfPiPiece2: second.sub(first).toNumber(),
+    halfPiPiece3: third.sub(second).toNumber(),
+    halfPiPiece4: rounded(halfPi.sub(third)),
+    logRootTwoPi: rounded(exact.LOG_ROOT_TWO_PI),
+    erfLimit,
+    erfcLimit,
+    erfcPivot: ERFC_PIVOT,
+    stirlingFrom: STIRLING_FROM,
+  };
+}
+
+function block(open, lines, close) {
+  return [open, ...lines.flatMap((line) => line.split('\n')).map((line) => `  ${line}`), close].join('\n');
+}
+
+const list = (open, items, close) =>
+  block(
+    open,
+    items.map((item) => `${item},`),
+    close,
+  );
+
+function declarations([name, format]) {
+  const scalars = Object.entries(scalarsOf(format)).map(([key, value]) => `${key}: ${value}`);
+  const polynomials = Object.entries(polynomialsOf(format)).flatMap(([key, problem]) => {
+    const { coefficients, error } = fit(problem, problem.tolerance * 2 ** -format.bits, format.bits);
+    return [`// Within ${error.toExponential(1)}.`, list(`${key}: [`, coefficients, '],')];
+  });
+  return [
+    list(`export const ${name}_CONSTANTS = {`, scalars, '};\n'),
+    list(`export const ${name}_TWO_OVER_PI = [`, twoOverPiWords(format), '];\n'),
+    block(`export const ${name}_POLYNOMIALS = {`, polynomials, '};\n'),
+  ];
+}
+
+const header = '// Written by scripts/generate-maths.js. Polynomials start with their constant term.\n';
+const target = new URL('../src/maths/generated/constants.ts', import.meta.url);
+writeFileSync(target, [header, ...Object.entries(FORMATS).flatMap(declarations)].join('\n'));
