@@ -1,0 +1,78 @@
+/** A Level Zero context, and what its queues share. */
+import type {
+  Allocation,
+  Command,
+  DriverContext,
+  DriverDevice,
+  MemoryKind,
+  ModuleSource,
+  QueueOptions,
+} from '../contract.js';
+import * as c from './api/generated/bindings.js';
+import { ze } from './api/library.js';
+import { type Handle, pack } from './api/struct.js';
+import type { LevelZeroDevice } from './device.js';
+import type { LevelZeroDriver } from './driver.js';
+import { create, type Resource } from './lifetime.js';
+import { HostSlots, Memory } from './memory.js';
+import { build, buildAsync } from './program/build.js';
+import type { LevelZeroModule } from './program/module.js';
+import { EventPool } from './queue/event-pool.js';
+import { SEED_BYTES } from './queue/fill.js';
+import { LevelZeroGraph } from './queue/graph.js';
+import { LevelZeroQueue } from './queue/queue.js';
+
+export class LevelZeroContext implements DriverContext {
+  readonly driver: LevelZeroDriver;
+  readonly handle: Handle;
+  readonly memory: Memory;
+  readonly events: EventPool;
+  /** Only an in-order immediate list may signal these. */
+  readonly counterEvents: EventPool | undefined;
+  readonly timestamps: HostSlots;
+  readonly fillSeeds: HostSlots;
+  readonly #resource: Resource;
+
+  static create(driver: LevelZeroDriver, devices: readonly LevelZeroDevice[]): LevelZeroContext {
+    const resource = create('context', (out) => ze.zeContextCreate(driver.handle, pack(c.ze_context_desc_t), out));
+    return new LevelZeroContext(driver, devices, resource);
+  }
+
+  constructor(driver: LevelZeroDriver, devices: readonly LevelZeroDevice[], resource: Resource) {
+    this.driver = driver;
+    this.handle = resource.handle;
+    this.#resource = resource;
+    this.memory = new Memory(this.handle);
+    const handles = [...new Set(devices.map(({ handle }) => handle))];
+    this.events = new EventPool(this.handle, handles, false);
+    this.counterEvents = driver.features.counterBasedEvents ? new EventPool(this.handle, handles, true) : undefined;
+    const allocateHost = (bytes: number) => this.memory.allocate(devices[0], 'host', bytes);
+    this.timestamps = new HostSlots(8, allocateHost);
+    this.fillSeeds = new HostSlots(SEED_BYTES, allocateHost);
+  }
+
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation {
+    return this.memory.allocate(device as LevelZeroDevice, kind, bytes);
+  }
+
+  createQueue(device: DriverDevice, options: QueueOptions): LevelZeroQueue {
+    return new LevelZeroQueue(this, device as LevelZeroDevice, options);
+  }
+
+  createGraph(device: DriverDevice, commands: readonly Command[]): LevelZeroGraph {
+    return new LevelZeroGraph(this, device as LevelZeroDevice, commands);
+  }
+
+  build(device: DriverDevice, source: ModuleSource): LevelZeroModule {
+    return build(this, device as LevelZeroDevice, source);
+  }
+
+  buildAsync(device: DriverDevice, source: ModuleSource): Promise<LevelZeroModule> {
+    return buildAsync(this, device as LevelZeroDevice, source);
+  }
+
+  destroy(): void {
+    for (const part of [this.events, this.counterEvents, this.timestamps, this.fillSeeds]) part?.destroy();
+    this.#resource.release();
+  }
+}

@@ -1,0 +1,2 @@
+/** `offlane/level-zero`: what only this back end has. */
+export { configure, type LevelZeroOptions } from './options.js';

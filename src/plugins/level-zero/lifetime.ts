@@ -1,0 +1,100 @@
+/**
+ * Who destroys each of the driver's objects, and the shutdown that destroys those that are left.
+ *
+ * Shutdown runs in the thread's `exit` event, when the loader is still whole. From then on nothing calls the driver:
+ * the process is about to unload it.
+ */
+import * as c from './api/generated/bindings.js';
+import { closeLibrary, hasCallsInFlight, ze } from './api/library.js';
+import { optionally } from './api/result.js';
+import { type Handle, queryHandle } from './api/struct.js';
+
+/** In an order that destroys each object before those that it uses. */
+const DESTROYERS = {
+  list: 'zeCommandListDestroy',
+  fence: 'zeFenceDestroy',
+  commandQueue: 'zeCommandQueueDestroy',
+  event: 'zeEventDestroy',
+  eventPool: 'zeEventPoolDestroy',
+  kernel: 'zeKernelDestroy',
+  module: 'zeModuleDestroy',
+  memory: undefined,
+  context: 'zeContextDestroy',
+} as const;
+
+type Kind = keyof typeof DESTROYERS;
+
+/** An object of the driver's that this thread uses. */
+export interface Resource<H = Handle> {
+  readonly handle: H;
+  /** Twice is harmless, and so is a call after shutdown. */
+  release(): void;
+}
+
+/** Work that must end before anything is destroyed. */
+export interface Activity {
+  /** Blocks for about `timeoutMs` at most, and says whether the work has ended. */
+  drain(timeoutMs: number): boolean;
+}
+
+/** How long an exit waits for running work. Past that, the system reclaims everything instead. */
+const EXIT_PATIENCE_MS = 500;
+
+/** The longest that one call may wait inside the driver, where nothing can interrupt it. */
+const WAIT_SLICE_MS = 20;
+
+const live = new Map<Resource<unknown>, Kind>();
+export const activities = new Set<Activity>();
+
+/** Takes charge of a handle. A lost device may refuse to destroy it, which nobody could mend. */
+export function own<H>(kind: Kind, handle: H, destroy: () => void): Resource<H> {
+  const resource = {
+    handle,
+    release(): void {
+      if (live.delete(resource)) optionally(destroy);
+    },
+  };
+  live.set(resource, kind);
+  return resource;
+}
+
+export function adopt(kind: Exclude<Kind, 'memory'>, handle: Handle): Resource {
+  return own(kind, handle, () => ze[DESTROYERS[kind]](handle));
+}
+
+/** Takes charge of the handle that `call` stores. */
+export function create(kind: Exclude<Kind, 'memory'>, call: (out: BigUint64Array) => void): Resource {
+  return adopt(kind, queryHandle(call));
+}
+
+/** Repeats a driver's timed wait, in short slices, until it succeeds or the time is up. */
+export function waitInSlices(timeoutMs: number, wait: (nanoseconds: number) => number): boolean {
+  const deadline = performance.now() + timeoutMs;
+  for (let left = timeoutMs; ; left = deadline - performance.now()) {
+    const slice = Math.min(Math.max(left, 0), WAIT_SLICE_MS);
+    if (wait(Math.round(slice * 1e6)) === c.ZE_RESULT_SUCCESS) return true;
+    if (left <= 0) return false;
+  }
+}
+
+function shutDown(): void {
+  const deadline = performance.now() + EXIT_PATIENCE_MS;
+  // A lost device runs nothing more.
+  const drained = (activity: Activity) => optionally(() => activity.drain(deadline - performance.now())) ?? true;
+  if (!hasCallsInFlight() && [...activities].every(drained)) {
+    const order = Object.keys(DESTROYERS);
+    const resources = [...live].sort(([, first], [, second]) => order.indexOf(first) - order.indexOf(second));
+    for (const [resource] of resources) resource.release();
+  }
+  live.clear();
+  closeLibrary();
+}
+
+export function shutDownAtExit(): void {
+  // Staying the last listener lets the application's own still use its devices.
+  const moveLast = () => process.off('exit', shutDown).on('exit', shutDown);
+  process.on('newListener', (event, listener) => {
+    if (event === 'exit' && listener !== shutDown) queueMicrotask(moveLast);
+  });
+  moveLast();
+}

@@ -1,0 +1,143 @@
+/** Unified shared memory: host, shared and device allocations of one context. */
+import { constants } from 'node:buffer';
+import { OffloadError } from '../../core/error.js';
+import { loadKoffi } from '../../core/koffi.js';
+import type { Allocation, MemoryKind } from '../contract.js';
+import * as c from './api/generated/bindings.js';
+import { callUnchecked, ze } from './api/library.js';
+import { driverError } from './api/result.js';
+import { chain, type Handle, type Layout, pack, query, queryAddress } from './api/struct.js';
+import type { LevelZeroDevice } from './device.js';
+import { own } from './lifetime.js';
+
+const ALIGNMENT = 256;
+
+const INDIRECT_FLAGS: Record<MemoryKind, number> = {
+  host: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST,
+  device: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE,
+  shared: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED,
+};
+
+export const ALL_INDIRECT_ACCESS = INDIRECT_FLAGS.host | INDIRECT_FLAGS.device | INDIRECT_FLAGS.shared;
+
+function view(address: bigint, bytes: number): Uint8Array {
+  if (bytes > constants.MAX_LENGTH) {
+    const limit = `this Node.js allows a buffer ${constants.MAX_LENGTH}`;
+    throw new OffloadError('UNSUPPORTED', `Cannot map ${bytes} bytes: ${limit}. Use device memory, or smaller arrays.`);
+  }
+  return new Uint8Array(loadKoffi().view(address, bytes));
+}
+
+/** Host memory is for all of a driver's devices, so the least of their limits holds. */
+function plainLimit(device: LevelZeroDevice, kind: MemoryKind): number {
+  const devices = kind === 'host' ? device.driver.devices : [device];
+  return Math.min(...devices.map(({ properties }) => properties.core.maxMemAllocSize));
+}
+
+export class Memory {
+  /** A bit for each kind that has a live allocation, which a kernel might reach through a stored pointer. */
+  indirectAccess = 0;
+  /** Rises with each free. An address may then come to mean another allocation, which the driver must be told. */
+  generation = 0;
+  readonly #context: Handle;
+  readonly #liveCounts: Record<MemoryKind, number> = { host: 0, device: 0, shared: 0 };
+
+  constructor(context: Handle) {
+    this.#context = context;
+  }
+
+  allocate(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
+    const address = queryAddress((out) => this.#request(device, kind, bytes, out));
+    const resource = own('memory', address, () => {
+      this.generation++;
+      this.#count(kind, -1);
+      ze.zeMemFree(this.#context, address);
+    });
+    this.#count(kind, 1);
+    const allocation = { address, bytes, free: resource.release };
+    if (kind !== 'device') return { ...allocation, map: () => view(address, bytes) };
+    this.#makeResident(device, allocation);
+    return allocation;
+  }
+
+  isHost(address: bigint): boolean {
+    const ask = (out: Buffer) => ze.zeMemGetAllocProperties(this.#context, address, out, null);
+    return query(c.ze_memory_allocation_properties_t, ask).type === c.ZE_MEMORY_TYPE_HOST;
+  }
+
+  #request(device: LevelZeroDevice, kind: MemoryKind, bytes: number, out: BigUint64Array): void {
+    const relaxed = bytes > plainLimit(device, kind) && device.allowsLargeAllocations;
+    const flags = c.ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE;
+    const describe = (layout: Layout) =>
+      chain([pack(layout), ...(relaxed ? [pack(c.ze_relaxed_allocation_limits_exp_desc_t, { flags })] : [])]);
+    if (kind === 'host') {
+      ze.zeMemAllocHost(this.#context, describe(c.ze_host_mem_alloc_desc_t), bytes, ALIGNMENT, out);
+    } else if (kind === 'device') {
+      ze.zeMemAllocDevice(this.#context, describe(c.ze_device_mem_alloc_desc_t), bytes, ALIGNMENT, device.handle, out);
+    } else {
+      const [onDevice, onHost] = [describe(c.ze_device_mem_alloc_desc_t), pack(c.ze_host_mem_alloc_desc_t)];
+      ze.zeMemAllocShared(this.#context, onDevice, onHost, bytes, ALIGNMENT, device.handle, out);
+    }
+  }
+
+  /**
+   * Drivers back memory lazily, so a full device shows here or else in some later launch. Any other failure is
+   * harmless, since a launch makes its memory resident anyway.
+   */
+  #makeResident(device: LevelZeroDevice, { address, bytes, free }: Allocation): void {
+    const result = callUnchecked('zeContextMakeMemoryResident', this.#context, device.handle, address, bytes);
+    if (result !== c.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY) return;
+    free();
+    throw driverError(`Making ${bytes} bytes resident`, result);
+  }
+
+  #count(kind: MemoryKind, change: number): void {
+    this.#liveCounts[kind] += change;
+    if (this.#liveCounts[kind] > 0) this.indirectAccess |= INDIRECT_FLAGS[kind];
+    else this.indirectAccess &= ~INDIRECT_FLAGS[kind];
+  }
+}
+
+export interface HostSlot {
+  readonly address: bigint;
+  readonly bytes: Buffer;
+  release(): void;
+}
+
+const SLOTS_PER_SLAB = 64;
+
+/** Equal pieces of host memory for the back end's own use. None is freed before its context, so kernels may be running. */
+export class HostSlots {
+  readonly #slotBytes: number;
+  readonly #allocate: (bytes: number) => Allocation;
+  readonly #slabs: Allocation[] = [];
+  readonly #free: HostSlot[] = [];
+
+  constructor(slotBytes: number, allocate: (bytes: number) => Allocation) {
+    this.#slotBytes = slotBytes;
+    this.#allocate = allocate;
+  }
+
+  take(): HostSlot {
+    if (this.#free.length === 0) this.#grow();
+    return this.#free.pop()!;
+  }
+
+  destroy(): void {
+    for (const slab of this.#slabs) slab.free();
+  }
+
+  #grow(): void {
+    const slab = this.#allocate(this.#slotBytes * SLOTS_PER_SLAB);
+    this.#slabs.push(slab);
+    const { buffer } = slab.map!();
+    for (let offset = 0; offset < slab.bytes; offset += this.#slotBytes) {
+      const slot: HostSlot = {
+        address: slab.address + BigInt(offset),
+        bytes: Buffer.from(buffer, offset, this.#slotBytes),
+        release: () => this.#free.push(slot),
+      };
+      this.#free.push(slot);
+    }
+  }
+}

@@ -1,0 +1,154 @@
+/** Has the driver build and link a program, on this thread or another. */
+import { cacheKey, readCache, writeCache } from '../../../compiler/cache.js';
+import { canCompileAsync } from '../../../core/koffi.js';
+import type { ModuleSource } from '../../contract.js';
+import * as c from '../api/generated/bindings.js';
+import { type Api, callAsync, callUnchecked, ze } from '../api/library.js';
+import { driverError, optionally } from '../api/result.js';
+import { chain, cString, type Handle, pack, pointerArray, query, queryBytes, wordArray } from '../api/struct.js';
+import type { LevelZeroContext } from '../context.js';
+import type { LevelZeroDevice } from '../device.js';
+import { adopt, type Resource } from '../lifetime.js';
+import { legalise } from './legalise.js';
+import { LevelZeroModule, type ModulePart, nativeCodeOf } from './module.js';
+import { type Input, type ModulePlan, planModules } from './plan.js';
+
+/** A build that pauses with the arguments of each `zeModuleCreate`, and resumes with its result. */
+type Steps<T> = Generator<Parameters<Api['zeModuleCreate']>, T, number>;
+
+function describeConstants({ specConstants }: Input): Buffer | null {
+  if (specConstants.size === 0) return null;
+  // Intel's driver reads eight bytes of every value, whatever its size.
+  const values = Array.from(specConstants.values(), (value) => Buffer.concat([value], 8));
+  return pack(c.ze_module_constants_t, {
+    numConstants: specConstants.size,
+    pConstantIds: Uint32Array.from(specConstants.keys()),
+    pConstantValues: pointerArray(values),
+  });
+}
+
+function describeModule(format: ModulePlan['format'], inputs: readonly Input[]): Buffer {
+  // The first input stands here even beside a list of them, since validation refuses an empty one.
+  const [first] = inputs;
+  const module = pack(c.ze_module_desc_t, {
+    format: format === 'spirv' ? c.ZE_MODULE_FORMAT_IL_SPIRV : c.ZE_MODULE_FORMAT_NATIVE,
+    inputSize: first.bytes.length,
+    pInputModule: first.bytes,
+    pBuildFlags: first.flags,
+    pConstants: describeConstants(first),
+  });
+  // Some drivers crash on a list of one.
+  if (inputs.length === 1) return module;
+  const program = pack(c.ze_module_program_exp_desc_t, {
+    count: inputs.length,
+    inputSizes: wordArray(inputs.map(({ bytes }) => bytes.length)),
+    pInputModules: pointerArray(inputs.map(({ bytes }) => bytes)),
+    pBuildFlags: pointerArray(inputs.map(({ flags }) => cString(flags))),
+    pConstants: pointerArray(inputs.map((input) => describeConstants(input) ?? pack(c.ze_module_constants_t))),
+  });
+  return chain([module, program])!;
+}
+
+/** Reads a build log and destroys it. */
+function consumeLog([address]: BigUint64Array): string | undefined {
+  if (!address) return undefined;
+  const log = Number(address);
+  const text = optionally(() => queryBytes((size, out) => ze.zeModuleBuildLogGetString(log, size, out)));
+  optionally(() => ze.zeModuleBuildLogDestroy(log));
+  return text?.toString().replaceAll('\0', '').trim();
+}
+
+function* createModule(context: Handle, device: LevelZeroDevice, description: Buffer): Steps<Resource> {
+  const [module, log] = [new BigUint64Array(1), new BigUint64Array(1)];
+  const result = yield [context, device.handle, description, module, log];
+  const text = consumeLog(log);
+  if (result !== c.ZE_RESULT_SUCCESS) throw driverError(`Building for ${device.name}`, result, text);
+  return adopt('module', Number(module[0]));
+}
+
+function keyOf(device: LevelZeroDevice, inputs: readonly Input[]): string {
+  const { name, properties, driver } = device;
+  const { deviceId, vendorId } = properties.core;
+  const parts = inputs.map(({ bytes, flags, specConstants }) => [bytes, flags, [...specConstants]]);
+  return cacheKey('level-zero', driver.driverVersion, name, vendorId, deviceId, parts);
+}
+
+function* compile(context: Handle, device: LevelZeroDevice, inputs: readonly Input[]): Steps<Resource> {
+  // A debugger needs the driver to see the source of each module.
+  const key = device.driver.settings.programDebugging ? undefined : keyOf(device, inputs);
+  const cached = key && readCache<Uint8Array>(key);
+  if (cached) {
+    try {
+      return yield* createModule(context, device, describeModule('native', [{ ...inputs[0], bytes: cached }]));
+    } catch {
+      // The driver no longer takes its own binary. The SPIR-V will do, and shows any fault that is real.
+    }
+  }
+  const legal = inputs.map((input) => ({ ...input, bytes: legalise(input.bytes) }));
+  const module = yield* createModule(context, device, describeModule('spirv', legal));
+  const code = key && optionally(() => nativeCodeOf(module.handle));
+  if (key && code?.length) writeCache(key, code);
+  return module;
+}
+
+function hasImports(module: Handle): boolean {
+  const properties = optionally(() => query(c.ze_module_properties_t, (out) => ze.zeModuleGetProperties(module, out)));
+  return ((properties?.flags ?? 0) & c.ZE_MODULE_PROPERTY_FLAG_IMPORTS) !== 0;
+}
+
+/** A program's modules are linked to each other, never to another program's. */
+function link(device: LevelZeroDevice, modules: readonly Handle[]): void {
+  if (!modules.some(hasImports)) return;
+  const log = new BigUint64Array(1);
+  const result = callUnchecked('zeModuleDynamicLink', modules.length, wordArray(modules), log);
+  const text = consumeLog(log);
+  if (result !== c.ZE_RESULT_SUCCESS) throw driverError(`Linking for ${device.name}`, result, text);
+}
+
+function* buildSteps(context: LevelZeroContext, device: LevelZeroDevice, source: ModuleSource): Steps<LevelZeroModule> {
+  const parts: ModulePart[] = [];
+  try {
+    for (const { format, inputs, contents, kernels } of planModules(device, source)) {
+      const resource = yield* format === 'spirv'
+        ? compile(context.handle, device, inputs)
+        : createModule(context.handle, device, describeModule(format, inputs));
+      parts.push({ resource, contents, kernels });
+    }
+    link(
+      device,
+      parts.map(({ resource }) => resource.handle),
+    );
+    return new LevelZeroModule(context, device, parts);
+  } catch (error) {
+    for (const { resource } of parts) resource.release();
+    throw error;
+  }
+}
+
+export function build(context: LevelZeroContext, device: LevelZeroDevice, source: ModuleSource): LevelZeroModule {
+  const steps = buildSteps(context, device, source);
+  let step = steps.next();
+  while (!step.done) step = steps.next(callUnchecked('zeModuleCreate', ...step.value));
+  return step.value;
+}
+
+/** Builds wait in two lines. Each running one takes a thread of the four that files and DNS need too. */
+const lines: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+
+export function buildAsync(
+  context: LevelZeroContext,
+  device: LevelZeroDevice,
+  source: ModuleSource,
+): Promise<LevelZeroModule> {
+  const built = lines.shift()!.then(async () => {
+    if (!canCompileAsync()) return build(context, device, source);
+    const steps = buildSteps(context, device, source);
+    let step = steps.next();
+    while (!step.done) step = steps.next(await callAsync('zeModuleCreate', ...step.value));
+    return step.value;
+  });
+  lines.push(built.then(ignore, ignore));
+  return built;
+}
+
+function ignore(): void {}

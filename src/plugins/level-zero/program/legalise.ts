@@ -1,0 +1,167 @@
+/**
+ * Rewrites valid SPIR-V on which a driver is known to crash.
+ *
+ * Intel's compiler turns each load of a built-in variable into a call, and release 22.43 ends the process if the load
+ * goes through a cast, as icpx's do. Such a load becomes a load of the whole variable and an extract.
+ */
+import { OffloadError } from '../../../core/error.js';
+import type { Declarations } from '../../../spirv/declarations.js';
+import { encodeModule, reencode } from '../../../spirv/encode.js';
+import { Decoration, Op } from '../../../spirv/generated/enums.js';
+import { opcodeName } from '../../../spirv/names.js';
+import { walkOperands } from '../../../spirv/operands.js';
+import { readBinary, type SpirvInstruction } from '../../../spirv/read.js';
+import {
+  elementOf,
+  isComposite,
+  memberCount,
+  memberOf,
+  type PointerType,
+  type SpirvType,
+  sameType,
+} from '../../../spirv/types.js';
+import { validate } from '../../../spirv/validate/index.js';
+
+type Instruction = Omit<SpirvInstruction, 'position'>;
+
+/** Where a pointer into a built-in variable points. */
+interface Place {
+  variable: SpirvInstruction;
+  offset: number;
+  /** The id of an element's index that is not constant. The offset is then 0. */
+  index?: number;
+}
+
+const CASTS = new Set<number>([Op.Bitcast, Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.CopyObject]);
+const MEMBER_CHAINS = new Set<number>([Op.AccessChain, Op.InBoundsAccessChain]);
+const POINTER_CHAINS = new Set<number>([Op.PtrAccessChain, Op.InBoundsPtrAccessChain]);
+const ANNOTATIONS = new Set<number>([Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString]);
+
+/** A constant expression is an operation like any other. */
+function operationOf({ opcode, operands }: Instruction): [opcode: number, ...operands: number[]] {
+  return opcode === Op.SpecConstantOp ? [operands[0], ...operands.slice(1)] : [opcode, ...operands];
+}
+
+function castsBuiltIn(instructions: readonly SpirvInstruction[]): boolean {
+  const marks = instructions.filter(
+    ({ opcode, operands }) => opcode === Op.Decorate && operands[1] === Decoration.BuiltIn,
+  );
+  const builtIns = new Set(marks.map(({ operands }) => operands[0]));
+  return instructions.some((instruction) => {
+    const [opcode, source] = operationOf(instruction);
+    return CASTS.has(opcode) && builtIns.has(source);
+  });
+}
+
+class BuiltInRewriter {
+  readonly #declarations: Declarations;
+  readonly #places = new Map<number, Place>();
+  #bound: number;
+
+  constructor(declarations: Declarations) {
+    this.#declarations = declarations;
+    this.#bound = declarations.module.binary.bound;
+  }
+
+  rewrite(): Uint8Array {
+    const { binary } = this.#declarations.module;
+    for (const instruction of binary.instructions) {
+      const place = this.#placeOf(instruction);
+      if (place) this.#places.set(instruction.result, place);
+    }
+    const kept = binary.instructions.flatMap((instruction) => this.#replace(instruction));
+    return encodeModule({ ...binary, bound: this.#bound }, kept.map(reencode));
+  }
+
+  #pointee(pointer: number): SpirvType {
+    return (this.#declarations.typeOf(pointer) as PointerType).pointee;
+  }
+
+  /** Whether this is a pointer made from a built-in variable. None survives the rewrite. */
+  #isDerived(id: number): boolean {
+    const place = this.#places.get(id);
+    return place !== undefined && place.variable.result !== id;
+  }
+
+  #placeOf(instruction: SpirvInstruction): Place | undefined {
+    if (instruction.opcode === Op.Variable) {
+      const isBuiltIn = this.#declarations.module.decoration(instruction.result, Decoration.BuiltIn);
+      return isBuiltIn && { variable: instruction, offset: 0 };
+    }
+    const [opcode, base, ...indexes] = operationOf(instruction);
+    const place = this.#places.get(base);
+    if (!place || this.#declarations.type(instruction.type).kind !== 'pointer') return undefined;
+    if (CASTS.has(opcode)) return place;
+    const pointee = this.#pointee(base);
+    if (MEMBER_CHAINS.has(opcode)) return this.#descend(place, pointee, indexes);
+    if (!POINTER_CHAINS.has(opcode)) return undefined;
+    return this.#descend(this.#step(place, pointee.size, indexes[0]), pointee, indexes.slice(1));
+  }
+
+  #descend(place: Place | undefined, type: SpirvType, [index, ...rest]: number[]): Place | undefined {
+    if (!place || index === undefined) return place;
+    if (!isComposite(type) || memberCount(type) === 0) return undefined;
+    const member = memberOf(type, type.kind === 'struct' ? Number(this.#declarations.integer(index)) : 0);
+    const inner =
+      type.kind === 'struct'
+        ? { ...place, offset: place.offset + member.offset }
+        : this.#step(place, member.type.size, index);
+    return this.#descend(inner, member.type, rest);
+  }
+
+  #step(place: Place, stride: number, index: number): Place | undefined {
+    const isSpecialisable = this.#declarations.module.definitions.get(index)?.opcode !== Op.Constant;
+    const count = isSpecialisable ? undefined : this.#declarations.integer(index);
+    if (count !== undefined) return { ...place, offset: place.offset + Number(count) * stride };
+    const stepsByElement = stride === elementOf(this.#pointee(place.variable.result)).size;
+    return stepsByElement && place.index === undefined ? { ...place, index } : undefined;
+  }
+
+  #replace(instruction: SpirvInstruction): Instruction[] {
+    const { opcode, result, operands } = instruction;
+    if (this.#isDerived(result) || (ANNOTATIONS.has(opcode) && this.#isDerived(operands[0]))) return [];
+    if (opcode === Op.Load && this.#isDerived(operands[0])) return this.#load(instruction);
+    const id = (operand: number) => this.#isDerived(operand) && this.#refuse(instruction);
+    walkOperands(instruction, this.#declarations.module.definitions, { id });
+    return [instruction];
+  }
+
+  #load(load: SpirvInstruction): Instruction[] {
+    const { variable, offset, index } = this.#places.get(load.operands[0])!;
+    const { definitions } = this.#declarations.module;
+    const wholeType = definitions.get(variable.type)!.operands[1];
+    const [whole, wanted] = [wholeType, load.type].map((type) => this.#declarations.type(type));
+    const steps: Instruction[] = [];
+    const add = (opcode: number, type: number, ...rest: number[]) => {
+      steps.push({ opcode, type, result: this.#bound++, operands: [steps.at(-1)?.result ?? variable.result, ...rest] });
+    };
+
+    add(Op.Load, wholeType);
+    const element = elementOf(whole);
+    const lane = offset / element.size;
+    if (whole.kind === 'vector' && wanted.kind !== 'vector') {
+      const elementType = definitions.get(wholeType)!.operands[0];
+      if (index === undefined && Number.isInteger(lane) && lane < whole.count)
+        add(Op.CompositeExtract, elementType, lane);
+      else if (index !== undefined && offset === 0) add(Op.VectorExtractDynamic, elementType, index);
+      else this.#refuse(load);
+    } else if (offset !== 0 || index !== undefined) this.#refuse(load);
+
+    // The low half of an id is all that a narrower load reads.
+    if (wanted.kind === 'int' && wanted.size < element.size) add(Op.UConvert, load.type);
+    else if (!sameType(wanted, this.#declarations.type(steps.at(-1)!.type))) this.#refuse(load);
+    steps.at(-1)!.result = load.result;
+    return steps;
+  }
+
+  #refuse({ opcode, position }: SpirvInstruction): never {
+    const problem = `${opcodeName(opcode)} at byte ${position * 4} uses a built-in variable through a cast`;
+    const remedy = 'Load the variable, or one of its elements, as its own type';
+    throw new OffloadError('UNSUPPORTED', `Cannot build for Level Zero: ${problem}, which crashes drivers. ${remedy}.`);
+  }
+}
+
+/** Gives the same bytes where nothing needs to change. */
+export function legalise(spirv: Uint8Array): Uint8Array {
+  return castsBuiltIn(readBinary(spirv).instructions) ? new BuiltInRewriter(validate(spirv)).rewrite() : spirv;
+}

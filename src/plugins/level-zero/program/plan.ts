@@ -1,0 +1,117 @@
+/** Decides which modules the driver must make for a program, and refuses what it could not build. */
+import { OffloadError } from '../../../core/error.js';
+import type { Image } from '../../../image/image.js';
+import { type Reflection, reflect } from '../../../spirv/reflect.js';
+import type { ModuleSource } from '../../contract.js';
+import { optionally } from '../api/result.js';
+import type { LevelZeroDevice } from '../device.js';
+import { buildFlags } from './flags.js';
+import type { KernelFacts } from './kernel.js';
+import { type Contents, splitNativeBinary } from './native-binary.js';
+import { readZeInfo } from './ze-info.js';
+
+/** One binary for the driver to read. */
+export interface Input {
+  bytes: Uint8Array;
+  flags: string;
+  /** Only those that this input declares. */
+  specConstants: Map<number, Uint8Array>;
+}
+
+/** One module. It has several inputs where they are linked statically. */
+export interface ModulePlan {
+  format: Image['format'];
+  inputs: Input[];
+  contents: Contents;
+  kernels: KernelFacts[];
+}
+
+/** Code that Intel's compilers instrument for VTune runs only when this is 1. */
+const ANNOTATIONS_SPEC_ID = 0xff747469;
+
+const OPTIONAL_TYPES = { f64: 'f64 arithmetic', f16: 'f16 arithmetic', atomics64: '64-bit atomics' } as const;
+
+function isTypeScript({ entryPoints }: Reflection): boolean {
+  return entryPoints.some(({ signature }) => signature);
+}
+
+function checkNeeds(device: LevelZeroDevice, reflection: Reflection): void {
+  for (const need of Object.keys(OPTIONAL_TYPES) as (keyof typeof OPTIONAL_TYPES)[]) {
+    if (!reflection.needs[need] || device.info[need]) continue;
+    const names = reflection.entryPoints.map(({ name }) => name).join(', ') || 'the image';
+    const remedy =
+      need === 'f64' && isTypeScript(reflection)
+        ? 'Give the kernel `real: f32` and no f64 argument'
+        : 'Build it without';
+    const problem = `it needs ${OPTIONAL_TYPES[need]}, which ${device.name} lacks`;
+    throw new OffloadError('UNSUPPORTED', `Cannot build ${names}: ${problem}. ${remedy}, or choose another device.`);
+  }
+}
+
+function kernelsOf({ spirv, zeInfo, largeBuffers }: Contents): KernelFacts[] {
+  // A foreign binary may have come from SPIR-V that is beyond our validator. Its code is still good.
+  const reflections = zeInfo === undefined ? spirv.map(reflect) : optionally(() => spirv.map(reflect));
+  if (reflections?.length) {
+    const entryPoints = reflections.flatMap(({ entryPoints }) => entryPoints);
+    return entryPoints.map(({ name, parameters, signature }) => ({
+      name,
+      parameters,
+      indirect: !signature,
+      largeBuffers,
+    }));
+  }
+  if (zeInfo !== undefined) return readZeInfo(zeInfo).map((kernel) => ({ ...kernel, indirect: true, largeBuffers }));
+  const problem = "The native binary has neither SPIR-V nor .ze_info to tell its kernels' parameters";
+  throw new OffloadError('UNSUPPORTED', `${problem}. Build it with a newer ocloc, or without -exclude_ir.`);
+}
+
+function flagsFor(
+  device: LevelZeroDevice,
+  source: ModuleSource,
+  image: Image,
+  spirv: Uint8Array[],
+  library = false,
+): string {
+  const correctRounding = spirv.some((bytes) => optionally(() => isTypeScript(reflect(bytes))));
+  return buildFlags(device, {
+    buildOptions: source.buildOptions,
+    containerOptions: image.options,
+    correctRounding,
+    library,
+  });
+}
+
+/** The flags matter if the driver rebuilds, for another device, from the SPIR-V within its binary. */
+function planNative(device: LevelZeroDevice, source: ModuleSource, image: Image): ModulePlan[] {
+  return splitNativeBinary(image.bytes).map(({ code, contents }) => {
+    const input = { bytes: code, flags: flagsFor(device, source, image, contents.spirv), specConstants: new Map() };
+    return { format: 'native', inputs: [input], contents, kernels: kernelsOf(contents) };
+  });
+}
+
+function planSpirv(device: LevelZeroDevice, source: ModuleSource, images: readonly Image[]): ModulePlan {
+  const given = [...source.specConstants];
+  if (device.driver.settings.offloadAnnotations) given.unshift([ANNOTATIONS_SPEC_ID, Uint8Array.of(1)]);
+  const library = images.length < source.images.length;
+  const inputs = images.map((image) => {
+    const reflection = reflect(image.bytes);
+    checkNeeds(device, reflection);
+    const specConstants = new Map(
+      given.filter(([id, { length }]) => reflection.specConstants.get(id)?.size === length),
+    );
+    return { bytes: image.bytes, flags: flagsFor(device, source, image, [image.bytes], library), specConstants };
+  });
+  const contents = { spirv: images.map(({ bytes }) => bytes), largeBuffers: device.allowsLargeAllocations };
+  return { format: 'spirv', inputs, contents, kernels: kernelsOf(contents) };
+}
+
+/** Static linking lets the compiler inline across images. Failing that, each is a module, to be linked once built. */
+export function planModules(device: LevelZeroDevice, source: ModuleSource): ModulePlan[] {
+  const { images } = source;
+  if (device.driver.features.moduleProgram && images.every(({ format }) => format === 'spirv')) {
+    return [planSpirv(device, source, images)];
+  }
+  return images.flatMap((image) =>
+    image.format === 'spirv' ? planSpirv(device, source, [image]) : planNative(device, source, image),
+  );
+}

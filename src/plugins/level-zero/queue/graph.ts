@@ -1,0 +1,103 @@
+/**
+ * A graph is a closed regular list. Barriers order its commands, since they keep no state: the list can be submitted
+ * again while it is still waiting to run.
+ */
+import type { Command, DriverGraph, LaunchCommand } from '../../contract.js';
+import * as c from '../api/generated/bindings.js';
+import { ze } from '../api/library.js';
+import { optionally } from '../api/result.js';
+import { type Handle, pack, wordArray } from '../api/struct.js';
+import type { LevelZeroContext } from '../context.js';
+import type { LevelZeroDevice } from '../device.js';
+import type { Resource } from '../lifetime.js';
+import { ALL_INDIRECT_ACCESS } from '../memory.js';
+import type { LevelZeroKernel } from '../program/kernel.js';
+import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
+import { appendFill, type FillTarget } from './fill.js';
+import { MutableLaunch, mutableCapabilities } from './mutable-launch.js';
+import type { Progress, Releasable } from './progress.js';
+
+export class LevelZeroGraph implements DriverGraph, FillTarget {
+  readonly context: LevelZeroContext;
+  readonly device: LevelZeroDevice;
+  readonly #list: Resource;
+  readonly #listAsArray: BigUint64Array;
+  readonly #held: Releasable[] = [];
+  /** By the command's index. */
+  readonly #mutableLaunches = new Map<number, MutableLaunch>();
+  /** The position of the latest replay on each queue. */
+  readonly #replays = new Map<Progress, number>();
+
+  constructor(context: LevelZeroContext, device: LevelZeroDevice, commands: readonly Command[]) {
+    this.context = context;
+    this.device = device;
+    const isMutable = mutableCapabilities(device) !== 0;
+    this.#list = createRegularList(
+      placeOf(context, device),
+      isMutable ? [pack(c.ze_mutable_command_list_exp_desc_t)] : [],
+    );
+    this.#listAsArray = wordArray([this.#list.handle]);
+    try {
+      for (const [index, command] of commands.entries()) {
+        if (isMutable && command.kind === 'launch') {
+          this.#mutableLaunches.set(index, new MutableLaunch(device, this.#list.handle, command));
+        }
+        this.#append(command);
+        this.barrier();
+      }
+      ze.zeCommandListClose(this.#list.handle);
+    } catch (error) {
+      this.destroy();
+      throw error;
+    }
+  }
+
+  /** The replay is the latest command of the queue whose progress is given. */
+  runOn(engine: Engine, progress: Progress): void {
+    engine.execute(this.#listAsArray);
+    this.#replays.set(progress, progress.submitted);
+  }
+
+  /** A list may change only while no replay of it is pending. Recording again is better than waiting for that. */
+  update(index: number, command: LaunchCommand): boolean {
+    (command.kernel as LevelZeroKernel).check(command.launch);
+    for (const [progress, position] of this.#replays) {
+      if (!progress.hasReached(position)) return false;
+      this.#replays.delete(progress);
+    }
+    const launch = this.#mutableLaunches.get(index);
+    if (!launch || !optionally(() => launch.change(command))) return false;
+    ze.zeCommandListClose(this.#list.handle);
+    return true;
+  }
+
+  destroy(): void {
+    this.#list.release();
+    for (const item of this.#held) item.release();
+  }
+
+  nextList(): Handle {
+    return this.#list.handle;
+  }
+
+  barrier(): void {
+    appendBarrier(this.#list.handle);
+  }
+
+  hold(item: Releasable): void {
+    this.#held.push(item);
+  }
+
+  #append(command: Command): void {
+    if (command.kind === 'fill') {
+      appendFill(this, command.to, command.pattern, command.bytes);
+    } else if (command.kind === 'copy') {
+      ze.zeCommandListAppendMemoryCopy(this.#list.handle, command.to, command.from, command.bytes, 0, 0, null);
+    } else {
+      const kernel = command.kernel as LevelZeroKernel;
+      // A replay may follow pointers into kinds of memory that are not in use yet.
+      kernel.prepare(command.launch, ALL_INDIRECT_ACCESS);
+      kernel.append(this.#list.handle);
+    }
+  }
+}

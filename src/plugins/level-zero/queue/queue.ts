@@ -1,0 +1,276 @@
+/**
+ * A queue over one or more engines: one computes, and others may copy or replay graphs.
+ *
+ * Order is kept lazily. `barrier` only notes what each engine's next command must wait for: earlier commands of its
+ * own, by a barrier that an in-order list does not need, and those of other engines, by an event. An in-order queue
+ * is one that calls `barrier` after every command, so a run of launches takes no event at all.
+ */
+import type {
+  DriverEvent,
+  DriverGraph,
+  DriverKernel,
+  DriverQueue,
+  Launch,
+  MemoryAdvice,
+  QueueOptions,
+} from '../../contract.js';
+import * as c from '../api/generated/bindings.js';
+import { ze } from '../api/library.js';
+import { optionally } from '../api/result.js';
+import { type Handle, wordArray } from '../api/struct.js';
+import type { LevelZeroContext } from '../context.js';
+import type { LevelZeroDevice } from '../device.js';
+import type { QueueGroup } from '../device-properties.js';
+import { type Activity, activities, type Resource } from '../lifetime.js';
+import type { LevelZeroKernel } from '../program/kernel.js';
+import { appendBarrier, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
+import { LevelZeroEvent } from './event.js';
+import { appendFill, type FillTarget } from './fill.js';
+import type { LevelZeroGraph } from './graph.js';
+import { Progress, type Releasable } from './progress.js';
+
+/** Below this, handing over between engines is taken to cost more than the copy engine saves. */
+const MIN_COPY_ENGINE_BYTES = 32 * 1024;
+
+/** The runtime destroys only a queue whose work is done, so this is for the driver's last steps alone. */
+const SETTLE_MS = 1000;
+
+const ADVICE: Record<MemoryAdvice, number[]> = {
+  readMostly: [c.ZE_MEMORY_ADVICE_SET_READ_MOSTLY],
+  preferDevice: [c.ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION],
+  preferHost: [c.ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION, c.ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION],
+  cached: [c.ZE_MEMORY_ADVICE_BIAS_CACHED],
+  uncached: [c.ZE_MEMORY_ADVICE_BIAS_UNCACHED],
+  none: [
+    c.ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY,
+    c.ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION,
+    c.ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION,
+    c.ZE_MEMORY_ADVICE_BIAS_CACHED,
+  ],
+};
+
+/** An engine, and what its next command must wait for. */
+interface Lane {
+  readonly engine: Engine;
+  /** It has had commands since the queue's last barrier. */
+  busy: boolean;
+  needsBarrier: boolean;
+  readonly mustFollow: Set<Lane>;
+}
+
+export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
+  readonly context: LevelZeroContext;
+  readonly device: LevelZeroDevice;
+  readonly #inOrder: boolean;
+  readonly #blocking: boolean;
+  readonly #profiling: boolean;
+  /** The group of the copy engine, if this queue is to use one itself. */
+  readonly #copyGroup: QueueGroup | undefined;
+  readonly #progress = new Progress();
+  readonly #lanes: Lane[] = [];
+  readonly #compute: Lane;
+  #copy: Lane | undefined;
+  #replay: Lane | undefined;
+  #latestLane: Lane;
+  #latestEvent: LevelZeroEvent | undefined;
+
+  constructor(context: LevelZeroContext, device: LevelZeroDevice, options: QueueOptions) {
+    const { settings, features } = device.driver;
+    const mode = options.mode ?? settings.commandMode;
+    this.context = context;
+    this.device = device;
+    this.#inOrder = options.inOrder || mode !== 'async';
+    this.#blocking = mode === 'sync';
+    this.#profiling = options.profiling;
+    const copyGroup = settings.copyEngine ? device.properties.groups.copy : undefined;
+    // With this hint the driver moves copies to the copy engine itself, and needs no events to keep them in order.
+    const offloadCopies = copyGroup !== undefined && features.copyOffload && this.#hasInOrderLists;
+    this.#copyGroup = offloadCopies ? undefined : copyGroup;
+    this.#compute = this.#addLane(this.#createEngine(undefined, offloadCopies));
+    this.#latestLane = this.#compute;
+    activities.add(this);
+  }
+
+  launch(kernel: DriverKernel, launch: Launch): void {
+    const prepared = kernel as LevelZeroKernel;
+    prepared.prepare(launch, this.context.memory.indirectAccess);
+    prepared.append(this.nextList());
+    this.#end();
+  }
+
+  copy(to: bigint, from: bigint, bytes: number): void {
+    const list = this.#begin(this.#laneForCopy(to, from, bytes)).list();
+    ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
+    this.#end();
+  }
+
+  fill(to: bigint, pattern: Uint8Array, bytes: number): void {
+    appendFill(this, to, pattern, bytes);
+    this.#end();
+  }
+
+  replay(graph: DriverGraph): void {
+    const { usesImmediateLists, driver } = this.device;
+    const needsCommandQueue = usesImmediateLists && !driver.features.immediateAppend;
+    if (needsCommandQueue) this.#replay ??= this.#addLane(BatchingEngine.create(placeOf(this.context, this.device)));
+    (graph as LevelZeroGraph).runOn(this.#begin(this.#replay ?? this.#compute), this.#progress);
+    this.#end();
+  }
+
+  prefetch(address: bigint, bytes: number): void {
+    this.#hint((list) => ze.zeCommandListAppendMemoryPrefetch(list, address, bytes));
+  }
+
+  advise(address: bigint, bytes: number, advice: MemoryAdvice): void {
+    for (const value of ADVICE[advice]) {
+      this.#hint((list) => ze.zeCommandListAppendMemAdvise(list, this.device.handle, address, bytes, value));
+    }
+  }
+
+  record(timed = false): LevelZeroEvent {
+    return timed || this.#profiling ? this.#recordTime() : this.#recordPlain();
+  }
+
+  wait(event: DriverEvent): void {
+    ze.zeCommandListAppendBarrier(this.nextList(), 0, 1, wordArray([(event as LevelZeroEvent).handle]));
+    this.barrier();
+    this.#end();
+  }
+
+  barrier(): void {
+    for (const lane of this.#lanes) {
+      if (!lane.busy) continue;
+      lane.busy = false;
+      lane.needsBarrier = !lane.engine.inOrder;
+      for (const other of this.#lanes) if (other !== lane) other.mustFollow.add(lane);
+    }
+  }
+
+  flush(): void {
+    for (const { engine } of this.#lanes) engine.flush();
+  }
+
+  isIdle(): boolean {
+    return this.#eventAtEnd()?.isDone() ?? true;
+  }
+
+  drain(timeoutMs: number): boolean {
+    const isDone = this.#eventAtEnd()?.waitSync(timeoutMs) ?? true;
+    return isDone && this.#lanes.every(({ engine }) => engine.settle(timeoutMs));
+  }
+
+  destroy(): void {
+    optionally(() => this.drain(SETTLE_MS));
+    activities.delete(this);
+    for (const { engine } of this.#lanes) engine.destroy();
+    this.#progress.reach(this.#progress.submitted);
+  }
+
+  nextList(): Handle {
+    return this.#begin(this.#compute).list();
+  }
+
+  hold(item: Releasable): void {
+    this.#progress.hold(item);
+  }
+
+  get #hasInOrderLists(): boolean {
+    return this.#inOrder && this.device.usesImmediateLists && this.device.driver.features.inOrderLists;
+  }
+
+  #createEngine(copyGroup?: QueueGroup, offloadCopies = false): Engine {
+    const place = placeOf(this.context, this.device, copyGroup);
+    if (!this.device.usesImmediateLists) return BatchingEngine.create(place);
+    return ImmediateEngine.create(place, { inOrder: this.#hasInOrderLists, offloadCopies });
+  }
+
+  #addLane(engine: Engine): Lane {
+    const lane = { engine, busy: false, needsBarrier: false, mustFollow: new Set(this.#lanes) };
+    this.#lanes.push(lane);
+    return lane;
+  }
+
+  /** Within the device's own memory, the compute engine is the faster. */
+  #laneForCopy(to: bigint, from: bigint, bytes: number): Lane {
+    const { memory } = this.context;
+    if (!this.#copyGroup || bytes < MIN_COPY_ENGINE_BYTES || memory.isHost(to) === memory.isHost(from))
+      return this.#compute;
+    this.#copy ??= this.#addLane(this.#createEngine(this.#copyGroup));
+    return this.#copy;
+  }
+
+  /** Appends whatever must come before a lane's next command. */
+  #begin(lane: Lane): Engine {
+    this.#progress.submitted++;
+    lane.busy = true;
+    this.#latestLane = lane;
+    if (lane.mustFollow.size > 0) for (const leader of lane.mustFollow) this.#follow(lane, leader);
+    if (lane.needsBarrier) appendBarrier(lane.engine.list());
+    lane.needsBarrier = false;
+    return lane.engine;
+  }
+
+  #end(): void {
+    if (this.#inOrder) this.barrier();
+    if (this.#blocking) this.#eventAtEnd()?.waitSync(Infinity);
+  }
+
+  #follow(lane: Lane, leader: Lane): void {
+    const event = this.#takeEvent(leader.engine);
+    this.hold(event);
+    appendBarrier(leader.engine.list(), event.handle);
+    leader.engine.flush();
+    ze.zeCommandListAppendBarrier(lane.engine.list(), 0, 1, wordArray([event.handle]));
+    lane.mustFollow.delete(leader);
+  }
+
+  /** A driver may refuse a hint that it does not know. */
+  #hint(append: (list: Handle) => void): void {
+    const list = this.nextList();
+    optionally(() => append(list));
+    this.#end();
+  }
+
+  #takeEvent(signaller: Engine): Resource {
+    return ((signaller.inOrder && this.context.counterEvents) || this.context.events).take();
+  }
+
+  #recordPlain(): LevelZeroEvent {
+    const lane = this.#latestLane;
+    this.barrier();
+    // The command that signals is itself a barrier, for what comes before and for what comes after.
+    lane.needsBarrier = false;
+    const engine = this.#begin(lane);
+    const event = this.#takeEvent(engine);
+    appendBarrier(engine.list(), event.handle);
+    this.barrier();
+    lane.needsBarrier = false;
+    return this.#publish(new LevelZeroEvent(event, this.#progress));
+  }
+
+  #recordTime(): LevelZeroEvent {
+    this.barrier();
+    const engine = this.#begin(this.#compute);
+    const [event, slot] = [this.#takeEvent(engine), this.context.timestamps.take()];
+    ze.zeCommandListAppendWriteGlobalTimestamp(engine.list(), slot.address, event.handle, 0, null);
+    this.barrier();
+    return this.#publish(new LevelZeroEvent(event, this.#progress, { slot, device: this.device }));
+  }
+
+  /** Another queue may wait for the event, and would wait for ever if it stayed in an open list. */
+  #publish(event: LevelZeroEvent): LevelZeroEvent {
+    this.flush();
+    this.#latestEvent = event;
+    return event;
+  }
+
+  /** An event after all work, unless that is known to be done. */
+  #eventAtEnd(): LevelZeroEvent | undefined {
+    const { submitted } = this.#progress;
+    if (this.#progress.hasReached(submitted)) return undefined;
+    if (this.#latestEvent?.position === submitted) return this.#latestEvent;
+    const event = this.#recordPlain();
+    this.hold({ release: () => event.destroy() });
+    return event;
+  }
+}
