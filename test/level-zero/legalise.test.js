@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { test } from 'node:test';
+import { legalise } from '../../dist/plugins/level-zero/program/legalise.js';
+import { testDriverBed } from '../support/level-zero-beds.js';
+import { findTool, needs } from '../support/tools.js';
+import { assemble, fixture, kernelsImage, testOn } from './support.js';
+
+const source = fixture('cast-built-ins.spvasm');
+
+test(
+  'loads through a cast of a built-in become extracts, in a valid module',
+  needs('spirv-as', 'spirv-val', 'spirv-dis'),
+  () => {
+    const input = legalise(assemble(source));
+    execFileSync(findTool('spirv-val'), ['-'], { input });
+    const text = String(execFileSync(findTool('spirv-dis'), ['-'], { input }));
+    assert.doesNotMatch(text, /OpBitcast/);
+    assert.equal(text.match(/OpCompositeExtract|OpVectorExtractDynamic/g).length, 5);
+  },
+);
+
+testOn(
+  testDriverBed(),
+  'the rewritten loads give the same ids',
+  { args: () => [assemble(source)] },
+  async ({ assert }, image) => {
+    const { selectDevice } = await import('offlane');
+    const device = selectDevice('level_zero');
+    const out = new BigUint64Array(4);
+    await device.run((await device.loadProgram(image)).kernel('ids'), { global: [2, 1, 1], offset: [2, 5, 7] }, [
+      out,
+      1n,
+    ]);
+    assert.deepEqual([...out], [0n, 0n, 25752n, 35753n]);
+  },
+);
+
+test('a cast that cannot be rewritten is refused', needs('spirv-as'), () => {
+  const escaping = source.replace('OpReturn\n', '%address = OpConvertPtrToU %u64 %scalars\nOpReturn\n');
+  assert.throws(() => legalise(assemble(escaping)), { code: 'UNSUPPORTED', message: /OpConvertPtrToU .* built-in/ });
+});
+
+test('other modules reach the driver untouched', needs('clang-22'), () => {
+  assert.equal(legalise(kernelsImage()), kernelsImage());
+});
