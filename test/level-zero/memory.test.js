@@ -114,3 +114,25 @@ testOn(bed, 'prefetch and advice reach the driver', async ({ assert, driver }) =
   assert.deepEqual(driver.calls('zeCommandListAppendMemAdvise')[0].args.slice(2), [x.address, 400n, 0n]);
   assert.deepEqual(driver.calls('zeCommandListAppendMemoryPrefetch')[0].args.slice(1), [x.address, 400n]);
 });
+
+const smallCard = testDriverBed({ cards: [{ memory: 2 ** 26 }] });
+
+testOn(
+  smallCard,
+  'memory given up amid an unbroken run of launches is freed safely, and in time',
+  { env: NO_POOL },
+  async ({ assert }, image) => {
+    const { open, i32 } = await import('./test/level-zero/child.js');
+    const { device, add } = await open(image);
+    const total = device.alloc(i32, 1);
+    for (let round = 0; round < 12; round++) {
+      const scratch = device.alloc(i32, 2 ** 22);
+      device.queue.launch(add, 1, [scratch, 1]);
+      scratch.dispose();
+      const event = device.queue.record();
+      device.queue.launch(add, 1, [total, 1]);
+      await event.finish();
+    }
+    assert.deepEqual([...(await total.read())], [12]);
+  },
+);

@@ -45,7 +45,7 @@ export function testOn(bed, name, ...rest) {
   const [{ args = () => [kernelsImage()], env, ...options }, body] = rest.length === 1 ? [{}, ...rest] : rest;
   test(name, { skip: bed.skip || needs('clang-22', 'spirv-as').skip }, () =>
     inTemporaryFolder(async (cache) => {
-      await bed.call(body, { ...options, args: await args(), env: { OFFLANE_CACHE_DIR: cache, ...env } });
+      await bed.call(body, { ...options, args: await args(), env: { OFFLANE_CACHE: cache, ...env } });
     }),
   );
 }

@@ -24,11 +24,13 @@ const DESTROYERS = {
 
 type Kind = keyof typeof DESTROYERS;
 
-/** An object of the driver's that this thread uses. */
-export interface Resource<H = Handle> {
-  readonly handle: H;
-  /** Twice is harmless, and so is a call after shutdown. */
+export interface Releasable {
   release(): void;
+}
+
+/** An object of the driver's that this thread uses. */
+export interface Resource extends Releasable {
+  readonly handle: Handle;
 }
 
 /** Work that must end before anything is destroyed. */
@@ -43,13 +45,15 @@ const EXIT_PATIENCE_MS = 500;
 /** The longest that one call may wait inside the driver, where nothing can interrupt it. */
 const WAIT_SLICE_MS = 20;
 
-const live = new Map<Resource<unknown>, Kind>();
+const live = new Map<Releasable, Kind>();
 export const activities = new Set<Activity>();
 
-/** Takes charge of a handle. A lost device may refuse to destroy it, which nobody could mend. */
-export function own<H>(kind: Kind, handle: H, destroy: () => void): Resource<H> {
+/**
+ * Sees that `destroy` runs once: at the first release, or else at shutdown. A lost device may refuse it, which nobody
+ * could mend.
+ */
+export function own(kind: Kind, destroy: () => void): Releasable {
   const resource = {
-    handle,
     release(): void {
       if (live.delete(resource)) optionally(destroy);
     },
@@ -59,7 +63,7 @@ export function own<H>(kind: Kind, handle: H, destroy: () => void): Resource<H> 
 }
 
 export function adopt(kind: Exclude<Kind, 'memory'>, handle: Handle): Resource {
-  return own(kind, handle, () => ze[DESTROYERS[kind]](handle));
+  return { handle, ...own(kind, () => ze[DESTROYERS[kind]](handle)) };
 }
 
 /** Takes charge of the handle that `call` stores. */

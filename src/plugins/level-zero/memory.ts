@@ -7,10 +7,12 @@ import * as c from './api/generated/bindings.js';
 import { callUnchecked, ze } from './api/library.js';
 import { driverError } from './api/result.js';
 import { chain, type Handle, type Layout, pack, query, queryAddress } from './api/struct.js';
+import { DeferredFrees } from './deferred-frees.js';
 import type { LevelZeroDevice } from './device.js';
 import { own } from './lifetime.js';
 
 const ALIGNMENT = 256;
+const MAX_DEFERRED_BYTES = 256 * 2 ** 20;
 
 const INDIRECT_FLAGS: Record<MemoryKind, number> = {
   host: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST,
@@ -39,6 +41,7 @@ export class Memory {
   indirectAccess = 0;
   /** Rises with each free. An address may then come to mean another allocation, which the driver must be told. */
   generation = 0;
+  readonly frees = new DeferredFrees();
   readonly #context: Handle;
   readonly #liveCounts: Record<MemoryKind, number> = { host: 0, device: 0, shared: 0 };
 
@@ -47,22 +50,33 @@ export class Memory {
   }
 
   allocate(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
-    const address = queryAddress((out) => this.#request(device, kind, bytes, out));
-    const resource = own('memory', address, () => {
-      this.generation++;
-      this.#count(kind, -1);
-      ze.zeMemFree(this.#context, address);
-    });
-    this.#count(kind, 1);
-    const allocation = { address, bytes, free: resource.release };
-    if (kind !== 'device') return { ...allocation, map: () => view(address, bytes) };
-    this.#makeResident(device, allocation);
-    return allocation;
+    if (this.frees.bytes > MAX_DEFERRED_BYTES) this.frees.hurry();
+    try {
+      return this.#allocateNow(device, kind, bytes);
+    } catch (error) {
+      if ((error as OffloadError).code !== 'OUT_OF_MEMORY' || this.frees.bytes === 0) throw error;
+      this.frees.hurry();
+      return this.#allocateNow(device, kind, bytes);
+    }
   }
 
   isHost(address: bigint): boolean {
     const ask = (out: Buffer) => ze.zeMemGetAllocProperties(this.#context, address, out, null);
     return query(c.ze_memory_allocation_properties_t, ask).type === c.ZE_MEMORY_TYPE_HOST;
+  }
+
+  #allocateNow(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
+    const address = queryAddress((out) => this.#request(device, kind, bytes, out));
+    const memory = own('memory', () => {
+      this.generation++;
+      this.#count(kind, -1);
+      ze.zeMemFree(this.#context, address);
+    });
+    this.#count(kind, 1);
+    const allocation = { address, bytes, free: () => this.frees.add(memory, bytes) };
+    if (kind !== 'device') return { ...allocation, map: () => view(address, bytes) };
+    this.#makeResident(device, allocation);
+    return allocation;
   }
 
   #request(device: LevelZeroDevice, kind: MemoryKind, bytes: number, out: BigUint64Array): void {

@@ -98,7 +98,8 @@ export class LevelZeroKernel implements DriverKernel {
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   readonly properties: KernelProperties;
-  readonly #facts: KernelFacts;
+  readonly isIndirect: boolean;
+  readonly #largeBuffers: boolean;
   readonly #slots: Slot[];
   readonly #maxGroupCount: Triple;
   readonly #groupCount = new Uint32Array(new ArrayBuffer(c.ze_group_count_t.bytes));
@@ -113,7 +114,8 @@ export class LevelZeroKernel implements DriverKernel {
     this.name = facts.name;
     this.parameters = facts.parameters;
     this.properties = readProperties(module.device, handle);
-    this.#facts = facts;
+    this.isIndirect = facts.indirect;
+    this.#largeBuffers = facts.largeBuffers;
     const { offsets, bytes } = layOutParameters(facts.parameters);
     const block = new ArrayBuffer(bytes);
     this.#slots = facts.parameters.map(({ kind, size }, index) => {
@@ -134,7 +136,7 @@ export class LevelZeroKernel implements DriverKernel {
       }
       if (globalOffset[axis] !== 0) this.#checkOffset(globalOffset[axis]);
     }
-    if (!this.#facts.largeBuffers) this.#checkExtents(extents);
+    if (!this.#largeBuffers) this.#checkExtents(extents);
   }
 
   /** Gives the driver all that it captures when the kernel is appended. */
@@ -159,7 +161,7 @@ export class LevelZeroKernel implements DriverKernel {
   }
 
   allowIndirectAccess(flags: number): void {
-    if (!this.#facts.indirect || flags === this.#indirectAccess) return;
+    if (!this.isIndirect || flags === this.#indirectAccess) return;
     ze.zeKernelSetIndirectAccess(this.handle, flags);
     this.#indirectAccess = flags;
   }

@@ -3,7 +3,7 @@ import { ze } from '../api/library.js';
 import type { Handle } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
-import type { Releasable } from './progress.js';
+import type { Releasable } from '../lifetime.js';
 
 export const SEED_BYTES = 4096;
 

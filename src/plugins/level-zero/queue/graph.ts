@@ -9,17 +9,19 @@ import { optionally } from '../api/result.js';
 import { type Handle, pack, wordArray } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
-import type { Resource } from '../lifetime.js';
+import type { Releasable, Resource } from '../lifetime.js';
 import { ALL_INDIRECT_ACCESS } from '../memory.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
 import { appendFill, type FillTarget } from './fill.js';
 import { MutableLaunch, mutableCapabilities } from './mutable-launch.js';
-import type { Progress, Releasable } from './progress.js';
+import type { Progress } from './progress.js';
 
 export class LevelZeroGraph implements DriverGraph, FillTarget {
   readonly context: LevelZeroContext;
   readonly device: LevelZeroDevice;
+  /** Some kernel of it has had indirect access. */
+  isIndirect = false;
   readonly #list: Resource;
   readonly #listAsArray: BigUint64Array;
   readonly #held: Releasable[] = [];
@@ -60,7 +62,9 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
 
   /** A list may change only while no replay of it is pending. Recording again is better than waiting for that. */
   update(index: number, command: LaunchCommand): boolean {
-    (command.kernel as LevelZeroKernel).check(command.launch);
+    const kernel = command.kernel as LevelZeroKernel;
+    kernel.check(command.launch);
+    this.isIndirect ||= kernel.isIndirect;
     for (const [progress, position] of this.#replays) {
       if (!progress.hasReached(position)) return false;
       this.#replays.delete(progress);
@@ -98,6 +102,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
       // A replay may follow pointers into kinds of memory that are not in use yet.
       kernel.prepare(command.launch, ALL_INDIRECT_ACCESS);
       kernel.append(this.#list.handle);
+      this.isIndirect ||= kernel.isIndirect;
     }
   }
 }

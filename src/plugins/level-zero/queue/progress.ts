@@ -1,8 +1,5 @@
 /** How far a queue's work is known to have got, and what must be kept until it gets further. */
-
-export interface Releasable {
-  release(): void;
-}
+import type { Releasable } from '../lifetime.js';
 
 export class Progress {
   /** The number of commands so far. */

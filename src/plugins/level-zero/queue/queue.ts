@@ -19,15 +19,16 @@ import { ze } from '../api/library.js';
 import { optionally } from '../api/result.js';
 import { type Handle, wordArray } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
+import type { MemoryUser } from '../deferred-frees.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { QueueGroup } from '../device-properties.js';
-import { type Activity, activities, type Resource } from '../lifetime.js';
+import { activities, type Releasable, type Resource } from '../lifetime.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
 import { LevelZeroEvent } from './event.js';
 import { appendFill, type FillTarget } from './fill.js';
 import type { LevelZeroGraph } from './graph.js';
-import { Progress, type Releasable } from './progress.js';
+import { Progress } from './progress.js';
 
 /** Below this, handing over between engines is taken to cost more than the copy engine saves. */
 const MIN_COPY_ENGINE_BYTES = 32 * 1024;
@@ -58,7 +59,7 @@ interface Lane {
   readonly mustFollow: Set<Lane>;
 }
 
-export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
+export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   readonly context: LevelZeroContext;
   readonly device: LevelZeroDevice;
   readonly #inOrder: boolean;
@@ -72,6 +73,8 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
   #copy: Lane | undefined;
   #replay: Lane | undefined;
   #latestLane: Lane;
+  /** The position of the latest kernel with indirect access. */
+  #latestIndirect = 0;
   #latestEvent: LevelZeroEvent | undefined;
 
   constructor(context: LevelZeroContext, device: LevelZeroDevice, options: QueueOptions) {
@@ -89,12 +92,18 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
     this.#compute = this.#addLane(this.#createEngine(undefined, offloadCopies));
     this.#latestLane = this.#compute;
     activities.add(this);
+    context.memory.frees.users.add(this);
+  }
+
+  get hasIndirectWork(): boolean {
+    return !this.#progress.hasReached(this.#latestIndirect);
   }
 
   launch(kernel: DriverKernel, launch: Launch): void {
     const prepared = kernel as LevelZeroKernel;
     prepared.prepare(launch, this.context.memory.indirectAccess);
     prepared.append(this.nextList());
+    if (prepared.isIndirect) this.#latestIndirect = this.#progress.submitted;
     this.#end();
   }
 
@@ -113,7 +122,9 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
     const { usesImmediateLists, driver } = this.device;
     const needsCommandQueue = usesImmediateLists && !driver.features.immediateAppend;
     if (needsCommandQueue) this.#replay ??= this.#addLane(BatchingEngine.create(placeOf(this.context, this.device)));
-    (graph as LevelZeroGraph).runOn(this.#begin(this.#replay ?? this.#compute), this.#progress);
+    const recorded = graph as LevelZeroGraph;
+    recorded.runOn(this.#begin(this.#replay ?? this.#compute), this.#progress);
+    if (recorded.isIndirect) this.#latestIndirect = this.#progress.submitted;
     this.#end();
   }
 
@@ -162,6 +173,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, Activity {
   destroy(): void {
     optionally(() => this.drain(SETTLE_MS));
     activities.delete(this);
+    this.context.memory.frees.users.delete(this);
     for (const { engine } of this.#lanes) engine.destroy();
     this.#progress.reach(this.#progress.submitted);
   }
