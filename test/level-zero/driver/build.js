@@ -69,6 +69,7 @@ function compileCommands() {
     join(includeFolder, 'level_zero'),
   ];
   const defines = Object.entries(paths).map(([name, path]) => `-D${name}="${path}"`);
+  defines.push('-DCL_TARGET_OPENCL_VERSION=300');
   // All sources make one translation unit, as reading the headers once for each takes several times as long.
   const compile = (folder, flags) => {
     const includes = sourcesIn(folder, /\.cpp$/).flatMap((source) => ['-include', source]);
@@ -76,7 +77,7 @@ function compileCommands() {
   };
   const library = ['-shared', '-fPIC', '-fno-gnu-unique', '-Wl,-z,defs,-z,nodelete'];
   return [
-    ['executor', compile(join(here, 'executor'), ['-lOpenCL'])],
+    ['executor', compile(join(here, 'executor'), ['-lOpenCL', '-static-libstdc++', '-static-libgcc'])],
     ['driver.so', compile(here, [...library, `-Wl,--version-script=${join(here, 'exports.map')}`])],
   ];
 }

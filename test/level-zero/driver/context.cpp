@@ -1,0 +1,60 @@
+#include "context.h"
+
+#include "driver.h"
+#include "engine.h"
+#include "executor.h"
+#include "lock.h"
+
+using namespace driver;
+
+Ref<Device> Context::findDevice(ze_device_handle_t handle) const {
+  const auto device = find<Device>(handle);
+  const bool visible =
+      devices.empty() || std::ranges::any_of(devices, [&](auto& each) { return each->contains(*device); });
+  expect(visible, invalid, "the device is not in the context");
+  return device;
+}
+
+void Context::lose() {
+  lost = true;
+  if (executor) executor->kill();
+  dropCommandsOf(*this);
+  changed.notify_all();
+}
+
+ze_result_t Context::waitUntil(uint64_t nanoseconds, const std::function<bool()>& done) {
+  const std::chrono::nanoseconds timeout(std::min<uint64_t>(nanoseconds, INT64_MAX / 2));
+  const auto over = [&] { return lost || done(); };
+  const bool finished = nanoseconds == 0 ? over() : changed.wait_for(driverLock, timeout, over);
+  failIfLost(*this);
+  return finished ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+}
+
+void driver::loseEveryContext() {
+  for (const auto& object : liveObjects()) {
+    if (const auto context = std::dynamic_pointer_cast<Context>(object)) context->lose();
+  }
+}
+
+ze_result_t zeContextCreateEx(ze_driver_handle_t driver, const ze_context_desc_t* descriptor, uint32_t deviceCount,
+                              ze_device_handle_t* devices, ze_context_handle_t* handle) {
+  find<Driver>(driver);
+  checked(descriptor, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+  const auto context = std::make_shared<Context>();
+  context->devices = findAll<Device>(deviceCount, devices);
+  return publish(context, handle);
+}
+
+ze_result_t zeContextCreate(ze_driver_handle_t driver, const ze_context_desc_t* descriptor,
+                            ze_context_handle_t* handle) {
+  return zeContextCreateEx(driver, descriptor, 0, nullptr, handle);
+}
+
+ze_result_t zeContextDestroy(ze_context_handle_t handle) {
+  return destroyHandle<Context>(handle);
+}
+
+ze_result_t zeContextGetStatus(ze_context_handle_t handle) {
+  find<Context>(handle);
+  return ZE_RESULT_SUCCESS;
+}
