@@ -1,0 +1,71 @@
+import type { Signature } from '../core/signature.js';
+import { cloneFunc, instructionsOf } from '../ir/edit.js';
+import type { Attributes, Func, Instruction } from '../ir/ir.js';
+import { inlineCalls } from '../ir/passes/inline.js';
+import { cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
+import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
+import type { KernelDescription, LoweredKernel, LowerOptions, Target } from './lowered.js';
+import { boundBuiltins, boundParameters, lowerSubgroupBuiltins } from './steps/builtins.js';
+import { lowerCollectives } from './steps/collectives.js';
+import { checkPrivateMemory, globalsUsedBy, isLocal, type Layout, layOut, placeGlobals } from './steps/layout.js';
+import { linkMaths } from './steps/maths.js';
+import { applyPrecision } from './steps/precision.js';
+import { exitAfterFaults, lowerPrintf } from './steps/reports.js';
+
+/** What the kernels of one module share. */
+export interface ModuleContext {
+  target: Target;
+  options: LowerOptions;
+  data: Layout;
+  precision: Attributes['precision'];
+}
+
+function observesSubgroups({ op, attributes }: Instruction): boolean {
+  if (op === 'builtin') return attributes.name!.startsWith('subgroup');
+  return op === 'shuffle' || op === 'ballot' || op === 'collective' || attributes.scope === 'subgroup';
+}
+
+/** The steps that are the same for every variant, so that all have one description and one layout. */
+function lowerRuntimeServices(
+  func: Func,
+  { target, precision }: ModuleContext,
+): { description: KernelDescription; local: Layout } {
+  const { parameters, requiredGroupSize, requiredSubgroupSize } = func.entryPoint!;
+  inlineCalls(func);
+  exitAfterFaults(func);
+  cleanUp(func);
+  applyPrecision(func, precision);
+  const description: KernelDescription = { name: func.name, parameters, localMemoryBytes: 0 };
+  if (requiredGroupSize) description.requiredGroupSize = requiredGroupSize;
+  const instructions = instructionsOf(func.blocks);
+  if (instructions.some(observesSubgroups)) {
+    description.subgroupSize = requiredSubgroupSize ?? target.subgroupSize;
+    lowerCollectives(func, description.subgroupSize, target.maxGroupSize);
+    lowerSubgroupBuiltins(func, description.subgroupSize);
+  }
+  if (instructions.some(({ op }) => op === 'printf')) description.printFormats = lowerPrintf(func);
+  const local = layOut(globalsUsedBy(func).filter(isLocal));
+  description.localMemoryBytes = local.bytes;
+  return { description, local };
+}
+
+/** Leaves `kernel` as it is, since other kernels may call it. */
+export function lowerKernel(kernel: Func, signature: Signature | undefined, context: ModuleContext): LoweredKernel {
+  const { target, options, data } = context;
+  const func = cloneFunc(kernel);
+  const { description, local } = lowerRuntimeServices(func, context);
+
+  const subgroupSize = description.subgroupSize ?? target.subgroupSize;
+  boundBuiltins(func, { small: options.small, maxGroupSize: target.maxGroupSize, subgroupSize });
+  if (signature) boundParameters(func, signature, options.small);
+  widenSmallIntegers(func);
+  optimiseFunc(func);
+
+  // The library comes in late, when each `math` operation has been merged and hoisted as a whole.
+  const linked = linkMaths(func, target);
+  if (widenSmallIntegers(func) || linked) optimiseFunc(func);
+  if (placeGlobals(func, data, local)) cleanUp(func);
+  routeSmallCopies(func);
+  checkPrivateMemory(func);
+  return { description, func };
+}

@@ -1,0 +1,38 @@
+/** The pipeline that the host and CUDA share: from SPIR-V to kernels that are ready for a code generator. */
+import type { Signature } from '../core/signature.js';
+import type { Module } from '../ir/ir.js';
+import { reflect } from '../spirv/reflect.js';
+import { translate } from '../spirv/translate/index.js';
+import { lowerKernel } from './lower-kernel.js';
+import type { LoweredModule, LowerOptions, ProgramSource, Target } from './lowered.js';
+import { layOutData } from './steps/layout.js';
+import { precisionOf } from './steps/precision.js';
+
+export interface IrSource {
+  module: Module;
+  /** Of the kernels that have one, by name. */
+  signatures?: ReadonlyMap<string, Signature | undefined>;
+  buildOptions?: string;
+}
+
+export function lowerIr(
+  { module, signatures, buildOptions = '' }: IrSource,
+  target: Target,
+  options: LowerOptions,
+): LoweredModule {
+  const { layout, segment } = layOutData(module.globals);
+  const context = { target, options, data: layout, precision: precisionOf(buildOptions) };
+  const kernels = module.functions.filter(({ entryPoint, name }) => entryPoint && name === (options.only ?? name));
+  return {
+    kernels: kernels.map((kernel) => lowerKernel(kernel, signatures?.get(kernel.name), context)),
+    data: segment,
+  };
+}
+
+export function lowerModule(source: ProgramSource, target: Target, options: LowerOptions): LoweredModule {
+  const { images, specConstants } = source;
+  const entryPoints = images.flatMap(({ bytes }) => reflect(bytes).entryPoints);
+  const signatures = new Map(entryPoints.map(({ name, signature }) => [name, signature]));
+  const buildOptions = [...images.map((image) => image.options), source.buildOptions].join(' ');
+  return lowerIr({ module: translate(images, specConstants), signatures, buildOptions }, target, options);
+}

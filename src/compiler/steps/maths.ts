@@ -1,0 +1,53 @@
+import { OffloadError } from '../../core/error.js';
+import { cloneFunc, instructionsOf } from '../../ir/edit.js';
+import type { Func, Instruction } from '../../ir/ir.js';
+import { inlineCalls } from '../../ir/passes/inline.js';
+import { optimiseFunc } from '../../ir/passes/optimise.js';
+import { libraryFunction } from '../../maths/library.js';
+import type { Target } from '../lowered.js';
+
+/** Each library function is optimised once in a thread. Its own `math` operations stay, as targets differ on them. */
+const optimised = new Map<Func, Func>();
+
+const operandTypes = ({ operands }: Instruction) => operands.map(({ type }) => type);
+
+function libraryBody(instruction: Instruction): Func {
+  const { type, attributes } = instruction;
+  const original = libraryFunction(attributes.name!, type, operandTypes(instruction));
+  if (!original) {
+    const signature = `${attributes.name}(${operandTypes(instruction).join(', ')}): ${type}`;
+    throw new OffloadError('UNSUPPORTED', `Cannot build the kernel: the maths library has no ${signature}.`);
+  }
+  if (!optimised.has(original)) {
+    const body = cloneFunc(original);
+    inlineCalls(body);
+    optimiseFunc(body);
+    optimised.set(original, body);
+  }
+  return optimised.get(original)!;
+}
+
+/** Says whether it made the instruction a call. */
+function link(instruction: Instruction, target: Target): boolean {
+  const { name, precision } = instruction.attributes;
+  const names = precision === 'fast' ? [`native_${name}`, name!] : [name!];
+  const own = names.find((candidate) => target.hasMath(candidate, instruction.type, operandTypes(instruction)));
+  if (own) {
+    instruction.attributes = { ...instruction.attributes, name: own };
+    return false;
+  }
+  instruction.attributes = { callee: libraryBody(instruction) };
+  instruction.op = 'call';
+  return true;
+}
+
+/** Inlines the library's code for each `math` operation that the target lacks, and says whether there were any. */
+export function linkMaths(func: Func, target: Target): boolean {
+  for (let changed = false; ; changed = true) {
+    const linked = instructionsOf(func.blocks).filter(
+      (candidate) => candidate.op === 'math' && link(candidate, target),
+    );
+    if (linked.length === 0) return changed;
+    inlineCalls(func);
+  }
+}
