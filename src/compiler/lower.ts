@@ -34,5 +34,16 @@ export function lowerModule(source: ProgramSource, target: Target, options: Lowe
   const entryPoints = images.flatMap(({ bytes }) => reflect(bytes).entryPoints);
   const signatures = new Map(entryPoints.map(({ name, signature }) => [name, signature]));
   const buildOptions = [...images.map((image) => image.options), source.buildOptions].join(' ');
-  return lowerIr({ module: translate(images, specConstants), signatures, buildOptions }, target, options);
+  return lowerIr(
+    {
+      module: translate(
+        images.map(({ bytes }) => bytes),
+        specConstants,
+      ),
+      signatures,
+      buildOptions,
+    },
+    target,
+    options,
+  );
 }

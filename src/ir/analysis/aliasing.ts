@@ -1,5 +1,6 @@
 /** Simple rules for which accesses may touch the same bytes. */
-import { Global, type Instruction, integerOf, isResultOf, type Value } from '../ir.js';
+import { instructionsOf } from '../edit.js';
+import { type Block, Global, type Instruction, integerOf, isResultOf, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { bytesOf, isPointer, type Space, spaceOf } from '../types.js';
 
@@ -66,4 +67,13 @@ export function clobberOf(instruction: Instruction): Clobber | undefined {
   }
   if (op === 'call' || op === 'atomic' || op === 'compareExchange' || attributes.volatile) return everything;
   return SYNCHRONISING.has(op) ? sharedMemory : undefined;
+}
+
+/** Blocks with more writes than this are taken to change everything, which bounds the time of a query. */
+const MAX_WRITES = 64;
+
+/** What may change while these blocks run. */
+export function clobbersIn(blocks: Iterable<Block>): Clobber {
+  const clobbers = instructionsOf(blocks).flatMap((instruction) => clobberOf(instruction) ?? []);
+  return clobbers.length > MAX_WRITES ? everything : (location) => clobbers.some((clobber) => clobber(location));
 }

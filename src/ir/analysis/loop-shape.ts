@@ -1,10 +1,15 @@
 import { instructionsOf } from '../edit.js';
 import type { FlowGraph, IncomingEdge } from '../flow-graph.js';
-import { type Block, Instruction, Parameter, type Value } from '../ir.js';
-import type { Loop } from '../loops.js';
+import { type Block, Constant, Instruction, isResultOf, Parameter, type Value } from '../ir.js';
+import type { Loop, LoopForest } from '../loops.js';
 
 export function isDefinedIn(value: Value, blocks: ReadonlySet<Block>): boolean {
   return (value instanceof Instruction || value instanceof Parameter) && blocks.has(value.block);
+}
+
+export function innermostLoops({ loops }: LoopForest): Loop[] {
+  const parents = new Set(loops.map(({ parent }) => parent));
+  return loops.filter((loop) => !parents.has(loop));
 }
 
 export function entriesOf(loop: Loop, graph: FlowGraph): IncomingEdge[] {
@@ -38,4 +43,17 @@ export function checkAt({
 }: Block): { condition: Value; passes: boolean } | undefined {
   const failing = kind === 'branch' ? edges.findIndex(({ target }) => isFaultBlock(target)) : -1;
   return failing < 0 ? undefined : { condition: operands[0], passes: failing === 1 };
+}
+
+/** What a check requires, as `index < length` without signs; undefined if it is of another form. */
+export function boundsCheckAt(block: Block): { index: Value; length: Value } | undefined {
+  const check = checkAt(block);
+  if (!check || !isResultOf(check.condition, check.passes ? 'ult' : 'ule')) return undefined;
+  const [index, length] = check.passes ? check.condition.operands : check.condition.operands.toReversed();
+  return { index, length };
+}
+
+/** Makes the check that ends the block always pass. */
+export function dropCheck(block: Block): void {
+  block.terminator.operands = [new Constant('bool', checkAt(block)!.passes)];
 }

@@ -73,11 +73,6 @@ export class Ranges {
     return isEmpty(a) || isEmpty(b) ? EMPTY : rule(a, b, bitsOf(operands[0].type));
   }
 
-  /** Lets a pass ask about a value that it has just made, and that equals one that was analysed. */
-  alias(made: Value, analysed: Value): void {
-    if (!(made instanceof Constant) && !this.ranges.has(made)) this.ranges.set(made, this.of(analysed));
-  }
-
   private refined(range: Range, facts: readonly Fact[]): Range {
     let result = range;
     for (const fact of facts) {

@@ -1,14 +1,10 @@
-import { type Clobber, clobberOf, isAlwaysValid, locationOf } from '../analysis/aliasing.js';
+import { type Clobber, clobbersIn, isAlwaysValid, locationOf } from '../analysis/aliasing.js';
 import { entriesOf, exitingBlocks, isDefinedIn } from '../analysis/loop-shape.js';
 import { Builder } from '../builder.js';
-import { instructionsOf } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 import { type Loop, LoopForest } from '../loops.js';
 import { withConstant } from '../rules/rule.js';
-
-/** A loop with more writes than this keeps its loads, which bounds the time spent on aliasing. */
-const MAX_WRITES = 64;
 
 /** Gives each loop a single entry, from a block that leads nowhere else. */
 export function addPreheaders(func: Func): { graph: FlowGraph; forest: LoopForest } {
@@ -39,14 +35,14 @@ function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   const preheader = entriesOf(loop, graph)[0].source;
   const sizeBefore = preheader.instructions.length;
   const lastAlwaysRun = [...exitingBlocks(loop), ...loop.latches].reduce((a, b) => graph.commonDominator(a, b));
-  let clobbers: Clobber[] | undefined;
+  let clobber: Clobber | undefined;
 
   const isInvariant = (value: Value) => !isDefinedIn(isFreeOffset(value) ? value.operands[0] : value, loop.blocks);
   const canLoadEarly = (load: Instruction, block: Block) => {
     const location = locationOf(load);
     if (!graph.dominates(block, lastAlwaysRun) && !isAlwaysValid(location)) return false;
-    clobbers ??= instructionsOf(loop.blocks).flatMap((instruction) => clobberOf(instruction) ?? []);
-    return clobbers.length <= MAX_WRITES && !clobbers.some((clobber) => clobber(location));
+    clobber ??= clobbersIn(loop.blocks);
+    return !clobber(location);
   };
   const move = (instruction: Instruction) => {
     instruction.block = preheader;
@@ -56,9 +52,10 @@ function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   // What could leave an inner loop is in that loop's preheader by now.
   for (const block of [...loop.blocks].filter((member) => forest.loopOf(member) === loop)) {
     for (const instruction of block.instructions) {
-      const { effect, operands } = instruction;
-      if ((effect !== 'pure' && effect !== 'read') || withConstant(instruction, 'offset')) continue;
-      if (!operands.every(isInvariant) || (effect === 'read' && !canLoadEarly(instruction, block))) continue;
+      const { op, effect, operands } = instruction;
+      const isLoad = op === 'load' && effect === 'read';
+      if ((effect !== 'pure' && !isLoad) || withConstant(instruction, 'offset')) continue;
+      if (!operands.every(isInvariant) || (isLoad && !canLoadEarly(instruction, block))) continue;
       for (const operand of operands) {
         if (isDefinedIn(operand, loop.blocks)) move(operand as Instruction);
       }

@@ -1,34 +1,78 @@
+/** The order of the passes. Each says whether it changed anything, and only then is it cleaned up after. */
+import { FlowGraph } from '../flow-graph.js';
 import type { Func, Module } from '../ir.js';
+import { applyRanges } from './apply-ranges.js';
 import { simplifyControlFlow } from './control-flow.js';
 import { removeDeadCode } from './dead-code.js';
+import { expandDivisions } from './divide.js';
+import { foldOffsets } from './fold-offsets.js';
+import { forwardLoads } from './forward-loads.js';
 import { hoistInvariants } from './hoist.js';
+import { hoistChecks } from './hoist-checks.js';
+import { convertBranches } from './if-convert.js';
 import { inlineCalls } from './inline.js';
+import { narrowByRange, narrowByUse } from './narrow.js';
 import { numberValues } from './number-values.js';
 import { promoteAllocas } from './promote.js';
 import { makeReducible } from './reducible.js';
+import { rotateLoops } from './rotate.js';
 import { simplify } from './simplify.js';
 import { inferSpaces } from './spaces.js';
+import { unrollLoops } from './unroll.js';
+
+export type Pass = (func: Func) => boolean;
 
 /** Each round leaves valid code, so stopping early costs only speed. It keeps build time linear. */
 const MAX_ROUNDS = 8;
 
+/** Says whether any of the passes changed something. */
+function runAll(func: Func, passes: readonly Pass[]): boolean {
+  return passes.filter((pass) => pass(func)).length > 0;
+}
+
 /** Runs the cheap passes until they find nothing more. They copy no code. */
 export function cleanUp(func: Func): void {
-  for (let round = 0, changed = true; changed && round < MAX_ROUNDS; round++) {
-    changed = promoteAllocas(func);
-    changed = simplify(func) || changed;
-    changed = inferSpaces(func) || changed;
-    changed = numberValues(func) || changed;
-    changed = removeDeadCode(func) || changed;
-    changed = simplifyControlFlow(func) || changed;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const opensMore = runAll(func, [promoteAllocas, simplify, inferSpaces, numberValues]);
+    // Removing dead code helps only the pass that follows it here.
+    removeDeadCode(func);
+    if (!simplifyControlFlow(func) && !opensMore) return;
   }
 }
 
+/** Runs the passes and cleans up, again while that changes something, up to `rounds` times. */
+export function runStage(func: Func, passes: readonly Pass[], rounds = 1): void {
+  for (let round = 0; round < rounds && runAll(func, passes); round++) cleanUp(func);
+}
+
+function hasLoop(func: Func): boolean {
+  const graph = new FlowGraph(func);
+  return graph.order.some((block) => graph.closesCycle(block));
+}
+
+/** The part of `optimiseFunc` that only removes work, and leaves the code in the shape that its author gave it. */
+export function reduce(func: Func): void {
+  cleanUp(func);
+  runStage(func, [makeReducible, applyRanges, forwardLoads], 3);
+}
+
 export function optimiseFunc(func: Func): void {
-  cleanUp(func);
-  makeReducible(func);
-  hoistInvariants(func);
-  cleanUp(func);
+  reduce(func);
+  const loops = hasLoop(func);
+  if (loops) {
+    runStage(func, [hoistInvariants, hoistChecks]);
+    runStage(func, [unrollLoops], 4);
+    runStage(func, [applyRanges]);
+  }
+  // Ranges come before rotation and selects, which hide the conditions that they are drawn from.
+  runStage(func, [foldOffsets, removeDeadCode, narrowByRange, simplify, expandDivisions]);
+  runStage(func, [forwardLoads, narrowByUse]);
+  runStage(func, [convertBranches], 4);
+  if (loops) {
+    runStage(func, [rotateLoops]);
+    runStage(func, [hoistInvariants]);
+    simplifyControlFlow(func);
+  }
 }
 
 /** Inlines and optimises every function. */

@@ -1,0 +1,163 @@
+/** Computes in 32 bits what is held in 64: where ranges show that it fits, or where only its low half is used. */
+import { I32, isWithin, U32 } from '../analysis/intervals.js';
+import { Ranges } from '../analysis/ranges.js';
+import type { Builder } from '../builder.js';
+import { type Retyping, retypeParameters } from '../edit.js';
+import { FlowGraph } from '../flow-graph.js';
+import { type Func, Instruction, integerOf, type Parameter, type Range, type Value } from '../ir.js';
+import type { Operation } from '../operations.js';
+import { UNSIGNED_FORMS } from '../rules/choices.js';
+import { wrapping } from '../rules/rule.js';
+import { applyRewrites, planRewrites, type Rewrite } from './planned.js';
+
+const low = (builder: Builder, value: Value) => (value.type === 'i64' ? builder.convert('trunc', value, 'i32') : value);
+const fitsSigned = (range: Range) => isWithin(range, I32);
+const fitsUnsigned = (range: Range) => isWithin(range, U32);
+
+/** Does `op` on the low halves of the operands, and extends an integer result. */
+function onLowHalves({ type }: Instruction, op: Operation, signed: boolean, noSignedWrap = false): Rewrite {
+  return (builder, operands) => {
+    const halves = operands.map((value) => low(builder, value));
+    const result = builder.emit(op, type === 'i64' ? 'i32' : type, halves, wrapping(noSignedWrap));
+    return type === 'i64' ? builder.resize(result, type, signed) : result;
+  };
+}
+
+function asLowHalf(signed: boolean): Retyping {
+  return { type: 'i32', pack: low, unpack: (builder, half) => builder.resize(half, 'i64', signed) };
+}
+
+/** `ranges` has those of the integer operands. */
+type Narrowing = (instruction: Instruction, ranges: Range[], result: Range) => Rewrite | undefined;
+
+const arithmetic: Narrowing = (instruction, ranges, result) => {
+  return fitsSigned(result) ? onLowHalves(instruction, instruction.op, true, ranges.every(fitsSigned)) : undefined;
+};
+
+const bitwise: Narrowing = (instruction, _, result) => {
+  return fitsSigned(result) || fitsUnsigned(result)
+    ? onLowHalves(instruction, instruction.op, fitsSigned(result))
+    : undefined;
+};
+
+const unsigned: Narrowing = (instruction, ranges, result) => {
+  const op =
+    instruction.op === 'signedToFloat' ? 'unsignedToFloat' : (UNSIGNED_FORMS[instruction.op] ?? instruction.op);
+  return ranges.every(fitsUnsigned) ? onLowHalves(instruction, op, fitsSigned(result)) : undefined;
+};
+
+const signed: Narrowing = (instruction, ranges, result) => {
+  const fits = ranges.every(fitsSigned) && fitsSigned(result);
+  return fits ? onLowHalves(instruction, instruction.op, true) : unsigned(instruction, ranges, result);
+};
+
+/** A negative index that fits is 2^31 or more as a u32, which is past any length that fits. */
+const boundsCheck: Narrowing = (instruction, [index, length], result) => {
+  const fits = isWithin(index, [I32[0], U32[1]]) && isWithin(length, [0n, I32[1]]);
+  return fits ? onLowHalves(instruction, instruction.op, true) : signed(instruction, [index, length], result);
+};
+
+function shift(narrowing: Narrowing): Narrowing {
+  return (instruction, ranges, result) =>
+    isWithin(ranges[1], [0n, 31n]) ? narrowing(instruction, ranges, result) : undefined;
+}
+
+const NARROWINGS: Partial<Record<Operation, Narrowing>> = {
+  add: arithmetic,
+  sub: arithmetic,
+  mul: arithmetic,
+  shl: shift(arithmetic),
+  and: bitwise,
+  or: bitwise,
+  xor: bitwise,
+  select: bitwise,
+  sdiv: signed,
+  srem: signed,
+  smin: signed,
+  smax: signed,
+  ashr: shift(signed),
+  udiv: unsigned,
+  urem: unsigned,
+  umin: unsigned,
+  umax: unsigned,
+  lshr: shift(unsigned),
+  popcount: unsigned,
+  eq: signed,
+  ne: signed,
+  slt: signed,
+  sle: signed,
+  ult: boundsCheck,
+  ule: signed,
+  signedToFloat: signed,
+  unsignedToFloat: unsigned,
+};
+
+function wideParameters({ order }: FlowGraph): Parameter[] {
+  return order.slice(1).flatMap(({ parameters }) => parameters.filter(({ type }) => type === 'i64'));
+}
+
+function apply(
+  func: Func,
+  graph: FlowGraph,
+  rewrites: Map<Instruction, Rewrite>,
+  retypings: Map<Parameter, Retyping>,
+): boolean {
+  retypeParameters(func, graph, retypings);
+  return applyRewrites(func, graph, rewrites) || retypings.size > 0;
+}
+
+export function narrowByRange(func: Func, ranges = new Ranges(func)): boolean {
+  const rewrites = planRewrites(ranges.graph, (instruction) => {
+    const { op, type, operands, block } = instruction;
+    const narrowing = NARROWINGS[op];
+    if (!narrowing || operands.at(-1)!.type !== 'i64') return undefined;
+    const operandRanges = operands.filter((value) => value.type === 'i64').map((value) => ranges.at(value, block));
+    return narrowing(instruction, operandRanges, type === 'i64' ? ranges.of(instruction) : [0n, 0n]);
+  });
+  const retypings = new Map<Parameter, Retyping>();
+  for (const parameter of wideParameters(ranges.graph)) {
+    const range = ranges.of(parameter);
+    if (fitsSigned(range) || fitsUnsigned(range)) retypings.set(parameter, asLowHalf(fitsSigned(range)));
+  }
+  return apply(func, ranges.graph, rewrites, retypings);
+}
+
+const LOW_FROM_LOW: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'and', 'or', 'xor', 'select']);
+
+/** Whether the low half of an i64 result depends only on the low halves of the operands. */
+function passesLowHalves({ op, type, operands }: Instruction): boolean {
+  if (type !== 'i64') return false;
+  return LOW_FROM_LOW.has(op) || (op === 'shl' && ((integerOf(operands[1]) ?? 32n) & 63n) < 32n);
+}
+
+/** The i64 values whose upper half matters. */
+function findWideUses(graph: FlowGraph): Set<Value> {
+  const wide = new Set<Value>();
+  const demand = (value: Value) => value.type === 'i64' && wide.add(value);
+  const positions = new Map<Value, number>();
+  for (const block of graph.order) {
+    for (const [index, parameter] of block.parameters.entries()) positions.set(parameter, index);
+    for (const instruction of block.instructions) {
+      if (instruction.op !== 'trunc' && !passesLowHalves(instruction)) instruction.operands.forEach(demand);
+    }
+    block.terminator.operands.forEach(demand);
+  }
+  for (const value of wide) {
+    if (value instanceof Instruction && passesLowHalves(value)) value.operands.forEach(demand);
+    if (!positions.has(value)) continue;
+    for (const { edge } of graph.incoming((value as Parameter).block)) demand(edge.args[positions.get(value)!]);
+  }
+  return wide;
+}
+
+export function narrowByUse(func: Func): boolean {
+  const graph = new FlowGraph(func);
+  const wide = findWideUses(graph);
+  const rewrites = planRewrites(graph, (instruction) => {
+    return passesLowHalves(instruction) && !wide.has(instruction)
+      ? onLowHalves(instruction, instruction.op, true)
+      : undefined;
+  });
+  const narrow = wideParameters(graph).filter((parameter) => !wide.has(parameter));
+  return apply(func, graph, rewrites, new Map(narrow.map((parameter) => [parameter, asLowHalf(true)])));
+}
