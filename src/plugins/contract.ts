@@ -70,7 +70,7 @@ export interface PoolOptions {
   maxChunkBytes: number;
   /** The least number of chunks in a slab. */
   capacity: number;
-  /** The most that the slabs may hold together. */
+  /** The most that is kept in slabs of which no chunk is in use. */
   poolBytes: number;
 }
 

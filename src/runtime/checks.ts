@@ -1,0 +1,64 @@
+/** Checks on what users pass, and the wording of their errors. */
+import { inspect } from 'node:util';
+import { OffloadError } from '../core/error.js';
+
+export function invalid(message: string): OffloadError {
+  return new OffloadError('INVALID_ARGUMENT', message);
+}
+
+export function disposed(operation: string, what: string): OffloadError {
+  return new OffloadError('DISPOSED', `${operation}: ${what} has been disposed of`);
+}
+
+export function aborted(signal: AbortSignal): OffloadError {
+  return new OffloadError('ABORTED', 'the wait for the device was aborted', { cause: signal.reason });
+}
+
+/** A value as a message quotes it. */
+export function show(value: unknown): string {
+  if (ArrayBuffer.isView(value)) return `${value.constructor.name}(${(value as Uint8Array).length ?? ''})`;
+  return inspect(value, { depth: 1, maxArrayLength: 6, maxStringLength: 60, breakLength: Infinity });
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+/** A misspelt option is refused, since ignoring it would change the result in silence. */
+export function checkOptions(operation: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw invalid(`${operation}: the options are ${show(options)}, not an object`);
+  }
+  for (const key in options) {
+    if (!known.includes(key)) throw invalid(`${operation}: there is no option ${key}; there are ${known.join(', ')}`);
+  }
+}
+
+export function checkChoice(subject: string, value: unknown, choices: readonly unknown[]): void {
+  if (!choices.includes(value))
+    throw invalid(`${subject} is ${show(value)}, not one of ${choices.map(show).join(', ')}`);
+}
+
+export function checkOptional(subject: string, value: unknown, type: 'boolean' | 'string' | 'function'): void {
+  if (value !== undefined && typeof value !== type) throw invalid(`${subject} is ${show(value)}, not a ${type}`);
+}
+
+export interface WaitOptions {
+  /** Aborting it rejects the wait with `ABORTED`. On the host it also stops the kernels that were waited for. */
+  signal?: AbortSignal;
+}
+
+export function signalOf(operation: string, options: WaitOptions | undefined): AbortSignal | undefined {
+  if (options === undefined) return undefined;
+  if (options instanceof AbortSignal) throw invalid(`${operation}: pass the signal as { signal }`);
+  checkOptions(operation, options, ['signal']);
+  const { signal } = options;
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+    throw invalid(`${operation}: signal is ${show(signal)}, not an AbortSignal`);
+  }
+  return signal;
+}

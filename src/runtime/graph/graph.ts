@@ -1,0 +1,171 @@
+import type { ElementType } from '../../core/types.js';
+import { checkOptions, disposed, invalid, show } from '../checks.js';
+import type { Context, Home } from '../context.js';
+import type { Device } from '../device.js';
+import type { AnyKernel, ImageArgument, LaunchArguments } from '../launch/arguments.js';
+import { Launcher } from '../launch/launcher.js';
+import type { Range } from '../launch/range.js';
+import { Handle } from '../lifetime.js';
+import type { DeviceArray } from '../memory/array.js';
+import { isTypedArray } from '../memory/bytes.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import { resolveKernel } from '../program/resolve.js';
+import { checkCopy, localSlice, patternOf } from '../queue/operands.js';
+import type { FillPattern } from '../queue/queue.js';
+import { GraphState } from './graph-state.js';
+
+/** Takes the commands of a graph. It can be used only during the call to `createGraph`. */
+export interface GraphRecorder {
+  /** As `queue.launch`, but plain typed arrays are refused. */
+  launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>): GraphNode<K>;
+  /** As `queue.copy`, between arrays of the graph's context. */
+  copy(to: DeviceArray, from: DeviceArray): void;
+  fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void;
+}
+
+/** What to change in a launch. The rest stays as it was. */
+export interface NodeUpdate<K extends AnyKernel> {
+  kernel?: K;
+  range?: Range;
+  args?: LaunchArguments<K>;
+}
+
+export let stateOfGraph: (operation: string, graph: unknown) => GraphState;
+
+/** Recorded commands, for `queue.replay`. A graph keeps its arrays and programs alive, even if they are disposed of. */
+export class Graph {
+  readonly #state: GraphState;
+  readonly #handle: Handle;
+  readonly #home: Home;
+
+  static {
+    stateOfGraph = (operation, graph) => {
+      if (!(graph instanceof Graph)) throw invalid(`${operation}: ${show(graph)} is not a graph`);
+      if (graph.#handle.closed) throw disposed(operation, 'the graph');
+      return graph.#state;
+    };
+  }
+
+  constructor(state: GraphState, home: Home) {
+    this.#state = state;
+    this.#handle = new Handle(this, state, state.memory.context);
+    this.#home = home;
+  }
+
+  get device(): Device {
+    return this.#home.device;
+  }
+
+  get context(): Context {
+    return this.#home.context;
+  }
+
+  /** Replays in flight still finish. */
+  dispose(): void {
+    this.#handle.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}
+
+function bindNode(operation: string, launcher: Launcher, range: unknown, args: unknown): Launcher {
+  launcher.bind(operation, range, args);
+  if (launcher.hasPlainArrays) {
+    const reason = 'a graph cannot take a plain typed array, which would be read only once; use device.alloc';
+    throw invalid(`${operation} of ${launcher.kernel.name}: ${reason}`);
+  }
+  return launcher;
+}
+
+/** The arguments as they are now, since the caller may reuse the list and the values in it. */
+function keep(args: readonly unknown[]): unknown[] {
+  const isPlainData = (value: unknown) => isTypedArray(value) || value?.constructor === Object;
+  return args.map((value) => (isPlainData(value) ? structuredClone(value) : value));
+}
+
+/** A launch within a graph. */
+export class GraphNode<K extends AnyKernel = AnyKernel> {
+  readonly #graph: Graph;
+  readonly #index: number;
+  #launcher: Launcher;
+  #range: unknown;
+  #args: unknown[];
+
+  constructor(graph: Graph, index: number, launcher: Launcher, range: unknown, args: readonly unknown[]) {
+    this.#graph = graph;
+    this.#index = index;
+    this.#launcher = launcher;
+    this.#range = structuredClone(range);
+    this.#args = keep(args);
+  }
+
+  /** Changes the launch for later replays. Those already enqueued are not affected, and an error changes nothing. */
+  update<Other extends AnyKernel = K>(changes: NodeUpdate<Other>): void {
+    const state = stateOfGraph('update', this.#graph);
+    checkOptions('update', changes, ['kernel', 'range', 'args']);
+    const { kernel, range = this.#range, args } = changes;
+    const launcher = new Launcher(
+      kernel === undefined ? this.#launcher.kernel : resolveKernel('update', state.memory, kernel),
+    );
+    if (args === undefined && launcher.kernel === this.#launcher.kernel)
+      launcher.bindLike('update', this.#launcher, range);
+    else bindNode('update', launcher, range, args === undefined ? this.#args : args);
+    state.replace(this.#index, { launcher });
+    this.#launcher = launcher;
+    if (changes.range !== undefined) this.#range = structuredClone(range);
+    if (args !== undefined) this.#args = keep(args as readonly ImageArgument[]);
+  }
+}
+
+export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder: GraphRecorder) => void): Graph {
+  if (typeof record !== 'function')
+    throw invalid(`createGraph: ${show(record)} is not a function that takes a recorder`);
+  const graph = new Graph(new GraphState(memory), home);
+  let isRecording = true;
+  const open = (operation: string) => {
+    if (!isRecording) throw invalid(`${operation}: a recorder can be used only during the call to createGraph`);
+    return stateOfGraph(operation, graph);
+  };
+  const recorder: GraphRecorder = {
+    launch(kernel, range, args) {
+      const state = open('launch');
+      const launcher = bindNode('launch', new Launcher(resolveKernel('launch', memory, kernel)), range, args);
+      return new GraphNode(graph, state.add({ launcher }), launcher, range, args as readonly unknown[]);
+    },
+    copy(toArray, fromArray) {
+      const state = open('copy');
+      const to = localSlice('copy', 'the destination', toArray, memory);
+      const from = localSlice('copy', 'the source', fromArray, memory);
+      checkCopy(to, from);
+      const command = { kind: 'copy', to: to.address, from: from.address, bytes: to.bytes } as const;
+      if (to.bytes > 0) state.add({ command, blocks: [to.block, from.block] });
+    },
+    fill(array, value) {
+      const state = open('fill');
+      const slice = localSlice('fill', 'the array', array, memory);
+      const command = {
+        kind: 'fill',
+        to: slice.address,
+        pattern: patternOf(slice, value),
+        bytes: slice.bytes,
+      } as const;
+      if (slice.bytes > 0) state.add({ command, blocks: [slice.block] });
+    },
+  };
+  try {
+    const result: unknown = record(recorder);
+    if (result instanceof Promise) {
+      // Whatever it records after its first await fails, and the error below already says why.
+      result.catch(() => {});
+      throw invalid('createGraph: the function must record at once, so it cannot be async');
+    }
+    return graph;
+  } catch (error) {
+    graph.dispose();
+    throw error;
+  } finally {
+    isRecording = false;
+  }
+}

@@ -1,0 +1,224 @@
+/**
+ * A graph's steps as a driver's commands, replayed natively where the plugin can and one by one where it cannot.
+ *
+ * A recorded launch cannot be given a fresh fault record or print buffer for each replay. So the plan has its own, and
+ * each replay is followed by a copy of them to memory of that replay's own, and by a fill that clears them.
+ */
+import { FaultRecord, PrintBuffer } from '../../core/signature.js';
+import type { Command, DriverGraph, LaunchCommand } from '../../plugins/contract.js';
+import { boundsFault } from '../launch/bounds-fault.js';
+import type { Launcher } from '../launch/launcher.js';
+import { PRINT_BUFFER_BYTES, printBufferHeader } from '../launch/printing.js';
+import type { Resource } from '../lifetime.js';
+import { type Block, regionOf } from '../memory/block.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import { copyLaunch } from '../queue/commands.js';
+import type { QueueState } from '../queue/queue-state.js';
+import { RECORD_STRIDE } from '../queue/reports.js';
+
+const ZERO = new Uint8Array(1);
+
+export type Step = { launcher: Launcher } | { command: Command; blocks: Block[] };
+
+export function blocksOf(step: Step): Block[] {
+  return 'launcher' in step ? step.launcher.blocks.filter((block) => block !== undefined) : step.blocks;
+}
+
+function launcherOf(step: Step): Launcher | undefined {
+  return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
+}
+
+function canFault(launcher: Launcher | undefined): boolean {
+  return launcher !== undefined && launcher.kernel.layout.faultOffset >= 0;
+}
+
+export class Plan {
+  readonly #memory: DeviceMemory;
+  /** By step. Replaced whole on an update, since pending replays keep the list that they were made with. */
+  #launchers: (Launcher | undefined)[];
+  readonly #steps: readonly Step[];
+  /** By step; an empty launch has no command. */
+  readonly #commandIndices: number[] = [];
+  readonly #commands: Command[] = [];
+  #blocks: Block[] | undefined;
+  /** A fault record for each step, then a print buffer for each that prints. */
+  readonly #reports: Block | undefined;
+  readonly #recordBytes: number;
+  readonly #printOffsets = new Map<number, number>();
+  #native: DriverGraph | undefined;
+  #wantsNative = true;
+  /** The commands that have changed since the native graph was last replayed. */
+  readonly #stale = new Set<number>();
+  /** The modules that the native graph has known, which must outlive it. */
+  #nativeModules = new Set<Resource>();
+
+  /** `steps` is the graph's own list, which changes only together with `replace`. */
+  constructor(memory: DeviceMemory, steps: readonly Step[]) {
+    this.#memory = memory;
+    this.#steps = steps;
+    this.#launchers = steps.map(launcherOf);
+    this.#recordBytes = this.#launchers.some(canFault) ? steps.length * RECORD_STRIDE : 0;
+    for (const [index, launcher] of this.#launchers.entries()) {
+      if (launcher?.kernel.prints) this.#printOffsets.set(index, this.#reportBytes);
+    }
+    this.#reports = this.#reportBytes > 0 ? this.#createReports() : undefined;
+    for (const [index, step] of steps.entries()) {
+      const launcher = this.#launchers[index];
+      const command = 'command' in step ? step.command : launcher && this.#commandFor(index, launcher);
+      this.#commandIndices.push(command ? this.#commands.push(command) - 1 : -1);
+    }
+  }
+
+  /** Says whether the plan could absorb the change. */
+  replace(index: number, step: Step): boolean {
+    const [old, launcher] = [this.#launchers[index], launcherOf(step)];
+    if (!old || !launcher || old.kernel.prints !== launcher.kernel.prints) return false;
+    if (canFault(launcher) && this.#recordBytes === 0) return false;
+    this.#launchers = this.#launchers.with(index, launcher);
+    this.#commands[this.#commandIndices[index]] = this.#commandFor(index, launcher);
+    this.#stale.add(this.#commandIndices[index]);
+    this.#blocks = undefined;
+    return true;
+  }
+
+  replayOn(queue: QueueState): void {
+    if (this.#commands.length === 0) return;
+    const { timeline } = queue;
+    timeline.makeRoom();
+    if (this.#printOffsets.size > 0) queue.reports.makeRoomToPrint();
+    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
+    for (const block of this.#blocks) block.useOn(timeline);
+    timeline.followUploads();
+    try {
+      if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
+      const native = timeline.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
+      if (native) timeline.native.replay!(native, timeline.submitted + 1);
+      else this.#submitEach(queue);
+      if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
+    } finally {
+      // Some commands may be under way even if a later one failed.
+      timeline.commit();
+    }
+  }
+
+  destroy(): void {
+    this.#dropNative();
+    this.#reports?.release();
+  }
+
+  get #reportBytes(): number {
+    return this.#recordBytes + this.#printOffsets.size * PRINT_BUFFER_BYTES;
+  }
+
+  #createReports(): Block {
+    const contents = new Uint8Array(this.#reportBytes);
+    for (const offset of this.#printOffsets.values()) contents.set(printBufferHeader(), offset);
+    const block = this.#memory.allocateBlock('replay', 'device', contents.length);
+    try {
+      this.#memory.transfers.upload(regionOf(block, 0, contents.length), contents);
+    } catch (error) {
+      block.release();
+      throw error;
+    }
+    return block;
+  }
+
+  #commandFor(index: number, launcher: Launcher): LaunchCommand {
+    const { kernel } = launcher;
+    const base = this.#reports?.chunk.address ?? 0n;
+    if (canFault(launcher)) launcher.setAddress(kernel.layout.faultOffset, base + BigInt(index * RECORD_STRIDE));
+    if (kernel.prints) launcher.setPrintBuffer(base + BigInt(this.#printOffsets.get(index)!));
+    return { kind: 'launch', kernel: kernel.native, launch: copyLaunch(launcher.launch) };
+  }
+
+  /** Replays share the plan's reports, so they must not overlap. */
+  #awaitOtherReplays({ timeline, inOrder }: QueueState, reports: Block): void {
+    for (const use of reports.uses()) if (use.timeline !== timeline || !inOrder) timeline.waitFor(use);
+    reports.useOn(timeline);
+  }
+
+  #currentNative(): DriverGraph | undefined {
+    for (const index of this.#stale) {
+      if (this.#native && !this.#native.update(index, this.#commands[index] as LaunchCommand)) this.#dropNative();
+    }
+    const hasChanged = this.#stale.size > 0 || !this.#native;
+    this.#stale.clear();
+    if (!this.#native && this.#wantsNative) {
+      this.#native = this.#memory.context.native.createGraph?.(this.#memory.device.native, [...this.#commands]);
+      this.#wantsNative = this.#native !== undefined;
+    }
+    if (this.#native && hasChanged) this.#holdModules();
+    return this.#native;
+  }
+
+  #holdModules(): void {
+    for (const launcher of this.#launchers) {
+      const module = launcher?.kernel.module;
+      if (module && !this.#nativeModules.has(module)) this.#nativeModules.add(module.retain());
+    }
+  }
+
+  #dropNative(): void {
+    const [native, modules] = [this.#native, this.#nativeModules];
+    if (!native) return;
+    this.#native = undefined;
+    this.#nativeModules = new Set();
+    this.#memory.context.retain().destroyAfterWork(() => {
+      try {
+        native.destroy();
+      } finally {
+        for (const module of modules) module.release();
+      }
+    });
+  }
+
+  #submitEach(queue: QueueState): void {
+    const id = queue.timeline.submitted + 1;
+    for (const [index, command] of this.#commands.entries()) {
+      if (index > 0) order(queue);
+      queue.timeline.submit(command.kind === 'launch' ? { ...command, launch: { ...command.launch, id } } : command);
+    }
+  }
+
+  #collectReports(queue: QueueState, base: bigint): void {
+    const move = (to: bigint, offset: number, bytes: number) => {
+      order(queue);
+      queue.timeline.submit({ kind: 'copy', to, from: base + BigInt(offset), bytes });
+    };
+    const clear = (offset: number, bytes: number) => {
+      order(queue);
+      queue.timeline.submit({ kind: 'fill', to: base + BigInt(offset), pattern: ZERO, bytes });
+    };
+    if (this.#recordBytes > 0) {
+      move(this.#recordsFor(queue), 0, this.#recordBytes);
+      clear(0, this.#recordBytes);
+    }
+    for (const [index, offset] of this.#printOffsets) {
+      move(queue.reports.printBufferFor(this.#launchers[index]!.kernel), offset, PRINT_BUFFER_BYTES);
+      clear(offset + PrintBuffer.used, PrintBuffer.capacity - PrintBuffer.used);
+      clear(offset + PrintBuffer.records, PRINT_BUFFER_BYTES - PrintBuffer.records);
+    }
+  }
+
+  /** Memory for one replay's copy of the fault records, which is read when the replay ends. */
+  #recordsFor({ timeline }: QueueState): bigint {
+    const chunk = this.#memory.allocateForReports(this.#recordBytes);
+    const view = new DataView(chunk.mapped!.buffer, chunk.mapped!.byteOffset, this.#recordBytes);
+    const launchers = this.#launchers;
+    const blocks = this.#blocks;
+    const ticket = timeline.submitted + 1;
+    timeline.linger();
+    timeline.after(ticket, () => {
+      const index = launchers.findIndex((_, at) => view.getUint32(at * RECORD_STRIDE + FaultRecord.site, true) !== 0);
+      const launcher = launchers[index];
+      const error = launcher && boundsFault(launcher.kernel, view, index * RECORD_STRIDE, launcher.lengths);
+      chunk.free();
+      if (error) timeline.report({ ticket, error, blocks });
+    });
+    return chunk.address;
+  }
+}
+
+function order({ inOrder, timeline }: QueueState): void {
+  if (!inOrder) timeline.enqueue((native) => native.barrier());
+}

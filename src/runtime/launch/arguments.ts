@@ -1,0 +1,47 @@
+/** What a launch may be given, for tsc. */
+import type { ArgumentType, ArrayType, ElementType, HostArrayOf, TypedArray, ValueOf } from '../../core/types.js';
+import { invalid, isCount, show } from '../checks.js';
+import type { DeviceArray } from '../memory/array.js';
+import type { Kernel } from '../program/language.js';
+import type { ProgramKernel } from '../program/program.js';
+
+/** An amount of local memory, for a local pointer of an image's kernel. */
+export class LocalMemory {
+  readonly #bytes: number;
+
+  constructor(bytes: number) {
+    this.#bytes = bytes;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+}
+
+/** The argument for a local pointer: each group gets this many bytes. */
+export function localMemory(bytes: number): LocalMemory {
+  if (!isCount(bytes) || bytes === 0)
+    throw invalid(`localMemory: the size is ${show(bytes)}, not a whole number from 1`);
+  return new LocalMemory(bytes);
+}
+
+/** A TypeScript kernel, or a kernel of a program. */
+export type AnyKernel = Kernel | ProgramKernel;
+
+/** An argument of a program's kernel, whose types tsc cannot know. An object is a saved kernel's struct. */
+export type ImageArgument =
+  DeviceArray | TypedArray | LocalMemory | number | bigint | boolean | null | Readonly<Record<string, unknown>>;
+
+type ValueArgument<T> = ValueOf<T> | (ValueOf<T> extends bigint ? number : never) | BytesOfStruct<T>;
+type BytesOfStruct<T> = T extends { kind: 'struct' } ? Uint8Array : never;
+
+type ArgumentFor<T> =
+  T extends ArrayType<infer Element extends ElementType>
+    ? DeviceArray<Element> | HostArrayOf<Element>
+    : ValueArgument<T>;
+
+type ArgumentsFor<Args extends readonly ArgumentType[]> = { readonly [Index in keyof Args]: ArgumentFor<Args[Index]> };
+
+/** The arguments of a launch. A TypeScript kernel's follow from its `args`. */
+export type LaunchArguments<K extends AnyKernel> =
+  K extends Kernel<infer Args> ? ArgumentsFor<Args> : readonly ImageArgument[];

@@ -1,0 +1,90 @@
+/** Where each of a kernel's arguments goes in its argument block. It is worked out once for a kernel. */
+import { OffloadError } from '../../core/error.js';
+import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
+import type { Signature } from '../../core/signature.js';
+import { type ElementType, typeFromDescription } from '../../core/types.js';
+import { ENCODINGS, type Encoding, untypedEncoding } from './values.js';
+
+/** One argument of a launch. Every binding has every field, so that the launch loop sees one shape. */
+export class Binding {
+  readonly kind: 'pointer' | 'scalar' | 'bytes' | 'struct' | 'local';
+  /** Such as "argument 1 (x)". */
+  readonly label: string;
+  /** The place of the value or address, and its parameter's index. */
+  offset = 0;
+  parameter = 0;
+  /** A pointer's length, where the kernel takes one; otherwise -1. */
+  lengthOffset = -1;
+  size = 0;
+  /** An element's or a value's type. An image's arguments have none. */
+  type: ElementType | undefined = undefined;
+  encoding: Encoding | undefined = undefined;
+  writable = true;
+  orValue = false;
+  /** A struct's scalars, which are parameters of their own. */
+  readonly parts: { from: number; to: number; size: number }[] = [];
+
+  constructor(kind: Binding['kind'], index: number, name?: string) {
+    this.kind = kind;
+    this.label = name ? `argument ${index} (${name})` : `argument ${index}`;
+  }
+}
+
+export interface RangeField {
+  role: 'extent' | 'loopFrom' | 'loopStep';
+  axis: number;
+  offset: number;
+}
+
+export interface Layout {
+  bindings: Binding[];
+  rangeFields: RangeField[];
+  /** The places of the addresses of the fault record and the print buffer, or -1. */
+  faultOffset: number;
+  printOffset: number;
+  bytes: number;
+}
+
+function bindParameter(parameter: KernelParameter, index: number, offset: number): Binding {
+  const { kind, scalar, size, name, handle } = parameter;
+  if (handle)
+    throw new OffloadError('UNSUPPORTED', `argument ${index} is of type ${handle}, which a launch cannot pass`);
+  const valueKind = scalar ? 'scalar' : 'bytes';
+  const binding = new Binding(kind === 'value' ? valueKind : kind, index, name);
+  const encoding = scalar && untypedEncoding(scalar, size);
+  return Object.assign(binding, { offset, parameter: index, size, encoding, orValue: !!parameter.orValue });
+}
+
+function bindArgument(argument: Signature['args'][number], index: number, name: string | undefined, spare: number) {
+  const type = typeFromDescription(argument.type);
+  const binding = new Binding(argument.kind === 'array' ? 'pointer' : type.kind, index, name);
+  const encoding = type.kind === 'scalar' ? ENCODINGS[type.name] : undefined;
+  const writable = argument.kind === 'array' && argument.access !== 'input';
+  return Object.assign(binding, { offset: spare, parameter: -1, size: type.size, type, encoding, writable });
+}
+
+export function layOutArguments(parameters: readonly KernelParameter[], signature: Signature | undefined): Layout {
+  const { offsets, bytes } = layOutParameters(parameters);
+  // An argument that the kernel never uses has no parameter. It is checked all the same, and written to spare bytes.
+  const layout: Layout = { bindings: [], rangeFields: [], faultOffset: -1, printOffset: -1, bytes: bytes + 8 };
+  if (!signature) {
+    layout.bindings = parameters.map((parameter, index) => bindParameter(parameter, index, offsets[index]));
+    return layout;
+  }
+  layout.bindings = signature.args.map((argument, index) => {
+    const first = signature.parameters.findIndex((role) => 'argument' in role && role.argument === index);
+    return bindArgument(argument, index, parameters[first]?.name?.split('.')[0], bytes);
+  });
+  for (const [index, role] of signature.parameters.entries()) {
+    const offset = offsets[index];
+    if ('axis' in role) layout.rangeFields.push({ role: role.role, axis: role.axis, offset });
+    else if (!('argument' in role)) layout[`${role.role}Offset`] = offset;
+    else {
+      const binding = layout.bindings[role.argument];
+      if (role.role === 'length') binding.lengthOffset = offset;
+      else Object.assign(binding, { offset, parameter: index });
+      if (role.role === 'value') binding.parts.push({ from: role.offset, to: offset, size: parameters[index].size });
+    }
+  }
+  return layout;
+}

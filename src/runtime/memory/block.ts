@@ -1,0 +1,141 @@
+import type { MemoryKind } from '../../plugins/contract.js';
+import type { ContextState } from '../context-state.js';
+import { Resource } from '../lifetime.js';
+import { turnIfDue } from '../queue/poller.js';
+import { afterAll, type Point, type Steps, type Timeline } from '../queue/timeline.js';
+import type { DeviceMemory } from './device-memory.js';
+import type { Chunk } from './pool.js';
+import { usage } from './reclaim.js';
+
+/** A read or write by the CPU that has not ended. */
+interface Access {
+  steps: Steps;
+  blockedOn: Point | undefined;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** A stretch of a block. */
+export interface Region {
+  readonly block: Block;
+  readonly offset: number;
+  readonly bytes: number;
+  readonly address: bigint;
+}
+
+export function regionOf(block: Block, offset: number, bytes: number): Region {
+  return { block, offset, bytes, address: block.chunk.address + BigInt(offset) };
+}
+
+/** The memory behind an array, and the record of who uses it. The array, its views and graphs each hold it. */
+export class Block extends Resource {
+  readonly memory: DeviceMemory;
+  readonly context: ContextState;
+  readonly kind: MemoryKind;
+  readonly chunk: Chunk;
+  /** Its address is known outside the runtime, so any launch of the context may use it. */
+  exposed = false;
+  #lastTimeline: Timeline | undefined;
+  #lastTicket = 0;
+  #earlierUses: Point[] = [];
+  /** In the order of the calls. Only the first has begun. */
+  readonly #accesses: Access[] = [];
+  #isDriven = false;
+
+  constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk) {
+    super();
+    this.memory = memory;
+    this.context = memory.context.retain();
+    this.kind = kind;
+    this.chunk = chunk;
+    usage.heldBytes += chunk.bytes;
+  }
+
+  /** Notes that the command being enqueued uses the block. An access that was not awaited is finished first. */
+  useOn(timeline: Timeline): void {
+    if (this.#accesses.length > 0) this.finishAccesses();
+    if (this.#lastTimeline !== timeline) {
+      this.#earlierUses = this.#directUses().filter((use) => use.timeline !== timeline && !use.timeline.isSettled(use));
+      this.#lastTimeline = timeline;
+    }
+    this.#lastTicket = timeline.submitted + 1;
+  }
+
+  /** The last use on each queue, which may be over. */
+  uses(): Point[] {
+    return this.exposed ? [...this.#directUses(), ...this.context.pendingWork()] : this.#directUses();
+  }
+
+  get isBeingAccessed(): boolean {
+    return this.#accesses.length > 0;
+  }
+
+  /** Runs the steps of a read or write after earlier ones, and as far as it can at once. */
+  access(steps: Steps): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.retain();
+      this.#accesses.push({ steps, blockedOn: undefined, resolve, reject });
+      if (this.#accesses.length === 1) this.#step();
+      if (!this.#isDriven) void this.#driveAccesses();
+    });
+  }
+
+  /** A kernel may reach memory through a stored pointer, so all work of the context is waited for. */
+  protected destroy(): void {
+    const { chunk, context } = this;
+    usage.heldBytes -= chunk.bytes;
+    usage.retiringBytes += chunk.bytes;
+    afterAll([...this.#directUses(), ...context.pendingWork()], () => {
+      usage.retiringBytes -= chunk.bytes;
+      chunk.free();
+      context.release();
+    });
+  }
+
+  #directUses(): Point[] {
+    const timeline = this.#lastTimeline;
+    if (!timeline) return [];
+    // A command that failed to enqueue never took its ticket.
+    return [...this.#earlierUses, { timeline, ticket: Math.min(this.#lastTicket, timeline.submitted) }];
+  }
+
+  async #driveAccesses(): Promise<void> {
+    this.#isDriven = true;
+    while (this.#accesses.length > 0) {
+      const [access] = this.#accesses;
+      const { blockedOn } = access;
+      const failure = await (blockedOn?.timeline.wait(blockedOn.ticket) ?? turnIfDue()).catch((error) => error);
+      if (this.#accesses[0] === access) this.#step(failure);
+    }
+    this.#isDriven = false;
+  }
+
+  /** Blocks until the reads and writes that have been asked for are over. */
+  finishAccesses(): void {
+    while (this.#accesses.length > 0) {
+      const { blockedOn } = this.#accesses[0];
+      let failure: unknown;
+      try {
+        blockedOn?.timeline.waitSync(blockedOn.ticket);
+      } catch (error) {
+        failure = error;
+      }
+      this.#step(failure);
+    }
+  }
+
+  /** Resumes the first access, whose wait has ended. */
+  #step(failure?: unknown): void {
+    const [access] = this.#accesses;
+    try {
+      const { done, value } = failure ? access.steps.throw(failure) : access.steps.next();
+      access.blockedOn = value ?? undefined;
+      if (!done) return;
+      access.resolve();
+    } catch (error) {
+      access.reject(error);
+    }
+    this.#accesses.shift();
+    this.release();
+  }
+}

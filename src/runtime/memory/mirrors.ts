@@ -1,0 +1,229 @@
+/** The device's copies of the plain typed arrays that are passed to one queue. */
+import type { TypedArray } from '../../core/types.js';
+import { invalid } from '../checks.js';
+import { runSync, type Timeline } from '../queue/timeline.js';
+import { type Block, type Region, regionOf } from './block.js';
+import { bytesOf, copyBytes } from './bytes.js';
+import type { DeviceMemory } from './device-memory.js';
+
+const MAX_ELEMENT_BYTES = 8;
+
+export interface PlainArgument {
+  array: TypedArray;
+  writable: boolean;
+}
+
+/** Bytes `start` to `end` of a buffer. */
+interface Span {
+  buffer: ArrayBufferLike;
+  start: number;
+  end: number;
+}
+
+interface Mirror extends Span {
+  block: Block;
+  /** The place in the buffer that the block's first byte stands for. */
+  origin: number;
+  /** What to write back. With none, the mirror serves one command, and the next reads the user's array again. */
+  targets: (Span & { array: TypedArray })[];
+  firstWrite: number;
+  lastWrite: number;
+  lastUse: number;
+  /** Its contents are promised to a waiter, or passed on to a newer mirror. Later commands work on a copy. */
+  sealed: boolean;
+}
+
+function spanOf({ buffer, byteOffset, byteLength }: TypedArray): Span {
+  return { buffer, start: byteOffset, end: byteOffset + byteLength };
+}
+
+function overlap(a: Span, b: Span): boolean {
+  return a.buffer === b.buffer && a.start < b.end && b.start < a.end;
+}
+
+function regionIn(mirror: Mirror, { start, end }: Span): Region {
+  return regionOf(mirror.block, start - mirror.origin, end - start);
+}
+
+/** Arguments of one command that overlap in the user's memory must overlap on the device too. */
+function groupOverlapping(args: readonly PlainArgument[]): (Span & { members: PlainArgument[] })[] {
+  const groups: (Span & { members: PlainArgument[] })[] = [];
+  for (const member of args.toSorted((a, b) => a.array.byteOffset - b.array.byteOffset)) {
+    const span = spanOf(member.array);
+    const group = groups.find((each) => overlap(each, span));
+    if (!group) {
+      groups.push({ ...span, members: [member] });
+      continue;
+    }
+    group.end = Math.max(group.end, span.end);
+    group.members.push(member);
+  }
+  return groups;
+}
+
+export class Mirrors {
+  readonly #memory: DeviceMemory;
+  readonly #timeline: Timeline;
+  readonly #inOrder: boolean;
+  /** Those that await their write-back, oldest first. */
+  readonly #dirty = new Map<ArrayBufferLike, Mirror[]>();
+  #unsealed: Mirror[] = [];
+
+  constructor(memory: DeviceMemory, timeline: Timeline, inOrder: boolean) {
+    this.#memory = memory;
+    this.#timeline = timeline;
+    this.#inOrder = inOrder;
+  }
+
+  /** Gives each typed array a place on the device, and calls `enqueue` to submit the one command that uses them. */
+  use(operation: string, args: readonly PlainArgument[], enqueue: (regions: Region[]) => void): void {
+    const placed = new Map<PlainArgument, Mirror>();
+    const held: Block[] = [];
+    const timeline = this.#timeline;
+    const ticket = timeline.submitted + 1;
+    try {
+      for (const group of groupOverlapping(args)) {
+        const mirror = this.#share(group, group.members) ?? this.#create(operation, group, group.members, held);
+        mirror.lastUse = ticket;
+        for (const member of group.members) placed.set(member, mirror);
+      }
+      enqueue(args.map((arg) => regionIn(placed.get(arg)!, spanOf(arg.array))));
+      for (const [{ array, writable }, mirror] of placed) {
+        if (writable && array.byteLength > 0) this.#addTarget(mirror, array, ticket);
+      }
+    } finally {
+      // Mirrors wait for this ticket, and copies into them may be under way, even if the command itself failed.
+      if (timeline.submitted < ticket) timeline.commit();
+      for (const block of held) block.release();
+    }
+  }
+
+  /** Fixes what will be written back for the commands so far. */
+  seal(): void {
+    if (this.#unsealed.length === 0) return;
+    for (const mirror of this.#unsealed) mirror.sealed = true;
+    this.#unsealed = [];
+  }
+
+  /** Nothing that these commands may have written is written back. */
+  abandon(first: number, last: number): void {
+    for (const mirror of [...this.#dirty.values()].flat()) {
+      if (mirror.firstWrite <= last && first <= mirror.lastWrite) this.#drop(mirror);
+    }
+  }
+
+  #overlapping(span: Span): Mirror[] {
+    return this.#dirty.get(span.buffer)?.filter((mirror) => overlap(mirror, span)) ?? [];
+  }
+
+  #share(span: Span, members: PlainArgument[]): Mirror | undefined {
+    const newest = this.#overlapping(span).at(-1);
+    if (!newest || newest.sealed || span.start < newest.start || span.end > newest.end) return undefined;
+    if (members.some(({ array }) => (array.byteOffset - newest.origin) % array.BYTES_PER_ELEMENT !== 0))
+      return undefined;
+    this.#orderAfterEarlierWork();
+    return newest;
+  }
+
+  #create(operation: string, span: Span, members: PlainArgument[], held: Block[]): Mirror {
+    const { buffer, start, end } = span;
+    const origin = members.length > 1 ? start - (start % MAX_ELEMENT_BYTES) : start;
+    const block = this.#memory.allocateBlock(operation, 'device', end - origin);
+    held.push(block);
+    const mirror: Mirror = {
+      buffer,
+      start,
+      end,
+      block,
+      origin,
+      targets: [],
+      firstWrite: 0,
+      lastWrite: 0,
+      lastUse: 0,
+      sealed: false,
+    };
+    // Nothing from here on polls this queue, so no write-back can slip between the upload and the copies.
+    const older = this.#overlapping(span);
+    this.#memory.transfers.upload(regionIn(mirror, span), new DataView(buffer, start, end - start));
+    if (older.length > 0) this.#inherit(mirror, older);
+    return mirror;
+  }
+
+  /** Results that have not been written back yet go over what was read from the user's array. */
+  #inherit(mirror: Mirror, older: Mirror[]): void {
+    this.#timeline.followUploads();
+    for (const source of older) {
+      source.sealed = true;
+      const common = { ...mirror, start: Math.max(mirror.start, source.start), end: Math.min(mirror.end, source.end) };
+      const from = regionIn(source, common);
+      this.#orderAfterEarlierWork();
+      this.#timeline.submit({
+        kind: 'copy',
+        to: regionIn(mirror, common).address,
+        from: from.address,
+        bytes: from.bytes,
+      });
+      source.block.useOn(this.#timeline);
+      const block = source.block.retain();
+      this.#timeline.after(this.#timeline.submitted + 1, () => block.release());
+    }
+    this.#orderAfterEarlierWork();
+  }
+
+  #orderAfterEarlierWork(): void {
+    if (!this.#inOrder) this.#timeline.enqueue((native) => native.barrier());
+  }
+
+  #addTarget(mirror: Mirror, array: TypedArray, ticket: number): void {
+    const span = spanOf(array);
+    if (mirror.targets.length === 0) {
+      mirror.block.retain();
+      mirror.firstWrite = ticket;
+      this.#dirty.set(mirror.buffer, [...(this.#dirty.get(mirror.buffer) ?? []), mirror]);
+      this.#unsealed.push(mirror);
+      this.#writeBackAfterLastUse(mirror);
+    }
+    mirror.lastWrite = ticket;
+    const isCovered = mirror.targets.some(({ start, end }) => start <= span.start && span.end <= end);
+    if (!isCovered) mirror.targets.push({ ...span, array });
+  }
+
+  #writeBackAfterLastUse(mirror: Mirror): void {
+    const ticket = mirror.lastUse;
+    this.#timeline.linger();
+    this.#timeline.after(ticket, () => {
+      if (mirror.targets.length === 0) return;
+      if (mirror.lastUse > ticket) this.#writeBackAfterLastUse(mirror);
+      else this.#writeBack(mirror);
+    });
+  }
+
+  #writeBack(mirror: Mirror): void {
+    try {
+      for (const target of mirror.targets) {
+        const region = regionIn(mirror, target);
+        if (target.array.byteLength < region.bytes) {
+          throw invalid(
+            'a typed array was detached or shrunk before the results of a launch could be written back to it',
+          );
+        }
+        const sink = (piece: Uint8Array, offset: number) =>
+          copyBytes(bytesOf(target.array, offset, piece.length), piece);
+        runSync(this.#memory.transfers.download(region, sink));
+      }
+      this.#drop(mirror);
+    } catch (error) {
+      this.#drop(mirror);
+      this.#timeline.report({ ticket: mirror.lastWrite, error: error as Error });
+    }
+  }
+
+  #drop(mirror: Mirror): void {
+    const others = this.#dirty.get(mirror.buffer)!.filter((each) => each !== mirror);
+    if (others.length > 0) this.#dirty.set(mirror.buffer, others);
+    else this.#dirty.delete(mirror.buffer);
+    if (this.#unsealed.length > 0) this.#unsealed = this.#unsealed.filter((each) => each !== mirror);
+    mirror.targets = [];
+    mirror.block.release();
+  }
+}

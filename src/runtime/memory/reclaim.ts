@@ -1,0 +1,59 @@
+/** Gets memory back from arrays that were dropped or disposed of. The garbage collector cannot see its size. */
+import { OffloadError } from '../../core/error.js';
+import { Handle } from '../lifetime.js';
+import { askForTurn } from '../queue/poller.js';
+import type { Point } from '../queue/timeline.js';
+import { MiB } from './bytes.js';
+
+const LEAST_COLLECTION_BYTES = 512 * MiB;
+const LARGE_ARRAY_BYTES = MiB;
+/** Work in flight may hold memory that is already disposed of. An endless kernel must not hang an allocation. */
+const MAX_WAIT_MS = 10_000;
+
+interface Reclaimable {
+  trim(): void;
+  pendingWork(): Point[];
+}
+
+/** Every context, since they all draw on the same devices. */
+export const reclaimable = new Set<Reclaimable>();
+
+/** The bytes of all blocks that are held, and of those that only wait for work in flight. */
+export const usage = { heldBytes: 0, retiringBytes: 0 };
+let collectAtBytes = LEAST_COLLECTION_BYTES;
+
+/** Collects each time that the memory in use has doubled, for memory that would exhaust the machine before it failed. */
+export function beforeAllocating(bytes: number): void {
+  if (bytes >= LARGE_ARRAY_BYTES) askForTurn();
+  if (usage.heldBytes < collectAtBytes) return;
+  Handle.closeDropped();
+  collectAtBytes = Math.max(2 * (usage.heldBytes + bytes), LEAST_COLLECTION_BYTES);
+}
+
+function trimPools(): void {
+  for (const context of reclaimable) context.trim();
+}
+
+function waitForRetiringMemory(): void {
+  const deadline = performance.now() + MAX_WAIT_MS;
+  while (usage.retiringBytes > 0 && performance.now() < deadline) {
+    const points = [...reclaimable].flatMap((context) => context.pendingWork());
+    if (points.length === 0) return;
+    for (const { timeline, ticket } of points) timeline.waitBriefly(ticket);
+  }
+}
+
+/** Tries an allocation again after each of ever dearer ways to make room. */
+export function withReclaim<T>(allocate: () => T, mayWait: boolean): T {
+  const remedies = [() => {}, Handle.closeDropped, ...(mayWait ? [waitForRetiringMemory] : [])];
+  for (const remedy of remedies) {
+    try {
+      return allocate();
+    } catch (error) {
+      if (!(error instanceof OffloadError && error.code === 'OUT_OF_MEMORY')) throw error;
+    }
+    remedy();
+    trimPools();
+  }
+  return allocate();
+}

@@ -1,0 +1,5 @@
+import type { Plugin } from '../plugins/contract.js';
+import { levelZeroPlugin } from '../plugins/level-zero/plugin.js';
+
+/** Every back end. Among devices of equal rank, those of an earlier plugin come first. */
+export const plugins: Plugin[] = [levelZeroPlugin];

@@ -1,0 +1,114 @@
+/** Collects the spans of a trace. While no trace is running, the rest of the runtime only tests `activeRecording`. */
+import type { Command, DriverEvent } from '../../plugins/contract.js';
+import { destroyQuietly } from '../lifetime.js';
+import { send } from '../queue/commands.js';
+import type { Timeline } from '../queue/timeline.js';
+
+/** Later spans count only in the totals, so that a long run stays bounded. */
+const MAX_SPANS = 1_000_000;
+
+export type Category = 'kernel' | 'copy' | 'fill' | 'build';
+
+/** Times are in milliseconds, on the clock of `performance.now()`. */
+export interface Span {
+  category: Category;
+  name: string;
+  track: string;
+  start: number;
+  duration: number;
+  details: Record<string, unknown>;
+}
+
+/** The time taken by one kernel, or by one kind of copy, fill or build, on one device. */
+export interface TraceTotal {
+  category: Category;
+  name: string;
+  /** A device's id, or `cpu` for the work of this thread. */
+  device: string;
+  count: number;
+  totalMs: number;
+  minMs: number;
+  maxMs: number;
+}
+
+/** A queue's timed commands that are in flight. The device gives only differences, so each is placed after the last. */
+interface Chain {
+  inFlight: number;
+  last?: { event: DriverEvent; time: number };
+}
+
+export let activeRecording: Recording | undefined;
+
+export function setActiveRecording(recording: Recording | undefined): void {
+  activeRecording = recording;
+}
+
+function describe(command: Command): Pick<Span, 'category' | 'name' | 'details'> {
+  if (command.kind !== 'launch')
+    return { category: command.kind, name: command.kind, details: { bytes: command.bytes } };
+  const { groupCount, groupSize } = command.launch;
+  return { category: 'kernel', name: command.kernel.name, details: { groupCount, groupSize } };
+}
+
+export class Recording {
+  readonly spans: Span[] = [];
+  readonly totals = new Map<string, TraceTotal>();
+  readonly chains = new Map<Timeline, Chain>();
+  droppedSpans = 0;
+
+  /** Notes work of this thread that began at `start` and has just ended. */
+  addHostSpan(category: Category, name: string, start: number, details: Span['details']): void {
+    const track = category === 'build' ? 'cpu builds' : 'cpu copies';
+    this.#add({ category, name, track, start, duration: performance.now() - start, details });
+  }
+
+  /** Sends a command between two timed events. */
+  time(timeline: Timeline, ticket: number, command: Command): void {
+    const { native } = timeline;
+    const sentAt = performance.now();
+    const chain = this.chains.get(timeline) ?? { inFlight: 0 };
+    const events = [native.record(true)];
+    this.chains.set(timeline, chain);
+    chain.inFlight++;
+    timeline.linger();
+    timeline.after(ticket, () => this.#collect(timeline, chain, events, sentAt, command));
+    send(native, command);
+    events.push(native.record(true));
+  }
+
+  #collect(timeline: Timeline, chain: Chain, events: DriverEvent[], sentAt: number, command: Command): void {
+    const [begin, end] = events;
+    const spent = [begin];
+    if (end && !timeline.lostWith) {
+      try {
+        const start = Math.max(sentAt, chain.last ? chain.last.time + begin.msSince(chain.last.event) : 0);
+        const duration = Math.max(end.msSince(begin), 0);
+        this.#add({ ...describe(command), track: timeline.name, start, duration });
+        if (chain.last) spent.push(chain.last.event);
+        chain.last = { event: end, time: start + duration };
+      } catch {
+        this.droppedSpans++;
+      }
+    }
+    if (end && chain.last?.event !== end) spent.push(end);
+    if (--chain.inFlight === 0) {
+      this.chains.delete(timeline);
+      if (chain.last) spent.push(chain.last.event);
+    }
+    for (const event of spent) destroyQuietly(() => event.destroy());
+  }
+
+  #add(span: Span): void {
+    const { category, name, duration } = span;
+    const [device] = span.track.split(' ');
+    const key = `${category} ${device} ${name}`;
+    const total = this.totals.get(key) ?? { category, name, device, count: 0, totalMs: 0, minMs: Infinity, maxMs: 0 };
+    total.count++;
+    total.totalMs += duration;
+    total.minMs = Math.min(total.minMs, duration);
+    total.maxMs = Math.max(total.maxMs, duration);
+    this.totals.set(key, total);
+    if (this.spans.length < MAX_SPANS) this.spans.push(span);
+    else this.droppedSpans++;
+  }
+}

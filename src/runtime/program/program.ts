@@ -1,0 +1,135 @@
+import type { KernelParameter } from '../../core/parameters.js';
+import type { Signature } from '../../core/signature.js';
+import { type ElementType, isElementType } from '../../core/types.js';
+import type { KernelProperties } from '../../plugins/contract.js';
+import { disposed, invalid, show } from '../checks.js';
+import type { Context, Home } from '../context.js';
+import type { Device } from '../device.js';
+import { Handle } from '../lifetime.js';
+import { DeviceArray } from '../memory/array.js';
+import { Block } from '../memory/block.js';
+import type { LoadedKernel, Module } from './module.js';
+
+/** Undefined for anything but a kernel of a program. */
+export let loadedKernelOf: (operation: string, kernel: object) => LoadedKernel | undefined;
+
+/** A kernel of a program. It can be launched for as long as the program lasts. */
+export class ProgramKernel {
+  readonly name: string;
+  /** The parameters of its entry point. A saved TypeScript kernel is launched with its own `args` instead. */
+  readonly parameters: readonly Readonly<KernelParameter>[];
+  readonly properties: Readonly<KernelProperties>;
+  readonly #program: Program;
+  readonly #handle: Handle;
+  readonly #loaded: LoadedKernel;
+
+  static {
+    loadedKernelOf = (operation, kernel) => {
+      if (!(#loaded in kernel)) return undefined;
+      if (kernel.#handle.closed) throw disposed(operation, `the program of ${kernel.name}`);
+      return kernel.#loaded;
+    };
+  }
+
+  constructor(program: Program, handle: Handle, loaded: LoadedKernel) {
+    this.name = loaded.name;
+    this.parameters = structuredClone(loaded.native.parameters);
+    this.properties = structuredClone(loaded.native.properties);
+    this.#program = program;
+    this.#handle = handle;
+    this.#loaded = loaded;
+  }
+
+  get program(): Program {
+    return this.#program;
+  }
+}
+
+/** A global variable's block holds the module that the variable lies in. */
+function blockOfGlobal(module: Module, address: bigint, bytes: number): Block {
+  const chunk = { address, bytes, free: () => module.release() };
+  const block = new Block(module.retain().context.memoryOf(module.device), 'device', chunk);
+  block.exposed = true;
+  return block;
+}
+
+/** Images that are built for one device. */
+export class Program {
+  readonly kernelNames: readonly string[];
+  readonly #module: Module;
+  readonly #signatures: ReadonlyMap<string, Signature | undefined>;
+  readonly #handle: Handle;
+  readonly #home: Home;
+  readonly #kernels = new Map<string, ProgramKernel>();
+  /** One block for each variable, so that all arrays over it share one order of reads and writes. */
+  readonly #globals = new Map<string, { block: Block; handle: Handle }>();
+
+  constructor(module: Module, signatures: ReadonlyMap<string, Signature | undefined>, home: Home) {
+    this.kernelNames = Object.freeze([...module.native.kernelNames]);
+    this.#module = module;
+    this.#signatures = signatures;
+    this.#handle = new Handle(this, module, module.context);
+    this.#home = home;
+  }
+
+  get device(): Device {
+    return this.#home.device;
+  }
+
+  get context(): Context {
+    return this.#home.context;
+  }
+
+  kernel(name: string): ProgramKernel {
+    const module = this.#open('kernel');
+    if (!this.kernelNames.includes(name)) {
+      throw invalid(`kernel: the program has no kernel ${show(name)}; it has ${this.kernelNames.join(', ') || 'none'}`);
+    }
+    let kernel = this.#kernels.get(name);
+    if (!kernel) {
+      kernel = new ProgramKernel(this, this.#handle, module.kernel(name, this.#signatures.get(name)));
+      this.#kernels.set(name, kernel);
+    }
+    return kernel;
+  }
+
+  /** A global variable as an array, whose length follows from the variable's size. It outlives the program. */
+  global<T extends ElementType>(name: string, type: T): DeviceArray<T> {
+    const module = this.#open('global');
+    if (!isElementType(type)) throw invalid(`global: ${show(type)} is not a type such as f32 or a struct`);
+    const block = this.#globals.get(name)?.block ?? this.#findGlobal(module, name);
+    const { bytes } = block.chunk;
+    if (bytes % type.size !== 0) {
+      throw invalid(`global: ${name} has ${bytes} bytes, which is not a multiple of the ${type.size} of ${type.name}`);
+    }
+    return new DeviceArray(this.#home, { block: block.retain() }, type, bytes / type.size);
+  }
+
+  /** The device's own code, which `loadProgram` takes on the same kind of device. */
+  nativeBinary(): Uint8Array {
+    return this.#open('nativeBinary').native.nativeBinary();
+  }
+
+  /** Launches in flight still finish. */
+  dispose(): void {
+    for (const { handle } of this.#globals.values()) handle.close();
+    this.#handle.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #open(operation: string): Module {
+    if (this.#handle.closed) throw disposed(operation, 'the program');
+    return this.#module;
+  }
+
+  #findGlobal(module: Module, name: string): Block {
+    const variable = typeof name === 'string' && !name.includes('\0') ? module.native.global(name) : undefined;
+    if (!variable) throw invalid(`global: the program has no variable ${show(name)}`);
+    const block = blockOfGlobal(module, variable.address, variable.bytes);
+    this.#globals.set(name, { block, handle: new Handle(this, block, module.context) });
+    return block;
+  }
+}

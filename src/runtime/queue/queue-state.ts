@@ -1,0 +1,149 @@
+import type { TypedArray } from '../../core/types.js';
+import type { DriverQueue } from '../../plugins/contract.js';
+import { aborted } from '../checks.js';
+import type { ContextState, ErrorHandler } from '../context-state.js';
+import type { DeviceState } from '../device-state.js';
+import type { Launcher } from '../launch/launcher.js';
+import { Resource } from '../lifetime.js';
+import { isTypedArray } from '../memory/bytes.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import { Mirrors } from '../memory/mirrors.js';
+import { resolveKernel } from '../program/resolve.js';
+import { copyLaunch } from './commands.js';
+import type { Claim } from './faults.js';
+import { localSlice, patternOf } from './operands.js';
+import { RESOLVED } from './poller.js';
+import { Reports } from './reports.js';
+import { Timeline, type TimelineOwner } from './timeline.js';
+import type { WaitTerms } from './waiters.js';
+
+export interface QueueSettings {
+  inOrder: boolean;
+  profiling: boolean;
+  onError: ErrorHandler | undefined;
+}
+
+const EVERY_FAULT: Claim = () => true;
+const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
+
+let queuesMade = 0;
+
+/** A user's queue. It outlives its public object until its work is over. */
+export class QueueState extends Resource implements TimelineOwner {
+  readonly memory: DeviceMemory;
+  readonly timeline: Timeline;
+  readonly mirrors: Mirrors;
+  readonly reports: Reports;
+  readonly inOrder: boolean;
+  readonly profiling: boolean;
+  readonly onError: ErrorHandler | undefined;
+
+  constructor(context: ContextState, device: DeviceState, native: DriverQueue, settings: QueueSettings) {
+    super();
+    this.inOrder = settings.inOrder;
+    this.profiling = settings.profiling;
+    this.onError = settings.onError;
+    this.memory = context.retain().memoryOf(device);
+    this.timeline = new Timeline(context, native, `${device.id} queue ${queuesMade++}`, this);
+    this.mirrors = new Mirrors(this.memory, this.timeline, this.inOrder);
+    this.reports = new Reports(this.memory, this.timeline);
+  }
+
+  /** Says whether there was anything to launch. */
+  launch(operation: string, kernel: unknown, range: unknown, args: unknown): boolean {
+    const { launcher } = resolveKernel(operation, this.memory, kernel);
+    launcher.bind(operation, range, args);
+    if (launcher.isEmpty) return false;
+    const { timeline } = this;
+    timeline.makeRoom();
+    if (launcher.kernel.prints) this.reports.makeRoomToPrint();
+    const { blocks } = launcher;
+    for (let index = 0; index < blocks.length; index++) blocks[index]?.useOn(timeline);
+    if (launcher.hasPlainArrays) this.#launchWithMirrors(operation, launcher, args as unknown[]);
+    else this.#enqueueLaunch(launcher);
+    return true;
+  }
+
+  run(kernel: unknown, range: unknown, args: unknown, signal: AbortSignal | undefined): Promise<void> {
+    if (signal?.aborted) throw aborted(signal);
+    if (!this.launch('run', kernel, range, args)) return RESOLVED;
+    const { timeline } = this;
+    const ticket = timeline.submitted;
+    this.mirrors.seal();
+    const onAbort = (reason: AbortSignal) => timeline.cancel(ticket, ticket, aborted(reason));
+    return timeline.wait(ticket, { claims: (fault) => fault.ticket === ticket, signal, onAbort });
+  }
+
+  fill(array: unknown, value: unknown): void {
+    const slice = localSlice('fill', 'the array', array, this.memory);
+    const pattern = patternOf(slice, value);
+    if (slice.bytes === 0) return;
+    const { timeline } = this;
+    timeline.makeRoom();
+    slice.block.useOn(timeline);
+    timeline.followUploads();
+    timeline.submit({ kind: 'fill', to: slice.address, pattern, bytes: slice.bytes });
+    timeline.commit();
+  }
+
+  /** Enqueues a command that is one call to the driver. */
+  command(action: (native: DriverQueue) => void): void {
+    this.timeline.makeRoom();
+    this.timeline.enqueue(action);
+    this.timeline.commit();
+  }
+
+  finish(signal: AbortSignal | undefined): Promise<void> {
+    const { timeline } = this;
+    const ticket = timeline.submitted;
+    this.mirrors.seal();
+    if (!signal) return timeline.wait(ticket, CLAIM_ALL);
+    // Where the work cannot be stopped, it is left as it is for a later wait.
+    const onAbort = timeline.native.cancel && (() => timeline.cancel(0, ticket, aborted(signal)));
+    return timeline.wait(ticket, { claims: EVERY_FAULT, signal, onAbort });
+  }
+
+  finishSync(): void {
+    this.timeline.waitSync(this.timeline.submitted, EVERY_FAULT);
+  }
+
+  retire(ticket: number): void {
+    this.reports.retire(ticket);
+  }
+
+  abandon(first: number, last: number): void {
+    this.mirrors.abandon(first, last);
+  }
+
+  destroyed(): void {
+    this.reports.destroy();
+    this.memory.context.release();
+  }
+
+  protected destroy(): void {
+    this.timeline.close();
+  }
+
+  #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
+    const plain = launcher.kernel.layout.bindings.flatMap(({ kind, writable }, index) => {
+      const isPlain = kind === 'pointer' && isTypedArray(args[index]) && !launcher.isPassedByValue(index);
+      return isPlain ? [{ index, array: args[index] as TypedArray, writable }] : [];
+    });
+    this.mirrors.use(`${operation} of ${launcher.kernel.name}`, plain, (regions) => {
+      for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
+      this.#enqueueLaunch(launcher);
+    });
+  }
+
+  #enqueueLaunch(launcher: Launcher): void {
+    const { timeline } = this;
+    const { kernel, launch } = launcher;
+    timeline.followUploads();
+    if (kernel.prints) launcher.setPrintBuffer(this.reports.printBufferFor(kernel));
+    if (kernel.layout.faultOffset >= 0) this.reports.watchFaults(launcher);
+    launch.id = timeline.submitted + 1;
+    if (timeline.isDirect) timeline.native.launch(kernel.native, launch);
+    else timeline.submit({ kind: 'launch', kernel: kernel.native, launch: copyLaunch(launch) });
+    timeline.commit();
+  }
+}

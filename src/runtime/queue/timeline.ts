@@ -1,0 +1,440 @@
+/**
+ * The progress of one driver queue. Each command takes the next ticket, and `completed` is the last ticket known to be
+ * done. That is learnt when the queue falls idle, or from a marker: an event that is recorded only where somebody needs
+ * to wait, so a plain launch costs no event.
+ *
+ * To enqueue: `makeRoom`, then the driver's calls, then `commit`. Until the commit, a poll does not count the command.
+ */
+import { OffloadError } from '../../core/error.js';
+import type { Command, DriverEvent, DriverQueue } from '../../plugins/contract.js';
+import { aborted } from '../checks.js';
+import type { ContextState, ErrorHandler } from '../context-state.js';
+import { destroyQuietly, Resource } from '../lifetime.js';
+import { activeRecording } from '../profiler/recording.js';
+import { type Action, Backlog } from './backlog.js';
+import { send } from './commands.js';
+import { type Claim, type Fault, UnclaimedFaults } from './faults.js';
+import { hurry, Need, turnIfDue, watch } from './poller.js';
+import { Waiters, type WaitTerms } from './waiters.js';
+
+/** The most commands that a queue holds. One more blocks. */
+export const QUEUE_DEPTH = 1024;
+/** A queue that never falls idle still shows progress this often. */
+const MARKER_EVERY = QUEUE_DEPTH / 4;
+/** A short command ends sooner than the event loop could turn. */
+const SPIN_MS = 0.04;
+const WAIT_SLICE_MS = 20;
+/** How long the process is kept from exiting for output and faults that nobody awaits. */
+const LINGER_MS = 1000;
+/** A queue whose driver fails this many polls in a row counts as lost. */
+const MAX_FAILED_POLLS = 3;
+const NO_TERMS: WaitTerms = {};
+
+export interface Point {
+  readonly timeline: Timeline;
+  readonly ticket: number;
+}
+
+/** Work of the CPU that yields each point that it must wait for, or nothing where it can pause. */
+export type Steps = Generator<Point | undefined, void, void>;
+
+export function runSync(steps: Steps): void {
+  for (const point of steps) point?.timeline.waitSync(point.ticket);
+}
+
+export function afterAll(points: readonly Point[], callback: () => void): void {
+  let left = points.length + 1;
+  const reached = () => {
+    if (--left === 0) callback();
+  };
+  for (const { timeline, ticket } of points) timeline.after(ticket, reached);
+  reached();
+}
+
+/** Its timeline holds it until it is done. */
+export class Marker extends Resource implements Point {
+  readonly timeline: Timeline;
+  readonly ticket: number;
+  /** Absent while the marker is held back from the driver. */
+  event: DriverEvent | undefined;
+
+  constructor(timeline: Timeline, ticket: number, event: DriverEvent | undefined) {
+    super();
+    this.timeline = timeline.retain();
+    this.ticket = ticket;
+    this.event = event;
+  }
+
+  protected destroy(): void {
+    destroyQuietly(() => this.event?.destroy());
+    this.timeline.release();
+  }
+}
+
+export interface TimelineOwner {
+  readonly onError: ErrorHandler | undefined;
+  /** Commands up to this ticket are done. It is called before anybody else hears so. */
+  retire(ticket: number): void;
+  /** The results of these commands are not to be used. */
+  abandon(first: number, last: number): void;
+  /** The driver's queue is gone. */
+  destroyed(): void;
+}
+
+export class Timeline extends Resource {
+  readonly context: ContextState;
+  readonly native: DriverQueue;
+  readonly name: string;
+  submitted = 0;
+  completed = 0;
+  /** The error that ended the device. Every later command and wait fails with it. */
+  lostWith: Error | undefined;
+  readonly #owner: TimelineOwner | undefined;
+  readonly #markers: Marker[] = [];
+  /** In order of ticket. */
+  readonly #callbacks: { ticket: number; callback: () => void }[] = [];
+  readonly #waiters = new Waiters();
+  readonly #unclaimed: UnclaimedFaults;
+  /** Commands whose faults nobody wants any more. */
+  #cancelled: { first: number; last: number }[] = [];
+  #backlog: Backlog | undefined;
+  #markedAt = 0;
+  #uploadsFollowed = 0;
+  #needsFlush = false;
+  #isPolling = false;
+  #isWatched = false;
+  #failedPolls = 0;
+  #wantsLinger = false;
+  #lingerUntil = 0;
+
+  constructor(context: ContextState, native: DriverQueue, name: string, owner?: TimelineOwner) {
+    super();
+    this.context = context;
+    this.native = native;
+    this.name = name;
+    this.#owner = owner;
+    this.#unclaimed = new UnclaimedFaults(owner?.onError ?? context.onError);
+    context.timelines.add(this);
+  }
+
+  get pending(): number {
+    return this.submitted - this.completed;
+  }
+
+  /** Whether a launch may go straight to `native`, and not through `submit`. */
+  get isDirect(): boolean {
+    return this.#backlog === undefined && activeRecording === undefined;
+  }
+
+  end(): Point {
+    return { timeline: this, ticket: this.submitted };
+  }
+
+  /** Blocks while the queue is full. */
+  makeRoom(): void {
+    if (this.lostWith) throw this.lostWith;
+    if (this.pending < MARKER_EVERY) return;
+    if (this.submitted - this.#markedAt >= MARKER_EVERY) this.mark(this.submitted);
+    if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
+  }
+
+  enqueue(action: Action, isLaunch = false): void {
+    if (this.#backlog) this.#backlog.add(this.submitted + 1, action, isLaunch);
+    else action(this.native);
+  }
+
+  /** The command must not change afterwards. */
+  submit(command: Command): void {
+    const recording = activeRecording;
+    const ticket = this.submitted + 1;
+    const action: Action = (native) => (recording ? recording.time(this, ticket, command) : send(native, command));
+    this.enqueue(action, command.kind === 'launch');
+  }
+
+  /** Holds later commands back until the steps have run. They start without waiting for earlier commands. */
+  hold(gate: Steps): void {
+    this.#backlog ??= new Backlog();
+    this.#backlog.add(this.submitted + 1, gate);
+  }
+
+  commit(): number {
+    this.#needsFlush = true;
+    if (!this.#isWatched) {
+      this.#isWatched = true;
+      watch(this);
+    }
+    return ++this.submitted;
+  }
+
+  /** The work so far may print, fault or write back, so the process should not exit from under it at once. */
+  linger(): void {
+    if (this.#wantsLinger) return;
+    this.#wantsLinger = true;
+    this.#isWatched = true;
+    watch(this);
+  }
+
+  /** Holds later commands back until a point of any queue. */
+  waitFor(point: Point): void {
+    const { timeline: source, ticket } = point;
+    if (source !== this && source.hasReached(ticket)) return;
+    if (source.completed >= ticket) return;
+    const marker = source.mark(ticket);
+    const { event } = marker;
+    if (!event || source.context !== this.context) {
+      this.hold(gateOf(marker));
+      return;
+    }
+    marker.retain();
+    this.after(this.submitted + 1, () => marker.release());
+    this.enqueue((native) => native.wait(event));
+  }
+
+  /** Puts the next command after every allocation and write that the context has begun. */
+  followUploads(): void {
+    const { context } = this;
+    if (this.#uploadsFollowed === context.uploadCount) return;
+    const { uploadCount } = context;
+    for (const { transfers } of context.memories.values()) if (transfers.lastUpload) this.waitFor(transfers.lastUpload);
+    this.#uploadsFollowed = uploadCount;
+  }
+
+  /** The first marker at or after a pending ticket, which is recorded if there is none. */
+  mark(ticket: number): Marker {
+    return this.#markers.find((marker) => marker.ticket >= ticket) ?? this.#record(this.submitted);
+  }
+
+  /** A marker that is a command of its own. */
+  record(): Marker {
+    const marker = this.#record(this.submitted + 1);
+    this.commit();
+    return marker;
+  }
+
+  flush(): void {
+    if (!this.#needsFlush) return;
+    this.native.flush();
+    this.#needsFlush = false;
+  }
+
+  /** Calls back once a ticket is done. The callback must not throw, nor wait for any queue but that of transfers. */
+  after(ticket: number, callback: () => void): void {
+    if (ticket <= this.completed && !this.#isPolling) {
+      callback();
+      return;
+    }
+    const index = this.#callbacks.findLastIndex((entry) => entry.ticket <= ticket) + 1;
+    this.#callbacks.splice(index, 0, { ticket, callback });
+  }
+
+  /** Learns of progress without waiting. It never throws: failures go to those who wait. */
+  poll(): void {
+    if (this.pending === 0 || this.#isPolling) return;
+    this.#isPolling = true;
+    let reached = this.completed;
+    try {
+      reached = this.#ask();
+      this.#failedPolls = 0;
+    } catch (error) {
+      this.#fail(error as Error);
+    }
+    if (this.lostWith) reached = this.submitted;
+    if (reached > this.completed || this.#callbacks.length > 0) this.#retire(reached);
+    this.#isPolling = false;
+  }
+
+  hasReached(ticket: number): boolean {
+    if (this.completed < ticket) this.poll();
+    return this.completed >= ticket;
+  }
+
+  /** Done, with no fault left to claim. */
+  isSettled({ ticket }: Point): boolean {
+    return this.completed >= ticket && this.#unclaimed.isEmpty;
+  }
+
+  wait(ticket: number, terms = NO_TERMS): Promise<void> {
+    const { claims, signal } = terms;
+    if (signal?.aborted) {
+      terms.onAbort?.(signal);
+      return Promise.reject(aborted(signal));
+    }
+    try {
+      if (!this.#spin(ticket)) return this.#waitLong(this.mark(ticket), ticket, terms);
+      this.#throwFailure(ticket, claims);
+      return turnIfDue();
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  waitSync(ticket: number, claims?: Claim): void {
+    this.#spin(ticket);
+    while (this.completed < ticket) this.waitBriefly(ticket);
+    this.#throwFailure(ticket, claims);
+  }
+
+  /** Blocks for a short while at most, on whatever stands between now and the ticket. */
+  waitBriefly(ticket: number): void {
+    if (this.completed >= ticket) return;
+    const gate = this.#backlog?.blockedOn;
+    try {
+      this.flush();
+      const { event } = this.#markers[0] ?? this.mark(ticket);
+      event?.waitSync(WAIT_SLICE_MS);
+      if (!event && gate?.timeline !== this) gate?.timeline.waitBriefly(gate.ticket);
+    } catch (error) {
+      this.#fail(error as Error);
+    }
+    this.poll();
+  }
+
+  report(fault: Fault): void {
+    const { ticket } = fault;
+    this.#owner?.abandon(ticket, ticket);
+    if (this.#cancelled.some(({ first, last }) => first <= ticket && ticket <= last)) return;
+    if (!this.#waiters.offer(fault)) this.#unclaimed.add(fault);
+  }
+
+  /** Gives up on commands. They stop where the device can stop them, and whoever else waits for them gets the error. */
+  cancel(first: number, last: number, error: Error): void {
+    this.poll();
+    const from = Math.max(first, this.completed + 1);
+    if (from > last) return;
+    this.#owner?.abandon(from, last);
+    this.#cancelled.push({ first: from, last });
+    this.#backlog?.dropLaunches(from, last);
+    this.native.cancel?.(from, last);
+    if (first === last) return;
+    for (let ticket = from; ticket <= last; ticket++) this.#waiters.offer({ ticket, error });
+  }
+
+  tend(now: number): Need {
+    this.poll();
+    if (this.#wantsLinger) this.#lingerUntil = now + LINGER_MS;
+    this.#wantsLinger = false;
+    if (this.pending === 0) {
+      this.#isWatched = false;
+      this.#lingerUntil = 0;
+      return Need.nothing;
+    }
+    if (this.#markers.length === 0) this.#markForSweep();
+    if (this.#waiters.needPolling) return Need.poll;
+    return now < this.#lingerUntil ? Need.linger : Need.sweep;
+  }
+
+  /** Drops the maker's hold once the work is over. */
+  close(): void {
+    this.after(this.submitted, () => {
+      // These waited for a command that failed to enqueue.
+      for (const { callback } of this.#callbacks.splice(0)) callback();
+      this.context.timelines.delete(this);
+      this.release();
+    });
+  }
+
+  protected destroy(): void {
+    destroyQuietly(() => this.native.destroy());
+    this.#owner?.destroyed();
+  }
+
+  #record(ticket: number): Marker {
+    const marker = new Marker(this, ticket, this.#backlog ? undefined : this.native.record());
+    this.#backlog?.add(ticket, (native) => {
+      marker.event = native.record();
+    });
+    this.#markers.push(marker);
+    this.#markedAt = ticket;
+    this.#needsFlush = true;
+    this.flush();
+    return marker;
+  }
+
+  #markForSweep(): void {
+    try {
+      this.mark(this.submitted);
+    } catch (error) {
+      this.#fail(error as Error);
+    }
+  }
+
+  /** The last ticket that the driver says is done. */
+  #ask(): number {
+    if (this.lostWith) return this.submitted;
+    if (this.#backlog) {
+      this.#needsFlush = true;
+      if (this.#backlog.advance(this.native, (fault) => this.report(fault))) this.#backlog = undefined;
+    }
+    this.flush();
+    if (!this.#backlog && this.native.isIdle()) return this.submitted;
+    let reached = this.completed;
+    for (const { event, ticket } of this.#markers) {
+      if (!event?.isDone()) break;
+      reached = ticket;
+    }
+    return reached;
+  }
+
+  #retire(ticket: number): void {
+    const faults = this.lostWith ? undefined : this.native.takeFaults?.();
+    if (faults) for (const { launchId, error } of faults) this.report({ ticket: launchId, error });
+    this.#owner?.retire(ticket);
+    this.completed = ticket;
+    while (this.#markers.length > 0 && this.#markers[0].ticket <= ticket) this.#markers.shift()!.release();
+    while (this.#callbacks.length > 0 && this.#callbacks[0].ticket <= ticket) this.#callbacks.shift()!.callback();
+    if (this.#cancelled.length > 0) this.#cancelled = this.#cancelled.filter(({ last }) => last > ticket);
+    this.#waiters.settle(ticket);
+  }
+
+  /** The driver could not say how the queue stands. Unless the device is lost, its work may still be running. */
+  #fail(error: Error): void {
+    if (this.lostWith) return;
+    const isFatal = error instanceof OffloadError && ['DEVICE_LOST', 'KERNEL_FAULT'].includes(error.code);
+    if (isFatal || ++this.#failedPolls >= MAX_FAILED_POLLS) {
+      this.lostWith = error;
+      this.#owner?.abandon(this.completed + 1, this.submitted);
+      this.#backlog?.abandon();
+      this.#backlog = undefined;
+    }
+    const isNews = isFatal || this.#failedPolls === 1;
+    if (this.#waiters.isEmpty && isNews) this.#unclaimed.add({ ticket: 0, error });
+    this.#waiters.settle(this.submitted, error);
+  }
+
+  #throwFailure(ticket: number, claims: Claim | undefined): void {
+    const fault = this.#unclaimed.take(ticket, this.lostWith ? () => true : claims);
+    const error = fault?.error ?? this.lostWith;
+    if (error) throw error;
+  }
+
+  #spin(ticket: number): boolean {
+    if (this.hasReached(ticket)) return true;
+    // Each of many concurrent callers would spin in turn, and hold up the event loop.
+    if (!this.#waiters.isEmpty) return false;
+    if (ticket < this.submitted) this.mark(ticket);
+    const deadline = performance.now() + SPIN_MS;
+    while (!this.hasReached(ticket)) if (performance.now() > deadline) return false;
+    return true;
+  }
+
+  #waitLong({ event }: Marker, ticket: number, terms: WaitTerms): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const fault = this.#unclaimed.take(ticket, terms.claims);
+      const waiter = this.#waiters.add(ticket, terms, fault, (error) => (error ? reject(error) : resolve()));
+      if (!event?.whenDone) {
+        hurry();
+        return;
+      }
+      waiter.isNotified = true;
+      const wake = () => {
+        waiter.isNotified = false;
+        if (!this.hasReached(ticket)) hurry();
+      };
+      event.whenDone().then(wake, wake);
+    });
+  }
+}
+
+function* gateOf(point: Point): Steps {
+  yield point;
+}
