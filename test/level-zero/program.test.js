@@ -134,6 +134,7 @@ testOn(
   'a second build comes from the disk, unless the driver refuses what is there',
   async ({ assert, driver }, image) => {
     const { open } = await import('./test/level-zero/child.js');
+    const [SPIRV, NATIVE] = [0, 1];
     async function formatsBuilt() {
       driver.clearCalls();
       const { device, add } = await open(image);
@@ -142,10 +143,10 @@ testOn(
       assert.equal(x[0], 2);
       return driver.calls('zeModuleCreate').map(({ format }) => format);
     }
-    assert.deepEqual(await formatsBuilt(), ['spirv']);
-    assert.deepEqual(await formatsBuilt(), ['native']);
+    assert.deepEqual(await formatsBuilt(), [SPIRV]);
+    assert.deepEqual(await formatsBuilt(), [NATIVE]);
     driver.setFaults({ call: 'zeModuleCreate', result: 0x7800000f });
-    assert.equal((await formatsBuilt()).at(-1), 'spirv');
+    assert.equal((await formatsBuilt()).at(-1), SPIRV);
   },
 );
 
