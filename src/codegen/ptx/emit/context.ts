@@ -1,0 +1,21 @@
+import type { Block, Instruction } from '../../../ir/ir.js';
+import type { Operation } from '../../../ir/operations.js';
+import type { Aliasing } from '../analysis/aliasing.js';
+import type { Writer } from './writer.js';
+
+/** What the rules need to know of the kernel that is being written. */
+export interface Context {
+  readonly out: Writer;
+  /** The PTX target, such as 80 for `sm_80`. */
+  readonly architecture: number;
+  readonly subgroupSize: number;
+  readonly aliasing: Aliasing;
+  /** The blocks that every work-item runs exactly once, unless it has exited. */
+  readonly convergent: ReadonlySet<Block>;
+}
+
+export type Rule = (instruction: Instruction, context: Context) => void;
+export type Rules = Partial<Record<Operation, Rule>>;
+
+/** The name of the one dynamic array that holds all local memory. */
+export const LOCAL_MEMORY = 'local_memory';

@@ -1,0 +1,106 @@
+/** Writes a function, as the passes leave it, as a PTX entry. */
+import { layOutParameters } from '../../../core/parameters.js';
+import { FlowGraph } from '../../../ir/flow-graph.js';
+import type { Block, Edge, Func } from '../../../ir/ir.js';
+import { LoopForest } from '../../../ir/loops.js';
+import { bitsOf } from '../../../ir/types.js';
+import type { Aliasing } from '../analysis/aliasing.js';
+import { faultBlocks } from '../analysis/faults.js';
+import { ARITHMETIC } from './arithmetic.js';
+import { type Context, LOCAL_MEMORY, type Rules } from './context.js';
+import { math } from './maths.js';
+import { MEMORY, runAt, writeAccess } from './memory.js';
+import { THREADS } from './threads.js';
+import { classOf, Writer } from './writer.js';
+
+const RULES: Rules = { ...ARITHMETIC, ...MEMORY, ...THREADS, math };
+
+export interface EntryOptions {
+  name: string;
+  architecture: number;
+  subgroupSize: number;
+  aliasing: Aliasing;
+  /** The driver keeps to the registers that a block of this size can have. */
+  maxThreads: number | undefined;
+  /** Headers of loops that the driver should not unroll. */
+  rolled: ReadonlySet<Block>;
+}
+
+function convergentBlocks(graph: FlowGraph, faulting: ReadonlySet<Block>): Set<Block> {
+  const loops = new LoopForest(graph);
+  const ends = graph.order.filter((block) => block.successors.length === 0 && !faulting.has(block));
+  return new Set(
+    graph.order.filter((block) => !loops.loopOf(block) && ends.every((end) => graph.dominates(block, end))),
+  );
+}
+
+/** A local memory argument arrives as its offset. Gives the size of the block. */
+function loadParameters(out: Writer, func: Func): number {
+  const { parameters, sources } = func.entryPoint!;
+  const { offsets, bytes } = layOutParameters(parameters);
+  for (const [index, parameter] of func.parameters.entries()) {
+    const place = `[arguments+${offsets[sources[index].parameter] + sources[index].offset}]`;
+    if (parameter.type === 'local*') {
+      const base = out.compute('b32', 'mov.u32', LOCAL_MEMORY);
+      out.write('add.s32', out.of(parameter), base, out.compute('b32', 'ld.param.u32', place));
+    } else if (parameter.type === 'bool') {
+      out.write('setp.ne.b32', out.of(parameter), out.compute('b32', 'ld.param.u8', place), 0);
+    } else {
+      out.write(`ld.param.u${bitsOf(parameter.type)}`, out.of(parameter), place);
+    }
+  }
+  return bytes;
+}
+
+function writeInstructions({ instructions }: Block, context: Context): void {
+  for (let index = 0; index < instructions.length; index++) {
+    const instruction = instructions[index];
+    if (instruction.op === 'load' || instruction.op === 'store') {
+      const run = runAt(instructions, index);
+      writeAccess(run, context);
+      index += run.length - 1;
+      continue;
+    }
+    const rule = RULES[instruction.op];
+    if (!rule) throw new Error(`${instruction.op} should have been lowered before PTX is written`);
+    rule(instruction, context);
+  }
+}
+
+function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => string): void {
+  // Arguments may be the target's own parameters, so all are read before any is written.
+  const follow = ({ target, args }: Edge) => {
+    const copies = args.map((arg) => out.copy(arg));
+    for (const [index, parameter] of target.parameters.entries()) {
+      out.write(`mov.${classOf(parameter.type)}`, out.of(parameter), copies[index]);
+    }
+    out.write('bra', labelOf(target));
+  };
+  const { kind, operands, edges } = block.terminator;
+  if (kind === 'branch') {
+    const otherwise = `${labelOf(block)}_else`;
+    out.write(`@!${out.of(operands[0])} bra`, otherwise);
+    follow(edges[0]);
+    out.label(otherwise);
+  }
+  if (edges.length > 0) follow(edges[edges.length - 1]);
+  else out.write('ret');
+}
+
+export function writeEntry(func: Func, { name, maxThreads, rolled, ...facts }: EntryOptions): string {
+  const graph = new FlowGraph(func);
+  const faulting = faultBlocks(graph);
+  const out = new Writer();
+  const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
+  const labelOf = (block: Block) => `$block${graph.position(block)}`;
+  const bytes = loadParameters(out, func);
+  const isCold = (block: Block) => block !== func.entry && (block.cold === true || faulting.has(block));
+  for (const block of [...graph.order.filter((each) => !isCold(each)), ...graph.order.filter(isCold)]) {
+    out.label(labelOf(block));
+    if (rolled.has(block)) out.write('.pragma "nounroll"');
+    writeInstructions(block, context);
+    writeTerminator(out, block, labelOf);
+  }
+  const bounds = maxThreads === undefined ? '' : `.maxntid ${maxThreads}\n`;
+  return `.visible .entry ${name}(.param .align 8 .b8 arguments[${bytes}])\n${bounds}{\n${out.finish()}\n}\n`;
+}

@@ -1,0 +1,106 @@
+/** From a program's SPIR-V to PTX text. */
+import { lowerModule } from '../../compiler/lower.js';
+import type { DataSegment, LoweredKernel, LowerOptions, ProgramSource, Target } from '../../compiler/lowered.js';
+import { OffloadError } from '../../core/error.js';
+import { layOutParameters } from '../../core/parameters.js';
+import { LOCAL_MEMORY } from './emit/context.js';
+import { writeEntry } from './emit/kernel.js';
+import { hasMath } from './emit/maths.js';
+import { type LaunchFacts, LaunchHeader, MAX_THREADS, type PtxKernel, SUBGROUP_SIZES, WARP_SIZE } from './launch.js';
+import { tune } from './tune.js';
+
+export interface PtxOptions extends LowerOptions {
+  /** The device's, such as 90 for 9.0. */
+  computeCapability: number;
+  /** The driver's, such as 12040 for CUDA 12.4. */
+  cudaVersion: number;
+  /** The code must be able to run blocks of the device's largest size, even if it then spills registers. */
+  anyGroupSize?: boolean;
+  /** With `small` and `only`: tunes the kernel for these launches. */
+  facts?: LaunchFacts;
+}
+
+export interface PtxModule {
+  text: string;
+  kernels: PtxKernel[];
+  data: DataSegment;
+}
+
+export const PTX_TARGET: Target = { subgroupSize: WARP_SIZE, maxGroupSize: MAX_THREADS, hasMath };
+
+/** The targets that bring an instruction or a guarantee that the generator uses. Later devices run the last. */
+const ARCHITECTURES = [60, 70, 80];
+
+interface Dialect {
+  version: string;
+  architecture: number;
+  parameterBytes: number;
+}
+
+function dialectFor({ computeCapability, cudaVersion }: PtxOptions): Dialect {
+  const architecture = ARCHITECTURES.findLast((each) => each <= computeCapability) ?? ARCHITECTURES[0];
+  if (cudaVersion < 12010) return { version: '7.0', architecture, parameterBytes: 4096 };
+  return { version: '8.1', architecture, parameterBytes: architecture >= 70 ? 32760 : 4096 };
+}
+
+function checkSupported({ description }: LoweredKernel, dialect: Dialect): void {
+  const { name, parameters, subgroupSize = WARP_SIZE } = description;
+  const { bytes } = layOutParameters(parameters);
+  const limit = dialect.parameterBytes - LaunchHeader.bytes;
+  if (bytes > limit) {
+    const remedy = 'Pass large values in an array.';
+    throw new OffloadError(
+      'UNSUPPORTED',
+      `The arguments of kernel "${name}" take ${bytes} bytes, and CUDA allows ${limit}. ${remedy}`,
+    );
+  }
+  if (!SUBGROUP_SIZES.includes(subgroupSize)) {
+    const sizes = SUBGROUP_SIZES.join(', ');
+    throw new OffloadError(
+      'UNSUPPORTED',
+      `Kernel "${name}" requires subgroups of ${subgroupSize}, and CUDA has ${sizes}. Require one of those.`,
+    );
+  }
+}
+
+/** Profilers show this name. Only letters, digits and underscores of the image's own name reach the text. */
+function entryName(name: string, index: number): string {
+  return `k${index}_${name.replace(/\W/g, '_').slice(0, 120)}`;
+}
+
+function maxThreadsOf(
+  { description }: LoweredKernel,
+  { facts, anyGroupSize }: PtxOptions,
+  itemsPerThread: number,
+): number | undefined {
+  const size = facts?.groupSize ?? description.requiredGroupSize;
+  if (size) return Math.min((size[0] * size[1] * size[2]) / itemsPerThread, MAX_THREADS);
+  return anyGroupSize ? MAX_THREADS : undefined;
+}
+
+/** The kernels' functions are used up. */
+export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptions): Omit<PtxModule, 'data'> {
+  const dialect = dialectFor(options);
+  const { version, architecture } = dialect;
+  const parts = [
+    `.version ${version}\n.target sm_${architecture}\n.address_size 64\n`,
+    `.extern .shared .align 128 .b8 ${LOCAL_MEMORY}[];\n`,
+  ];
+  const kernels = lowered.map((kernel, index): PtxKernel => {
+    checkSupported(kernel, dialect);
+    const { description, func } = kernel;
+    const { aliasing, rolled, ...tuned } = tune(kernel, options.small, options.facts);
+    const name = entryName(description.name, index);
+    const maxThreads = maxThreadsOf(kernel, options, tuned.itemsPerThread);
+    const subgroupSize = description.subgroupSize ?? WARP_SIZE;
+    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, maxThreads, rolled }));
+    return { description, entry: name, writtenMask: aliasing.written, ...tuned };
+  });
+  return { text: parts.join('\n'), kernels };
+}
+
+export function generatePtx(source: ProgramSource, options: PtxOptions): PtxModule {
+  const { small, settle, only } = options;
+  const { kernels, data } = lowerModule(source, PTX_TARGET, { small, settle, only });
+  return { ...writeModule(kernels, options), data };
+}

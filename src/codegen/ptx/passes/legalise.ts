@@ -1,0 +1,151 @@
+/** Rewrites what PTX has no instruction for, or does differently. */
+import { FaultRecord } from '../../../core/signature.js';
+import type { Builder } from '../../../ir/builder.js';
+import { expandInstructions } from '../../../ir/edit.js';
+import { type Attributes, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import type { Operation } from '../../../ir/operations.js';
+import { bitsOf, bytesOf, integerOfBits, isFloat, isPointer, type Type } from '../../../ir/types.js';
+import { accessBytes } from '../analysis/aliasing.js';
+
+/** Builds `condition ? whenTrue() : whenFalse()`, running only one of them. */
+function choose(builder: Builder, condition: Value, whenTrue: () => Value, whenFalse: () => Value): Value {
+  const sides = [builder.func.addBlock(), builder.func.addBlock()];
+  const after = builder.func.addBlock();
+  builder.branch(condition, sides[0], sides[1]);
+  const results = [whenTrue, whenFalse].map((build, index) => {
+    builder.block = sides[index];
+    const result = build();
+    builder.jump(after, [result]);
+    return result;
+  });
+  builder.block = after;
+  return after.addParameter(results[0].type);
+}
+
+function toBits(builder: Builder, value: Value): Value {
+  if (isPointer(value.type)) return builder.convert('pointerToInt', value, 'i64');
+  return isFloat(value.type) ? builder.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
+}
+
+function fromBits(builder: Builder, bits: Value, type: Type): Value {
+  if (isPointer(type)) return builder.convert('intToPointer', bits, type);
+  return isFloat(type) ? builder.convert('bitcast', bits, type) : bits;
+}
+
+/** An access that is not aligned to its size stops the device, so it is made in pieces. */
+function splitAccess(builder: Builder, access: Instruction, alignment: number): Value | null {
+  const { op, operands, attributes } = access;
+  const size = accessBytes(access);
+  const piece = integerOfBits(8 * alignment);
+  const word = size === 8 ? 'i64' : 'i32';
+  const starts = Array.from({ length: size / alignment }, (_, index) => index * alignment);
+  const placeOf = (start: number) => builder.op('offset', operands[0], start);
+  if (op === 'store') {
+    const bits = builder.resize(toBits(builder, operands[1]), word, false);
+    for (const start of starts) {
+      const part = builder.resize(builder.op('lshr', bits, 8 * start), 'i32', false);
+      builder.store(placeOf(start), builder.resize(part, piece, false), attributes);
+    }
+    return null;
+  }
+  const parts = starts.map((start) => {
+    const part = builder.resize(builder.load(piece, placeOf(start), attributes), 'i32', false);
+    return builder.op('shl', builder.resize(part, word, false), 8 * start);
+  });
+  const bits = parts.reduce((a, b) => builder.op('or', a, b));
+  return fromBits(builder, builder.resize(bits, integerOfBits(8 * size), false), access.type);
+}
+
+function reportFault(builder: Builder, { operands: [record, detail], attributes: { site } }: Instruction): null {
+  const place = (offset: number) => builder.op('offset', record, offset);
+  const claim = { site, scope: 'device' } as const;
+  const earlier = builder.opWith('compareExchange', claim, place(FaultRecord.site), 0, new Constant('i32', site! + 1));
+  builder.when(builder.op('eq', earlier, 0), () => {
+    builder.store(place(FaultRecord.detail), detail);
+    for (const axis of [0, 1, 2])
+      builder.store(place(FaultRecord.globalId + 8 * axis), builder.builtin('globalId', axis));
+  });
+  return null;
+}
+
+/** Memory that only this work-item sees needs no atomic, and the device has none for it. */
+function privateAtomic(builder: Builder, { op, type, operands, attributes: { atomic } }: Instruction): Value {
+  const [pointer, operand, replacement] = operands;
+  const old = builder.load(type, pointer);
+  if (op === 'compareExchange')
+    builder.store(pointer, builder.op('select', builder.op('eq', old, operand), replacement, old));
+  else if (atomic === 'store' || atomic === 'exchange') builder.store(pointer, operand);
+  else if (atomic !== 'load') builder.store(pointer, builder.op(atomic!, old, operand));
+  return old;
+}
+
+function compareExchangeLoop(builder: Builder, { type, operands: [pointer, operand], attributes }: Instruction): Value {
+  const { atomic, ...ordering } = attributes;
+  const bits = integerOfBits(bitsOf(type));
+  const [header, attempt, after] = [0, 1, 2].map(() => builder.func.addBlock());
+  const seen = header.addParameter(bits);
+  builder.jump(header, [builder.opWith('atomic', { ...ordering, atomic: 'load' }, pointer, new Constant(bits, 0))]);
+  builder.block = header;
+  const old = fromBits(builder, seen, type);
+  const wanted = toBits(builder, builder.opWith(atomic as Operation, { precision: 'strict' }, old, operand));
+  // Most minima, maxima and additions of zero change nothing, and so need not contend. An ordered one must still write.
+  builder.branch(ordering.ordered ? new Constant('bool', false) : builder.op('eq', wanted, seen), after, attempt);
+  builder.block = attempt;
+  const found = builder.opWith('compareExchange', ordering, pointer, seen, wanted);
+  builder.branch(builder.op('eq', found, seen), after, { target: header, args: [found] });
+  builder.block = after;
+  return old;
+}
+
+/** Adding at least this much absorbs a subnormal and cannot make one, so the device's flushing of them does not show. */
+const LEAST_FLUSH_PROOF_ADDEND = 2 ** -100;
+
+function sharedAtomic(builder: Builder, instruction: Instruction): Value {
+  const { op, type, operands, attributes } = instruction;
+  const native = () => builder.emit(op, type, [...operands], attributes);
+  const loop = () => compareExchangeLoop(builder, instruction);
+  if (attributes.atomic === 'fmin' || attributes.atomic === 'fmax') return loop();
+  if (attributes.atomic !== 'fadd' || type !== 'f32' || operands[0].type === 'local*') return native();
+  return choose(builder, builder.op('flt', builder.op('fabs', operands[1]), LEAST_FLUSH_PROOF_ADDEND), loop, native);
+}
+
+function expandAtomic(builder: Builder, instruction: Instruction, hasPrivateMemory: boolean): Value {
+  const [pointer] = instruction.operands;
+  const alone = () => privateAtomic(builder, instruction);
+  const shared = () => sharedAtomic(builder, instruction);
+  if (pointer.type === 'private*') return alone();
+  if (pointer.type !== 'generic*' || !hasPrivateMemory) return shared();
+  const space: Attributes = { space: 'private' };
+  return choose(builder, builder.opWith('inSpace', space, pointer), alone, shared);
+}
+
+export function legalise(func: Func): void {
+  const hasPrivateMemory = func.entry.instructions.some(({ op }) => op === 'alloca');
+  expandInstructions(func, (instruction, builder) => {
+    const { op, attributes } = instruction;
+    if (op === 'fault') return reportFault(builder, instruction);
+    if (op === 'atomic' || op === 'compareExchange') return expandAtomic(builder, instruction, hasPrivateMemory);
+    if ((op !== 'load' && op !== 'store') || attributes.alignment === undefined) return undefined;
+    return attributes.alignment < accessBytes(instruction)
+      ? splitAccess(builder, instruction, attributes.alignment)
+      : undefined;
+  });
+}
+
+const NARROW_DIVISION: Partial<Record<Operation, Operation>> = {
+  sdiv: 'udiv',
+  udiv: 'udiv',
+  srem: 'urem',
+  urem: 'urem',
+};
+
+/** A 64-bit division is a long subroutine, and its operands mostly fit in 32 bits. */
+export function bypassWideDivisions(func: Func): void {
+  expandInstructions(func, ({ op, type, operands: [a, b] }, builder) => {
+    const narrowOp = NARROW_DIVISION[op];
+    if (!narrowOp || bytesOf(type) < 8 || b instanceof Constant) return undefined;
+    const low = (value: Value) => builder.resize(value, 'i32', false);
+    const narrow = () => builder.resize(builder.op(narrowOp, low(a), low(b)), 'i64', false);
+    return choose(builder, builder.op('ult', builder.op('or', a, b), 2 ** 32), narrow, () => builder.op(op, a, b));
+  });
+}

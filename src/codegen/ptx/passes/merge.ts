@@ -1,0 +1,168 @@
+/**
+ * Merges neighbouring work-items into one thread, so that they share uniform work and their accesses can be made wide.
+ * The result is launched with a group size in x that is `lanes` times smaller.
+ *
+ * The merged code has no masks: all its lanes take the same path. Where that is not proved, the thread checks it before
+ * writing anything, and otherwise runs the original code once for each lane.
+ */
+import { Builder } from '../../../ir/builder.js';
+import { replaceUses } from '../../../ir/edit.js';
+import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import { isPointer } from '../../../ir/types.js';
+import { isAlongX } from '../analysis/strides.js';
+import type { MergePlan } from './merge-plan.js';
+import { prependEntry } from './prepend-entry.js';
+
+const NO_WRAP = { noSignedWrap: true };
+
+function isScaled(instruction: Instruction): boolean {
+  return isAlongX(instruction, 'localId') || isAlongX(instruction, 'localSize');
+}
+
+/** The first lane's id, or the size of the original group, from the thread's. It is computed in 32 bits. */
+function scaled(builder: Builder, { attributes }: Instruction, lanes: number): Value {
+  const own = builder.emit('builtin', 'i64', [], attributes);
+  return builder.opWith('mul', NO_WRAP, builder.resize(own, 'i32', false), lanes);
+}
+
+class Merger {
+  private readonly func: Func;
+  private readonly plan: MergePlan;
+  private readonly builder: Builder;
+  private readonly laneNumbers: number[];
+  /** The copies of each value: one for each lane, or only the first where a stride gives the others. */
+  private readonly copies = new Map<Value, Value[]>();
+  private readonly blocks = new Map<Block, Block>();
+
+  constructor(func: Func, plan: MergePlan) {
+    this.func = func;
+    this.plan = plan;
+    this.builder = new Builder(func, func.entry);
+    this.laneNumbers = Array.from({ length: plan.lanes }, (_, lane) => lane);
+  }
+
+  /** Builds the merged code from the new entry block on. Threads that cannot use it go to `oneByOne`. */
+  build(oneByOne: Block): void {
+    const { order } = this.plan.graph;
+    for (const block of order) this.declare(block);
+    this.builder.branch(this.checkAtStart(), this.blocks.get(order[0])!, oneByOne);
+    for (const block of order) {
+      this.builder.block = this.blocks.get(block)!;
+      for (const instruction of block.instructions) this.copy(instruction);
+      this.terminate(block, oneByOne);
+    }
+  }
+
+  /** Lanes that fault together are reported by the first. */
+  private lanesOf(value: Instruction | Block['parameters'][number]): number[] {
+    const single = this.plan.faulting.has(value.block) || this.plan.strides.of(value).stride !== undefined;
+    return single ? [0] : this.laneNumbers;
+  }
+
+  private declare(block: Block): void {
+    const merged = this.func.addBlock();
+    this.blocks.set(block, merged);
+    for (const parameter of block.parameters) {
+      this.copies.set(
+        parameter,
+        this.lanesOf(parameter).map(() => merged.addParameter(parameter.type)),
+      );
+    }
+  }
+
+  private inLane(value: Value, lane: number): Value {
+    const copies = this.copies.get(value) ?? [value];
+    if (lane < copies.length) return copies[lane];
+    const { stride, exact } = this.plan.strides.of(value);
+    if (stride === 0n) return copies[0];
+    const distance = stride! * BigInt(lane);
+    if (isPointer(value.type)) return this.builder.op('offset', copies[0], distance);
+    return this.builder.opWith('add', exact ? NO_WRAP : {}, copies[0], distance);
+  }
+
+  private copy(instruction: Instruction): void {
+    if (this.copies.has(instruction)) return;
+    const { builder } = this;
+    const { op, type, operands, attributes } = instruction;
+    const copies = this.lanesOf(instruction).map((lane) => {
+      if (isScaled(instruction)) return builder.resize(scaled(builder, instruction, this.plan.lanes), 'i64', true);
+      return builder.emit(
+        op,
+        type,
+        operands.map((operand) => this.inLane(operand, lane)),
+        attributes,
+      );
+    });
+    this.copies.set(instruction, copies);
+  }
+
+  /** Whether every lane takes a branch's edge: 0 for true, 1 for false. */
+  private allTake(block: Block, edge: number): Value {
+    const conditions = this.laneNumbers.map((lane) => this.inLane(block.terminator.operands[0], lane));
+    const combined = conditions.reduce((a, b) => this.builder.op(edge === 0 ? 'and' : 'or', a, b));
+    return edge === 0 ? combined : this.builder.op('not', combined);
+  }
+
+  private checkAtStart(): Value {
+    const { builder } = this;
+    let together: Value = new Constant('bool', true);
+    for (const [block, branch] of this.plan.branches) {
+      if (branch.kind !== 'agreed' && branch.kind !== 'passed') continue;
+      for (const instruction of branch.slice) this.copy(instruction);
+      const edges = branch.kind === 'passed' ? [branch.usual] : [0, 1];
+      const agree = edges.map((edge) => this.allTake(block, edge)).reduce((a, b) => builder.op('or', a, b));
+      together = builder.op('and', together, agree);
+    }
+    return together;
+  }
+
+  private copyEdge({ target, args }: Edge): Edge {
+    const lanes = target.parameters.map((parameter) => this.lanesOf(parameter));
+    const merged = args.flatMap((arg, index) => lanes[index].map((lane) => this.inLane(arg, lane)));
+    return { target: this.blocks.get(target)!, args: merged };
+  }
+
+  private terminate(block: Block, oneByOne: Block): void {
+    const { kind, operands, edges } = block.terminator;
+    const branch = this.plan.branches.get(block);
+    if (branch?.kind === 'passed') {
+      const { target, args } = this.copyEdge(edges[branch.usual]);
+      this.builder.jump(target, args);
+    } else if (branch?.kind === 'watched') {
+      this.builder.branch(this.allTake(block, branch.usual), this.copyEdge(edges[branch.usual]), oneByOne);
+    } else {
+      const first = operands.map((operand) => this.inLane(operand, 0));
+      this.builder.block.terminator = { kind, operands: first, edges: edges.map((edge) => this.copyEdge(edge)) };
+    }
+  }
+}
+
+/** Makes the original blocks the body of a loop over the lanes, which `start` enters. */
+function loopOverLanes(func: Func, start: Block, { graph, lanes }: MergePlan): void {
+  const [header, latch, end] = [0, 1, 2].map(() => func.addBlock());
+  const lane = header.addParameter('i32');
+  const builder = new Builder(func, start);
+  builder.jump(header, [new Constant('i32', 0)]);
+  builder.block = header;
+  const replacements = new Map<Value, Value>();
+  for (const original of graph.order.flatMap((block) => block.instructions.filter(isScaled))) {
+    const first = scaled(builder, original, lanes);
+    const own = isAlongX(original, 'localId') ? builder.opWith('add', NO_WRAP, first, lane) : first;
+    replacements.set(original, builder.resize(own, 'i64', true));
+  }
+  builder.jump(graph.order[0]);
+  builder.block = latch;
+  const next = builder.opWith('add', NO_WRAP, lane, 1);
+  builder.branch(builder.op('slt', next, lanes), { target: header, args: [next] }, end);
+  new Builder(func, end).return();
+  for (const block of graph.order) if (block.successors.length === 0) new Builder(func, block).jump(latch);
+  replaceUses(func, replacements);
+}
+
+/** The function needs cleaning up afterwards: the loop over the lanes may be out of reach. */
+export function mergeWorkItems(func: Func, plan: MergePlan): void {
+  prependEntry(func);
+  const oneByOne = func.addBlock();
+  new Merger(func, plan).build(oneByOne);
+  loopOverLanes(func, oneByOne, plan);
+}

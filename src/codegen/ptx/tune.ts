@@ -1,0 +1,104 @@
+/** The passes between a lowered kernel and its PTX. */
+import type { LoweredKernel } from '../../compiler/lowered.js';
+import { FlowGraph } from '../../ir/flow-graph.js';
+import { type Block, Constant, type Func, Instruction, Parameter, type Value } from '../../ir/ir.js';
+import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { isPointer } from '../../ir/types.js';
+import { Aliasing, isAccess } from './analysis/aliasing.js';
+import type { KnownFactor } from './analysis/residues.js';
+import { type LaunchFacts, MASKED_PARAMETERS, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
+import { fuseMultiplyAdds } from './passes/fuse.js';
+import { gatherAccesses } from './passes/gather-accesses.js';
+import { lowerGeometry, observesGroups } from './passes/geometry.js';
+import { bypassWideDivisions, legalise } from './passes/legalise.js';
+import { mergeWorkItems } from './passes/merge.js';
+import { planMerge } from './passes/merge-plan.js';
+import { shareAddresses } from './passes/share-addresses.js';
+import { unrollLoops } from './passes/unroll.js';
+
+export interface TunedKernel {
+  observesGroups: boolean;
+  itemsPerThread: number;
+  relevantMask: number;
+  aliasing: Aliasing;
+  /** Headers of loops that run only a few times. */
+  rolled: ReadonlySet<Block>;
+}
+
+const LOCAL_BASE_ALIGNMENT = 128;
+
+/** The bit of the launch's parameter that a parameter of the function is the whole of, or 0. */
+function bitOf(func: Func, value: Parameter): number {
+  const { parameters, sources } = func.entryPoint!;
+  const { parameter } = sources[func.parameters.indexOf(value)];
+  const { kind, scalar } = parameters[parameter];
+  return parameter < MASKED_PARAMETERS && (kind === 'pointer' || scalar === 'int') ? 1 << parameter : 0;
+}
+
+function findRelevantMask(func: Func): number {
+  const graph = new FlowGraph(func);
+  const relevant = new Set<Value>();
+  for (const { instructions, terminator } of graph.order) {
+    for (const access of instructions.filter(isAccess)) relevant.add(access.operands[0]);
+    for (const condition of terminator.operands) relevant.add(condition);
+  }
+  let mask = 0;
+  for (const value of relevant) {
+    if (value instanceof Instruction) for (const operand of value.operands) relevant.add(operand);
+    if (!(value instanceof Parameter)) continue;
+    if (value.block === func.entry) mask |= bitOf(func, value);
+    const index = value.block.parameters.indexOf(value);
+    for (const { edge } of graph.incoming(value.block)) relevant.add(edge.args[index]);
+  }
+  return mask;
+}
+
+/** Puts the facts about integers' ranges into the function, and gives those about low bits. */
+function applyFacts(func: Func, facts: LaunchFacts | undefined, width: Value): KnownFactor {
+  const factors = new Map<Value, number>();
+  if (facts?.roundWidth && !(width instanceof Constant)) factors.set(width, WIDEST_MERGE);
+  for (const parameter of func.parameters) {
+    const bit = bitOf(func, parameter);
+    if (parameter.type === 'local*') factors.set(parameter, WIDEST_ACCESS);
+    if (bit & (facts?.roundMask ?? 0)) factors.set(parameter, isPointer(parameter.type) ? WIDEST_ACCESS : WIDEST_MERGE);
+    if (bit & (facts?.naturalMask ?? 0)) parameter.range ??= [0n, 2n ** 31n - 1n];
+  }
+  return (value) => {
+    const isLocalBase = value instanceof Instruction && value.attributes.name === 'localBase';
+    return isLocalBase ? LOCAL_BASE_ALIGNMENT : factors.get(value);
+  };
+}
+
+function mergeLimitOf(facts: LaunchFacts): number {
+  const width = facts.groupSize?.[0] ?? WIDEST_MERGE;
+  return Math.min(facts.mergeLimit, width & -width);
+}
+
+/** Changes the kernel's function in place. Without facts the result serves any launch that the lowering does. */
+export function tune(
+  { func, description }: LoweredKernel,
+  small: boolean,
+  facts: LaunchFacts | undefined,
+): TunedKernel {
+  const grouped = observesGroups(func, description);
+  const relevantMask = findRelevantMask(func);
+  fuseMultiplyAdds(func);
+  legalise(func);
+  const width = lowerGeometry(func, { small, guarded: !grouped, facts });
+  const knownFactor = applyFacts(func, facts, width);
+  optimiseFunc(func);
+
+  const plan = facts && planMerge(func, mergeLimitOf(facts), knownFactor);
+  if (plan) {
+    mergeWorkItems(func, plan);
+    cleanUp(func);
+  }
+  const rolled = unrollLoops(func);
+  bypassWideDivisions(func);
+  cleanUp(func);
+  shareAddresses(func, knownFactor);
+  const disjoint = facts?.disjoint ?? false;
+  gatherAccesses(func, new Aliasing(func, disjoint), knownFactor);
+  const aliasing = new Aliasing(func, disjoint);
+  return { observesGroups: grouped, itemsPerThread: plan?.lanes ?? 1, relevantMask, aliasing, rolled };
+}

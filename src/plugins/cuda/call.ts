@@ -1,0 +1,60 @@
+import { layOutParameters } from '../../core/parameters.js';
+import type { DriverKernel, Launch, Triple } from '../contract.js';
+import type { Handle } from './generated/api.js';
+import { addressOf } from './library.js';
+
+/** In blocks, on every device. */
+export const GRID_LIMITS: Readonly<Triple> = [2 ** 31 - 1, 65535, 65535];
+
+/** The arguments of one `cuLaunchKernel`. A kernel has one, which it fills in again for each launch. */
+export class Call {
+  function: Handle = 0;
+  readonly grid = new Int32Array(3);
+  readonly block = new Int32Array(3);
+  localBytes = 0;
+  /** The launch's argument block, and room after it. */
+  readonly words: Uint32Array;
+  /** The address of each of the function's parameters, in `words`. */
+  readonly parameters: BigUint64Array;
+  private readonly argumentWords: number;
+  private source: Uint8Array | undefined;
+  private sourceWords: Uint32Array;
+
+  /** A function with `extraBytes` takes the whole block as its one parameter. */
+  constructor(kernel: Pick<DriverKernel, 'parameters'>, extraBytes?: number) {
+    const { offsets, bytes } = layOutParameters(kernel.parameters);
+    this.argumentWords = bytes / 4;
+    this.words = new Uint32Array(new ArrayBuffer(bytes + (extraBytes ?? 8)));
+    this.sourceWords = this.words;
+    const starts = extraBytes === undefined ? offsets : [0];
+    this.parameters = new BigUint64Array(new ArrayBuffer(8 * starts.length + 8));
+    this.parameters.set(starts.map((start) => addressOf(this.words) + BigInt(start)));
+  }
+
+  copyArguments(args: Uint8Array): void {
+    if (args !== this.source) {
+      this.source = args;
+      this.sourceWords = new Uint32Array(args.buffer, args.byteOffset, this.argumentWords);
+    }
+    for (let index = 0; index < this.argumentWords; index++) this.words[index] = this.sourceWords[index];
+  }
+
+  /** Of a 64-bit field at a byte offset. The value is below 2^53. */
+  read(offset: number): number {
+    return this.words[offset >> 2] + this.words[(offset >> 2) + 1] * 2 ** 32;
+  }
+
+  write(offset: number, value: number): void {
+    this.words[offset >> 2] = value;
+    this.words[(offset >> 2) + 1] = value / 2 ** 32;
+  }
+}
+
+/** A launch takes one call, or several where its grid is past the device's limits. */
+export interface CudaKernel extends DriverKernel {
+  readonly call: Call;
+  /** Fills in the first call. It may build code, but otherwise allocates nothing. */
+  begin(launch: Readonly<Launch>): void;
+  /** Fills in the next call, if there is one. */
+  advance(): boolean;
+}

@@ -1,0 +1,97 @@
+import { buildAsync, buildSync } from '../../compiler/build.js';
+import { OffloadError } from '../../core/error.js';
+import type {
+  Allocation,
+  Command,
+  DriverContext,
+  DriverDevice,
+  DriverModule,
+  MemoryKind,
+  ModuleSource,
+  QueueOptions,
+} from '../contract.js';
+import type { CudaDevice } from './device.js';
+import { type Build, generator } from './generator.js';
+import { CudaGraph } from './graph.js';
+import { nativeFormatOf } from './images.js';
+import { allocate } from './memory.js';
+import { NativeModule } from './native-module.js';
+import { CudaQueue } from './queue.js';
+import { isSavedBinary, openBinary } from './saved-binary.js';
+import { buildOptionsFor, SpirvModule } from './spirv-module.js';
+
+/** What to build, and the build itself where the image holds it already. */
+function openSource(source: ModuleSource): { source: ModuleSource; build?: Build } {
+  const { images } = source;
+  const [{ format, bytes }] = images;
+  const isSaved = images.some((image) => image.format === 'native' && isSavedBinary(image.bytes));
+  if (images.length > 1 && (isSaved || images.some((image) => image.format !== format))) {
+    const rule = 'CUDA links SPIR-V only with SPIR-V, and PTX, cubins and fatbins only with each other.';
+    throw new OffloadError(
+      'UNSUPPORTED',
+      `These ${images.length} images cannot be linked: ${rule} Load them apart, or all as SPIR-V.`,
+    );
+  }
+  if (isSaved) return openBinary(bytes);
+  const isReady = format === 'native' && images.length === 1 && nativeFormatOf(bytes) !== 'PTX';
+  return isReady ? { source, build: { cubin: bytes } } : { source };
+}
+
+function createModule(device: CudaDevice, source: ModuleSource, build: Build): DriverModule {
+  if (build.kernels) return new SpirvModule(device, source, build);
+  return new NativeModule(
+    device,
+    source.images.map(({ bytes }) => bytes),
+    build.cubin,
+  );
+}
+
+/** Holds the primary context of each of its devices. */
+export class CudaContext implements DriverContext {
+  private readonly devices: CudaDevice[] = [];
+
+  constructor(devices: readonly CudaDevice[]) {
+    try {
+      for (const device of devices) {
+        device.context.retain();
+        this.devices.push(device);
+      }
+    } catch (error) {
+      this.destroy();
+      throw error;
+    }
+  }
+
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation {
+    return allocate(device as CudaDevice, kind, bytes);
+  }
+
+  createQueue(device: DriverDevice, { profiling }: QueueOptions): CudaQueue {
+    return new CudaQueue(device as CudaDevice, profiling);
+  }
+
+  build(driverDevice: DriverDevice, given: ModuleSource): DriverModule {
+    const device = driverDevice as CudaDevice;
+    const { source, build } = openSource(given);
+    return createModule(device, source, build ?? buildSync(generator, source, buildOptionsFor(device)));
+  }
+
+  async buildAsync(driverDevice: DriverDevice, given: ModuleSource): Promise<DriverModule> {
+    const device = driverDevice as CudaDevice;
+    const { source, build } = openSource(given);
+    return createModule(device, source, build ?? (await buildAsync(generator, source, buildOptionsFor(device))));
+  }
+
+  /** All devices share one address space, and the driver copies between them, directly where it can. */
+  reaches(): boolean {
+    return true;
+  }
+
+  createGraph(device: DriverDevice, commands: readonly Command[]): CudaGraph {
+    return new CudaGraph(device as CudaDevice, commands);
+  }
+
+  destroy(): void {
+    for (const device of this.devices) device.context.release();
+  }
+}

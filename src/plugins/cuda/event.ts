@@ -1,0 +1,52 @@
+import type { DriverEvent } from '../contract.js';
+import { EventFlag, type Handle } from './generated/api.js';
+import { cu, slot } from './library.js';
+import type { PrimaryContext } from './primary-context.js';
+
+/** The driver has no wait with a timeout. A wait spins for this long, and then sleeps between looks. */
+const SPIN_MS = 1;
+const SLEEP_MS = 0.05;
+const sleeper = new Int32Array(new SharedArrayBuffer(4));
+
+export class CudaEvent implements DriverEvent {
+  readonly handle: Handle;
+  private readonly context: PrimaryContext;
+
+  /** The context must be current. */
+  constructor(context: PrimaryContext, timed: boolean) {
+    this.context = context;
+    context.check(
+      cu.cuEventCreate(slot.words, timed ? EventFlag.DEFAULT : EventFlag.DISABLE_TIMING),
+      'create an event',
+    );
+    this.handle = slot.number;
+  }
+
+  isDone(): boolean {
+    const displaced = this.context.enter();
+    const status = cu.cuEventQuery(this.handle);
+    this.context.leave(displaced);
+    return this.context.isReady(status);
+  }
+
+  waitSync(timeoutMs: number): boolean {
+    const start = performance.now();
+    while (!this.isDone()) {
+      const waited = performance.now() - start;
+      if (waited >= timeoutMs) return false;
+      if (waited > SPIN_MS) Atomics.wait(sleeper, 0, 0, SLEEP_MS);
+    }
+    return true;
+  }
+
+  msSince(earlier: DriverEvent): number {
+    this.context.call('time two events', () =>
+      cu.cuEventElapsedTime(slot.words, (earlier as CudaEvent).handle, this.handle),
+    );
+    return slot.float;
+  }
+
+  destroy(): void {
+    this.context.within(() => cu.cuEventDestroy(this.handle));
+  }
+}

@@ -1,0 +1,127 @@
+/** Reads from a launch the facts that a kernel can be tuned for. */
+import {
+  type LaunchFacts,
+  MASKED_PARAMETERS,
+  type PtxKernel,
+  WARP_SIZE,
+  WIDEST_ACCESS,
+  WIDEST_MERGE,
+} from '../../codegen/ptx/launch.js';
+import { OffloadError } from '../../core/error.js';
+import { layOutParameters } from '../../core/parameters.js';
+import type { Launch } from '../contract.js';
+import type { Call } from './call.js';
+
+/** Below both of these, a launch takes about as long to start as to run, so tuning would not repay its build. */
+const FEWEST_ITEMS = 2 ** 16;
+const FEWEST_BYTES = 2 ** 22;
+/** Merging must leave each multiprocessor this many threads, to hide latency with. */
+const FEWEST_MERGED_THREADS = 240;
+
+type Policy = 'auto' | 'always' | 'off';
+
+function tuningPolicy(): Policy {
+  const policy = process.env.OFFLANE_CUDA_TUNING || 'auto';
+  if (policy === 'auto' || policy === 'always' || policy === 'off') return policy;
+  throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_CUDA_TUNING is "${policy}". Set it to auto, always or off.`);
+}
+
+interface Watched {
+  index: number;
+  offset: number;
+  size: number;
+}
+
+export function sameFacts(a: LaunchFacts, b: LaunchFacts): boolean {
+  if (a.roundMask !== b.roundMask || a.naturalMask !== b.naturalMask || a.disjoint !== b.disjoint) return false;
+  if (a.dimensions !== b.dimensions || a.roundWidth !== b.roundWidth || a.mergeLimit !== b.mergeLimit) return false;
+  for (let axis = 0; axis < 3; axis++) if (a.groupSize?.[axis] !== b.groupSize?.[axis]) return false;
+  return true;
+}
+
+export class FactFinder {
+  private readonly policy = tuningPolicy();
+  private readonly kernel: PtxKernel;
+  private readonly multiprocessors: number;
+  private readonly pointers: Watched[] = [];
+  private readonly integers: Watched[] = [];
+  private readonly facts: LaunchFacts;
+
+  constructor(kernel: PtxKernel, multiprocessors: number) {
+    this.kernel = kernel;
+    this.multiprocessors = multiprocessors;
+    const { parameters } = kernel.description;
+    const { offsets } = layOutParameters(parameters);
+    for (const [index, { kind, size }] of parameters.slice(0, MASKED_PARAMETERS).entries()) {
+      if ((kernel.relevantMask & (1 << index)) === 0 || size < 4) continue;
+      (kind === 'pointer' ? this.pointers : this.integers).push({ index, offset: offsets[index], size });
+    }
+    this.facts = { dimensions: 1, roundWidth: false, roundMask: 0, naturalMask: 0, disjoint: false, mergeLimit: 1 };
+    if (kernel.observesGroups) this.facts.groupSize = [1, 1, 1];
+  }
+
+  /** Undefined where tuning would not pay. The object is reused. `call` holds the arguments, and `sizes` is global. */
+  find(launch: Readonly<Launch>, call: Call, sizes: Float64Array): LaunchFacts | undefined {
+    const { facts } = this;
+    const { globalOffset, groupSize } = launch;
+    const items = sizes[0] * sizes[1] * sizes[2];
+    if (!this.isWorthTuning(launch, items) || globalOffset[0] + globalOffset[1] + globalOffset[2] > 0) return undefined;
+    facts.dimensions = sizes[2] > 1 ? 3 : sizes[1] > 1 ? 2 : 1;
+    if (facts.groupSize) for (let axis = 0; axis < 3; axis++) facts.groupSize[axis] = groupSize[axis];
+    facts.roundWidth = sizes[0] % WIDEST_MERGE === 0;
+    facts.mergeLimit = this.mergeLimit(launch, sizes[0], items);
+    facts.disjoint = this.isDisjoint(launch, call);
+    this.readArguments(call);
+    return facts;
+  }
+
+  private isWorthTuning({ extents }: Readonly<Launch>, items: number): boolean {
+    if (this.policy !== 'auto') return this.policy === 'always';
+    for (let each = 0; each < this.pointers.length; each++) {
+      if (extents[this.pointers[each].index] >= FEWEST_BYTES) return true;
+    }
+    return items >= FEWEST_ITEMS;
+  }
+
+  private mergeLimit({ groupSize }: Readonly<Launch>, width: number, items: number): number {
+    if (this.policy === 'always') return WIDEST_MERGE;
+    const group = groupSize[0] * groupSize[1] * groupSize[2];
+    for (let limit = WIDEST_MERGE; limit > 1; limit /= 2) {
+      const fillsWarps = this.kernel.observesGroups ? group % (limit * WARP_SIZE) === 0 : width >= limit * WIDEST_MERGE;
+      if (fillsWarps && items >= limit * FEWEST_MERGED_THREADS * this.multiprocessors) return limit;
+    }
+    return 1;
+  }
+
+  private readArguments({ words }: Call): void {
+    let round = 0;
+    let natural = 0;
+    for (let each = 0; each < this.pointers.length; each++) {
+      const { index, offset } = this.pointers[each];
+      if (words[offset >> 2] % WIDEST_ACCESS === 0) round |= 1 << index;
+    }
+    for (let each = 0; each < this.integers.length; each++) {
+      const { index, offset, size } = this.integers[each];
+      const low = words[offset >> 2] | 0;
+      if (low % WIDEST_MERGE === 0) round |= 1 << index;
+      if (low >= 0 && (size === 4 || words[(offset >> 2) + 1] === 0)) natural |= 1 << index;
+    }
+    this.facts.roundMask = round;
+    this.facts.naturalMask = natural;
+  }
+
+  private isDisjoint({ extents }: Readonly<Launch>, call: Call): boolean {
+    const { pointers } = this;
+    for (let first = 0; first < pointers.length; first++) {
+      const written = pointers[first];
+      if (extents[written.index] === Infinity) return false;
+      if ((this.kernel.writtenMask & (1 << written.index)) === 0) continue;
+      for (let second = 0; second < pointers.length; second++) {
+        const other = pointers[second];
+        const distance = call.read(other.offset) - call.read(written.offset);
+        if (second !== first && distance < extents[written.index] && -distance < extents[other.index]) return false;
+      }
+    }
+    return true;
+  }
+}

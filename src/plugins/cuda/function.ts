@@ -1,0 +1,32 @@
+/** Questions about a loaded function. The context must be current. */
+import { WARP_SIZE } from '../../codegen/ptx/launch.js';
+import type { CudaDevice } from './device.js';
+import { FunctionAttribute, type Handle } from './generated/api.js';
+import { cu, secondSlot, slot } from './library.js';
+
+/** Larger blocks fill a multiprocessor no better, and leave more of it idle at a barrier or at their end. */
+export const USUAL_BLOCK = 256;
+
+export function functionAttribute(
+  { context }: CudaDevice,
+  handle: Handle,
+  name: keyof typeof FunctionAttribute,
+): number {
+  context.check(cu.cuFuncGetAttribute(slot.words, FunctionAttribute[name], handle), `read a kernel's ${name}`);
+  return slot.int;
+}
+
+/** The power of two, up to the usual size, that keeps about the most threads running at once. */
+export function bestBlockSize({ context, info }: CudaDevice, handle: Handle, localBytes: number): number {
+  if (localBytes > info.localMemoryBytes) return USUAL_BLOCK;
+  const status = cu.cuOccupancyMaxPotentialBlockSize(
+    secondSlot.words,
+    slot.words,
+    handle,
+    null,
+    localBytes,
+    USUAL_BLOCK,
+  );
+  context.check(status, "work out a kernel's occupancy");
+  return 2 ** Math.floor(Math.log2(Math.max(slot.int, WARP_SIZE)));
+}

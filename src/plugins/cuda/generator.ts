@@ -1,0 +1,43 @@
+/** Everything slow in a build, as one job for the build service: it may run on another thread, and is cached. */
+import { generatePtx, type PtxModule, type PtxOptions } from '../../codegen/ptx/generate.js';
+import type { Generator } from '../../compiler/build.js';
+import { link } from './jit.js';
+import { loadLibrary } from './library.js';
+import { PrimaryContext } from './primary-context.js';
+
+export interface BuildOptions extends PtxOptions {
+  /** The driver compiles for the device whose context is current. */
+  device: number;
+}
+
+/** Native images give no kernels and no data. */
+export interface Build extends Partial<Omit<PtxModule, 'text'>> {
+  cubin: Uint8Array;
+}
+
+function compile(device: number, images: readonly Uint8Array[]): Uint8Array {
+  loadLibrary();
+  const context = new PrimaryContext(device);
+  context.retain();
+  try {
+    return context.within(() => link(context, images));
+  } finally {
+    context.release();
+  }
+}
+
+export const generator: Generator<BuildOptions, Build> = {
+  url: import.meta.url,
+  generate(source, options) {
+    const { images } = source;
+    if (images[0].format === 'native')
+      return {
+        cubin: compile(
+          options.device,
+          images.map(({ bytes }) => bytes),
+        ),
+      };
+    const { text, kernels, data } = generatePtx(source, options);
+    return { cubin: compile(options.device, [Buffer.from(text)]), kernels, data };
+  },
+};

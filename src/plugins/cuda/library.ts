@@ -1,0 +1,69 @@
+/** The driver's library: loading it, and reading what its functions give back. */
+import { OffloadError } from '../../core/error.js';
+import { loadKoffi } from '../../core/koffi.js';
+import { type Api, type Handle, SIGNATURES } from './generated/api.js';
+
+export const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
+
+/** Filled in by `loadLibrary`. Each function is bound at its first call, so an older driver may lack those never used. */
+export const cu = {} as Api;
+
+let loaded = false;
+
+/** Throws koffi's own error if there is no such library. */
+export function loadLibrary(): void {
+  if (loaded) return;
+  const library = loadKoffi().load(LIBRARY_NAME);
+  for (const [name, [symbol, ...parameters]] of Object.entries(SIGNATURES)) {
+    const bindAndCall = (...args: unknown[]) => {
+      let bound: (...args: unknown[]) => number;
+      try {
+        bound = library.func(symbol, 'int', parameters);
+      } catch (cause) {
+        throw new OffloadError(
+          'UNSUPPORTED',
+          `This needs ${symbol}, which the NVIDIA driver lacks. Update the driver.`,
+          { cause },
+        );
+      }
+      Object.assign(cu, { [name]: bound });
+      return bound(...args);
+    };
+    Object.assign(cu, { [name]: bindAndCall });
+  }
+  loaded = true;
+}
+
+/** Room for one value that the driver writes. Read it before the slot's next use. */
+export class Slot {
+  readonly words = new Uint32Array(new ArrayBuffer(8));
+
+  get int(): number {
+    return this.words[0] | 0;
+  }
+
+  get float(): number {
+    return new Float32Array(this.words.buffer)[0];
+  }
+
+  /** A handle or a size. Handles are the host's addresses, which fit a number and are faster to pass as one. */
+  get number(): Handle {
+    return this.words[0] + this.words[1] * 2 ** 32;
+  }
+
+  get address(): bigint {
+    return new BigUint64Array(this.words.buffer)[0];
+  }
+
+  get string(): string {
+    return this.number === 0 ? '' : loadKoffi().decode.string(this.address);
+  }
+}
+
+export const slot = new Slot();
+export const secondSlot = new Slot();
+
+/** The array's memory must stay reachable, and must never be transferred or resized. */
+export function addressOf(array: ArrayBufferView): bigint {
+  return loadKoffi().address(array);
+}

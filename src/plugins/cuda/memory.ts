@@ -1,0 +1,36 @@
+import { constants } from 'node:buffer';
+import { OffloadError } from '../../core/error.js';
+import { loadKoffi } from '../../core/koffi.js';
+import type { Allocation, MemoryKind } from '../contract.js';
+import type { CudaDevice } from './device.js';
+import { AttachFlag, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, Status } from './generated/api.js';
+import { cu, slot } from './library.js';
+
+/** The CPU and every device see pinned and managed memory at one address. */
+const ALLOCATORS: Readonly<Record<MemoryKind, (bytes: number) => number>> = {
+  device: (bytes) => cu.cuMemAlloc(slot.words, bytes),
+  shared: (bytes) => cu.cuMemAllocManaged(slot.words, bytes, AttachFlag.GLOBAL),
+  host: (bytes) => cu.cuMemHostAlloc(slot.words, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+};
+
+function viewOf(address: bigint, bytes: number): Uint8Array {
+  if (bytes <= constants.MAX_LENGTH) return new Uint8Array(loadKoffi().view(address, bytes));
+  const limit = `this Node.js allows ${constants.MAX_LENGTH} in a typed array`;
+  throw new OffloadError('UNSUPPORTED', `A view of ${bytes} bytes is too long: ${limit}. Use several smaller arrays.`);
+}
+
+export function allocate({ context, sharesManagedMemory }: CudaDevice, wanted: MemoryKind, bytes: number): Allocation {
+  // Elsewhere, as on Windows, touching managed memory while any kernel runs ends the process.
+  const kind = wanted === 'shared' && !sharesManagedMemory ? 'host' : wanted;
+  context.call(`allocate ${bytes} bytes of ${wanted} memory`, () => {
+    const status = ALLOCATORS[kind](bytes);
+    return status === Status.OUT_OF_MEMORY && context.releaseAll() ? ALLOCATORS[kind](bytes) : status;
+  });
+  const { address } = slot;
+  return {
+    address,
+    bytes,
+    map: kind === 'device' ? undefined : () => viewOf(address, bytes),
+    free: () => context.releaseWhenIdle(() => (kind === 'host' ? cu.cuMemFreeHost(address) : cu.cuMemFree(address))),
+  };
+}

@@ -1,0 +1,129 @@
+import { OffloadError } from '../../core/error.js';
+import { type Handle, Status } from './generated/api.js';
+import { cu, Slot } from './library.js';
+import { check, errorFor } from './status.js';
+
+const RETRY_RELEASES_MS = 20;
+const current = new Slot();
+
+/**
+ * A device's primary context, which all libraries in the process share. Each thread has a current context, and any
+ * library may change it, so every call to the driver lies between `enter` and `leave`.
+ */
+export class PrimaryContext {
+  /** Valid between `retain` and `release`. */
+  handle: Handle = 0;
+  /** Ours, so that we can tell when a release would wait. */
+  readonly streams = new Set<Handle>();
+  /** Runs once, just before the context is released. */
+  beforeRelease: (() => void) | undefined;
+  private readonly device: number;
+  private users = 0;
+  /** We made it current on a thread that had none, and have left it so to save time. */
+  private wasLeftCurrent = false;
+  private loss: OffloadError | undefined;
+  private releases: (() => void)[] = [];
+  private retry: NodeJS.Timeout | undefined;
+
+  constructor(device: number) {
+    this.device = device;
+  }
+
+  retain(): void {
+    if (this.users === 0) {
+      check(cu.cuDevicePrimaryCtxRetain(current.words, this.device), 'open the device');
+      this.handle = current.number;
+      this.loss = undefined;
+    }
+    this.users++;
+  }
+
+  release(): void {
+    if (--this.users > 0) return;
+    this.beforeRelease?.();
+    this.beforeRelease = undefined;
+    this.releaseAll();
+    cu.cuCtxGetCurrent(current.words);
+    if (this.wasLeftCurrent && current.number === this.handle) cu.cuCtxSetCurrent(0);
+    this.wasLeftCurrent = false;
+    cu.cuDevicePrimaryCtxRelease(this.device);
+  }
+
+  /** Makes the context current. Gives true if it displaced another, which `leave` then puts back. */
+  enter(): boolean {
+    cu.cuCtxGetCurrent(current.words);
+    if (current.number === this.handle) return false;
+    const displaces = current.number !== 0;
+    this.check(displaces ? cu.cuCtxPushCurrent(this.handle) : cu.cuCtxSetCurrent(this.handle), 'use the device');
+    this.wasLeftCurrent ||= !displaces;
+    return displaces;
+  }
+
+  leave(displaced: boolean): void {
+    if (displaced) cu.cuCtxPopCurrent(current.words);
+  }
+
+  within<Result>(body: () => Result): Result {
+    const displaced = this.enter();
+    try {
+      return body();
+    } finally {
+      this.leave(displaced);
+    }
+  }
+
+  /** Makes one call in the context, and checks its status. */
+  call(action: string, body: () => number): void {
+    this.check(this.within(body), action);
+  }
+
+  /** After a kernel's fault every call fails in the same way. The first error is the fault, and the rest a loss. */
+  check(status: number, action: string, log?: string): void {
+    if (status === Status.SUCCESS) return;
+    if (this.loss) {
+      throw new OffloadError(
+        'DEVICE_LOST',
+        `CUDA could not ${action}, because the device was lost. ${this.loss.message}`,
+        { cause: this.loss },
+      );
+    }
+    const error = errorFor(status, action, log);
+    if (error.code === 'KERNEL_FAULT' || error.code === 'DEVICE_LOST') this.loss = error;
+    throw error;
+  }
+
+  /** The answer to a query of a stream or an event. */
+  isReady(status: number): boolean {
+    if (status === Status.NOT_READY) return false;
+    this.check(status, 'finish its work');
+    return true;
+  }
+
+  /** Freeing memory or a module waits for all of the device's work, so it is put off while there is some. */
+  releaseWhenIdle(release: () => void): void {
+    this.releases.push(release);
+    this.releaseIfIdle();
+  }
+
+  /** Says whether there was anything to release. A failure leaves nothing to mend, so it is not reported. */
+  releaseAll(): boolean {
+    const { releases } = this;
+    this.releases = [];
+    clearTimeout(this.retry);
+    this.retry = undefined;
+    if (releases.length > 0) this.within(() => releases.map((release) => release()));
+    return releases.length > 0;
+  }
+
+  private releaseIfIdle(): void {
+    const isBusy = (stream: Handle) => cu.cuStreamQuery(stream) === Status.NOT_READY;
+    if (!this.within(() => [...this.streams].some(isBusy))) {
+      this.releaseAll();
+      return;
+    }
+    this.retry ??= setTimeout(() => {
+      this.retry = undefined;
+      this.releaseIfIdle();
+    }, RETRY_RELEASES_MS).unref();
+  }
+}

@@ -1,0 +1,146 @@
+import type { DriverEvent, DriverGraph, DriverKernel, DriverQueue, Launch, MemoryAdvice } from '../contract.js';
+import type { Call, CudaKernel } from './call.js';
+import type { CudaDevice } from './device.js';
+import { CudaEvent } from './event.js';
+import { Advice, type Handle, MemoryType, PointerAttribute, Status, StreamFlag } from './generated/api.js';
+import { bufferOver } from './images.js';
+import { cu, slot } from './library.js';
+import type { PrimaryContext } from './primary-context.js';
+
+/** Stands for the CPU where the driver takes a device. */
+const CPU = -1;
+
+const ADVICE: Readonly<Record<MemoryAdvice, readonly number[]>> = {
+  readMostly: [Advice.SET_READ_MOSTLY],
+  preferDevice: [Advice.SET_PREFERRED_LOCATION],
+  preferHost: [Advice.SET_PREFERRED_LOCATION],
+  cached: [],
+  uncached: [],
+  none: [Advice.UNSET_READ_MOSTLY, Advice.UNSET_PREFERRED_LOCATION],
+};
+
+function isPinned(address: bigint): boolean {
+  const status = cu.cuPointerGetAttribute(slot.words, PointerAttribute.MEMORY_TYPE, address);
+  return status === Status.SUCCESS && slot.int === MemoryType.HOST;
+}
+
+function repeatsEvery(pattern: Uint8Array, period: number): boolean {
+  return pattern.length % period === 0 && pattern.every((byte, index) => byte === pattern[index % period]);
+}
+
+/** A stream. It runs in order, which an out-of-order queue may too, and the driver starts its work unasked. */
+export class CudaQueue implements DriverQueue {
+  readonly handle: Handle;
+  private readonly device: CudaDevice;
+  private readonly context: PrimaryContext;
+  private readonly profiling: boolean;
+
+  constructor(device: CudaDevice, profiling: boolean) {
+    this.device = device;
+    this.context = device.context;
+    this.profiling = profiling;
+    this.context.call('create a stream', () => cu.cuStreamCreate(slot.words, StreamFlag.NON_BLOCKING));
+    this.handle = slot.number;
+    this.context.streams.add(this.handle);
+  }
+
+  launch(driverKernel: DriverKernel, launch: Readonly<Launch>): void {
+    const kernel = driverKernel as CudaKernel;
+    kernel.begin(launch);
+    const displaced = this.context.enter();
+    let status: number;
+    do status = this.issue(kernel.call);
+    while (status === Status.SUCCESS && kernel.advance());
+    this.context.leave(displaced);
+    if (status !== Status.SUCCESS) this.context.check(status, `launch kernel "${kernel.name}"`);
+  }
+
+  copy(to: bigint, from: bigint, bytes: number): void {
+    this.context.within(() => {
+      if (isPinned(to) && isPinned(from)) this.device.memoryKernels.copy(this.handle, to, from, bytes);
+      else this.context.check(cu.cuMemcpyAsync(to, from, bytes, this.handle), 'copy memory');
+    });
+  }
+
+  fill(to: bigint, pattern: Uint8Array, bytes: number): void {
+    const { context, handle } = this;
+    context.within(() => {
+      if (repeatsEvery(pattern, 1)) {
+        context.check(cu.cuMemsetD8Async(to, pattern[0], bytes, handle), 'fill memory');
+      } else if (repeatsEvery(pattern, 4) && to % 4n === 0n) {
+        context.check(cu.cuMemsetD32Async(to, bufferOver(pattern).readUInt32LE(), bytes / 4, handle), 'fill memory');
+      } else {
+        this.device.memoryKernels.fill(handle, to, pattern, bytes);
+      }
+    });
+  }
+
+  replay(graph: DriverGraph): void {
+    const displaced = this.context.enter();
+    const status = cu.cuGraphLaunch((graph as DriverGraph & { handle: Handle }).handle, this.handle);
+    this.context.leave(displaced);
+    this.context.check(status, 'replay a graph');
+  }
+
+  prefetch(address: bigint, bytes: number): void {
+    this.hint(() => cu.cuMemPrefetchAsync(address, bytes, this.device.handle, this.handle));
+  }
+
+  advise(address: bigint, bytes: number, advice: MemoryAdvice): void {
+    const place = advice === 'preferHost' ? CPU : this.device.handle;
+    for (const each of ADVICE[advice]) this.hint(() => cu.cuMemAdvise(address, bytes, each, place));
+  }
+
+  record(timed = false): CudaEvent {
+    return this.context.within(() => {
+      const event = new CudaEvent(this.context, timed || this.profiling);
+      const status = cu.cuEventRecord(event.handle, this.handle);
+      if (status !== Status.SUCCESS) event.destroy();
+      this.context.check(status, 'record an event');
+      return event;
+    });
+  }
+
+  wait(event: DriverEvent): void {
+    this.context.call('wait for an event', () => cu.cuStreamWaitEvent(this.handle, (event as CudaEvent).handle, 0));
+  }
+
+  barrier(): void {}
+
+  flush(): void {}
+
+  isIdle(): boolean {
+    const displaced = this.context.enter();
+    const status = cu.cuStreamQuery(this.handle);
+    this.context.leave(displaced);
+    return this.context.isReady(status);
+  }
+
+  destroy(): void {
+    this.context.streams.delete(this.handle);
+    this.context.within(() => cu.cuStreamDestroy(this.handle));
+  }
+
+  private issue({ function: handle, grid, block, localBytes, parameters }: Call): number {
+    return cu.cuLaunchKernel(
+      handle,
+      grid[0],
+      grid[1],
+      grid[2],
+      block[0],
+      block[1],
+      block[2],
+      localBytes,
+      this.handle,
+      parameters,
+      null,
+    );
+  }
+
+  /** Memory that is not managed takes no hints. */
+  private hint(give: () => number): void {
+    const status = this.context.within(give);
+    if (status !== Status.INVALID_VALUE && status !== Status.INVALID_DEVICE)
+      this.context.check(status, 'take a hint about memory');
+  }
+}

@@ -1,0 +1,148 @@
+/** A kernel that was built from SPIR-V: chooses its variant and its blocks, and fills in its `LaunchHeader`. */
+import { LaunchHeader, MAX_THREADS, type PtxKernel, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
+import { type Precondition, preconditionHolds } from '../../compiler/precondition.js';
+import { OffloadError } from '../../core/error.js';
+import { alignUp } from '../../core/numbers.js';
+import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
+import type { KernelProperties, Launch } from '../contract.js';
+import { isEfficientBlock, shapeBlock } from './blocks.js';
+import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
+import type { CudaDevice } from './device.js';
+import { FactFinder } from './facts.js';
+import type { Variant, Variants } from './variants.js';
+
+/** The threads that pad a grid's last block must have small ids too. */
+const LARGEST_SMALL_SIZE = 2 ** 31 - 8 * MAX_THREADS;
+
+export class SpirvKernel implements CudaKernel {
+  readonly name: string;
+  readonly parameters: readonly KernelParameter[];
+  readonly properties: KernelProperties;
+  readonly printFormats: readonly string[] | undefined;
+  readonly call: Call;
+  readonly variants: Variants;
+  private readonly device: CudaDevice;
+  private readonly observesGroups: boolean;
+  private readonly precondition: Precondition | undefined;
+  private readonly factFinder: FactFinder;
+  /** Byte offsets in the argument block. */
+  private readonly header: number;
+  private readonly localArguments: number[];
+  private readonly headerAddresses: BigUint64Array;
+  // For each axis of the launch in hand.
+  private readonly sizes = new Float64Array(3);
+  private readonly threads = new Float64Array(3);
+  private readonly blocks = new Float64Array(3);
+  private readonly firstBlock = new Float64Array(3);
+
+  constructor(device: CudaDevice, kernel: PtxKernel, variants: Variants, dataBase: bigint) {
+    const { name, parameters, printFormats, precondition, requiredGroupSize, localMemoryBytes, subgroupSize } =
+      kernel.description;
+    this.name = name;
+    this.parameters = parameters;
+    this.printFormats = printFormats;
+    this.precondition = precondition;
+    this.device = device;
+    this.variants = variants;
+    this.observesGroups = kernel.observesGroups;
+    this.properties = {
+      simdWidth: subgroupSize ?? WARP_SIZE,
+      width: WARP_SIZE,
+      maxGroupSize: MAX_THREADS,
+      preferredGroupSize: variants.first.bestThreads,
+      requiredGroupSize,
+      localMemoryBytes,
+    };
+    this.factFinder = new FactFinder(kernel, device.info.computeUnits);
+    const { offsets, bytes } = layOutParameters(parameters);
+    this.header = bytes;
+    this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
+    this.call = new Call(this, LaunchHeader.bytes);
+    this.headerAddresses = new BigUint64Array(this.call.words.buffer, bytes);
+    this.headerAddresses[LaunchHeader.dataBase / 8] = dataBase;
+  }
+
+  begin(launch: Readonly<Launch>): void {
+    const { call, header, sizes } = this;
+    call.copyArguments(launch.args);
+    this.placeLocalMemory();
+    for (let axis = 0; axis < 3; axis++) {
+      sizes[axis] = launch.groupCount[axis] * launch.groupSize[axis];
+      call.write(header + LaunchHeader.globalSize + 8 * axis, sizes[axis]);
+      call.write(header + LaunchHeader.groupCount + 8 * axis, launch.groupCount[axis]);
+      call.write(header + LaunchHeader.globalOffset + 8 * axis, launch.globalOffset[axis]);
+      this.firstBlock[axis] = 0;
+    }
+    call.write(header + LaunchHeader.dimensions, launch.dimensions);
+    if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
+    this.chooseVariant(launch);
+    this.placeGrid();
+  }
+
+  advance(): boolean {
+    for (let axis = 0; axis < 3; axis++) {
+      this.firstBlock[axis] += GRID_LIMITS[axis];
+      if (this.firstBlock[axis] < this.blocks[axis]) {
+        this.placeGrid();
+        return true;
+      }
+      this.firstBlock[axis] = 0;
+    }
+    return false;
+  }
+
+  private chooseVariant(launch: Readonly<Launch>): void {
+    const { sizes, variants } = this;
+    const { groupSize } = launch;
+    const small = launch.small && Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
+    const settled = small && preconditionHolds(this.precondition, launch);
+    const facts = small ? this.factFinder.find(launch, this.call, sizes) : undefined;
+    const tuned = facts && variants.forFacts(facts, settled);
+    if (tuned && this.use(tuned, launch)) return;
+    const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
+    this.use(variants.forAny(small, settled, threads), launch);
+  }
+
+  /** Says whether the grid fits in one call. */
+  private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): boolean {
+    const { call, threads, blocks } = this;
+    const { block } = call;
+    call.function = variant.function;
+    for (let axis = 0; axis < 3; axis++) {
+      threads[axis] = Math.ceil(this.sizes[axis] / (axis === 0 ? variant.itemsPerThread : 1));
+      block[axis] = groupSize[axis];
+    }
+    const given = block[0] * block[1] * block[2];
+    if (this.observesGroups) {
+      block[0] /= variant.itemsPerThread;
+    } else if (!groupSizeGiven || !isEfficientBlock(given) || given > variant.maxThreads) {
+      shapeBlock(block, threads, variant.bestThreads, this.device.info.computeUnits);
+    }
+    for (let axis = 0; axis < 3; axis++) blocks[axis] = Math.ceil(threads[axis] / block[axis]);
+    return blocks[1] <= GRID_LIMITS[1] && blocks[2] <= GRID_LIMITS[2];
+  }
+
+  private placeGrid(): void {
+    for (let axis = 0; axis < 3; axis++) {
+      this.call.grid[axis] = Math.min(this.blocks[axis] - this.firstBlock[axis], GRID_LIMITS[axis]);
+      this.call.write(this.header + LaunchHeader.firstGroup + 8 * axis, this.firstBlock[axis]);
+    }
+  }
+
+  /** Turns the size of each local memory argument into its offset, after the kernel's own local memory. */
+  private placeLocalMemory(): void {
+    const { call, localArguments } = this;
+    let end = this.properties.localMemoryBytes;
+    for (let index = 0; index < localArguments.length; index++) {
+      const start = alignUp(end, WIDEST_ACCESS);
+      end = start + call.read(localArguments[index]);
+      call.write(localArguments[index], start);
+    }
+    const limit = this.device.info.localMemoryBytes;
+    if (end > limit) {
+      const need = `Kernel "${this.name}" needs ${end} bytes of local memory, with each argument aligned to ${WIDEST_ACCESS}`;
+      throw new OffloadError('INVALID_ARGUMENT', `${need}, and ${this.device.name} has ${limit}. Ask for less.`);
+    }
+    call.localBytes = end;
+  }
+}

@@ -1,0 +1,107 @@
+// Kernels of the shapes that tuning must get right. The first argument of each is its result.
+
+kernel void scale(global float *out, global const float *in, float factor, int n) {
+  int i = get_global_id(0);
+  if (i < n) out[i] = in[i] * factor;
+}
+
+kernel void transposeNaive(global float *out, global const float *in, int n) {
+  int x = get_global_id(0), y = get_global_id(1);
+  out[x * n + y] = in[y * n + x];
+}
+
+kernel void transposeTiled(global float *out, global const float *in, int n) {
+  local float tile[16][17];
+  int tx = get_local_id(0), ty = get_local_id(1), bx = get_group_id(0) * 16, by = get_group_id(1) * 16;
+  tile[ty][tx] = in[(by + ty) * n + bx + tx];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[(bx + ty) * n + by + tx] = tile[tx][ty];
+}
+
+kernel void sparseRows(global float *out, global const int *starts, global const int *columns, global const float *values,
+                       global const float *x) {
+  int row = get_global_id(0);
+  float sum = 0;
+  for (int j = starts[row]; j < starts[row + 1]; j++) sum += values[j] * x[columns[j]];
+  out[row] = sum;
+}
+
+kernel void blur(global uchar *out, global const uchar *in, int width, int height) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1) {
+    out[y * width + x] = in[y * width + x];
+    return;
+  }
+  int sum = 0;
+  for (int dy = -1; dy <= 1; dy++)
+    for (int dx = -1; dx <= 1; dx++) sum += in[(y + dy) * width + x + dx];
+  out[y * width + x] = sum / 9;
+}
+
+kernel void grey(global uchar *out, global const uchar *rgb) {
+  int i = get_global_id(0);
+  out[i] = (77 * rgb[3 * i] + 150 * rgb[3 * i + 1] + 29 * rgb[3 * i + 2]) >> 8;
+}
+
+kernel void hash(global uint *out, global const uint *in, int rounds) {
+  uint i = get_global_id(0), h = in[i];
+  for (int round = 0; round < rounds; round++) {
+    h = (h ^ (h >> 16)) * 0x85ebca6bu;
+    h = (h ^ (h >> 13)) * 0xc2b2ae35u + round;
+  }
+  out[i] = h % 1000003u;
+}
+
+kernel void wave(global double *out, global const double *in) {
+  size_t i = get_global_id(0);
+  double x = in[i];
+  out[i] = sin(x) * exp(-x) + log(1 + x) / sqrt(x + 2);
+}
+
+kernel void product(global float *c, global const float *a, global const float *b, int n) {
+  int x = get_global_id(0), y = get_global_id(1);
+  float sum = 0;
+  for (int k = 0; k < n; k++) sum += a[y * n + k] * b[k * n + x];
+  c[y * n + x] = sum;
+}
+
+kernel void rowSums(global float *out, global const float *matrix, int n) {
+  int row = get_global_id(0);
+  float sum = 0;
+  for (int k = 0; k < n; k++) sum += matrix[row * n + k];
+  out[row] = sum;
+}
+
+kernel void smooth(global float *out, global const float *in, global const float *taps, int count, int n) {
+  int i = get_global_id(0);
+  float sum = 0;
+  for (int k = 0; k < count; k++) sum += taps[k] * in[min(i + k, n - 1)];
+  out[i] = sum;
+}
+
+kernel void search(global int *out, global const int *sorted, global const int *keys, int n) {
+  int i = get_global_id(0), low = 0, high = n;
+  while (low < high) {
+    int middle = (low + high) >> 1;
+    if (sorted[middle] < keys[i]) low = middle + 1;
+    else high = middle;
+  }
+  out[i] = low;
+}
+
+kernel void unflatten(global int *out, global const int *in, uint width) {
+  uint i = get_global_id(0), x = i % width, y = i / width;
+  out[i] = in[y * width + (width - 1 - x)] + in[x] + y;
+}
+
+kernel void groupSums(global int *out, global const int *in, int n) {
+  local int sums[64];
+  int lane = get_local_id(0), sum = 0;
+  for (int i = get_global_id(0); i < n; i += get_global_size(0)) sum += in[i];
+  sums[lane] = sum;
+  for (int reach = 32; reach > 0; reach >>= 1) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lane < reach) sums[lane] += sums[lane + reach];
+  }
+  if (lane == 0) out[get_group_id(0)] = sums[0];
+}
