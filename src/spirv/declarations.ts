@@ -8,7 +8,7 @@ import { opcodeName } from './names.js';
 import { literalValue, walkOperands } from './operands.js';
 import { invalidInstruction, type SpirvInstruction } from './read.js';
 import { declareType, type TypeSource } from './type-declarations.js';
-import { type SpirvType, VOID } from './types.js';
+import { type FunctionType, type SpirvType, VOID } from './types.js';
 
 export type SpecConstants = ReadonlyMap<number, Uint8Array>;
 
@@ -60,9 +60,15 @@ export class Declarations implements TypeSource, Typing {
     return this.types.get(id) ?? VOID;
   }
 
-  /** The type of the value that an id names. */
+  /** The type of the value that an id names. Types, labels and functions are not values, and give void. */
   typeOf(id: number): SpirvType {
-    return this.type(this.module.definition(id).type);
+    const { opcode, type } = this.module.definition(id);
+    return opcode === Op.Function ? VOID : this.type(type);
+  }
+
+  /** The type of the function that an id names. */
+  signatureOf(func: number): FunctionType {
+    return this.type(this.module.definition(func).operands[1]) as FunctionType;
   }
 
   typed({ opcode, type, result, operands, position }: SpirvInstruction): TypedInstruction {

@@ -79,7 +79,8 @@ export function readEntryPoints(declarations: Declarations): SpirvEntryPoint[] {
     const name = readString(instruction.operands, 2);
     const func = module.functions.get(id);
     if (!func?.blocks.length) throw invalidInstruction(instruction, `%${id} is not a function with a body`);
-    if (declarations.typeOf(id).kind !== 'void') throw invalidInstruction(instruction, 'a kernel must return void');
+    if (declarations.signatureOf(id).result.kind !== 'void')
+      throw invalidInstruction(instruction, 'a kernel must return void');
     if (name === '') throw invalidInstruction(instruction, 'it has no name');
     if (names.has(name)) throw invalidInstruction(instruction, `there is already a kernel named "${name}"`);
     names.set(name, id);

@@ -1,5 +1,6 @@
 /** A module's instructions, sorted into what they describe. Building it checks their order and nesting. */
 import { Decoration, LinkageType, Op } from './generated/enums.js';
+import { checkLimit } from './limits.js';
 import { opcodeName } from './names.js';
 import type { Definitions } from './operands.js';
 import { invalidInstruction, invalidModule, readString, type SpirvBinary, type SpirvInstruction } from './read.js';
@@ -86,6 +87,8 @@ export class SpirvModule {
   private readonly names = new Map<number, number[]>();
   /** By target, then by decoration: the operands of each use. */
   private readonly decorations = new Map<number, Map<number, number[][]>>();
+  /** Each stands for an instruction, and counts as one. */
+  private groupedDecorations = 0;
 
   /** The operands of each instruction must already fit its grammar. */
   constructor(binary: SpirvBinary, capabilities: ReadonlySet<number>, definitions: Definitions) {
@@ -111,6 +114,12 @@ export class SpirvModule {
   /** The operands of a decoration, if the id has it. */
   decoration(id: number, decoration: number): number[] | undefined {
     return this.everyDecoration(id, decoration)[0];
+  }
+
+  *allDecorations(): Generator<[target: number, decoration: number, operands: number[]]> {
+    for (const [target, all] of this.decorations) {
+      for (const [decoration, uses] of all) for (const operands of uses) yield [target, decoration, operands];
+    }
   }
 
   hasAttribute(parameter: number, attribute: number): boolean {
@@ -165,6 +174,8 @@ export class SpirvModule {
       this.decorate(operands[0], operands[1], operands.slice(2));
     } else if (opcode === Op.GroupDecorate) {
       const group = [...(this.decorations.get(operands[0]) ?? [])];
+      this.groupedDecorations += group.length * operands.length;
+      checkLimit('instructions', this.groupedDecorations);
       for (const target of operands.slice(1)) {
         for (const [decoration, uses] of group) for (const use of uses) this.decorate(target, decoration, use);
       }

@@ -80,9 +80,11 @@ class TypeDeclaration {
       case Op.TypeImage:
         this.checkImage();
         return handleType(opcode, operands);
-      case Op.TypeSampledImage:
-        this.expect(module.definition(operands[0]).opcode === Op.TypeImage, 'its operand is not an image type');
-        return handleType(opcode, operands);
+      case Op.TypeSampledImage: {
+        const image = this.type(operands[0]);
+        this.expect(image.kind === 'handle' && image.opcode === Op.TypeImage, 'its operand is not an image type');
+        return handleType(opcode, image.operands);
+      }
       case Op.TypeSampler:
       case Op.TypeEvent:
         return handleType(opcode, operands);

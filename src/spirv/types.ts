@@ -27,7 +27,7 @@ export type SpirvType =
   | PointerType
   | FunctionType
   | (Layout & { kind: 'void' })
-  /** An event, an image or a sampler. `operands` are those of its declaration. */
+  /** An event, an image or a sampler. `operands` are those of the image type's declaration. */
   | (Layout & { kind: 'handle'; opcode: number; operands: readonly number[] })
   /** A type of an extension that only a driver understands. Its layout is not known. */
   | (Layout & { kind: 'foreign'; name: string });

@@ -88,7 +88,7 @@ class FunctionTranslator {
     const { context } = this;
     const { prologue, module } = context;
     const { entry } = prologue.func;
-    const resultType = context.typeOf(this.source.definition.result);
+    const resultType = context.declarations.type(this.source.definition.type);
     if (returnsThroughMemory(resultType)) this.resultPointer = entry.addParameter('private*');
     for (const { result: id } of this.source.parameters) {
       const values: Value[] = carrierTypes(context.typeOf(id)).map((type) => entry.addParameter(type));

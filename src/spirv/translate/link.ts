@@ -40,8 +40,8 @@ function agree(a: SpirvType, b: SpirvType): boolean {
 }
 
 function signatureOf({ declarations, id }: Definition): SpirvType[] {
-  const { parameters } = declarations.module.functions.get(id)!;
-  return [id, ...parameters.map(({ result }) => result)].map((each) => declarations.typeOf(each));
+  const { result, parameters } = declarations.signatureOf(id);
+  return [result, ...parameters];
 }
 
 function isCompatible(imported: Definition, exported: Definition): boolean {
@@ -104,7 +104,7 @@ export class Linker {
     const known = this.funcs.get(key);
     if (known) return known;
     const { declarations, id } = definition;
-    const result = declarations.typeOf(id);
+    const { result } = declarations.signatureOf(id);
     const [scalar] = returnsThroughMemory(result) ? [] : carrierTypes(result);
     const func = new Func(this.uniqueName(definition), scalar);
     this.funcs.set(key, func);

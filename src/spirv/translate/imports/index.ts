@@ -1,6 +1,55 @@
+/** Resolves the built-in functions that producers leave as imports, under OpenCL C's names or SPIR-V's. */
 import type { Value } from '../../../ir/ir.js';
 import type { TypedInstruction } from '../../declarations.js';
+import { Op } from '../../generated/enums.js';
+import { INSTRUCTIONS } from '../../generated/grammar.js';
+import { sameType } from '../../types.js';
+import { hasRule } from '../../validate/instructions.js';
 import type { Context } from '../context.js';
-export function callBuiltin(_c: Context, _n: string, _i: TypedInstruction): Value[] | undefined {
+import { NUMERIC_CONVERSIONS } from '../conversions.js';
+import { needsLevelZero } from '../scalars.js';
+import { BuiltinCall, type Family, lookUp } from './call.js';
+import { groupFunctions } from './groups.js';
+import { convert, literalsOf, NUMERIC_FAMILIES, performOpencl, roundingIn } from './numeric.js';
+import { atomicFunctions, memoryFunctions } from './synchronisation.js';
+import { workItemFunctions } from './work-items.js';
+
+/** LLVM's spelling of an instruction as a call: `__spirv_ocl_fma`, or `__spirv_ConvertFToU_Ruint_sat`. */
+const instructionsByName: Family = (call) => {
+  const opencl = /^__spirv_ocl_(\w+?)(?:_R\w+)?$/.exec(call.name);
+  if (opencl) return performOpencl(call, opencl[1], call.args);
+  const [, name = '', suffixes] = /^__spirv_([A-Za-z0-9]+)(\w*)$/.exec(call.name) ?? [];
+  const opcode = lookUp(Op, name) ?? lookUp(Op, name.replace(/KHR$/, ''));
+  if (opcode === undefined || !hasRule(opcode) || opcode === Op.Variable) return undefined;
+  const conversion = NUMERIC_CONVERSIONS.get(opcode);
+  if (conversion)
+    return convert(call, { saturate: suffixes.includes('_sat'), rounding: roundingIn(suffixes), ...conversion });
+  return call.perform(opcode, call.resultType, ...literalsOf(call, INSTRUCTIONS[opcode]![0], call.args));
+};
+
+const imageFunctions: Family = ({ name }) => {
+  if (/^(read|write|get)_image/.test(name)) throw needsLevelZero(`the image function ${name}`);
+  return undefined;
+};
+
+const FAMILIES: readonly Family[] = [
+  workItemFunctions,
+  memoryFunctions,
+  atomicFunctions,
+  groupFunctions,
+  instructionsByName,
+  imageFunctions,
+  ...NUMERIC_FAMILIES,
+];
+
+/** The instruction's operands are the arguments. Gives undefined if the symbol is no built-in. */
+export function callBuiltin(context: Context, symbol: string, instruction: TypedInstruction): Value[] | undefined {
+  const call = new BuiltinCall(context, symbol, instruction);
+  for (const family of FAMILIES) {
+    const result = family(call);
+    if (result === undefined) continue;
+    if (!sameType(context.typeOf(result), call.resultType)) throw call.misuse();
+    return context.values(result);
+  }
   return undefined;
 }
