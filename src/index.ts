@@ -1,5 +1,33 @@
 export { type ErrorCode, OffloadError } from './core/error.js';
-export { bool, f16, f32, f64, i8, i16, i32, i64, struct, u8, u16, u32, u64 } from './core/types.js';
+export { fromF16Bits, toF16Bits } from './core/half.js';
+export type { ArrayType, ElementType, ScalarType, StructType, ValueOf } from './core/types.js';
+export {
+  bool,
+  f16,
+  f32,
+  f64,
+  i8,
+  i16,
+  i32,
+  i64,
+  inout,
+  input,
+  output,
+  struct,
+  u8,
+  u16,
+  u32,
+  u64,
+} from './core/types.js';
+export {
+  type FuncOptions,
+  func,
+  type Kernel,
+  type KernelFunction,
+  type KernelOptions,
+  kernel,
+} from './language/kernel.js';
+export type { KernelArray, KernelContext, ReadonlyKernelArray } from './language/typing.js';
 export type { DeviceInfo, KernelProperties, MemoryAdvice, MemoryKind } from './plugins/contract.js';
 export type { WaitOptions } from './runtime/checks.js';
 export type { AllocOptions, Context, ContextOptions, QueueOptions } from './runtime/context.js';

@@ -1,8 +1,8 @@
 /** What a launch may be given, for tsc. */
 import type { ArgumentType, ArrayType, ElementType, HostArrayOf, TypedArray, ValueOf } from '../../core/types.js';
+import type { Kernel } from '../../language/kernel.js';
 import { invalid, isCount, show } from '../checks.js';
 import type { DeviceArray } from '../memory/array.js';
-import type { Kernel } from '../program/language.js';
 import type { ProgramKernel } from '../program/program.js';
 
 /** An amount of local memory, for a local pointer of an image's kernel. */

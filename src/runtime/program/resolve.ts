@@ -1,11 +1,11 @@
 /** Finds the built form of a kernel. A TypeScript kernel is built once for each context and device, on first use. */
 
+import { compiledKernel, Kernel } from '../../language/kernel.js';
 import type { ModuleSource } from '../../plugins/contract.js';
 import { disposed, invalid, show } from '../checks.js';
 import type { DeviceState } from '../device-state.js';
 import { Handle } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { compiledKernel, Kernel } from './language.js';
 import { buildAsync, buildSync, type LoadedKernel, type Module } from './module.js';
 import { checkNeeds } from './open.js';
 import { loadedKernelOf } from './program.js';

@@ -1,0 +1,49 @@
+import type { Node } from 'acorn';
+import type { Binding } from './syntax/scopes.js';
+
+/** The kinds of run-time number that a variable has been given. */
+export interface Assigned {
+  integer: boolean;
+  real: boolean;
+}
+
+interface Call {
+  variables: Map<Binding, Assigned>;
+  inner: Map<Node, Call>;
+}
+
+function newCall(): Call {
+  return { variables: new Map(), inner: new Map() };
+}
+
+function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key)!;
+}
+
+/**
+ * A variable that is ever assigned a real holds its integers as reals too, so that they cannot wrap. The real may come
+ * last, so this record outlives a compilation, which is run again when it turns out to be stale. Each chain of calls has
+ * its own variables, as one function may be given integers here and reals there.
+ */
+export class Assignments {
+  stale = false;
+  #call = newCall();
+
+  within<T>(call: Node, work: () => T): T {
+    const outer = this.#call;
+    this.#call = entryOf(outer.inner, call, newCall);
+    const result = work();
+    this.#call = outer;
+    return result;
+  }
+
+  of(binding: Binding): Assigned {
+    return entryOf(this.#call.variables, binding, () => ({ integer: false, real: false }));
+  }
+
+  note(assigned: Assigned, kind: keyof Assigned): void {
+    if (kind === 'real' && assigned.integer && !assigned.real) this.stale = true;
+    assigned[kind] = true;
+  }
+}

@@ -1,0 +1,186 @@
+/** `k.group` and `k.subgroup`. Every work-item of the scope must reach the same call. */
+import type { Builder } from '../../ir/builder.js';
+import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
+import type { BuiltinName, Operation } from '../../ir/operations.js';
+import { bytesOf } from '../../ir/types.js';
+import type { Flow } from '../flow.js';
+import { big } from '../numbers/bigints.js';
+import {
+  classOf,
+  exactOf,
+  fromInt32,
+  isNotANumber,
+  toBig,
+  toCondition,
+  toInt32,
+  toNumber,
+  toReal,
+} from '../numbers/convert.js';
+import { commonShape, flatten, rebuild } from '../shapes.js';
+import { refuse } from '../syntax/source.js';
+import { boolean, categoryOf, describe, integer, real, type Static, UNDEFINED, type Val } from '../values.js';
+import { builtin, builtins, type Members, namespace } from './statics.js';
+
+type Scope = 'group' | 'subgroup';
+type Collective = NonNullable<Attributes['collective']>;
+
+/** No device has larger groups. */
+const MAX_GROUP_SIZE = 1024;
+
+export function groupSize(builder: Builder): Value {
+  return [0, 1, 2].map((axis) => builder.builtin('localSize', axis)).reduce((a, b) => builder.op('mul', a, b));
+}
+
+export function linearLocalId(builder: Builder): Value {
+  return [1, 0].reduce(
+    (outer, axis) =>
+      builder.op('add', builder.op('mul', outer, builder.builtin('localSize', axis)), builder.builtin('localId', axis)),
+    builder.builtin('localId', 2),
+  );
+}
+
+export function barrier(builder: Builder, scope: Scope = 'group'): Val {
+  builder.emit('barrier', 'void', [], { scope });
+  return UNDEFINED;
+}
+
+function collective(flow: Flow, scope: Scope, kind: Collective, combine: Operation, value: Value): Value {
+  return flow.emit('collective', value.type, [value], { scope, collective: kind, combine });
+}
+
+/** Whether the condition holds for any of the work-items that a reduction or a scan takes in. */
+function anyOf(flow: Flow, scope: Scope, kind: Collective, condition: Value): Value {
+  const flag = flow.op('select', condition, new Constant('i32', 1), 0);
+  return flow.op('ne', collective(flow, scope, kind, 'umax', flag), 0);
+}
+
+function combine(flow: Flow, scope: Scope, kind: Collective, value: Val, operation: Val | undefined): Val {
+  const name = operation === undefined ? 'sum' : operation.kind === 'known' && operation.value;
+  if (name !== 'sum' && name !== 'min' && name !== 'max') refuse("the operation must be 'sum', 'min' or 'max'");
+  if (categoryOf(value) === 'bigint') {
+    const { value: bits, unsigned } = toBig(value);
+    return big(
+      collective(flow, scope, kind, name === 'sum' ? 'add' : `${unsigned ? 'u' : 's'}${name}`, bits),
+      unsigned,
+    );
+  }
+  const number = toNumber(flow, value);
+  if (classOf(flow, number) === 'integer') {
+    return integer(collective(flow, scope, kind, name === 'sum' ? 'add' : `s${name}`, exactOf(number)));
+  }
+  const operand = toReal(flow, number);
+  if (name === 'sum') return real(collective(flow, scope, kind, 'fadd', operand));
+  // A device's least and greatest drop a NaN, where JavaScript's pass it on.
+  const extreme = collective(flow, scope, kind, `f${name}`, operand);
+  return real(flow.op('select', anyOf(flow, scope, kind, isNotANumber(flow, operand)), NaN, extreme));
+}
+
+/** Sends each IR value of a number, bigint or boolean through `send`. */
+function exchange(flow: Flow, value: Val, send: (part: Value) => Value): Val {
+  if (!['number', 'bigint', 'boolean'].includes(categoryOf(value))) {
+    refuse(`work-items can exchange a number, a bigint or a boolean, not ${describe(value)}`);
+  }
+  const shape = commonShape(flow, [{ value, state: flow.state }], () => true, true);
+  const received = flatten(flow, value, shape).map((part) => {
+    if (part.type !== 'bool') return send(part);
+    return flow.op('ne', send(flow.op('select', part, new Constant('i32', 1), 0)), 0);
+  });
+  return rebuild(flow, shape, () => received.shift()!);
+}
+
+/** Lanes count round, so that none is out of range. */
+function wrapLane(flow: Flow, lane: Val, size: Value): Value {
+  const rest = flow.op('srem', toInt32(flow, toNumber(flow, lane)), size);
+  return flow.op('select', flow.op('slt', rest, 0), flow.op('add', rest, size), rest);
+}
+
+function subgroupShuffle(flow: Flow, value: Val, lane: Val): Val {
+  const source = wrapLane(flow, lane, flow.builtin('subgroupSize'));
+  return exchange(flow, value, (part) => flow.emit('shuffle', part.type, [part, source]));
+}
+
+const scratches = new WeakMap<Flow, Map<number, Global>>();
+
+/** Local memory that every exchange of a kernel shares. */
+function scratch(flow: Flow, slots: number): Global {
+  const bySlots = scratches.get(flow) ?? new Map<number, Global>();
+  scratches.set(flow, bySlots);
+  if (!bySlots.has(slots)) bySlots.set(slots, new Global(`exchange${slots}`, 'local*', slots * 8, 8));
+  return bySlots.get(slots)!;
+}
+
+/** `write` puts a work-item's value in local memory, and gives the place of the one that it is to read. */
+function throughLocalMemory(flow: Flow, value: Val, write: (part: Value) => Value): Val {
+  return exchange(flow, value, (part) => {
+    const place = write(part);
+    barrier(flow);
+    const received = flow.load(part.type, place);
+    barrier(flow);
+    return received;
+  });
+}
+
+function groupLane(flow: Flow, lane: Val): Value {
+  return flow.resize(wrapLane(flow, lane, flow.resize(groupSize(flow), 'i32', false)), 'i64', false);
+}
+
+function groupBroadcast(flow: Flow, value: Val, lane: Val): Val {
+  const isSource = flow.op('eq', linearLocalId(flow), groupLane(flow, lane));
+  return throughLocalMemory(flow, value, (part) => {
+    flow.when(isSource, () => flow.store(scratch(flow, 1), part));
+    return scratch(flow, 1);
+  });
+}
+
+function groupShuffle(flow: Flow, value: Val, lane: Val): Val {
+  const source = groupLane(flow, lane);
+  return throughLocalMemory(flow, value, (part) => {
+    const slot = (index: Value): Value =>
+      flow.op('offset', scratch(flow, MAX_GROUP_SIZE), flow.op('mul', index, bytesOf(part.type)));
+    flow.store(slot(linearLocalId(flow)), part);
+    return slot(source);
+  });
+}
+
+function common(scope: Scope): Members {
+  const combining = (kind: Collective): Static => {
+    return builtin(
+      `k.${scope}.${kind}`,
+      (flow, value, operation) => combine(flow, scope, kind, value, operation),
+      1,
+      2,
+    );
+  };
+  return {
+    reduce: combining('reduce'),
+    inclusiveScan: combining('inclusiveScan'),
+    ...builtins(`k.${scope}`, {
+      exclusiveScan: (flow, value) => combine(flow, scope, 'exclusiveScan', value, undefined),
+      any: (flow, value) => boolean(anyOf(flow, scope, 'reduce', toCondition(flow, value))),
+      all: (flow, value) =>
+        boolean(flow.op('not', anyOf(flow, scope, 'reduce', flow.op('not', toCondition(flow, value))))),
+      barrier: (flow) => barrier(flow, scope),
+    }),
+  };
+}
+
+export function makeGroup(): Static {
+  return namespace('k.group', {
+    ...common('group'),
+    ...builtins('k.group', { broadcast: groupBroadcast, shuffle: groupShuffle }),
+    lane: (flow) => integer(linearLocalId(flow)),
+    size: (flow) => integer(groupSize(flow)),
+  });
+}
+
+export function makeSubgroup(): Static {
+  const read = (name: BuiltinName) => (flow: Flow) => fromInt32(flow, flow.builtin(name), false);
+  return namespace('k.subgroup', {
+    ...common('subgroup'),
+    ...builtins('k.subgroup', { broadcast: subgroupShuffle, shuffle: subgroupShuffle }),
+    lane: read('subgroupLocalId'),
+    size: read('subgroupSize'),
+    id: read('subgroupId'),
+    count: read('subgroupCount'),
+  });
+}

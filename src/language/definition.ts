@@ -1,0 +1,195 @@
+/** What `kernel` and `func` keep of their arguments, and how a body gets its `k` from that. */
+import { inspect } from 'node:util';
+import { OffloadError } from '../core/error.js';
+import { type ArgumentType, type ElementType, isElementType, SCALAR_TYPES, type ScalarType } from '../core/types.js';
+import { contextMembers, typeValue } from './context/context.js';
+import { type Members, namespace } from './context/statics.js';
+import { categoryOfType, isRealType, isSigned, storageOf } from './elements.js';
+import type { Flow } from './flow.js';
+import type { Program } from './lower/frame.js';
+import { inline } from './lower/functions.js';
+import { makeTable, tableTypeOf } from './memory.js';
+import { big } from './numbers/bigints.js';
+import { promote, toNumber, toReal } from './numbers/convert.js';
+import { getMember, makeLiteral } from './objects.js';
+import { Refusal, refuse } from './syntax/source.js';
+import {
+  categoryOf,
+  describe,
+  known,
+  type Literal,
+  type Primitive,
+  real,
+  type Static,
+  UNDEFINED,
+  type Val,
+} from './values.js';
+
+/** An entry of `use`, copied at definition. It becomes a value once in each compilation. */
+export type Entry = (flow: Flow) => Val;
+
+export interface Definition {
+  args: readonly ArgumentType[];
+  returns?: ElementType;
+  use: ReadonlyMap<string, Entry>;
+  program(): Program;
+  /** More for `k`, in the maths library. */
+  intrinsics?: Members;
+}
+
+/** The objects that may stand in `use` for something to call. */
+export const callables = new WeakMap<object, (name: string) => Entry>();
+
+function oncePerFlow(make: Entry): Entry {
+  const made = new WeakMap<Flow, Val>();
+  return (flow) => {
+    if (!made.has(flow)) made.set(flow, make(flow));
+    return made.get(flow)!;
+  };
+}
+
+function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType): Entry {
+  return oncePerFlow((flow) => {
+    const own = type?.name === 'f64' && !flow.mixesReals ? SCALAR_TYPES[flow.real] : type;
+    return makeTable(flow, `the table ${name}`, own ?? tableTypeOf(flow, values as number[]), values);
+  });
+}
+
+function literalEntry(name: string, kind: Literal['kind'], members: [string, Entry][]): Entry {
+  return oncePerFlow((flow) => {
+    const cells = new Map(members.map(([key, entry]) => [key, { fixed: entry(flow) }]));
+    return {
+      kind,
+      id: flow.nextId(),
+      cells,
+      frozen: `${name} is constant, so it cannot be changed. Copy it with a spread first`,
+    };
+  });
+}
+
+function typedArrayEntry(name: string, array: ArrayBufferView): Entry | undefined {
+  const className = array instanceof Uint8ClampedArray ? 'Uint8Array' : (array as Uint8Array)[Symbol.toStringTag];
+  const types = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
+  const type = types.find(({ arrayClass }) => arrayClass.name === className);
+  return type && tableEntry(name, Array.from<number | bigint>(array as Uint8Array), type);
+}
+
+function listEntry(name: string, items: readonly unknown[], seen: readonly object[]): Entry {
+  if (items.length > 0 && items.every((item) => typeof item === 'number')) return tableEntry(name, [...items]);
+  if (items.length > 0 && items.every((item) => typeof item === 'bigint')) {
+    return tableEntry(name, [...items], SCALAR_TYPES[items.some((item) => item >= 2n ** 63n) ? 'u64' : 'i64']);
+  }
+  return literalEntry(
+    name,
+    'list',
+    items.map((item, at) => [String(at), takeEntry(`${name}[${at}]`, item, seen)]),
+  );
+}
+
+function takeEntry(name: string, value: unknown, seen: readonly object[] = []): Entry {
+  if (['number', 'bigint', 'boolean', 'string'].includes(typeof value)) return () => known(value as Primitive);
+  if (typeof value === 'function') {
+    refuse(`use.${name} is a plain function. Define it with func({ args, returns }, (k, ...) => ...)`);
+  }
+  if (isElementType(value)) return oncePerFlow(() => typeValue(name, value));
+  if (typeof value === 'object' && value !== null && !seen.includes(value)) {
+    const callable = callables.get(value);
+    if (callable) return oncePerFlow(callable(name));
+    if (Array.isArray(value)) return listEntry(name, Array.from(value), [...seen, value]);
+    const table = ArrayBuffer.isView(value) && typedArrayEntry(name, value);
+    if (table) return table;
+    if ([Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+      const members = Object.entries(value);
+      return literalEntry(
+        name,
+        'object',
+        members.map(([key, each]) => [key, takeEntry(`${name}.${key}`, each, [...seen, value])]),
+      );
+    }
+  }
+  const shown = inspect(value, { depth: -1 });
+  return refuse(
+    `use.${name} is ${shown}. It may be a number, bigint, boolean or string, a func, a type, or an array or plain object of those`,
+  );
+}
+
+export function takeEntries(title: string, use: object = {}): Map<string, Entry> {
+  try {
+    return new Map(Object.entries(use).map(([name, value]) => [name, takeEntry(name, value)]));
+  } catch (error) {
+    throw error instanceof Refusal ? new OffloadError('INVALID_KERNEL', `${title}: ${error.message}`) : error;
+  }
+}
+
+/** An entry of `use` hides a built-in of its name, so that a new built-in never breaks a kernel. */
+function contextOf({ use, intrinsics }: Definition): Static {
+  const context = namespace('k', { ...contextMembers(), ...intrinsics, ...Object.fromEntries(use) });
+  const member = (flow: Flow, key: string): Val => {
+    return context.member!(flow, key) ?? refuse(`k has no \`${key}\`. Add \`use: { ${key} }\` to the options`);
+  };
+  return { ...context, member };
+}
+
+export function runBody(flow: Flow, definition: Definition, args: readonly Val[]): Val {
+  return inline(flow, definition.program(), [contextOf(definition), ...args]);
+}
+
+function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Val {
+  const [wanted, given] = [categoryOfType(type), categoryOf(value)];
+  // Minifiers write `x ? 1 : 0` and `x ? true : false` in ways that blur the two.
+  const blurred = [wanted, given].every((category) => category === 'number' || category === 'boolean');
+  if (wanted !== given && !blurred)
+    refuse(`${what} is declared ${type.name}, which is a ${wanted}, but it is ${describe(value)}`);
+  if (value.kind === 'bigint') return big(value.value, !isSigned(type), value.small);
+  if (!isRealType(type) || given !== 'number') return value;
+  const number = toNumber(flow, value);
+  return flow.mixesReals ? real(toReal(flow, number, storageOf(type) as 'f32' | 'f64')) : promote(flow, number);
+}
+
+function admitArray(type: Extract<ArgumentType, { kind: 'array' }>, value: Val, what: string): void {
+  const declared = `${what} is declared ${type.access}(${type.element.name})`;
+  if (categoryOf(value) !== 'array') refuse(`${declared}, but it is ${describe(value)}`);
+  for (const array of value.kind === 'choice' ? value.options : [value]) {
+    if (array.kind !== 'array') continue;
+    const fits = array.table ? type.element.kind === 'scalar' : array.element.name === type.element.name;
+    if (!fits || (array.access !== 'inout' && array.access !== type.access)) {
+      refuse(`${declared}, but ${array.site.array} is ${array.access}(${array.element.name})`);
+    }
+  }
+}
+
+/** Checks a value that enters or leaves a `func`. As in JavaScript, a call rounds and wraps nothing. */
+function admit(flow: Flow, type: ArgumentType, value: Val, what: string): Val {
+  if (type.kind === 'scalar') return admitScalar(flow, type, value, what);
+  if (type.kind === 'array') {
+    admitArray(type, value, what);
+    return value;
+  }
+  if (categoryOf(value) !== 'object') refuse(`${what} is declared ${type.name}, but it is ${describe(value)}`);
+  if (value.kind === 'reference' && value.type.name === type.name) return value;
+  const fields = Object.entries(type.fields).map(([key, field]) => {
+    return [key, admit(flow, field, getMember(flow, value, known(key)), `field ${key} of ${what}`)] as const;
+  });
+  return flow.mixesReals ? makeLiteral(flow, 'object', fields) : value;
+}
+
+export function callFunc(flow: Flow, name: string, definition: Definition, args: readonly Val[]): Val {
+  const { args: types, returns } = definition;
+  if (args.length !== types.length) {
+    refuse(
+      `${name} takes ${types.length} argument${types.length === 1 ? '' : 's'}, not ${args.length}. Its k is passed for you`,
+    );
+  }
+  const admitted = types.map((type, at) => admit(flow, type, args[at], `argument ${at} of ${name}`));
+  const result = runBody(flow, definition, admitted);
+  if (!returns || !flow.reachable) return returns ? result : UNDEFINED;
+  const { source } = definition.program();
+  return source.at(source.root, () => admit(flow, returns, result, 'its result'));
+}
+
+export function funcEntry(definition: Definition): (name: string) => Entry {
+  return (name) => (flow) => {
+    const call = (_: Flow, args: Val[]): Val => callFunc(flow, `k.${name}`, definition, args);
+    return { kind: 'static', id: flow.nextId(), name: `k.${name}`, call };
+  };
+}

@@ -1,0 +1,165 @@
+/** Turns a definition into an IR function: its parameters, and what comes before its body. */
+import type { KernelParameter } from '../core/parameters.js';
+import { type ParameterRole, SIGNATURE_VERSION, type Signature } from '../core/signature.js';
+import { type ArgumentType, describeType, type ElementType, scalarsOf } from '../core/types.js';
+import { Builder } from '../ir/builder.js';
+import { expandInstructions, forEachUseList } from '../ir/edit.js';
+import { reversePostOrder } from '../ir/flow-graph.js';
+import { Func, type Parameter, type Value } from '../ir/ir.js';
+import { optimiseFunc } from '../ir/passes/optimise.js';
+import { bytesOf, type FloatType, isFloat, isPointer } from '../ir/types.js';
+import { Assignments } from './assignments.js';
+import { clearLocalArrays } from './context/arrays.js';
+import { type Definition, runBody } from './definition.js';
+import { fromStorage, storageOf } from './elements.js';
+import { Flow, type FlowOptions } from './flow.js';
+import { makeLiteral } from './objects.js';
+import { isSynchronising, surviveFaults } from './survive/survive.js';
+import { integer, type Val } from './values.js';
+
+/** No array is longer, so an index times the size of an element cannot wrap. */
+const MAX_LENGTH = 2n ** 48n;
+
+/** The widest real type among the types, where an f16 counts as an f32. */
+export function defaultRealOf(types: readonly ArgumentType[], otherwise: FloatType = 'f64'): FloatType {
+  const scalars = types.flatMap((type) => scalarsOf(type.kind === 'array' ? type.element : type));
+  const names = new Set(scalars.map(({ type }) => type.name));
+  if (names.has('f64')) return 'f64';
+  return names.has('f32') || names.has('f16') ? 'f32' : otherwise;
+}
+
+function valueArgument(flow: Flow, type: ElementType, argument: number, offset: number): Val {
+  if (type.kind === 'scalar') {
+    return fromStorage(flow, type, flow.parameter({ role: 'value', argument, offset }, storageOf(type)));
+  }
+  const fields = Object.entries(type.fields).map(([key, field]) => {
+    return [key, valueArgument(flow, field, argument, offset + type.offsets[key])] as const;
+  });
+  return makeLiteral(flow, 'object', fields);
+}
+
+export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
+  return args.map((type, argument) => {
+    if (type.kind !== 'array') return valueArgument(flow, type, argument, 0);
+    const pointer = flow.parameter({ role: 'address', argument }, 'global*');
+    const length = flow.parameter({ role: 'length', argument }, 'i64');
+    length.range = [0n, MAX_LENGTH];
+    const parameter = program().source.root.params[argument + 1];
+    const name = parameter?.type === 'Identifier' ? ` (${parameter.name})` : '';
+    const site = { array: `argument ${argument}${name}`, length: { argument } };
+    return { ...type, id: flow.nextId(), pointer, length: integer(length), site };
+  });
+}
+
+/** Runs `build` in a new function, after an empty entry block. */
+export function lower(name: string, options: FlowOptions, build: (flow: Flow) => void): Flow {
+  const assignments = new Assignments();
+  for (;;) {
+    assignments.stale = false;
+    const flow = new Flow(new Func(name), options, assignments);
+    const body = flow.func.addBlock();
+    flow.jump(body);
+    flow.block = body;
+    build(flow);
+    flow.func.blocks = reversePostOrder(flow.func.entry);
+    if (!assignments.stale) return flow;
+  }
+}
+
+/** Finds every error of the language. */
+export function lowerKernel(name: string, definition: Definition, options: FlowOptions): Flow {
+  return lower(name, options, (flow) => {
+    runBody(flow, definition, argumentsOf(flow, definition));
+    flow.return();
+  });
+}
+
+export function usedValues(func: Func): Set<Value> {
+  const used = new Set<Value>();
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) used.add(value);
+    });
+  }
+  return used;
+}
+
+/** Sends work-items past the extent home, and hides them from `globalSize`. */
+function guardPadding(flow: Flow, builder: Builder): void {
+  const { func } = flow;
+  const extents = [0, 1, 2].map((axis) => flow.parameter({ role: 'extent', axis }, 'i64'));
+  for (const extent of extents) extent.range = [1n, 2n ** 53n];
+  const inside = extents.map((extent, axis) => {
+    const position = builder.op('sub', builder.builtin('globalId', axis), builder.builtin('globalOffset', axis));
+    return builder.op('ult', position, extent);
+  });
+  const [body, padding] = [func.addBlock(), func.addBlock()];
+  builder.branch(
+    inside.reduceRight((a, b) => builder.op('and', a, b)),
+    body,
+    padding,
+  );
+  new Builder(func, padding).return();
+  builder.block = body;
+}
+
+function hidePadding(flow: Flow): void {
+  expandInstructions(flow.func, ({ op, attributes: { name, axis } }) => {
+    return op === 'builtin' && name === 'globalSize'
+      ? flow.parameter({ role: 'extent', axis: axis! }, 'i64')
+      : undefined;
+  });
+}
+
+function addPrologue(flow: Flow, padded: boolean): void {
+  const { func } = flow;
+  const [body] = func.entry.successors;
+  const used = usedValues(func);
+  const builder = new Builder(func);
+  clearLocalArrays(
+    builder,
+    [...flow.locals].filter((array) => used.has(array)),
+  );
+  if (padded) guardPadding(flow, builder);
+  builder.jump(body);
+  if (padded) hidePadding(flow);
+}
+
+function launchParameterOf({ type }: Parameter): KernelParameter {
+  const size = bytesOf(type);
+  if (isPointer(type)) return { kind: 'pointer', size, alignment: size };
+  return { kind: 'value', size, alignment: size, scalar: isFloat(type) ? 'float' : 'int' };
+}
+
+/** Drops the hidden parameters that nothing reads, since each costs time at every launch. */
+function settleParameters({ func, roles }: Flow): ParameterRole[] {
+  const used = usedValues(func);
+  const isKept = roles.map(({ role }, at) => role === 'address' || role === 'value' || used.has(func.parameters[at]));
+  func.entry.parameters = func.parameters.filter((_, at) => isKept[at]);
+  func.entryPoint = {
+    parameters: func.parameters.map(launchParameterOf),
+    sources: func.parameters.map((_, parameter) => ({ parameter, offset: 0 })),
+  };
+  return roles.filter((_, at) => isKept[at]);
+}
+
+/** Optimises a lowered kernel in place, makes it an entry point, and describes it. */
+export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signature {
+  const { func } = flow;
+  const padded = !func.blocks.some(({ instructions }) => instructions.some(isSynchronising));
+  addPrologue(flow, padded);
+  optimiseFunc(func);
+  if (!padded) surviveFaults(func);
+  return {
+    version: SIGNATURE_VERSION,
+    name: func.name,
+    args: args.map((type) => {
+      if (type.kind !== 'array') return { kind: 'value', type: describeType(type) };
+      return { kind: 'array', type: describeType(type.element), access: type.access };
+    }),
+    parameters: settleParameters(flow),
+    padded,
+    faultSites: flow.faultSites,
+    prints: flow.prints,
+  };
+}

@@ -1,0 +1,289 @@
+/** Builds SSA form while the compiler runs a function: it knows what each variable holds on the current path. */
+import type { FaultSite, ParameterRole, Signature } from '../core/signature.js';
+import { Builder, type Operand } from '../ir/builder.js';
+import {
+  type Attributes,
+  type Block,
+  Constant,
+  type Func,
+  type Global,
+  type Instruction,
+  type Parameter,
+  type Value,
+} from '../ir/ir.js';
+import type { Operation } from '../ir/operations.js';
+import type { FloatType, Type } from '../ir/types.js';
+import type { Assignments } from './assignments.js';
+import { type Candidate, commonShape, flatten, isSame, isScalar, rebuild, type Shape, sameShape } from './shapes.js';
+import { type Cell, type Identity, UNDEFINED, type Val } from './values.js';
+
+export type State = Map<Cell, Val>;
+
+/** Control flow that has been left at the end of `block`, to be joined later. It may carry an expression's value. */
+export interface Path {
+  block: Block;
+  state: State;
+  value: Val;
+}
+
+interface Reconciled {
+  /** What each path passes on. */
+  args: Value[][];
+  /** Takes up the joined state, given a source of the joined arguments, and gives the value that the paths carried. */
+  resume(next: (type: Type) => Value): Val;
+}
+
+export interface FlowOptions {
+  real: FloatType;
+  precision?: Attributes['precision'];
+  checked: boolean;
+  /** The maths library keeps each real in the type that it was declared or cast to. */
+  mixesReals?: boolean;
+}
+
+/** Arms with no more instructions than this, all cheap and pure, become selects. */
+const MAX_SPECULATED = 16;
+const COSTLY: ReadonlySet<Operation> = new Set(['math', 'sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt']);
+
+function isCheap(instructions: readonly Instruction[]): boolean {
+  return (
+    instructions.length <= MAX_SPECULATED &&
+    instructions.every(({ effect, op }) => effect === 'pure' && !COSTLY.has(op))
+  );
+}
+
+export class Flow extends Builder {
+  /** Changes only within the maths library, from one function to the next. */
+  real: FloatType;
+  readonly precision: Attributes['precision'];
+  readonly checked: boolean;
+  readonly mixesReals: boolean;
+  /** f32 cannot hold every index, so reals with no fraction get an exact twin. */
+  readonly tracksWholes: boolean;
+  readonly faultSites: FaultSite[] = [];
+  readonly prints: Signature['prints'] = [];
+  /** What each parameter of a kernel is for. */
+  readonly roles: ParameterRole[] = [];
+  /** The local arrays, which start as zeros. */
+  readonly locals = new Set<Global>();
+  readonly assignments: Assignments;
+  state: State = new Map();
+  /** False after a jump. What is built then goes to a block that nothing leads to. */
+  reachable = true;
+  /** The paths that wait for the end of each enclosing loop, label and function. */
+  readonly pending: Path[][] = [];
+  #lastId = 0;
+
+  constructor(func: Func, options: FlowOptions, assignments: Assignments) {
+    super(func);
+    this.assignments = assignments;
+    this.real = options.real;
+    this.precision = options.precision;
+    this.checked = options.checked;
+    this.mixesReals = options.mixesReals ?? false;
+    this.tracksWholes = this.real === 'f32' && !this.mixesReals;
+  }
+
+  /** The kernel's parameter for a role, which is added when it is first asked for. */
+  parameter(role: ParameterRole, type: Type): Parameter {
+    return this.func.parameters[intern(this.roles, role)] ?? this.func.entry.addParameter(type);
+  }
+
+  /** A float operation under the kernel's `math` setting. */
+  float(op: Operation, ...operands: Operand[]): Value {
+    return this.precision ? this.opWith(op, { precision: this.precision }, ...operands) : this.op(op, ...operands);
+  }
+
+  /** For something that exists from the start. */
+  nextId(): number {
+    return ++this.#lastId;
+  }
+
+  /** For something that is made on the current path. */
+  newIdentity(): Identity {
+    return { id: this.nextId(), birth: this.newCell(UNDEFINED) };
+  }
+
+  newCell(value: Val): Cell {
+    const cell = {};
+    this.state.set(cell, value);
+    return cell;
+  }
+
+  /** Ends the work-item with a fault unless `holds`. */
+  check(holds: Value, site: FaultSite, detail: () => Value): void {
+    if (!this.checked || (holds instanceof Constant && holds.value)) return;
+    const [passed, failed] = [this.func.addBlock(), this.func.addBlock()];
+    this.branch(holds, passed, failed);
+    this.block = failed;
+    failed.cold = true;
+    const record = this.parameter({ role: 'fault' }, 'global*');
+    this.emit('fault', 'void', [record, detail()], { site: intern(this.faultSites, site) });
+    this.exit();
+    this.block = passed;
+  }
+
+  /** Sets the current path aside in `paths`. */
+  leave(paths: Path[], value: Val = UNDEFINED): void {
+    if (this.reachable) paths.push({ block: this.block, state: this.state, value });
+    this.block = this.func.addBlock();
+    this.state = new Map(this.state);
+    this.reachable = false;
+  }
+
+  /** Sets aside the path on which `condition` has the value `when`, and goes on with the other. */
+  leaveIf(condition: Value, when: boolean, paths: Path[]): void {
+    if (!this.reachable) return;
+    if (condition instanceof Constant) {
+      if (Boolean(condition.value) === when) this.leave(paths);
+      return;
+    }
+    const [leaving, staying] = [this.func.addBlock(), this.func.addBlock()];
+    this.branch(condition, when ? leaving : staying, when ? staying : leaving);
+    paths.push({ block: leaving, state: new Map(this.state), value: UNDEFINED });
+    this.block = staying;
+  }
+
+  /** Goes on from the current path and from all of `paths`, and gives the value that they carry. */
+  join(paths: readonly Path[], value: Val = UNDEFINED): Val {
+    const all = this.reachable ? [...paths, { block: this.block, state: this.state, value }] : paths;
+    if (all.length === 0) return value;
+    this.#enter(all[0]);
+    if (all.length === 1) return all[0].value;
+    return this.#meet(all, this.#reconcile(all));
+  }
+
+  /** `condition ? whenTrue() : whenFalse()`. */
+  fork(condition: Value, whenTrue: () => Val, whenFalse: () => Val): Val {
+    if (condition instanceof Constant) return condition.value ? whenTrue() : whenFalse();
+    const { block: origin, state, reachable } = this;
+    const starts = [this.func.addBlock(), this.func.addBlock()];
+    this.branch(condition, starts[0], starts[1]);
+    const ends: Path[] = [];
+    for (const [at, arm] of [whenTrue, whenFalse].entries()) {
+      this.#enter({ block: starts[at], state: new Map(state) });
+      this.reachable = reachable;
+      this.leave(ends, arm());
+    }
+    if (ends.length < 2) return this.join(ends);
+    const { args, resume } = this.#reconcile(ends);
+    const isStraight = ends.every(({ block }, at) => block === starts[at] && isCheap(block.instructions));
+    if (!isStraight) return this.#meet(ends, { args, resume });
+    this.block = origin;
+    for (const instruction of starts.flatMap((start) => start.instructions.splice(0))) {
+      instruction.block = origin;
+      origin.instructions.push(instruction);
+    }
+    return resume(() => this.op('select', condition, args[0].shift()!, args[1].shift()!));
+  }
+
+  select(condition: Value, whenTrue: Val, whenFalse: Val): Val {
+    return this.fork(
+      condition,
+      () => whenTrue,
+      () => whenFalse,
+    );
+  }
+
+  /**
+   * Builds a loop that `body` leaves through `pending`. The body is built again until the shapes of the variables at its
+   * start agree with those at its end. `mayChange` names cells that it is known to assign, which saves a round.
+   */
+  repeat(mayChange: (cell: Cell) => boolean, body: () => void): void {
+    const entry: Path = { block: this.block, state: this.state, value: UNDEFINED };
+    const lasts = ({ birth }: Identity): boolean => !birth || entry.state.has(birth);
+    const atEntry = (cell: Cell): Candidate => ({ value: entry.state.get(cell)!, state: entry.state });
+    const varying = [...entry.state]
+      .filter(([cell, value]) => isScalar(value) && mayChange(cell))
+      .map(([cell]) => cell);
+    const firstShapes = () => new Map(varying.map((cell) => [cell, commonShape(this, [atEntry(cell)], lasts, true)]));
+    const marks = [this.func.blocks, ...this.pending].map((list) => ({ list, length: list.length }));
+    for (let shapes = firstShapes(); ; ) {
+      const header = this.func.addBlock();
+      this.#enter({ block: header, state: new Map(entry.state) });
+      for (const [cell, shape] of shapes)
+        this.state.set(
+          cell,
+          rebuild(this, shape, (type) => header.addParameter(type)),
+        );
+      const atStart = new Map(this.state);
+      body();
+      const latch: Path = { block: this.block, state: this.state, value: UNDEFINED };
+      const states = this.reachable ? [atStart, latch.state] : [atStart];
+      const changed = (cell: Cell): boolean => states.some((state) => !isSame(state.get(cell)!, atEntry(cell).value));
+      const discovered = [...entry.state.keys()].filter((cell) => !shapes.has(cell) && changed(cell));
+      const widen = (cell: Cell): Shape => {
+        const candidates = states.map((state) => ({ value: state.get(cell)!, state }));
+        return commonShape(this, [atEntry(cell), ...candidates], lasts, true);
+      };
+      varying.push(...discovered);
+      // What was computed from a cell that was taken for a constant is no guide to types, so they start afresh.
+      const next = discovered.length > 0 ? firstShapes() : new Map(varying.map((cell) => [cell, widen(cell)]));
+      if (discovered.length === 0 && varying.every((cell) => sameShape(shapes.get(cell)!, next.get(cell)!))) {
+        for (const path of this.reachable ? [entry, latch] : [entry]) {
+          this.#enter(path);
+          this.jump(header, this.#flattenCells(next));
+        }
+        this.leave([]);
+        return;
+      }
+      shapes = next;
+      for (const { list, length } of marks) list.length = length;
+    }
+  }
+
+  #enter({ block, state }: Omit<Path, 'value'>): void {
+    this.block = block;
+    this.state = state;
+    this.reachable = true;
+  }
+
+  #flattenCells(shapes: ReadonlyMap<Cell, Shape>): Value[] {
+    return [...shapes].flatMap(([cell, shape]) => flatten(this, this.state.get(cell)!, shape));
+  }
+
+  #meet(paths: readonly Path[], { args, resume }: Reconciled): Val {
+    const target = this.func.addBlock();
+    for (const [at, { block }] of paths.entries()) new Builder(this.func, block).jump(target, args[at]);
+    this.block = target;
+    return resume((type) => target.addParameter(type));
+  }
+
+  /** Converts what differs between paths to common shapes, on each path. */
+  #reconcile(paths: readonly Path[]): Reconciled {
+    const result: Cell = {};
+    for (const { state, value } of paths) state.set(result, value);
+    const onEveryPath = (cell: Cell): boolean => paths.every(({ state }) => state.has(cell));
+    const joined = new Map([...paths[0].state].filter(([cell]) => onEveryPath(cell)));
+    const shapes = new Map<Cell, Shape>();
+    for (const [cell, first] of joined) {
+      if (paths.every(({ state }) => isSame(state.get(cell)!, first))) continue;
+      const candidates = paths.map(({ state }) => ({ value: state.get(cell)!, state }));
+      shapes.set(
+        cell,
+        commonShape(this, candidates, ({ birth }) => !birth || onEveryPath(birth)),
+      );
+    }
+    const args = paths.map((path) => {
+      this.#enter(path);
+      const values = this.#flattenCells(shapes);
+      path.block = this.block;
+      return values;
+    });
+    const resume = (next: (type: Type) => Value): Val => {
+      this.state = joined;
+      for (const [cell, shape] of shapes) joined.set(cell, rebuild(this, shape, next));
+      const value = joined.get(result)!;
+      joined.delete(result);
+      return value;
+    };
+    return { args, resume };
+  }
+}
+
+/** The index of an equal entry of the list, which gains it if there is none. */
+export function intern<T>(list: T[], entry: T): number {
+  const text = JSON.stringify(entry);
+  const index = list.findIndex((other) => JSON.stringify(other) === text);
+  return index >= 0 ? index : list.push(entry) - 1;
+}

@@ -1,0 +1,197 @@
+import type {
+  AnyNode,
+  AssignmentExpression,
+  CallExpression,
+  LogicalOperator,
+  ObjectExpression,
+  TemplateLiteral,
+  UpdateExpression,
+} from 'acorn';
+import type { Value } from '../../ir/ir.js';
+import { globalValue } from '../context/globals.js';
+import { toCondition, toNumber } from '../numbers/convert.js';
+import { binary, unary } from '../numbers/operators.js';
+import { dispatch, getMember, itemsOf, keysOf, makeList, makeLiteral, readCell, setMember } from '../objects.js';
+import { refuse } from '../syntax/source.js';
+import { categoryOf, describe, isUndefined, known, type Primitive, UNDEFINED, type Val } from '../values.js';
+import type { Frame } from './frame.js';
+import { Binder, keyOf } from './patterns.js';
+
+/** What an assignment's left side names. Its object and key are evaluated once, before the right side. */
+interface Place {
+  read(): Val;
+  write(value: Val): void;
+}
+
+function placeOf(frame: Frame, node: AnyNode): Place {
+  if (node.type === 'Identifier') {
+    return { read: () => evaluate(frame, node), write: (value) => frame.at(node, () => frame.assign(node, value)) };
+  }
+  if (node.type !== 'MemberExpression') {
+    return { read: () => UNDEFINED, write: (value) => new Binder(frame, evaluate, 'assign').bind(node, value) };
+  }
+  const object = evaluate(frame, node.object);
+  const key = keyOf(frame, node, evaluate);
+  return {
+    read: () => frame.at(node, () => getMember(frame.flow, object, key)),
+    write: (value) => frame.at(node, () => setMember(frame.flow, object, key, value)),
+  };
+}
+
+function logical(frame: Frame, operator: LogicalOperator, left: Val, right: () => Val): Val {
+  const { flow } = frame;
+  if (operator === '??') return isUndefined(left) ? right() : left;
+  const isAnd = operator === '&&';
+  const kept = (): Val => (left.kind === 'boolean' ? known(!isAnd) : left);
+  return flow.fork(toCondition(flow, left), isAnd ? right : kept, isAnd ? kept : right);
+}
+
+function assignment(frame: Frame, { left, operator, right }: AssignmentExpression): Val {
+  const place = placeOf(frame, left);
+  const assign = (value: Val): Val => {
+    place.write(value);
+    return value;
+  };
+  const base = operator.slice(0, -1);
+  if (base === '') return assign(evaluate(frame, right));
+  if (base === '&&' || base === '||' || base === '??') {
+    return logical(frame, base, place.read(), () => assign(evaluate(frame, right)));
+  }
+  return assign(binary(frame.flow, base, place.read(), evaluate(frame, right)));
+}
+
+function update(frame: Frame, { argument, operator, prefix }: UpdateExpression): Val {
+  const place = placeOf(frame, argument);
+  const held = place.read();
+  const isBig = categoryOf(held) === 'bigint';
+  const before = isBig ? held : toNumber(frame.flow, held);
+  const after = binary(frame.flow, operator[0], before, known(isBig ? 1n : 1));
+  place.write(after);
+  return prefix ? after : before;
+}
+
+function evaluateAll(frame: Frame, nodes: readonly (AnyNode | null)[]): Val[] {
+  return nodes.flatMap((node) => {
+    if (node?.type !== 'SpreadElement') return [node ? evaluate(frame, node) : UNDEFINED];
+    return frame.at(node, () => itemsOf(frame.flow, evaluate(frame, node.argument)));
+  });
+}
+
+function call(frame: Frame, node: CallExpression): Val {
+  const { flow } = frame;
+  const callee = evaluate(frame, node.callee);
+  const args = evaluateAll(frame, node.arguments);
+  const invoke = (target: Val): Val => {
+    if (target.kind === 'choice') return dispatch(flow, target, invoke);
+    if (target.kind === 'static' && target.call) return target.call(flow, args);
+    return refuse(`${target.kind === 'static' ? target.name : describe(target)} cannot be called`);
+  };
+  return flow.assignments.within(node, () => invoke(callee));
+}
+
+function objectLiteral(frame: Frame, { properties }: ObjectExpression): Val {
+  const entries = properties.flatMap((property): [string, Val][] => {
+    if (property.type === 'SpreadElement') {
+      const source = evaluate(frame, property.argument);
+      return keysOf(source).map((key) => [key, getMember(frame.flow, source, known(key))]);
+    }
+    const key = keyOf(frame, property, evaluate);
+    if (key.kind !== 'known') refuse('the name of a property must be a constant');
+    return [[String(key.value), evaluate(frame, property.value)]];
+  });
+  return makeLiteral(frame.flow, 'object', entries);
+}
+
+function template(frame: Frame, { quasis, expressions }: TemplateLiteral): Val {
+  const [first, ...rest] = quasis.map(({ value }) => known(value.cooked ?? ''));
+  const pieces = rest.flatMap((text, at) => [evaluate(frame, expressions[at]), text]);
+  return pieces.reduce((text, piece) => binary(frame.flow, '+', text, piece), first);
+}
+
+function evaluateNode(frame: Frame, node: AnyNode): Val {
+  const { flow } = frame;
+  switch (node.type) {
+    case 'Literal':
+      return known(node.value as Primitive);
+    case 'Identifier': {
+      const cell = frame.cellOf(node);
+      return cell ? readCell(flow, cell) : globalValue(node.name);
+    }
+    case 'MemberExpression':
+      return getMember(flow, evaluate(frame, node.object), keyOf(frame, node, evaluate));
+    case 'UnaryExpression':
+      return unary(flow, node.operator, evaluate(frame, node.argument));
+    case 'BinaryExpression':
+      return binary(flow, node.operator, evaluate(frame, node.left), evaluate(frame, node.right));
+    case 'LogicalExpression':
+      return logical(frame, node.operator, evaluate(frame, node.left), () => evaluate(frame, node.right));
+    case 'ConditionalExpression':
+      return flow.fork(
+        evaluateCondition(frame, node.test),
+        () => evaluate(frame, node.consequent),
+        () => evaluate(frame, node.alternate),
+      );
+    case 'SequenceExpression':
+      return evaluateAll(frame, node.expressions).at(-1)!;
+    case 'AssignmentExpression':
+      return assignment(frame, node);
+    case 'UpdateExpression':
+      return update(frame, node);
+    case 'CallExpression':
+      return call(frame, node);
+    case 'ArrayExpression':
+      return makeList(flow, evaluateAll(frame, node.elements));
+    case 'ObjectExpression':
+      return objectLiteral(frame, node);
+    case 'TemplateLiteral':
+      return template(frame, node);
+    case 'ArrowFunctionExpression':
+    case 'FunctionExpression':
+      return frame.closeOver(node);
+    default:
+      return refuse('this kind of expression is not supported');
+  }
+}
+
+export function evaluate(frame: Frame, node: AnyNode): Val {
+  const { artefacts } = frame.program.scopes;
+  if (!artefacts.has(node)) return frame.at(node, () => evaluateNode(frame, node));
+  const inner = artefacts.get(node);
+  return inner ? evaluate(frame, inner) : UNDEFINED;
+}
+
+/** Only the truth of each operand counts here, so `count && big` needs no type that holds both. */
+function evaluateTruth(frame: Frame, node: AnyNode): Val {
+  const truthOf = (operand: AnyNode) => (): Val => evaluateTruth(frame, operand);
+  if (node.type === 'LogicalExpression' && node.operator !== '??') {
+    return logical(frame, node.operator, evaluateTruth(frame, node.left), truthOf(node.right));
+  }
+  if (node.type === 'SequenceExpression') {
+    evaluateAll(frame, node.expressions.slice(0, -1));
+    return evaluateTruth(frame, node.expressions.at(-1)!);
+  }
+  const value = evaluate(frame, node);
+  if (value.kind === 'known') return known(Boolean(value.value));
+  return frame.at(node, () => ({ kind: 'boolean', value: toCondition(frame.flow, value) }));
+}
+
+export function evaluateCondition(frame: Frame, node: AnyNode): Value {
+  return toCondition(frame.flow, evaluateTruth(frame, node));
+}
+
+/** Evaluates for the effects alone. Minifiers write whole `if` statements as expressions, with arms of any type. */
+export function perform(frame: Frame, node: AnyNode): Val {
+  const arm = (operand: AnyNode) => (): Val => perform(frame, operand);
+  const nothing = (): Val => UNDEFINED;
+  if (node.type === 'SequenceExpression') {
+    for (const expression of node.expressions) perform(frame, expression);
+  } else if (node.type === 'ConditionalExpression') {
+    frame.flow.fork(evaluateCondition(frame, node.test), arm(node.consequent), arm(node.alternate));
+  } else if (node.type === 'LogicalExpression' && node.operator !== '??') {
+    const [whenTrue, whenFalse] = node.operator === '&&' ? [arm(node.right), nothing] : [nothing, arm(node.right)];
+    frame.flow.fork(evaluateCondition(frame, node.left), whenTrue, whenFalse);
+  } else {
+    evaluate(frame, node);
+  }
+  return UNDEFINED;
+}

@@ -1,0 +1,198 @@
+import type {
+  AnyNode,
+  BreakStatement,
+  ContinueStatement,
+  DoWhileStatement,
+  ForOfStatement,
+  ForStatement,
+  Node,
+  SwitchStatement,
+  VariableDeclaration,
+  WhileStatement,
+} from 'acorn';
+import type { Path } from '../flow.js';
+import { toCondition } from '../numbers/convert.js';
+import { binary } from '../numbers/operators.js';
+import { getMember, readCell } from '../objects.js';
+import { refuse } from '../syntax/source.js';
+import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
+import { evaluate, evaluateCondition, perform } from './expressions.js';
+import type { Frame, Target } from './frame.js';
+import { Binder } from './patterns.js';
+
+type Labels = readonly string[];
+
+/** Runs `work` as a statement that `break` may leave, and goes on after it. */
+function breakable(frame: Frame, labels: Labels, implicit: boolean, work: (target: Target) => void): void {
+  const target: Target = { labels, implicit, breaks: [] };
+  frame.targets.push(target);
+  frame.collecting([target.breaks], () => work(target));
+  frame.targets.pop();
+  frame.flow.join(target.breaks);
+}
+
+/** Runs a loop's body once, up to where `continue` leads. */
+function iterate(frame: Frame, target: Target, body: AnyNode): void {
+  const continues: Path[] = [];
+  target.continues = continues;
+  frame.collecting([continues], () => execute(frame, body));
+  frame.flow.join(continues);
+}
+
+function isAssignedIn(loop: Node, frame: Frame, from = loop.start): (cell: Cell) => boolean {
+  return (cell) => {
+    const { binding } = cell;
+    if (!binding || frame.variables.get(binding) !== cell) return false;
+    return binding.assignments.some((offset) => offset >= from && offset < loop.end);
+  };
+}
+
+function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStatement, labels: Labels): void {
+  const { flow } = frame;
+  const { init, update } = node.type === 'ForStatement' ? node : { init: null, update: null };
+  if (init?.type === 'VariableDeclaration') declare(frame, init);
+  else if (init) perform(frame, init);
+  if (!flow.reachable) return;
+  breakable(frame, labels, true, (target) => {
+    const test = (): void => {
+      if (node.test && flow.reachable) flow.leaveIf(evaluateCondition(frame, node.test), false, target.breaks);
+    };
+    flow.repeat(isAssignedIn(node, frame, init?.end), () => {
+      if (node.type !== 'DoWhileStatement') test();
+      iterate(frame, target, node.body);
+      if (update && flow.reachable) perform(frame, update);
+      if (node.type === 'DoWhileStatement') test();
+    });
+  });
+}
+
+function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
+  const { flow } = frame;
+  const { left, right } = node;
+  const array = evaluate(frame, right);
+  frame.at(right, () => categoryOf(array) === 'array' || refuse(`for...of needs an array, not ${describe(array)}`));
+  const declares = left.type === 'VariableDeclaration';
+  const binder = new Binder(frame, evaluate, declares ? 'initialise' : 'assign');
+  breakable(frame, labels, true, (target) => {
+    const visit = (index: Val): void => {
+      frame.inScope(node, () => {
+        binder.bind(
+          declares ? left.declarations[0].id : left,
+          frame.at(right, () => getMember(flow, array, index)),
+        );
+        iterate(frame, target, node.body);
+      });
+    };
+    if (array.kind === 'list') {
+      // Unrolled, so that each element keeps its own type and constants stay constant.
+      for (let index = 0; index < array.cells.size && flow.reachable; index++) visit(known(index));
+      return;
+    }
+    const counter = flow.newCell(known(0));
+    const isAssigned = isAssignedIn(node, frame);
+    flow.repeat(
+      (cell) => cell === counter || isAssigned(cell),
+      () => {
+        const index = readCell(flow, counter);
+        const isInside = binary(flow, '<', index, getMember(flow, array, known('length')));
+        flow.leaveIf(toCondition(flow, isInside), false, target.breaks);
+        visit(index);
+        flow.state.set(counter, binary(flow, '+', index, known(1)));
+      },
+    );
+  });
+}
+
+function switchOn(frame: Frame, { cases }: SwitchStatement, subject: Val, labels: Labels): void {
+  const { flow } = frame;
+  hoistFunctions(
+    frame,
+    cases.flatMap(({ consequent }) => consequent),
+  );
+  breakable(frame, labels, true, ({ breaks }) => {
+    const entries = cases.map((): Path[] => []);
+    for (const [at, { test }] of cases.entries()) {
+      if (!test || !flow.reachable) continue;
+      const matches = frame.at(test, () => binary(flow, '===', subject, evaluate(frame, test)));
+      flow.leaveIf(toCondition(flow, matches), true, entries[at]);
+    }
+    flow.leave(entries[cases.findIndex(({ test }) => !test)] ?? breaks);
+    for (const [at, { consequent }] of cases.entries()) {
+      flow.join(entries[at]);
+      for (const statement of consequent) execute(frame, statement);
+    }
+  });
+}
+
+function jump(frame: Frame, { type, label }: BreakStatement | ContinueStatement): void {
+  const isBreak = type === 'BreakStatement';
+  const target = frame.targets.findLast(({ labels, implicit, continues }) => {
+    return label ? labels.includes(label.name) : isBreak ? implicit : continues;
+  })!;
+  frame.flow.leave(isBreak ? target.breaks : target.continues!);
+}
+
+function declare(frame: Frame, { kind, declarations }: VariableDeclaration): void {
+  const binder = new Binder(frame, evaluate, 'initialise');
+  for (const { id, init } of declarations) {
+    if (init || kind !== 'var') binder.bind(id, init ? evaluate(frame, init) : UNDEFINED);
+  }
+}
+
+function hoistFunctions(frame: Frame, statements: readonly AnyNode[]): void {
+  for (const statement of statements) {
+    if (statement.type === 'FunctionDeclaration') frame.initialise(statement.id!, frame.closeOver(statement));
+  }
+}
+
+function executeNode(frame: Frame, node: AnyNode, labels: Labels): unknown {
+  const { flow } = frame;
+  const arm = (statement?: AnyNode | null) => (): Val => {
+    if (statement) execute(frame, statement);
+    return UNDEFINED;
+  };
+  switch (node.type) {
+    case 'ExpressionStatement':
+      return perform(frame, node.expression);
+    case 'VariableDeclaration':
+      return declare(frame, node);
+    case 'BlockStatement':
+      return frame.inScope(node, () => {
+        hoistFunctions(frame, node.body);
+        for (const statement of node.body) execute(frame, statement);
+      });
+    case 'IfStatement':
+      return flow.fork(evaluateCondition(frame, node.test), arm(node.consequent), arm(node.alternate));
+    case 'ForStatement':
+    case 'WhileStatement':
+    case 'DoWhileStatement':
+      return frame.inScope(node, () => loop(frame, node, labels));
+    case 'ForOfStatement':
+      return forOf(frame, node, labels);
+    case 'SwitchStatement': {
+      const subject = evaluate(frame, node.discriminant);
+      return frame.inScope(node, () => switchOn(frame, node, subject, labels));
+    }
+    case 'LabeledStatement': {
+      // A loop takes its labels too, for `continue`.
+      const all = [...labels, node.label.name];
+      return breakable(frame, all, false, () => execute(frame, node.body, all));
+    }
+    case 'BreakStatement':
+    case 'ContinueStatement':
+      return jump(frame, node);
+    case 'ReturnStatement': {
+      const value = node.argument ? evaluate(frame, node.argument) : UNDEFINED;
+      return flow.leave(frame.returns, value);
+    }
+    case 'EmptyStatement':
+    case 'FunctionDeclaration':
+      return undefined;
+    default:
+      return refuse('this kind of statement is not supported');
+  }
+}
+
+export function execute(frame: Frame, node: AnyNode, labels: Labels = []): void {
+  if (frame.flow.reachable) frame.at(node, () => executeNode(frame, node, labels));
+}

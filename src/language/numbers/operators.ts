@@ -1,0 +1,149 @@
+/** JavaScript's operators, on any values. */
+import type { Value } from '../../ir/ir.js';
+import type { Flow } from '../flow.js';
+import { refuse } from '../syntax/source.js';
+import {
+  boolean,
+  categoryOf,
+  describe,
+  isThing,
+  known,
+  type Num,
+  type Primitive,
+  UNDEFINED,
+  type Val,
+} from '../values.js';
+import { addOrMultiply, divide, negate, remainder } from './arithmetic.js';
+import { big, bigBinary, bigToNumber, compareBigs, numberToBig } from './bigints.js';
+import { compare, type Relation } from './compare.js';
+import { classOf, fromInt32, toBig, toCondition, toInt32, toNumber } from './convert.js';
+import { power } from './power.js';
+
+/** Constants are folded by JavaScript itself, in f64. The types are a fiction: bigints and strings pass through too. */
+const FOLDS: Readonly<Record<string, (a: number, b: number) => Primitive>> = {
+  '+': (a, b) => a + b,
+  '-': (a, b) => a - b,
+  '*': (a, b) => a * b,
+  '/': (a, b) => a / b,
+  '%': (a, b) => a % b,
+  '**': (a, b) => a ** b,
+  '&': (a, b) => a & b,
+  '|': (a, b) => a | b,
+  '^': (a, b) => a ^ b,
+  '<<': (a, b) => a << b,
+  '>>': (a, b) => a >> b,
+  '>>>': (a, b) => a >>> b,
+  '<': (a, b) => a < b,
+  '<=': (a, b) => a <= b,
+  '===': (a, b) => a === b,
+  '==': (a, b) => a === b || (a <= b && b <= a),
+};
+
+const BITWISE = { '&': 'and', '|': 'or', '^': 'xor', '<<': 'shl', '>>': 'ashr', '>>>': 'lshr' } as const;
+
+const ARITHMETIC: Readonly<Record<string, (flow: Flow, a: Num, b: Num) => Num>> = {
+  '+': (flow, a, b) => addOrMultiply(flow, 'add', a, b),
+  '-': (flow, a, b) => addOrMultiply(flow, 'sub', a, b),
+  '*': (flow, a, b) => addOrMultiply(flow, 'mul', a, b),
+  '/': divide,
+  '%': remainder,
+  '**': power,
+};
+
+const RELATIONS: Readonly<Record<string, Relation>> = {
+  '<': 'less',
+  '<=': 'lessOrEqual',
+  '==': 'equal',
+  '===': 'equal',
+};
+
+/** A bigint constant is exact, so that `(1n << 64n) - 1n` is a mask. Counts past this would only exhaust memory. */
+const MAX_FOLDED_COUNT = 1024n;
+
+function fold(operator: string, a: Primitive, b: Primitive): Val {
+  return known(FOLDS[operator](a as number, b as number));
+}
+
+function numberBinary(flow: Flow, operator: string, a: Num, b: Num): Val {
+  if (a.kind === 'known' && b.kind === 'known') {
+    const result = FOLDS[operator](a.value, b.value);
+    // Integers have no NaN and no -0, whether or not they are known.
+    const ofIntegers = ['*', '%'].includes(operator) && [a, b].every((side) => classOf(flow, side) === 'integer');
+    return known(ofIntegers ? result || 0 : result);
+  }
+  if (operator in ARITHMETIC) return ARITHMETIC[operator](flow, a, b);
+  const bits = flow.op(BITWISE[operator as keyof typeof BITWISE], toInt32(flow, a), toInt32(flow, b));
+  return fromInt32(flow, bits, operator !== '>>>');
+}
+
+function canFoldBigs(operator: string, right: bigint): boolean {
+  if (operator === '/' || operator === '%') return right !== 0n;
+  if (operator === '**') return right >= 0n && right <= MAX_FOLDED_COUNT;
+  if (operator === '<<' || operator === '>>') return right >= -MAX_FOLDED_COUNT && right <= MAX_FOLDED_COUNT;
+  return operator !== '>>>';
+}
+
+function arithmetic(flow: Flow, operator: string, left: Val, right: Val): Val {
+  const categories = [categoryOf(left), categoryOf(right)];
+  if (operator === '+' && categories.includes('string')) {
+    if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
+    return { kind: 'text', parts: [left, right] };
+  }
+  if (!categories.includes('bigint')) return numberBinary(flow, operator, toNumber(flow, left), toNumber(flow, right));
+  if (categories[0] !== categories[1]) {
+    refuse(
+      `${operator} cannot mix ${describe(left)} and ${describe(right)}. Convert one with BigInt(...) or Number(...)`,
+    );
+  }
+  if (left.kind === 'known' && right.kind === 'known' && canFoldBigs(operator, right.value as bigint)) {
+    return fold(operator, left.value, right.value);
+  }
+  return bigBinary(flow, operator, left, right);
+}
+
+function compareMixed(flow: Flow, relation: Relation, left: Val, right: Val): Value {
+  const sides = [left, right].map((side) => (categoryOf(side) === 'bigint' ? side : toNumber(flow, side)));
+  const numbers = sides.filter((side): side is Num => categoryOf(side) === 'number');
+  if (numbers.length < 2 && numbers.every((number) => classOf(flow, number) === 'integer')) {
+    const [a, b] = sides.map((side) => (categoryOf(side) === 'bigint' ? side : numberToBig(flow, side as Num)));
+    return compareBigs(flow, relation, a, b);
+  }
+  const [a, b] = sides.map((side) => (categoryOf(side) === 'bigint' ? bigToNumber(flow, side) : (side as Num)));
+  return compare(flow, relation, a, b);
+}
+
+function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
+  if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
+  const relation = RELATIONS[operator];
+  if (relation === 'equal' && isThing(left) && isThing(right)) return known(left === right);
+  const categories = [categoryOf(left), categoryOf(right)];
+  if (!categories.every((category) => ['number', 'bigint', 'boolean'].includes(category))) {
+    refuse(`${describe(left)} cannot be compared with ${describe(right)}`);
+  }
+  if (operator === '===' && categories[0] !== categories[1]) return known(false);
+  if (relation === 'equal' && categories.every((category) => category === 'boolean')) {
+    return boolean(flow.op('not', flow.op('xor', toCondition(flow, left), toCondition(flow, right))));
+  }
+  return boolean(compareMixed(flow, relation, left, right));
+}
+
+export function binary(flow: Flow, operator: string, left: Val, right: Val): Val {
+  if (operator === '>' || operator === '>=') return comparison(flow, operator.replace('>', '<'), right, left);
+  if (operator.startsWith('!')) return unary(flow, '!', comparison(flow, operator.replace('!', '='), left, right));
+  return (operator in RELATIONS ? comparison : arithmetic)(flow, operator, left, right);
+}
+
+export function unary(flow: Flow, operator: string, operand: Val): Val {
+  if (operator === 'void') return UNDEFINED;
+  if (operator === '!') {
+    return operand.kind === 'known' ? known(!operand.value) : boolean(flow.op('not', toCondition(flow, operand)));
+  }
+  if (operator === '+') return toNumber(flow, operand);
+  if (categoryOf(operand) !== 'bigint') {
+    return operator === '~' ? binary(flow, '^', operand, known(-1)) : negate(flow, toNumber(flow, operand));
+  }
+  if (operator === '~') return binary(flow, '^', operand, known(-1n));
+  return operand.kind === 'known'
+    ? known(-(operand.value as bigint))
+    : big(flow.op('sub', 0, toBig(operand).value), false);
+}

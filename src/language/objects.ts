@@ -1,0 +1,221 @@
+/** Reading and writing members: elements of arrays, fields of structs and properties of literals. */
+import type { ElementType } from '../core/types.js';
+import type { Value } from '../ir/ir.js';
+import { toStorage } from './elements.js';
+import type { Flow } from './flow.js';
+import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
+import { i64 } from './numbers/convert.js';
+import { refuse } from './syntax/source.js';
+import {
+  type ArrayValue,
+  type Cell,
+  type Choice,
+  categoryOf,
+  describe,
+  isLiteral,
+  known,
+  type Literal,
+  type Num,
+  type Reference,
+  type Thing,
+  UNDEFINED,
+  type Val,
+} from './values.js';
+
+/** A run-time index into a literal costs a select for each element. */
+const MAX_INDEXED_LITERAL = 64;
+/** From this length, a literal of constants is looked up in memory instead. */
+const MIN_TABLE = 9;
+
+const DETACHED =
+  'this struct was read before an element of its array was replaced, so it may no longer be in the array. Change the element through the array, as in a[i].x = 1';
+
+export function makeLiteral(flow: Flow, kind: Literal['kind'], entries: Iterable<readonly [string, Val]>): Literal {
+  const cells = new Map([...entries].map(([key, value]) => [key, flow.newCell(value)]));
+  return { kind, cells, ...flow.newIdentity() };
+}
+
+export function makeList(flow: Flow, items: readonly Val[]): Literal {
+  return makeLiteral(flow, 'list', Object.entries(items));
+}
+
+export function readCell(flow: Flow, cell: Cell): Val {
+  const value = cell.fixed ?? flow.state.get(cell);
+  if (!value) refuse('this variable is used before it is declared');
+  return value.kind === 'conflict' ? refuse(value.reason) : value;
+}
+
+/** Does `work` on whichever thing a choice holds. */
+export function dispatch(flow: Flow, { selector, options }: Choice, work: (option: Thing) => Val): Val {
+  const from = (at: number): Val => {
+    if (at === options.length - 1) return work(options[at]);
+    return flow.fork(
+      flow.op('eq', selector, options[at].id),
+      () => work(options[at]),
+      () => from(at + 1),
+    );
+  };
+  return from(0);
+}
+
+/** The names of the properties of an object or a struct. */
+export function keysOf(value: Val): string[] {
+  if (value.kind === 'choice') return keysOf(value.options[0]);
+  if (value.kind === 'reference') return Object.keys(value.type.fields);
+  return isLiteral(value) ? [...value.cells.keys()] : refuse(`${describe(value)} has no properties to copy`);
+}
+
+/** The elements of an array whose length is known. */
+export function itemsOf(flow: Flow, value: Val): Val[] {
+  if (categoryOf(value) !== 'array') refuse(`an array is needed here, not ${describe(value)}`);
+  const length = getMember(flow, value, known('length'));
+  if (length.kind !== 'known') refuse('only an array of fixed length can be spread');
+  return Array.from({ length: length.value as number }, (_, index) => getMember(flow, value, known(index)));
+}
+
+/** The key as an index, unless it is a name. */
+function asIndex(key: Val): Num | undefined {
+  if (key.kind === 'known' && typeof key.value === 'string') {
+    return String(Number(key.value)) === key.value ? known(Number(key.value)) : undefined;
+  }
+  if (categoryOf(key) === 'number') return key as Num;
+  return refuse(`an index must be a number, not ${describe(key)}. Convert it with Number(...)`);
+}
+
+function asName(key: Val): string {
+  return key.kind === 'known' ? String(key.value) : refuse('the name of a property must be a constant');
+}
+
+function lengthOf(array: ArrayValue | Literal, key: Val): Val {
+  if (asName(key) === 'length') return array.kind === 'array' ? array.length : known(array.cells.size);
+  return refuse(`an array in a kernel has no \`${asName(key)}\`, only elements and a length. Write a loop`);
+}
+
+function cellOf(object: Literal, key: Val): Cell {
+  const name = asName(key);
+  const cell = object.cells.get(name);
+  return cell ?? refuse(`this object has no property \`${name}\`. It has: ${[...object.cells.keys()].join(', ')}`);
+}
+
+function fieldOf(flow: Flow, { type, pointer }: Reference, key: Val): [ElementType, Value] {
+  const name = asName(key);
+  if (!Object.hasOwn(type.fields, name)) refuse(`the struct ${type.name} has no field \`${name}\``);
+  return [type.fields[name], flow.op('offset', pointer, type.offsets[name])];
+}
+
+/** For each cell of a list, whether a run-time index picks it. */
+function picks(flow: Flow, list: Literal, index: Num): [Cell, Value][] {
+  const length = list.cells.size;
+  if (length === 0) refuse('this array is empty, and cannot grow. Make it at its full length');
+  if (length > MAX_INDEXED_LITERAL) {
+    refuse(
+      `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Use k.array(...)`,
+    );
+  }
+  const exact = checkIndex(flow, index, i64(length), { array: 'an array literal', length });
+  return [...list.cells.values()].map((cell, at) => [cell, flow.op('eq', exact, at)]);
+}
+
+function fixedCell(list: Literal, index: Num): Cell | undefined {
+  return index.kind === 'known' ? list.cells.get(String(index.value)) : undefined;
+}
+
+function getItem(flow: Flow, list: Literal, index: Num): Val {
+  const cell = fixedCell(list, index);
+  if (cell) return readCell(flow, cell);
+  const items = [...list.cells.values()].map((each) => readCell(flow, each));
+  const constants = items.flatMap((item) =>
+    item.kind === 'known' && typeof item.value === 'number' ? [item.value] : [],
+  );
+  if (constants.length === items.length && items.length >= MIN_TABLE) {
+    return loadElement(flow, makeTable(flow, 'an array literal', tableTypeOf(flow, constants), constants), index);
+  }
+  return picks(flow, list, index).reduce((rest, [, picked], at) => flow.select(picked, items[at], rest), items[0]);
+}
+
+function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
+  const fixed = fixedCell(list, index);
+  if (fixed) {
+    flow.state.set(fixed, value);
+    return;
+  }
+  for (const [cell, picked] of picks(flow, list, index))
+    flow.state.set(cell, flow.select(picked, value, readCell(flow, cell)));
+}
+
+export function getMember(flow: Flow, object: Val, key: Val): Val {
+  switch (object.kind) {
+    case 'choice':
+      return dispatch(flow, object, (option) => getMember(flow, option, key));
+    case 'array':
+    case 'list': {
+      const index = asIndex(key);
+      if (!index) return lengthOf(object, key);
+      return object.kind === 'array' ? loadElement(flow, object, index) : getItem(flow, object, index);
+    }
+    case 'object':
+      return readCell(flow, cellOf(object, key));
+    case 'reference':
+      return valueAt(flow, object.array, ...fieldOf(flow, object, key));
+    case 'static':
+      return object.member?.(flow, asName(key)) ?? refuse(`${object.name} has no \`${asName(key)}\` in a kernel`);
+    default:
+      return refuse(`${describe(object)} has no properties in a kernel`);
+  }
+}
+
+/** A copy of a struct in memory. */
+function snapshot(flow: Flow, value: Val): Val {
+  if (value.kind !== 'reference') return value;
+  const fields = keysOf(value).map((key) => [key, snapshot(flow, getMember(flow, value, known(key)))] as const);
+  return { ...makeLiteral(flow, 'object', fields), frozen: DETACHED };
+}
+
+/** In JavaScript, replacing an element leaves the old object with whoever holds it. So they take a copy first. */
+function detachReferences(flow: Flow, array: ArrayValue, replaced: ElementType): void {
+  if (array.access === 'output') return;
+  for (const [cell, held] of [...flow.state]) {
+    const mayBeReplaced = held.kind === 'reference' && held.array === array && held.type.size <= replaced.size;
+    if (mayBeReplaced) flow.state.set(cell, snapshot(flow, held));
+  }
+}
+
+/** Each scalar of `value` in its stored form, with its offset. */
+function scalarsToStore(flow: Flow, type: ElementType, value: Val, offset: number): [number, Value][] {
+  if (type.kind === 'scalar') return [[offset, toStorage(flow, type, value)]];
+  if (categoryOf(value) !== 'object') refuse(`the struct ${type.name} needs an object, not ${describe(value)}`);
+  return Object.entries(type.fields).flatMap(([name, field]) => {
+    return scalarsToStore(flow, field, getMember(flow, value, known(name)), offset + type.offsets[name]);
+  });
+}
+
+function store(flow: Flow, array: ArrayValue, type: ElementType, pointer: Value, value: Val): void {
+  requireWritable(array);
+  const scalars = scalarsToStore(flow, type, value, 0);
+  if (type.kind === 'struct') detachReferences(flow, array, type);
+  for (const [offset, scalar] of scalars)
+    flow.store(offset === 0 ? pointer : flow.op('offset', pointer, offset), scalar);
+}
+
+export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
+  if (isLiteral(object) && object.frozen) refuse(object.frozen);
+  switch (object.kind) {
+    case 'choice':
+      return dispatch(flow, object, (option) => setMember(flow, option, key, value));
+    case 'array':
+    case 'list': {
+      const index = asIndex(key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
+      if (object.kind === 'array') store(flow, object, object.element, addressOf(flow, object, index), value);
+      else setItem(flow, object, index, value);
+      return UNDEFINED;
+    }
+    case 'object':
+      flow.state.set(cellOf(object, key), value);
+      return UNDEFINED;
+    case 'reference':
+      store(flow, object.array, ...fieldOf(flow, object, key), value);
+      return UNDEFINED;
+    default:
+      return refuse(`a property of ${object.kind === 'static' ? object.name : describe(object)} cannot be assigned`);
+  }
+}

@@ -1,0 +1,59 @@
+/** Checks what JavaScript callers pass to `kernel` and `func`. */
+import { inspect } from 'node:util';
+import { OffloadError } from '../core/error.js';
+import { f32, f64, isArgumentType, isElementType } from '../core/types.js';
+import type { Program } from './lower/frame.js';
+import { resolveScopes } from './syntax/scopes.js';
+import { type CallSite, Source } from './syntax/source.js';
+
+/** For each option, what it accepts and how to say so. */
+const OPTIONS = {
+  name: [(value) => typeof value === 'string' && /^[^\0]+$/.test(value), 'a string that is not empty'],
+  args: [(value) => Array.isArray(value), 'an array of types, such as [f32, input(f32)]'],
+  use: [
+    (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
+    'an object, such as { size: 256 }',
+  ],
+  real: [(value) => value === f32 || value === f64, 'the type f32 or f64'],
+  math: [(value) => value === 'strict' || value === 'fast', "'strict' or 'fast', or left out"],
+  checked: [(value) => typeof value === 'boolean', 'true or false'],
+  returns: [isElementType, 'a type such as f32 or a struct, or left out'],
+} satisfies Record<string, [(value: unknown) => boolean, string]>;
+
+export function checkOptions(
+  title: string,
+  allowed: readonly (keyof typeof OPTIONS)[],
+  options: unknown,
+  body: unknown,
+): void {
+  const fail = (message: string): never => {
+    throw new OffloadError('INVALID_KERNEL', `${title}: ${message}`);
+  };
+  const show = (value: unknown): string => inspect(value, { depth: 0, breakLength: Infinity });
+  if (typeof options !== 'object' || options === null)
+    fail(`the options come first, as in { args: [f32] }, not ${show(options)}`);
+  const given: Record<string, unknown> = { args: undefined, ...(options as object) };
+  for (const [key, value] of Object.entries(given)) {
+    const option =
+      allowed.find((name) => name === key) ?? fail(`there is no option \`${key}\`. There are: ${allowed.join(', ')}`);
+    const [accepts, wanted] = OPTIONS[option];
+    if ((value !== undefined || key === 'args') && !accepts(value))
+      fail(`${key} must be ${wanted}, not ${show(value)}`);
+  }
+  for (const [at, type] of (given.args as unknown[]).entries()) {
+    if (!isArgumentType(type)) fail(`args[${at}] must be a type such as f32 or input(f32), not ${show(type)}`);
+  }
+  if (typeof body !== 'function') fail(`the body must be a function, not ${show(body)}`);
+}
+
+export function parseBody(title: string, body: unknown, site: CallSite, argumentCount: number): Program {
+  const source = new Source(title, body, site);
+  const extra = source.root.params[argumentCount + 1];
+  if (extra && extra.type !== 'RestElement' && extra.type !== 'AssignmentPattern') {
+    throw source.error(
+      extra,
+      `this parameter has no entry in args, which has ${argumentCount}. The first parameter is k`,
+    );
+  }
+  return { source, scopes: resolveScopes(source) };
+}

@@ -1,0 +1,116 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { type Function as FunctionNode, type Node, parseExpressionAt } from 'acorn';
+import { OffloadError } from '../../core/error.js';
+
+/** A reason why source cannot be compiled. Whoever knows the node that it concerns turns it into an `OffloadError`. */
+export class Refusal extends Error {}
+
+export function refuse(message: string): never {
+  throw new Refusal(message);
+}
+
+/** The stack of a call to `kernel` or `func`. It is formatted only if an error needs it. */
+export interface CallSite {
+  stack?: string;
+}
+
+export function captureCallSite(callee: (...args: never[]) => unknown): CallSite {
+  const site = {};
+  Error.captureStackTrace(site, callee);
+  return site;
+}
+
+const QUOTED_WIDTH = 100;
+
+function lineAndColumn(text: string, offset: number): { line: number; column: number } {
+  const before = text.slice(0, offset).split('\n');
+  return { line: before.length, column: before[before.length - 1].length + 1 };
+}
+
+function readIfPresent(file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** The text of one function, as `toString` gives it after whatever tools have been over it. */
+export class Source {
+  /** Such as `kernel saxpy`. */
+  readonly title: string;
+  readonly root: FunctionNode;
+  readonly #text: string;
+  readonly #site: CallSite;
+  /** How far the parser's offsets are ahead of the text's. */
+  #shift = 0;
+
+  constructor(title: string, body: unknown, site: CallSite) {
+    this.title = title;
+    this.#text = Function.prototype.toString.call(body);
+    this.#site = site;
+    this.root = this.#parse();
+  }
+
+  /** Runs `work`, and blames `node` for any refusal that no inner node has taken. */
+  at<T>(node: Node, work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw error instanceof Refusal ? this.error(node, error.message) : error;
+    }
+  }
+
+  error(node: Node, message: string): OffloadError {
+    const start = node.start - this.#shift;
+    const lines = [`${this.title}: ${message}`, ...this.#quote(start, node.end - this.#shift), ...this.#locate(start)];
+    return new OffloadError('INVALID_KERNEL', lines.join('\n'));
+  }
+
+  #parse(): FunctionNode {
+    // A method's text is not an expression until it is inside an object.
+    for (const [before, after] of [
+      ['', ''],
+      ['({', '})'],
+    ]) {
+      try {
+        const node = parseExpressionAt(before + this.#text + after, 0, { ecmaVersion: 'latest' });
+        const member = node.type === 'ObjectExpression' ? node.properties[0] : undefined;
+        const root = member?.type === 'Property' ? member.value : node;
+        this.#shift = before.length;
+        if (root.type === 'ArrowFunctionExpression' || root.type === 'FunctionExpression') return root;
+      } catch (error) {
+        if (!(error instanceof SyntaxError)) throw error;
+      }
+    }
+    const message = 'its body has no source to compile. Write it as an arrow function, not a bound or native one';
+    throw new OffloadError('INVALID_KERNEL', [`${this.title}: ${message}`, ...this.#locate(0)].join('\n'));
+  }
+
+  /** The line that holds `start`, cut to a window if it is minified, with carets under it. */
+  #quote(start: number, end: number): string[] {
+    const { line, column } = lineAndColumn(this.#text, start);
+    const whole = this.#text.split('\n')[line - 1].replaceAll('\t', ' ').trimEnd();
+    const indent = whole.length - whole.trimStart().length;
+    const from = column - indent > QUOTED_WIDTH * 0.75 ? column - QUOTED_WIDTH / 2 : indent;
+    const shown = whole.slice(from, from + QUOTED_WIDTH);
+    const caret = column - 1 - from;
+    const width = Math.max(1, Math.min(end - start, shown.length - caret));
+    return [`    ${shown}`, `    ${' '.repeat(caret)}${'^'.repeat(width)}`];
+  }
+
+  /** The exact place where the file still holds this text. Otherwise the definition, which source maps do reach. */
+  #locate(offset: number): string[] {
+    const frame = /^\s*at (?:.*? \()?(.+?):(\d+):(\d+)\)?$/m.exec(this.#site.stack ?? '');
+    if (!frame) return [];
+    const file = frame[1].startsWith('file:') ? fileURLToPath(frame[1]) : frame[1];
+    const contents = readIfPresent(file);
+    const callOffset = contents.split('\n', Number(frame[2]) - 1).join('\n').length;
+    const following = contents.indexOf(this.#text, callOffset);
+    const found = following >= 0 ? following : contents.lastIndexOf(this.#text);
+    if (found < 0) return [`  defined at ${file}:${frame[2]}:${frame[3]}`];
+    const { line, column } = lineAndColumn(contents, found + offset);
+    return [`  at ${file}:${line}:${column}`];
+  }
+}

@@ -1,0 +1,213 @@
+/**
+ * What an expression is, to the compiler. A function is compiled by running it on these: what is known is computed at
+ * once, in JavaScript, and the rest becomes IR. So meaning follows values, and no spelling can change it.
+ */
+import type { Access, FaultSite } from '../core/signature.js';
+import type { ElementType, StructType } from '../core/types.js';
+import { Constant, type Value } from '../ir/ir.js';
+import type { Assigned } from './assignments.js';
+import type { Flow } from './flow.js';
+import type { Binding } from './syntax/scopes.js';
+import { refuse } from './syntax/source.js';
+
+export type Primitive = number | bigint | boolean | string | undefined;
+
+export interface Known<T extends Primitive = Primitive> {
+  kind: 'known';
+  value: T;
+}
+
+export interface Bool {
+  kind: 'boolean';
+  value: Value;
+}
+
+/** An i64. */
+export interface Integer {
+  kind: 'integer';
+  value: Value;
+}
+
+/**
+ * A number that is an integer as a rule, but may not be. It is computed both ways, and the optimiser drops the way that
+ * nothing reads.
+ * - `quotient`: it comes of rounding a quotient of integers, so only a division by zero makes it anything else. Its
+ *   shadow is an f32 in any kernel, which is enough to tell infinities and NaN apart.
+ * - `integer`: an f32 kernel made a real of an integer.
+ * - `real`: an f32 kernel rounded a real. As a real it is its shadow; as an index it is exact.
+ */
+export interface Whole {
+  kind: 'whole';
+  origin: 'quotient' | 'integer' | 'real';
+  /** An i64. It counts only where `valid` holds. */
+  exact: Value;
+  valid: Value;
+  /** The same number in f32 arithmetic. */
+  shadow: Value;
+}
+
+/** A division that has not been done yet, so that rounding or comparing it can be exact. */
+export interface Quotient {
+  kind: 'quotient';
+  dividend: Integer | Whole;
+  divisor: Integer | Whole;
+}
+
+export interface Real {
+  kind: 'real';
+  value: Value;
+  /** An f32 kernel knows that it has no fraction, so arithmetic with integers makes a `Whole` of it. */
+  rounded?: boolean;
+}
+
+export interface Big {
+  kind: 'bigint';
+  value: Value;
+  unsigned: boolean;
+  /** It is in [0, 2^63), where its signedness makes no difference. */
+  small?: boolean;
+}
+
+/** A variable, or a property of a literal. `Flow` holds its value, unless that can never change. */
+export interface Cell {
+  fixed?: Val;
+  binding?: Binding;
+  assigned?: Assigned;
+}
+
+/** Something that is passed by reference. */
+export interface Identity {
+  id: number;
+  /** Is in the state of every path on which the thing has been made. Absent if it exists from the start. */
+  birth?: Cell;
+}
+
+/** Elements in memory: an argument, a table, or a local or private array. */
+export interface ArrayValue extends Identity {
+  kind: 'array';
+  element: ElementType;
+  access: Access;
+  pointer: Value;
+  length: Known<number> | Integer;
+  /** Names it in errors. A new array takes the name of the first variable that holds it. */
+  site: Omit<FaultSite, 'index'>;
+  unnamed?: boolean;
+  /** The elements of a constant table. */
+  table?: readonly (number | bigint)[];
+}
+
+/** An object or array literal. Its properties are variables, so it costs no memory. */
+export interface Literal extends Identity {
+  kind: 'object' | 'list';
+  cells: Map<string, Cell>;
+  /** Why it may not be changed. */
+  frozen?: string;
+}
+
+/** A function, a type or a namespace such as `Math`. */
+export interface Static extends Identity {
+  kind: 'static';
+  name: string;
+  call?(flow: Flow, args: Val[]): Val;
+  member?(flow: Flow, key: string): Val | undefined;
+  type?: ElementType;
+}
+
+/** A struct in an array. */
+export interface Reference {
+  kind: 'reference';
+  array: ArrayValue;
+  type: StructType;
+  pointer: Value;
+}
+
+/** One of several things, picked at run time. The selector is an i32 that holds its id. */
+export interface Choice {
+  kind: 'choice';
+  selector: Value;
+  options: Thing[];
+}
+
+/** Paths gave a variable values that have no type in common. That is an error only if it is read. */
+export interface Conflict {
+  kind: 'conflict';
+  reason: string;
+}
+
+/** A string with run-time values in it, which only `print` takes. */
+export interface Text {
+  kind: 'text';
+  parts: Val[];
+}
+
+export type Thing = ArrayValue | Literal | Static;
+export type Num = Known<number> | Integer | Whole | Quotient | Real;
+export type Val = Known | Bool | Num | Big | Thing | Reference | Choice | Conflict | Text;
+
+export const UNDEFINED: Known = { kind: 'known', value: undefined };
+export const TRUE = new Constant('bool', true);
+export const FALSE = new Constant('bool', false);
+
+export function known<T extends Primitive>(value: T): Known<T> {
+  return { kind: 'known', value };
+}
+
+export function boolean(value: Value): Bool {
+  return { kind: 'boolean', value };
+}
+
+export function integer(value: Value): Integer {
+  return { kind: 'integer', value };
+}
+
+export function real(value: Value): Real {
+  return { kind: 'real', value };
+}
+
+export function isUndefined(value: Val): boolean {
+  return value.kind === 'known' && value.value === undefined;
+}
+
+export function isThing(value: Val): value is Thing {
+  return 'id' in value;
+}
+
+export function isLiteral(value: Val): value is Literal {
+  return value.kind === 'object' || value.kind === 'list';
+}
+
+export type Category = 'number' | 'bigint' | 'boolean' | 'string' | 'undefined' | 'object' | 'array' | 'function';
+
+/** Much as `typeof`, but it tells arrays from objects. */
+export function categoryOf(value: Val): Category {
+  switch (value.kind) {
+    case 'known':
+      return typeof value.value as Category;
+    case 'boolean':
+    case 'bigint':
+    case 'array':
+    case 'object':
+      return value.kind;
+    case 'list':
+      return 'array';
+    case 'reference':
+      return 'object';
+    case 'static':
+      return value.call ? 'function' : 'object';
+    case 'choice':
+      return categoryOf(value.options[0]);
+    case 'text':
+      return 'string';
+    case 'conflict':
+      return refuse(value.reason);
+    default:
+      return 'number';
+  }
+}
+
+/** Such as "a number", for messages. */
+export function describe(value: Val): string {
+  const category = categoryOf(value);
+  if (category === 'undefined') return category;
+  return `${category === 'object' || category === 'array' ? 'an' : 'a'} ${category}`;
+}

@@ -1,0 +1,94 @@
+/** Writes a kernel of the language as a SPIR-V 1.2 module, which declares only the capabilities that it uses. */
+import { FAULT_FUNCTION, FaultRecord, SIGNATURE_PREFIX, type Signature } from '../../core/signature.js';
+import { Builder } from '../../ir/builder.js';
+import { splitEdge } from '../../ir/edit.js';
+import { Constant, Func, type Instruction } from '../../ir/ir.js';
+import {
+  Capability,
+  Decoration,
+  ExecutionMode,
+  ExecutionModel,
+  FunctionParameterAttribute,
+  LinkageType,
+  Op,
+} from '../generated/enums.js';
+import { ARITHMETIC_RULES } from './arithmetic.js';
+import { EFFECT_RULES } from './effects.js';
+import { FunctionWriter, type Rule } from './function-writer.js';
+import { Sections } from './sections.js';
+
+/** The first work-item to fail claims the record and fills it in. */
+function faultFunction(): Func {
+  const builder = new Builder(new Func(FAULT_FUNCTION));
+  const [record, site, detail] = (['global*', 'i32', 'i64'] as const).map((type) => builder.block.addParameter(type));
+  const field = (offset: number) => builder.op('offset', record, offset);
+  const earlier = builder.emit('compareExchange', 'i32', [field(FaultRecord.site), new Constant('i32', 0), site], {
+    scope: 'device',
+  });
+  builder.when(builder.op('eq', earlier, 0), () => {
+    builder.store(field(FaultRecord.detail), detail);
+    for (const axis of [0, 1, 2])
+      builder.store(field(FaultRecord.globalId + 8 * axis), builder.builtin('globalId', axis));
+  });
+  builder.return();
+  return builder.func;
+}
+
+function fault(writer: FunctionWriter, { operands: [record, detail], attributes }: Instruction): undefined {
+  const { sections } = writer;
+  const callee = sections.once(FAULT_FUNCTION, (id) => {
+    sections.require(Capability.Linkage);
+    sections.add('names', Op.Name, id, FAULT_FUNCTION);
+    sections.decorate(id, Decoration.LinkageAttributes, FAULT_FUNCTION, LinkageType.Export);
+    const inner = new FunctionWriter(sections, faultFunction());
+    inner.write(id, writeInstruction);
+    for (const input of inner.inputs) writer.inputs.add(input);
+  });
+  writer.emit(
+    Op.FunctionCall,
+    'void',
+    callee,
+    writer.id(record),
+    sections.word(attributes.site! + 1),
+    writer.id(detail),
+  );
+}
+
+const RULES: Readonly<Record<string, Rule | undefined>> = { ...ARITHMETIC_RULES, ...EFFECT_RULES, fault };
+
+function writeInstruction(writer: FunctionWriter, instruction: Instruction): number | undefined {
+  const rule = RULES[instruction.op];
+  if (!rule) throw new Error(`the SPIR-V writer has no rule for ${instruction.op}`);
+  return rule(writer, instruction);
+}
+
+/** A phi names the block that a value comes from, so two edges from one block need another between. */
+function separateEdges(func: Func): void {
+  for (const { terminator } of [...func.blocks]) {
+    const [first, second] = terminator.edges;
+    if (second && first.target === second.target) splitEdge(func, second);
+  }
+}
+
+/** `kernel` has no calls, and `signature` describes its parameters. */
+export function writeKernel(kernel: Func, signature: Signature): Uint8Array {
+  const sections = new Sections();
+  const id = sections.newId();
+  const writer = new FunctionWriter(sections, kernel);
+  separateEdges(kernel);
+  writer.write(id, writeInstruction);
+  sections.add('entryPoints', Op.EntryPoint, ExecutionModel.Kernel, id, kernel.name, [...writer.inputs]);
+  if (
+    kernel.blocks.some(({ instructions }) => instructions.some(({ attributes }) => attributes.precision === 'strict'))
+  ) {
+    sections.add('executionModes', Op.ExecutionMode, id, ExecutionMode.ContractionOff);
+  }
+  sections.add('strings', Op.String, sections.newId(), SIGNATURE_PREFIX + JSON.stringify(signature));
+  for (const [at, parameter] of signature.parameters.entries()) {
+    const argument = parameter.role === 'address' ? signature.args[parameter.argument] : undefined;
+    if (argument?.kind === 'array' && argument.access === 'input') {
+      sections.decorate(writer.id(kernel.parameters[at]), Decoration.FuncParamAttr, FunctionParameterAttribute.NoWrite);
+    }
+  }
+  return sections.encode();
+}
