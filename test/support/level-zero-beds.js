@@ -12,6 +12,7 @@ import { toolsFolder } from './tools.js';
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const systemLibraries = '/usr/lib/x86_64-linux-gnu';
 const childScript = fileURLToPath(new URL('level-zero-child.js', import.meta.url));
+const preload = fileURLToPath(new URL('blocking-output.cjs', import.meta.url));
 
 /** Each loader, as the Node that finds it and the file that shows it to be installed. */
 const loaders = {
@@ -62,7 +63,8 @@ class Bed {
     if (this.skip) throw new Error(`${this.name} ${this.skip}`);
     const inherited = Object.entries(process.env).filter(([name]) => !foreignVariable.test(name));
     const PATH = [dirname(this.node), process.env.PATH].join(delimiter);
-    return { ...Object.fromEntries(inherited), PATH, ...checks, ...(await this.#variables()) };
+    const NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ''} --require ${JSON.stringify(preload)}`;
+    return { ...Object.fromEntries(inherited), PATH, NODE_OPTIONS, ...checks, ...(await this.#variables()) };
   }
 
   /** Runs Node with these arguments in the project's root. Gives `{ status, signal, stdout, stderr, leaks, misuse }`. */

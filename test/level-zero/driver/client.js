@@ -66,7 +66,8 @@ export function get(name, ...args) {
 
 /** Calls an enumeration, and gives its handles. */
 export function getAll(name, ...args) {
-  const [count, handles] = [pack(64), pack()];
+  const [count, handles] = [pack(), pack()];
+  ze[name](...args, count, 0);
   ze[name](...args, count, handles);
   return [...view(handles, BigUint64Array, 64)].slice(0, u32At(count));
 }
@@ -202,5 +203,5 @@ export function takeLog(log) {
   const text = native(new Uint8Array(u32At(size)));
   ze.zeModuleBuildLogGetString(log, size, text);
   ze.zeModuleBuildLogDestroy(log);
-  return String.fromCharCode(...view(text, Uint8Array, u32At(size) - 1));
+  return Buffer.from(view(text, Uint8Array, u32At(size) - 1)).toString();
 }

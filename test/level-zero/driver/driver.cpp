@@ -50,7 +50,8 @@ ze_result_t zeDriverGetApiVersion(ze_driver_handle_t handle, ze_api_version_t* v
 
 ze_result_t zeDriverGetProperties(ze_driver_handle_t handle, ze_driver_properties_t* out) {
   find<Driver>(handle);
-  auto& properties = cleared(out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+  auto& properties =
+      cleared(out, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES, {ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES});
   properties.uuid = {{'t', 'e', 's', 't', static_cast<uint8_t>(settings().copy)}};
   properties.driverVersion = settings().driverVersion;
   return ZE_RESULT_SUCCESS;

@@ -12,7 +12,9 @@ std::string linkSpirv(const std::vector<std::string>& modules) {
                                "--use-highest-version", "-o", "-"},
                               modules);
   if (!result.succeeded) throw BuildError{result.messages};
-  return result.output;
+  Spirv linked(result.output);
+  mergeBuiltIns(linked);
+  return linked.encode();
 }
 
 std::string prepare(const uint8_t* bytes, size_t size, const ze_module_constants_t* constants) {

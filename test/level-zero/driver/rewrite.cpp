@@ -121,6 +121,26 @@ bool relocateVariables(Spirv& spirv, const std::map<uint32_t, uint64_t>& address
   return !stores.empty();
 }
 
+void mergeBuiltIns(Spirv& spirv) {
+  std::map<uint32_t, uint32_t> firstOfKind, replacements;
+  for (const auto& each : spirv.instructions) {
+    if (each.op != Op::OpDecorate || !each.has(1, spv::Decoration::BuiltIn)) continue;
+    const auto [first, isNew] = firstOfKind.try_emplace(each.operands[2], each.operands[0]);
+    if (!isNew) replacements[each.operands[0]] = first->second;
+  }
+  constexpr Op pointerUsers[] = {Op::OpLoad,           Op::OpBitcast,
+                                 Op::OpCopyObject,     Op::OpPtrCastToGeneric,
+                                 Op::OpAccessChain,    Op::OpInBoundsAccessChain,
+                                 Op::OpPtrAccessChain, Op::OpInBoundsPtrAccessChain};
+  for (const auto& [duplicate, original] : replacements) {
+    forgetVariable(spirv, duplicate);
+    std::erase_if(spirv.instructions, [&](auto& each) { return each.op == Op::OpVariable && each.has(1, duplicate); });
+    for (auto& each : spirv.instructions) {
+      if (std::ranges::count(pointerUsers, each.op) && each.has(2, duplicate)) each.operands[2] = original;
+    }
+  }
+}
+
 void removeEntryPoints(Spirv& spirv) {
   std::erase_if(spirv.instructions, [](const Instruction& each) {
     return each.op == Op::OpEntryPoint || each.op == Op::OpExecutionMode || each.op == Op::OpExecutionModeId;

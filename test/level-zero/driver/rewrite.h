@@ -16,6 +16,9 @@ constexpr char initializerKernel[] = "__initialize_variables";
 /// true.
 bool relocateVariables(Spirv& spirv, const std::map<uint32_t, uint64_t>& addresses);
 
+/// After linking, each part still has its own variable for a built-in, and PoCL recognises only the first.
+void mergeBuiltIns(Spirv& spirv);
+
 /// Leaves a library, whose kernels cannot clash with those of the module that it is linked into.
 void removeEntryPoints(Spirv& spirv);
 
