@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
 import { currentIntelBed, currentIntelProducts, oldIntelBed } from '../support/level-zero-beds.js';
 import { findTool } from '../support/tools.js';
 import { assemble, compileOpenCl, fixture, inTemporaryFolder, kernelsImage, testOn } from './support.js';
@@ -159,7 +160,7 @@ function compileOffline(spirv) {
 testOn(
   oldBeds[0],
   "ocloc's binary loads",
-  { args: async () => [await compileOffline(kernelsImage())] },
+  { args: async () => [await compileOffline(legalise(kernelsImage()))] },
   async ({ assert }, binary) => {
     const { open } = await import('./test/level-zero/child.js');
     const { device, add } = await open(binary);

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
-import { legalise } from '../../dist/plugins/level-zero/program/legalise.js';
+import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
+import { Op } from '../../dist/spirv/generated/enums.js';
+import { readBinary } from '../../dist/spirv/read.js';
 import { testDriverBed } from '../support/level-zero-beds.js';
 import { findTool, needs } from '../support/tools.js';
-import { assemble, fixture, kernelsImage, testOn } from './support.js';
+import { assemble, compileOpenCl, fixture, testOn } from './support.js';
 
 const source = fixture('cast-built-ins.spvasm');
 
@@ -41,6 +43,19 @@ test('a cast that cannot be rewritten is refused', needs('spirv-as'), () => {
   assert.throws(() => legalise(assemble(escaping)), { code: 'UNSUPPORTED', message: /OpConvertPtrToU .* built-in/ });
 });
 
+test(
+  'pointers are compared as integers, even in a module that has no such type',
+  needs('clang-22', 'spirv-val'),
+  () => {
+    const image = compileOpenCl('kernel void same(global int *a, global int *b) { *a = a == b; }');
+    const input = legalise(image);
+    execFileSync(findTool('spirv-val'), ['-'], { input });
+    const comparisons = (bytes) => readBinary(bytes).instructions.filter(({ opcode }) => opcode === Op.PtrEqual).length;
+    assert.deepEqual([image, input].map(comparisons), [1, 0]);
+  },
+);
+
 test('other modules reach the driver untouched', needs('clang-22'), () => {
-  assert.equal(legalise(kernelsImage()), kernelsImage());
+  const image = compileOpenCl(fixture('globals.cl'));
+  assert.equal(legalise(image), image);
 });

@@ -51,6 +51,13 @@ function hasExternalSemaphores(driver: LevelZeroDriver): boolean {
   );
 }
 
+function hasInOrderLists({ settings, driverVersion }: LevelZeroDriver): boolean {
+  // This function came in the same release as the flag, which an older loader's validation refuses.
+  if (!isExported('zeDeviceGetRootDevice')) return false;
+  // Earlier drivers take the flag, but are not trusted to honour it.
+  return settings.inOrderLists ?? isVersionAtLeast(driverVersion, 1, 6, 32149);
+}
+
 export function detectFeatures(driver: LevelZeroDriver) {
   return Object.freeze({
     globalOffset: driver.hasExtension(c.ZE_GLOBAL_OFFSET_EXP_NAME) && isExported('zeKernelSetGlobalOffsetExp'),
@@ -63,8 +70,7 @@ export function detectFeatures(driver: LevelZeroDriver) {
     copyOffload: driver.hasExtension(COPY_OFFLOAD_EXTENSION),
     mutableLists: driver.mutableRoute !== undefined,
     externalSemaphores: hasExternalSemaphores(driver),
-    // The flag is older than this, but Intel's drivers did not honour it reliably.
-    inOrderLists: driver.settings.inOrderLists ?? isVersionAtLeast(driver.driverVersion, 1, 6, 32149),
+    inOrderLists: hasInOrderLists(driver),
   });
 }
 

@@ -9,7 +9,7 @@ import { chain, cString, type Handle, pack, pointerArray, query, queryBytes, wor
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import { adopt, type Resource } from '../lifetime.js';
-import { legalise } from './legalise.js';
+import { legalise } from './legalise/index.js';
 import { LevelZeroModule, type ModulePart, nativeCodeOf } from './module.js';
 import { type Input, type ModulePlan, planModules } from './plan.js';
 

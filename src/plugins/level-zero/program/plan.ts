@@ -89,17 +89,30 @@ function planNative(device: LevelZeroDevice, source: ModuleSource, image: Image)
   });
 }
 
+function isLibraryFor(
+  device: LevelZeroDevice,
+  { exports, entryPoints }: Reflection,
+  others: readonly Image[],
+): boolean {
+  // Release 22.43 of Intel's driver, of API 1.3, crashes on a library that has a kernel.
+  if (entryPoints.length > 0 && !device.driver.hasApi(1, 4)) return false;
+  const isUser = ({ format, bytes }: Image) =>
+    format === 'native' || reflect(bytes).imports.some((name) => exports.includes(name));
+  return others.some(isUser);
+}
+
 function planSpirv(device: LevelZeroDevice, source: ModuleSource, images: readonly Image[]): ModulePlan {
   const given = [...source.specConstants];
   if (device.driver.settings.offloadAnnotations) given.unshift([ANNOTATIONS_SPEC_ID, Uint8Array.of(1)]);
-  const library = images.length < source.images.length;
+  const others = source.images.filter((image) => !images.includes(image));
   const inputs = images.map((image) => {
     const reflection = reflect(image.bytes);
     checkNeeds(device, reflection);
     const specConstants = new Map(
       given.filter(([id, { length }]) => reflection.specConstants.get(id)?.size === length),
     );
-    return { bytes: image.bytes, flags: flagsFor(device, source, image, [image.bytes], library), specConstants };
+    const flags = flagsFor(device, source, image, [image.bytes], isLibraryFor(device, reflection, others));
+    return { bytes: image.bytes, flags, specConstants };
   });
   const contents = { spirv: images.map(({ bytes }) => bytes), largeBuffers: device.allowsLargeAllocations };
   return { format: 'spirv', inputs, contents, kernels: kernelsOf(contents) };

@@ -1,16 +1,13 @@
 /**
- * Rewrites valid SPIR-V on which a driver is known to crash.
- *
  * Intel's compiler turns each load of a built-in variable into a call, and release 22.43 ends the process if the load
  * goes through a cast, as icpx's do. Such a load becomes a load of the whole variable and an extract.
  */
-import { OffloadError } from '../../../core/error.js';
-import type { Declarations } from '../../../spirv/declarations.js';
-import { encodeModule, reencode } from '../../../spirv/encode.js';
-import { Decoration, Op } from '../../../spirv/generated/enums.js';
-import { opcodeName } from '../../../spirv/names.js';
-import { walkOperands } from '../../../spirv/operands.js';
-import { readBinary, type SpirvInstruction } from '../../../spirv/read.js';
+import { OffloadError } from '../../../../core/error.js';
+import type { Declarations } from '../../../../spirv/declarations.js';
+import { Decoration, Op } from '../../../../spirv/generated/enums.js';
+import { opcodeName } from '../../../../spirv/names.js';
+import { walkOperands } from '../../../../spirv/operands.js';
+import type { SpirvInstruction } from '../../../../spirv/read.js';
 import {
   elementOf,
   isComposite,
@@ -19,10 +16,8 @@ import {
   type PointerType,
   type SpirvType,
   sameType,
-} from '../../../spirv/types.js';
-import { validate } from '../../../spirv/validate/index.js';
-
-type Instruction = Omit<SpirvInstruction, 'position'>;
+} from '../../../../spirv/types.js';
+import type { Instruction, Rewritten } from './rewritten.js';
 
 /** Where a pointer into a built-in variable points. */
 interface Place {
@@ -42,7 +37,7 @@ function operationOf({ opcode, operands }: Instruction): [opcode: number, ...ope
   return opcode === Op.SpecConstantOp ? [operands[0], ...operands.slice(1)] : [opcode, ...operands];
 }
 
-function castsBuiltIn(instructions: readonly SpirvInstruction[]): boolean {
+export function castsBuiltIn(instructions: readonly SpirvInstruction[]): boolean {
   const marks = instructions.filter(
     ({ opcode, operands }) => opcode === Op.Decorate && operands[1] === Decoration.BuiltIn,
   );
@@ -63,14 +58,14 @@ class BuiltInRewriter {
     this.#bound = declarations.module.binary.bound;
   }
 
-  rewrite(): Uint8Array {
+  rewrite(): Rewritten {
     const { binary } = this.#declarations.module;
     for (const instruction of binary.instructions) {
       const place = this.#placeOf(instruction);
       if (place) this.#places.set(instruction.result, place);
     }
-    const kept = binary.instructions.flatMap((instruction) => this.#replace(instruction));
-    return encodeModule({ ...binary, bound: this.#bound }, kept.map(reencode));
+    const instructions = binary.instructions.flatMap((instruction) => this.#replace(instruction));
+    return { instructions, bound: this.#bound };
   }
 
   #pointee(pointer: number): SpirvType {
@@ -161,7 +156,6 @@ class BuiltInRewriter {
   }
 }
 
-/** Gives the same bytes where nothing needs to change. */
-export function legalise(spirv: Uint8Array): Uint8Array {
-  return castsBuiltIn(readBinary(spirv).instructions) ? new BuiltInRewriter(validate(spirv)).rewrite() : spirv;
+export function extractBuiltIns(declarations: Declarations): Rewritten {
+  return new BuiltInRewriter(declarations).rewrite();
 }

@@ -1,0 +1,23 @@
+/** Rewrites valid SPIR-V that some driver is known to crash on, or to refuse. */
+import { encodeModule, reencode } from '../../../../spirv/encode.js';
+import { readBinary } from '../../../../spirv/read.js';
+import { validate } from '../../../../spirv/validate/index.js';
+import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
+import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
+
+const REWRITES = [
+  { isNeeded: castsBuiltIn, rewrite: extractBuiltIns },
+  { isNeeded: comparesPointers, rewrite: compareAddresses },
+];
+
+/** Gives the same bytes where nothing needs to change. */
+export function legalise(spirv: Uint8Array): Uint8Array {
+  const original = readBinary(spirv);
+  let bytes = spirv;
+  for (const { isNeeded, rewrite } of REWRITES) {
+    if (!isNeeded(original.instructions)) continue;
+    const { instructions, bound } = rewrite(validate(bytes));
+    bytes = encodeModule({ ...original, bound }, instructions.map(reencode));
+  }
+  return bytes;
+}
