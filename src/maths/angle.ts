@@ -1,0 +1,77 @@
+/** Reduces an angle of zero or more to a number of right angles and a rest of at most about half of one. */
+import { i32, i64 } from '../core/types.js';
+import { F32_TWO_OVER_PI, F64_TWO_OVER_PI } from './generated/constants.js';
+import { orderedSum, productError } from './pairs.js';
+import { modulo4 } from './representation.js';
+import { byFormat, derived, lookUp, real, record, routine } from './routine.js';
+
+/** Only the two lowest bits of `quadrant` count. `rest` is in radians. */
+export const Angle = record({ quadrant: i32, rest: real });
+
+const TO_ANGLE = { args: [real], returns: Angle } as const;
+
+/** Takes a fraction of a right angle in three pieces, each far smaller than the one before. */
+const toRadians = routine(
+  { args: [real, real, real], returns: real, use: { orderedSum, productError } },
+  (k, first, second, third) => {
+    const { high, low } = k.orderedSum(first, second);
+    const errors = k.mad(high, k.halfPiLow, k.productError(high, k.halfPi));
+    return high * k.halfPi + k.mad(low + third, k.halfPi, errors);
+  },
+);
+
+/**
+ * Payne and Hanek's method. The significand is multiplied by the three words of 2 / pi that matter at its exponent:
+ * earlier bits add whole turns, and later ones too little. The top two words of the product are the quadrant, in two
+ * bits, and the fraction. One word is as wide as the format.
+ */
+const reduceHuge = byFormat(
+  routine({ ...TO_ANGLE, use: { toRadians, word: lookUp(i32, F32_TWO_OVER_PI) } }, (k, a) => {
+    const bits = k.bitcast(k.i32, a);
+    const significand = (bits & 0x7fffff) | 0x800000;
+    const start = (bits >> 23) - 120;
+    const word = (n: number) => k.word((start >> 5) + n);
+    const window = (n: number) => (word(n) << start) | ((word(n + 1) >>> 1) >>> ~start);
+    const middle = Math.imul(significand, window(1));
+    const low = (middle + k.math('u_mul_hi', k.i32, significand, window(2))) >>> 0;
+    const carry = low < middle >>> 0 ? 1 : 0;
+    const high = (Math.imul(significand, window(0)) + k.math('u_mul_hi', k.i32, significand, window(1)) + carry) | 0;
+    const second = ((high & 0xff) << 16) | (low >>> 16);
+    const rest = k.toRadians(((high << 2) >> 10) * 2 ** -22, second * 2 ** -46, (low & 0xffff) * 2 ** -62);
+    return { quadrant: (high + (1 << 29)) >> 30, rest };
+  }),
+  routine({ ...TO_ANGLE, use: { toRadians, word: lookUp(i64, F64_TWO_OVER_PI) } }, (k, a) => {
+    const bits = k.bitcast(k.i64, a);
+    const significand = (bits & 0xfffffffffffffn) | 0x10000000000000n;
+    const start = (bits >> 52n) - 1013n;
+    const word = (n: number) => k.u64(k.word(Number((start >> 6n) & 31n) + n));
+    const window = (n: number) => k.i64((word(n) << (start & 63n)) | ((word(n + 1) >> 1n) >> (~start & 63n)));
+    const middle = significand * window(1);
+    const low = k.u64(middle + k.math('u_mul_hi', k.i64, significand, window(2)));
+    const carry = low < k.u64(middle) ? 1n : 0n;
+    const high = k.i64(significand * window(0) + k.math('u_mul_hi', k.i64, significand, window(1)) + carry);
+    const second = Number(((high & 0xfffn) << 40n) | k.i64(low >> 24n)) * 2 ** -102;
+    const rest = k.toRadians(Number(k.i64(high << 2n) >> 14n) * 2 ** -50, second, Number(low & 0xffffffn) * 2 ** -126);
+    return { quadrant: Number(((high + (1n << 61n)) >> 62n) & 3n), rest };
+  }),
+);
+
+/** Up to here, the number of right angles times each of the first three pieces of pi / 2 is exact. */
+const hugeFrom = derived(({ precision }) => (precision === 24 ? 2 ** 13 : 2 ** 23) * 1.5);
+
+/** Cody and Waite's method, but for huge angles. An infinity leaves a rest of NaN. */
+export const reduceRadians = routine({ ...TO_ANGLE, use: { reduceHuge, hugeFrom, orderedSum, modulo4 } }, (k, a) => {
+  if (a > k.hugeFrom && a < Infinity) return k.reduceHuge(a);
+  const n = k.rint(a * (2 / Math.PI));
+  const exact = k.mad(n, -k.halfPiPiece2, k.mad(n, -k.halfPiPiece1, a));
+  const { high, low } = k.orderedSum(exact, n * -k.halfPiPiece3);
+  return { quadrant: k.modulo4(n), rest: high + k.mad(n, -k.halfPiPiece4, low) };
+});
+
+/** Of an angle in units of pi. */
+export const reduceHalfTurns = routine({ ...TO_ANGLE, use: { modulo4 } }, (k, a) => {
+  const quadrants = 2 * k.mad(Math.floor(0.5 * a), -2, a);
+  const n = k.rint(quadrants);
+  const fraction = quadrants - n;
+  return { quadrant: k.modulo4(n), rest: k.mad(fraction, Math.PI / 2 - 1.5, 0.5 * fraction) + fraction };
+});

@@ -1,0 +1,30 @@
+/** Arithmetic in about twice the format's precision, with no need for a fused multiply-add. */
+import { highHalf } from './representation.js';
+import { binary, real, record, routine } from './routine.js';
+
+/** The number `high + low`, where `low` is far smaller. */
+export const Pair = record({ high: real, low: real });
+
+const TO_PAIR = { args: [real, real], returns: Pair } as const;
+
+/** `a + b` exactly, where a is zero or of no smaller a binade than b. */
+export const orderedSum = routine(TO_PAIR, (_, a, b) => {
+  const high = a + b;
+  return { high, low: a - high + b };
+});
+
+/** `a + b` exactly. */
+export const exactSum = routine(TO_PAIR, (_, a, b) => {
+  const high = a + b;
+  const fromB = high - a;
+  return { high, low: a - (high - fromB) + (b - fromB) };
+});
+
+/** What rounding takes from `a * b`. It is exact in f32, and but for its last bit in f64. */
+export const productError = binary({ highHalf }, (k, a, b) => {
+  const aHigh = k.highHalf(a);
+  const bHigh = k.highHalf(b);
+  const aLow = a - aHigh;
+  const bLow = b - bHigh;
+  return k.mad(aLow, bLow, k.mad(aLow, bHigh, k.mad(aHigh, bLow, k.mad(aHigh, bHigh, -(a * b)))));
+});

@@ -1,0 +1,77 @@
+/** Powers and roots. */
+import { i32 } from '../core/types.js';
+import { expOfPair } from './exponential.js';
+import { logAsPair } from './logarithm.js';
+import { exactSum, productError } from './pairs.js';
+import { isOdd, partsOf, powerOfTwo } from './representation.js';
+import { binary, derived, polynomial, real, routine, unary } from './routine.js';
+
+/** `exp((y + yLow) * log(x))`, so NaN where that product is of zero and an infinity. */
+const raise = routine(
+  { args: [real, real, real], returns: real, use: { logAsPair, productError, expOfPair } },
+  (k, x, y, yLow) => {
+    const { high, low } = k.logAsPair(x);
+    return k.expOfPair(y * high, k.mad(y, low, k.mad(yLow, high, k.productError(y, high))));
+  },
+);
+
+export const powr = binary({ raise }, (k, x, y) => k.raise(x, y, 0));
+
+export const pow = binary({ raise, isOdd }, (k, x, y) => {
+  const a = Math.abs(x);
+  const raised = k.raise(a, y, 0);
+  const size = y === 0 || x === 1 || (a === 1 && Math.abs(y) === Infinity) ? 1 : raised;
+  if (x < 0 && a < Infinity && Math.floor(y) !== y) return Number.NaN;
+  return k.isOdd(y) ? k.copysign(size, x) : size;
+});
+
+const OF_INTEGER = { args: [real, i32], returns: real } as const;
+
+export const pown = routine({ ...OF_INTEGER, use: { raise, exactSum } }, (k, x, n) => {
+  // An f32 cannot hold every i32.
+  const y = k.exactSum(n & -256, n & 255);
+  const raised = k.raise(Math.abs(x), y.high, y.low);
+  const size = n === 0 ? 1 : raised;
+  return (n & 1) === 1 ? k.copysign(size, x) : size;
+});
+
+const root = binary({ raise, productError }, (k, a, n) => {
+  const y = 1 / n;
+  return k.raise(a, y, (1 - y * n - k.productError(y, n)) * y);
+});
+
+export const rootn = routine({ ...OF_INTEGER, use: { root } }, (k, x, n) => {
+  const size = k.root(Math.abs(x), n);
+  if ((n & 1) === 1) return k.copysign(size, x);
+  return n === 0 || x < 0 ? Number.NaN : size;
+});
+
+/** An estimate, a step of Halley's method, then one of Newton's in a form that rounds little. */
+export const cbrt = unary({ partsOf, powerOfTwo, estimate: polynomial('cbrtEstimate') }, (k, x) => {
+  const { significand, exponent } = k.partsOf(Math.abs(x));
+  const third = k.rint(exponent * (1 / 3));
+  const reduced = significand * k.powerOfTwo(k.mad(third, -3, exponent));
+  const rough = k.estimate(reduced);
+  const cube = rough * rough * rough;
+  const close = (rough * k.mad(2, reduced, cube)) / k.mad(2, cube, reduced);
+  const result = k.mad(reduced / (close * close) - close, 1 / 3, close) * k.powerOfTwo(third);
+  return Math.abs(exponent) < Infinity ? k.copysign(result, x) : x;
+});
+
+export const rsqrt = unary({}, (_, x) => 1 / Math.sqrt(x));
+
+/** Numbers between this and its inverse have squares far from both ends of the range. */
+const safe = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 5) / 16));
+
+/** Brings any other number near enough to those. */
+const rescue = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 45) / 64));
+
+export const hypot = binary({ safe, rescue }, (k, x, y) => {
+  const size = Math.abs(x) + Math.abs(y);
+  const factor = size > k.safe ? 1 / k.rescue : size < 1 / k.safe ? k.rescue : 1;
+  const unit = size > k.safe ? k.rescue : size < 1 / k.safe ? 1 / k.rescue : 1;
+  const u = x * factor;
+  const v = y * factor;
+  const result = Math.sqrt(k.mad(u, u, v * v)) * unit;
+  return Math.abs(x) === Infinity || Math.abs(y) === Infinity ? Infinity : result;
+});

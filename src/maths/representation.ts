@@ -1,0 +1,105 @@
+/** Routines that take a real apart or put one together. Exponents travel as reals, which keeps vector lanes one width. */
+import { bool, i32 } from '../core/types.js';
+import { binary, byFormat, real, record, routine, unary } from './routine.js';
+
+/** The number `significand * 2 ** exponent`, with the significand between the square roots of one half and of two. */
+export const Parts = record({ significand: real, exponent: real });
+
+const TO_PARTS = { args: [real], returns: Parts } as const;
+
+/** Of a positive normal number. Any other gives some finite parts. */
+export const normalParts = byFormat(
+  routine(TO_PARTS, (k, x) => {
+    const rootHalf = 0x3f3504f3;
+    const offset = (k.bitcast(k.i32, x) - rootHalf) | 0;
+    return { significand: k.bitcast(k.f32, (offset & 0x7fffff) + rootHalf), exponent: offset >> 23 };
+  }),
+  routine(TO_PARTS, (k, x) => {
+    const rootHalf = 0x3fe6a09e667f3bcdn;
+    const offset = k.bitcast(k.i64, x) - rootHalf;
+    // Vector units cannot convert a 64-bit integer, so the exponent is laid into the low bits of the shifter.
+    const biased = k.i64(k.u64(offset + (1n << 63n)) >> 52n);
+    const exponent = k.bitcast(k.f64, biased | k.bitcast(k.i64, k.f64(k.shifter))) - (k.shifter + 2048);
+    return { significand: k.bitcast(k.f64, (offset & 0xfffffffffffffn) + rootHalf), exponent };
+  }),
+);
+
+/** The exponent is what a logarithm should be: -Infinity for zero, Infinity for itself, and NaN for NaN or a negative. */
+export const partsOf = routine({ ...TO_PARTS, use: { normalParts } }, (k, x) => {
+  let parts = k.normalParts(x);
+  if (!(x >= k.minNormal && x < Infinity)) {
+    const { significand, exponent } = k.normalParts(x * k.subnormalScale);
+    const special = x === 0 ? -Infinity : x < 0 ? Number.NaN : x;
+    parts = { significand, exponent: x > 0 && x < Infinity ? exponent - k.precision : special };
+  }
+  return parts;
+});
+
+/** `2 ** n`, for a whole n in the normal range. */
+export const powerOfTwo = byFormat(
+  unary({}, (k, n) => k.bitcast(k.f32, k.bitcast(k.i32, n + (k.shifter + k.maxExponent)) << 23)),
+  unary({}, (k, n) => k.bitcast(k.f64, k.bitcast(k.i64, n + (k.shifter + k.maxExponent)) << 52n)),
+);
+
+/** `x * 2 ** n`, rounded once, for x near one and a whole n of up to twice the normal range. */
+export const scale = byFormat(
+  binary({}, (k, x, n) => {
+    const both = k.bitcast(k.i32, n + (k.shifter + 2 * k.maxExponent));
+    const half = both >> 1;
+    return x * k.bitcast(k.f32, half << 23) * k.bitcast(k.f32, (both - half) << 23);
+  }),
+  binary({}, (k, x, n) => {
+    const both = k.bitcast(k.u64, n + (k.shifter + 2 * k.maxExponent));
+    const half = both >> 1n;
+    return x * k.bitcast(k.f64, half << 52n) * k.bitcast(k.f64, (both - half) << 52n);
+  }),
+);
+
+/** Clears the lower half of the significand, so that the product of two results is exact. */
+export const highHalf = byFormat(
+  unary({}, (k, x) => k.bitcast(k.f32, k.bitcast(k.i32, x) & -0x1000)),
+  unary({}, (k, x) => k.bitcast(k.f64, k.bitcast(k.i64, x) & -0x8000000n)),
+);
+
+/** The two lowest bits of a small whole number. */
+export const modulo4 = byFormat(
+  routine({ args: [real], returns: i32 }, (k, n) => k.bitcast(k.i32, n + k.shifter) & 3),
+  routine({ args: [real], returns: i32 }, (k, n) => Number(k.bitcast(k.i64, n + k.shifter) & 3n)),
+);
+
+export const isOdd = routine(
+  { args: [real], returns: bool },
+  (_, x) => x - 2 * Math.floor(0.5 * x) === 1 && Math.floor(x) === x,
+);
+
+/** Keeps x within `-limit` and `limit`, and passes NaN on. */
+export const clamp = binary({}, (k, x, limit) => k.atLeast(k.atMost(x, limit), -limit));
+
+/** `x * 2 ** n`, rounded once, for any x and any whole n. */
+export const scaleAny = binary({ partsOf, scale, clamp }, (k, x, n) => {
+  const { significand, exponent } = k.partsOf(Math.abs(x));
+  const scaled = k.scale(significand, k.clamp(exponent + n, k.binadeLimit));
+  return Math.abs(exponent) < Infinity ? k.copysign(scaled, x) : x;
+});
+
+export const ldexp = routine({ args: [real, i32], returns: real, use: { scaleAny } }, (k, x, n) => k.scaleAny(x, n));
+
+export const logb = unary({ partsOf }, (k, x) => {
+  const { significand, exponent } = k.partsOf(Math.abs(x));
+  return significand < 1 ? exponent - 1 : exponent;
+});
+
+/** Zero gives the least i32, and an infinity or NaN the greatest. */
+export const ilogb = routine({ args: [real], returns: i32, use: { logb } }, (k, x) => {
+  return k.saturate(k.i32, k.fmin(k.logb(x), Infinity));
+});
+
+export const frexp = unary({ partsOf }, (k, x) => {
+  const { significand, exponent } = k.partsOf(Math.abs(x));
+  return Math.abs(exponent) < Infinity ? k.copysign(significand < 1 ? significand : 0.5 * significand, x) : x;
+});
+
+export const frexpExponent = routine({ args: [real], returns: i32, use: { logb } }, (k, x) => {
+  const exponent = k.logb(x);
+  return Math.abs(exponent) < Infinity ? k.saturate(k.i32, exponent + 1) : 0;
+});
