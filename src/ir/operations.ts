@@ -144,9 +144,14 @@ export const OPERATIONS = {
   /** Claims the `FaultRecord` for check number `site`, with a detail. The work-item goes on. */
   fault: rule('global* i64 -> void', 'write'),
 
-  // A value of the work-item that outlives a barrier, in `slot`. Only the vectoriser makes these.
-  save: rule('T -> void', 'write'),
-  restore: rule('-> T'),
+  // Only the vectoriser makes the rest.
+  /** The pointer to a place in the host's 32-bit memory. */
+  address: rule('i32 -> P'),
+  /** Whether the work-item's own bit is set in a mask of lanes. */
+  laneIn: rule('i32 -> bool'),
+  /** Keeps a value across a barrier, in `slot` of the context at the first operand. */
+  save: rule('i32 T -> void', 'write'),
+  restore: rule('i32 -> T', 'read'),
 } as const satisfies Record<string, OperationRule>;
 
 export type Operation = keyof typeof OPERATIONS;
@@ -171,6 +176,8 @@ export const BUILTINS = {
   dataBase: 'global*',
   localBase: 'local*',
   printBuffer: 'global*',
+  /** Only the vectoriser makes this: the start of the work-item's private memory. */
+  privateBase: 'private*',
 } as const;
 
 export type BuiltinName = keyof typeof BUILTINS;
