@@ -1,0 +1,76 @@
+/**
+ * Each thread has a frame in the shared memory, through which it tells compiled code what to run and learns the outcome.
+ * These are byte offsets in it. Fields are i32 unless marked, and addresses are those of the 32-bit memory.
+ */
+export const Frame = {
+  /** The sequence number of the running command. Zero tells the code to stop. */
+  running: 0,
+  /** Groups still to run, the current one included. */
+  groupsLeft: 4,
+  /** Three i64. The code advances it from group to group, x first. */
+  groupId: 8,
+
+  /** The site, plus one, of the group's first failed check; the rest of a `FaultNote` follows. */
+  fault: 32,
+  /** Takes the stores of later failed checks, and of lanes that are masked off. */
+  sink: 64,
+
+  // Scratch memory of this thread. Private memory comes last, and `scratchEnd` ends it.
+  localBase: 96,
+  contextBase: 100,
+  privateBase: 104,
+  scratchEnd: 108,
+  /** The size of the context in which one vector of work-items keeps its values across barriers. */
+  contextBytes: 112,
+  /** A byte for each region of the kernel, set by work-items that wait to enter it. */
+  waitingBase: 116,
+
+  /** Room for one vector of 32 64-bit lanes. */
+  spill: 128,
+
+  // From here on the frame is a copy of the launch.
+  launch: 384,
+  /** Three i64 each. */
+  groupCount: 384,
+  globalOffset: 408,
+  /** Three i32. */
+  groupSize: 432,
+  dimensions: 444,
+  dataBase: 448,
+  printBuffer: 452,
+  /** The argument block. A local argument holds its offset from `localBase`. */
+  args: 464,
+} as const;
+
+export const MOST_ARGUMENT_BYTES = 32768;
+export const FRAME_BYTES = Frame.args + MOST_ARGUMENT_BYTES;
+
+/** Of each part of the scratch memory: that of the largest OpenCL vector, which also keeps threads' cache lines apart. */
+export const SCRATCH_ALIGNMENT = 128;
+
+/** The name under which compiled code exports its kernel. */
+export const ENTRY_NAME = 'run';
+
+/** Offsets from `Frame.fault`: the launch's `FaultRecord`, the linear local id of the work-item, and the i64 detail. */
+export const FaultNote = { site: 0, record: 4, item: 8, detail: 16 } as const;
+
+/** What compiled code returns. */
+export const Status = {
+  done: 0,
+  stopped: 1,
+  /** The current group has run, and `Frame.fault` is set. */
+  checkFailed: 2,
+  /** Work-items of the current group reached different barriers. */
+  barriersDiffer: 3,
+  /** Native code would have reached outside the memory. WebAssembly traps instead. */
+  wildAccess: 4,
+} as const;
+
+/**
+ * This much memory is mapped, and never allocated, below the first allocation and above the last. So a vector may be
+ * loaded whole although some of its lanes are masked off, and a small constant may move from an address to its offset.
+ */
+export const MARGIN_BYTES = 65536;
+
+/** How far an offset, and how far the lanes of a vector, may reach from an address. Together they stay in the margin. */
+export const REACH_BYTES = MARGIN_BYTES / 4;

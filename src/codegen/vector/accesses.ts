@@ -1,0 +1,137 @@
+import { Constant, type Instruction, isResultOf, type Value } from '../../ir/ir.js';
+import { bytesOf } from '../../ir/types.js';
+import { ELEMENT_BYTES, literal, type Operand, type Place, type Variable, variable } from '../lanes/code.js';
+import { Frame, REACH_BYTES } from '../lanes/frame.js';
+import type { Writer } from '../lanes/writer.js';
+import { elementOf, type Forms } from './forms.js';
+import { isExact, isUniform } from './shape.js';
+
+/** Splits a small constant off an address, for the machine's addressing mode to add. */
+function splitOffset(pointer: Value): { address: Value; offset: number } {
+  const address = isResultOf(pointer, 'address') ? pointer.operands[0] : pointer;
+  if (isResultOf(address, 'add') && address.operands[1] instanceof Constant) {
+    const offset = Number(address.operands[1].value);
+    if (offset >= 0 && offset <= REACH_BYTES) return { address: address.operands[0], offset };
+  }
+  return { address, offset: 0 };
+}
+
+/** Lowers loads, stores and exchanges between lanes. Each method takes the mask of active lanes, which is never empty. */
+export class Accesses {
+  private readonly forms: Forms;
+  private readonly writer: Writer;
+  private readonly frame: Variable;
+  private readonly maskedStores: boolean;
+
+  constructor(forms: Forms, frame: Variable, maskedStores: boolean) {
+    this.forms = forms;
+    this.writer = forms.writer;
+    this.frame = frame;
+    this.maskedStores = maskedStores;
+  }
+
+  /** Lanes with a stride are all loaded, active or not: they lie near an active one, and so in mapped memory. */
+  load(instruction: Instruction, mask: Operand): void {
+    const { forms, writer } = this;
+    const { address, offset } = splitOffset(instruction.operands[0]);
+    const bytes = bytesOf(instruction.type);
+    const target = variable(elementOf(instruction.type), true);
+    if (isUniform(forms.shapeOf(instruction))) {
+      // Loading into all lanes at once is cheaper than a splat. Whichever form goes unused is dropped later.
+      const place: Place = { address: forms.base(address), offset, stride: 0, bytes };
+      const base = writer.load(variable(target.element, false), place);
+      const once = bytes < 4 || instruction.attributes.volatile;
+      forms.define(instruction, { base, vector: once ? undefined : writer.load(target, place) });
+      return;
+    }
+    const stride = this.nearStride(address);
+    const gather = (): void => {
+      writer.load(target, { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes });
+    };
+    if (stride === undefined) {
+      gather();
+    } else {
+      const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes });
+      writer.usually(forms.guards(address), strided, forms.slowly(gather));
+    }
+    forms.define(instruction, { vector: target });
+  }
+
+  store({ operands: [pointer, value] }: Instruction, mask: Operand): void {
+    const { forms, writer } = this;
+    const { address, offset } = splitOffset(pointer);
+    const bytes = bytesOf(value.type);
+    if (isUniform(forms.shapeOf(address))) {
+      // Any lane may win such a race. The first does, so that a failed check names the lowest work-item.
+      const winner = this.laneAt(value, writer.op('ctz', mask));
+      writer.store({ address: forms.base(address), offset, stride: 0, bytes }, winner);
+      return;
+    }
+    const lanes = forms.vector(value);
+    const scatter = (): void => {
+      writer.store({ address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes }, lanes);
+    };
+    const stride = this.nearStride(address);
+    if (!stride) {
+      scatter();
+      return;
+    }
+    const place: Place = { address: forms.base(address), offset, stride, bytes };
+    const partial = mask !== writer.allLanes;
+    const masked = partial && this.maskedStores && stride === bytes;
+    const conditions = [...forms.guards(address)];
+    if (partial && !masked) conditions.push(writer.op('eq', mask, writer.allLanes));
+    writer.usually(conditions, () => writer.store(place, lanes, masked ? mask : undefined), forms.slowly(scatter));
+  }
+
+  shuffle(instruction: Instruction): void {
+    const { forms, writer } = this;
+    const [value, source] = instruction.operands;
+    if (isUniform(forms.shapeOf(value))) {
+      forms.define(instruction, { base: forms.base(value) });
+    } else if (isUniform(forms.shapeOf(source))) {
+      forms.define(instruction, { base: this.laneAt(value, writer.op('and', forms.base(source), writer.width - 1)) });
+    } else {
+      const lanes = writer.op('and', forms.vector(source), writer.width - 1);
+      forms.define(instruction, { vector: this.pick(forms.vector(value), lanes) });
+    }
+  }
+
+  /** The lane of a value that a scalar chooses at run time. */
+  laneAt(value: Value, lane: Operand): Operand {
+    const { forms, writer } = this;
+    const shape = forms.shapeOf(value);
+    if (isUniform(shape)) return forms.base(value);
+    if (!isExact(shape)) return this.pick(forms.vector(value), lane);
+    const base = forms.base(value);
+    const steps = base.element === 'i64' ? writer.convert('zext', 'i64', lane) : lane;
+    return writer.op('add', base, writer.op('mul', steps, shape.stride!));
+  }
+
+  /** The address of each active lane. The others get one where, after the offset, an access does no harm. */
+  addressesOrSink(address: Value, offset: number, mask: Operand): Operand {
+    const { writer } = this;
+    const addresses = this.forms.vector(address);
+    if (mask === writer.allLanes) return addresses;
+    const sink = writer.splat(writer.op('add', this.frame, Frame.sink - offset));
+    return writer.op('select', writer.expand(mask), addresses, sink);
+  }
+
+  /** Indexes a vector by a lane, or by a vector of lanes, through memory. */
+  private pick(vector: Operand, lanes: Operand): Operand {
+    const { writer } = this;
+    if (vector.element === 'bool') {
+      const numbers = writer.op('select', vector, literal('i32', 1, true), 0);
+      return writer.op('ne', this.pick(numbers, lanes), 0);
+    }
+    writer.store(writer.placeAt(this.frame, Frame.spill, vector.element), vector);
+    const start = lanes.vector ? writer.splat(this.frame) : this.frame;
+    const address = writer.op('add', start, writer.op('mul', lanes, ELEMENT_BYTES[vector.element]));
+    return writer.load(variable(vector.element, lanes.vector), writer.placeAt(address, Frame.spill, vector.element));
+  }
+
+  private nearStride(address: Value): number | undefined {
+    const { stride } = this.forms.shapeOf(address);
+    return Math.abs(Number(stride)) * this.writer.width <= REACH_BYTES ? Number(stride) : undefined;
+  }
+}

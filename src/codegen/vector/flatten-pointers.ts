@@ -1,0 +1,83 @@
+import { alignUp } from '../../core/numbers.js';
+import type { Builder } from '../../ir/builder.js';
+import { expandInstructions, forEachUseList } from '../../ir/edit.js';
+import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
+import type { Operation } from '../../ir/operations.js';
+import { isPointer, type Type } from '../../ir/types.js';
+import { SCRATCH_ALIGNMENT } from '../lanes/frame.js';
+
+const ACCESSES: ReadonlySet<Operation> = new Set(['load', 'store', 'atomic', 'compareExchange']);
+
+/** Gives each `alloca` a place in the work-item's private memory, and returns the size of that memory. */
+export function layOutPrivateMemory(func: Func): number {
+  let end = 0;
+  let strictest = 1;
+  expandInstructions(func, ({ op, attributes }, builder) => {
+    if (op !== 'alloca') return undefined;
+    const alignment = Math.min(attributes.alignment!, SCRATCH_ALIGNMENT);
+    const offset = alignUp(end, alignment);
+    end = offset + attributes.size!;
+    strictest = Math.max(strictest, alignment);
+    return builder.op('offset', builder.builtin('privateBase'), offset);
+  });
+  return alignUp(end, strictest);
+}
+
+/**
+ * Makes every pointer an i32, so that the optimiser can drop the 64-bit arithmetic that only fed addresses. An `address`
+ * turns it back at each access. In memory a pointer still takes 8 bytes.
+ */
+export function flattenPointers(func: Func): void {
+  const pointerTypes = new Map<Instruction, Type>();
+  const storesPointer = new Set<Instruction>();
+  for (const instruction of func.blocks.flatMap((block) => block.instructions)) {
+    if (ACCESSES.has(instruction.op)) pointerTypes.set(instruction, instruction.operands[0].type);
+    if (instruction.op === 'store' && isPointer(instruction.operands[1].type)) storesPointer.add(instruction);
+  }
+  const loadsPointer = retypePointers(func);
+
+  const flattenAccess = (access: Instruction, builder: Builder): Value | undefined => {
+    const { operands, attributes } = access;
+    operands[0] = builder.convert('address', operands[0], pointerTypes.get(access)!);
+    if (storesPointer.has(access)) operands[1] = builder.convert('zext', operands[1], 'i64');
+    // Memory is little-endian, so the low half comes first.
+    return loadsPointer.has(access) ? builder.load('i32', operands[0], attributes) : undefined;
+  };
+
+  expandInstructions(func, (instruction, builder) => {
+    const [first, second] = instruction.operands;
+    switch (instruction.op) {
+      case 'offset':
+        return builder.op('add', first, builder.convert('trunc', second, 'i32'));
+      case 'pointerToInt':
+        return builder.convert('zext', first, 'i64');
+      case 'intToPointer':
+        return builder.convert('trunc', first, 'i32');
+      case 'spaceCast':
+        return first;
+      default:
+        return ACCESSES.has(instruction.op) ? flattenAccess(instruction, builder) : undefined;
+    }
+  });
+}
+
+/** Returns the instructions that gave pointers. */
+function retypePointers(func: Func): Set<Instruction> {
+  const retyped = new Set<Instruction>();
+  for (const block of func.blocks) {
+    for (const parameter of block.parameters) {
+      if (isPointer(parameter.type)) parameter.type = 'i32';
+    }
+    for (const instruction of block.instructions) {
+      if (!isPointer(instruction.type)) continue;
+      instruction.type = 'i32';
+      retyped.add(instruction);
+    }
+    forEachUseList(block, (values) => {
+      for (const [index, value] of values.entries()) {
+        if (value instanceof Constant && isPointer(value.type)) values[index] = new Constant('i32', value.value);
+      }
+    });
+  }
+  return retyped;
+}

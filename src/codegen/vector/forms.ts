@@ -1,0 +1,192 @@
+import { Constant, Instruction, isResultOf, type Parameter, type Value } from '../../ir/ir.js';
+import type { Operation } from '../../ir/operations.js';
+import { bitsOf, isPointer, type Type } from '../../ir/types.js';
+import { type Element, literal, type Operand, type Sequence, variable } from '../lanes/code.js';
+import type { Writer } from '../lanes/writer.js';
+import type { ScalarForms } from './lane-tests.js';
+import { isExact, isUniform, type Shape, type Shapes } from './shape.js';
+import { planStride } from './strides.js';
+
+/** A small integer lies in an i32. Only a load leaves its upper bits zero. */
+export function elementOf(type: Type): Element {
+  return isPointer(type) || type === 'i8' || type === 'i16' ? 'i32' : (type as Element);
+}
+
+/** The ways in which lane code holds one value of the IR. */
+export interface Form {
+  base?: Operand;
+  guards?: readonly Operand[];
+  vector?: Operand;
+}
+
+interface Entry extends Form {
+  /** Just after the definition. */
+  home: Sequence;
+  derived?: Map<string, Operand>;
+  /** How many conditions lie under this one whose lanes are computed on demand. */
+  deferred?: number;
+}
+
+const MOST_DEFERRED_CONDITIONS = 8;
+
+/** The operand of a vector operation that may stay a scalar. */
+const SCALAR_OPERAND: Partial<Record<Operation, number>> = { select: 0, shl: 1, lshr: 1, ashr: 1 };
+
+/**
+ * Lowers pure instructions, and hands out each value in the form that a user wants.
+ *
+ * A value with a stride is kept as a scalar, and so is a compare of such values. Its vector is made only on demand: at
+ * its definition for a use on the hot path, or inside the slow path that wants it.
+ */
+export class Forms implements ScalarForms {
+  readonly writer: Writer;
+  readonly shapes: Shapes;
+  private readonly entries = new Map<Value, Entry>();
+  /** Set inside a slow path: the vectors that it has made for itself. */
+  private slowVectors: Map<Value, Operand> | undefined;
+
+  constructor(writer: Writer, shapes: Shapes) {
+    this.writer = writer;
+    this.shapes = shapes;
+  }
+
+  shapeOf(value: Value): Shape {
+    return this.shapes.shapeOf(value);
+  }
+
+  /** Says that the value exists from the writer's current place on. */
+  define(value: Instruction | Parameter, form: Form): void {
+    this.entries.set(value, { ...form, home: this.writer.reserve() });
+  }
+
+  base(value: Value): Operand {
+    if (value instanceof Constant) return literal(elementOf(value.type), value.value);
+    return this.entries.get(value)!.base!;
+  }
+
+  guards(value: Value): readonly Operand[] {
+    return this.entries.get(value)?.guards ?? [];
+  }
+
+  vector(value: Value): Operand {
+    const entry = this.entries.get(value);
+    if (!entry) return this.writer.splat(this.base(value));
+    if (entry.vector) return entry.vector;
+    if (!this.slowVectors) {
+      entry.vector = this.writer.into(entry.home, () => this.makeVector(value));
+      return entry.vector;
+    }
+    const vector = this.slowVectors.get(value) ?? this.makeVector(value);
+    this.slowVectors.set(value, vector);
+    return vector;
+  }
+
+  /** A bool as a bit for each lane. */
+  bits(condition: Value): Operand {
+    const { writer } = this;
+    if (isUniform(this.shapeOf(condition))) return writer.op('select', this.base(condition), writer.allLanes, 0);
+    return isResultOf(condition, 'laneIn') ? this.base(condition.operands[0]) : writer.bits(this.vector(condition));
+  }
+
+  /** One lane of a value that is not a bool. */
+  lane(value: Value, lane: number): Operand {
+    const shape = this.shapeOf(value);
+    if (!isExact(shape)) return this.writer.extract(this.vector(value), lane);
+    return shape.stride === 0n
+      ? this.base(value)
+      : this.writer.op('add', this.base(value), shape.stride! * BigInt(lane));
+  }
+
+  derive(value: Value, key: string, build: () => Operand): Operand {
+    const entry = this.entries.get(value);
+    if (!entry) return build();
+    entry.derived ??= new Map();
+    if (!entry.derived.has(key)) entry.derived.set(key, this.writer.into(entry.home, build));
+    return entry.derived.get(key)!;
+  }
+
+  /** Wraps the writing of code that rarely runs, so that it computes for itself what the hot path does not need. */
+  slowly(write: () => void): () => void {
+    return () => {
+      const outer = this.slowVectors;
+      this.slowVectors = new Map(outer);
+      write();
+      this.slowVectors = outer;
+    };
+  }
+
+  lowerPure(instruction: Instruction): void {
+    const shape = this.shapeOf(instruction);
+    if (instruction.op === 'builtin') {
+      this.define(instruction, { base: literal('i32', 0) });
+    } else if (isUniform(shape)) {
+      this.define(instruction, { base: this.applyToBases(instruction) });
+    } else if (shape.stride !== undefined) {
+      const { guard, follows } = planStride(instruction, this.shapes)!;
+      const inherited = (follows ? [follows] : instruction.operands).flatMap((operand) => this.guards(operand));
+      const guards = [...new Set([...inherited, ...(guard?.(this) ?? [])])];
+      this.define(instruction, { base: follows ? this.base(follows) : this.applyToBases(instruction), guards });
+    } else {
+      const deferred = this.countDeferred(instruction);
+      this.define(instruction, deferred > MOST_DEFERRED_CONDITIONS ? { vector: this.makeVector(instruction) } : {});
+      if (deferred <= MOST_DEFERRED_CONDITIONS) this.entries.get(instruction)!.deferred = deferred;
+    }
+  }
+
+  private countDeferred({ type, operands }: Instruction): number {
+    if (type !== 'bool') return Infinity;
+    const countIn = (operand: Value): number => {
+      return this.shapeOf(operand).stride === undefined ? (this.entries.get(operand)?.deferred ?? Infinity) : 0;
+    };
+    return operands.reduce((count, operand) => count + countIn(operand), 1);
+  }
+
+  private makeVector(value: Value): Operand {
+    const { writer } = this;
+    const shape = this.shapeOf(value);
+    if (isExact(shape)) {
+      const base = this.base(value);
+      if (base.kind === 'literal') return literal(base.element, base.value, true, shape.stride);
+      if (shape.stride === 0n) return writer.splat(base);
+      return writer.op('add', writer.splat(base), literal(base.element, 0, true, shape.stride));
+    }
+    if (!(value instanceof Instruction)) throw new Error('a parameter that varies has no vector');
+    if (value.op === 'laneIn') return writer.expand(this.base(value.operands[0]));
+    const mayStayScalar = SCALAR_OPERAND[value.op];
+    const operands = value.operands.map((operand, index) => {
+      return index === mayStayScalar && isUniform(this.shapeOf(operand)) ? this.base(operand) : this.vector(operand);
+    });
+    return this.apply(value, operands, true);
+  }
+
+  private applyToBases(instruction: Instruction): Operand {
+    const bases = instruction.operands.map((operand) => this.base(operand));
+    return this.apply(instruction, bases, false);
+  }
+
+  private apply(instruction: Instruction, operands: Operand[], vector: boolean): Operand {
+    const { op, type, attributes } = instruction;
+    if (op === 'address') return operands[0];
+    if (op === 'trunc' || op === 'zext' || op === 'sext') return this.resize(instruction, operands[0]);
+    const target = variable(elementOf(type), vector);
+    this.writer.add({ kind: 'compute', target, op, operands, precision: attributes.precision, name: attributes.name });
+    return target;
+  }
+
+  private resize({ op, type, operands: [source] }: Instruction, operand: Operand): Operand {
+    const { writer } = this;
+    const spareBits = 32 - bitsOf(source.type);
+    let value = operand;
+    if (spareBits > 0 && op === 'sext') {
+      const count = literal('i32', spareBits);
+      value = writer.op('ashr', writer.op('shl', value, count), count);
+    } else if (spareBits > 0 && op === 'zext' && !isResultOf(source, 'load')) {
+      value = writer.op('and', value, 2 ** bitsOf(source.type) - 1);
+    }
+    const element = elementOf(type);
+    if (value.element === element) return value;
+    // Folding the lane's own number keeps it a literal when it is widened.
+    const foldable = value.kind === 'literal' && value.value === 0n && value.step >= 0n && value.step <= 1n;
+    return foldable ? { ...value, element } : writer.convert(op, element, value);
+  }
+}

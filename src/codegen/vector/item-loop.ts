@@ -1,0 +1,211 @@
+import { layOutParameters } from '../../core/parameters.js';
+import {
+  type Attributes,
+  type Block,
+  Constant,
+  type EntryPoint,
+  type Instruction,
+  type Parameter,
+  type Value,
+} from '../../ir/ir.js';
+import type { BuiltinName } from '../../ir/operations.js';
+import type { Space, Type } from '../../ir/types.js';
+import { FaultNote, Frame, Status } from '../lanes/frame.js';
+import { FrameBuilder, int32 } from './frame-builder.js';
+
+/**
+ * How work-items are dealt to lanes. In `rows`, a vector lies within one row of the group, so x is consecutive and y and
+ * z are uniform. In `packed`, vectors follow the linear local id across rows, which fills them when rows are short.
+ */
+export type Layout = 'rows' | 'packed';
+
+export interface ItemLoopOptions {
+  width: number;
+  layout: Layout;
+  entryPoint: EntryPoint;
+  privateBytes: number;
+  hasBarriers: boolean;
+}
+
+/** A context starts with the mask of the lanes that wait at a barrier. The saved values follow. */
+export const CONTEXT_HEADER_BYTES = 4;
+
+/**
+ * The loop that runs one region of a kernel for each work-item of a group, a vector at a time. It is IR like the kernel
+ * itself, so the optimiser hoists what is the same for a row or a group. The only value that differs between lanes is the
+ * built-in `subgroupLocalId`.
+ */
+export class ItemLoop {
+  /** Starts out in the loop's body. */
+  readonly builder: FrameBuilder;
+  /** The address of the current vector's context. */
+  readonly context: Value;
+  private readonly options: ItemLoopOptions;
+  private readonly vectorStart: Block;
+  private readonly vectorEnd: Block;
+  private readonly size: Value[];
+  private readonly lane: Value;
+  /** The x of lane 0, or in the packed layout its linear id; then the row's y and z. */
+  private readonly position: Value[];
+
+  constructor(name: string, options: ItemLoopOptions, resumes: boolean) {
+    const builder = new FrameBuilder(name);
+    const { func } = builder;
+    this.builder = builder;
+    this.options = options;
+    this.size = [0, 1, 2].map((axis) => builder.read('i32', Frame.groupSize + 4 * axis));
+    this.lane = builder.builtin('subgroupLocalId');
+    const total = this.size.reduce((product, size) => builder.op('mul', product, size));
+    const [rowLength, rows, planes] = options.layout === 'rows' ? this.size : [total, int32(1), int32(1)];
+    const contextBytes = builder.read('i32', Frame.contextBytes);
+
+    const [rowStart, vectorStart, body, vectorEnd, rowEnd, done] = Array.from({ length: 6 }, () => func.addBlock());
+    const [y, z, rowContext] = [0, 1, 2].map(() => rowStart.addParameter('i32'));
+    const [x, context] = [0, 1].map(() => vectorStart.addParameter('i32'));
+    this.vectorStart = vectorStart;
+    this.vectorEnd = vectorEnd;
+    this.position = [x, y, z];
+    this.context = context;
+    builder.jump(rowStart, [int32(0), int32(0), builder.read('i32', Frame.contextBase)]);
+
+    builder.block = rowStart;
+    builder.jump(vectorStart, [int32(0), rowContext]);
+
+    builder.block = vectorStart;
+    const active = resumes
+      ? builder.op('laneIn', builder.read('i32', 0, context))
+      : builder.op('ult', builder.op('add', x, this.lane), rowLength);
+    if (options.hasBarriers) builder.write(0, int32(0), context);
+    builder.branch(active, body, vectorEnd);
+
+    builder.block = vectorEnd;
+    // All lanes meet here, and the barrier keeps the optimiser from copying this block into their separate paths.
+    builder.emit('barrier', 'void', [], { scope: 'subgroup' });
+    const nextX = builder.op('add', x, options.width);
+    const nextContext = builder.op('add', context, contextBytes);
+    builder.branch(builder.op('ult', nextX, rowLength), { target: vectorStart, args: [nextX, nextContext] }, rowEnd);
+
+    builder.block = rowEnd;
+    const nextY = builder.op('add', y, 1);
+    const planeEnds = builder.op('eq', nextY, rows);
+    const nextZ = builder.op('select', planeEnds, builder.op('add', z, 1), z);
+    const nextRow = [builder.op('select', planeEnds, 0, nextY), nextZ, nextContext];
+    builder.branch(builder.op('ult', nextZ, planes), { target: rowStart, args: nextRow }, done);
+
+    builder.block = done;
+    builder.return(int32(Status.done));
+    builder.block = body;
+  }
+
+  /** Ends the current block by ending the work-item. */
+  exit(): void {
+    this.builder.jump(this.vectorEnd);
+  }
+
+  /** Ends the current block by leaving the work-item to wait for the region after a barrier. */
+  waitFor(region: number): void {
+    const { builder } = this;
+    const lanes = builder.op('ballot', new Constant('bool', true));
+    builder.write(0, builder.convert('trunc', lanes, 'i32'), this.context);
+    builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
+    this.exit();
+  }
+
+  argument(parameter: Parameter): Value {
+    const { parameters, sources } = this.options.entryPoint;
+    const source = sources[parameter.block.parameters.indexOf(parameter)];
+    const offset = layOutParameters(parameters).offsets[source.parameter] + source.offset;
+    const value = this.fromFrame(parameter.type, Frame.args + offset);
+    if (parameters[source.parameter].kind !== 'local') return value;
+    return this.builder.op('add', this.fromFrame('i32', Frame.localBase), value);
+  }
+
+  /** Builds an instruction whose meaning depends on the loop or the frame. Gives undefined for any other. */
+  specialise({ op, attributes }: Instruction, operands: Value[]): Value | null | undefined {
+    if (op === 'builtin') return this.builder.within(this.vectorStart, () => this.builtin(attributes));
+    if (op === 'inSpace') return this.inSpace(operands[0], attributes.space!);
+    if (op !== 'fault') return undefined;
+    this.noteFault(attributes.site!, operands[0], operands[1]);
+    return null;
+  }
+
+  private builtin({ name, axis = 0 }: Attributes): Value {
+    const { builder } = this;
+    const wide = (value: Value): Value => builder.convert('zext', value, 'i64');
+    const field = (offset: number): Value => this.fromFrame('i64', offset + 8 * axis);
+    const localSize = (): Value => wide(this.size[axis]);
+    const localId = (): Value => {
+      // Widening the two parts separately shows that the sum is consecutive, with no test for wrapping.
+      const consecutive = axis === 0 && this.options.layout === 'rows';
+      return consecutive ? builder.op('add', wide(this.position[0]), wide(this.lane)) : wide(this.localId(axis));
+    };
+    const groupStart = (): Value => {
+      return builder.op('add', builder.op('mul', field(Frame.groupId), localSize()), field(Frame.globalOffset));
+    };
+    const builtins: Partial<Record<BuiltinName, () => Value>> = {
+      localId,
+      localSize,
+      globalId: () => builder.op('add', groupStart(), localId()),
+      globalSize: () => builder.op('mul', field(Frame.groupCount), localSize()),
+      groupId: () => field(Frame.groupId),
+      groupCount: () => field(Frame.groupCount),
+      globalOffset: () => field(Frame.globalOffset),
+      dimensions: () => this.fromFrame('i32', Frame.dimensions),
+      subgroupLocalId: () => this.lane,
+      dataBase: () => this.fromFrame('i32', Frame.dataBase),
+      localBase: () => this.fromFrame('i32', Frame.localBase),
+      printBuffer: () => this.fromFrame('i32', Frame.printBuffer),
+      privateBase: () => this.privateBase(),
+    };
+    return builtins[name as BuiltinName]!();
+  }
+
+  private localId(axis: number): Value {
+    const { builder, size } = this;
+    if (this.options.layout === 'rows') return this.position[axis];
+    let rest = this.linearId();
+    for (let below = 0; below < axis; below++) rest = builder.op('udiv', rest, size[below]);
+    return axis === 2 ? rest : builder.op('urem', rest, size[axis]);
+  }
+
+  private linearId(): Value {
+    const { builder, size } = this;
+    const [x, y, z] = this.position;
+    const row = builder.op('add', builder.op('mul', z, size[1]), y);
+    return builder.op('add', builder.op('add', builder.op('mul', row, size[0]), x), this.lane);
+  }
+
+  /** Without barriers a vector runs to its end before the next starts, so they can all use the same memory. */
+  private privateBase(): Value {
+    const owner = this.options.hasBarriers ? this.linearId() : this.lane;
+    const offset = this.builder.op('mul', owner, this.options.privateBytes);
+    return this.builder.op('add', this.fromFrame('i32', Frame.privateBase), offset);
+  }
+
+  private inSpace(address: Value, space: Space): Value {
+    const { builder } = this;
+    const between = (from: number, to: number): Value => {
+      const start = this.fromFrame('i32', from);
+      return builder.op('ult', builder.op('sub', address, start), builder.op('sub', this.fromFrame('i32', to), start));
+    };
+    if (space === 'local') return between(Frame.localBase, Frame.contextBase);
+    if (space === 'private') return between(Frame.privateBase, Frame.scratchEnd);
+    return builder.op('not', between(Frame.localBase, Frame.scratchEnd));
+  }
+
+  /** Notes the group's first failed check in the frame, without a branch. The thread reports it after the group. */
+  private noteFault(site: number, record: Value, detail: Value): void {
+    const { builder } = this;
+    const isFirst = builder.op('eq', builder.read('i32', Frame.fault + FaultNote.site), 0);
+    const note = builder.op('add', builder.frame, builder.op('select', isFirst, int32(Frame.fault), Frame.sink));
+    builder.write(FaultNote.site, int32(site + 1), note, { site });
+    builder.write(FaultNote.record, record, note);
+    builder.write(FaultNote.item, this.linearId(), note);
+    builder.write(FaultNote.detail, detail, note);
+  }
+
+  /** Reads a field that does not change while the region runs. */
+  private fromFrame(type: Type, offset: number): Value {
+    return this.builder.within(this.builder.func.entry, () => this.builder.read(type, offset));
+  }
+}

@@ -1,0 +1,38 @@
+import { forEachUseList } from '../../ir/edit.js';
+import type { FlowGraph } from '../../ir/flow-graph.js';
+import { type Block, Instruction, Parameter, type Value } from '../../ir/ir.js';
+
+export type Definition = Instruction | Parameter;
+
+export function isDefinition(value: Value): value is Definition {
+  return value instanceof Instruction || value instanceof Parameter;
+}
+
+/** For each value, the blocks other than its own that use it. */
+export function findDistantUses(blocks: readonly Block[]): Map<Definition, Set<Block>> {
+  const uses = new Map<Definition, Set<Block>>();
+  for (const block of blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) {
+        if (!isDefinition(value) || value.block === block) continue;
+        if (!uses.get(value)?.add(block)) uses.set(value, new Set([block]));
+      }
+    });
+  }
+  return uses;
+}
+
+/** The blocks at whose start a value is live, found backwards from its users as far as the blocks that `provide` it. */
+export function findLiveBlocks(
+  graph: FlowGraph,
+  users: Iterable<Block>,
+  provide: (block: Block) => boolean,
+): Set<Block> {
+  const live = new Set(users);
+  for (const block of live) {
+    for (const { source } of graph.incoming(block)) {
+      if (!provide(source)) live.add(source);
+    }
+  }
+  return live;
+}

@@ -1,0 +1,82 @@
+import { FlowGraph } from '../../ir/flow-graph.js';
+import type { Block, Edge, Func, Instruction } from '../../ir/ir.js';
+import { LoopForest } from '../../ir/loops.js';
+import { addPreheadersAndLatches, closeLoops } from './loop-form.js';
+
+/**
+ * The one order in which a vector passes over a function's blocks. Edges go forwards, but for the jump from the last block
+ * of each loop to its first. A loop's blocks lie together, and so do the blocks that one block dominates, as far as loops
+ * allow: that keeps uniform branches clear of the lanes that other branches have set aside.
+ */
+export class Schedule {
+  readonly order: Block[] = [];
+  readonly loops: LoopForest;
+  /**
+   * Instructions that run on an edge: those of a failed check. They are listed in the edge's source too. Running them on
+   * the spot spares the hot path from keeping their operands for later.
+   */
+  readonly detours = new Map<Edge, Instruction[]>();
+  private readonly positions = new Map<Block, number>();
+
+  constructor(func: Func) {
+    this.takeDetours(new FlowGraph(func));
+    addPreheadersAndLatches(func);
+    const graph = new FlowGraph(func);
+    this.loops = new LoopForest(graph);
+    closeLoops(func, graph, this.loops);
+    this.orderBlocks(graph);
+  }
+
+  position(block: Block): number {
+    return this.positions.get(block)!;
+  }
+
+  isBackEdge(source: Block, { target }: Edge): boolean {
+    return this.position(target) <= this.position(source);
+  }
+
+  /** The edges of a branch. If lanes part, those on `far` are set aside while those on `near` go on. */
+  sidesOf(block: Block): { near: Edge; far: Edge; nearIsTrue: boolean } {
+    const [whenTrue, whenFalse] = block.terminator.edges;
+    const distance = (edge: Edge): number => (this.detours.has(edge) ? Infinity : this.position(edge.target));
+    const nearIsTrue = distance(whenTrue) <= distance(whenFalse);
+    return { near: nearIsTrue ? whenTrue : whenFalse, far: nearIsTrue ? whenFalse : whenTrue, nearIsTrue };
+  }
+
+  private takeDetours(graph: FlowGraph): void {
+    const isFailedCheck = (block: Block): boolean => {
+      const simple = block.terminator.kind === 'jump' && block.parameters.length === 0;
+      const marked = block.instructions.some(({ attributes }) => attributes.site !== undefined);
+      return simple && marked && graph.incoming(block).length === 1 && graph.incoming(block.successors[0]).length > 1;
+    };
+    for (const source of graph.order) {
+      const edge = source.terminator.edges.find(({ target }) => isFailedCheck(target));
+      if (!edge || source.terminator.kind !== 'branch') continue;
+      const { instructions, terminator } = edge.target;
+      for (const instruction of instructions) instruction.block = source;
+      source.instructions.push(...instructions);
+      this.detours.set(Object.assign(edge, terminator.edges[0]), instructions);
+    }
+  }
+
+  /** A pre-order walk of the dominator tree, in which the blocks after a loop hang from its header, behind its body. */
+  private orderBlocks(graph: FlowGraph): void {
+    const children = new Map(graph.order.map((block) => [block, { inside: [] as Block[], after: [] as Block[] }]));
+    for (const block of graph.order.slice(1)) {
+      const dominator = graph.immediateDominator(block)!;
+      let left: Block | undefined;
+      for (let loop = this.loops.loopOf(dominator); loop && !loop.blocks.has(block); loop = loop.parent) {
+        left = loop.header;
+      }
+      if (left) children.get(left)!.after.push(block);
+      else children.get(dominator)!.inside.push(block);
+    }
+    const stack = [graph.order[0]];
+    for (let block = stack.pop(); block; block = stack.pop()) {
+      this.positions.set(block, this.order.length);
+      this.order.push(block);
+      const { inside, after } = children.get(block)!;
+      stack.push(...after.toReversed(), ...inside.toReversed());
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import type { Value } from '../../ir/ir.js';
+
+/** How a value differs between the lanes of a vector. */
+export interface Shape {
+  /** Lane `k` holds `base + k * stride`, wrapping, for some scalar base. Undefined if there is no such pattern. */
+  readonly stride: bigint | undefined;
+  /** The pattern is only likely: scalar conditions tell at run time whether it holds. */
+  readonly guarded: boolean;
+  /** How many operations a slow path must repeat to get the lanes of a guarded value. */
+  readonly depth: number;
+}
+
+export const UNIFORM: Shape = { stride: 0n, guarded: false, depth: 0 };
+export const CONSECUTIVE: Shape = { stride: 1n, guarded: false, depth: 0 };
+export const VARYING: Shape = { stride: undefined, guarded: false, depth: 0 };
+
+export function isUniform({ stride, guarded }: Shape): boolean {
+  return stride === 0n && !guarded;
+}
+
+/** Whether a scalar base says all there is to say. */
+export function isExact({ stride, guarded }: Shape): boolean {
+  return stride !== undefined && !guarded;
+}
+
+export function sameShape(a: Shape | undefined, b: Shape): boolean {
+  return a !== undefined && a.stride === b.stride && a.guarded === b.guarded && a.depth === b.depth;
+}
+
+/** The shape of a variable that holds values of both shapes. Its lanes are stored, so nothing is repeated to get them. */
+export function joinShapes(a: Shape | undefined, b: Shape): Shape {
+  const { stride, guarded } = a ?? b;
+  return stride === b.stride && stride !== undefined ? { stride, guarded: guarded || b.guarded, depth: 0 } : VARYING;
+}
+
+export interface Shapes {
+  readonly width: number;
+  shapeOf(value: Value): Shape;
+}

@@ -1,0 +1,70 @@
+/**
+ * The work-group vectoriser. It turns what one work-item does into a program in which one thread runs whole groups, with
+ * neighbouring work-items in the lanes of its vectors.
+ */
+import type { Func } from '../../ir/ir.js';
+import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { widenSmallIntegers } from '../../ir/passes/widen.js';
+import type { LaneProgram } from '../lanes/code.js';
+import { Contexts } from './contexts.js';
+import { Divergence } from './divergence.js';
+import { flattenPointers, layOutPrivateMemory } from './flatten-pointers.js';
+import { buildGroupLoop } from './group-loop.js';
+import type { Layout } from './item-loop.js';
+import { lowerFunction } from './masked-flow.js';
+import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
+import { Schedule } from './schedule.js';
+
+/** What an emitter asks of the vectoriser. */
+export interface Machine {
+  /** The lanes in a vector for this kernel: a power of two from 4 to 32. */
+  chooseWidth(kernel: Func): number;
+  /** Whether some lanes of a consecutive vector can be stored about as cheaply as all. */
+  maskedStores: boolean;
+}
+
+/** What decides how much scratch memory a thread needs to run a group. */
+export interface ScratchNeeds {
+  width: number;
+  layout: Layout;
+  /** More than one if the kernel has barriers. */
+  regionCount: number;
+  /** For each work-item that can be under way at once. */
+  privateBytes: number;
+  /** For each vector of the group. */
+  contextBytes: number;
+}
+
+export interface VectorisedKernel {
+  program: LaneProgram;
+  needs: ScratchNeeds;
+}
+
+function polish(func: Func): void {
+  optimiseFunc(func);
+  if (widenSmallIntegers(func)) cleanUp(func);
+}
+
+/** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
+export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgroupSize?: number): VectorisedKernel {
+  const privateBytes = layOutPrivateMemory(kernel);
+  flattenPointers(kernel);
+  polish(kernel);
+  const width = subgroupSize ?? machine.chooseWidth(kernel);
+  const regions = splitIntoRegions(kernel, { width, layout, privateBytes, entryPoint: kernel.entryPoint! });
+  for (const { func } of regions) {
+    polish(func);
+    dropUnchangedSaves(func);
+  }
+
+  const functions = [...regions.map(({ func }) => func), buildGroupLoop(kernel.name, regions)];
+  const contexts = new Contexts();
+  const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes));
+  // Saved values carry their shapes from region to region, so all regions settle together.
+  for (let learning = true; learning; ) learning = analyses.filter((analysis) => analysis.refine()).length > 0;
+
+  const environment = { contexts, functions, maskedStores: machine.maskedStores };
+  const lowered = analyses.map((analysis) => lowerFunction(analysis, environment));
+  const needs = { width, layout, regionCount: regions.length, privateBytes, contextBytes: contexts.bytes };
+  return { program: { width, functions: lowered }, needs };
+}
