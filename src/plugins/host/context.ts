@@ -1,0 +1,62 @@
+import type {
+  Allocation,
+  DriverContext,
+  DriverDevice,
+  DriverModule,
+  DriverQueue,
+  MemoryKind,
+  ModuleSource,
+  QueueOptions,
+} from '../contract.js';
+import { openBundles } from './bundle.js';
+import type { CodeKind } from './code-kinds.js';
+import { FIRST_VARIANT } from './kernel.js';
+import { HostModule } from './module.js';
+import type { Pool } from './pool.js';
+import { HostQueue } from './queue.js';
+
+/** All contexts share one heap, in which the three kinds of memory are the same. */
+export class HostContext implements DriverContext {
+  private readonly pool: Pool;
+  private readonly codeKind: CodeKind;
+
+  constructor(pool: Pool, codeKind: CodeKind) {
+    this.pool = pool;
+    this.codeKind = codeKind;
+  }
+
+  allocate(_device: DriverDevice, _kind: MemoryKind, bytes: number): Allocation {
+    const { heap } = this.pool;
+    this.pool.freeRetired();
+    const span = heap.allocate(bytes);
+    return {
+      address: BigInt(span.start),
+      bytes,
+      zeroed: span.zeroed,
+      map: () => new Uint8Array(structuredClone(heap.memory.buffer), span.start, bytes),
+      free: () => heap.free(span),
+    };
+  }
+
+  createQueue(_device: DriverDevice, { profiling }: QueueOptions): DriverQueue {
+    return new HostQueue(this.pool, profiling);
+  }
+
+  build(_device: DriverDevice, given: ModuleSource): DriverModule {
+    const source = openBundles(given);
+    this.pool.warmUp();
+    return new HostModule(this.pool, this.codeKind, source, this.codeKind.build(source, FIRST_VARIANT));
+  }
+
+  async buildAsync(_device: DriverDevice, given: ModuleSource): Promise<DriverModule> {
+    const source = openBundles(given);
+    this.pool.warmUp();
+    return new HostModule(this.pool, this.codeKind, source, await this.codeKind.buildAsync(source, FIRST_VARIANT));
+  }
+
+  reaches(): boolean {
+    return true;
+  }
+
+  destroy(): void {}
+}

@@ -1,0 +1,117 @@
+import { MOST_ARGUMENT_BYTES, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
+import { MAX_GROUP_SIZE, type VariantOptions } from '../../codegen/vector/module.js';
+import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
+import type { KernelDescription } from '../../compiler/lowered.js';
+import { type Precondition, preconditionHolds } from '../../compiler/precondition.js';
+import { OffloadError } from '../../core/error.js';
+import { alignUp } from '../../core/numbers.js';
+import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
+import type { DriverKernel, KernelProperties, Launch } from '../contract.js';
+
+/** One compilation of a kernel, loaded into the pool. */
+export interface Variant {
+  code: number;
+  needs: ScratchNeeds;
+  precondition?: Precondition;
+}
+
+/** What a module builds at once. Nearly every launch can run it. */
+export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, layout: 'rows' };
+
+/** What a launch can promise, from the most to the least. */
+const PROMISES = [{ small: true, settle: true }, { small: true }, { small: false }];
+const [SETTLED, SMALL, ANY] = PROMISES.keys();
+
+/** A group with barriers has private memory for all its work-items at once, so a lot of it limits the group's size. */
+const MOST_PRIVATE_BYTES_PER_GROUP = 32 * 2 ** 20;
+/** Long enough to hide the cost of starting a group, and short enough that what it touches stays in the cache. */
+const PREFERRED_GROUP_SIZE = 1024;
+
+export class HostKernel implements DriverKernel {
+  readonly name: string;
+  readonly parameters: readonly KernelParameter[];
+  readonly properties: KernelProperties;
+  readonly printFormats: readonly string[] | undefined;
+  readonly argumentBytes: number;
+  readonly dataBase: number;
+  private readonly observesSubgroups: boolean;
+  private readonly localArguments: number[];
+  private readonly variants: Record<ScratchNeeds['layout'], Variant[]>;
+  private readonly build: (options: VariantOptions) => Variant;
+
+  /** `build` makes the variants other than the first, at the launch that needs one. */
+  constructor(
+    description: KernelDescription,
+    dataBase: number,
+    first: Variant,
+    build: (options: VariantOptions) => Variant,
+  ) {
+    const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
+    const { offsets, bytes } = layOutParameters(parameters);
+    if (bytes > MOST_ARGUMENT_BYTES) {
+      throw new OffloadError(
+        'UNSUPPORTED',
+        `Kernel "${name}" takes ${bytes} bytes of arguments, and the host allows ${MOST_ARGUMENT_BYTES}. Pass large values in an array.`,
+      );
+    }
+    this.name = name;
+    this.parameters = parameters;
+    this.printFormats = description.printFormats;
+    this.argumentBytes = bytes;
+    this.dataBase = dataBase;
+    this.observesSubgroups = description.subgroupSize !== undefined;
+    this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
+    this.variants = { rows: [first], packed: [] };
+    this.build = build;
+
+    const { width, regionCount, privateBytes } = first.needs;
+    const fitting =
+      regionCount > 1 ? 2 ** Math.floor(Math.log2(MOST_PRIVATE_BYTES_PER_GROUP / privateBytes)) : Infinity;
+    const maxGroupSize = Math.max(width, Math.min(MAX_GROUP_SIZE, fitting));
+    const preferredGroupSize = Math.min(maxGroupSize, PREFERRED_GROUP_SIZE);
+    this.properties = {
+      simdWidth: width,
+      width,
+      maxGroupSize,
+      preferredGroupSize,
+      requiredGroupSize,
+      localMemoryBytes,
+    };
+  }
+
+  variantFor(launch: Launch): Variant {
+    const layout = this.needsPacking(launch) ? 'packed' : 'rows';
+    const settles = launch.small && preconditionHolds(this.variants.rows[SETTLED].precondition, launch);
+    const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
+    this.variants[layout][promise] ??= this.build({ ...PROMISES[promise], layout, only: this.name });
+    return this.variants[layout][promise];
+  }
+
+  /** The kernel's own local memory, and then that of its arguments. */
+  localBytes(args: Uint8Array): number {
+    let end = this.properties.localMemoryBytes;
+    for (const offset of this.localArguments) end = alignUp(end, SCRATCH_ALIGNMENT) + readWord(args, offset);
+    return end;
+  }
+
+  /** Copies the arguments, with the size of each local one replaced by its place. */
+  writeArguments(args: Uint8Array, words: Int32Array, at: number): void {
+    for (let offset = 0; offset < this.argumentBytes; offset += 4) words[at + offset / 4] = readWord(args, offset);
+    let end = this.properties.localMemoryBytes;
+    for (const offset of this.localArguments) {
+      words[at + offset / 4] = alignUp(end, SCRATCH_ALIGNMENT);
+      end = words[at + offset / 4] + readWord(args, offset);
+    }
+  }
+
+  /** Subgroups must be runs of the linear id. Other kernels are packed only where rows would leave most lanes idle. */
+  private needsPacking({ groupSize }: Launch): boolean {
+    const { width } = this.properties;
+    if (groupSize[1] * groupSize[2] === 1) return false;
+    return this.observesSubgroups ? groupSize[0] % width !== 0 : groupSize[0] * 2 < width;
+  }
+}
+
+function readWord(bytes: Uint8Array, at: number): number {
+  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
+}

@@ -1,0 +1,70 @@
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { MAX_GROUP_SIZE, SUBGROUP_SIZES } from '../../codegen/vector/module.js';
+import { OffloadError } from '../../core/error.js';
+import type { DeviceInfo, Driver, DriverContext, DriverDevice, Plugin } from '../contract.js';
+import { isBundle } from './bundle.js';
+import { chooseCodeKind } from './code-kinds.js';
+import { HostContext } from './context.js';
+import { HEAP_BYTES, Heap } from './heap.js';
+import { Pool } from './pool.js';
+
+const MOST_THREADS = 1024;
+const LOCAL_MEMORY_BYTES = 256 * 1024;
+
+function chooseThreadCount(): number {
+  const setting = process.env.OFFLANE_HOST_THREADS;
+  if (!setting) return availableParallelism();
+  const count = Number(setting);
+  if (Number.isInteger(count) && count >= 1 && count <= MOST_THREADS) return count;
+  throw new OffloadError(
+    'INVALID_ARGUMENT',
+    `OFFLANE_HOST_THREADS is "${setting}", but must be a whole number from 1 to ${MOST_THREADS}.`,
+  );
+}
+
+class HostDriver implements Driver {
+  readonly name = 'Offlane host';
+  readonly driverVersion = process.versions.node;
+  readonly apiVersion = '1.0';
+  readonly extensions = new Map<string, string>();
+  readonly features = { globalOffset: true };
+  readonly devices: DriverDevice[];
+  private readonly threadCount = chooseThreadCount();
+  private readonly codeKind = chooseCodeKind();
+  private pool: Pool | undefined;
+
+  constructor() {
+    const name = cpus()[0]?.model.trim() || 'CPU';
+    const memoryBytes = Math.min(HEAP_BYTES, totalmem());
+    const info: DeviceInfo = {
+      type: 'cpu',
+      vendor: name.match(/AMD|Intel|Apple/)?.[0] ?? 'unknown',
+      architecture: process.arch,
+      discrete: false,
+      computeUnits: this.threadCount,
+      threadsPerComputeUnit: 1,
+      memoryBytes,
+      maxAllocationBytes: memoryBytes,
+      localMemoryBytes: LOCAL_MEMORY_BYTES,
+      maxGroupSize: MAX_GROUP_SIZE,
+      maxGroupSizes: [MAX_GROUP_SIZE, MAX_GROUP_SIZE, MAX_GROUP_SIZE],
+      subgroupSizes: [...SUBGROUP_SIZES],
+      f16: true,
+      f64: true,
+      atomics64: true,
+    };
+    const freeMemoryBytes = () => Math.min(memoryBytes, this.pool?.heap.freeBytes ?? memoryBytes);
+    this.devices = [{ name, info, subDevices: [], claims: isBundle, freeMemoryBytes }];
+  }
+
+  /** Contexts share a pool until it is lost. The next context then gets a new one, over the same heap. */
+  createContext(): DriverContext {
+    if (!this.pool || this.pool.loss) this.pool = new Pool(this.pool?.heap ?? new Heap(), this.threadCount);
+    return new HostContext(this.pool, this.codeKind);
+  }
+}
+
+export const hostPlugin: Plugin = {
+  backend: 'host',
+  discover: () => ({ drivers: [new HostDriver()] }),
+};

@@ -1,0 +1,120 @@
+/**
+ * How the pool and its threads talk. All of it lies outside the memory that kernels can reach.
+ *
+ * Commands run one at a time, in the order of their sequence numbers, and each is cut into chunks that any thread may
+ * take. Chunks are numbered by tickets that run on from command to command. A thread that holds a ticket keeps its command
+ * from completing, so only then may it read the command. Counters wrap: compare them by their difference.
+ */
+import type { MessagePort } from 'node:worker_threads';
+
+/** Indices of the control block's i32 words. Those that different threads write at once have cache lines of their own. */
+export const Control = {
+  /** The last command that the pool has written. */
+  submitted: 0,
+  /** The pool wants to be notified, at `completed`, when that reaches this. */
+  wanted: 1,
+
+  /** The last command that a thread has opened, and where it lies. */
+  opened: 16,
+  page: 17,
+  offset: 18,
+  firstTicket: 19,
+  /** Tickets before this one may be claimed. It is raised last, when the rest of this line is ready. */
+  endTicket: 20,
+  claimed: 21,
+  finished: 22,
+
+  completed: 32,
+
+  /** Threads sleep on the bell, and whoever wakes them changes it first. */
+  bell: 48,
+  sleeping: 49,
+  started: 50,
+  /** Counts the reports that threads have posted. */
+  reports: 51,
+
+  /** One line for each thread: native code polls it as WebAssembly polls `Frame.running`. */
+  running: 64,
+  wordsPerThread: 16,
+} as const;
+
+export const Kind = { launch: 1, copy: 2, fill: 3, timestamp: 4, nextPage: 5 } as const;
+
+/** Indices of a command's i32 words. A command starts at an even word, so that some pairs can be read as an f64. */
+export const Word = {
+  kind: 0,
+  /** The command's length in words; for `nextPage`, that page's number. */
+  length: 1,
+  sequence: 2,
+  chunks: 3,
+  /** Chunks of a cancelled command are skipped. */
+  cancelled: 4,
+  queue: 5,
+  /** f64: groups or bytes. */
+  total: 6,
+  /** f64: the same, for one chunk. */
+  perChunk: 8,
+
+  // Copies, fills and timestamps. A fill takes its pattern from `from`, or with no pattern fills with that byte.
+  to: 10,
+  from: 11,
+  patternBytes: 12,
+  transferEnd: 14,
+
+  /** f64. */
+  launchId: 10,
+  code: 12,
+  /** The first thread's scratch memory, and the distance to the next thread's. */
+  scratch: 13,
+  scratchBytes: 14,
+  // Offsets in the scratch memory, which starts with a byte for each region.
+  localOffset: 15,
+  contextOffset: 16,
+  privateOffset: 17,
+  contextBytes: 18,
+  /** The part of the frame from `Frame.launch` on. */
+  launch: 20,
+} as const;
+
+export const PAGE_WORDS = 65536;
+
+/** The value of `running` while a command runs. It is never zero. */
+export function runningMark(sequence: number): number {
+  return (sequence & 0x3fffffff) + 1;
+}
+
+/** Compiled code, in the form in which it crosses to a thread. */
+export type Executable =
+  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; library: string; symbol: string };
+
+/** Each is posted before the first command that needs it. */
+export type Message =
+  | { kind: 'page'; id: number; buffer: SharedArrayBuffer }
+  | { kind: 'load'; id: number; executable: Executable }
+  | { kind: 'unload'; id: number };
+
+export type Report =
+  { kind: 'fault'; queue: number; launchId: number; code: number; cause: string } | { kind: 'crash'; cause: string };
+
+export interface ThreadData {
+  index: number;
+  control: Int32Array;
+  memory: WebAssembly.Memory;
+  frame: number;
+  port: MessagePort;
+  bulk: WebAssembly.Module;
+  /** Where koffi is to be found from. */
+  packageUrl: string;
+}
+
+/** A page of commands, seen in the three ways that commands need. */
+export interface Page {
+  id: number;
+  words: Int32Array;
+  numbers: Float64Array;
+  bytes: Uint8Array;
+}
+
+export function pageOver(id: number, buffer: SharedArrayBuffer): Page {
+  return { id, words: new Int32Array(buffer), numbers: new Float64Array(buffer), bytes: new Uint8Array(buffer) };
+}

@@ -1,0 +1,135 @@
+import { FaultNote, FRAME_BYTES, Frame, Status } from '../../../codegen/lanes/frame.js';
+import type { BulkMemory } from '../../../codegen/wasm/bulk.js';
+import { FaultRecord } from '../../../core/signature.js';
+import { Control, Kind, type Page, runningMark, type ThreadData, Word } from '../protocol.js';
+import type { Mailbox } from './mailbox.js';
+
+const CAUSES: Record<number, string> = {
+  [Status.barriersDiffer]: 'work-items of one group reached different barriers',
+  [Status.wildAccess]: "it reached outside the host device's memory, or used an atomic at a misaligned address",
+};
+const SPOILT = "it wrote over the thread's own state through a wild pointer";
+
+const AXES = [0, 1, 2];
+
+/** Runs chunks of commands on this thread. */
+export class Runner {
+  private readonly data: ThreadData;
+  private readonly mailbox: Mailbox;
+  private readonly bulk: BulkMemory;
+  private readonly frame: Int32Array;
+  private readonly runningWord: number;
+
+  constructor(data: ThreadData, mailbox: Mailbox) {
+    this.data = data;
+    this.mailbox = mailbox;
+    this.bulk = new WebAssembly.Instance(data.bulk, { host: { memory: data.memory } }).exports as unknown as BulkMemory;
+    this.frame = new Int32Array(data.memory.buffer, data.frame, FRAME_BYTES / 4);
+    this.runningWord = Control.running + data.index * Control.wordsPerThread;
+  }
+
+  run(page: Page, at: number, chunk: number): void {
+    const { words, numbers } = page;
+    const perChunk = numbers[(at + Word.perChunk) / 2];
+    const first = chunk * perChunk;
+    const count = Math.min(perChunk, numbers[(at + Word.total) / 2] - first);
+    const kind = words[at + Word.kind];
+    if (kind === Kind.launch) {
+      this.launch(page, at, first, count);
+      return;
+    }
+    const to = (words[at + Word.to] >>> 0) + first;
+    const from = words[at + Word.from] >>> 0;
+    if (kind === Kind.copy) this.bulk.copy(to, from + first, count);
+    else if (kind === Kind.fill) this.fill(to, from, words[at + Word.patternBytes] >>> 0, count);
+    else new BigInt64Array(this.data.memory.buffer, to, 1)[0] = process.hrtime.bigint();
+  }
+
+  private fill(to: number, pattern: number, patternBytes: number, bytes: number): void {
+    if (patternBytes === 0) {
+      this.bulk.fill(to, pattern, bytes);
+      return;
+    }
+    this.bulk.copy(to, pattern, patternBytes);
+    for (let done = patternBytes; done < bytes; done *= 2) this.bulk.copy(to + done, to, Math.min(done, bytes - done));
+  }
+
+  private launch(page: Page, at: number, firstGroup: number, groups: number): void {
+    const { frame } = this;
+    const { words } = page;
+    // The pool cancels first and clears the marks second, so either this sees the one or the code sees the other.
+    const mark = runningMark(words[at + Word.sequence]);
+    Atomics.store(frame, Frame.running / 4, mark);
+    Atomics.store(this.data.control, this.runningWord, mark);
+    const entry = this.mailbox.entry(words[at + Word.code]);
+
+    const end = firstGroup + groups;
+    for (let next = firstGroup; next < end && Atomics.load(words, at + Word.cancelled) === 0; ) {
+      this.fillFrame(words, at, next, end - next);
+      const status = entry.run();
+      if (status === Status.done) return;
+      // Other work-items may go astray after one has failed a check. Then that is the cause to report.
+      const checkFailed = frame[Frame.fault / 4] !== 0 && status !== Status.wildAccess && status !== Status.stopped;
+      const after = end - frame[Frame.groupsLeft / 4] + 1;
+      if (checkFailed && after > next && after <= end && this.recordFailedCheck()) next = after;
+      else this.abandon(page, at, CAUSES[status] ?? SPOILT);
+    }
+  }
+
+  private fillFrame(words: Int32Array, at: number, group: number, groups: number): void {
+    const { frame } = this;
+    const launchWords = words[at + Word.length] - Word.launch;
+    for (let word = 0; word < launchWords; word++) frame[Frame.launch / 4 + word] = words[at + Word.launch + word];
+    for (let axis = 0, rest = group; axis < 3; axis++) {
+      const count = this.readWide(Frame.groupCount + 8 * axis);
+      const id = rest % count;
+      frame[Frame.groupId / 4 + 2 * axis] = id;
+      frame[Frame.groupId / 4 + 2 * axis + 1] = id / 2 ** 32;
+      rest = (rest - id) / count;
+    }
+    frame[Frame.groupsLeft / 4] = groups;
+    frame[Frame.fault / 4] = 0;
+
+    const scratchBytes = words[at + Word.scratchBytes];
+    const scratch = words[at + Word.scratch] + this.data.index * scratchBytes;
+    frame[Frame.waitingBase / 4] = scratch;
+    frame[Frame.localBase / 4] = scratch + words[at + Word.localOffset];
+    frame[Frame.contextBase / 4] = scratch + words[at + Word.contextOffset];
+    frame[Frame.privateBase / 4] = scratch + words[at + Word.privateOffset];
+    frame[Frame.scratchEnd / 4] = scratch + scratchBytes;
+    frame[Frame.contextBytes / 4] = words[at + Word.contextBytes];
+    if (words[at + Word.localOffset] > 0) this.bulk.fill(scratch, 0, words[at + Word.localOffset]);
+  }
+
+  /** Copies the frame's note to the launch's record, unless that is taken. Gives false if the note makes no sense. */
+  private recordFailedCheck(): boolean {
+    const { frame } = this;
+    const { buffer } = this.data.memory;
+    const note = (field: number): number => frame[(Frame.fault + field) / 4];
+    const address = note(FaultNote.record) >>> 0;
+    if (address % 8 !== 0 || address + FaultRecord.bytes > buffer.byteLength) return false;
+    const record = new Int32Array(buffer, address, FaultRecord.bytes / 4);
+    if (Atomics.compareExchange(record, FaultRecord.site / 4, 0, note(FaultNote.site)) !== 0) return true;
+    record.set([note(FaultNote.detail), note(FaultNote.detail + 4)], FaultRecord.detail / 4);
+    let item = note(FaultNote.item);
+    for (const axis of AXES) {
+      const size = frame[Frame.groupSize / 4 + axis];
+      const groupStart = this.readWide(Frame.globalOffset + 8 * axis) + this.readWide(Frame.groupId + 8 * axis) * size;
+      const id = groupStart + (item % size);
+      record.set([id, id / 2 ** 32], FaultRecord.globalId / 4 + 2 * axis);
+      item = Math.floor(item / size);
+    }
+    return true;
+  }
+
+  /** Drops the rest of a launch. The first thread to do so reports why, unless the pool has cancelled it. */
+  private abandon({ words, numbers }: Page, at: number, cause: string): void {
+    if (Atomics.exchange(words, at + Word.cancelled, 1) !== 0) return;
+    const launchId = numbers[(at + Word.launchId) / 2];
+    this.mailbox.report({ kind: 'fault', queue: words[at + Word.queue], launchId, code: words[at + Word.code], cause });
+  }
+
+  private readWide(field: number): number {
+    return (this.frame[field / 4] >>> 0) + this.frame[field / 4 + 1] * 2 ** 32;
+  }
+}

@@ -1,0 +1,90 @@
+import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import { FRAME_BYTES, Frame } from '../../codegen/lanes/frame.js';
+import { encodeBulkMemory } from '../../codegen/wasm/bulk.js';
+import type { Heap } from './heap.js';
+import { Control, type Message, type Report, type ThreadData } from './protocol.js';
+
+interface Thread {
+  worker: Worker;
+  port: MessagePort;
+  frame: Int32Array;
+}
+
+/** The worker threads of a pool. They start as work calls for them, and do not keep the process alive by themselves. */
+export class Threads {
+  readonly limit: number;
+  readonly control: Int32Array;
+  private readonly heap: Heap;
+  private readonly onDeath: (cause: string) => void;
+  private readonly threads: Thread[] = [];
+  private readonly bulk = new WebAssembly.Module(encodeBulkMemory());
+  /** What a thread that starts now must be told. */
+  private readonly standing = new Map<string, Message>();
+
+  constructor(heap: Heap, limit: number, onDeath: (cause: string) => void) {
+    this.heap = heap;
+    this.limit = limit;
+    this.onDeath = onDeath;
+    this.control = new Int32Array(new SharedArrayBuffer(4 * (Control.running + limit * Control.wordsPerThread)));
+  }
+
+  get count(): number {
+    return this.threads.length;
+  }
+
+  /** Starts threads until there are this many, or all. */
+  ensure(count: number): void {
+    while (this.threads.length < Math.min(count, this.limit)) this.start();
+  }
+
+  post(message: Message): void {
+    if (message.kind === 'unload') this.standing.delete(`load ${message.id}`);
+    else this.standing.set(`${message.kind} ${message.id}`, message);
+    for (const { port } of this.threads) port.postMessage(message);
+  }
+
+  *takeReports(): Generator<Report> {
+    for (const { port } of this.threads) {
+      for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) yield next.message as Report;
+    }
+  }
+
+  /** Tells each thread to stop, if it is running the command with this mark. */
+  interrupt(mark: number): void {
+    for (const [index, { frame }] of this.threads.entries()) {
+      const word = Control.running + index * Control.wordsPerThread;
+      // The control block is the one to trust: a kernel can write over its frame.
+      if (Atomics.compareExchange(this.control, word, mark, 0) !== mark) continue;
+      Atomics.compareExchange(frame, Frame.running / 4, mark, 0);
+    }
+  }
+
+  keepProcessAlive(alive: boolean): void {
+    this.threads[0]?.worker[alive ? 'ref' : 'unref']();
+  }
+
+  terminate(): void {
+    for (const { worker } of this.threads) void worker.terminate();
+  }
+
+  private start(): void {
+    const { memory } = this.heap;
+    const { port1: port, port2 } = new MessageChannel();
+    // A frame is never freed, since even a thread that is being terminated may write to it.
+    const frame = this.heap.allocate(FRAME_BYTES).start;
+    const { control, bulk } = this;
+    const index = this.threads.length;
+    const workerData: ThreadData = { index, control, memory, frame, port: port2, bulk, packageUrl: import.meta.url };
+    for (const message of this.standing.values()) port.postMessage(message);
+    // The flags of this process, such as --eval or a loader, are not for the worker.
+    const worker = new Worker(new URL('./thread/main.js', import.meta.url), {
+      workerData,
+      transferList: [port2],
+      execArgv: [],
+    });
+    worker.on('error', (error) => this.onDeath(String(error)));
+    worker.on('exit', (code) => this.onDeath(`it exited with code ${code}`));
+    worker.unref();
+    this.threads.push({ worker, port, frame: new Int32Array(memory.buffer, frame, FRAME_BYTES / 4) });
+  }
+}
