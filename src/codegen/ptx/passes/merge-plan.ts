@@ -87,22 +87,26 @@ function planBranches(func: Func, plan: Omit<MergePlan, 'branches'>): Map<Block,
   return branches;
 }
 
-/** What merging does to an access: more than zero where it saves instructions, and less where it adds traffic. */
+/**
+ * What merging does to an access: more than zero where it saves instructions, and less where it adds traffic. Unless an
+ * access becomes wide, merging spreads out addresses that a warp had close together.
+ */
 function gainOf(access: Instruction, inLoop: boolean, { lanes, strides }: MergePlan): number {
   const [pointer] = access.operands;
   const { stride } = strides.of(pointer);
-  if (stride === undefined) return 0;
+  const isLocal = pointer.type === 'local*';
+  if (stride === undefined) return inLoop && !isLocal ? -2 : 0;
   if (stride === 0n) return access.op === 'load' && inLoop ? 1 : 0;
   const step = Math.abs(Number(stride));
   const covered = step * lanes;
   const isPlain = (access.op === 'load' || access.op === 'store') && !access.attributes.volatile;
-  const isWide = isPlain && stride > 0n && covered <= WIDEST_ACCESS;
-  if (isWide && step === accessBytes(access) && factorOf(strides.residues.of(pointer)) >= covered) return 1;
-  if (pointer.type === 'local*' || step >= SECTOR_BYTES) return 0;
-  // A warp's accesses were close together, and would be spread out. The cache hides that from loads, but not from stores.
-  if (covered > WIDEST_ACCESS) return -4;
-  if (access.op === 'load') return 0;
-  return step === accessBytes(access) ? -4 : 0;
+  const isWide = isPlain && stride > 0n && step === accessBytes(access) && covered <= WIDEST_ACCESS;
+  if (isWide && factorOf(strides.residues.of(pointer)) >= covered) return 1;
+  if (step >= SECTOR_BYTES) return 0;
+  if (isLocal) return -1;
+  // The cache hides some of the spread from loads, and none from stores.
+  if (covered > WIDEST_ACCESS || (access.op !== 'load' && step === accessBytes(access))) return -4;
+  return inLoop ? -1 : 0;
 }
 
 function pays(plan: MergePlan): boolean {

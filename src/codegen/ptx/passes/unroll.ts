@@ -1,5 +1,6 @@
 /**
- * Unrolls inner loops that load, so that several loads are in flight and neighbouring ones can be made wide.
+ * Unrolls inner loops, which the driver does not: those that load, so that several loads are in flight and neighbouring
+ * ones can be made wide, and short ones, so that they test less often.
  *
  * The unrolled loop goes in front of the original, and leaves only for the original's header. So the original runs the
  * last iterations and takes every exit, and no value after the loop changes.
@@ -7,120 +8,72 @@
 import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Constant, type Func, Global, Instruction, Parameter, type Value } from '../../../ir/ir.js';
-import { type Loop, LoopForest } from '../../../ir/loops.js';
-import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
+import { type Block, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import { LoopForest } from '../../../ir/loops.js';
+import { type Exit, planUnroll, type UnrollPlan } from './unroll-plan.js';
 
-const MOST_COPIES = 4;
-const LARGEST_UNROLLED_LOOP = 400;
-/** A loop that counts to a constant below this would hardly use its unrolled form. */
-const SHORTEST_LOOP = 2n * BigInt(MOST_COPIES);
-
-interface Exit {
-  block: Block;
-  /** The edge that stays in the loop. */
-  staying: number;
-  /** What computes the condition from the counters, if they settle it. */
-  slice: Instruction[] | undefined;
-}
-
-interface UnrollPlan {
-  loop: Loop;
-  copies: number;
-  exits: Exit[];
-  /** For each parameter of the header that is a counter, the instruction that steps it. */
-  steps: Map<Value, Instruction>;
-}
-
-function isShort({ block, slice }: Exit): boolean {
-  const [condition] = block.terminator.operands;
-  if (!slice || !(condition instanceof Instruction)) return false;
-  const [counter, limit] = condition.operands;
-  const rises = counter instanceof Instruction && counter.op === 'add' && slice.length === 2;
-  return rises && limit instanceof Constant && limit.value > 0n && limit.value < SHORTEST_LOOP;
-}
-
-function planUnroll(graph: FlowGraph, loop: Loop): UnrollPlan | undefined {
-  const { header, latches, blocks } = loop;
-  const backEdges = graph.incoming(header).filter(({ source }) => latches.includes(source));
-  const instructions = [...blocks].flatMap((block) => block.instructions);
-  const synchronises = ({ op, effect }: Instruction) => op === 'barrier' || effect === 'convergent';
-  const loads = instructions.some(
-    ({ op, effect, operands }) => op === 'load' && effect === 'read' && operands[0].type !== 'private*',
-  );
-  if (backEdges.length !== 1 || !loads || instructions.some(synchronises)) return undefined;
-
-  const isInvariant = (value: Value) =>
-    value instanceof Constant || value instanceof Global || !blocks.has(value.block);
-  const steps = new Map<Value, Instruction>();
-  for (const [index, next] of backEdges[0].edge.args.entries()) {
-    const counter = header.parameters[index];
-    if (!(next instanceof Instruction) || !['add', 'sub', 'offset'].includes(next.op)) continue;
-    if (next.operands.every((operand) => operand === counter || isInvariant(operand))) steps.set(counter, next);
-  }
-
-  const isInput = (value: Value) => isInvariant(value) || (value instanceof Parameter && steps.has(value));
-  const exits = [...blocks]
-    .filter((block) => block.successors.some((next) => !blocks.has(next)))
-    .map((block) => ({
-      block,
-      staying: block.successors.findIndex((next) => blocks.has(next)),
-      slice: pureSlice(block.terminator.operands[0], isInput),
-    }));
-  // The original repeats an iteration that leaves unforeseen, so that iteration must not have written yet.
-  const afterWrites = blocksAfterWrites(graph, header, blocks);
-  if (exits.some(({ block, slice }) => !slice && afterWrites.has(block))) return undefined;
-  if (!exits.some(({ slice }) => slice) || exits.some(isShort)) return undefined;
-
-  let copies = MOST_COPIES;
-  while (copies * instructions.length > LARGEST_UNROLLED_LOOP) copies /= 2;
-  return copies > 1 ? { loop, copies, exits, steps } : undefined;
+function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
+  return staying === 0 ? condition : builder.op('not', condition);
 }
 
 /** Whether the next `copies` iterations take none of the exits that the counters settle. */
 function willStay(builder: Builder, { loop, copies, exits, steps }: UnrollPlan): Value {
-  let values = new Map<Value, Value>(
-    loop.header.parameters.map((parameter, index) => [parameter, builder.block.parameters[index]]),
-  );
+  const state = builder.block.parameters;
+  let values = new Map<Value, Value>(loop.header.parameters.map((parameter, index) => [parameter, state[index]]));
   const current = (value: Value) => values.get(value) ?? value;
-  const compute = ({ op, type, operands, attributes }: Instruction) =>
-    builder.emit(op, type, operands.map(current), attributes);
-  let stays: Value = new Constant('bool', true);
+  const compute = ({ op, type, operands, attributes }: Instruction) => {
+    return builder.emit(op, type, operands.map(current), attributes);
+  };
+  const tests: Value[] = [];
   for (let iteration = 0; iteration < copies; iteration++) {
-    for (const { block, staying, slice } of exits) {
-      if (!slice) continue;
+    for (const exit of exits) {
+      const { block, slice, approach } = exit;
+      if (!slice || (approach && iteration > 0)) continue;
       for (const instruction of slice) values.set(instruction, compute(instruction));
-      const condition = current(block.terminator.operands[0]);
-      stays = builder.op('and', stays, staying === 0 ? condition : builder.op('not', condition));
+      tests.push(staysAt(builder, exit, current(block.terminator.operands[0])));
+      if (!approach) continue;
+      const room = builder.op('sub', current(approach.limit), current(approach.rising));
+      tests.push(builder.op('ult', approach.step * BigInt(copies - 1), room));
     }
     values = new Map([...steps].map(([counter, step]) => [counter, compute(step)]));
   }
-  return stays;
+  return tests.reduce((a, b) => builder.op('and', a, b));
 }
 
-/** Copies one iteration. Its back edge goes to `next`. Gives its first block. */
-function copyIteration(func: Func, { loop, exits }: UnrollPlan, next: Block): Block {
+/**
+ * Copies one iteration, whose back edge goes to `next`, and gives its first block. With `deferred`, the copy takes no
+ * exit, and adds to that list the conditions under which it should have stayed.
+ */
+function copyIteration(func: Func, { loop, exits }: UnrollPlan, next: Block, deferred: Value[] | undefined): Block {
   const copies = cloneBlocks(func, [...loop.blocks], new Map());
   const start = copies.get(loop.header)!;
   for (const edge of copies.get(loop.latches[0])!.terminator.edges) if (edge.target === start) edge.target = next;
-  for (const { block, staying, slice } of exits) {
-    const copy = copies.get(block)!;
-    const { edges } = copy.terminator;
-    if (slice) new Builder(func, copy).jump(edges[staying].target, edges[staying].args);
-    else edges[1 - staying] = { target: loop.header, args: [...start.parameters] };
+  for (const exit of exits) {
+    const builder = new Builder(func, copies.get(exit.block)!);
+    const { operands, edges } = builder.block.terminator;
+    if (!exit.slice) deferred?.push(staysAt(builder, exit, operands[0]));
+    if (exit.slice || deferred) builder.jump(edges[exit.staying].target, edges[exit.staying].args);
+    else edges[1 - exit.staying] = { target: loop.header, args: [...start.parameters] };
   }
   return start;
 }
 
 function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
   const { header, blocks } = plan.loop;
-  const test = func.addBlock();
-  const state = header.parameters.map(({ type }) => test.addParameter(type));
+  const [test, end] = [func.addBlock(), func.addBlock()];
+  const [before, after] = [test, end].map((block) => header.parameters.map(({ type }) => block.addParameter(type)));
   for (const { source, edge } of graph.incoming(header)) if (!blocks.has(source)) edge.target = test;
-  let first = test;
-  for (let copy = 0; copy < plan.copies; copy++) first = copyIteration(func, plan, first);
+
+  const deferred: Value[] = [];
+  let first = end;
+  for (let copy = 0; copy < plan.copies; copy++) {
+    first = copyIteration(func, plan, first, plan.speculates ? deferred : undefined);
+  }
   const builder = new Builder(func, test);
-  builder.branch(willStay(builder, plan), { target: first, args: [...state] }, { target: header, args: [...state] });
+  builder.branch(willStay(builder, plan), { target: first, args: [...before] }, { target: header, args: [...before] });
+  builder.block = end;
+  const stayed = deferred.reduceRight((a, b) => builder.op('and', a, b), new Constant('bool', true));
+  builder.branch(stayed, { target: test, args: [...after] }, { target: header, args: [...before] });
 }
 
 /** Gives the headers of the original loops, which now run only a few times. */
@@ -129,6 +82,7 @@ export function unrollLoops(func: Func): Set<Block> {
   const { loops } = new LoopForest(graph);
   const outer = new Set(loops.map(({ parent }) => parent));
   const plans = loops.filter((loop) => !outer.has(loop)).flatMap((loop) => planUnroll(graph, loop) ?? []);
+  // A loop's exit may be the next one's entry, and unrolling the first adds no such edge, so one snapshot serves all.
   for (const plan of plans) unroll(func, graph, plan);
   return new Set(plans.map(({ loop }) => loop.header));
 }

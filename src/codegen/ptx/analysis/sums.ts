@@ -1,0 +1,85 @@
+/** Addresses as sums, to find those that lie a constant apart. */
+import { Ranges } from '../../../ir/analysis/ranges.js';
+import type { FlowGraph } from '../../../ir/flow-graph.js';
+import { Constant, type Func, Instruction, type Value } from '../../../ir/ir.js';
+import { bitsOf } from '../../../ir/types.js';
+import { type KnownFactor, Residues } from './residues.js';
+
+/** How a value counts in a 64-bit sum: as it is, or extended from 32 bits. */
+type Widening = 'none' | 'sext' | 'zext';
+
+/** Numbered values, each times a factor, and a constant. */
+interface Sum {
+  factors: ReadonlyMap<number, bigint>;
+  constant: bigint;
+}
+
+const MOST_TERMS = 12;
+const DEEPEST_TERM = 100;
+
+const constantSum = (constant: bigint): Sum => ({ factors: new Map(), constant });
+
+/** `a + b * times` */
+function combine(a: Sum, b: Sum, times: bigint): Sum {
+  const factors = new Map(a.factors);
+  for (const [term, factor] of b.factors) factors.set(term, (factors.get(term) ?? 0n) + factor * times);
+  return { factors, constant: a.constant + b.constant * times };
+}
+
+export class Sums {
+  private readonly ranges: Ranges;
+  private readonly residues: Residues;
+  private readonly known: Record<Widening, Map<Value, Sum>> = { none: new Map(), sext: new Map(), zext: new Map() };
+  private terms = 0;
+
+  constructor(func: Func, graph: FlowGraph, knownFactor: KnownFactor) {
+    this.ranges = new Ranges(func);
+    this.residues = new Residues(graph, knownFactor);
+  }
+
+  /** Two addresses with the same `variablePart` differ by their constants. */
+  ofAddress(pointer: Value): { variablePart: string; constant: bigint } {
+    const { factors, constant } = this.of(pointer, 'none', 0);
+    const terms = [...factors].filter(([, factor]) => factor !== 0n).sort(([a], [b]) => a - b);
+    return { variablePart: terms.join(' '), constant };
+  }
+
+  private of(value: Value, given: Widening, depth: number): Sum {
+    const widening = given === 'zext' && this.isNatural(value) ? 'sext' : given;
+    if (value instanceof Constant) {
+      return constantSum(widening === 'zext' ? BigInt.asUintN(32, BigInt(value.value)) : BigInt(value.value));
+    }
+    let sum = this.known[widening].get(value);
+    if (sum) return sum;
+    if (value instanceof Instruction && depth < DEEPEST_TERM) sum = this.takeApart(value, widening, depth + 1);
+    if (!sum || sum.factors.size > MOST_TERMS) sum = { factors: new Map([[this.terms++, 1n]]), constant: 0n };
+    this.known[widening].set(value, sum);
+    return sum;
+  }
+
+  private takeApart(instruction: Instruction, widening: Widening, depth: number): Sum | undefined {
+    const { op, type, operands, attributes } = instruction;
+    const [a, b] = operands;
+    const part = (value: Value) => this.of(value, widening, depth);
+    if (op === 'sext' || op === 'zext') return a.type === 'i32' ? this.of(a, op, depth) : undefined;
+    const constant = b instanceof Constant && typeof b.value === 'bigint' ? b.value : undefined;
+    if (constant !== undefined && this.addsWithoutCarry(instruction, constant))
+      return combine(part(a), constantSum(constant), 1n);
+    if (op === 'add' && widening === 'zext' && this.isNatural(a) && this.isNatural(b))
+      return combine(part(a), part(b), 1n);
+
+    const cannotWrap = widening === 'none' || (widening === 'sext' && attributes.noSignedWrap === true);
+    if (!cannotWrap) return undefined;
+    if (op === 'add' || op === 'offset' || op === 'sub') return combine(part(a), part(b), op === 'sub' ? -1n : 1n);
+    if (constant === undefined || (op !== 'mul' && op !== 'shl')) return undefined;
+    return combine(constantSum(0n), part(a), op === 'mul' ? constant : 1n << (constant & BigInt(bitsOf(type) - 1)));
+  }
+
+  private addsWithoutCarry({ op, operands: [a] }: Instruction, constant: bigint): boolean {
+    return op === 'add' ? this.residues.absorbs(a, constant) : op === 'or' && this.residues.lacksBits(a, constant);
+  }
+
+  private isNatural(value: Value): boolean {
+    return this.ranges.of(value)[0] >= 0n;
+  }
+}

@@ -1,0 +1,122 @@
+/** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
+import type { FlowGraph } from '../../../ir/flow-graph.js';
+import { type Block, Constant, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import type { Loop } from '../../../ir/loops.js';
+import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
+
+const MOST_COPIES = 4;
+const LARGEST_UNROLLED_LOOP = 400;
+/** In a longer body, the loop's own tests cost too little to matter. */
+const LARGEST_TIGHT_BODY = 48;
+const LARGEST_STEP = 2n ** 16n;
+/** A loop that counts to a constant below this would hardly use its unrolled form. */
+const SHORTEST_LOOP = 2n * BigInt(MOST_COPIES);
+
+/** The loop goes on until `rising`, which grows by `step` each time, reaches `limit`. */
+interface Approach {
+  rising: Value;
+  limit: Value;
+  step: bigint;
+}
+
+export interface Exit {
+  block: Block;
+  /** The edge that stays in the loop. */
+  staying: number;
+  /** What computes the condition from the counters, if they settle it. */
+  slice: Instruction[] | undefined;
+  approach: Approach | undefined;
+}
+
+export interface UnrollPlan {
+  loop: Loop;
+  copies: number;
+  exits: Exit[];
+  /** For each parameter of the header that is a counter, the instruction that steps it. */
+  steps: Map<Value, Instruction>;
+  /** The body only computes, so all copies can run before their exits are tested. */
+  speculates: boolean;
+}
+
+function isInvariant({ blocks }: Loop, value: Value): boolean {
+  return value instanceof Constant || value instanceof Global || !blocks.has(value.block);
+}
+
+function findSteps(loop: Loop, nextValues: readonly Value[]): Map<Value, Instruction> {
+  const steps = new Map<Value, Instruction>();
+  for (const [index, next] of nextValues.entries()) {
+    const counter = loop.header.parameters[index];
+    if (!(next instanceof Instruction) || !['add', 'sub', 'offset'].includes(next.op)) continue;
+    if (next.operands.every((operand) => operand === counter || isInvariant(loop, operand))) steps.set(counter, next);
+  }
+  return steps;
+}
+
+/** What a counter, or a counter plus a constant, grows by. */
+function growthOf(value: Value, steps: ReadonlyMap<Value, Instruction>): bigint | undefined {
+  const isShifted = isResultOf(value, 'add') && value.operands[1] instanceof Constant;
+  const step = steps.get(isShifted ? value.operands[0] : value);
+  const amount = step?.op === 'add' && step.operands[1] instanceof Constant ? BigInt(step.operands[1].value) : 0n;
+  return amount > 0n && amount <= LARGEST_STEP ? amount : undefined;
+}
+
+function findApproach(
+  loop: Loop,
+  steps: ReadonlyMap<Value, Instruction>,
+  condition: Value,
+  staying: number,
+): Approach | undefined {
+  if (!(condition instanceof Instruction)) return undefined;
+  const { op, operands } = condition;
+  const isOrdered = (staying === 0 ? ['slt', 'ult'] : ['sle', 'ule']).includes(op);
+  const isUnequal = op === (staying === 0 ? 'ne' : 'eq');
+  if (!isOrdered && !isUnequal) return undefined;
+  const isReversed = isOrdered ? staying === 1 : isInvariant(loop, operands[0]);
+  const [rising, limit] = isReversed ? operands.toReversed() : operands;
+  const step = growthOf(rising, steps);
+  return step !== undefined && isInvariant(loop, limit) ? { rising, limit, step } : undefined;
+}
+
+function findExits(loop: Loop, steps: ReadonlyMap<Value, Instruction>): Exit[] {
+  const { blocks } = loop;
+  const leaving = [...blocks].filter((block) => block.successors.some((next) => !blocks.has(next)));
+  return leaving.map((block) => {
+    const [condition] = block.terminator.operands;
+    const staying = block.successors.findIndex((next) => blocks.has(next));
+    const slice = pureSlice(condition, (value) => isInvariant(loop, value) || steps.has(value));
+    return { block, staying, slice, approach: findApproach(loop, steps, condition, staying) };
+  });
+}
+
+function isShort({ approach }: Exit): boolean {
+  const limit = approach?.limit;
+  return limit instanceof Constant && limit.value > 0n && limit.value < SHORTEST_LOOP;
+}
+
+export function planUnroll(graph: FlowGraph, loop: Loop): UnrollPlan | undefined {
+  const { header, latches, blocks } = loop;
+  const backEdges = graph.incoming(header).filter(({ source }) => latches.includes(source));
+  const instructions = [...blocks].flatMap((block) => block.instructions);
+  const synchronises = instructions.some(({ op, effect }) => op === 'barrier' || effect === 'convergent');
+  if (backEdges.length !== 1 || synchronises) return undefined;
+
+  const steps = findSteps(loop, backEdges[0].edge.args);
+  const exits = findExits(loop, steps);
+  const unforeseen = exits.filter(({ slice }) => !slice);
+  // The original repeats an iteration that leaves unforeseen, so that iteration must not have written yet.
+  const afterWrites = blocksAfterWrites(graph, header, blocks);
+  if (unforeseen.length === exits.length || unforeseen.some(({ block }) => afterWrites.has(block))) return undefined;
+
+  const loads = instructions.some(({ effect, operands }) => effect === 'read' && operands[0].type !== 'private*');
+  const speculates =
+    unforeseen.length > 0 &&
+    unforeseen.every(({ block }) => graph.dominates(block, latches[0])) &&
+    instructions.length <= LARGEST_TIGHT_BODY &&
+    instructions.every(({ effect }) => effect === 'pure');
+  const isTight = unforeseen.length === 0 && instructions.length <= LARGEST_TIGHT_BODY;
+  if (!(loads || speculates || isTight) || exits.some(isShort)) return undefined;
+
+  let copies = MOST_COPIES;
+  while (copies * instructions.length > LARGEST_UNROLLED_LOOP) copies /= 2;
+  return copies > 1 ? { loop, copies, exits, steps, speculates } : undefined;
+}
