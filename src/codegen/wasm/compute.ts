@@ -119,6 +119,8 @@ export class ComputeEmitter {
     for (const word of program.split(' ')) {
       if (OPERAND_NAMES.includes(word)) {
         this.pushLanes(operands[OPERAND_NAMES.indexOf(word)], firstLane, lanes);
+      } else if (word === '#0') {
+        code.int32(0);
       } else if (word === 'sign') {
         code.vectorConstant(ELEMENT_BYTES[source.element] === 8 ? literal('f64', -0, true) : literal('f32', -0, true));
       } else if (word === 'count' && count.kind === 'literal') {

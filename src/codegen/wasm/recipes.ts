@@ -133,6 +133,9 @@ const quotient = (sign: string): string => {
   return `${a} ${b} f64x2.div i32x4.trunc_sat_f64x2_${sign}_zero`;
 };
 
+/** A scalar bool is 1 where a lane has all its bits set. */
+const SPLAT_BOOL: VectorRecipe = { program: '#0 a i32.sub T.splat', lanes: 4 };
+
 /** By operation or `math` name, first operand and result. */
 const TWO_LANES: Record<string, readonly [program: string, words?: readonly [number, number]]> = {
   'smin i64 i64': ['a b a b S.lt_s v128.bitselect'],
@@ -166,6 +169,7 @@ export const SCALAR_MATH: Record<string, string> = {
 
 /** Undefined where SIMD has no way, and the lanes must be done one by one. */
 export function vectorRecipeOf({ op, name, target, operands }: Compute): VectorRecipe | undefined {
+  if (op === 'splat' && target.element === 'bool') return SPLAT_BOOL;
   const special = TWO_LANES[`${name ?? op} ${operands[0].element} ${target.element}`];
   if (special) return { program: special[0], lanes: 2, words: special[1] };
   const wide = [target, ...operands].some(({ element }) => ELEMENT_BYTES[element] === 8);
