@@ -6,7 +6,8 @@ import { Builder } from '../ir/builder.js';
 import { expandInstructions, forEachUseList } from '../ir/edit.js';
 import { reversePostOrder } from '../ir/flow-graph.js';
 import { Func, type Parameter, type Value } from '../ir/ir.js';
-import { optimiseFunc } from '../ir/passes/optimise.js';
+import { narrowByRange, narrowByUse } from '../ir/passes/narrow.js';
+import { reduce, runStage } from '../ir/passes/optimise.js';
 import { bytesOf, type FloatType, isFloat, isPointer } from '../ir/types.js';
 import { Assignments } from './assignments.js';
 import { clearLocalArrays } from './context/arrays.js';
@@ -147,9 +148,11 @@ function settleParameters({ func, roles }: Flow): ParameterRole[] {
 export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signature {
   const { func } = flow;
   const padded = !func.blocks.some(({ instructions }) => instructions.some(isSynchronising));
-  addPrologue(flow, padded);
-  optimiseFunc(func);
   if (!padded) surviveFaults(func);
+  addPrologue(flow, padded);
+  // Loops keep their shape: each device's own compiler does better with what it knows of the launch.
+  reduce(func);
+  runStage(func, [narrowByRange, narrowByUse]);
   return {
     version: SIGNATURE_VERSION,
     name: func.name,
