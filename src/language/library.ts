@@ -3,7 +3,8 @@
  * each real in the type that it was declared or cast to, and can reach a few operations of the IR directly.
  */
 import type { ArgumentType, ElementType, ScalarType, ValueOf } from '../core/types.js';
-import { Global, type Module } from '../ir/ir.js';
+import type { Builder } from '../ir/builder.js';
+import { Global, type Module, type Value } from '../ir/ir.js';
 import type { Operation } from '../ir/operations.js';
 import type { FloatType } from '../ir/types.js';
 import { builtin, builtins, type Members, scalarTypeArgument } from './context/statics.js';
@@ -32,8 +33,6 @@ export interface Intrinsics {
   /** A `math` operation. Integers go in as i32, and bigints as i64. */
   math<T extends ScalarType>(name: string, result: T, ...operands: (number | bigint)[]): ValueOf<T>;
 }
-
-export type LibraryContext = KernelContext & Intrinsics;
 
 function realOperation(op: Operation, count: number): Val {
   const call = (flow: Flow, ...args: Val[]): Val => {
@@ -73,7 +72,24 @@ function makeIntrinsics(): Members {
   };
 }
 
-const calls = new WeakMap<object, (flow: Flow, args: Val[]) => Val>();
+type Call = (flow: Flow, name: string, args: Val[]) => Val;
+
+const calls = new WeakMap<object, Call>();
+
+function register<Args extends readonly ArgumentType[], Returns extends ElementType | undefined>(
+  { args, returns }: FuncOptions<Args, Returns, unknown>,
+  call: Call,
+): KernelFunction<Args, Returns> {
+  const made = { kind: 'func', args, returns: returns as Returns } as const;
+  calls.set(made, call);
+  callables.set(made, (name) => (flow) => ({
+    kind: 'static',
+    id: flow.nextId(),
+    name,
+    call: (_, values) => call(flow, name, values),
+  }));
+  return made;
+}
 
 /** As `func`. Integers and constants meet reals in the widest real type of its signature, or else in its caller's. */
 export function libraryFunc<
@@ -96,18 +112,25 @@ export function libraryFunc<
       intrinsics: makeIntrinsics(),
     };
   };
-  const call = (flow: Flow, values: Val[]): Val => {
+  return register(options, (flow, name, values) => {
     definition ??= define();
     const callersReal = flow.real;
     flow.real = defaultRealOf([...args, ...(returns ? [returns] : [])], callersReal);
-    const result = callFunc(flow, title, definition, values);
+    const result = callFunc(flow, name, definition, values);
     flow.real = callersReal;
     return result;
-  };
-  const made = { kind: 'func', args, returns: returns as Returns } as const;
-  calls.set(made, call);
-  callables.set(made, (name) => (flow) => ({ kind: 'static', id: flow.nextId(), name, call }));
-  return made;
+  });
+}
+
+/** A function whose body builds IR. Values come and go as memory would hold them. */
+export function intrinsic<const Args extends readonly ScalarType[], Returns extends ScalarType>(
+  options: { args: Args; returns: Returns },
+  build: (builder: Builder, ...values: Value[]) => Value,
+): KernelFunction<Args, Returns> {
+  return register(options, (flow, _, values) => {
+    const operands = options.args.map((type, at) => toStorage(flow, type, values[at]));
+    return fromStorage(flow, options.returns, build(flow, ...operands));
+  });
 }
 
 /** One function, not optimised, with every call inlined. Its parameters and its result are scalars. */
@@ -118,7 +141,7 @@ export function lowerLibraryFunc(made: KernelFunction, realType: FloatType): Mod
       fromStorage(flow, type, flow.func.entry.addParameter(storageOf(type))),
     );
     flow.func.result = storageOf(returns);
-    flow.return(toStorage(flow, returns, calls.get(made)!(flow, args)));
+    flow.return(toStorage(flow, returns, calls.get(made)!(flow, flow.func.name, args)));
   });
   return { functions: [func], globals: [...usedValues(func)].filter((value) => value instanceof Global) };
 }
