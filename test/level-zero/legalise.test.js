@@ -50,8 +50,8 @@ test(
     const image = compileOpenCl('kernel void same(global int *a, global int *b) { *a = a == b; }');
     const input = legalise(image);
     execFileSync(findTool('spirv-val'), ['-'], { input });
-    const comparisons = (bytes) => readBinary(bytes).instructions.filter(({ opcode }) => opcode === Op.PtrEqual).length;
-    assert.deepEqual([image, input].map(comparisons), [1, 0]);
+    const compares = (bytes) => readBinary(bytes).instructions.some(({ opcode }) => opcode === Op.PtrEqual);
+    assert.deepEqual([image, input].map(compares), [true, false]);
   },
 );
 

@@ -78,13 +78,12 @@ testOn(bed, 'disposing of a context destroys all that was made in it', async ({ 
   const x = device.alloc(i32, 3);
   queue.replay(device.createGraph((recorder) => recorder.launch(add, 3, [x, 1])));
   await queue.record().finish();
-  await queue.finish();
-  await device.queue.finish();
   device.context.dispose();
-  assert.deepEqual(
-    Object.entries(driver.liveObjects()).filter(([, count]) => count > 0),
-    [],
-  );
+  // The runtime lets go of each object as it sees that object's work end.
+  const live = () => Object.entries(driver.liveObjects()).filter(([, count]) => count > 0);
+  for (let tries = 0; tries < 1000 && live().length > 0; tries++)
+    await new Promise((resolve) => setTimeout(resolve, 5));
+  assert.deepEqual(live(), []);
 });
 
 testOn(bed, 'each worker thread uses the library on its own', async ({ assert }, image) => {
