@@ -1,6 +1,7 @@
 import type { Signature } from '../core/signature.js';
 import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
+import { sinkOffsets } from '../ir/passes/fold-offsets.js';
 import { inlineCalls } from '../ir/passes/inline.js';
 import { cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
@@ -11,6 +12,7 @@ import { checkPrivateMemory, globalsUsedBy, isLocal, type Layout, layOut, placeG
 import { linkMaths } from './steps/maths.js';
 import { applyPrecision } from './steps/precision.js';
 import { exitAfterFaults, lowerPrintf } from './steps/reports.js';
+import { settleAtLaunch } from './steps/settle.js';
 
 /** What the kernels of one module share. */
 export interface ModuleContext {
@@ -59,12 +61,15 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   boundBuiltins(func, { small: options.small, maxGroupSize: target.maxGroupSize, subgroupSize });
   if (signature) boundParameters(func, signature, options.small);
   widenSmallIntegers(func);
+  const precondition = signature && options.small && options.settle ? settleAtLaunch(func) : undefined;
+  if (precondition) description.precondition = precondition;
   optimiseFunc(func);
 
   // The library comes in late, when each `math` operation has been merged and hoisted as a whole.
   const linked = linkMaths(func, target);
   if (widenSmallIntegers(func) || linked) optimiseFunc(func);
   if (placeGlobals(func, data, local)) cleanUp(func);
+  sinkOffsets(func);
   routeSmallCopies(func);
   checkPrivateMemory(func);
   return { description, func };

@@ -71,6 +71,7 @@ const RULES = {
   groupCount: (term, { a }, launch) => setExactly(term, launch.groupCount[a]),
   globalOffset: (term, { a }, launch) => setExactly(term, launch.globalOffset[a]),
 
+  same: (term, { a }) => set(term, least[a], greatest[a]),
   add: (term, { a, b }) => set(term, least[a] + least[b], greatest[a] + greatest[b]),
   sub: (term, { a, b }) => set(term, least[a] - greatest[b], greatest[a] - least[b]),
   mul: (term, { a, b }) => {
@@ -112,7 +113,7 @@ const RULES = {
 export type TermKind = keyof typeof RULES;
 
 /** Below this, sums and quotients of whole numbers come out exact. */
-const EXACT_LIMIT = 2 ** 52;
+export const EXACT_LIMIT = 2 ** 52;
 
 export function preconditionHolds(precondition: Precondition | undefined, launch: LaunchFacts): boolean {
   if (!precondition) return true;

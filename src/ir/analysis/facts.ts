@@ -80,6 +80,11 @@ export class Facts {
     }
   }
 
+  /** Whether anything is known of the value anywhere. */
+  concern(value: Value): boolean {
+    return this.byValue.has(value);
+  }
+
   /** What holds of the value throughout the block. */
   at(value: Value, block: Block): readonly Fact[] {
     const known = this.byValue.get(value);

@@ -4,7 +4,6 @@ import { Builder } from '../builder.js';
 import { FlowGraph } from '../flow-graph.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 import { type Loop, LoopForest } from '../loops.js';
-import { withConstant } from '../rules/rule.js';
 
 /** Gives each loop a single entry, from a block that leads nowhere else. */
 export function addPreheaders(func: Func): { graph: FlowGraph; forest: LoopForest } {
@@ -28,38 +27,29 @@ export function addPreheaders(func: Func): { graph: FlowGraph; forest: LoopFores
   return { graph: newGraph, forest: new LoopForest(newGraph) };
 }
 
-/** An access absorbs such an offset for nothing, while outside the loop it would take a register. */
-const isFreeOffset = (value: Value): value is Instruction => withConstant(value, 'offset') !== undefined;
-
 function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   const preheader = entriesOf(loop, graph)[0].source;
   const sizeBefore = preheader.instructions.length;
   const lastAlwaysRun = [...exitingBlocks(loop), ...loop.latches].reduce((a, b) => graph.commonDominator(a, b));
   let clobber: Clobber | undefined;
 
-  const isInvariant = (value: Value) => !isDefinedIn(isFreeOffset(value) ? value.operands[0] : value, loop.blocks);
+  const isInvariant = (value: Value) => !isDefinedIn(value, loop.blocks);
   const canLoadEarly = (load: Instruction, block: Block) => {
     const location = locationOf(load);
     if (!graph.dominates(block, lastAlwaysRun) && !isAlwaysValid(location)) return false;
     clobber ??= clobbersIn(loop.blocks);
     return !clobber(location);
   };
-  const move = (instruction: Instruction) => {
-    instruction.block = preheader;
-    preheader.instructions.push(instruction);
-  };
 
   // What could leave an inner loop is in that loop's preheader by now.
   for (const block of [...loop.blocks].filter((member) => forest.loopOf(member) === loop)) {
     for (const instruction of block.instructions) {
       const { op, effect, operands } = instruction;
-      const isLoad = op === 'load' && effect === 'read';
-      if ((effect !== 'pure' && !isLoad) || withConstant(instruction, 'offset')) continue;
-      if (!operands.every(isInvariant) || (isLoad && !canLoadEarly(instruction, block))) continue;
-      for (const operand of operands) {
-        if (isDefinedIn(operand, loop.blocks)) move(operand as Instruction);
+      if (!operands.every(isInvariant)) continue;
+      if (effect === 'pure' || (op === 'load' && effect === 'read' && canLoadEarly(instruction, block))) {
+        instruction.block = preheader;
+        preheader.instructions.push(instruction);
       }
-      move(instruction);
     }
   }
   if (preheader.instructions.length === sizeBefore) return false;

@@ -5,7 +5,7 @@ import { applyRanges } from './apply-ranges.js';
 import { simplifyControlFlow } from './control-flow.js';
 import { removeDeadCode } from './dead-code.js';
 import { expandDivisions } from './divide.js';
-import { foldOffsets } from './fold-offsets.js';
+import { foldOffsets, sinkOffsets } from './fold-offsets.js';
 import { forwardLoads } from './forward-loads.js';
 import { hoistInvariants } from './hoist.js';
 import { hoistChecks } from './hoist-checks.js';
@@ -62,10 +62,10 @@ export function optimiseFunc(func: Func): void {
   if (loops) {
     runStage(func, [hoistInvariants, hoistChecks]);
     runStage(func, [unrollLoops], 4);
-    runStage(func, [applyRanges]);
   }
+  if (foldOffsets(func) || loops) runStage(func, [simplify, applyRanges]);
   // Ranges come before rotation and selects, which hide the conditions that they are drawn from.
-  runStage(func, [foldOffsets, removeDeadCode, narrowByRange, simplify, expandDivisions]);
+  runStage(func, [removeDeadCode, narrowByRange, simplify, expandDivisions]);
   runStage(func, [forwardLoads, narrowByUse]);
   runStage(func, [convertBranches], 4);
   if (loops) {
@@ -73,6 +73,7 @@ export function optimiseFunc(func: Func): void {
     runStage(func, [hoistInvariants]);
     simplifyControlFlow(func);
   }
+  sinkOffsets(func);
 }
 
 /** Inlines and optimises every function. */

@@ -167,6 +167,11 @@ const negate: Rule = ({ operands: [a] }, builder) => {
   return negation && builder.emit(negation.op, 'bool', negation.swaps ? a.operands.toReversed() : [...a.operands]);
 };
 
+const deMorgan: Rule = ({ op, operands }, builder) => {
+  const [a, b] = operands.map((operand) => operandOf(operand, 'not'));
+  return a && b && builder.op('not', builder.op(op === 'and' ? 'or' : 'and', a, b));
+};
+
 const SHIFT = [neutral(0n), ofZero, reduceCount, joinShifts];
 const EXTREME = [idempotent, joinConstants];
 
@@ -188,8 +193,8 @@ export const ARITHMETIC_RULES: RuleTable = {
   smax: EXTREME,
   umin: EXTREME,
   umax: EXTREME,
-  and: [neutral(-1n), absorbing(0n), idempotent, joinConstants, maskOfExtension],
-  or: [neutral(0n), absorbing(-1n), idempotent, joinConstants, disjointOr],
+  and: [neutral(-1n), absorbing(0n), idempotent, joinConstants, maskOfExtension, deMorgan],
+  or: [neutral(0n), absorbing(-1n), idempotent, joinConstants, disjointOr, deMorgan],
   xor: [neutral(0n), cancelling, xorWithTrue, joinConstants],
   not: [negate],
   shl: SHIFT,

@@ -1,0 +1,246 @@
+/** Expresses the least and greatest value of an integer in terms of a launch's sizes and arguments. */
+import { layOutParameters } from '../../core/parameters.js';
+import { type Fact, Facts, factsOf } from '../../ir/analysis/facts.js';
+import { checkAt } from '../../ir/analysis/loop-shape.js';
+import type { Ranges } from '../../ir/analysis/ranges.js';
+import { instructionsOf } from '../../ir/edit.js';
+import type { IncomingEdge } from '../../ir/flow-graph.js';
+import { type Block, Constant, type Func, Instruction, integerOf, Parameter, type Value } from '../../ir/ir.js';
+import { bitsOf, bytesOf } from '../../ir/types.js';
+import type { TermKind } from '../precondition.js';
+import { type Bound, isClosed, type Terms } from './terms.js';
+
+/** Data with a wider range than this is taken to be unknown: a launch would seldom allow for all of it. */
+const WIDEST_DATA = 2n ** 16n;
+/** A product by more than this is a hash, which is meant to wrap. */
+const LARGEST_FACTOR = 2n ** 20n;
+const MAX_DEPTH = 40;
+/** Past this much work the rest is taken to be unknown, which keeps the time linear. */
+const MAX_STEPS = 20_000;
+
+const VARYING_BUILTINS: readonly string[] = ['globalId', 'localId', 'groupId'];
+const FIXED_BUILTINS: readonly string[] = ['globalSize', 'localSize', 'groupCount', 'globalOffset'];
+
+export class Bounds {
+  private readonly func: Func;
+  private readonly ranges: Ranges;
+  private readonly terms: Terms;
+  /** Checks teach nothing here, as they are what is to be proved. */
+  private readonly facts: Facts;
+  /** For each value, the sums and differences that start from it. A test of `i + 1` tells of `i` too. */
+  private readonly shifts = new Map<Value, Instruction[]>();
+  private readonly known = new Map<Block, Map<Value, Bound>>();
+  private readonly parameters = new Map<Parameter, Bound>();
+  private depth = 0;
+  private steps = 0;
+
+  constructor(func: Func, ranges: Ranges, terms: Terms) {
+    this.func = func;
+    this.ranges = ranges;
+    this.terms = terms;
+    this.facts = new Facts(ranges.graph, (block) => !checkAt(block));
+    for (const instruction of instructionsOf(func.blocks)) {
+      const { op, type, operands } = instruction;
+      if ((op !== 'add' && op !== 'sub') || type !== 'i64' || !this.facts.concern(instruction)) continue;
+      this.shifts.set(operands[0], [...(this.shifts.get(operands[0]) ?? []).slice(0, 8), instruction]);
+    }
+  }
+
+  /** What the value can be within the block. */
+  at(value: Value, block: Block): Bound {
+    if (!this.known.has(block)) this.known.set(block, new Map());
+    const known = this.known.get(block)!;
+    if (known.has(value)) return known.get(value)!;
+    if (value instanceof Constant || this.depth > MAX_DEPTH || this.steps++ > MAX_STEPS) return this.fromRange(value);
+    this.depth++;
+    // Two values may each be bounded by the other, so the unrefined bound stands in for a while.
+    known.set(value, this.fromRange(value));
+    known.set(value, this.define(value, block));
+    known.set(
+      value,
+      this.refineByShifts(value, this.refine(known.get(value)!, this.facts.at(value, block), block), block),
+    );
+    this.depth--;
+    return known.get(value)!;
+  }
+
+  private fromRange(value: Value): Bound {
+    const [least, greatest] = this.ranges.of(value);
+    if (least === greatest && greatest < 2n ** 40n && least > -(2n ** 40n)) return this.terms.number(Number(least));
+    return this.terms.span(least, greatest, least < -WIDEST_DATA, greatest > WIDEST_DATA);
+  }
+
+  private define(value: Value, block: Block): Bound {
+    if (value instanceof Parameter) return this.parameters.get(value) ?? this.defineParameter(value);
+    const bound = value instanceof Instruction ? this.defineResult(value, block) : undefined;
+    if (!bound) return this.fromRange(value);
+    // Terms never wrap. One for an i64 cannot come near doing so, and a narrower one has to be shown not to.
+    return value.type === 'i64' || !isClosed(bound) ? bound : this.terms.fitting(bound, bitsOf(value.type));
+  }
+
+  private defineResult({ op, type, operands, attributes }: Instruction, block: Block): Bound | undefined {
+    const { terms } = this;
+    const operand = (index: number) => this.at(operands[index], block);
+    const constant = operands.length > 1 ? integerOf(operands[1]) : undefined;
+    const power =
+      constant !== undefined && constant >= 0n && constant < 31n ? terms.number(2 ** Number(constant)) : undefined;
+    switch (op) {
+      case 'builtin': {
+        const isFixed = FIXED_BUILTINS.includes(attributes.name!);
+        const isKnown = isFixed || VARYING_BUILTINS.includes(attributes.name!);
+        return isKnown ? terms.leaf(attributes.name as TermKind, isFixed, attributes.axis!) : undefined;
+      }
+      case 'sext':
+        return operand(0);
+      case 'zext':
+        return terms.unsigned(operand(0), bitsOf(operands[0].type));
+      case 'trunc':
+        return isClosed(operand(0)) && type === 'i32' ? operand(0) : undefined;
+      case 'add':
+        return terms.arithmetic('add', operand(0), operand(1));
+      case 'sub':
+        return this.difference(operands, block);
+      case 'mul':
+        return (constant ?? 0n) ** 2n > LARGEST_FACTOR ** 2n
+          ? undefined
+          : terms.arithmetic('mul', operand(0), operand(1));
+      case 'shl':
+        return power && constant! <= 20n ? terms.arithmetic('mul', operand(0), power) : undefined;
+      case 'lshr':
+      case 'ashr':
+        return power && terms.quotient(operand(0), power);
+      case 'sdiv':
+      case 'udiv':
+        return terms.quotient(operand(0), operand(1));
+      case 'srem':
+      case 'urem':
+        return terms.remainder(operand(0), operand(1), op === 'srem');
+      case 'smin':
+      case 'smax':
+        return terms.extreme(op === 'smin' ? 'min' : 'max', operand(0), operand(1));
+      case 'and':
+        return terms.masked(operand(0), operand(1), constant !== undefined && constant < 0n);
+      case 'select': {
+        const arms = [1, 2].map((side) => {
+          const facts = factsOf(operands[0], side === 1).filter((fact) => fact.value === operands[side]);
+          return this.refine(operand(side), facts, block);
+        });
+        return terms.either(arms);
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  /** Intervals alone would miss that `a - b` is not negative where `a >= b`. */
+  private difference([a, b]: Value[], block: Block): Bound | undefined {
+    const bound = this.terms.arithmetic('sub', this.at(a, block), this.at(b, block));
+    const order = this.facts
+      .at(a, block)
+      .find(({ other, relation, signed }) => other === b && relation === 'above' && signed);
+    return bound && order ? this.terms.limit('above', bound, this.terms.number(0), order.strict) : bound;
+  }
+
+  private refine(bound: Bound, facts: readonly Fact[], block: Block): Bound {
+    const { terms } = this;
+    let result = bound;
+    // An excluded value matters only at an end, so it is taken after the ends are known.
+    for (const fact of facts.toSorted((a, b) => Number(a.relation === 'unequal') - Number(b.relation === 'unequal'))) {
+      const { relation, signed, strict, value, other } = fact;
+      const limit = this.at(other, block);
+      if (bound.isFixed && !limit.isFixed) continue;
+      if (!signed && (this.ranges.of(other)[0] < 0n || (relation === 'above' && this.ranges.of(value)[0] < 0n)))
+        continue;
+      if (!signed) result = terms.limit('above', result, terms.number(0), false);
+      if (relation === 'unequal') result = terms.except(result, limit);
+      if (relation === 'below' || relation === 'equal') result = terms.limit('below', result, limit, strict);
+      if (relation === 'above' || relation === 'equal') result = terms.limit('above', result, limit, strict);
+    }
+    return terms.onGrid(result);
+  }
+
+  private refineByShifts(value: Value, bound: Bound, block: Block): Bound {
+    const { terms } = this;
+    let result = bound;
+    for (const shift of bound.isFixed ? [] : (this.shifts.get(value) ?? [])) {
+      const facts = this.facts.at(shift, block);
+      const distance = facts.length > 0 ? this.at(shift.operands[1], block) : undefined;
+      const moved = distance?.isFixed ? terms.arithmetic(shift.op as 'add' | 'sub', result, distance) : undefined;
+      if (moved)
+        result = terms.arithmetic(shift.op === 'add' ? 'sub' : 'add', this.refine(moved, facts, block), distance!)!;
+    }
+    return result;
+  }
+
+  private defineParameter(parameter: Parameter): Bound {
+    const { graph } = this.ranges;
+    const { block } = parameter;
+    const index = block.parameters.indexOf(parameter);
+    if (block === this.func.entry) return this.argument(parameter, index);
+    const arriving = (way: IncomingEdge) => {
+      const arg = way.edge.args[index];
+      return this.refine(this.at(arg, way.source), this.facts.along(arg, way), way.source);
+    };
+    const backEdges = graph.incoming(block).filter(({ source }) => graph.position(source) >= graph.position(block));
+    this.parameters.set(parameter, this.fromRange(parameter));
+    const start = this.terms.either(
+      graph
+        .incoming(block)
+        .filter((way) => !backEdges.includes(way))
+        .map(arriving),
+    );
+    const next = new Set(backEdges.map(({ edge }) => edge.args[index]));
+    let bound = next.size === 0 ? start : undefined;
+    const guess = next.size === 1 && isClosed(start) ? this.guessCounter(parameter, start, [...next][0]) : undefined;
+    if (guess) {
+      // The guess holds as long as the counter does not wrap, and it does not if the loop's tests give it a bound.
+      const before = this.parameters.size;
+      this.remember(parameter, guess);
+      const all = this.terms.either([start, ...backEdges.map(arriving)]);
+      if (isClosed(all)) bound = { ...this.terms.justify(guess, all), grid: guess.grid };
+      else for (const later of [...this.parameters.keys()].slice(before)) this.parameters.delete(later);
+    }
+    this.remember(parameter, bound ?? this.fromRange(parameter));
+    return this.parameters.get(parameter)!;
+  }
+
+  /** Whatever was worked out from another bound on the parameter is forgotten. */
+  private remember(parameter: Parameter, bound: Bound): void {
+    this.parameters.set(parameter, bound);
+    this.known.clear();
+  }
+
+  /** A half-open bound on a loop parameter that moves only one way. */
+  private guessCounter(parameter: Parameter, start: Bound, next: Value): Bound | undefined {
+    if (!(next instanceof Instruction) || parameter.type !== 'i64') return undefined;
+    const { op, operands, block } = next;
+    const step =
+      operands[0] === parameter ? operands[1] : op === 'add' && operands[1] === parameter ? operands[0] : undefined;
+    if (!step) return undefined;
+    const constant = integerOf(step) ?? 0n;
+    const { terms } = this;
+    if (op === 'add' || op === 'sub') {
+      const stride = this.at(step, block);
+      const rises = (op === 'add') === constant >= 0n;
+      return isClosed(stride)
+        ? terms.counter(start, rises, constant < 0n ? terms.number(Number(-constant)) : stride)
+        : undefined;
+    }
+    if (constant <= 0n || constant > 31n) return undefined;
+    if (op === 'mul' || op === 'shl') return terms.counter(terms.atLeast(start, 0), true);
+    const shrinks = op === 'lshr' || op === 'ashr' || op === 'udiv' || op === 'sdiv';
+    return shrinks ? terms.either([terms.atLeast(start, 0), terms.number(0)]) : undefined;
+  }
+
+  private argument(parameter: Parameter, index: number): Bound {
+    const { parameters, sources } = this.func.entryPoint!;
+    const { parameter: position, offset } = sources[index];
+    if (parameters[position].kind !== 'value') return this.fromRange(parameter);
+    return this.terms.leaf(
+      'argument',
+      true,
+      layOutParameters(parameters).offsets[position] + offset,
+      bytesOf(parameter.type),
+    );
+  }
+}

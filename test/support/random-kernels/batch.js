@@ -1,0 +1,93 @@
+// A batch is some random programs, their SPIR-V and PoCL's results: plain data, which can be saved and run elsewhere.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { findTool } from '../tools.js';
+import { argumentsOf, generateProgram } from './generate.js';
+import { hasPocl, runOnPocl } from './pocl.js';
+import { resultOf } from './results.js';
+
+export const TOOLS = ['clang-22', 'clang-15', 'llvm-spirv-19', 'spirv-val'];
+
+const FLAGS = ['-w', '-c', '-cl-std=CL1.2', 'k.cl'];
+const direct = (level) => [['clang-22', ...FLAGS, level, '--target=spirv64', '-o', 'k.spv']];
+const translated = (level) => [
+  ['clang-15', ...FLAGS, level, '--target=spir64', '-emit-llvm', '-o', 'k.bc'],
+  ['llvm-spirv-19', 'k.bc', '-o', 'k.spv'],
+];
+
+/** Each producer fails on some programs, so each level tries both, the more reliable first. */
+const PRODUCERS = { '-O0': [translated, direct], '-O2': [direct, translated] };
+
+/** Valid images that hold the programs between them. A program that no producer can compile is in none. */
+function compile(programs, level, folder) {
+  writeFileSync(join(folder, 'k.cl'), programs.map(({ source }) => source).join('\n'));
+  const succeeds = ([tool, ...args]) =>
+    spawnSync(findTool(tool), args, { cwd: folder, stdio: 'ignore', timeout: 300_000 }).status === 0;
+  if (PRODUCERS[level].some((producer) => [...producer(level), ['spirv-val', 'k.spv']].every(succeeds))) {
+    const gzipped = gzipSync(readFileSync(join(folder, 'k.spv'))).toString('base64');
+    return [{ level, seeds: programs.map(({ seed }) => seed), gzipped }];
+  }
+  if (programs.length === 1) return [];
+  const half = programs.length >> 1;
+  return [programs.slice(0, half), programs.slice(half)].flatMap((part) => compile(part, level, folder));
+}
+
+export function makeBatch(seeds) {
+  const programs = seeds.map((seed) => generateProgram(seed));
+  const folder = mkdtempSync(join(tmpdir(), 'offlane-random-'));
+  const images = Object.keys(PRODUCERS).flatMap((level) => compile(programs, level, folder));
+  rmSync(folder, { recursive: true });
+  const expected = runOnPocl(programs);
+  return {
+    images,
+    programs: programs.map(({ seed, name, range }, index) => ({ seed, name, range, expected: expected[index] })),
+  };
+}
+
+/** Loads an image on a device, and gives a function that runs one of its kernels on arguments in place. */
+export function loaderFor(device) {
+  return async (bytes) => {
+    const program = await device.loadProgram(bytes);
+    return {
+      run: (name, range, args) => device.run(program.kernel(name), range, args),
+      dispose: () => program.dispose(),
+    };
+  };
+}
+
+async function outcomeOf(loaded, program, bytes) {
+  if (!program.expected) return 'not run by PoCL';
+  const args = argumentsOf(program);
+  await (await loaded).run(program.name, program.range, args);
+  if (resultOf(args) === program.expected) return 'equal';
+  // The expected result comes from the source. If PoCL agrees with us on this very image, its producer is at fault.
+  const [fromImage] = hasPocl ? runOnPocl([program], bytes.toString('base64')) : [];
+  return fromImage === resultOf(args) ? 'equal on the image, but miscompiled by clang' : 'DIFFERENT';
+}
+
+/** Runs each program at each level. An outcome in capitals is a failure of ours. */
+export async function checkBatch({ images, programs }, load) {
+  const outcomes = [];
+  for (const { level, seeds, gzipped } of images) {
+    const bytes = gunzipSync(Buffer.from(gzipped, 'base64'));
+    const loaded = load(bytes);
+    loaded.catch(() => {});
+    for (const program of programs.filter(({ seed }) => seeds.includes(seed))) {
+      const described = await outcomeOf(loaded, program, bytes).then(
+        (outcome) => ({ outcome }),
+        (error) => ({ outcome: 'ERROR', detail: error.message.slice(0, 400) }),
+      );
+      outcomes.push({ seed: program.seed, level, ...described });
+    }
+    await loaded.then(
+      ({ dispose }) => dispose(),
+      () => {},
+    );
+  }
+  return outcomes;
+}
+
+export const isFailure = ({ outcome }) => outcome === outcome.toUpperCase();
