@@ -1,5 +1,5 @@
 // Lets a process on the test driver's bed look into the driver and steer it.
-import { createRequire } from 'node:module';
+import { loadKoffi } from '../../../dist/core/koffi.js';
 import { encodeSettings } from './settings.js';
 
 /** One control for each copy of the test driver in this process; none on another bed. */
@@ -58,9 +58,8 @@ class TestDriverControl {
   }
 
   #send(request, settings = {}) {
-    this.#control ??= createRequire(import.meta.url)('koffi')
-      .load(this.#path)
-      .func('const char *testDriverControl(const char *, const char *)');
+    // Through the package's loader, as koffi takes its settings only before the first library opens.
+    this.#control ??= loadKoffi().load(this.#path).func('const char *testDriverControl(const char *, const char *)');
     return JSON.parse(this.#control(request, encodeSettings(settings)));
   }
 }

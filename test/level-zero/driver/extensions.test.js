@@ -98,6 +98,7 @@ const dialects = {
   },
 };
 
+// The stable loader's parameter validation refuses the standard descriptor of a file.
 for (const [name, dialect] of Object.entries(dialects)) {
   driverTest(
     `${name} semaphores wait for one eventfd and signal another`,

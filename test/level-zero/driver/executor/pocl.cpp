@@ -33,6 +33,13 @@ void protect(const std::vector<Range>& ranges, int protection) {
   for (const Range& range : ranges) mprotect(range.pointer(), range.size, protection);
 }
 
+/// A Level Zero launch always has three axes. For get_work_dim, those at the end that are unused do not count.
+cl_uint dimensionsOf(const Grid& grid) {
+  cl_uint count = 3;
+  while (count > 1 && grid.global[count - 1] == 1 && grid.offset[count - 1] == 0) count--;
+  return count;
+}
+
 }  // namespace
 
 Pocl::Pocl() {
@@ -122,8 +129,8 @@ void Pocl::launch(Message& request, std::vector<Range>& opened) {
     arguments.push_back(setArgument(kernel.get(), arguments.size(), kind, request.takeList<std::string>()));
   }
   thread_local const cl_command_queue queue = CREATE(clCreateCommandQueueWithProperties, context, device, nullptr);
-  CALL(clEnqueueNDRangeKernel, queue, kernel.get(), 3, grid.offset.data(), grid.global.data(), grid.local.data(), 0,
-       nullptr, nullptr);
+  CALL(clEnqueueNDRangeKernel, queue, kernel.get(), dimensionsOf(grid), grid.offset.data(), grid.global.data(),
+       grid.local.data(), 0, nullptr, nullptr);
   CALL(clFinish, queue);
 }
 
