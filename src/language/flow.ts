@@ -110,6 +110,11 @@ export class Flow extends Builder {
     return cell;
   }
 
+  /** Computing a value can replace `state`, so `state.set(cell, compute())` would write to the old one. */
+  write(cell: Cell, value: Val): void {
+    this.state.set(cell, value);
+  }
+
   /** Ends the work-item with a fault unless `holds`. */
   check(holds: Value, site: FaultSite, detail: () => Value): void {
     if (!this.checked || (holds instanceof Constant && holds.value)) return;

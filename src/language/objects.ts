@@ -136,11 +136,11 @@ function getItem(flow: Flow, list: Literal, index: Num): Val {
 function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
   const fixed = fixedCell(list, index);
   if (fixed) {
-    flow.state.set(fixed, value);
+    flow.write(fixed, value);
     return;
   }
   for (const [cell, picked] of picks(flow, list, index))
-    flow.state.set(cell, flow.select(picked, value, readCell(flow, cell)));
+    flow.write(cell, flow.select(picked, value, readCell(flow, cell)));
 }
 
 export function getMember(flow: Flow, object: Val, key: Val): Val {
@@ -176,7 +176,7 @@ function detachReferences(flow: Flow, array: ArrayValue, replaced: ElementType):
   if (array.access === 'output') return;
   for (const [cell, held] of [...flow.state]) {
     const mayBeReplaced = held.kind === 'reference' && held.array === array && held.type.size <= replaced.size;
-    if (mayBeReplaced) flow.state.set(cell, snapshot(flow, held));
+    if (mayBeReplaced) flow.write(cell, snapshot(flow, held));
   }
 }
 
@@ -210,7 +210,7 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
       return UNDEFINED;
     }
     case 'object':
-      flow.state.set(cellOf(object, key), value);
+      flow.write(cellOf(object, key), value);
       return UNDEFINED;
     case 'reference':
       store(flow, object.array, ...fieldOf(flow, object, key), value);

@@ -54,7 +54,7 @@ export class Frame {
       return { binding, assigned: changes ? flow.assignments.of(binding) : undefined };
     });
     this.variables = new Map([...outer, ...cells.map((cell) => [cell.binding!, cell] as const)]);
-    for (const cell of cells) if (cell.binding!.hoisted) flow.state.set(cell, UNDEFINED);
+    for (const cell of cells) if (cell.binding!.hoisted) flow.write(cell, UNDEFINED);
     const result = work();
     for (const cell of cells) if (!cell.binding!.captured) flow.state.delete(cell);
     this.variables = outer;
@@ -81,7 +81,7 @@ export class Frame {
       value.site = { ...value.site, array: `${value.site.array} ${name.name}` };
       value.unnamed = false;
     }
-    this.flow.state.set(cell, this.#asHeldBy(cell, value));
+    this.flow.write(cell, this.#asHeldBy(cell, value));
   }
 
   assign(name: Identifier, value: Val): void {

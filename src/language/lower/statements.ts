@@ -97,7 +97,7 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
         const isInside = binary(flow, '<', index, getMember(flow, array, known('length')));
         flow.leaveIf(toCondition(flow, isInside), false, target.breaks);
         visit(index);
-        flow.state.set(counter, binary(flow, '+', index, known(1)));
+        flow.write(counter, binary(flow, '+', index, known(1)));
       },
     );
   });
