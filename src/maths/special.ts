@@ -85,7 +85,7 @@ export const tgamma = unary({ ...GAMMA_PARTS, expOfPair }, (k, x) => {
   return (x < 0 ? root * k.reflection(a) : root) * root;
 });
 
-export const lgamma = unary({ ...GAMMA_PARTS, log, log1p }, (k, x) => {
+export const lgamma = unary({ ...GAMMA_PARTS, log, log1p, logAsPair }, (k, x) => {
   const a = Math.abs(x);
   if (k.isPole(x)) return Infinity;
   if (a < k.stirlingFrom) {
@@ -93,8 +93,12 @@ export const lgamma = unary({ ...GAMMA_PARTS, log, log1p }, (k, x) => {
     return (k.rint(x) > 0 ? steps : -steps) - k.log1p(k.centralPart(x));
   }
   const { high, low } = k.stirling(a);
-  const size = high < Infinity ? high + low : a * Infinity;
-  return x < 0 ? k.log(Math.abs(k.reflection(a))) - size : size;
+  if (x < 0) {
+    // Near a pole the two logarithms nearly cancel.
+    const reflected = k.logAsPair(Math.abs(k.reflection(a)));
+    return reflected.high - high + (reflected.low - low);
+  }
+  return high < Infinity ? high + low : a * Infinity;
 });
 
 /** Zero at a pole. */
