@@ -45,7 +45,13 @@ class Geometry {
     this.builder = builder;
     this.facts = facts;
     this.type = small ? 'i32' : 'i64';
-    builder.func.entryPoint!.parameters.push({ kind: 'value', size: LaunchHeader.bytes, alignment: 8 });
+    const entryPoint = builder.func.entryPoint!;
+    const header = { kind: 'value', size: LaunchHeader.bytes, alignment: 8 } as const;
+    builder.func.entryPoint = {
+      ...entryPoint,
+      parameters: [...entryPoint.parameters, header],
+      sources: [...entryPoint.sources],
+    };
   }
 
   builtin(name: BuiltinName, axis: number): Value | undefined {
