@@ -11,7 +11,7 @@ const USAGE = `usage: node scripts/random-kernels.js [options]
   --save FILE         append the programs and PoCL's results to a file
   --replay FILE       run saved programs, which needs neither clang nor PoCL
   --show SEED         print a program's source`;
-const BATCH_SIZE = 10;
+const BATCH_SIZE = 20;
 
 const names = ['device', 'from', 'count', 'save', 'replay', 'show'];
 const { values: options } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });

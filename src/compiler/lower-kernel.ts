@@ -61,7 +61,7 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   boundBuiltins(func, { small: options.small, maxGroupSize: target.maxGroupSize, subgroupSize });
   if (signature) boundParameters(func, signature, options.small);
   widenSmallIntegers(func);
-  const precondition = signature && options.small && options.settle ? settleAtLaunch(func) : undefined;
+  const precondition = signature && options.small && options.settle ? settleAtLaunch(func, signature) : undefined;
   if (precondition) description.precondition = precondition;
   optimiseFunc(func);
 

@@ -1,12 +1,12 @@
 /** Expresses the least and greatest value of an integer in terms of a launch's sizes and arguments. */
-import { layOutParameters } from '../../core/parameters.js';
 import { type Fact, Facts, factsOf } from '../../ir/analysis/facts.js';
 import { checkAt } from '../../ir/analysis/loop-shape.js';
 import type { Ranges } from '../../ir/analysis/ranges.js';
 import { instructionsOf } from '../../ir/edit.js';
 import type { IncomingEdge } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, integerOf, Parameter, type Value } from '../../ir/ir.js';
-import { bitsOf, bytesOf } from '../../ir/types.js';
+import type { Operation } from '../../ir/operations.js';
+import { bitsOf } from '../../ir/types.js';
 import type { TermKind } from '../precondition.js';
 import { type Bound, isClosed, type Terms } from './terms.js';
 
@@ -18,6 +18,7 @@ const MAX_DEPTH = 40;
 /** Past this much work the rest is taken to be unknown, which keeps the time linear. */
 const MAX_STEPS = 20_000;
 
+const SHIFTS: ReadonlySet<Operation> = new Set(['add', 'sub', 'sext', 'zext']);
 const VARYING_BUILTINS: readonly string[] = ['globalId', 'localId', 'groupId'];
 const FIXED_BUILTINS: readonly string[] = ['globalSize', 'localSize', 'groupCount', 'globalOffset'];
 
@@ -27,7 +28,7 @@ export class Bounds {
   private readonly terms: Terms;
   /** Checks teach nothing here, as they are what is to be proved. */
   private readonly facts: Facts;
-  /** For each value, the sums and differences that start from it. A test of `i + 1` tells of `i` too. */
+  /** For each value, the sums, differences and extensions that start from it. A test of `i + 1` tells of `i` too. */
   private readonly shifts = new Map<Value, Instruction[]>();
   private readonly known = new Map<Block, Map<Value, Bound>>();
   private readonly parameters = new Map<Parameter, Bound>();
@@ -41,7 +42,7 @@ export class Bounds {
     this.facts = new Facts(ranges.graph, (block) => !checkAt(block));
     for (const instruction of instructionsOf(func.blocks)) {
       const { op, type, operands } = instruction;
-      if ((op !== 'add' && op !== 'sub') || type !== 'i64' || !this.facts.concern(instruction)) continue;
+      if (!SHIFTS.has(op) || type !== 'i64' || !this.facts.concern(instruction)) continue;
       this.shifts.set(operands[0], [...(this.shifts.get(operands[0]) ?? []).slice(0, 8), instruction]);
     }
   }
@@ -160,23 +161,27 @@ export class Bounds {
   }
 
   private refineByShifts(value: Value, bound: Bound, block: Block): Bound {
+    const shifts = bound.isFixed ? [] : (this.shifts.get(value) ?? []);
+    return shifts.reduce((result, shift) => this.refineByShift(result, shift, block) ?? result, bound);
+  }
+
+  private refineByShift(bound: Bound, shift: Instruction, block: Block): Bound | undefined {
     const { terms } = this;
-    let result = bound;
-    for (const shift of bound.isFixed ? [] : (this.shifts.get(value) ?? [])) {
-      const facts = this.facts.at(shift, block);
-      const distance = facts.length > 0 ? this.at(shift.operands[1], block) : undefined;
-      const moved = distance?.isFixed ? terms.arithmetic(shift.op as 'add' | 'sub', result, distance) : undefined;
-      if (moved)
-        result = terms.arithmetic(shift.op === 'add' ? 'sub' : 'add', this.refine(moved, facts, block), distance!)!;
-    }
-    return result;
+    const { op, operands } = shift;
+    const facts = this.facts.at(shift, block);
+    if (facts.length === 0) return undefined;
+    if (op === 'sext') return this.refine(bound, facts, block);
+    if (op === 'zext') return bound.openBelow ? undefined : this.refine(terms.atLeast(bound, 0), facts, block);
+    const distance = this.at(operands[1], block);
+    const moved = distance.isFixed ? terms.arithmetic(op as 'add' | 'sub', bound, distance) : undefined;
+    return moved && terms.arithmetic(op === 'add' ? 'sub' : 'add', this.refine(moved, facts, block), distance);
   }
 
   private defineParameter(parameter: Parameter): Bound {
     const { graph } = this.ranges;
     const { block } = parameter;
     const index = block.parameters.indexOf(parameter);
-    if (block === this.func.entry) return this.argument(parameter, index);
+    if (block === this.func.entry) return this.terms.argument(this.func, parameter) ?? this.fromRange(parameter);
     const arriving = (way: IncomingEdge) => {
       const arg = way.edge.args[index];
       return this.refine(this.at(arg, way.source), this.facts.along(arg, way), way.source);
@@ -212,7 +217,7 @@ export class Bounds {
 
   /** A half-open bound on a loop parameter that moves only one way. */
   private guessCounter(parameter: Parameter, start: Bound, next: Value): Bound | undefined {
-    if (!(next instanceof Instruction) || parameter.type !== 'i64') return undefined;
+    if (!(next instanceof Instruction)) return undefined;
     const { op, operands, block } = next;
     const step =
       operands[0] === parameter ? operands[1] : op === 'add' && operands[1] === parameter ? operands[0] : undefined;
@@ -230,17 +235,5 @@ export class Bounds {
     if (op === 'mul' || op === 'shl') return terms.counter(terms.atLeast(start, 0), true);
     const shrinks = op === 'lshr' || op === 'ashr' || op === 'udiv' || op === 'sdiv';
     return shrinks ? terms.either([terms.atLeast(start, 0), terms.number(0)]) : undefined;
-  }
-
-  private argument(parameter: Parameter, index: number): Bound {
-    const { parameters, sources } = this.func.entryPoint!;
-    const { parameter: position, offset } = sources[index];
-    if (parameters[position].kind !== 'value') return this.fromRange(parameter);
-    return this.terms.leaf(
-      'argument',
-      true,
-      layOutParameters(parameters).offsets[position] + offset,
-      bytesOf(parameter.type),
-    );
   }
 }

@@ -1,8 +1,8 @@
 /** Ids and sizes: those that others determine, and the ranges of the rest. */
-import type { Signature } from '../../core/signature.js';
+import type { ParameterRole, Signature } from '../../core/signature.js';
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions } from '../../ir/edit.js';
-import { Constant, type Func, type Range, type Value } from '../../ir/ir.js';
+import { Constant, type Func, type Parameter, type Range, type Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 
 const SMALL_LIMIT = 2 ** 31;
@@ -65,12 +65,15 @@ export function boundBuiltins(func: Func, { small, maxGroupSize, subgroupSize }:
   });
 }
 
+export function parametersWithRole(func: Func, signature: Signature, ...roles: ParameterRole['role'][]): Parameter[] {
+  const { sources } = func.entryPoint!;
+  return func.parameters.filter(
+    ({ type }, index) => type === 'i64' && roles.includes(signature.parameters[sources[index].parameter]?.role),
+  );
+}
+
 /** Records the ranges of the lengths and extents that a TypeScript kernel is given. */
 export function boundParameters(func: Func, signature: Signature, small: boolean): void {
   const range: Range = [0n, BigInt(small ? SMALL_LIMIT - 1 : Number.MAX_SAFE_INTEGER)];
-  for (const [index, { parameter }] of func.entryPoint!.sources.entries()) {
-    const role = signature.parameters[parameter]?.role;
-    if (func.parameters[index].type === 'i64' && (role === 'length' || role === 'extent'))
-      func.parameters[index].range = range;
-  }
+  for (const parameter of parametersWithRole(func, signature, 'length', 'extent')) parameter.range = range;
 }

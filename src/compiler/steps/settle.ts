@@ -2,35 +2,92 @@
  * Most bounds checks depend only on ids, sizes and scalar arguments, so a launch can decide them once. This step drops
  * those checks, computes their indices in 32 bits, and gives the precondition under which both are right.
  */
-import { I32, intersect, isWithin } from '../../ir/analysis/intervals.js';
+
+import type { Signature } from '../../core/signature.js';
+import { I32, isWithin } from '../../ir/analysis/intervals.js';
 import { boundsCheckAt, dropCheck } from '../../ir/analysis/loop-shape.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
-import { instructionsOf } from '../../ir/edit.js';
-import { type Func, Instruction, isResultOf, Parameter, type Range, type Value } from '../../ir/ir.js';
+import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
+import {
+  Constant,
+  type Func,
+  Instruction,
+  integerOf,
+  isResultOf,
+  Parameter,
+  type Range,
+  type Value,
+} from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { narrowByRange } from '../../ir/passes/narrow.js';
-import { reduce } from '../../ir/passes/optimise.js';
-import { operandOf, withConstant } from '../../ir/rules/rule.js';
+import { cleanUp, reduce } from '../../ir/passes/optimise.js';
+import { MAY_WRAP, NO_SIGNED_WRAP, operandOf, withConstant } from '../../ir/rules/rule.js';
+import { isInteger } from '../../ir/types.js';
 import type { Precondition } from '../precondition.js';
 import { Bounds } from './bounds.js';
-import { Assumptions, isClosed, Terms } from './terms.js';
+import { parametersWithRole } from './builtins.js';
+import { Assumptions, isClosed, type Order, Terms } from './terms.js';
 
 /** Every launch evaluates the terms, so nothing more is settled once there are this many. */
 const ENOUGH_TERMS = 400;
 
-const INDEX_ARITHMETIC: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'shl', 'select', 'smin', 'smax']);
+const INDEX_ARITHMETIC: ReadonlySet<Operation> = new Set([
+  'add',
+  'sub',
+  'mul',
+  'shl',
+  'select',
+  'smin',
+  'smax',
+  'sext',
+  'zext',
+]);
+
+/** The divisor itself, from under its extension and its guard against zero. */
+function bareDivisor(divisor: Value): Value {
+  const guarded =
+    isResultOf(divisor, 'select') && integerOf(divisor.operands[1]) === 1n ? divisor.operands[2] : divisor;
+  return operandOf(guarded, 'sext') ?? operandOf(guarded, 'zext') ?? guarded;
+}
 
 /** Rounding a quotient takes much code for divisors that are zero or negative, which an argument hardly ever is. */
-function findDivisorArguments(func: Func): Set<Parameter> {
+function assumePositiveDivisors(func: Func, terms: Terms): Order[] {
   const divisions = instructionsOf(func.blocks).filter(({ op }) => op === 'sdiv' || op === 'srem');
-  const divisors = divisions.map(
-    ({ operands: [, divisor] }) => operandOf(divisor, 'sext') ?? operandOf(divisor, 'zext') ?? divisor,
+  const divisors = new Set(divisions.map(({ operands }) => bareDivisor(operands[1])));
+  const positive = func.parameters.filter(
+    (parameter) => divisors.has(parameter) && (parameter.type === 'i32' || parameter.range),
   );
-  return new Set(
-    func.parameters
-      .filter((parameter) => parameter.type !== 'i64' || parameter.range)
-      .filter((parameter) => divisors.includes(parameter)),
-  );
+  for (const parameter of positive) parameter.range = [1n, I32[1]];
+  return positive.map((parameter) => terms.order(terms.number(0), terms.argument(func, parameter)!));
+}
+
+/** Few launches have a global offset, and few pad the grid along an axis that the kernel never looks at. */
+function assumePlainGrid(func: Func, extents: ReadonlySet<Value>, terms: Terms): Order[] {
+  const orders: Order[] = [];
+  const isBuiltin = (value: Value, name: string): value is Instruction =>
+    isResultOf(value, 'builtin') && value.attributes.name === name;
+  expandInstructions(func, (instruction) => {
+    const { attributes } = instruction;
+    if (!isBuiltin(instruction, 'globalOffset')) return undefined;
+    orders.push(terms.order(terms.leaf('globalOffset', true, attributes.axis!), terms.number(1)));
+    return new Constant('i64', 0);
+  });
+  cleanUp(func);
+
+  const uses = new Map<Value, number>();
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) uses.set(value, (uses.get(value) ?? 0) + 1);
+    });
+  }
+  expandInstructions(func, ({ op, operands: [id, extent] }) => {
+    if (op !== 'ult' || !isBuiltin(id, 'globalId') || uses.get(id) !== 1 || !extents.has(extent)) return undefined;
+    orders.push(
+      terms.order(terms.leaf('globalId', false, id.attributes.axis!), terms.argument(func, extent as Parameter)!),
+    );
+    return new Constant('bool', true);
+  });
+  return orders;
 }
 
 /** The indices of all accesses, the loop counters, and what those are computed from. */
@@ -43,7 +100,7 @@ function findIndexValues(func: Func, { graph }: Ranges): Set<Value> {
     values.add((withConstant(distance, 'shl') ?? withConstant(distance, 'mul'))?.variable ?? distance);
   }
   for (const value of values) {
-    if (value.type !== 'i64') continue;
+    if (!isInteger(value.type)) continue;
     if (value instanceof Instruction && INDEX_ARITHMETIC.has(value.op))
       for (const operand of value.operands) values.add(operand);
     if (!(value instanceof Parameter)) continue;
@@ -52,17 +109,15 @@ function findIndexValues(func: Func, { graph }: Ranges): Set<Value> {
   return values;
 }
 
-export function settleAtLaunch(func: Func): Precondition | undefined {
-  const divisors = findDivisorArguments(func);
-  for (const divisor of divisors) divisor.range = intersect(divisor.range ?? I32, [1n, I32[1]]);
+export function settleAtLaunch(func: Func, signature: Signature): Precondition | undefined {
+  const terms = new Terms();
+  const assumptions = new Assumptions();
+  assumptions.add(assumePlainGrid(func, new Set(parametersWithRole(func, signature, 'extent')), terms));
+  assumptions.add(assumePositiveDivisors(func, terms));
   reduce(func);
 
   const ranges = new Ranges(func);
-  const terms = new Terms();
   const bounds = new Bounds(func, ranges, terms);
-  const assumptions = new Assumptions();
-  for (const divisor of divisors) assumptions.add([terms.order(terms.number(0), bounds.at(divisor, func.entry))]);
-
   const settled = ranges.graph.order.filter((block) => {
     const check = boundsCheckAt(block);
     if (!check || assumptions.size > ENOUGH_TERMS) return false;
@@ -74,19 +129,19 @@ export function settleAtLaunch(func: Func): Precondition | undefined {
   });
 
   const narrow = new Map<Value, Range>();
+  const exact: Instruction[] = [];
   for (const value of findIndexValues(func, ranges)) {
-    if (
-      value.type !== 'i64' ||
-      !('block' in value) ||
-      isWithin(ranges.of(value), I32) ||
-      assumptions.size > ENOUGH_TERMS
-    )
-      continue;
+    if (!('block' in value) || assumptions.size > ENOUGH_TERMS) continue;
+    const mayWrap =
+      value instanceof Instruction && value.type === 'i32' && MAY_WRAP.has(value.op) && !value.attributes.noSignedWrap;
+    if (!mayWrap && (value.type !== 'i64' || isWithin(ranges.of(value), I32))) continue;
     const bound = bounds.at(value, value.block);
-    if (!isClosed(bound)) continue;
+    if (!isClosed(bound) || !bound.term.dependsOnLaunch) continue;
     assumptions.add(terms.fits(bound, 32));
-    narrow.set(value, I32);
+    if (mayWrap) exact.push(value);
+    else narrow.set(value, I32);
   }
+  for (const instruction of exact) instruction.attributes = NO_SIGNED_WRAP;
 
   // The checks still say much about the ranges, so the narrowing is planned before they go.
   narrowByRange(func, new Ranges(func, ranges.graph, narrow));

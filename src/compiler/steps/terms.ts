@@ -1,4 +1,7 @@
 /** Builds a `Precondition`. Where a rule holds only under a condition, the term that it makes requires that condition. */
+import { layOutParameters } from '../../core/parameters.js';
+import type { Func, Parameter } from '../../ir/ir.js';
+import { bytesOf } from '../../ir/types.js';
 import { EXACT_LIMIT, type Precondition, type Term, type TermKind } from '../precondition.js';
 
 /** What is known of an integer, for each launch. */
@@ -59,6 +62,15 @@ export class Terms {
     return closed(this.node(kind, ...operands), isFixed);
   }
 
+  /** Undefined where the function's parameter is not part of a value argument. */
+  argument(func: Func, parameter: Parameter): Bound | undefined {
+    const { parameters, sources } = func.entryPoint!;
+    const source = sources[func.parameters.indexOf(parameter)];
+    if (parameters[source.parameter].kind !== 'value') return undefined;
+    const offset = layOutParameters(parameters).offsets[source.parameter] + source.offset;
+    return this.leaf('argument', true, offset, bytesOf(parameter.type));
+  }
+
   fitting(bound: Bound, bits: number): Bound {
     return this.requiring(bound, ...this.fits(bound, bits));
   }
@@ -90,7 +102,8 @@ export class Terms {
   }
 
   unsigned(a: Bound, bits: number): Bound | undefined {
-    return isClosed(a) ? closed(this.node('unsigned', a.term, bits), a.isFixed) : undefined;
+    if (a.openBelow) return undefined;
+    return a.openAbove || a.grid ? this.atLeast(a, 0) : closed(this.node('unsigned', a.term, bits), a.isFixed);
   }
 
   extreme(kind: 'min' | 'max', a: Bound, b: Bound): Bound {

@@ -6,7 +6,7 @@ import { bitLength } from '../bigints.js';
 import { type Block, Constant, type Func, Instruction, integerOf, type Range, sameValue, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { UNSIGNED_FORMS } from '../rules/choices.js';
-import { lowMask, NO_SIGNED_WRAP, operandOf } from '../rules/rule.js';
+import { lowMask, MAY_WRAP, NO_SIGNED_WRAP, operandOf } from '../rules/rule.js';
 import { isInteger } from '../types.js';
 import { applyRewrites, planRewrites, type Rewrite } from './planned.js';
 
@@ -112,8 +112,6 @@ function plan(instruction: Instruction, ranges: Ranges): Rewrite | undefined {
   const [first, second = first] = operands;
   return RANGE_RULES[op]?.(instruction, ranges.at(first, block), ranges.at(second, block), ranges);
 }
-
-const MAY_WRAP: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'shl']);
 
 function markNoWrap(instruction: Instruction, ranges: Ranges): void {
   if (!MAY_WRAP.has(instruction.op) || instruction.attributes.noSignedWrap) return;

@@ -1,5 +1,5 @@
 import { Builder } from '../builder.js';
-import { rewriteInOrder } from '../edit.js';
+import { dropParameters, replaceUses, rewriteInOrder } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Attributes, Constant, type Func, type Instruction, NO_ATTRIBUTES, type Value } from '../ir.js';
 import { OPERATIONS, type OperationRule } from '../operations.js';
@@ -12,6 +12,23 @@ function attributeKey(attributes: Readonly<Attributes>): string {
   if (attributes === NO_ATTRIBUTES) return '';
   const { name, axis, space, slot, precision, noSignedWrap } = attributes;
   return [name, axis, space, slot, precision, noSignedWrap || undefined].filter((part) => part !== undefined).join();
+}
+
+/** Replaces each block parameter that gets the same arguments as an earlier one. */
+function mergeTwinParameters(func: Func, graph: FlowGraph, numberOf: (value: Value) => string): boolean {
+  const twins = new Map<Value, Value>();
+  for (const block of graph.order.slice(1).filter(({ parameters }) => parameters.length > 1)) {
+    const seen = new Map<string, Value>();
+    for (const [index, parameter] of block.parameters.entries()) {
+      const args = graph.incoming(block).map(({ edge }) => edge.args[index]);
+      const key = args.map((arg) => (arg === parameter ? 'itself' : numberOf(arg))).join();
+      if (seen.has(key)) twins.set(parameter, seen.get(key)!);
+      else seen.set(key, parameter);
+    }
+  }
+  if (twins.size === 0) return false;
+  replaceUses(func, twins);
+  return dropParameters(func, (parameter) => twins.has(parameter));
 }
 
 /** Replaces each pure instruction that repeats one which dominates it. */
@@ -27,9 +44,10 @@ export function numberValues(func: Func, graph = new FlowGraph(func)): boolean {
     return number;
   };
 
+  const merged = mergeTwinParameters(func, graph, numberOf);
   // In this order, an instruction that fails to dominate one block dominates no later block, and can be forgotten.
   const latest = new Map<string, Instruction>();
-  return rewriteInOrder(new Builder(func), graph.dominatorOrder(), (instruction) => {
+  const numbered = rewriteInOrder(new Builder(func), graph.dominatorOrder(), (instruction) => {
     if (instruction.effect !== 'pure') return undefined;
     const { op, type, attributes, block } = instruction;
     const operands = instruction.operands.map(numberOf);
@@ -40,4 +58,5 @@ export function numberValues(func: Func, graph = new FlowGraph(func)): boolean {
     latest.set(key, instruction);
     return undefined;
   });
+  return merged || numbered;
 }

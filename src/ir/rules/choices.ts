@@ -41,7 +41,7 @@ function ofExtensions(extension: 'sext' | 'zext'): Rule {
  */
 export const ofChosenConstants: Rule = ({ op, type, operands }, builder) => {
   const choice = operands.find((operand) => !(operand instanceof Constant));
-  if (!choice || !isResultOf(choice, 'select')) return undefined;
+  if (!choice || !isResultOf(choice, 'select') || type === 'i8' || type === 'i16') return undefined;
   const arms = choice.operands.slice(1).map((arm) => {
     const substituted = operands.map((operand) => (operand === choice ? arm : operand));
     return substituted.every((value) => value instanceof Constant) ? evaluate(op, type, substituted) : undefined;

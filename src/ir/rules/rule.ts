@@ -9,6 +9,7 @@ import { bitsOf, type Type } from '../types.js';
 export type Rule = (instruction: Instruction, builder: Builder) => Value | undefined;
 export type RuleTable = Partial<Record<Operation, readonly Rule[]>>;
 
+export const MAY_WRAP: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'shl']);
 export const NO_SIGNED_WRAP: Readonly<Attributes> = Object.freeze({ noSignedWrap: true });
 
 export function wrapping(noSignedWrap: boolean | undefined): Readonly<Attributes> {

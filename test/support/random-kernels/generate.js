@@ -124,13 +124,18 @@ class KernelWriter {
     return [...this.block({ ...place, labels: [...place.labels, label] }), `${label}:;`];
   }
 
-  /** A loop with two entries. */
+  /** A loop with two entries. PoCL crashes on those, so with `SINGLE_ENTRY` it is the same loop written with one. */
   tangle(place) {
-    const [fuel, top, middle] = ['fuel', 'top', 'middle'].map((prefix) => this.fresh(prefix));
+    const [fuel, skips, top, middle] = ['fuel', 'skips', 'top', 'middle'].map((prefix) => this.fresh(prefix));
     return braces('', [
-      `int ${fuel} = 0;`,
-      `if ${this.expressions.condition()} goto ${middle};`,
-      ...braces(`${top}:`, this.block(place)),
+      `int ${fuel} = 0, ${skips} = ${this.expressions.condition()};`,
+      '#ifdef SINGLE_ENTRY',
+      `${top}: if (${fuel} > 0 || !${skips})`,
+      '#else',
+      `if (${skips}) goto ${middle};`,
+      `${top}:`,
+      '#endif',
+      ...braces('', this.block(place)),
       ...braces(`${middle}:`, this.block(place)),
       `if (${fuel}++ < 3 && ${this.expressions.condition()}) goto ${top};`,
     ]);

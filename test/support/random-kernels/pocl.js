@@ -85,7 +85,7 @@ function serve({ programs, image }) {
         ['const char **', [programs.map(({ source }) => source).join('\n')]],
         NONE,
       );
-  call('clBuildProgram', built, word(1), device, ['str', '-w -cl-opt-disable'], NONE, NONE);
+  call('clBuildProgram', built, word(1), device, ['str', '-w -cl-opt-disable -DSINGLE_ENTRY'], NONE, NONE);
 
   for (const program of programs) {
     const kernel = create('clCreateKernel', built, ['str', program.name]);
