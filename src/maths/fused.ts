@@ -1,7 +1,7 @@
 /** A multiply-add that rounds once, for targets without one. */
 import { F64 } from './format.js';
 import { exactSum, Pair } from './pairs.js';
-import { partsOf, powerOfTwo, scaleAny } from './representation.js';
+import { clamp, partsOf, powerOfTwo, scale } from './representation.js';
 import { binary, byFormat, real, routine, unary } from './routine.js';
 
 /** Of the two f64 beside an inexact sum, the odd one. That keeps all that a later, coarser rounding needs to know. */
@@ -39,7 +39,7 @@ const fuseInRange = routine(
 
 /** For finite operands, none of them zero. They are scaled to where the product is near one. */
 const fuseScaled = routine(
-  { args: THREE_REALS, returns: real, use: { partsOf, powerOfTwo, scaleAny, fuseInRange } },
+  { args: THREE_REALS, returns: real, use: { partsOf, powerOfTwo, clamp, scale, fuseInRange } },
   (k, a, b, c) => {
     const [x, y, z] = [k.partsOf(Math.abs(a)), k.partsOf(Math.abs(b)), k.partsOf(Math.abs(c))];
     const exponent = x.exponent + y.exponent;
@@ -50,15 +50,22 @@ const fuseScaled = routine(
     const addend = k.copysign(z.significand, c) * k.powerOfTwo(Math.max(lead, -reach));
     const { high, low } = k.fuseInRange(k.copysign(x.significand, a), k.copysign(y.significand, b), addend);
     // A subnormal result is rounded a second time. That goes wrong only at a tie that the first rounding made.
-    const dropped = high - k.scaleAny(k.scaleAny(high, exponent), -exponent);
-    const wrongWay = Math.abs(dropped) === k.scaleAny(1, -1075 - exponent) && dropped * Math.sign(low) > 0;
-    return k.scaleAny(wrongWay ? high + dropped : high, exponent);
+    const shift = k.clamp(exponent, 2000);
+    const dropped = high - k.scale(k.scale(high, shift), -shift);
+    const halfStep = k.scale(1, k.clamp(-1075 - shift, 2000));
+    const wrongWay = Math.abs(dropped) === halfStep && dropped * Math.sign(low) > 0;
+    return k.scale(wrongWay ? high + dropped : high, shift);
   },
 );
 
 export const fma = byFormat(
   routine({ args: THREE_REALS, returns: real, use: { wideSumToOdd } }, (k, a, b, c) => {
-    return k.f32(k.wideSumToOdd(k.f64(a) * k.f64(b), c));
+    const product = k.f64(a) * k.f64(b);
+    const sum = product + c;
+    const rounded = k.f32(sum);
+    // Rounding twice goes wrong only where the first makes a tie, whose 28 lowest bits are zero.
+    const mayTie = k.i32(k.bitcast(k.i64, sum)) << 4 === 0 && k.f64(rounded) !== sum;
+    return mayTie ? k.f32(k.wideSumToOdd(product, c)) : rounded;
   }),
   routine({ args: THREE_REALS, returns: real, use: { fuseInRange, fuseScaled } }, (k, a, b, c) => {
     const product = a * b;

@@ -41,7 +41,10 @@ export const powerOfTwo = byFormat(
   unary({}, (k, n) => k.bitcast(k.f64, k.bitcast(k.i64, n + (k.shifter + k.maxExponent)) << 52n)),
 );
 
-/** `x * 2 ** n`, rounded once, for x near one and a whole n of up to twice the normal range. */
+/**
+ * `x * 2 ** n`, rounded once, for a whole n of up to twice the normal range. It takes two equal steps, and the first
+ * must not be rounded unless the result is zero, which holds for x near one.
+ */
 export const scale = byFormat(
   binary({}, (k, x, n) => {
     const both = k.bitcast(k.i32, n + (k.shifter + 2 * k.maxExponent));
@@ -75,14 +78,11 @@ export const isOdd = routine(
 /** Keeps x within `-limit` and `limit`, and passes NaN on. */
 export const clamp = binary({}, (k, x, limit) => k.atLeast(k.atMost(x, limit), -limit));
 
-/** `x * 2 ** n`, rounded once, for any x and any whole n. */
-export const scaleAny = binary({ partsOf, scale, clamp }, (k, x, n) => {
+export const ldexp = routine({ args: [real, i32], returns: real, use: { partsOf, scale, clamp } }, (k, x, n) => {
   const { significand, exponent } = k.partsOf(Math.abs(x));
   const scaled = k.scale(significand, k.clamp(exponent + n, k.binadeLimit));
   return Math.abs(exponent) < Infinity ? k.copysign(scaled, x) : x;
 });
-
-export const ldexp = routine({ args: [real, i32], returns: real, use: { scaleAny } }, (k, x, n) => k.scaleAny(x, n));
 
 export const logb = unary({ partsOf }, (k, x) => {
   const { significand, exponent } = k.partsOf(Math.abs(x));

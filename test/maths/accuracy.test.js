@@ -6,9 +6,9 @@ import { devices } from 'offlane';
 import { PI } from '../../scripts/maths/functions.js';
 import { APPROXIMATE } from './support/approximate.js';
 import { FORMATS, roundTo } from './support/formats.js';
-import { applyToRows, needing } from './support/instruction.js';
+import { applyToRows, constant, needing } from './support/instruction.js';
 import { Random } from './support/random.js';
-import { sweep, worstError } from './support/sweep.js';
+import { sampleRows, sweep, worstError, worstOf } from './support/sweep.js';
 
 const SAMPLES = 300;
 const { f16, f32, f64 } = FORMATS;
@@ -78,6 +78,17 @@ for (const device of devices()) {
     test('tan of f32 keeps its bound at every multiple of pi / 2 until past the short reduction', async () => {
       const rows = range(1, 10_000).map((n) => [Math.fround(PI.mul(n / 2).toNumber())]);
       assertWithin(await worstError(device, 'tan', f32, rows), APPROXIMATE.tan.bound);
+    });
+
+    test('pow and pown keep their bound and special cases with a constant exponent', async () => {
+      const bases = sampleRows({ operands: ['real'] }, f32, 100, 'bases');
+      for (const [name, type] of Object.entries({ pow: 'f32', pown: 'i32' })) {
+        for (const n of [-1, 2, 3, 4, 5]) {
+          const results = await applyToRows(device, { name, result: 'f32' }, ['f32'], bases, constant(type, n));
+          const rows = bases.map(([x]) => [x, n]);
+          assertWithin(worstOf(name, f32, rows, results), APPROXIMATE[name].bound);
+        }
+      }
     });
 
     for (const name of ['exp', 'log', 'sin', 'pow', 'rootn']) {

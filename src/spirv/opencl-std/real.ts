@@ -1,6 +1,6 @@
 /** The maths and common instructions. Those that take a few operations are expanded; the rest become `math`. */
 import type { Builder } from '../../ir/builder.js';
-import type { Value } from '../../ir/ir.js';
+import { Constant, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, type FloatType, integerOfBits, type Type } from '../../ir/types.js';
 import { limitsOf } from './convert.js';
@@ -24,7 +24,7 @@ import { storeLanes } from './memory.js';
 
 const LIBRARY_FUNCTIONS = `
   acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi cbrt cos cosh cospi erf erfc exp exp10 exp2 expm1
-  fmod hypot ldexp lgamma log log10 log1p log2 logb pow pown powr remainder rootn rsqrt sin sinh sinpi tan tanh tanpi tgamma`;
+  fmod hypot ldexp lgamma log log10 log1p log2 logb powr remainder rootn rsqrt sin sinh sinpi tan tanh tanpi tgamma`;
 
 /** Each has a `half_` and a `native_` form. */
 const APPROXIMATED = 'cos divide exp exp10 exp2 log log10 log2 powr recip rsqrt sin sqrt tan';
@@ -40,8 +40,8 @@ function library(name: string, type?: Type): LaneRule {
   return (builder, ...operands) => builder.math(name, type ?? operands[0].type, operands);
 }
 
-/** Keeps a product that made `x` from fusing into the sum, where it would not be rounded. */
-function strict(builder: Builder, op: 'fadd' | 'fsub', x: Value, y: Value): Value {
+/** Never fuses with the caller's operations, so that its operands and its result are rounded. */
+function strict(builder: Builder, op: 'fadd' | 'fsub' | 'fmul', x: Value, y: Value): Value {
   return builder.opWith(op, { precision: 'strict' }, x, y);
 }
 
@@ -60,8 +60,20 @@ function byMagnitude(tie: 'fmin' | 'fmax'): LaneRule {
   };
 }
 
+/** A square, cube or fourth power with a constant exponent is cheaper as a product, and well within the bound. */
+function power(name: string): LaneRule {
+  return (b, x, y) => {
+    const count = y instanceof Constant ? Number(y.value) : 0;
+    if (![2, 3, 4].includes(count)) return library(name)(b, x, y);
+    const square = strict(b, 'fmul', x, x);
+    return count === 2 ? square : strict(b, 'fmul', square, count === 3 ? x : square);
+  };
+}
+
 const EXACT_RULES: Record<string, LaneRule> = {
   ...Object.fromEntries(words(LIBRARY_FUNCTIONS).map((name) => [name, library(name)])),
+  pow: power('pow'),
+  pown: power('pown'),
   ilogb: library('ilogb', 'i32'),
   ceil: operation('ceil'),
   floor: operation('floor'),

@@ -1,7 +1,7 @@
 // Runs one SPIR-V instruction on a device, over columns of operands.
 import { fromF16Bits, toF16Bits } from 'offlane';
 import { SCALAR_TYPES } from '../../../dist/core/types.js';
-import { encodeInstruction, encodeModule, spirvVersion } from '../../../dist/spirv/encode.js';
+import { encodeFloat, encodeInstruction, encodeModule, spirvVersion } from '../../../dist/spirv/encode.js';
 import { BuiltIn, Capability, Decoration, Op, OpenclStd, StorageClass } from '../../../dist/spirv/generated/enums.js';
 
 const PHYSICAL_64 = 2;
@@ -16,6 +16,9 @@ export const column = (type, values, lanes = 1) => ({ type, values, lanes });
 
 /** Passes the address of the work-item's own element, or with `whole` that of the first. `values` is written back. */
 export const pointer = (type, values, { whole = false } = {}) => ({ type, values, lanes: 1, address: { whole } });
+
+/** Passes a constant of 32 bits. */
+export const constant = (type, value) => ({ type, word: isReal(type) ? encodeFloat(value, 32) : value });
 
 /** Passes the work-item's id. */
 export const INDEX = {};
@@ -60,15 +63,16 @@ class KernelWriter {
 
   laneAddresses({ type, lanes }, base, item) {
     const u64 = this.type('u64');
-    const constant = (value) => this.emit(Op.Constant, u64, [value, 0], this.declarations);
-    const first = this.emit(Op.IMul, u64, [item, constant(lanes)]);
+    const size = (value) => this.emit(Op.Constant, u64, [value, 0], this.declarations);
+    const first = this.emit(Op.IMul, u64, [item, size(lanes)]);
     return Array.from({ length: lanes }, (_, lane) => {
-      const index = this.emit(Op.IAdd, u64, [first, constant(lane)]);
+      const index = this.emit(Op.IAdd, u64, [first, size(lane)]);
       return this.emit(Op.PtrAccessChain, this.pointerType(type), [base, index]);
     });
   }
 
   read(operand, base, item) {
+    if (operand.word) return this.emit(Op.Constant, this.type(operand.type), [operand.word], this.declarations);
     if (operand.address) return operand.address.whole ? base : this.laneAddresses(operand, base, item)[0];
     const lanes = this.laneAddresses(operand, base, item).map((at) =>
       this.emit(Op.Load, this.type(operand.type), [at]),
