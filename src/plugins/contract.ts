@@ -63,6 +63,8 @@ export interface DeviceInfo {
   pciId?: number;
   architecture?: string;
   clockMHz?: number;
+  /** On the host: whether kernels run as WebAssembly, or as machine code from the system's C compiler. */
+  code?: 'wasm' | 'native';
 }
 
 export interface PoolOptions {

@@ -59,6 +59,8 @@ export interface Place {
 export interface Load extends Place {
   kind: 'load';
   target: Variable;
+  /** Another thread may change the memory, so the load is made each time. */
+  volatile?: boolean;
 }
 
 export interface Store extends Place {

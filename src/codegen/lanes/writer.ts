@@ -127,8 +127,8 @@ export class Writer {
     return { address, offset, stride: ELEMENT_BYTES[element], bytes: ELEMENT_BYTES[element] };
   }
 
-  load(target: Variable, place: Place): Variable {
-    this.add({ kind: 'load', target, ...place });
+  load(target: Variable, place: Place, volatile?: boolean): Variable {
+    this.add({ kind: 'load', target, volatile, ...place });
     return target;
   }
 

@@ -36,22 +36,23 @@ export class Accesses {
     const { address, offset } = splitOffset(instruction.operands[0]);
     const bytes = bytesOf(instruction.type);
     const target = variable(elementOf(instruction.type), true);
+    const { volatile } = instruction.attributes;
     if (isUniform(forms.shapeOf(instruction))) {
       // Loading into all lanes at once is cheaper than a splat. Whichever form goes unused is dropped later.
       const place: Place = { address: forms.base(address), offset, stride: 0, bytes };
-      const base = writer.load(variable(target.element, false), place);
-      const once = bytes < 4 || instruction.attributes.volatile;
+      const base = writer.load(variable(target.element, false), place, volatile);
+      const once = bytes < 4 || volatile;
       forms.define(instruction, { base, vector: once ? undefined : writer.load(target, place) });
       return;
     }
     const stride = this.nearStride(address);
     const gather = (): void => {
-      writer.load(target, { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes });
+      writer.load(target, { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes }, volatile);
     };
     if (stride === undefined) {
       gather();
     } else {
-      const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes });
+      const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes }, volatile);
       writer.usually(forms.guards(address), strided, forms.slowly(gather));
     }
     forms.define(instruction, { vector: target });

@@ -1,4 +1,4 @@
-import { MARGIN_BYTES } from '../../codegen/lanes/frame.js';
+import { MARGIN_BYTES, REACH_BYTES } from '../../codegen/lanes/frame.js';
 import { MOST_PAGES, PAGE_BYTES } from '../../codegen/wasm/binary.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
@@ -20,6 +20,11 @@ export class Heap {
   private readonly gaps: Span[] = [{ start: MARGIN_BYTES, bytes: HEAP_BYTES }];
   /** Memory from here on has never been handed out. */
   private untouched = MARGIN_BYTES;
+
+  /** An access that starts at or below this stays in mapped memory, and no proper one starts above it. */
+  get limit(): number {
+    return this.untouched + REACH_BYTES;
+  }
 
   get freeBytes(): number {
     return this.gaps.reduce((total, gap) => total + gap.bytes, 0);

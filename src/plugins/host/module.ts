@@ -1,8 +1,8 @@
-import type { CompiledKernel, CompiledModule } from '../../codegen/vector/module.js';
+import type { CompiledKernel } from '../../codegen/vector/module.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
 import type { DriverKernel, DriverModule } from '../contract.js';
 import { packBundle } from './bundle.js';
-import type { CodeKind } from './code-kinds.js';
+import type { Build, CodeKind } from './code-kinds.js';
 import type { Span } from './heap.js';
 import { HostKernel, type Variant } from './kernel.js';
 import type { Pool } from './pool.js';
@@ -14,15 +14,17 @@ export class HostModule implements DriverModule {
   private readonly pool: Pool;
   private readonly codeKind: CodeKind;
   private readonly source: ProgramSource;
-  private readonly compiled: CompiledModule<Executable>;
+  private readonly compiled: Build;
   private readonly data: Span;
   private readonly codes: number[] = [];
+  private readonly builds: Build[];
 
-  constructor(pool: Pool, codeKind: CodeKind, source: ProgramSource, compiled: CompiledModule<Executable>) {
+  constructor(pool: Pool, codeKind: CodeKind, source: ProgramSource, compiled: Build) {
     this.pool = pool;
     this.codeKind = codeKind;
     this.source = source;
     this.compiled = compiled;
+    this.builds = [compiled];
     this.kernelNames = compiled.kernels.map(({ description }) => description.name);
     this.signatureSource = source.images[0].bytes;
     this.data = this.placeData(compiled.data);
@@ -31,7 +33,9 @@ export class HostModule implements DriverModule {
   kernel(name: string): DriverKernel {
     const first = this.compiled.kernels[this.kernelNames.indexOf(name)];
     return new HostKernel(first.description, this.data.start, this.load(first), (options) => {
-      return this.load(this.codeKind.build(this.source, options).kernels[0]);
+      const variant = this.codeKind.build(this.source, options);
+      this.builds.push(variant);
+      return this.load(variant.kernels[0]);
     });
   }
 
@@ -46,6 +50,8 @@ export class HostModule implements DriverModule {
 
   destroy(): void {
     for (const code of this.codes) this.pool.unload(code);
+    // The threads of a lost pool may still be running the code.
+    if (!this.pool.loss) for (const build of this.builds) build.release?.();
     this.pool.heap.free(this.data);
   }
 

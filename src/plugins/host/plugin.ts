@@ -40,6 +40,7 @@ class HostDriver implements Driver {
       type: 'cpu',
       vendor: name.match(/AMD|Intel|Apple/)?.[0] ?? 'unknown',
       architecture: process.arch,
+      code: this.codeKind.name,
       discrete: false,
       computeUnits: this.threadCount,
       threadsPerComputeUnit: 1,

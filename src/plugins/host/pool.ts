@@ -36,6 +36,8 @@ export class Pool {
     this.threads = new Threads(heap, threadLimit, (cause) => this.lose(cause));
     this.control = this.threads.control;
     this.stream = new CommandStream((message) => this.threads.post(message));
+    // Node waits for its workers as it exits, and cannot interrupt one that is in native code.
+    process.on('exit', () => this.cancel(() => true));
   }
 
   /** Starts the first thread, so that it is ready by the time there is work. */

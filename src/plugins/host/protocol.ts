@@ -72,6 +72,8 @@ export const Word = {
   contextOffset: 16,
   privateOffset: 17,
   contextBytes: 18,
+  /** The highest address that native code may use. */
+  limit: 19,
   /** The part of the frame from `Frame.launch` on. */
   launch: 20,
 } as const;
@@ -84,8 +86,7 @@ export function runningMark(sequence: number): number {
 }
 
 /** Compiled code, in the form in which it crosses to a thread. */
-export type Executable =
-  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; library: string; symbol: string };
+export type Executable = { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint };
 
 /** Each is posted before the first command that needs it. */
 export type Message =
@@ -103,8 +104,6 @@ export interface ThreadData {
   frame: number;
   port: MessagePort;
   bulk: WebAssembly.Module;
-  /** Where koffi is to be found from. */
-  packageUrl: string;
 }
 
 /** A page of commands, seen in the three ways that commands need. */

@@ -94,6 +94,7 @@ export class HostQueue implements DriverQueue {
     words[at + Word.contextOffset] = contextOffset;
     words[at + Word.privateOffset] = privateOffset;
     words[at + Word.contextBytes] = needs.contextBytes;
+    words[at + Word.limit] = pool.heap.limit;
 
     const frame = at + Word.launch - Frame.launch / 4;
     for (let axis = 0; axis < 3; axis++) {

@@ -74,7 +74,7 @@ export class Threads {
     const frame = this.heap.allocate(FRAME_BYTES).start;
     const { control, bulk } = this;
     const index = this.threads.length;
-    const workerData: ThreadData = { index, control, memory, frame, port: port2, bulk, packageUrl: import.meta.url };
+    const workerData: ThreadData = { index, control, memory, frame, port: port2, bulk };
     for (const message of this.standing.values()) port.postMessage(message);
     // The flags of this process, such as --eval or a loader, are not for the worker.
     const worker = new Worker(new URL('./thread/main.js', import.meta.url), {

@@ -40,7 +40,6 @@ export class Mailbox {
       } else if (message.kind === 'load') {
         this.codes.set(message.id, { executable: message.executable });
       } else {
-        this.codes.get(message.id)?.entry?.release?.();
         this.codes.delete(message.id);
       }
     }

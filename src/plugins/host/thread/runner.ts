@@ -66,7 +66,7 @@ export class Runner {
     const end = firstGroup + groups;
     for (let next = firstGroup; next < end && Atomics.load(words, at + Word.cancelled) === 0; ) {
       this.fillFrame(words, at, next, end - next);
-      const status = entry.run();
+      const status = entry(words[at + Word.limit] >>> 0);
       if (status === Status.done) return;
       // Other work-items may go astray after one has failed a check. Then that is the cause to report.
       const checkFailed = frame[Frame.fault / 4] !== 0 && status !== Status.wildAccess && status !== Status.stopped;

@@ -1,0 +1,77 @@
+import { type Compute, ELEMENT_BYTES, type Literal, type Operand } from '../lanes/code.js';
+import type { Registers } from './registers.js';
+import { scalarExpression } from './scalars.js';
+import { type Expression, type Lanes, NEEDS_WIDE_LANES } from './vectors.js';
+
+function laneNumber(operand: Operand): number {
+  return Number((operand as Literal).value);
+}
+
+/** A strict multiply hides its result from later adds, and a strict add hides its operands from earlier multiplies. */
+function keptStrict({ op, precision }: Compute, operands: string[], apply: (operands: string[]) => string): string {
+  if (precision !== 'strict') return apply(operands);
+  if (op === 'fadd' || op === 'fsub') return apply(operands.map((operand) => `OPAQUE(${operand})`));
+  return op === 'fmul' || op === 'fdiv' ? `OPAQUE(${apply(operands)})` : apply(operands);
+}
+
+function scalarResult(registers: Registers, statement: Compute): string {
+  const { op, name, target, operands } = statement;
+  const [source] = operands;
+  if (op === 'extract') return registers.lane(source, laneNumber(operands[1]));
+  if (op === 'bits') {
+    const bitsFrom = (first: number) =>
+      `${registers.bits(registers.slice(source, first, registers.narrow))} << ${first}`;
+    return registers.firstLanes(source).map(bitsFrom).join(' | ');
+  }
+  const texts = operands.map((operand) => registers.scalar(operand));
+  return keptStrict(statement, texts, (given) => scalarExpression(name ?? op, source.element, target.element, given));
+}
+
+function applyToLanes(registers: Registers, statement: Compute, first: number, lanes: Lanes): string {
+  const { op, name, target, operands } = statement;
+  const slices = operands.map((operand) => registers.slice(operand, first, lanes));
+  const apply = (texts: string[]): string => {
+    const given = slices.map((slice, index): Expression => ({ ...slice, text: texts[index] }));
+    return lanes.apply(name ?? op, target.element, ...given).text;
+  };
+  return keptStrict(
+    statement,
+    slices.map(({ text }) => text),
+    apply,
+  );
+}
+
+/** The register of the result that starts at a lane. */
+function vectorResult(registers: Registers, statement: Compute, first: number): string {
+  const { op, target, operands } = statement;
+  const lanes = registers.lanesOf(target);
+  if (op === 'splat') {
+    const scalar = registers.scalar(operands[0]);
+    return (target.element === 'bool' ? registers.spread(scalar, lanes) : lanes.list(target.element, () => scalar))
+      .text;
+  }
+  if (op === 'expand') {
+    const mask = `(${registers.scalar(operands[0])} >> ${first})`;
+    if (lanes.set.maskRegisters) return lanes.as('bool', mask).text;
+    return lanes.as('bool', `(${lanes.list('i32', (lane) => `${2 ** lane}`).text} & ${mask}) != 0`).text;
+  }
+  if (op === 'insert') return registers.slice(operands[0], first, lanes).text;
+
+  const wide = NEEDS_WIDE_LANES.has(op) || operands.some(({ element }) => ELEMENT_BYTES[element] === 8);
+  if (lanes.wide || !wide) return applyToLanes(registers, statement, first, lanes);
+  const halves = [first, first + registers.wide.count].map((half) =>
+    applyToLanes(registers, statement, half, registers.wide),
+  );
+  const join = target.element === 'bool' ? 'JOIN_MASKS(low, high)' : `JOIN(${lanes.typeOf(target.element)}, low, high)`;
+  return `({ ${registers.wide.typeOf(target.element)} low = ${halves[0]}, high = ${halves[1]}; ${join}; })`;
+}
+
+export function emitCompute(registers: Registers, statement: Compute): string[] {
+  const { op, target, operands } = statement;
+  if (!target.vector) return [`${registers.name(target)} = ${scalarResult(registers, statement)};`];
+  const assign = (first: number) => `${registers.name(target, first)} = ${vectorResult(registers, statement, first)};`;
+  const lines = registers.firstLanes(target).map(assign);
+  if (op === 'insert')
+    lines.push(`${registers.lane(target, laneNumber(operands[1]))} = ${registers.scalar(operands[2])};`);
+  return lines;
+}

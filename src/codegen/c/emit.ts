@@ -1,0 +1,141 @@
+/** Writes lane code as C with vector types. The text is made of fixed words and numbers: no name from an image is in it. */
+import type { If, Label, LaneFunction, LaneProgram, Loop, Statement } from '../lanes/code.js';
+import { ENTRY_NAME, Status } from '../lanes/frame.js';
+import { findLifetimes } from '../lanes/walk.js';
+import { emitCompute } from './compute.js';
+import type { InstructionSet } from './instruction-sets.js';
+import { MemoryEmitter } from './memory.js';
+import { prelude } from './prelude.js';
+import { Registers } from './registers.js';
+
+/**
+ * `running` lies outside `memory`, and is cleared to stop the code. `isWanted` calls back into the thread's JavaScript, and
+ * gives 0 once that is being terminated.
+ */
+const PARAMETERS = 'u8 *memory, u32 frame, u32 limit, volatile i32 *running, int (*isWanted)(void)';
+const ARGUMENTS = 'memory, frame, limit, running, isWanted';
+
+/** A few milliseconds' worth in a tight loop. */
+const POLLS_BETWEEN_CALLS = 2 ** 20;
+
+export interface COptions {
+  set: InstructionSet;
+  /** Whether loops call `isWanted` now and then. It costs them a register. */
+  callsBack: boolean;
+}
+
+class FunctionEmitter {
+  private readonly func: LaneFunction;
+  private readonly prefix: string;
+  private readonly callsBack: boolean;
+  private readonly registers: Registers;
+  private readonly memory: MemoryEmitter;
+  private readonly labels = new Map<Label | Loop, string>();
+  private readonly declarations = new Map<Loop | undefined, string[]>();
+  private readonly lines: string[] = [];
+
+  constructor(func: LaneFunction, prefix: string, width: number, { set, callsBack }: COptions) {
+    this.func = func;
+    this.prefix = prefix;
+    this.callsBack = callsBack;
+    this.registers = new Registers(set, width, func.frame);
+    this.memory = new MemoryEmitter(this.registers);
+    // Zeroing a variable whose assignment can be skipped shows that no register need carry it round the loop.
+    for (const [variable, { loop, skippable }] of findLifetimes(func)) {
+      const declaration = this.registers.declare(variable, skippable);
+      if (!this.declarations.get(loop)?.push(declaration)) this.declarations.set(loop, [declaration]);
+    }
+  }
+
+  emit(head: string): string {
+    this.lines.push(`${head}(${PARAMETERS}) {`, `u32 polls = ${POLLS_BETWEEN_CALLS};`);
+    this.emitScope(undefined, this.func.body);
+    this.lines.push(`return ${Status.done};`, '}');
+    return this.lines.join('\n');
+  }
+
+  private emitScope(loop: Loop | undefined, body: readonly Statement[]): void {
+    for (const declaration of this.declarations.get(loop) ?? []) this.lines.push(declaration);
+    this.emitList(body);
+  }
+
+  private emitList(statements: readonly Statement[]): void {
+    for (const statement of statements) {
+      if (statement.kind === 'if') {
+        this.emitIf(statement);
+      } else if (statement.kind === 'loop') {
+        this.lines.push(`${this.labelOf(statement)}: {`);
+        this.emitScope(statement, statement.body);
+        this.lines.push('}');
+      } else {
+        this.lines.push(...this.linesOf(statement));
+      }
+    }
+  }
+
+  private emitIf({ conditions, whenAll, otherwise, expected }: If): void {
+    const tests = conditions.map((condition) => {
+      const test = this.registers.scalar(condition);
+      return expected === undefined ? test : `__builtin_expect(${test}, ${Number(expected)})`;
+    });
+    this.lines.push(`if (${tests.join(' && ')}) {`);
+    this.emitList(whenAll);
+    if (otherwise.length > 0) this.lines.push('} else {');
+    this.emitList(otherwise);
+    this.lines.push('}');
+  }
+
+  private linesOf(statement: Exclude<Statement, If | Loop>): string[] {
+    const { registers } = this;
+    switch (statement.kind) {
+      case 'compute':
+        return emitCompute(registers, statement);
+      case 'load':
+        return this.memory.load(statement);
+      case 'store':
+        return this.memory.store(statement);
+      case 'atomic':
+        return this.memory.atomic(statement);
+      case 'label':
+        return [`${this.labelOf(statement)}:;`];
+      case 'goto':
+        return [`goto ${this.labelOf(statement.target)};`];
+      case 'call':
+        return [`${registers.name(statement.target)} = ${this.prefix}${statement.callee}(${ARGUMENTS});`];
+      case 'return':
+        return [`return ${registers.scalar(statement.value)};`];
+      case 'fence':
+        return ['__atomic_thread_fence(__ATOMIC_SEQ_CST);'];
+      case 'poll': {
+        const stop = `return ${Status.stopped};`;
+        const callBack = `if (RARELY(--polls == 0)) { polls = ${POLLS_BETWEEN_CALLS}; if (!isWanted()) ${stop} }`;
+        return [`if (RARELY(!*running)) ${stop}`, ...(this.callsBack ? [callBack] : [])];
+      }
+      case 'sequence':
+        throw new Error('lane code must be tidied before it is emitted');
+    }
+  }
+
+  private labelOf(target: Label | Loop): string {
+    if (!this.labels.has(target)) this.labels.set(target, `place${this.labels.size}`);
+    return this.labels.get(target)!;
+  }
+}
+
+/** The symbol of a module's kernel. */
+export function symbolOf(index: number): string {
+  return `${ENTRY_NAME}${index}`;
+}
+
+/** One translation unit, which exports each program under `symbolOf` its index. */
+export function emitC(programs: readonly LaneProgram[], options: COptions): string {
+  const functions = programs.flatMap(({ functions, width }, kernel) => {
+    const prefix = `kernel${kernel}_region`;
+    return functions.map((func, index) => {
+      const isEntry = index === functions.length - 1;
+      const head = isEntry ? `int ${symbolOf(kernel)}` : `static __attribute__((noinline)) int ${prefix}${index}`;
+      return new FunctionEmitter(func, prefix, width, options).emit(head);
+    });
+  });
+  return [prelude(options.set), ...functions, ''].join('\n\n');
+}

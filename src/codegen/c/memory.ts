@@ -1,0 +1,133 @@
+/**
+ * Native code has none of WebAssembly's protection, so each address is compared with `limit` before it is used. The limit
+ * lies far enough inside the mapped memory for the offset and the lanes that may follow the address.
+ */
+import {
+  type Atomic,
+  ELEMENT_BYTES,
+  type Element,
+  type Load,
+  type Operand,
+  type Place,
+  type Store,
+} from '../lanes/code.js';
+import { Status } from '../lanes/frame.js';
+import type { Registers } from './registers.js';
+import { SCALAR_TYPES } from './scalars.js';
+
+const ATOMICS: Record<Exclude<Atomic['op'], 'load' | 'compareExchange'>, string> = {
+  add: 'fetch_add',
+  sub: 'fetch_sub',
+  and: 'fetch_and',
+  or: 'fetch_or',
+  xor: 'fetch_xor',
+  exchange: 'exchange_n',
+};
+
+function storedType(element: Element, bytes: number): string {
+  return bytes < 4 ? `u${8 * bytes}` : SCALAR_TYPES[element];
+}
+
+export class MemoryEmitter {
+  private readonly registers: Registers;
+
+  constructor(registers: Registers) {
+    this.registers = registers;
+  }
+
+  load(load: Load): string[] {
+    const { registers } = this;
+    const { target, address, offset, bytes, stride } = load;
+    const type = (load.volatile ? 'volatile ' : '') + storedType(target.element, bytes);
+    const lines = this.check(load);
+    if (!target.vector)
+      return [...lines, `${registers.name(target)} = AT(${type}, ${registers.scalar(address)}, ${offset});`];
+
+    const lanes = registers.lanesOf(target);
+    for (const first of registers.firstLanes(target)) {
+      let value: string;
+      if (address.vector || stride !== bytes || load.volatile) {
+        value = lanes.list(target.element, (lane) => this.laneAt(type, load, first + lane)).text;
+      } else if (bytes >= 4) {
+        value = this.laneAt(lanes.typeOf(target.element), load, first);
+      } else {
+        const small = this.laneAt(`v${type}`, load, first);
+        const code = lanes.set.assembly[`load ${bytes}`];
+        const extend = `({ vu32 made; __asm__("${code}" : "=v"(made) : "m"(${small})); made; })`;
+        value = code ? extend : `__builtin_convertvector(${small}, vu32)`;
+      }
+      lines.push(`${registers.name(target, first)} = ${value};`);
+    }
+    return lines;
+  }
+
+  store(store: Store): string[] {
+    const { registers } = this;
+    const { value, address, offset, bytes, stride, mask } = store;
+    const type = storedType(value.element, bytes);
+    const lines = this.check(store);
+    if (!value.vector)
+      return [...lines, `AT(${type}, ${registers.scalar(address)}, ${offset}) = ${registers.scalar(value)};`];
+    if (address.vector || stride !== bytes) {
+      const storeLane = (_: unknown, lane: number) =>
+        `${this.laneAt(type, store, lane)} = ${registers.lane(value, lane)};`;
+      return [...lines, ...Array.from({ length: registers.width }, storeLane)];
+    }
+
+    const lanes = registers.lanesOf(value);
+    const code = lanes.set.assembly[`store ${bytes}`];
+    for (const first of registers.firstLanes(value)) {
+      const { text } = registers.slice(value, first, lanes);
+      const place = this.laneAt(bytes < 4 ? `v${type}` : lanes.typeOf(value.element), store, first);
+      if (mask || (code && bytes < 4)) {
+        const active = lanes.as('bool', mask ? `${registers.scalar(mask)} >> ${first}` : '-1').text;
+        lines.push(`__asm__("${code}" : "+m"(${place}) : "v"(${text}), "Yk"(${active}));`);
+      } else {
+        lines.push(`${place} = ${bytes < 4 ? `__builtin_convertvector(${text}, v${type})` : text};`);
+      }
+    }
+    return lines;
+  }
+
+  atomic({ target, op, address, operands }: Atomic): string[] {
+    const { registers } = this;
+    const at = registers.scalar(address);
+    const result = registers.name(target);
+    const place = `(${SCALAR_TYPES[target.element]} *)(memory + ${at})`;
+    const [first, second] = operands.map((operand) => registers.scalar(operand));
+    const checks = [
+      `CHECK(${at});`,
+      `if (RARELY(${at} % ${ELEMENT_BYTES[target.element]})) return ${Status.wildAccess};`,
+    ];
+    if (op === 'load') return [...checks, `${result} = __atomic_load_n(${place}, __ATOMIC_SEQ_CST);`];
+    if (op === 'compareExchange')
+      return [...checks, `${result} = __sync_val_compare_and_swap(${place}, ${first}, ${second});`];
+    return [...checks, `${result} = __atomic_${ATOMICS[op]}(${place}, ${first}, __ATOMIC_SEQ_CST);`];
+  }
+
+  private laneAt(type: string, { address, offset, stride }: Place, lane: number): string {
+    const { registers } = this;
+    if (address.vector) return `AT(${type}, ${registers.lane(address, lane)}, ${offset})`;
+    return `AT(${type}, ${registers.scalar(address)}, ${offset + lane * stride})`;
+  }
+
+  private check({ address, stride }: Place): string[] {
+    if (address.vector) return this.checkLanes(address);
+    const at = this.registers.scalar(address);
+    if (at === 'frame') return [];
+    // Lanes that go downwards must not pass address zero.
+    return stride < 0
+      ? [`CHECK(${at});`, `CHECK(${at} - ${-stride * (this.registers.width - 1)}u);`]
+      : [`CHECK(${at});`];
+  }
+
+  private checkLanes(addresses: Operand): string[] {
+    const { registers } = this;
+    const lanes = registers.narrow;
+    return registers.firstLanes(addresses).map((first) => {
+      const limits = lanes.list('i32', () => 'limit');
+      const beyond = lanes.apply('ult', 'bool', limits, registers.slice(addresses, first, lanes));
+      return `if (RARELY(${registers.bits(beyond)})) return ${Status.wildAccess};`;
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import { Status } from '../lanes/frame.js';
+import type { InstructionSet } from './instruction-sets.js';
+
+/**
+ * Integers are held unsigned, so that they wrap. `v` types fill a register, `h` types are the halves that pair with 64-bit
+ * lanes, and `m32` and `m64` hold the conditions of one register's lanes.
+ */
+const TYPES = `
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+typedef int i32;
+typedef long long i64;
+typedef float f32;
+typedef double f64;
+#define VECTORS(T) \\
+  typedef T v##T __attribute__((vector_size(BYTES))); \\
+  typedef T h##T __attribute__((vector_size(BYTES / 2)));
+VECTORS(u32) VECTORS(i32) VECTORS(f32) VECTORS(u64) VECTORS(i64) VECTORS(f64)
+typedef u8 vu8 __attribute__((vector_size(BYTES / 4)));
+typedef u16 vu16 __attribute__((vector_size(BYTES / 2)));
+`;
+
+const MEMORY = `
+#define RARELY(x) __builtin_expect(!!(x), 0)
+#define AT(T, address, offset) (((struct __attribute__((packed, may_alias)) { T it; } *)(memory + (address) + (offset)))->it)
+#define CHECK(address) if (RARELY((address) > limit)) return ${Status.wildAccess}
+#define CAST(T, x) (((union { __typeof__(x) from; T to; }){ x }).to)
+`;
+
+const SHUFFLED_HALVES = `
+#define LOW(H, v) __builtin_shufflevector(v, v, LOW_LANES)
+#define HIGH(H, v) __builtin_shufflevector(v, v, HIGH_LANES)
+#define JOIN(V, low, high) __builtin_shufflevector(low, high, LOW_LANES, HIGH_LANES)
+`;
+
+/** For gcc before 12. */
+const PUNNED_HALVES = `
+#define LOW(H, v) (((union { __typeof__(v) whole; H half[2]; }){ v }).half[0])
+#define HIGH(H, v) (((union { __typeof__(v) whole; H half[2]; }){ v }).half[1])
+#define JOIN(V, low, high) (((union { __typeof__(low) half[2]; V whole; }){ { low, high } }).whole)
+`;
+
+const MASK_REGISTERS = `
+typedef u16 m32;
+typedef u8 m64;
+#define LOW_MASK(m) ((m64)(m))
+#define HIGH_MASK(m) ((m64)((m) >> 8))
+#define JOIN_MASKS(low, high) ((m32)((low) | (high) << 8))
+`;
+
+const MASK_VECTORS = `
+typedef vi32 m32;
+typedef vi64 m64;
+#define LOW_MASK(m) __builtin_convertvector(LOW(hi32, m), m64)
+#define HIGH_MASK(m) __builtin_convertvector(HIGH(hi32, m), m64)
+#define JOIN_MASKS(low, high) JOIN(m32, __builtin_convertvector(low, hi32), __builtin_convertvector(high, hi32))
+`;
+
+/** An empty instruction that the compiler cannot see through, so that it cannot fuse a multiply with an add. */
+const OPAQUE = `
+#if defined(__x86_64__)
+#define FLOAT_REGISTER "+v"
+#elif defined(__aarch64__)
+#define FLOAT_REGISTER "+w"
+#else
+#define FLOAT_REGISTER "+m"
+#endif
+#define OPAQUE(x) ({ __auto_type held = (x); __asm__("" : FLOAT_REGISTER(held)); held; })
+`;
+
+export function prelude({ vectorBytes, maskRegisters }: InstructionSet): string {
+  const half = Array.from({ length: vectorBytes / 8 }, (_, lane) => lane);
+  return [
+    `#define BYTES ${vectorBytes}`,
+    `#define LOW_LANES ${half.join(', ')}`,
+    `#define HIGH_LANES ${half.map((lane) => lane + half.length).join(', ')}`,
+    TYPES,
+    MEMORY,
+    '#if defined(__clang__) || __GNUC__ >= 12',
+    SHUFFLED_HALVES,
+    '#else',
+    PUNNED_HALVES,
+    '#endif',
+    maskRegisters ? MASK_REGISTERS : MASK_VECTORS,
+    OPAQUE,
+  ].join('\n');
+}

@@ -1,0 +1,105 @@
+/** Finds the system's C compiler, and runs it. */
+import { spawnSync } from 'node:child_process';
+import { accessSync, constants, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { OffloadError } from '../../core/error.js';
+import type { InstructionSetName } from './instruction-sets.js';
+
+export interface Toolchain {
+  path: string;
+  instructionSet: InstructionSetName;
+  /** Changes when the compiler or the processor does, and so keeps their builds apart in the cache. */
+  identity: string;
+}
+
+/**
+ * The flags name an instruction set rather than this processor, so that a cached build is right wherever its set is found.
+ * The features are those of /proc/cpuinfo.
+ */
+const INSTRUCTION_SETS: Record<InstructionSetName, { features: string[]; flags: string[] }> = {
+  avx512: {
+    features: ['avx512f', 'avx512cd', 'avx512dq', 'avx512bw', 'avx512vl', 'avx2', 'fma', 'bmi1', 'bmi2', 'abm'],
+    flags: ['-march=skylake-avx512', '-mtune=generic', '-mprefer-vector-width=512'],
+  },
+  avx2: {
+    features: ['avx2', 'fma', 'bmi1', 'bmi2', 'abm', 'movbe', 'f16c'],
+    flags: ['-march=haswell', '-mtune=generic'],
+  },
+  portable: { features: [], flags: [] },
+};
+
+const FLAGS = [
+  '-O2',
+  '-std=gnu11',
+  '-w',
+  '-pipe',
+  '-fPIC',
+  '-shared',
+  '-fno-strict-aliasing',
+  '-ffp-contract=fast',
+  '-fno-math-errno',
+];
+const COMPILER_NAMES = ['cc', 'gcc', 'clang'];
+const MOST_BUILD_MS = 300_000;
+
+function bestInstructionSet(): InstructionSetName {
+  if (process.arch !== 'x64' || process.platform !== 'linux') return 'portable';
+  let features: Set<string>;
+  try {
+    features = new Set(
+      readFileSync('/proc/cpuinfo', 'latin1')
+        .match(/^flags.*/m)?.[0]
+        .split(/\s+/),
+    );
+  } catch {
+    return 'portable';
+  }
+  const names = Object.keys(INSTRUCTION_SETS) as InstructionSetName[];
+  return names.find((name) => INSTRUCTION_SETS[name].features.every((feature) => features.has(feature)))!;
+}
+
+function identityOf(path: string): string | undefined {
+  try {
+    accessSync(path, constants.X_OK);
+    const status = statSync(path);
+    return status.isFile() ? `${status.size} ${status.mtimeMs}` : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The compilers to try, best first: the one that is named, or the usual ones. The working folder is never searched. */
+export function findToolchains(named: string | undefined): Toolchain[] {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
+  const pathsOf = (name: string): string[] => (isAbsolute(name) ? [name] : folders.map((folder) => join(folder, name)));
+  const instructionSet = bestInstructionSet();
+  return (named ? [named] : COMPILER_NAMES).flatMap((name) => {
+    const path = pathsOf(name).find(identityOf);
+    return path ? [{ path, instructionSet, identity: identityOf(path)! }] : [];
+  });
+}
+
+/** Runs `use` with a path in a new folder that only this user can reach, and then removes the folder. */
+export function withLibraryPath<Result>(use: (path: string) => Result): Result {
+  const folder = mkdtempSync(join(tmpdir(), 'offlane-'));
+  try {
+    return use(join(folder, 'kernels.so'));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Gives the bytes of a shared library. */
+export function compileC({ path, instructionSet }: Toolchain, text: string): Uint8Array {
+  return withLibraryPath((output) => {
+    const args = [...FLAGS, ...INSTRUCTION_SETS[instructionSet].flags, '-x', 'c', '-', '-o', output, '-lm'];
+    const { status, stderr, error } = spawnSync(path, args, { input: text, encoding: 'utf8', timeout: MOST_BUILD_MS });
+    if (status === 0) return new Uint8Array(readFileSync(output));
+    throw new OffloadError(
+      'BUILD_FAILED',
+      `Cannot build native code: ${path} failed. Set OFFLANE_HOST_CODE=wasm to do without a C compiler.`,
+      { log: stderr?.slice(0, 4000) || error?.message },
+    );
+  });
+}
