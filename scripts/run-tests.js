@@ -16,7 +16,8 @@ const paths = args.filter((arg) => !arg.startsWith('--'));
 const files = (paths.length > 0 ? paths : ['test']).flatMap(testFiles);
 // The tests start with an empty cache of built programs, and leave the user's own alone.
 const cache = mkdtempSync(join(tmpdir(), 'offlane-cache-'));
-const env = { ...process.env, OFFLANE_CACHE: cache };
+// They build thousands of small kernels, so only test/host/native.test.js waits for a C compiler, unless asked.
+const env = { OFFLANE_HOST_CODE: 'wasm', ...process.env, OFFLANE_CACHE: cache };
 const { status } = spawnSync(process.execPath, ['--test', ...flags, ...files], { stdio: 'inherit', env });
 rmSync(cache, { recursive: true, force: true });
 process.exitCode = status ?? 1;
