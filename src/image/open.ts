@@ -2,6 +2,7 @@
 import { OffloadError } from '../core/error.js';
 import { copyAsLittleEndian, isSpirv } from '../spirv/read.js';
 import { reflect } from '../spirv/reflect.js';
+import { repair } from '../spirv/repair.js';
 import { isElf, readElf } from './elf.js';
 import type { Image } from './image.js';
 import { describeUnusable } from './mistakes.js';
@@ -28,6 +29,19 @@ function unpack(bytes: Uint8Array): { format: string; payloads: Payload[] } | un
   return payloads.length > 0 ? { format: 'ELF file', payloads } : undefined;
 }
 
+function validCopy(spirv: Uint8Array): Uint8Array {
+  const copy = copyAsLittleEndian(spirv);
+  try {
+    reflect(copy);
+    return copy;
+  } catch (error) {
+    const mended = error instanceof OffloadError && error.code === 'INVALID_IMAGE' && repair(copy);
+    if (!mended) throw error;
+    reflect(mended);
+    return mended;
+  }
+}
+
 class Search {
   private readonly claims: Claims;
   /** Payloads may overlap, and so hold far more than their container. Sound ones never use this up. */
@@ -44,11 +58,7 @@ class Search {
       throw new OffloadError('INVALID_IMAGE', `Containers are nested more than ${MOST_NESTING} deep.`);
     }
     if (this.bytesLeft < 0) throw new OffloadError('INVALID_IMAGE', "A container's images overlap.");
-    if (isSpirv(bytes)) {
-      const copy = copyAsLittleEndian(bytes);
-      reflect(copy);
-      return [{ format: 'spirv', bytes: copy, options }];
-    }
+    if (isSpirv(bytes)) return [{ format: 'spirv', bytes: validCopy(bytes), options }];
     const container = unpack(bytes);
     if (container) return this.choose(container.format, container.payloads, options, depth);
     const copy = new Uint8Array(bytes);

@@ -70,9 +70,7 @@ export const OPENCL_RULES = rulesFor(OpenclStd, [
   ['fract modf sincos', rule(floats, [same, both(pointerTo(same), writable)])],
   ['frexp lgamma_r', rule(floats, [same, both(pointerTo(exponents), writable)])],
   ['remquo', rule(floats, [same, same, both(pointerTo(exponents), writable)])],
-  // clang leaves the exponent of ldexp(vector, int) as a scalar.
-  ['ldexp', rule(floats, [same, either(exponents, int32)])],
-  ['pown rootn', rule(floats, [same, exponents])],
+  ['ldexp pown rootn', rule(floats, [same, exponents])],
   ['ilogb', rule(exponents, [both(floats, asMany)])],
   ['nan', rule(floats, [matchingInts])],
 

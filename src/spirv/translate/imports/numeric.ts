@@ -27,7 +27,7 @@ const RELATIONS: Readonly<Record<string, number>> = {
 
 const ON_FLOATS: Readonly<Record<string, string>> = { min: 'fmin_common', max: 'fmax_common', clamp: 'fclamp' };
 /** These take a scalar in the place of a vector. */
-const SPREADING = /^(f?min|f?max|clamp|mix|step|smoothstep)$/;
+const SPREADING = /^(f?min|f?max|clamp|mix|step|smoothstep|ldexp)$/;
 
 export function roundingIn(suffixes: string): number | undefined {
   return lookUp(FPRoundingMode, /_(rt[ezpn])/.exec(suffixes)?.[1].toUpperCase() ?? '');

@@ -48,7 +48,7 @@ function pointerArg(call: BuiltinCall, index: number): { storage: number; pointe
   return type;
 }
 
-/** Producers that have lost a pointer's type declare these functions with pointers to bytes. */
+/** clang may declare these functions with pointers to bytes, having lost the pointee's type. */
 function pointerToType(call: BuiltinCall, index: number, pointee: SpirvType): number {
   return call.perform(Op.Bitcast, pointerType(pointerArg(call, index).storage, pointee), call.arg(index));
 }

@@ -1,0 +1,169 @@
+/**
+ * Mends the invalid instructions that LLVM's two producers are known to emit for ordinary OpenCL C. Each has only one
+ * possible meaning. Nothing here has been validated, so every look-up allows for anything, and the result is validated.
+ */
+import { encodeModule, reencode } from './encode.js';
+import { Capability, Op, OpenclStd } from './generated/enums.js';
+import { nameOf } from './names.js';
+import { OPENCL_SET } from './operands.js';
+import { readBinary, readString, type SpirvBinary, type SpirvInstruction } from './read.js';
+
+type Instruction = Omit<SpirvInstruction, 'position'>;
+
+/** Their numbers in Khronos's register of generators. */
+const LLVM_TRANSLATOR = 6;
+const LLVM_BACKEND = 43;
+
+const MISSING: Instruction = { opcode: Op.Nop, type: 0, result: 0, operands: [] };
+
+class Editor {
+  bound: number;
+  readonly capabilities = new Set<number>();
+  /** They go after the module's own. */
+  readonly declarations: Instruction[] = [];
+  /** They go before the instruction that is being mended. */
+  readonly preparation: Instruction[] = [];
+  private readonly definitions = new Map<number, Instruction>();
+  private readonly declared = new Map<string, number>();
+
+  constructor({ bound, instructions }: SpirvBinary) {
+    this.bound = bound;
+    for (const instruction of instructions) {
+      const { opcode, type, result, operands } = instruction;
+      if (result) this.definitions.set(result, instruction);
+      if (opcode >= Op.TypeVoid && opcode <= Op.TypePointer) this.declared.set([opcode, type, operands].join(), result);
+    }
+  }
+
+  definition(id: number): Instruction {
+    return this.definitions.get(id) ?? MISSING;
+  }
+
+  typeOf(value: number): Instruction {
+    return this.definition(this.definition(value).type);
+  }
+
+  /** The id of a vector type's component type. Any other type is its own. */
+  componentOf(type: Instruction): number {
+    return type.opcode === Op.TypeVector ? type.operands[0] : type.result;
+  }
+
+  declare(opcode: number, type: number, ...operands: number[]): number {
+    const key = [opcode, type, operands].join();
+    if (!this.declared.has(key)) this.declared.set(key, this.add(this.declarations, opcode, type, operands));
+    return this.declared.get(key)!;
+  }
+
+  prepare(opcode: number, type: number, ...operands: number[]): number {
+    return this.add(this.preparation, opcode, type, operands);
+  }
+
+  private add(list: Instruction[], opcode: number, type: number, operands: number[]): number {
+    list.push({ opcode, type, result: this.bound, operands });
+    return this.bound++;
+  }
+}
+
+/** Gives new operands, or undefined if the instruction does not have the fault. */
+type Repair = (instruction: Instruction, editor: Editor) => number[] | undefined;
+
+/** clang 22 gives the null event an operand. */
+const nullEvent: Repair = ({ type, operands }, editor) => {
+  return operands.length === 1 && editor.definition(type).opcode === Op.TypeEvent ? [] : undefined;
+};
+
+/** clang 22 passes OpenCL C's `any` and `all` their integers, whose sign bits are meant. */
+const signsOfIntegers: Repair = ({ type, operands: [vector] }, editor) => {
+  const integers = editor.typeOf(vector);
+  const isFaulty = integers.opcode === Op.TypeVector && editor.definition(integers.operands[0]).opcode === Op.TypeInt;
+  if (!isFaulty) return undefined;
+  const bools = editor.declare(Op.TypeVector, 0, type, integers.operands[1]);
+  return [editor.prepare(Op.SLessThan, bools, vector, editor.declare(Op.ConstantNull, integers.result))];
+};
+
+/** clang 22 at -O0 turns a narrowing and a widening into a mask, and forgets to convert the operand. */
+const maskOfOtherWidth: Repair = ({ type, operands: [value, mask] }, editor) => {
+  const isMask = editor.definition(mask).opcode === Op.Constant && editor.definition(mask).type === type;
+  const isFaulty = isMask && editor.typeOf(value).opcode === Op.TypeInt && editor.typeOf(value).result !== type;
+  return isFaulty ? [editor.prepare(Op.UConvert, type, value), mask] : undefined;
+};
+
+/** Both take a constant address as bytes past a variable, and forget to cast the variable to bytes. */
+const byteOffset: Repair = ({ type, operands: [opcode, base, ...indexes] }, editor) => {
+  if (opcode !== Op.PtrAccessChain && opcode !== Op.InBoundsPtrAccessChain) return undefined;
+  const isByte = ({ opcode, operands }: Instruction) => opcode === Op.TypeInt && operands[0] === 8;
+  const pointee = editor.definition(editor.typeOf(base).operands[1]);
+  const isZero = ({ opcode, operands }: Instruction) =>
+    opcode === Op.ConstantNull || operands.every((word) => word === 0);
+  const overBytes = indexes.length === 2 && pointee.opcode === Op.TypeArray && isZero(editor.definition(indexes[0]));
+  const reached = overBytes ? editor.definition(pointee.operands[0]) : pointee;
+  const givesBytes = isByte(editor.definition(editor.definition(type).operands[1]));
+  if (!givesBytes || isByte(reached) || (indexes.length !== 1 && !overBytes)) return undefined;
+  return [opcode, editor.prepare(Op.SpecConstantOp, type, Op.Bitcast, base), indexes.at(-1)!];
+};
+
+/** clang 22 gives a vector load or store a local array, in the place of a pointer to an element. */
+function castArray({ type, operands }: Instruction, editor: Editor, name: string): number[] | undefined {
+  const isStore = name.startsWith('vstore');
+  const index = isStore ? 4 : 3;
+  const { opcode, operands: pointer } = editor.typeOf(operands[index]);
+  if (opcode !== Op.TypePointer || editor.definition(pointer[1]).opcode !== Op.TypeArray) return undefined;
+  let element = editor.componentOf(isStore ? editor.typeOf(operands[2]) : editor.definition(type));
+  if (name.includes('half')) {
+    editor.capabilities.add(Capability.Float16Buffer);
+    element = editor.declare(Op.TypeFloat, 0, 16);
+  }
+  const cast = editor.prepare(Op.Bitcast, editor.declare(Op.TypePointer, 0, pointer[0], element), operands[index]);
+  return operands.with(index, cast);
+}
+
+/** clang 22 leaves the exponent of `ldexp(vector, int)` a scalar. */
+function spreadExponent({ type, operands }: Instruction, editor: Editor): number[] | undefined {
+  const { opcode, operands: vector } = editor.definition(type);
+  const exponent = editor.typeOf(operands[3]);
+  if (opcode !== Op.TypeVector || !(vector[1] <= 16) || exponent.opcode !== Op.TypeInt) return undefined;
+  const exponents = editor.declare(Op.TypeVector, 0, exponent.result, vector[1]);
+  return operands.with(3, editor.prepare(Op.CompositeConstruct, exponents, ...Array(vector[1]).fill(operands[3])));
+}
+
+const openclOperands: Repair = (instruction, editor) => {
+  const [set, number] = instruction.operands;
+  if (readString(editor.definition(set).operands, 0) !== OPENCL_SET) return undefined;
+  const name = nameOf(OpenclStd, number);
+  if (name === 'ldexp') return spreadExponent(instruction, editor);
+  return /^v(load|store)/.test(name) ? castArray(instruction, editor, name) : undefined;
+};
+
+const REPAIRS: Readonly<Record<number, Repair | undefined>> = {
+  [Op.ConstantNull]: nullEvent,
+  [Op.Any]: signsOfIntegers,
+  [Op.All]: signsOfIntegers,
+  [Op.BitwiseAnd]: maskOfOtherWidth,
+  [Op.SpecConstantOp]: byteOffset,
+  [Op.ExtInst]: openclOperands,
+};
+
+/** Gives the mended module, or undefined if it has none of the known faults. */
+export function repair(bytes: Uint8Array): Uint8Array | undefined {
+  const binary = readBinary(bytes);
+  const producer = binary.generator >>> 16;
+  if (producer !== LLVM_TRANSLATOR && producer !== LLVM_BACKEND) return undefined;
+  const editor = new Editor(binary);
+  let isMended = false;
+  const instructions = binary.instructions.flatMap((instruction) => {
+    const operands = REPAIRS[instruction.opcode]?.(instruction, editor);
+    isMended ||= operands !== undefined;
+    return operands ? [...editor.preparation.splice(0), { ...instruction, operands }] : [instruction];
+  });
+  if (!isMended) return undefined;
+
+  const capabilities = [...editor.capabilities].map((each) => ({
+    ...MISSING,
+    opcode: Op.Capability,
+    operands: [each],
+  }));
+  const firstFunction = instructions.findIndex(({ opcode }) => opcode === Op.Function);
+  const [before, after] = [instructions.slice(0, firstFunction), instructions.slice(firstFunction)];
+  const all = [...capabilities, ...before, ...editor.declarations, ...after];
+  return encodeModule({ ...binary, bound: editor.bound }, all.map(reencode));
+}
