@@ -1,7 +1,7 @@
 /** The values of constants, and the operations of `OpSpecConstantOp` on them. */
 import { fromF16Bits, toF16Bits } from '../core/half.js';
 import { Op } from './generated/enums.js';
-import { type CompositeType, elementOf, lanesOf, memberCount, memberOf, type SpirvType } from './types.js';
+import { type CompositeType, lanesOf, memberCount, memberOf, type SpirvType, widthOf } from './types.js';
 
 /** A place in a variable of the module. */
 export interface Address {
@@ -38,10 +38,6 @@ function floatToBits(value: number, width: number): bigint {
   if (width === 32) scratch.setFloat32(0, value, true);
   else scratch.setFloat64(0, value, true);
   return BigInt.asUintN(width, scratch.getBigUint64(0, true));
-}
-
-function widthOf(type: SpirvType): number {
-  return type.kind === 'bool' ? 1 : type.size * 8;
 }
 
 /** One scalar, read in each of the ways that an operation may want. */
@@ -109,14 +105,14 @@ const SCALAR_OPERATIONS: Readonly<Record<number, ScalarOperation | undefined>> =
 };
 
 function laneByLane(operation: ScalarOperation, result: SpirvType, operands: TypedDatum[]): Datum | undefined {
-  const width = widthOf(elementOf(result));
+  const width = widthOf(result);
   const lanes: bigint[] = [];
   for (let lane = 0; lane < lanesOf(result); lane++) {
     const scalars: Scalar[] = [];
     for (const { type, datum } of operands) {
       const unsigned = memberDatum(datum, lane);
       if (typeof unsigned !== 'bigint') return undefined;
-      const bits = widthOf(elementOf(type));
+      const bits = widthOf(type);
       scalars.push({ unsigned, signed: BigInt.asIntN(bits, unsigned), real: floatFromBits(unsigned, bits) });
     }
     const value = operation(scalars[0], scalars[1], scalars[2]);
@@ -151,9 +147,9 @@ function bitcast(result: SpirvType, { type, datum }: TypedDatum): Datum | undefi
   for (let lane = lanesOf(type) - 1; lane >= 0; lane--) {
     const scalar = memberDatum(datum, lane);
     if (typeof scalar !== 'bigint') return undefined;
-    bits = (bits << BigInt(widthOf(elementOf(type)))) | scalar;
+    bits = (bits << BigInt(widthOf(type))) | scalar;
   }
-  const width = widthOf(elementOf(result));
+  const width = widthOf(result);
   const laneAt = (lane: number) => BigInt.asUintN(width, bits >> BigInt(lane * width));
   return result.kind === 'vector' ? Array.from({ length: result.count }, (_, lane) => laneAt(lane)) : laneAt(0);
 }

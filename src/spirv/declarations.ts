@@ -8,7 +8,7 @@ import { opcodeName } from './names.js';
 import { literalValue, walkOperands } from './operands.js';
 import { invalidInstruction, type SpirvInstruction } from './read.js';
 import { declareType, type TypeSource } from './type-declarations.js';
-import { type FunctionType, type SpirvType, VOID } from './types.js';
+import { type FunctionType, type SpirvType, VOID, widthOf } from './types.js';
 
 export type SpecConstants = ReadonlyMap<number, Uint8Array>;
 
@@ -99,9 +99,9 @@ export class Declarations implements TypeSource, Typing {
       case Op.SpecConstantTrue:
         return (this.override(result) ?? opcode === Op.SpecConstantTrue) ? 1n : 0n;
       case Op.Constant:
-        return BigInt.asUintN(this.typeOf(result).size * 8, literalValue(operands));
+        return BigInt.asUintN(widthOf(this.typeOf(result)), literalValue(operands));
       case Op.SpecConstant:
-        return this.override(result) ?? BigInt.asUintN(this.typeOf(result).size * 8, literalValue(operands));
+        return this.override(result) ?? BigInt.asUintN(widthOf(this.typeOf(result)), literalValue(operands));
       case Op.ConstantComposite:
       case Op.SpecConstantComposite:
         return this.operandData(result, operands)?.map(({ datum }) => datum);

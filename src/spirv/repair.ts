@@ -4,6 +4,7 @@
  */
 import { encodeModule, reencode } from './encode.js';
 import { Capability, Op, OpenclStd } from './generated/enums.js';
+import { LIMITS } from './limits.js';
 import { nameOf } from './names.js';
 import { OPENCL_SET } from './operands.js';
 import { readBinary, readString, type SpirvBinary, type SpirvInstruction } from './read.js';
@@ -48,6 +49,15 @@ class Editor {
     return type.opcode === Op.TypeVector ? type.operands[0] : type.result;
   }
 
+  /** The id of the type that an array holds, through any arrays within it; undefined for another type. */
+  innermostElement(type: number): number | undefined {
+    let element = type;
+    for (let depth = 0; depth < LIMITS.nesting.most && this.definition(element).opcode === Op.TypeArray; depth++) {
+      [element] = this.definition(element).operands;
+    }
+    return element === type ? undefined : element;
+  }
+
   declare(opcode: number, type: number, ...operands: number[]): number {
     const key = [opcode, type, operands].join();
     if (!this.declared.has(key)) this.declared.set(key, this.add(this.declarations, opcode, type, operands));
@@ -73,12 +83,29 @@ const nullEvent: Repair = ({ type, operands }, editor) => {
 };
 
 /** clang 22 passes OpenCL C's `any` and `all` their integers, whose sign bits are meant. */
-const signsOfIntegers: Repair = ({ type, operands: [vector] }, editor) => {
-  const integers = editor.typeOf(vector);
-  const isFaulty = integers.opcode === Op.TypeVector && editor.definition(integers.operands[0]).opcode === Op.TypeInt;
-  if (!isFaulty) return undefined;
-  const bools = editor.declare(Op.TypeVector, 0, type, integers.operands[1]);
-  return [editor.prepare(Op.SLessThan, bools, vector, editor.declare(Op.ConstantNull, integers.result))];
+const signsOfIntegers: Repair = ({ type, operands: [value] }, editor) => {
+  const integers = editor.typeOf(value);
+  if (editor.definition(editor.componentOf(integers)).opcode !== Op.TypeInt) return undefined;
+  const zero = editor.declare(Op.ConstantNull, integers.result);
+  if (integers.opcode === Op.TypeVector) {
+    return [editor.prepare(Op.SLessThan, editor.declare(Op.TypeVector, 0, type, integers.operands[1]), value, zero)];
+  }
+  const sign = editor.prepare(Op.SLessThan, type, value, zero);
+  return [editor.prepare(Op.CompositeConstruct, editor.declare(Op.TypeVector, 0, type, 2), sign, sign)];
+};
+
+/** clang 22 gives an asynchronous copy a 32-bit stride, and an array in the place of a pointer to an element. */
+const asyncCopy: Repair = ({ operands }, editor) => {
+  const mended = operands.map((id, index) => {
+    const { opcode, operands: type } = editor.typeOf(id);
+    const countType = editor.definition(operands[3]).type;
+    if (index === 4 && opcode === Op.TypeInt && editor.definition(id).type !== countType) {
+      return editor.prepare(Op.UConvert, countType, id);
+    }
+    const element = opcode === Op.TypePointer ? editor.innermostElement(type[1]) : undefined;
+    return element ? editor.prepare(Op.Bitcast, editor.declare(Op.TypePointer, 0, type[0], element), id) : id;
+  });
+  return editor.preparation.length > 0 ? mended : undefined;
 };
 
 /** clang 22 at -O0 turns a narrowing and a widening into a mask, and forgets to convert the operand. */
@@ -140,6 +167,7 @@ const REPAIRS: Readonly<Record<number, Repair | undefined>> = {
   [Op.All]: signsOfIntegers,
   [Op.BitwiseAnd]: maskOfOtherWidth,
   [Op.SpecConstantOp]: byteOffset,
+  [Op.GroupAsyncCopy]: asyncCopy,
   [Op.ExtInst]: openclOperands,
 };
 

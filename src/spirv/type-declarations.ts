@@ -118,7 +118,7 @@ class TypeDeclaration {
     const [bits] = this.operands;
     const needs = WIDTHS[kind][bits];
     const anyWidth = kind === 'int' && bits > 0 && this.has(Capability.ArbitraryPrecisionIntegersALTERA);
-    if (!needs && anyWidth) return foreignType(`i${bits}`);
+    if (!needs && anyWidth) return bits < 64 ? numberType(kind, bits) : foreignType(`i${bits}`);
     this.expect(needs !== undefined, `no such type has ${bits} bits`);
     const allowed = anyWidth || needs.some((capability) => this.has(capability));
     this.expect(allowed, `it needs the capability ${nameOf(Capability, needs[0])}`);

@@ -48,12 +48,19 @@ function scalarLayout(size: number): Layout {
 export const VOID: SpirvType = { kind: 'void', ...NO_LAYOUT };
 export const BOOL: ScalarType = { kind: 'bool', ...scalarLayout(1) };
 
+/** An integer of an odd width takes as much room as the next usual one. */
 export function numberType(kind: 'int' | 'float', bits: number): NumberType {
-  return { kind, bits, ...scalarLayout(bits / 8) };
+  return { kind, bits, ...scalarLayout([1, 2, 4].find((bytes) => bits <= bytes * 8) ?? 8) };
+}
+
+/** The bits in a scalar, or in each component of a vector. */
+export function widthOf(type: SpirvType): number {
+  const element = elementOf(type);
+  if (element.kind === 'bool') return 1;
+  return element.kind === 'int' ? element.bits : element.size * 8;
 }
 
 export const INT32 = numberType('int', 32);
-export const INT64 = numberType('int', 64);
 
 export function vectorType(element: ScalarType, count: number): VectorType {
   const size = element.size * (count === 3 ? 4 : count);

@@ -1,11 +1,11 @@
 /** Translates a function's parameters, blocks and control flow. */
 import { type Block, Constant, type Edge, type Value } from '../../ir/ir.js';
 import { copiedPointee } from '../entry-points.js';
-import { FunctionParameterAttribute, Op } from '../generated/enums.js';
+import { Capability, FunctionParameterAttribute, Op } from '../generated/enums.js';
 import type { SpirvBlock, SpirvFunction } from '../module.js';
 import { switchCases } from '../operands.js';
 import type { SpirvInstruction } from '../read.js';
-import type { SpirvType } from '../types.js';
+import { type SpirvType, widthOf } from '../types.js';
 import { allocate, copyBytes, loadValue, placeOfLarge, storeValue } from './access.js';
 import { ARITHMETIC } from './arithmetic.js';
 import { ATOMICS } from './atomics.js';
@@ -18,6 +18,7 @@ import { GROUPS } from './groups.js';
 import { INTEGERS } from './integers.js';
 import { type Linker, type PendingFunction, returnsThroughMemory } from './link.js';
 import { MEMORY, statedAlignment } from './memory.js';
+import { performWithOddWidths } from './odd-widths.js';
 import { carrierTypes, isLarge } from './scalars.js';
 import { SUBGROUPS } from './subgroups.js';
 
@@ -141,9 +142,11 @@ class FunctionTranslator {
     const staged = phis.map(({ type, parameters }) => keep(type, parameters));
     for (const [index, { result, type }] of phis.entries()) context.define(result, keep(type, staged[index]));
 
+    const hasOddWidths = context.module.capabilities.has(Capability.ArbitraryPrecisionIntegersALTERA);
     for (const instruction of source.instructions.slice(0, -1)) {
       if (instruction.opcode === Op.Phi) continue;
-      const values = context.perform(context.declarations.typed(instruction));
+      const typed = context.declarations.typed(instruction);
+      const values = hasOddWidths ? performWithOddWidths(context, typed) : context.perform(typed);
       if (instruction.result) context.define(instruction.result, values);
     }
     this.terminate(source.label, source.instructions.at(-1)!);
@@ -198,9 +201,10 @@ class FunctionTranslator {
     const { builder, module } = this.context;
     const [selectorId, otherwise] = terminator.operands;
     const selector = this.context.scalar(selectorId);
+    const width = widthOf(this.context.typeOf(selectorId));
     const cases = switchCases(terminator, module.definitions)
       .filter(([, target]) => target !== otherwise)
-      .map(([value, target]) => ({ value: new Constant(selector.type, value), target }))
+      .map(([value, target]) => ({ value: new Constant(selector.type, BigInt.asUintN(width, value)), target }))
       .sort((a, b) => (a.value.value < b.value.value ? -1 : 1));
 
     // Each target is entered through one block, so that its phis' values are passed once however many cases lead there.

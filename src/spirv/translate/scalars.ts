@@ -39,7 +39,7 @@ export function spaceOfStorage(storage: number): Space {
 export function laneType(type: SpirvType): Type {
   const element = elementOf(type);
   if (element.kind === 'bool') return 'bool';
-  if (element.kind === 'int') return integerOfBits(element.bits);
+  if (element.kind === 'int') return integerOfBits(element.size * 8);
   if (element.kind === 'float') return element.bits === 16 ? 'i16' : element.bits === 32 ? 'f32' : 'f64';
   if (element.kind === 'pointer') return pointerTo(spaceOfStorage(element.storage));
   // Asynchronous copies are done at once, so an event holds nothing.

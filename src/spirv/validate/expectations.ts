@@ -2,7 +2,7 @@
 import type { TypedInstruction, Typing } from '../declarations.js';
 import { Op, Scope, StorageClass } from '../generated/enums.js';
 import { invalidInstruction } from '../read.js';
-import { elementOf, isData, isScalar, lanesOf, type SpirvType, sameType, typeName, VOID } from '../types.js';
+import { elementOf, isData, isScalar, lanesOf, type SpirvType, sameType, typeName, VOID, widthOf } from '../types.js';
 
 /** The instruction under test. */
 export class Subject {
@@ -100,7 +100,7 @@ export function exactly(wanted: SpirvType): Expectation {
 }
 
 export function ofBits(...widths: number[]): Expectation {
-  return expectation(`of ${widths.join(' or ')} bits`, (type) => widths.includes(elementOf(type).size * 8));
+  return expectation(`of ${widths.join(' or ')} bits`, (type) => widths.includes(widthOf(type)));
 }
 
 export function ofLanes(...counts: number[]): Expectation {
@@ -144,7 +144,7 @@ export const asMany = expectation('with as many components as the result', (type
   return lanesOf(type) === lanesOf(result);
 });
 export const asWide = expectation("with components as wide as the result's", (type, { result }) => {
-  return elementOf(type).size === elementOf(result).size;
+  return widthOf(type) === widthOf(result);
 });
 export const writable = expectation('in memory that can be written', (type) => {
   return (

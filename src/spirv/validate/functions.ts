@@ -4,7 +4,7 @@ import { Op, StorageClass } from '../generated/enums.js';
 import { declaresConstant, declaresType, type SpirvFunction } from '../module.js';
 import { successorsOf, switchCases, walkOperands } from '../operands.js';
 import { invalidInstruction, type SpirvInstruction } from '../read.js';
-import { sameType, VOID } from '../types.js';
+import { sameType, VOID, widthOf } from '../types.js';
 import { checkResultType, isDebugRecord, isForeign } from './declarations.js';
 import { Dominators } from './dominators.js';
 import { exactly, int, Subject } from './expectations.js';
@@ -160,7 +160,7 @@ export class BodyChecker {
   private checkSwitch(subject: Subject): void {
     subject.expect(0, int);
     const cases = switchCases(subject.instruction, this.declarations.module.definitions);
-    const values = new Set(cases.map(([value]) => BigInt.asUintN(subject.type(0).size * 8, value)));
+    const values = new Set(cases.map(([value]) => BigInt.asUintN(widthOf(subject.type(0)), value)));
     subject.require(values.size === cases.length, 'two of its cases have one value');
   }
 }

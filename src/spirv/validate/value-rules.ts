@@ -9,6 +9,7 @@ import {
   memberOf,
   type SpirvType,
   sameType,
+  widthOf,
 } from '../types.js';
 import {
   asMany,
@@ -48,7 +49,7 @@ const ofResults = expectation("a vector of the result's components", (type, { re
   return type.kind === 'vector' && sameType(type.element, elementOf(result));
 });
 const otherWidth = expectation("and of another width than the result's", (type, { result }) => {
-  return elementOf(type).size !== elementOf(result).size;
+  return widthOf(type) !== widthOf(result);
 });
 const pairOfOperands = expectation('a struct of two values of the type of its operands', (type, subject) => {
   return (
@@ -79,8 +80,8 @@ const samePointee = expectation("with the result's pointee", (type, { result }) 
 
 const bitcast = rule(either(numbers, pointer), [either(numbers, pointer)], (subject: Subject) => {
   const [from, to] = [subject.type(0), subject.result];
-  const [fromBytes, toBytes] = [from, to].map((type) => elementOf(type).size * lanesOf(type));
-  subject.require(fromBytes === toBytes, `it casts ${fromBytes} bytes to ${toBytes}`);
+  const [fromBits, toBits] = [from, to].map((type) => widthOf(type) * lanesOf(type));
+  subject.require(fromBits === toBits, `it casts ${fromBits} bits to ${toBits}`);
   const kinds = [from, to].map((type) => elementOf(type).kind);
   subject.require(!kinds.includes('pointer') || !kinds.includes('float'), 'it casts between a pointer and a float');
   const changesStorage = from.kind === 'pointer' && to.kind === 'pointer' && from.storage !== to.storage;
