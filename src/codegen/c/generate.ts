@@ -2,6 +2,7 @@ import type { Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import type { Type } from '../../ir/types.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
+import type { KernelProfile } from '../vector/profile.js';
 import { emitC, symbolOf } from './emit.js';
 import { type InstructionSetName, instructionSet } from './instruction-sets.js';
 import { prelude } from './prelude.js';
@@ -18,6 +19,21 @@ export interface NativeModule extends CompiledModule<string> {
   library: Uint8Array;
 }
 
+/**
+ * A second register hides the latency of long chains of arithmetic. It is no help to a kernel that waits for memory, and a
+ * kernel with barriers often has rows too short to fill it.
+ */
+function registersFor({
+  instructions,
+  floatInstructions,
+  f64Instructions,
+  hasLoops,
+  hasBarriers,
+}: KernelProfile): number {
+  const isLatencyBound = hasLoops || floatInstructions > 32;
+  return isLatencyBound && !hasBarriers && instructions < 1000 && f64Instructions === 0 ? 2 : 1;
+}
+
 export function generateC(
   source: ProgramSource,
   options: VariantOptions,
@@ -29,7 +45,11 @@ export function generateC(
   const hasMath = (name: string, result: Type): boolean => {
     return Object.hasOwn(set.assembly, `${name === 'rsqrt' ? 'estimate' : name} ${result}`);
   };
-  const machine = { chooseWidth: () => lanes, maskedStores: set.maskRegisters, hasMath };
+  const machine = {
+    chooseWidth: (kernel: KernelProfile) => lanes * registersFor(kernel),
+    maskedStores: set.maskRegisters,
+    hasMath,
+  };
   const { kernels, data } = vectoriseModule(source, options, machine);
   const programs = kernels.map(({ code }) => code);
   // A kernel may require subgroups that would not fill this set's registers.

@@ -66,8 +66,11 @@ export class MemoryEmitter {
     const { value, address, offset, bytes, stride, mask } = store;
     const type = storedType(value.element, bytes);
     const lines = this.check(store);
-    if (!value.vector)
-      return [...lines, `AT(${type}, ${registers.scalar(address)}, ${offset}) = ${registers.scalar(value)};`];
+    if (!value.vector) {
+      const isInteger = value.kind === 'variable' && type.startsWith('u');
+      const scalar = isInteger ? `IN_REGISTER(${registers.scalar(value)})` : registers.scalar(value);
+      return [...lines, `AT(${type}, ${registers.scalar(address)}, ${offset}) = ${scalar};`];
+    }
     if (address.vector || stride !== bytes) {
       const storeLane = (_: unknown, lane: number) =>
         `${this.laneAt(type, store, lane)} = ${registers.lane(value, lane)};`;

@@ -58,7 +58,10 @@ typedef vi64 m64;
 #define JOIN_MASKS(low, high) JOIN(m32, __builtin_convertvector(low, hi32), __builtin_convertvector(high, hi32))
 `;
 
-/** An empty instruction that the compiler cannot see through, so that it cannot fuse a multiply with an add. */
+/**
+ * Empty instructions that the compiler cannot see through. `OPAQUE` keeps a multiply from fusing with an add. `IN_REGISTER`
+ * keeps a load, an add and a store from becoming one instruction, which on AMD's Zen 4 makes a histogram four times slower.
+ */
 const OPAQUE = `
 #if defined(__x86_64__)
 #define FLOAT_REGISTER "+v"
@@ -68,6 +71,7 @@ const OPAQUE = `
 #define FLOAT_REGISTER "+m"
 #endif
 #define OPAQUE(x) ({ __auto_type held = (x); __asm__("" : FLOAT_REGISTER(held)); held; })
+#define IN_REGISTER(x) ({ __auto_type held = (x); __asm__("" : "+r"(held)); held; })
 `;
 
 export function prelude({ vectorBytes, maskRegisters }: InstructionSet): string {

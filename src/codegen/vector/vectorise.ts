@@ -12,13 +12,14 @@ import { flattenPointers, layOutPrivateMemory } from './flatten-pointers.js';
 import { buildGroupLoop } from './group-loop.js';
 import type { Layout } from './item-loop.js';
 import { lowerFunction } from './masked-flow.js';
+import { type KernelProfile, profileOf } from './profile.js';
 import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
 import { Schedule } from './schedule.js';
 
 /** What an emitter asks of the vectoriser. */
 export interface Machine {
   /** The lanes in a vector for this kernel: a power of two from 4 to 32. */
-  chooseWidth(kernel: Func): number;
+  chooseWidth(kernel: KernelProfile): number;
   /** Whether some lanes of a consecutive vector can be stored about as cheaply as all. */
   maskedStores: boolean;
 }
@@ -50,7 +51,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   const privateBytes = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
-  const width = subgroupSize ?? machine.chooseWidth(kernel);
+  const width = subgroupSize ?? machine.chooseWidth(profileOf(kernel));
   const regions = splitIntoRegions(kernel, { width, layout, privateBytes, entryPoint: kernel.entryPoint! });
   for (const { func } of regions) {
     polish(func);

@@ -4,6 +4,7 @@ import { Assembler, encodeModule, type WasmFunction } from './binary.js';
 import { ComputeEmitter } from './compute.js';
 import { Locals } from './locals.js';
 import { MemoryEmitter } from './memory.js';
+import { pinLongSums } from './pinning.js';
 
 class FunctionEmitter {
   private readonly func: LaneFunction;
@@ -15,6 +16,7 @@ class FunctionEmitter {
   private readonly depths = new Map<object, number>();
 
   constructor(func: LaneFunction, width: number) {
+    pinLongSums(func, width);
     this.func = func;
     this.locals = new Locals(func, width, this.code);
     this.computes = new ComputeEmitter(this.code, this.locals);

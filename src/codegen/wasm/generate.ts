@@ -1,11 +1,19 @@
 import type { Generator } from '../../compiler/build.js';
 import type { Type } from '../../ir/types.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
+import type { KernelProfile } from '../vector/profile.js';
 import { emitWasm } from './emit.js';
 import { SCALAR_MATH } from './recipes.js';
 
+/** Each further 128 bits hides latency and shares the scalar work, but is another copy of the code to compile. */
+function chooseWidth({ instructions, f64Instructions }: KernelProfile): number {
+  const size = instructions + f64Instructions;
+  if (size > 4000) return 4;
+  return size > 1000 || f64Instructions > instructions / 3 ? 8 : 16;
+}
+
 const machine = {
-  chooseWidth: (): number => 8,
+  chooseWidth,
   maskedStores: false,
   hasMath: (name: string, result: Type): boolean => result === 'i32' && Object.hasOwn(SCALAR_MATH, name),
 };
