@@ -105,3 +105,40 @@ kernel void groupSums(global int *out, global const int *in, int n) {
   }
   if (lane == 0) out[get_group_id(0)] = sums[0];
 }
+
+kernel void tally(global int *bins, global const uchar *data, int n) {
+  local int counts[32];
+  int lane = get_local_id(0);
+  counts[lane] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = get_global_id(0); i < n; i += get_global_size(0)) atomic_add(&counts[data[i] & 31], 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atomic_add(&bins[lane], counts[lane]);
+}
+
+kernel void escape(global int *steps, int limit) {
+  uint x = get_global_id(0) + 1;
+  int count = 0;
+  for (; count < limit && x != 1; count++) x = x & 1 ? 3 * x + 1 : x >> 1;
+  steps[get_global_id(0)] = count;
+}
+
+kernel void detour(global int *out, global const int *in, global const int *table) {
+  size_t i = get_global_id(0);
+  int value = in[i];
+  if (value > 20) value = value & 1 ? table[value] : table[table[value - 20]] / 3;
+  out[i] = value;
+}
+
+kernel void swapPairs(global int *data) {
+  global int *own = data + 4 * get_global_id(0);
+  own[1] += own[0];
+  own[0] = own[2];
+  own[2] = own[1] + own[3];
+  own[3] = own[0];
+}
+
+kernel void runningSums(global int *data, int n) {
+  global int *row = data + n * get_global_id(0);
+  for (int i = 1; i < n; i++) row[i] += row[i / 2] + row[i - 1];
+}

@@ -4,9 +4,17 @@ import type { DataSegment, LoweredKernel, LowerOptions, ProgramSource, Target } 
 import { OffloadError } from '../../core/error.js';
 import { layOutParameters } from '../../core/parameters.js';
 import { LOCAL_MEMORY } from './emit/context.js';
-import { writeEntry } from './emit/kernel.js';
+import { type EntryOptions, writeEntry } from './emit/kernel.js';
 import { hasMath } from './emit/maths.js';
-import { type LaunchFacts, LaunchHeader, MAX_THREADS, type PtxKernel, SUBGROUP_SIZES, WARP_SIZE } from './launch.js';
+import {
+  type LaunchFacts,
+  LaunchHeader,
+  MAX_THREADS,
+  type PtxKernel,
+  SUBGROUP_SIZES,
+  USUAL_BLOCK,
+  WARP_SIZE,
+} from './launch.js';
 import { tune } from './tune.js';
 
 export interface PtxOptions extends LowerOptions {
@@ -30,6 +38,11 @@ export const PTX_TARGET: Target = { subgroupSize: WARP_SIZE, maxGroupSize: MAX_T
 
 /** The targets that bring an instruction or a guarantee that the generator uses. Later devices run the last. */
 const ARCHITECTURES = [60, 70, 80];
+
+/** On a multiprocessor of any device. */
+const MOST_RESIDENT_BLOCKS = 16;
+
+type Bounds = Pick<EntryOptions, 'maxThreads' | 'residentBlocks'>;
 
 interface Dialect {
   version: string;
@@ -68,14 +81,13 @@ function entryName(name: string, index: number): string {
   return `k${index}_${name.replace(/\W/g, '_').slice(0, 120)}`;
 }
 
-function maxThreadsOf(
-  { description }: LoweredKernel,
-  { facts, anyGroupSize }: PtxOptions,
-  itemsPerThread: number,
-): number | undefined {
+function boundsOf({ description }: LoweredKernel, { facts, anyGroupSize }: PtxOptions, itemsPerThread: number): Bounds {
   const size = facts?.groupSize ?? description.requiredGroupSize;
-  if (size) return Math.min((size[0] * size[1] * size[2]) / itemsPerThread, MAX_THREADS);
-  return anyGroupSize ? MAX_THREADS : undefined;
+  const known = size && Math.min((size[0] * size[1] * size[2]) / itemsPerThread, MAX_THREADS);
+  const resident = (facts?.crowding ?? Infinity) / itemsPerThread;
+  if (resident > MAX_THREADS) return { maxThreads: known ?? (anyGroupSize ? MAX_THREADS : undefined) };
+  const maxThreads = known ?? USUAL_BLOCK;
+  return { maxThreads, residentBlocks: Math.min(Math.ceil(resident / maxThreads), MOST_RESIDENT_BLOCKS) };
 }
 
 /** The kernels' functions are used up. */
@@ -91,9 +103,9 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
     const { description, func } = kernel;
     const { aliasing, rolled, ...tuned } = tune(kernel, options.small, options.facts);
     const name = entryName(description.name, index);
-    const maxThreads = maxThreadsOf(kernel, options, tuned.itemsPerThread);
+    const bounds = boundsOf(kernel, options, tuned.itemsPerThread);
     const subgroupSize = description.subgroupSize ?? WARP_SIZE;
-    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, maxThreads, rolled }));
+    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, ...bounds }));
     return { description, entry: name, writtenMask: aliasing.written, ...tuned };
   });
   return { text: parts.join('\n'), kernels };

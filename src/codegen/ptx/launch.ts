@@ -24,6 +24,8 @@ export const MAX_THREADS = 1024;
 export const WIDEST_ACCESS = 16;
 /** The most work-items that are merged into one thread. */
 export const WIDEST_MERGE = 4;
+/** Larger blocks fill a multiprocessor no better, and leave more of it idle at a barrier or at their end. */
+export const USUAL_BLOCK = 256;
 
 /**
  * What is known of the launches that a tuned kernel will serve. They are `small`, have no global offset and fit the
@@ -43,6 +45,8 @@ export interface LaunchFacts {
   disjoint: boolean;
   /** The most work-items that one thread may take. */
   mergeLimit: number;
+  /** Set where the launch cannot fill the device: about the most work-items that one multiprocessor gets. */
+  crowding?: number;
 }
 
 export const MASKED_PARAMETERS = 30;
@@ -55,6 +59,8 @@ export interface PtxKernel {
   observesGroups: boolean;
   /** Each thread runs this many neighbours in x. */
   itemsPerThread: number;
+  /** The threads that a block in two or three dimensions should have along x. */
+  rowLength: number;
   /** The pointer parameters that it may write through. */
   writtenMask: number;
   /** The parameters that reach an address or a branch: facts about the others would change nothing. */

@@ -6,6 +6,7 @@ import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { isPointer } from '../../ir/types.js';
 import { Aliasing, isAccess } from './analysis/aliasing.js';
 import type { KnownFactor } from './analysis/residues.js';
+import { rowLengthFor, runsDownColumns } from './analysis/rows.js';
 import { type LaunchFacts, MASKED_PARAMETERS, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
@@ -19,6 +20,7 @@ import { unrollLoops } from './passes/unroll.js';
 export interface TunedKernel {
   observesGroups: boolean;
   itemsPerThread: number;
+  rowLength: number;
   relevantMask: number;
   aliasing: Aliasing;
   /** Headers of loops that run only a few times. */
@@ -26,6 +28,8 @@ export interface TunedKernel {
 }
 
 const LOCAL_BASE_ALIGNMENT = 128;
+/** With this few on a multiprocessor, threads must hide the latency of memory by themselves. */
+const FEW_THREADS = 512;
 
 /** The bit of the launch's parameter that a parameter of the function is the whole of, or 0. */
 function bitOf(func: Func, value: Parameter): number {
@@ -88,17 +92,26 @@ export function tune(
   const knownFactor = applyFacts(func, facts, width);
   optimiseFunc(func);
 
+  const downColumns = !grouped && facts !== undefined && runsDownColumns(func, knownFactor);
   const plan = facts && planMerge(func, mergeLimitOf(facts), knownFactor);
   if (plan) {
     mergeWorkItems(func, plan);
     cleanUp(func);
   }
-  const rolled = unrollLoops(func);
+  const itemsPerThread = plan?.lanes ?? 1;
+  const rolled = unrollLoops(func, (facts?.crowding ?? Infinity) / itemsPerThread <= FEW_THREADS);
   bypassWideDivisions(func);
   cleanUp(func);
   shareAddresses(func, knownFactor);
   const disjoint = facts?.disjoint ?? false;
   gatherAccesses(func, new Aliasing(func, disjoint), knownFactor);
   const aliasing = new Aliasing(func, disjoint);
-  return { observesGroups: grouped, itemsPerThread: plan?.lanes ?? 1, relevantMask, aliasing, rolled };
+  return {
+    observesGroups: grouped,
+    itemsPerThread,
+    rowLength: rowLengthFor(downColumns, itemsPerThread),
+    relevantMask,
+    aliasing,
+    rolled,
+  };
 }

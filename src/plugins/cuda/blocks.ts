@@ -1,5 +1,6 @@
 /** Chooses the shape of a block for a kernel that cannot observe its groups. */
 import { WARP_SIZE } from '../../codegen/ptx/launch.js';
+import type { Variant } from './variants.js';
 
 const SMALLEST_BLOCK = 2 * WARP_SIZE;
 const DEEPEST_BLOCK = 64;
@@ -17,14 +18,19 @@ export function isEfficientBlock(threads: number): boolean {
 }
 
 /**
- * A warp runs along x. In two or three dimensions a block is a tile, whose rows share cache lines. A small grid gets
+ * In two or three dimensions a block is a tile, whose rows share cache lines. A small grid gets
  * smaller blocks, so that it reaches every multiprocessor.
  */
-export function shapeBlock(block: Int32Array, extents: Float64Array, preferred: number, multiprocessors: number): void {
+export function shapeBlock(
+  block: Int32Array,
+  extents: Float64Array,
+  { bestThreads, rowLength }: Variant,
+  multiprocessors: number,
+): void {
   const total = extents[0] * extents[1] * extents[2];
-  let threads = preferred;
+  let threads = bestThreads;
   while (threads > SMALLEST_BLOCK && total < 2 * multiprocessors * threads) threads /= 2;
-  const row = covering(extents[0], WARP_SIZE);
+  const row = covering(extents[0], rowLength);
   block[1] = covering(extents[1], threads / row);
   block[2] = covering(extents[2], Math.min(threads / row / block[1], DEEPEST_BLOCK));
   block[0] = covering(extents[0], threads / block[1] / block[2]);

@@ -16,7 +16,9 @@ import type { Call } from './call.js';
 const FEWEST_ITEMS = 2 ** 16;
 const FEWEST_BYTES = 2 ** 22;
 /** Merging must leave each multiprocessor this many threads, to hide latency with. */
-const FEWEST_MERGED_THREADS = 240;
+const FEWEST_MERGED_THREADS = 480;
+/** The values of `LaunchFacts.crowding`. */
+const CROWDINGS = [512, 1024, 2048, 4096];
 
 type Policy = 'auto' | 'always' | 'off';
 
@@ -35,8 +37,14 @@ interface Watched {
 export function sameFacts(a: LaunchFacts, b: LaunchFacts): boolean {
   if (a.roundMask !== b.roundMask || a.naturalMask !== b.naturalMask || a.disjoint !== b.disjoint) return false;
   if (a.dimensions !== b.dimensions || a.roundWidth !== b.roundWidth || a.mergeLimit !== b.mergeLimit) return false;
+  if (a.crowding !== b.crowding) return false;
   for (let axis = 0; axis < 3; axis++) if (a.groupSize?.[axis] !== b.groupSize?.[axis]) return false;
   return true;
+}
+
+function crowdingOf(items: number): number | undefined {
+  for (let each = 0; each < CROWDINGS.length; each++) if (items <= CROWDINGS[each]) return CROWDINGS[each];
+  return undefined;
 }
 
 export class FactFinder {
@@ -70,6 +78,7 @@ export class FactFinder {
     if (facts.groupSize) for (let axis = 0; axis < 3; axis++) facts.groupSize[axis] = groupSize[axis];
     facts.roundWidth = sizes[0] % WIDEST_MERGE === 0;
     facts.mergeLimit = this.mergeLimit(launch, sizes[0], items);
+    facts.crowding = crowdingOf(items / this.multiprocessors);
     facts.disjoint = this.isDisjoint(launch, call);
     this.readArguments(call);
     return facts;

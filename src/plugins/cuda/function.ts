@@ -1,11 +1,8 @@
 /** Questions about a loaded function. The context must be current. */
-import { WARP_SIZE } from '../../codegen/ptx/launch.js';
+import { USUAL_BLOCK, WARP_SIZE } from '../../codegen/ptx/launch.js';
 import type { CudaDevice } from './device.js';
 import { FunctionAttribute, type Handle } from './generated/api.js';
 import { cu, secondSlot, slot } from './library.js';
-
-/** Larger blocks fill a multiprocessor no better, and leave more of it idle at a barrier or at their end. */
-export const USUAL_BLOCK = 256;
 
 export function functionAttribute(
   { context }: CudaDevice,

@@ -116,7 +116,7 @@ export class SpirvKernel implements CudaKernel {
     if (this.observesGroups) {
       block[0] /= variant.itemsPerThread;
     } else if (!groupSizeGiven || !isEfficientBlock(given) || given > variant.maxThreads) {
-      shapeBlock(block, threads, variant.bestThreads, this.device.info.computeUnits);
+      shapeBlock(block, threads, variant, this.device.info.computeUnits);
     }
     for (let axis = 0; axis < 3; axis++) blocks[axis] = Math.ceil(threads[axis] / block[axis]);
     return blocks[1] <= GRID_LIMITS[1] && blocks[2] <= GRID_LIMITS[2];

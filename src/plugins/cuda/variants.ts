@@ -19,6 +19,7 @@ export interface LoadedKernel {
 export interface Variant {
   function: Handle;
   itemsPerThread: number;
+  rowLength: number;
   /** What its registers allow. */
   maxThreads: number;
   bestThreads: number;
@@ -84,6 +85,7 @@ export class Variants {
       return {
         function: handle,
         itemsPerThread: kernel.itemsPerThread,
+        rowLength: kernel.rowLength,
         maxThreads: functionAttribute(device, handle, 'MAX_THREADS_PER_BLOCK'),
         bestThreads: bestBlockSize(device, handle, kernel.description.localMemoryBytes),
         stackBytes: functionAttribute(device, handle, 'LOCAL_SIZE_BYTES'),

@@ -17,8 +17,15 @@ export interface Shape {
 const UNIFORM: Shape = { stride: 0n, exact: true };
 const VARYING: Shape = { stride: undefined, exact: false };
 
-export function isAlongX(value: Value, name: 'localId' | 'localSize'): boolean {
-  return isResultOf(value, 'builtin') && value.attributes.name === name && value.attributes.axis === 0;
+export interface Neighbours {
+  lanes: number;
+  axis: number;
+  /** Parameters of blocks that the lanes reach by different paths. */
+  rejoined?: ReadonlySet<Value>;
+}
+
+export function isAlong(value: Value, name: 'localId' | 'localSize', axis: number): boolean {
+  return isResultOf(value, 'builtin') && value.attributes.name === name && value.attributes.axis === axis;
 }
 
 function join(a: Shape, b: Shape): Shape {
@@ -33,14 +40,15 @@ export class Strides {
   /** Of the first lane. */
   readonly residues: Residues;
   private readonly shapes = new Map<Value, Shape>();
-  private readonly lanes: number;
+  private readonly neighbours: Neighbours;
   private readonly ranges: Ranges;
 
-  constructor(graph: FlowGraph, ranges: Ranges, lanes: number, knownFactor: KnownFactor) {
-    this.lanes = lanes;
+  constructor(graph: FlowGraph, ranges: Ranges, knownFactor: KnownFactor, neighbours: Neighbours) {
+    const { lanes, axis } = neighbours;
+    this.neighbours = neighbours;
     this.ranges = ranges;
     this.residues = new Residues(graph, (value) => {
-      return isAlongX(value, 'localId') || isAlongX(value, 'localSize') ? lanes : knownFactor(value);
+      return isAlong(value, 'localId', axis) || isAlong(value, 'localSize', axis) ? lanes : knownFactor(value);
     });
     propagate(graph, this.shapes, {
       of: (value) => this.of(value),
@@ -52,7 +60,7 @@ export class Strides {
   }
 
   of(value: Value): Shape {
-    return this.shapes.get(value) ?? UNIFORM;
+    return this.neighbours.rejoined?.has(value) ? VARYING : (this.shapes.get(value) ?? UNIFORM);
   }
 
   isUniform(value: Value): boolean {
@@ -64,7 +72,7 @@ export class Strides {
     const { stride } = this.of(value);
     if (stride === undefined || stride < 0n) return undefined;
     const { modulus, remainder } = this.residues.of(value);
-    const last = BigInt(remainder) + stride * BigInt(this.lanes - 1);
+    const last = BigInt(remainder) + stride * BigInt(this.neighbours.lanes - 1);
     const size = 2 ** bitLength(last ^ BigInt(remainder));
     return size <= modulus ? size : undefined;
   }
@@ -74,7 +82,7 @@ export class Strides {
   }
 
   private compute(instruction: Instruction): Shape {
-    if (isAlongX(instruction, 'localId')) return { stride: 1n, exact: true };
+    if (isAlong(instruction, 'localId', this.neighbours.axis)) return { stride: 1n, exact: true };
     if (instruction.effect === 'write' && instruction.op !== 'barrier') return VARYING;
     if (instruction.operands.every((operand) => this.isUniform(operand))) return UNIFORM;
     const { op, operands } = instruction;

@@ -21,7 +21,9 @@ export interface EntryOptions {
   subgroupSize: number;
   aliasing: Aliasing;
   /** The driver keeps to the registers that a block of this size can have. */
-  maxThreads: number | undefined;
+  maxThreads?: number;
+  /** With this it uses all the registers that so many blocks leave, where it would otherwise spare them. */
+  residentBlocks?: number;
   /** Headers of loops that the driver should not unroll. */
   rolled: ReadonlySet<Block>;
 }
@@ -87,7 +89,7 @@ function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => s
   else out.write('ret');
 }
 
-export function writeEntry(func: Func, { name, maxThreads, rolled, ...facts }: EntryOptions): string {
+export function writeEntry(func: Func, { name, maxThreads, residentBlocks, rolled, ...facts }: EntryOptions): string {
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
   const out = new Writer();
@@ -101,6 +103,7 @@ export function writeEntry(func: Func, { name, maxThreads, rolled, ...facts }: E
     writeInstructions(block, context);
     writeTerminator(out, block, labelOf);
   }
-  const bounds = maxThreads === undefined ? '' : `.maxntid ${maxThreads}\n`;
+  const bounds =
+    (maxThreads ? `.maxntid ${maxThreads}\n` : '') + (residentBlocks ? `.minnctapersm ${residentBlocks}\n` : '');
   return `.visible .entry ${name}(.param .align 8 .b8 arguments[${bytes}])\n${bounds}{\n${out.finish()}\n}\n`;
 }

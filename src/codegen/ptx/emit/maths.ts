@@ -68,7 +68,7 @@ const FUNCTIONS: Readonly<Record<string, readonly [readonly Type[], Body]>> = {
   native_rsqrt: [['f32'], rsqrt],
   native_sqrt: [['f32'], single('sqrt.approx')],
   native_recip: [['f32'], single('rcp.approx')],
-  native_divide: [['f32'], single('div.full')],
+  native_divide: [['f32'], single('div.approx')],
 };
 
 export function hasMath(name: string, result: Type): boolean {

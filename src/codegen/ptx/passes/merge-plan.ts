@@ -5,20 +5,25 @@ import { type Block, Constant, type Func, type Instruction, Parameter, type Valu
 import { LoopForest } from '../../../ir/loops.js';
 import { accessBytes, isAccess } from '../analysis/aliasing.js';
 import { faultBlocks } from '../analysis/faults.js';
+import { type Region, regionAfter } from '../analysis/regions.js';
 import { factorOf, type KnownFactor } from '../analysis/residues.js';
 import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
 import { Strides } from '../analysis/strides.js';
 import { WIDEST_ACCESS } from '../launch.js';
 
 /**
- * How the merged code takes a branch. In the last three cases a thread whose lanes do otherwise runs them one by one.
+ * How the merged code takes a branch.
  * - `uniform`: the lanes are proved to agree.
- * - `agreed`: the thread checks at its start that they will. `slice` computes the condition.
+ * - `serial`: each lane in turn runs its own copy of the `region` that follows.
+ *
+ * In the other cases, a thread whose lanes do not do as expected runs the whole kernel for them one by one.
+ * - `agreed`: the thread checks at its start that they will agree. `slice` computes the condition.
  * - `passed`: the thread checks at its start that all will take the edge `usual`, and so not fault.
  * - `watched`: it checks that on the spot, before it has written anything.
  */
 export type BranchPlan =
   | { kind: 'uniform' }
+  | { kind: 'serial'; region: Region }
   | { kind: 'agreed'; slice: Instruction[] }
   | { kind: 'passed'; slice: Instruction[]; usual: number }
   | { kind: 'watched'; usual: number };
@@ -29,7 +34,11 @@ export interface MergePlan {
   strides: Strides;
   faulting: ReadonlySet<Block>;
   branches: ReadonlyMap<Block, BranchPlan>;
+  /** The blocks of the `serial` regions. */
+  serial: ReadonlySet<Block>;
 }
+
+type Analysis = Omit<MergePlan, 'branches' | 'serial'>;
 
 /** Beyond this many instructions for all lanes, registers and the instruction cache cost more than merging gains. */
 const LARGEST_MERGED_KERNEL = 2400;
@@ -57,8 +66,12 @@ function changesRarely(slice: readonly Instruction[], strides: Strides): boolean
   });
 }
 
-function planBranches(func: Func, plan: Omit<MergePlan, 'branches'>): Map<Block, BranchPlan> | undefined {
-  const { graph, strides, faulting } = plan;
+function mayRunSerially({ instructions }: Block): boolean {
+  return instructions.every(({ op }) => op !== 'barrier' && op !== 'builtin');
+}
+
+function planBranches(func: Func, analysis: Analysis): MergePlan | undefined {
+  const { graph, strides, faulting } = analysis;
   const blocks = new Set(graph.order.filter((block) => !faulting.has(block)));
   // Lanes that run one by one could not meet at a barrier.
   const maySplit = ![...blocks].some((block) => block.instructions.some(({ op }) => op === 'barrier'));
@@ -74,33 +87,58 @@ function planBranches(func: Func, plan: Omit<MergePlan, 'branches'>): Map<Block,
     if (isCheck && usual >= 0 && slice) return { kind: 'passed', slice, usual };
     if (strides.isUniform(condition)) return { kind: 'uniform' };
     if (isCheck && usual >= 0 && maySplit && !afterWrites.has(block)) return { kind: 'watched', usual };
-    return slice && changesRarely(slice, strides) ? { kind: 'agreed', slice } : undefined;
+    if (slice && changesRarely(slice, strides)) return { kind: 'agreed', slice };
+    const region = regionAfter(graph, block);
+    return region?.blocks.every(mayRunSerially) ? { kind: 'serial', region } : undefined;
   };
 
   const branches = new Map<Block, BranchPlan>();
+  const serial = new Set<Block>();
   for (const block of blocks) {
-    if (block.terminator.kind !== 'branch') continue;
+    if (block.terminator.kind !== 'branch' || serial.has(block)) continue;
     const branch = planBranch(block);
     if (!branch) return undefined;
     branches.set(block, branch);
+    if (branch.kind === 'serial') for (const inside of branch.region.blocks) serial.add(inside);
   }
-  return branches;
+  return { ...analysis, branches, serial };
+}
+
+/** Values differ after a serial region, which may make later branches serial too. */
+function planLanes(
+  func: Func,
+  given: Omit<Analysis, 'strides'>,
+  ranges: Ranges,
+  knownFactor: KnownFactor,
+): MergePlan | undefined {
+  const { graph, lanes } = given;
+  const rejoined = new Set<Value>();
+  for (;;) {
+    const known = rejoined.size;
+    const strides = new Strides(graph, ranges, knownFactor, { lanes, axis: 0, rejoined });
+    const plan = planBranches(func, { ...given, strides });
+    for (const branch of plan?.branches.values() ?? []) {
+      if (branch.kind === 'serial') for (const parameter of branch.region.join.parameters) rejoined.add(parameter);
+    }
+    if (rejoined.size === known) return plan;
+  }
 }
 
 /**
  * What merging does to an access: more than zero where it saves instructions, and less where it adds traffic. Unless an
  * access becomes wide, merging spreads out addresses that a warp had close together.
  */
-function gainOf(access: Instruction, inLoop: boolean, { lanes, strides }: MergePlan): number {
+function gainOf(access: Instruction, inLoop: boolean, { lanes, strides, serial }: MergePlan): number {
   const [pointer] = access.operands;
   const { stride } = strides.of(pointer);
   const isLocal = pointer.type === 'local*';
-  if (stride === undefined) return inLoop && !isLocal ? -2 : 0;
-  if (stride === 0n) return access.op === 'load' && inLoop ? 1 : 0;
+  const isShared =
+    !serial.has(access.block) && (access.op === 'load' || access.op === 'store') && !access.attributes.volatile;
+  if (stride === undefined) return inLoop && (!isLocal || !isShared) ? -2 : 0;
+  if (stride === 0n) return isShared && access.op === 'load' && inLoop ? 1 : 0;
   const step = Math.abs(Number(stride));
   const covered = step * lanes;
-  const isPlain = (access.op === 'load' || access.op === 'store') && !access.attributes.volatile;
-  const isWide = isPlain && stride > 0n && step === accessBytes(access) && covered <= WIDEST_ACCESS;
+  const isWide = isShared && stride > 0n && step === accessBytes(access) && covered <= WIDEST_ACCESS;
   if (isWide && factorOf(strides.residues.of(pointer)) >= covered) return 1;
   if (step >= SECTOR_BYTES) return 0;
   if (isLocal) return -1;
@@ -128,9 +166,8 @@ export function planMerge(func: Func, limit: number, knownFactor: KnownFactor): 
   const ranges = new Ranges(func);
   for (let lanes = limit; lanes > 1; lanes /= 2) {
     if (lanes * instructions.length > LARGEST_MERGED_KERNEL) continue;
-    const analysis = { lanes, graph, faulting, strides: new Strides(graph, ranges, lanes, knownFactor) };
-    const branches = planBranches(func, analysis);
-    if (branches && pays({ ...analysis, branches })) return { ...analysis, branches };
+    const plan = planLanes(func, { lanes, graph, faulting }, ranges, knownFactor);
+    if (plan && pays(plan)) return plan;
   }
   return undefined;
 }

@@ -2,21 +2,22 @@
  * Merges neighbouring work-items into one thread, so that they share uniform work and their accesses can be made wide.
  * The result is launched with a group size in x that is `lanes` times smaller.
  *
- * The merged code has no masks: all its lanes take the same path. Where that is not proved, the thread checks it before
- * writing anything, and otherwise runs the original code once for each lane.
+ * The merged code has no masks. Its lanes take short detours in turn, and otherwise the same path. Where that is not
+ * proved, the thread checks it before writing anything, and failing that runs the original code once for each lane.
  */
 import { Builder } from '../../../ir/builder.js';
-import { replaceUses } from '../../../ir/edit.js';
+import { cloneBlocks, replaceUses } from '../../../ir/edit.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { isPointer } from '../../../ir/types.js';
-import { isAlongX } from '../analysis/strides.js';
+import { inputsOf, type Region } from '../analysis/regions.js';
+import { isAlong } from '../analysis/strides.js';
 import type { MergePlan } from './merge-plan.js';
 import { prependEntry } from './prepend-entry.js';
 
 const NO_WRAP = { noSignedWrap: true };
 
 function isScaled(instruction: Instruction): boolean {
-  return isAlongX(instruction, 'localId') || isAlongX(instruction, 'localSize');
+  return isAlong(instruction, 'localId', 0) || isAlong(instruction, 'localSize', 0);
 }
 
 /** The first lane's id, or the size of the original group, from the thread's. It is computed in 32 bits. */
@@ -43,7 +44,7 @@ class Merger {
 
   /** Builds the merged code from the new entry block on. Threads that cannot use it go to `oneByOne`. */
   build(oneByOne: Block): void {
-    const { order } = this.plan.graph;
+    const order = this.plan.graph.order.filter((block) => !this.plan.serial.has(block));
     for (const block of order) this.declare(block);
     this.builder.branch(this.checkAtStart(), this.blocks.get(order[0])!, oneByOne);
     for (const block of order) {
@@ -122,10 +123,31 @@ class Merger {
     return { target: this.blocks.get(target)!, args: merged };
   }
 
+  /** Gives the lane's arguments for the join, and leaves the builder there. */
+  private runRegion({ terminator }: Block, { blocks, join }: Region, lane: number): Value[] {
+    const values = new Map<Value, Value>([...inputsOf(blocks)].map((input) => [input, this.inLane(input, lane)]));
+    const copies = cloneBlocks(this.func, blocks, values);
+    const after = this.func.addBlock();
+    const [whenTrue, whenFalse] = terminator.edges.map(({ target, args }) => {
+      return { target: copies.get(target) ?? after, args: args.map((arg) => this.inLane(arg, lane)) };
+    });
+    this.builder.branch(this.inLane(terminator.operands[0], lane), whenTrue, whenFalse);
+    for (const edge of [...copies.values()].flatMap((copy) => copy.terminator.edges)) {
+      if (edge.target === join) edge.target = after;
+    }
+    this.builder.block = after;
+    return join.parameters.map(({ type }) => after.addParameter(type));
+  }
+
   private terminate(block: Block, oneByOne: Block): void {
     const { kind, operands, edges } = block.terminator;
     const branch = this.plan.branches.get(block);
-    if (branch?.kind === 'passed') {
+    if (branch?.kind === 'serial') {
+      const { join } = branch.region;
+      const results = this.laneNumbers.map((lane) => this.runRegion(block, branch.region, lane));
+      const args = join.parameters.flatMap((_, index) => results.map((result) => result[index]));
+      this.builder.jump(this.blocks.get(join)!, args);
+    } else if (branch?.kind === 'passed') {
       const { target, args } = this.copyEdge(edges[branch.usual]);
       this.builder.jump(target, args);
     } else if (branch?.kind === 'watched') {
@@ -147,7 +169,7 @@ function loopOverLanes(func: Func, start: Block, { graph, lanes }: MergePlan): v
   const replacements = new Map<Value, Value>();
   for (const original of graph.order.flatMap((block) => block.instructions.filter(isScaled))) {
     const first = scaled(builder, original, lanes);
-    const own = isAlongX(original, 'localId') ? builder.opWith('add', NO_WRAP, first, lane) : first;
+    const own = isAlong(original, 'localId', 0) ? builder.opWith('add', NO_WRAP, first, lane) : first;
     replacements.set(original, builder.resize(own, 'i64', true));
   }
   builder.jump(graph.order[0]);

@@ -4,18 +4,28 @@ import { type Block, Constant, Global, Instruction, isResultOf, type Value } fro
 import type { Loop } from '../../../ir/loops.js';
 import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
 
-const MOST_COPIES = 4;
-const LARGEST_UNROLLED_LOOP = 400;
+export interface Depth {
+  mostCopies: number;
+  leastCopies: number;
+  /** In instructions, for all copies. */
+  largest: number;
+}
+
+export const USUAL_DEPTH: Depth = { mostCopies: 4, leastCopies: 2, largest: 400 };
+/** For a kernel with registers to spare. The original loop is then unrolled again, to the usual depth. */
+export const GREAT_DEPTH: Depth = { mostCopies: 16, leastCopies: 8, largest: 160 };
+const SPECULATIVE_DEPTH: Depth = { mostCopies: 8, leastCopies: 2, largest: 128 };
+
 /** In a longer body, the loop's own tests cost too little to matter. */
 const LARGEST_TIGHT_BODY = 48;
 const LARGEST_STEP = 2n ** 16n;
 /** A loop that counts to a constant below this would hardly use its unrolled form. */
-const SHORTEST_LOOP = 2n * BigInt(MOST_COPIES);
+const SHORTEST_LOOP = 8n;
 
-/** The loop goes on until `rising`, which grows by `step` each time, reaches `limit`. */
+/** The loop goes on until `lower` meets `upper`. One of them is fixed, and the other moves `step` towards it each time. */
 interface Approach {
-  rising: Value;
-  limit: Value;
+  lower: Value;
+  upper: Value;
   step: bigint;
 }
 
@@ -52,12 +62,12 @@ function findSteps(loop: Loop, nextValues: readonly Value[]): Map<Value, Instruc
   return steps;
 }
 
-/** What a counter, or a counter plus a constant, grows by. */
-function growthOf(value: Value, steps: ReadonlyMap<Value, Instruction>): bigint | undefined {
+/** What a value changes by in each iteration, if it is fixed, a counter, or a counter plus a constant. */
+function growthOf(loop: Loop, steps: ReadonlyMap<Value, Instruction>, value: Value): bigint | undefined {
+  if (isInvariant(loop, value)) return 0n;
   const isShifted = isResultOf(value, 'add') && value.operands[1] instanceof Constant;
   const step = steps.get(isShifted ? value.operands[0] : value);
-  const amount = step?.op === 'add' && step.operands[1] instanceof Constant ? BigInt(step.operands[1].value) : 0n;
-  return amount > 0n && amount <= LARGEST_STEP ? amount : undefined;
+  return step?.op === 'add' && step.operands[1] instanceof Constant ? BigInt(step.operands[1].value) : undefined;
 }
 
 function findApproach(
@@ -69,12 +79,13 @@ function findApproach(
   if (!(condition instanceof Instruction)) return undefined;
   const { op, operands } = condition;
   const isOrdered = (staying === 0 ? ['slt', 'ult'] : ['sle', 'ule']).includes(op);
-  const isUnequal = op === (staying === 0 ? 'ne' : 'eq');
-  if (!isOrdered && !isUnequal) return undefined;
-  const isReversed = isOrdered ? staying === 1 : isInvariant(loop, operands[0]);
-  const [rising, limit] = isReversed ? operands.toReversed() : operands;
-  const step = growthOf(rising, steps);
-  return step !== undefined && isInvariant(loop, limit) ? { rising, limit, step } : undefined;
+  if (!isOrdered && op !== (staying === 0 ? 'ne' : 'eq')) return undefined;
+  const [first, second] = operands.map((operand) => growthOf(loop, steps, operand));
+  if (first === undefined || second === undefined || first * second !== 0n) return undefined;
+  const isReversed = isOrdered ? staying === 1 : first < second;
+  const [lower, upper] = isReversed ? operands.toReversed() : operands;
+  const step = isReversed ? second - first : first - second;
+  return step > 0n && step <= LARGEST_STEP ? { lower, upper, step } : undefined;
 }
 
 function findExits(loop: Loop, steps: ReadonlyMap<Value, Instruction>): Exit[] {
@@ -89,11 +100,11 @@ function findExits(loop: Loop, steps: ReadonlyMap<Value, Instruction>): Exit[] {
 }
 
 function isShort({ approach }: Exit): boolean {
-  const limit = approach?.limit;
+  const limit = approach?.upper;
   return limit instanceof Constant && limit.value > 0n && limit.value < SHORTEST_LOOP;
 }
 
-export function planUnroll(graph: FlowGraph, loop: Loop): UnrollPlan | undefined {
+export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
   const backEdges = graph.incoming(header).filter(({ source }) => latches.includes(source));
   const instructions = [...blocks].flatMap((block) => block.instructions);
@@ -116,7 +127,10 @@ export function planUnroll(graph: FlowGraph, loop: Loop): UnrollPlan | undefined
   const isTight = unforeseen.length === 0 && instructions.length <= LARGEST_TIGHT_BODY;
   if (!(loads || speculates || isTight) || exits.some(isShort)) return undefined;
 
-  let copies = MOST_COPIES;
-  while (copies * instructions.length > LARGEST_UNROLLED_LOOP) copies /= 2;
-  return copies > 1 ? { loop, copies, exits, steps, speculates } : undefined;
+  const { mostCopies, leastCopies, largest } = speculates && depth === USUAL_DEPTH ? SPECULATIVE_DEPTH : depth;
+  let copies = mostCopies;
+  while (copies * instructions.length > largest) copies /= 2;
+  return copies >= leastCopies && (loads || depth === USUAL_DEPTH)
+    ? { loop, copies, exits, steps, speculates }
+    : undefined;
 }

@@ -9,8 +9,8 @@ import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
-import { LoopForest } from '../../../ir/loops.js';
-import { type Exit, planUnroll, type UnrollPlan } from './unroll-plan.js';
+import { type Loop, LoopForest } from '../../../ir/loops.js';
+import { type Exit, GREAT_DEPTH, planUnroll, type UnrollPlan, USUAL_DEPTH } from './unroll-plan.js';
 
 function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
   return staying === 0 ? condition : builder.op('not', condition);
@@ -32,7 +32,7 @@ function willStay(builder: Builder, { loop, copies, exits, steps }: UnrollPlan):
       for (const instruction of slice) values.set(instruction, compute(instruction));
       tests.push(staysAt(builder, exit, current(block.terminator.operands[0])));
       if (!approach) continue;
-      const room = builder.op('sub', current(approach.limit), current(approach.rising));
+      const room = builder.op('sub', current(approach.upper), current(approach.lower));
       tests.push(builder.op('ult', approach.step * BigInt(copies - 1), room));
     }
     values = new Map([...steps].map(([counter, step]) => [counter, compute(step)]));
@@ -76,13 +76,25 @@ function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
   builder.branch(stayed, { target: test, args: [...after] }, { target: header, args: [...before] });
 }
 
-/** Gives the headers of the original loops, which now run only a few times. */
-export function unrollLoops(func: Func): Set<Block> {
-  const graph = new FlowGraph(func);
+function innermostLoops(graph: FlowGraph): Loop[] {
   const { loops } = new LoopForest(graph);
   const outer = new Set(loops.map(({ parent }) => parent));
-  const plans = loops.filter((loop) => !outer.has(loop)).flatMap((loop) => planUnroll(graph, loop) ?? []);
-  // A loop's exit may be the next one's entry, and unrolling the first adds no such edge, so one snapshot serves all.
-  for (const plan of plans) unroll(func, graph, plan);
-  return new Set(plans.map(({ loop }) => loop.header));
+  return loops.filter((loop) => !outer.has(loop));
+}
+
+/** Gives the headers of the original loops, which now run only a few times. */
+export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
+  const headers = new Set(innermostLoops(new FlowGraph(func)).map(({ header }) => header));
+  const rolled = new Set<Block>();
+  for (const depth of deeply ? [GREAT_DEPTH, USUAL_DEPTH] : [USUAL_DEPTH]) {
+    // Unrolling one loop adds no edge into another, so one snapshot serves all.
+    const graph = new FlowGraph(func);
+    for (const loop of innermostLoops(graph).filter(({ header }) => headers.has(header))) {
+      const plan = planUnroll(graph, loop, depth);
+      if (!plan) continue;
+      unroll(func, graph, plan);
+      rolled.add(loop.header);
+    }
+  }
+  return rolled;
 }

@@ -1,0 +1,45 @@
+import { forEachUseList } from '../../../ir/edit.js';
+import type { FlowGraph } from '../../../ir/flow-graph.js';
+import { type Block, Instruction, Parameter, type Value } from '../../../ir/ir.js';
+
+/** The blocks between a branch and the block where its paths meet again. */
+export interface Region {
+  blocks: Block[];
+  join: Block;
+}
+
+/** The values that some of the blocks use and none of them defines. */
+export function inputsOf(blocks: readonly Block[]): Set<Instruction | Parameter> {
+  const inside = new Set(blocks);
+  const inputs = new Set<Instruction | Parameter>();
+  const note = (value: Value) => {
+    if ((value instanceof Instruction || value instanceof Parameter) && !inside.has(value.block)) inputs.add(value);
+  };
+  for (const block of blocks) forEachUseList(block, (values) => values.forEach(note));
+  return inputs;
+}
+
+function regionUpTo(graph: FlowGraph, branch: Block, join: Block): Region | undefined {
+  const blocks = new Set([branch]);
+  for (const block of blocks) {
+    if (block.successors.length === 0) return undefined;
+    for (const next of block.successors) {
+      if (graph.position(next) <= graph.position(block) || !graph.dominates(branch, next)) return undefined;
+      if (next !== join) blocks.add(next);
+    }
+  }
+  blocks.delete(branch);
+  return { blocks: [...blocks], join };
+}
+
+/**
+ * The region after a branch, if it has no loop, exit or other entry. Each of its blocks can be bypassed, so what it
+ * computes leaves only as arguments of the join.
+ */
+export function regionAfter(graph: FlowGraph, branch: Block): Region | undefined {
+  for (const join of graph.dominatedBy(branch)) {
+    const region = regionUpTo(graph, branch, join);
+    if (region) return region;
+  }
+  return undefined;
+}

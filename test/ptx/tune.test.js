@@ -1,0 +1,173 @@
+// The passes must not change what a kernel computes: each tuned kernel is compared with its lowered form.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { PTX_TARGET, writeModule } from '../../dist/codegen/ptx/generate.js';
+import { lowerIr, lowerModule } from '../../dist/compiler/lower.js';
+import { FaultRecord } from '../../dist/core/signature.js';
+import { parseModule } from '../../dist/ir/text/parse.js';
+import { verifyFunc } from '../../dist/ir/verify.js';
+import { needs } from '../support/tools.js';
+import { LAUNCHES } from './launches.js';
+import { compileOpenCL, HOPPER, idealFacts, interpretLowered, interpretTuned, sourceOf } from './support.js';
+
+function factsOf({ global, local }, args, changes) {
+  const maskOf = (holds) => args.reduce((mask, arg, index) => mask | (Number(holds(arg)) << index), 0);
+  return idealFacts({
+    dimensions: global.length,
+    groupSize: local && [...local, 1, 1].slice(0, 3),
+    roundWidth: global[0] % 4 === 0,
+    roundMask: maskOf((arg) => typeof arg === 'object' || arg % 4 === 0),
+    ...changes,
+  });
+}
+
+/** Gives the tuned kernel and its text. */
+function compare(lower, makeLaunch, changes) {
+  const [grid, expected] = makeLaunch();
+  const [, actual] = makeLaunch();
+  interpretLowered(lower(), grid, expected);
+  const kernel = lower();
+  const facts = changes && factsOf(grid, actual, changes);
+  const { kernels, text } = writeModule([kernel], { ...HOPPER, facts });
+  verifyFunc(kernel.func);
+  interpretTuned(kernel, kernels[0], grid, actual);
+  assert.deepEqual(actual, expected);
+  return { ...kernels[0], text };
+}
+
+describe('kernels from clang', needs('clang-22'), () => {
+  let source;
+  const lowering = (only) => () => {
+    source ??= sourceOf(compileOpenCL(fileURLToPath(new URL('kernels.cl', import.meta.url))));
+    return lowerModule(source, PTX_TARGET, { small: true, only }).kernels[0];
+  };
+  const tuned = (name, size, changes = {}) => compare(lowering(name), () => LAUNCHES[name](size), changes);
+
+  for (const name of Object.keys(LAUNCHES)) {
+    test(`${name} gives the same results however it is tuned`, () => {
+      compare(lowering(name), () => LAUNCHES[name](13));
+      tuned(name, 20);
+      tuned(name, 19);
+      tuned(name, 18, { mergeLimit: 2, disjoint: false, crowding: 512 });
+    });
+  }
+
+  test('aligned neighbours share a thread and wide accesses, and inputs are read-only', () => {
+    for (const name of ['scale', 'transposeTiled', 'product', 'detour']) {
+      const { itemsPerThread, text } = tuned(name, 20);
+      assert.equal(itemsPerThread, 4, name);
+      assert.match(text, /ld\.global\.nc\.v4\.u32/, name);
+      assert.match(text, /st\.global\.v4\.u32/, name);
+    }
+  });
+
+  test('nothing is assumed of pointers that may be misaligned or overlap', () => {
+    const { itemsPerThread, text } = tuned('scale', 20, { roundMask: 0, disjoint: false });
+    assert.equal(itemsPerThread, 1);
+    assert.doesNotMatch(text, /\.v[24]|\.nc/);
+  });
+
+  test('an array that is written is never read as read-only', () => {
+    assert.doesNotMatch(tuned('runningSums', 20).text, /\.nc/);
+  });
+
+  test('work-items that loop apart keep their own threads', () => {
+    for (const name of ['sparseRows', 'search', 'escape']) assert.equal(tuned(name, 20).itemsPerThread, 1, name);
+  });
+
+  test('only a kernel that runs down columns gets short rows', () => {
+    assert.equal(tuned('transposeNaive', 20).rowLength, 4);
+    assert.equal(tuned('product', 20).rowLength, 32);
+  });
+
+  test('a global offset reaches the ids', () => {
+    const [, args] = LAUNCHES.hash(12);
+    compare(lowering('hash'), () => [{ global: [7], offset: [5] }, structuredClone(args)]);
+  });
+});
+
+const fromText = (text) => () => lowerIr(parseModule(text), PTX_TARGET, { small: true }).kernels[0];
+
+test('a failed check stops only its own work-item in a merged thread', () => {
+  const lookUp = fromText(`
+    kernel @lookUp(%out: global*, %keys: global*, %table: global*, %length: i64, %record: global*) {
+      %i: i64 = builtin {name=globalId axis=0}
+      %inside: bool = ult %i, %length
+      branch %inside, read, fail(%i)
+    read:
+      %at: i64 = shl %i, 2
+      %from: global* = offset %keys, %at
+      %narrow: i32 = load %from
+      %key: i64 = sext %narrow
+      %known: bool = ult %key, 4
+      branch %known, write, fail(%key)
+    write:
+      %entry: i64 = shl %key, 2
+      %place: global* = offset %table, %entry
+      %value: i32 = load %place
+      %to: global* = offset %out, %at
+      store %to, %value
+      return
+    fail(%index: i64):
+      fault %record, %index {site=0}
+      exit
+    }`);
+  for (const [length, badKey] of [
+    [11, 1],
+    [12, 9],
+  ]) {
+    const keys = Int32Array.of(0, 1, 2, 3, 3, 2, badKey, 0, 1, 1, 2, 2);
+    const args = [new Int32Array(12), keys, Int32Array.of(5, 6, 7, 8), length, new Uint8Array(FaultRecord.bytes)];
+    assert.equal(compare(lookUp, () => [{ global: [12] }, structuredClone(args)], {}).itemsPerThread, 4);
+  }
+});
+
+test('a misaligned access is made in pieces', () => {
+  const shift = fromText(`
+    kernel @shift(%bytes: global*) {
+      %from: global* = offset %bytes, 2
+      %wide: f64 = load %from {alignment=2}
+      %to: global* = offset %bytes, 13
+      store %to, %wide {alignment=1}
+      return
+    }`);
+  const { text } = compare(shift, () => [{ global: [1] }, [Uint8Array.from({ length: 24 }, (_, index) => 7 * index)]]);
+  assert.doesNotMatch(text, /(ld|st)\.global\.u(32|64)/);
+});
+
+test('float atomics that the device lacks, or would flush, become loops', () => {
+  const gather = fromText(`
+    kernel @gather(%cells: global*, %values: global*) {
+      %i: i64 = builtin {name=globalId axis=0}
+      %at: i64 = shl %i, 2
+      %from: global* = offset %values, %at
+      %value: f32 = load %from
+      %sum: f32 = atomic %cells, %value {atomic=fadd}
+      %second: global* = offset %cells, 4
+      %least: f32 = atomic %second, %value {atomic=fmin}
+      return
+    }`);
+  const { text } = compare(gather, () => [
+    { global: [4] },
+    [new Float32Array(2), Float32Array.of(1e-40, 0, -3e-42, 1e-39)],
+  ]);
+  assert.equal(text.match(/atom\.global\.cas\.b32/g).length, 2);
+  assert.match(text, /atom\.global\.add\.f32/);
+});
+
+test('64-bit division is right on both sides of its short cut', () => {
+  const divide = fromText(`
+    kernel @divide(%values: global*, %by: i64) {
+      %i: i64 = builtin {name=globalId axis=0}
+      %at: i64 = shl %i, 3
+      %place: global* = offset %values, %at
+      %value: i64 = load %place
+      %quotient: i64 = sdiv %value, %by
+      store %place, %quotient
+      return
+    }`);
+  for (const by of [7n, -7n, 2n ** 32n - 1n, 2n ** 32n]) {
+    compare(divide, () => [{ global: [4] }, [BigInt64Array.of(100n, -100n, 2n ** 32n - 1n, 2n ** 40n), by]]);
+  }
+});
