@@ -4,16 +4,16 @@ import { OffloadError } from '../core/error.js';
 import { type ArgumentType, type ElementType, isElementType, SCALAR_TYPES, type ScalarType } from '../core/types.js';
 import { contextMembers, typeValue } from './context/context.js';
 import { type Members, namespace } from './context/statics.js';
-import { categoryOfType, isRealType, isSigned, storageOf } from './elements.js';
+import { categoryOfType, isRealType, signOf, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
 import type { Program } from './lower/frame.js';
 import { inline } from './lower/functions.js';
 import { makeTable, tableTypeOf } from './memory.js';
-import { big } from './numbers/bigints.js';
 import { promote, toNumber, toReal } from './numbers/convert.js';
 import { getMember, makeLiteral } from './objects.js';
 import { Refusal, refuse } from './syntax/source.js';
 import {
+  big,
   categoryOf,
   describe,
   known,
@@ -51,7 +51,7 @@ function oncePerFlow(make: Entry): Entry {
 function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType): Entry {
   return oncePerFlow((flow) => {
     const own = type?.name === 'f64' && !flow.mixesReals ? SCALAR_TYPES[flow.real] : type;
-    return makeTable(flow, `the table ${name}`, own ?? tableTypeOf(flow, values as number[]), values);
+    return makeTable(flow, `table k.${name}`, own ?? tableTypeOf(flow, values as number[]), values);
   });
 }
 
@@ -140,7 +140,7 @@ function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Va
   const blurred = [wanted, given].every((category) => category === 'number' || category === 'boolean');
   if (wanted !== given && !blurred)
     refuse(`${what} is declared ${type.name}, which is a ${wanted}, but it is ${describe(value)}`);
-  if (value.kind === 'bigint') return big(value.value, !isSigned(type), value.small);
+  if (value.kind === 'bigint' && flow.mixesReals) return big(value.value, signOf(type));
   if (!isRealType(type) || given !== 'number') return value;
   const number = toNumber(flow, value);
   return flow.mixesReals ? real(toReal(flow, number, storageOf(type) as 'f32' | 'f64')) : promote(flow, number);

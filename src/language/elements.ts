@@ -4,10 +4,21 @@ import type { ScalarType } from '../core/types.js';
 import { Constant, type Value } from '../ir/ir.js';
 import { type FloatType, type IntegerType, integerOfBits, type Type } from '../ir/types.js';
 import type { Flow } from './flow.js';
-import { big, numberToBig, wrapBig } from './numbers/bigints.js';
+import { numberToBig, wrapBig } from './numbers/bigints.js';
 import { fromInt32, resizeReal, toBig, toCondition, toInt32, toNumber, toReal } from './numbers/convert.js';
 import { refuse } from './syntax/source.js';
-import { boolean, categoryOf, describe, known, type Num, real, type Val } from './values.js';
+import {
+  big,
+  boolean,
+  categoryOf,
+  describe,
+  isUnsigned,
+  known,
+  type Num,
+  real,
+  type Sign,
+  type Val,
+} from './values.js';
 
 export function categoryOfType({ name }: ScalarType): 'boolean' | 'bigint' | 'number' {
   if (name === 'bool') return 'boolean';
@@ -20,6 +31,10 @@ export function isRealType({ name }: ScalarType): boolean {
 
 export function isSigned({ name }: ScalarType): boolean {
   return name.startsWith('i');
+}
+
+export function signOf(type: ScalarType): Sign {
+  return isSigned(type) ? 'signed' : 'unsigned';
 }
 
 export function storageOf(type: ScalarType): Type {
@@ -35,7 +50,7 @@ export function fromStorage(flow: Flow, type: ScalarType, stored: Value): Val {
   if (type.name === 'bool') return boolean(flow.op('ne', flow.resize(stored, 'i32', false), 0));
   if (type.name === 'f16') return adopt(flow, flow.math('halfToFloat', 'f32', [stored]));
   if (isRealType(type)) return adopt(flow, stored);
-  if (type.size === 8) return big(stored, !isSigned(type));
+  if (type.size === 8) return big(stored, signOf(type));
   return fromInt32(flow, flow.resize(stored, 'i32', isSigned(type)), isSigned(type));
 }
 
@@ -91,8 +106,8 @@ export function cast(flow: Flow, type: ScalarType, value: Val): Val {
 function narrowBig(flow: Flow, type: ScalarType, value: Val): Num {
   if (value.kind === 'known')
     return known(Number(isRealType(type) ? value.value : BigInt.asIntN(32, value.value as bigint)));
-  const { value: bits, unsigned } = toBig(value);
+  const bits = toBig(value).value;
   if (!isRealType(type)) return fromInt32(flow, flow.resize(bits, 'i32', true));
   const target = flow.mixesReals ? storageOf(type) : flow.real;
-  return real(flow.convert(unsigned ? 'unsignedToFloat' : 'signedToFloat', bits, target));
+  return real(flow.convert(isUnsigned(toBig(value)) ? 'unsignedToFloat' : 'signedToFloat', bits, target));
 }

@@ -73,7 +73,7 @@ export function compiledKernel(kernel: Kernel): CompiledKernel {
 }
 
 function titleOf(kind: string, options: { name?: string } | undefined): string {
-  return typeof options?.name === 'string' ? `${kind} ${options.name}` : kind;
+  return typeof options === 'object' && typeof options?.name === 'string' ? `${kind} ${options.name}` : kind;
 }
 
 /**

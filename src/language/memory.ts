@@ -3,7 +3,7 @@ import { type ElementType, f32, f64, i32, i64 as i64Type, type ScalarType, write
 import { Constant, Global, type Value } from '../ir/ir.js';
 import { fromStorage, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
-import { classOf, exactOf, i64, toDoubleBits, toExact, toReal } from './numbers/convert.js';
+import { classOf, exactOf, i64, toCoarseReal, toDoubleBits, toExact } from './numbers/convert.js';
 import { refuse } from './syntax/source.js';
 import { type ArrayValue, integer, known, type Num, type Val } from './values.js';
 
@@ -11,9 +11,8 @@ import { type ArrayValue, integer, known, type Num, type Val } from './values.js
 export function checkIndex(flow: Flow, index: Num, length: Value, site: ArrayValue['site']): Value {
   const { exact, valid } = toExact(flow, index);
   if (classOf(flow, index) !== 'integer') {
-    // Only a real can need f64 here, and then the kernel needs it anyway.
-    const asReal = (): Value => toReal(flow, index, index.kind === 'real' ? undefined : 'f32');
-    const detail = (): Value => (index.kind === 'known' ? doubleBits(index.value) : toDoubleBits(flow, asReal()));
+    const detail = (): Value =>
+      index.kind === 'known' ? doubleBits(index.value) : toDoubleBits(flow, toCoarseReal(flow, index));
     flow.check(valid, { ...site, index: 'f64' }, detail);
   }
   const isInside =

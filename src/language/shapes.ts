@@ -5,10 +5,10 @@
 import type { ElementType } from '../core/types.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
-import { categoryOfType, isRealType, isSigned } from './elements.js';
+import { categoryOfType, isRealType, signOf } from './elements.js';
 import type { Flow, State } from './flow.js';
 import { divide } from './numbers/arithmetic.js';
-import { big } from './numbers/bigints.js';
+import { grownSign } from './numbers/bigints.js';
 import {
   classOf,
   commonOrigin,
@@ -22,6 +22,7 @@ import {
 } from './numbers/convert.js';
 import { getMember, makeLiteral } from './objects.js';
 import {
+  big,
   boolean,
   type Category,
   categoryOf,
@@ -39,6 +40,7 @@ import {
   type Quotient,
   type Reference,
   real,
+  type Sign,
   type Thing,
   type Val,
   type Whole,
@@ -51,7 +53,7 @@ export type Shape =
   | { kind: 'whole'; origin: Whole['origin'] }
   | { kind: 'quotient'; parts: Shape[] }
   | { kind: 'real'; type: FloatType; rounded: boolean }
-  | { kind: 'bigint'; unsigned: boolean }
+  | { kind: 'bigint'; sign: Sign }
   | { kind: 'choice'; options: Thing[] }
   | { kind: 'reference'; like: Reference }
   /** A new literal. `shared` are the originals that something else may still reach. */
@@ -118,7 +120,7 @@ function scalarShape(flow: Flow, values: Val[], categories: ReadonlySet<Category
   const bigs = values.filter((value) => !isUndefined(value));
   // A negative constant is there to be compared with, as in `let best = -1n`.
   const negative = bigs.some((value) => value.kind === 'known' && (value.value as bigint) < 0n);
-  return { kind: 'bigint', unsigned: !negative && bigs.some((value) => toBig(value).unsigned) };
+  return { kind: 'bigint', sign: negative ? 'signed' : grownSign(flow, ...bigs.map((value) => toBig(value).sign)) };
 }
 
 /** Stands for any value that a field of a struct in memory can have. */
@@ -126,7 +128,7 @@ function placeholder(flow: Flow, type: ElementType, owner: Reference): Val {
   if (type.kind === 'struct') return { ...owner, type };
   const category = categoryOfType(type);
   if (category === 'boolean') return boolean(FALSE);
-  if (category === 'bigint') return big(FALSE, !isSigned(type));
+  if (category === 'bigint') return big(FALSE, signOf(type));
   return isRealType(type) ? real(new Constant(flow.real, 0)) : integer(FALSE);
 }
 
@@ -240,7 +242,7 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
     case 'real':
       return { kind: 'real', value: next(shape.type), rounded: shape.rounded };
     case 'bigint':
-      return big(next('i64'), shape.unsigned);
+      return big(next('i64'), shape.sign);
     case 'whole':
       return { ...shape, exact: next('i64'), valid: next('bool'), shadow: next('f32') };
     case 'quotient': {

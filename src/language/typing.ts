@@ -4,15 +4,20 @@ import type { ArgumentType, ElementType, ScalarType, ValueOf } from '../core/typ
 
 type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
 
+/** Exists only for tsc, which would otherwise let a read-only array pass for one that can be written. */
+declare const READ_ONLY: unique symbol;
+
 /** An `input` or a table. */
 export interface ReadonlyKernelArray<T> extends Iterable<DeepReadonly<T>> {
   readonly [index: number]: DeepReadonly<T>;
+  readonly [READ_ONLY]?: boolean;
   readonly length: number;
 }
 
 /** An `output`, an `inout`, or a local or private array. */
 export interface KernelArray<T> extends Iterable<T> {
   [index: number]: T;
+  readonly [READ_ONLY]?: false;
   readonly length: number;
 }
 

@@ -60,12 +60,18 @@ export interface Real {
   rounded?: boolean;
 }
 
+/**
+ * How to read the 64 bits of a bigint.
+ * - `small`: it is in [0, 2^63), so either way is right.
+ * - `natural`: JavaScript's value is not negative, so it is read as unsigned, but it gives way to a signed operand.
+ * - `unsigned`: it comes of a u64, and so does all that is computed from it.
+ */
+export type Sign = 'small' | 'natural' | 'signed' | 'unsigned';
+
 export interface Big {
   kind: 'bigint';
   value: Value;
-  unsigned: boolean;
-  /** It is in [0, 2^63), where its signedness makes no difference. */
-  small?: boolean;
+  sign: Sign;
 }
 
 /** A variable, or a property of a literal. `Flow` holds its value, unless that can never change. */
@@ -158,6 +164,20 @@ export function boolean(value: Value): Bool {
 
 export function integer(value: Value): Integer {
   return { kind: 'integer', value };
+}
+
+export function big(value: Value, sign: Sign): Big {
+  return { kind: 'bigint', value, sign };
+}
+
+export function isUnsigned({ sign }: Big): boolean {
+  return sign === 'natural' || sign === 'unsigned';
+}
+
+const SIGNS = ['small', 'natural', 'signed', 'unsigned'] as const;
+
+export function commonSign(...signs: Sign[]): Sign {
+  return SIGNS[Math.max(...signs.map((sign) => SIGNS.indexOf(sign)))];
 }
 
 export function real(value: Value): Real {

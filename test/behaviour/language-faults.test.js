@@ -29,7 +29,7 @@ eachDevice('a bad index', (device) => {
     [/index Infinity /, (_, n, y) => (y[Math.floor(n / (n - 3))] = 1)],
     [/index NaN /, (_, n, y) => (y[Math.floor(Math.sqrt(-n)) * 2] = 1)],
     [/index 3 .* an array literal of length 3/, (_, n, y) => (y[0] = [1, 2, 3][n])],
-    [/index 3 .* the table steps of length 2/, (k, n, y) => (y[0] = k.steps[n])],
+    [/index 3 .* table k.steps of length 2/, (k, n, y) => (y[0] = k.steps[n])],
     [/index 3 .* private array of length 2/, (k, n, y) => (y[0] = k.array(k.u8, 2)[n])],
     [/index 8 .* argument 1/, (k, n, y) => k.atomic.add(y, n + 5, 1)],
     [/index -1 .* argument 1/, (_, _n, y) => (y[-1] = 1)],

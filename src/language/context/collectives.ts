@@ -4,7 +4,7 @@ import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
 import { bytesOf } from '../../ir/types.js';
 import type { Flow } from '../flow.js';
-import { big } from '../numbers/bigints.js';
+import { grownSign } from '../numbers/bigints.js';
 import {
   classOf,
   exactOf,
@@ -18,7 +18,18 @@ import {
 } from '../numbers/convert.js';
 import { commonShape, flatten, rebuild } from '../shapes.js';
 import { refuse } from '../syntax/source.js';
-import { boolean, categoryOf, describe, integer, real, type Static, UNDEFINED, type Val } from '../values.js';
+import {
+  big,
+  boolean,
+  categoryOf,
+  describe,
+  integer,
+  isUnsigned,
+  real,
+  type Static,
+  UNDEFINED,
+  type Val,
+} from '../values.js';
 import { builtin, builtins, type Members, namespace } from './statics.js';
 
 type Scope = 'group' | 'subgroup';
@@ -58,11 +69,9 @@ function combine(flow: Flow, scope: Scope, kind: Collective, value: Val, operati
   const name = operation === undefined ? 'sum' : operation.kind === 'known' && operation.value;
   if (name !== 'sum' && name !== 'min' && name !== 'max') refuse("the operation must be 'sum', 'min' or 'max'");
   if (categoryOf(value) === 'bigint') {
-    const { value: bits, unsigned } = toBig(value);
-    return big(
-      collective(flow, scope, kind, name === 'sum' ? 'add' : `${unsigned ? 'u' : 's'}${name}`, bits),
-      unsigned,
-    );
+    const operand = toBig(value);
+    const op = name === 'sum' ? 'add' : (`${isUnsigned(operand) ? 'u' : 's'}${name}` as const);
+    return big(collective(flow, scope, kind, op, operand.value), grownSign(flow, operand.sign));
   }
   const number = toNumber(flow, value);
   if (classOf(flow, number) === 'integer') {

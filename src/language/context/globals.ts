@@ -7,7 +7,16 @@ import type { Flow } from '../flow.js';
 import { abs, extreme, sign } from '../numbers/arithmetic.js';
 import { bigToNumber, numberToBig, wrapBig } from '../numbers/bigints.js';
 import { compare, isWholeNumber } from '../numbers/compare.js';
-import { fromInt32, isFiniteReal, isNotANumber, realTypeOf, toInt32, toNumber, toReal } from '../numbers/convert.js';
+import {
+  fromInt32,
+  isFiniteReal,
+  isNotANumber,
+  realTypeOf,
+  toCoarseReal,
+  toInt32,
+  toNumber,
+  toReal,
+} from '../numbers/convert.js';
 import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
 import { refuse } from '../syntax/source.js';
@@ -80,14 +89,9 @@ function makeMath(): Static {
   });
 }
 
-/** An f32 is enough to tell whether anything but a real is finite or NaN. */
-function coarseReal(flow: Flow, number: Num): Value {
-  return toReal(flow, number, number.kind === 'real' ? undefined : 'f32');
-}
-
 const NUMBER_TESTS: Readonly<Record<string, (flow: Flow, number: Num) => Value>> = {
-  isNaN: (flow, x) => isNotANumber(flow, coarseReal(flow, x)),
-  isFinite: (flow, x) => isFiniteReal(flow, coarseReal(flow, x)),
+  isNaN: (flow, x) => isNotANumber(flow, toCoarseReal(flow, x)),
+  isFinite: (flow, x) => isFiniteReal(flow, toCoarseReal(flow, x)),
   isInteger: isWholeNumber,
   isSafeInteger: (flow, x) =>
     flow.op('and', isWholeNumber(flow, x), compare(flow, 'less', abs(flow, x), known(2 ** 53))),

@@ -5,7 +5,7 @@ import { type Flow, intern } from '../flow.js';
 import { i64, toDoubleBits, toReal } from '../numbers/convert.js';
 import { dispatch, getMember, itemsOf, keysOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, known, type Num, UNDEFINED, type Val } from '../values.js';
+import { categoryOf, isUnsigned, known, type Num, UNDEFINED, type Val } from '../values.js';
 
 type Piece = string | { type: ScalarName; bits: Value };
 
@@ -28,7 +28,7 @@ function piecesOf(flow: Flow, value: Val): Piece[] {
     case 'integer':
       return [{ type: 'i64', bits: value.value }];
     case 'bigint':
-      return [{ type: value.unsigned ? 'u64' : 'i64', bits: value.value }];
+      return [{ type: isUnsigned(value) ? 'u64' : 'i64', bits: value.value }];
   }
   const category = categoryOf(value);
   if (category === 'number') return [{ type: flow.real, bits: toDoubleBits(flow, toReal(flow, value as Num)) }];

@@ -11,6 +11,7 @@ import {
   isFiniteReal,
   isNotANumber,
   realTypeOf,
+  toCoarseReal,
   toIntegral,
   toReal,
   toWhole,
@@ -135,15 +136,10 @@ export function abs(flow: Flow, number: Num): Num {
 
 export function sign(flow: Flow, number: Num): Num {
   if (number.kind === 'integer') return integer(flow.op('smin', flow.op('smax', number.value, -1), 1));
-  const value = toReal(flow, number, number.kind === 'real' ? undefined : 'f32');
+  const value = toCoarseReal(flow, number);
   const isSigned = flow.op('flt', 0, flow.op('fabs', value));
   const result = flow.op('select', isSigned, flow.op('copysign', 1, value), value);
-  if (number.kind === 'real') return { kind: 'real', value: result, rounded: flow.tracksWholes };
-  if (number.kind !== 'whole' || number.origin !== 'quotient') {
-    return flow.tracksWholes
-      ? { kind: 'real', value: result, rounded: true }
-      : real(toReal(flow, real(result), flow.real));
-  }
+  if (number.kind === 'real' || flow.tracksWholes) return { kind: 'real', value: result, rounded: flow.tracksWholes };
   const exact = flow.convert('floatToSigned', result, 'i64');
   return { kind: 'whole', origin: 'quotient', exact, valid: isFiniteReal(flow, result), shadow: result };
 }

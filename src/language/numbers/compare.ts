@@ -1,6 +1,6 @@
 import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
-import { integer, type Num, type Quotient } from '../values.js';
+import { integer, known, type Num, type Quotient } from '../values.js';
 import { classOf, exactOf, hasNoFraction, i64, realTypeOf, toExact, toReal, toWhole } from './convert.js';
 import { absolute, round } from './rounding.js';
 
@@ -62,8 +62,10 @@ function isExactAsReal(number: Num): boolean {
   return number.kind === 'real' || (number.kind === 'known' && Math.fround(number.value) === number.value);
 }
 
-export function compare(flow: Flow, relation: Relation, a: Num, b: Num): Value {
-  const sides = [a, b];
+export function compare(flow: Flow, relation: Relation, first: Num, second: Num): Value {
+  // -0 compares as the integer 0.
+  const sides = [first, second].map((side) => (side.kind === 'known' ? known(side.value + 0) : side));
+  const [a, b] = sides;
   if (sides.every((side) => classOf(flow, side) === 'integer'))
     return flow.op(SIGNED[relation], exactOf(a), exactOf(b));
   const integral = sides.filter((side) => hasNoFraction(flow, side)).length;
@@ -74,9 +76,8 @@ export function compare(flow: Flow, relation: Relation, a: Num, b: Num): Value {
   }
   const [left, right] = sides.map(asQuotient);
   const mayBeFractional = sides.some((side) => side.kind === 'whole' && side.origin !== 'quotient');
-  if (integral === 1 && !mayBeFractional && sides.some((side, at) => !hasNoFraction(flow, side) && [left, right][at])) {
-    return compareByRounding(flow, relation, a, b);
-  }
+  const fraction = hasNoFraction(flow, a) ? right : left;
+  if (integral === 1 && fraction && !mayBeFractional) return compareByRounding(flow, relation, a, b);
   if (left && right) return compareQuotients(flow, relation, left, right);
   const type = realTypeOf(flow, a, b);
   return flow.op(FLOAT[relation], toReal(flow, a, type), toReal(flow, b, type));

@@ -5,6 +5,7 @@ import type { Flow } from '../flow.js';
 import { refuse } from '../syntax/source.js';
 import {
   type Big,
+  big,
   categoryOf,
   describe,
   FALSE,
@@ -77,6 +78,11 @@ export function toReal(flow: Flow, number: Num, type = realTypeOf(flow, number))
     case 'whole':
       return wholeToReal(flow, number, type);
   }
+}
+
+/** Good for a sign, a test for NaN or a message. Only a real makes it an f64, so it never brings f64 into a kernel. */
+export function toCoarseReal(flow: Flow, number: Num): Value {
+  return number.kind === 'real' ? number.value : toReal(flow, number, 'f32');
 }
 
 function wholeToReal(flow: Flow, { origin, exact, valid, shadow }: Whole, type: FloatType): Value {
@@ -201,8 +207,7 @@ export function toExact(flow: Flow, number: Num): { exact: Value; valid: Value }
 export function toBig(value: Val): Big {
   if (value.kind !== 'known') return value as Big;
   const constant = value.value as bigint;
-  const unsigned = constant >= 2n ** 63n;
-  return { kind: 'bigint', value: i64(constant), unsigned, small: constant >= 0n && !unsigned };
+  return big(i64(constant), constant < 0n ? 'signed' : constant < 2n ** 63n ? 'small' : 'unsigned');
 }
 
 /** JavaScript's ToBoolean. It is a `Constant` where that is known. */
@@ -220,7 +225,7 @@ export function toCondition(flow: Flow, value: Val): Value {
     case 'whole':
       return flow.op('select', value.valid, flow.op('ne', value.exact, 0), toCondition(flow, real(value.shadow)));
     case 'quotient':
-      return toCondition(flow, real(toReal(flow, value, 'f32')));
+      return toCondition(flow, real(toCoarseReal(flow, value)));
     default:
       return categoryOf(value) === 'string' ? refuse('a string can only be printed') : TRUE;
   }

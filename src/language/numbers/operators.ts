@@ -3,6 +3,7 @@ import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
 import { refuse } from '../syntax/source.js';
 import {
+  big,
   boolean,
   categoryOf,
   describe,
@@ -14,7 +15,7 @@ import {
   type Val,
 } from '../values.js';
 import { addOrMultiply, divide, negate, remainder } from './arithmetic.js';
-import { big, bigBinary, bigToNumber, compareBigs, numberToBig } from './bigints.js';
+import { bigBinary, bigToNumber, compareBigs, numberToBig } from './bigints.js';
 import { compare, type Relation } from './compare.js';
 import { classOf, fromInt32, toBig, toCondition, toInt32, toNumber } from './convert.js';
 import { power } from './power.js';
@@ -142,8 +143,8 @@ export function unary(flow: Flow, operator: string, operand: Val): Val {
   if (categoryOf(operand) !== 'bigint') {
     return operator === '~' ? binary(flow, '^', operand, known(-1)) : negate(flow, toNumber(flow, operand));
   }
-  if (operator === '~') return binary(flow, '^', operand, known(-1n));
-  return operand.kind === 'known'
-    ? known(-(operand.value as bigint))
-    : big(flow.op('sub', 0, toBig(operand).value), false);
+  const offset = operator === '~' ? -1n : 0n;
+  if (operand.kind === 'known') return known(offset - (operand.value as bigint));
+  const { value } = toBig(operand);
+  return big(operator === '~' ? flow.op('xor', value, -1) : flow.op('sub', 0, value), 'signed');
 }

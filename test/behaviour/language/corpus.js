@@ -71,7 +71,7 @@ function operators(api) {
     const nested = [Math.floor(Math.floor(q) / 3), a - Math.floor(q) * b, Math.floor(q) % 5, Math.min(Math.ceil(q), 9)];
     for (const result of [...rounded, ...nested, q | 0, q >>> 0, Math.floor(-q), Math.floor(Math.abs(q))])
       y[at++] = result;
-    const tests = [q < 3, q >= b, q === a, q > 0.1, q <= 1 / 3, q < b / a, q === Math.floor(q), Number.isInteger(q)];
+    const tests = [q < 3, q >= b, q === a, q > -0.1, q <= 1 / 3, q < b / a, q === Math.floor(q), Number.isInteger(q)];
     for (const truth of [...tests, Number.isFinite(q), Number.isNaN(q)]) y[at++] = truth ? 1 : 0;
   };
   const realOperators = (k, x, y) => {
@@ -131,6 +131,18 @@ function operators(api) {
       const i = k.globalId.x;
       const q = x[i >> 4] / x[i & 15];
       [y[4 * i], y[4 * i + 1], y[4 * i + 2], y[4 * i + 3]] = [q, -q, Math.floor(q) + 1, Math.max(q, 2)];
+    }),
+    'bigints made from u32': onPairs(api, {}, [u32, INTEGERS], [i64, 4], (k, x, y) => {
+      const i = k.globalId.x;
+      const [a, b] = [BigInt(x[i >> 4]), BigInt(x[i & 15])];
+      let power = 1n;
+      for (let j = 0; j < 5; j++) power = (power * a) % 4294967291n;
+      [y[4 * i], y[4 * i + 1], y[4 * i + 2], y[4 * i + 3]] = [
+        (a * b) >> 32n,
+        power,
+        (a + 1n - b) / 3n,
+        ~k.u64(a) >> 1n,
+      ];
     }),
     casts: onPairs(api, {}, [f64, REALS], [f64, 7], ({ globalId, i8, u8, i16, u16, i32, u32, f32 }, x, y) => {
       const sum = x[globalId.x >> 4] * 301 + x[globalId.x & 15];

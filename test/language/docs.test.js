@@ -1,0 +1,55 @@
+// Runs each js and ts example of the README and the manual. After the language, a fence may say:
+// - `fragment`: it is not a program, and is left out;
+// - `needs=cuda` or `needs=level_zero`: it runs only where there is such a device.
+// An example that imports nothing continues the one before it. A comment `// prints: TEXT` names a line of its output.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { transformSync } from 'esbuild';
+import { devices } from 'offlane';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+
+// A project of its own, in which the package is installed.
+const project = mkdtempSync(join(tmpdir(), 'offlane-'));
+mkdirSync(join(project, 'node_modules'));
+symlinkSync(root, join(project, 'node_modules', 'offlane'), 'junction');
+after(() => rmSync(project, { recursive: true }));
+
+function programsOf(page) {
+  const text = readFileSync(join(root, page), 'utf8');
+  const programs = [];
+  for (const { 1: marks, 2: code, index } of text.matchAll(/^```(?:js|ts)\b(.*)\n([\s\S]*?)^```$/gm)) {
+    if (marks.includes('fragment')) continue;
+    const line = text.slice(0, index).split('\n').length;
+    if (/^import /m.test(code) || programs.length === 0) programs.push({ line, code: '' });
+    const program = programs.at(-1);
+    program.code += code;
+    program.backend ??= /needs=(\w+)/.exec(marks)?.[1];
+  }
+  return programs;
+}
+
+const isPage = (name) => name.endsWith('.md');
+const manual = readdirSync(join(root, 'docs'))
+  .filter(isPage)
+  .map((name) => `docs/${name}`);
+
+for (const page of [...readdirSync(root).filter(isPage), ...manual]) {
+  for (const { line, code, backend } of programsOf(page)) {
+    const isAbsent = backend && !devices().some((device) => device.backend === backend);
+    test(`the example at ${page}:${line}`, { skip: isAbsent && `no GPU for ${backend}` }, async () => {
+      const file = join(project, 'example.mjs');
+      writeFileSync(file, transformSync(code, { loader: 'ts', target: 'node20' }).code);
+      const { stdout } = await promisify(execFile)(process.execPath, [file], { cwd: project, timeout: 120_000 });
+      for (const [, printed] of code.matchAll(/\/\/ prints: (.*)$/gm)) {
+        assert.ok(stdout.split('\n').includes(printed), `"${printed}" is not among:\n${stdout}`);
+      }
+    });
+  }
+}

@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { test } from 'node:test';
+import * as offlane from 'offlane';
+import { lowerModule } from '../../dist/compiler/lower.js';
+import { printFunc } from '../../dist/ir/text/print.js';
+import { reflect } from '../../dist/spirv/reflect.js';
+import { corpus } from '../behaviour/language/corpus.js';
+import { findTool, needs } from '../support/tools.js';
+
+const { kernel, input, inout, output, f16, f32, f64, i32, u32, u64 } = offlane;
+
+const rounds = kernel({ args: [input(i32), inout(i32)] }, (k, x, y) => {
+  for (let left = x[k.localId.x]; left > 0; left--) k.barrier();
+  y[k.globalId.x] += 1;
+});
+
+const builtins = kernel(
+  { args: [inout(f16), inout(f32), inout(u64), inout(f64)], math: 'fast', use: { table: [0.5, 2] } },
+  (k, h, x, big, wide) => {
+    const tile = k.local(k.f32, 8);
+    const i = k.globalId.x + k.subgroup.lane + k.subgroup.id * k.subgroup.count;
+    h[i] = h[0] / k.table[i] + k.atomic.add(tile, i, 1) + k.atomic.min(x, 0, k.random(1, i)) + k.atomic.add(wide, 0, 2);
+    x[i] = k.subgroup.shuffle(x[0], 1) + k.group.inclusiveScan(x[1], 'max') + k.group.shuffle(i, 3);
+    k.print(k.atomic.max(big, 0, 5n), h[1]);
+  },
+);
+
+test('what is written is valid SPIR-V 1.2', needs('spirv-val'), () => {
+  for (const each of [rounds, builtins, ...Object.values(corpus(offlane)).map(({ kernel }) => kernel)]) {
+    const input = each.toSpirv();
+    assert.equal(execFileSync(findTool('spirv-val'), ['--target-env', 'spv1.2', '-'], { input, encoding: 'utf8' }), '');
+  }
+});
+
+test('only a kernel that computes in f64 asks for it', () => {
+  const needsF64 = (args, body) => reflect(kernel({ args }, body).toSpirv()).needs.f64;
+  const onIntegers = (k, a, b, y) => {
+    const q = a / b;
+    let least = Infinity;
+    for (let j = 0; j < q; j++) least = Math.min(least, Math.floor(j / b) % 7);
+    y[q] = Math.ceil(q) + (q | 0) + least + Math.round(Math.floor(q) / a) + +(q > 0.1);
+    y[Math.floor(q)] = Math.sign(q);
+    k.print(a % b);
+  };
+  assert.equal(needsF64([i32, u32, output(i32)], onIntegers), false);
+  assert.equal(
+    needsF64([inout(f32)], (k, x) => k.print(x[x[0]] ** x[2] * Math.PI + (x[3] | 0))),
+    false,
+  );
+  assert.equal(
+    needsF64([inout(i32)], (_, x) => (x[0] *= 0.3)),
+    true,
+  );
+});
+
+test('the same kernel is written as the same bytes', () => {
+  const write = () =>
+    Object.values(corpus(offlane))
+      .slice(-8)
+      .map(({ kernel }) => kernel.toSpirv());
+  assert.deepEqual(write(), write());
+});
+
+test('a back end that can end a work-item at a fault keeps nothing of the vote on dead ones', () => {
+  const spirv = rounds.toSpirv();
+  assert.ok(reflect(spirv).capabilities.includes('Groups'));
+  const source = { images: [spirv], specConstants: new Map() };
+  const { kernels } = lowerModule(
+    source,
+    { subgroupSize: 8, maxGroupSize: 256, hasMath: () => false },
+    { small: false },
+  );
+  assert.equal(printFunc(kernels[0].func).match(/barrier|shuffle/g).length, 1);
+});
