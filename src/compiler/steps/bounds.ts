@@ -4,8 +4,18 @@ import { checkAt } from '../../ir/analysis/loop-shape.js';
 import type { Ranges } from '../../ir/analysis/ranges.js';
 import { instructionsOf } from '../../ir/edit.js';
 import type { IncomingEdge } from '../../ir/flow-graph.js';
-import { type Block, Constant, type Func, Instruction, integerOf, Parameter, type Value } from '../../ir/ir.js';
+import {
+  type Block,
+  Constant,
+  type Func,
+  Instruction,
+  integerOf,
+  isResultOf,
+  Parameter,
+  type Value,
+} from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
+import { operandOf } from '../../ir/rules/rule.js';
 import { bitsOf } from '../../ir/types.js';
 import type { TermKind } from '../precondition.js';
 import { type Bound, isClosed, type Terms } from './terms.js';
@@ -21,6 +31,11 @@ const MAX_STEPS = 20_000;
 const SHIFTS: ReadonlySet<Operation> = new Set(['add', 'sub', 'sext', 'zext']);
 const VARYING_BUILTINS: readonly string[] = ['globalId', 'localId', 'groupId'];
 const FIXED_BUILTINS: readonly string[] = ['globalSize', 'localSize', 'groupCount', 'globalOffset'];
+
+/** The terms of a truncation or extension follow it exactly, so a counter may pass through one. */
+function beforeResizing(value: Value): Value {
+  return operandOf(value, 'sext') ?? operandOf(value, 'zext') ?? operandOf(value, 'trunc') ?? value;
+}
 
 export class Bounds {
   private readonly func: Func;
@@ -216,17 +231,20 @@ export class Bounds {
   }
 
   /** A half-open bound on a loop parameter that moves only one way. */
-  private guessCounter(parameter: Parameter, start: Bound, next: Value): Bound | undefined {
+  private guessCounter(parameter: Parameter, start: Bound, arg: Value): Bound | undefined {
+    const next = beforeResizing(arg);
     if (!(next instanceof Instruction)) return undefined;
     const { op, operands, block } = next;
-    const step =
-      operands[0] === parameter ? operands[1] : op === 'add' && operands[1] === parameter ? operands[0] : undefined;
+    const position = operands.map(beforeResizing).indexOf(parameter);
+    const step = position === 0 || (position === 1 && op === 'add') ? operands[1 - position] : undefined;
     if (!step) return undefined;
     const constant = integerOf(step) ?? 0n;
     const { terms } = this;
     if (op === 'add' || op === 'sub') {
       const stride = this.at(step, block);
       const rises = (op === 'add') === constant >= 0n;
+      // Extending a negative number with zeros would make it rise.
+      if (!rises && isResultOf(arg, 'zext')) return undefined;
       return isClosed(stride)
         ? terms.counter(start, rises, constant < 0n ? terms.number(Number(-constant)) : stride)
         : undefined;

@@ -1,8 +1,10 @@
 import { entriesOf, holdsConvergence } from '../analysis/loop-shape.js';
-import { cloneBlocks } from '../edit.js';
+import { Builder } from '../builder.js';
+import { cloneBlocks, forEachUseList, resolve } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
-import type { Func } from '../ir.js';
+import type { Func, Value } from '../ir.js';
 import type { Loop } from '../loops.js';
+import type { Operation } from '../operations.js';
 import { copyRegions } from './copy-regions.js';
 import { addPreheaders } from './hoist.js';
 
@@ -13,6 +15,30 @@ function testsAtTop({ header, latches, blocks }: Loop, graph: FlowGraph): boolea
   if (header.terminator.kind !== 'branch' || inside.length !== 1 || graph.incoming(inside[0]).length !== 1)
     return false;
   return latches.length === 1 && latches[0].successors.every((target) => blocks.has(target));
+}
+
+const CHEAP: ReadonlySet<Operation> = new Set(['sext', 'zext', 'trunc', 'add', 'sub', 'shl', 'offset']);
+
+/**
+ * Has the body compute again what it cheaply can of the header's values. They would otherwise be carried around the
+ * loop as parameters, which take registers and hide how they follow from the counter.
+ */
+function recomputeInBody(func: Func, { header, blocks }: Loop): void {
+  const body = header.successors.find((target) => blocks.has(target))!;
+  const { instructions } = body;
+  const builder = new Builder(func, body);
+  const copies = new Map<Value, Value>();
+  body.instructions = [];
+  for (const original of header.instructions.filter(({ op }) => CHEAP.has(op))) {
+    const operands = original.operands.map((operand) => resolve(operand, copies));
+    copies.set(original, builder.emit(original.op, original.type, operands, original.attributes));
+  }
+  body.instructions = body.instructions.concat(instructions);
+  for (const block of [...blocks].filter((member) => member !== header)) {
+    forEachUseList(block, (values) => {
+      for (const [index, value] of values.entries()) values[index] = resolve(value, copies);
+    });
+  }
 }
 
 /**
@@ -30,6 +56,7 @@ export function rotateLoops(func: Func): boolean {
       !holdsConvergence(blocks)
     );
   });
+  for (const loop of loops) recomputeInBody(func, loop);
   const regions = loops.map(({ header }) => [header]);
   return copyRegions(func, regions, () => {
     for (const loop of loops) {

@@ -1,4 +1,4 @@
-/** Comparisons and selections. */
+/** Comparisons, selections and votes. */
 import { evaluate } from '../evaluate.js';
 import { Constant, Instruction, integerOf, isResultOf, sameValue, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
@@ -99,6 +99,14 @@ const choiceOfCasts: Rule = ({ type, operands: [condition, a, b] }, builder) => 
   return builder.convert('spaceCast', builder.op('select', condition, left, right), type);
 };
 
+const IDEMPOTENT: ReadonlySet<Operation | undefined> = new Set(['smin', 'smax', 'umin', 'umax', 'and', 'or']);
+
+/** Where all work-items offer one constant, there is nothing to exchange. */
+const agreedValue: Rule = ({ operands: [value], attributes: { collective, combine } }) => {
+  const givesOperand = collective === 'broadcast' || (collective !== 'exclusiveScan' && IDEMPOTENT.has(combine));
+  return givesOperand && value instanceof Constant ? value : undefined;
+};
+
 const COMPARISON = [withItself, ofExtensions('sext'), ofExtensions('zext'), ofChosenConstants];
 
 export const CHOICE_RULES: RuleTable = {
@@ -108,5 +116,6 @@ export const CHOICE_RULES: RuleTable = {
   sle: COMPARISON,
   ult: COMPARISON,
   ule: COMPARISON,
+  collective: [agreedValue],
   select: [settledChoice, choiceAsLogic, choiceAsExtreme, choiceOfCasts],
 };

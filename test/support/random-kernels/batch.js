@@ -63,9 +63,9 @@ async function outcomeOf(loaded, program, bytes) {
   const args = argumentsOf(program);
   await (await loaded).run(program.name, program.range, args);
   if (resultOf(args) === program.expected) return 'equal';
-  // The expected result comes from the source. If PoCL agrees with us on this very image, its producer is at fault.
+  // The expected result comes from the source. If PoCL agrees with us on this very image, it or clang is at fault.
   const [fromImage] = hasPocl ? runOnPocl([program], bytes.toString('base64')) : [];
-  return fromImage === resultOf(args) ? 'equal on the image, but miscompiled by clang' : 'DIFFERENT';
+  return fromImage === resultOf(args) ? 'equal to PoCL on the image, though not on the source' : 'DIFFERENT';
 }
 
 /** Runs each program at each level. An outcome in capitals is a failure of ours. */

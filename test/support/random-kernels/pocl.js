@@ -11,7 +11,7 @@ import { resultOf } from './results.js';
 
 const VENDORS = join(toolsFolder, 'pocl', 'etc', 'OpenCL', 'vendors');
 const THIS_FILE = fileURLToPath(import.meta.url);
-const MS_PER_PROGRAM = 60_000;
+const TIME_LIMIT_MS = 90_000;
 const ALL_DEVICES = 0xffffffff;
 const COPY_HOST_POINTER = 32;
 
@@ -24,7 +24,7 @@ export function runOnPocl(programs, image) {
   const { stdout } = spawnSync(process.execPath, [THIS_FILE], {
     input: JSON.stringify({ programs, image }),
     env: { ...process.env, OCL_ICD_VENDORS: VENDORS, POCL_CACHE_DIR: cache, POCL_WORK_GROUP_METHOD: 'cbs' },
-    timeout: MS_PER_PROGRAM * programs.length,
+    timeout: TIME_LIMIT_MS,
     encoding: 'utf8',
   });
   rmSync(cache, { recursive: true, force: true });
@@ -85,7 +85,9 @@ function serve({ programs, image }) {
         ['const char **', [programs.map(({ source }) => source).join('\n')]],
         NONE,
       );
-  call('clBuildProgram', built, word(1), device, ['str', '-w -cl-opt-disable -DSINGLE_ENTRY'], NONE, NONE);
+  // Not optimising takes a third off the time. An image is run only to settle a difference, so it gets the usual way.
+  const options = bytes ? '' : '-w -cl-opt-disable -DSINGLE_ENTRY';
+  call('clBuildProgram', built, word(1), device, ['str', options], NONE, NONE);
 
   for (const program of programs) {
     const kernel = create('clCreateKernel', built, ['str', program.name]);

@@ -1,0 +1,25 @@
+// A small sample. scripts/random-kernels.js runs any number.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { devices } from 'offlane';
+import { loadInterpreted } from '../support/interpreted.js';
+import { checkBatch, loaderFor, makeBatch, TOOLS } from '../support/random-kernels/batch.js';
+import { hasPocl } from '../support/random-kernels/pocl.js';
+import { needs } from '../support/tools.js';
+
+const SEEDS = Array.from({ length: 12 }, (_, index) => index + 1);
+
+test(
+  'random kernels from clang give what they give on PoCL',
+  hasPocl ? needs(...TOOLS) : { skip: 'needs PoCL' },
+  async (context) => {
+    const batch = makeBatch(SEEDS);
+    const expected = ['-O0', '-O2'].flatMap((level) => SEEDS.map((seed) => ({ seed, level, outcome: 'equal' })));
+    for (const [name, load] of [
+      ['the interpreter', loadInterpreted],
+      ...devices().map((device) => [device.id, loaderFor(device)]),
+    ]) {
+      await context.test(`on ${name}`, async () => assert.deepEqual(await checkBatch(batch, load), expected));
+    }
+  },
+);
