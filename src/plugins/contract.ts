@@ -135,7 +135,7 @@ export interface DriverContext {
   build(device: DriverDevice, source: ModuleSource): DriverModule;
   /** Leaves the event loop running. */
   buildAsync(device: DriverDevice, source: ModuleSource): Promise<DriverModule>;
-  /** Whether this context's queues can `copy` to and from the memory of another context of the same back end. */
+  /** Whether this context's queues can `copy` to and from any device's memory in a context of the same back end. */
   reaches?(other: DriverContext): boolean;
   /**
    * Prepares one or more commands to be replayed, each after the one before. The commands never change, so they may be

@@ -4,7 +4,8 @@ import type { DeviceState } from './device-state.js';
 import { destroyQuietly, Resource } from './lifetime.js';
 import { DeviceMemory } from './memory/device-memory.js';
 import { reclaimable } from './memory/reclaim.js';
-import { afterAll, type Point, type Timeline } from './queue/timeline.js';
+import { afterAll, type Point } from './queue/points.js';
+import type { Timeline } from './queue/timeline.js';
 
 export type ErrorHandler = (error: OffloadError) => void;
 
@@ -61,10 +62,14 @@ export class ContextState extends Resource {
   }
 
   protected destroy(): void {
-    afterAll(this.pendingWork(), () => {
+    let open = this.memories.size + 1;
+    const closed = () => {
+      if (--open > 0) return;
       reclaimable.delete(this);
-      for (const memory of this.memories.values()) memory.destroy();
+      for (const memory of this.memories.values()) memory.trim();
       destroyQuietly(() => this.native.destroy());
-    });
+    };
+    for (const { transfers } of this.memories.values()) transfers.close(closed);
+    closed();
   }
 }

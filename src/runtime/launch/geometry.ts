@@ -161,13 +161,17 @@ function planTeams(request: RangeRequest, limits: Limits, { groupSize, groupCoun
   const isScalarGpu = kernel.simdWidth === 1 && device.type === 'gpu';
   const most = Math.min(longestRow(limits), isScalarGpu ? device.threadsPerComputeUnit : Infinity);
   const required = kernel.requiredGroupSize;
+  const isOpen = !required && threadLimit === 0 && teams === 0;
+  const filling = isOpen ? fillingTeamSize(limits, threads) : 0;
   if (required) {
     checkThreadLimit(request, required);
     set(groupSize, required[0], required[1], required[2]);
   } else if (threadLimit > 0) set(groupSize, Math.min(threadLimit, most));
-  else set(groupSize, (teams === 0 && fillingTeamSize(limits, threads)) || Math.min(kernel.width, longestRow(limits)));
+  else set(groupSize, filling || Math.min(kernel.width, longestRow(limits)));
   const size = product(groupSize);
-  const perUnit = Math.max(Math.ceil(threads / Math.ceil(size / kernel.simdWidth)), 1);
+  // Where no size fills a compute unit, each of its threads gets a team.
+  const threadsPerTeam = isOpen && filling === 0 ? 1 : Math.ceil(size / kernel.simdWidth);
+  const perUnit = Math.max(Math.ceil(threads / threadsPerTeam), 1);
   const cap = request.tripCount > 0 ? capByTripCount(request, limits, size) : Infinity;
   set(groupCount, teams || Math.min(SUBSCRIPTION_RATE * device.computeUnits * perUnit, cap));
 }

@@ -3,7 +3,6 @@ import { alignUp } from '../../core/numbers.js';
 import type { TypedArray } from '../../core/types.js';
 import type { Launch } from '../../plugins/contract.js';
 import { disposed, invalid, plural, show } from '../checks.js';
-import { sharesMemory } from '../device-state.js';
 import { type Slice, sliceOf } from '../memory/array.js';
 import type { Block, Region } from '../memory/block.js';
 import { checkAttached, isTypedArray, lengthAs } from '../memory/bytes.js';
@@ -206,8 +205,10 @@ export class Launcher {
     if (block.context !== module.context) {
       throw invalid(`${label} is memory of another context, on ${owner.id}; copy it with queue.copy`);
     }
-    if (owner !== module.device && block.kind === 'device' && !sharesMemory(owner, module.device)) {
-      throw invalid(`${label} is device memory of ${owner.id}; copy it to ${module.device.id}, or use kind 'shared'`);
+    if (!block.isReachableFrom(module.device)) {
+      throw invalid(
+        `${label} is ${block.kind} memory of ${owner.id}; copy it to ${module.device.id}, or use kind 'host'`,
+      );
     }
   }
 

@@ -8,7 +8,7 @@ import type { Device } from '../device.js';
 import { encodeElements } from '../launch/values.js';
 import { Handle } from '../lifetime.js';
 import type { Fault } from '../queue/faults.js';
-import type { Point, Steps } from '../queue/timeline.js';
+import { type Point, type Steps, waitingFor } from '../queue/points.js';
 import { type Block, type Region, regionOf } from './block.js';
 import { bytesOf, copyBytes, isTypedArray, lengthAs } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
@@ -68,6 +68,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
   readonly #whole: DeviceArray;
   /** The owner's bytes, over the buffer whose collection lets the memory go. */
   #mapping: Uint8Array | undefined;
+  #view: TypedArray | undefined;
 
   static {
     sliceOf = (value) => (typeof value === 'object' && value !== null && #slice in value ? value.#slice : undefined);
@@ -123,11 +124,8 @@ export class DeviceArray<T extends ElementType = ElementType> {
       new Handle(whole.#mapping.buffer, block.retain());
     }
     const { buffer, byteOffset } = whole.#mapping;
-    return new type.arrayClass(
-      buffer,
-      byteOffset + offset,
-      bytes / type.arrayClass.BYTES_PER_ELEMENT,
-    ) as HostArrayOf<T>;
+    this.#view ??= new type.arrayClass(buffer, byteOffset + offset, bytes / type.arrayClass.BYTES_PER_ELEMENT);
+    return this.#view as HostArrayOf<T>;
   }
 
   /** The elements from `from` up to but not including `to`, in the same memory. */
@@ -176,7 +174,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
   /** Frees the memory once work in flight is over and its views are gone. On a subarray, it frees nothing. */
   dispose(): void {
     this.#slice.closed = true;
-    this.#mapping = undefined;
+    this.#mapping = this.#view = undefined;
     if (this.#whole === this) this.#slice.handle.close();
   }
 
@@ -196,11 +194,11 @@ export class DeviceArray<T extends ElementType = ElementType> {
 
 /** The uses that are not over, each with a marker, so that later work does not lengthen the wait. */
 function unfinished(uses: Point[]): Point[] {
-  return uses.filter((use) => !use.timeline.hasReached(use.ticket)).map((use) => use.timeline.mark(use.ticket));
+  return uses.flatMap(({ timeline, ticket }) => (timeline.hasReached(ticket) ? [] : [timeline.mark(ticket)]));
 }
 
 function* readSteps(slice: Slice, uses: Point[], target: TypedArray): Steps {
-  yield* uses;
+  yield* waitingFor(uses);
   yield* slice.block.memory.transfers.download(slice, (piece, offset) => {
     if (target.byteLength !== slice.bytes) throw invalid('read: the target was detached or resized during the read');
     copyBytes(bytesOf(target, offset, piece.length), piece);
@@ -208,7 +206,7 @@ function* readSteps(slice: Slice, uses: Point[], target: TypedArray): Steps {
 }
 
 function* writeSteps(slice: Slice, uses: Point[], source: TypedArray): Steps {
-  yield* uses;
+  yield* waitingFor(uses);
   slice.block.memory.transfers.upload(slice, source);
 }
 

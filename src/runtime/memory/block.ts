@@ -1,8 +1,10 @@
 import type { MemoryKind } from '../../plugins/contract.js';
 import type { ContextState } from '../context-state.js';
+import { type DeviceState, sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
+import { afterAll, type Point, type Steps } from '../queue/points.js';
 import { turnIfDue } from '../queue/poller.js';
-import { afterAll, type Point, type Steps, type Timeline } from '../queue/timeline.js';
+import type { Timeline } from '../queue/timeline.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { Chunk } from './pool.js';
 import { usage } from './reclaim.js';
@@ -49,6 +51,12 @@ export class Block extends Resource {
     this.kind = kind;
     this.chunk = chunk;
     usage.heldBytes += chunk.bytes;
+  }
+
+  /** Whether a device of the block's own context can use it. One card cannot count on reaching another's memory. */
+  isReachableFrom(device: DeviceState): boolean {
+    const owner = this.memory.device;
+    return owner === device || this.kind === 'host' || sharesMemory(owner, device);
   }
 
   /** Notes that the command being enqueued uses the block. An access that was not awaited is finished first. */

@@ -60,11 +60,6 @@ export class DeviceMemory {
     for (const pool of Object.values(this.#pools)) pool.trim();
   }
 
-  destroy(): void {
-    this.transfers.destroy();
-    this.trim();
-  }
-
   #allocate(kind: MemoryKind, bytes: number, mayWait: boolean): Chunk {
     const pool = this.#pools[kind];
     const kept = pool.take(bytes);

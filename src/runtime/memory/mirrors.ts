@@ -1,7 +1,8 @@
 /** The device's copies of the plain typed arrays that are passed to one queue. */
 import type { TypedArray } from '../../core/types.js';
 import { invalid } from '../checks.js';
-import { runSync, type Timeline } from '../queue/timeline.js';
+import { runSync } from '../queue/points.js';
+import type { Timeline } from '../queue/timeline.js';
 import { type Block, type Region, regionOf } from './block.js';
 import { bytesOf, copyBytes } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
@@ -89,7 +90,9 @@ export class Mirrors {
       }
       enqueue(args.map((arg) => regionIn(placed.get(arg)!, spanOf(arg.array))));
       for (const [{ array, writable }, mirror] of placed) {
-        if (writable && array.byteLength > 0) this.#addTarget(mirror, array, ticket);
+        // A copy between contexts takes more than one ticket.
+        mirror.lastUse = timeline.submitted;
+        if (writable && array.byteLength > 0) this.#addTarget(mirror, array, timeline.submitted);
       }
     } finally {
       // Mirrors wait for this ticket, and copies into them may be under way, even if the command itself failed.

@@ -1,8 +1,8 @@
 /** Gets memory back from arrays that were dropped or disposed of. The garbage collector cannot see its size. */
 import { OffloadError } from '../../core/error.js';
 import { Handle } from '../lifetime.js';
+import type { Point } from '../queue/points.js';
 import { askForTurn } from '../queue/poller.js';
-import type { Point } from '../queue/timeline.js';
 import { MiB } from './bytes.js';
 
 const LEAST_COLLECTION_BYTES = 512 * MiB;

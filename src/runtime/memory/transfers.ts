@@ -4,7 +4,8 @@
  * The caller has waited for the memory's earlier uses.
  */
 import { activeRecording } from '../profiler/recording.js';
-import { type Point, type Steps, Timeline } from '../queue/timeline.js';
+import type { Point, Steps } from '../queue/points.js';
+import { Timeline } from '../queue/timeline.js';
 import type { Region } from './block.js';
 import { bytesOf, copyBytes, KiB, MiB, zeroBytes } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
@@ -35,6 +36,7 @@ export class Transfers {
   readonly #pieceBytes: number;
   readonly #pacedTickets: number[] = [];
   #ownTimeline: Timeline | undefined;
+  #closed: (() => void) | undefined;
 
   constructor(memory: DeviceMemory) {
     this.#memory = memory;
@@ -76,8 +78,11 @@ export class Transfers {
       : this.#readStaged(region, sink);
   }
 
-  destroy(): void {
-    this.#ownTimeline?.close();
+  /** Calls back once the transfers are over and their queue is destroyed. */
+  close(closed: () => void): void {
+    this.#closed = closed;
+    if (this.#ownTimeline) this.#ownTimeline.close();
+    else closed();
   }
 
   /** The timeline of transfers, with room for one more. */
@@ -85,7 +90,9 @@ export class Transfers {
     if (!this.#ownTimeline) {
       const { context, device } = this.#memory;
       const native = context.native.createQueue(device.native, { inOrder: true, profiling: false });
-      this.#ownTimeline = new Timeline(context, native, `${device.id} transfers`);
+      this.#ownTimeline = new Timeline(context, native, `${device.id} transfers`, {
+        destroyed: () => this.#closed?.(),
+      });
     }
     this.#ownTimeline.makeRoom();
     return this.#ownTimeline;

@@ -1,6 +1,6 @@
 import type { DriverQueue } from '../../plugins/contract.js';
 import type { Fault } from './faults.js';
-import type { Point, Steps } from './timeline.js';
+import type { Point, Steps } from './points.js';
 
 export type Action = (native: DriverQueue) => void;
 

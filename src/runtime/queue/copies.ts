@@ -5,19 +5,19 @@ import type { Slice } from '../memory/array.js';
 import type { Region } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
 import { checkCopy, checkPlainOperand, checkSameSize, openSlice } from './operands.js';
+import { type Point, type Steps, waitingFor } from './points.js';
 import type { QueueState } from './queue-state.js';
-import type { Point, Steps } from './timeline.js';
 
 function isDirect({ memory }: QueueState, { block }: Region): boolean {
   const { context, device } = memory;
-  if (block.context === context) return true;
+  if (block.context === context && block.isReachableFrom(device)) return true;
   return block.memory.device.backend === device.backend && (context.native.reaches?.(block.context.native) ?? false);
 }
 
 /** The owners' own queues do the moving, so this works between any two back ends. */
 function* relay(to: Region, from: Region, earlier: Point[]): Steps {
   const { transfers } = to.block.memory;
-  yield* earlier;
+  yield* waitingFor(earlier);
   yield* from.block.memory.transfers.download(from, (piece, offset) => transfers.upload(to, piece, offset));
   yield transfers.lastUpload;
 }

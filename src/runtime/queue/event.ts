@@ -1,7 +1,7 @@
 import { disposed, invalid, show, signalOf, type WaitOptions } from '../checks.js';
 import type { Context } from '../context.js';
 import { Handle } from '../lifetime.js';
-import type { Marker } from './timeline.js';
+import type { Marker } from './points.js';
 
 export let markerOf: (operation: string, event: unknown) => Marker;
 

@@ -1,7 +1,6 @@
 /** Checks the operands of copies and fills, for queues and graphs alike. */
 import { type TypedArray, u8 } from '../../core/types.js';
 import { disposed, invalid, show } from '../checks.js';
-import { sharesMemory } from '../device-state.js';
 import { encodeElements, encodeValue } from '../launch/values.js';
 import { type Slice, sliceOf } from '../memory/array.js';
 import { bytesOf, holds, isTypedArray, lengthAs } from '../memory/bytes.js';
@@ -20,8 +19,8 @@ export function localSlice(operation: string, role: string, array: unknown, { co
   const { block } = slice;
   const owner = block.memory.device;
   if (block.context !== context) throw invalid(`${operation}: ${role} is memory of another context, on ${owner.id}`);
-  if (block.kind === 'device' && !sharesMemory(owner, device)) {
-    throw invalid(`${operation}: ${role} is device memory of ${owner.id}, which ${device.id} cannot reach`);
+  if (!block.isReachableFrom(device)) {
+    throw invalid(`${operation}: ${role} is ${block.kind} memory of ${owner.id}, which ${device.id} cannot reach`);
   }
   return slice;
 }

@@ -6,7 +6,7 @@
  * To enqueue: `makeRoom`, then the driver's calls, then `commit`. Until the commit, a poll does not count the command.
  */
 import { OffloadError } from '../../core/error.js';
-import type { Command, DriverEvent, DriverQueue } from '../../plugins/contract.js';
+import type { Command, DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { ContextState, ErrorHandler } from '../context-state.js';
 import { destroyQuietly, Resource } from '../lifetime.js';
@@ -14,6 +14,7 @@ import { activeRecording } from '../profiler/recording.js';
 import { type Action, Backlog } from './backlog.js';
 import { send } from './commands.js';
 import { type Claim, type Fault, UnclaimedFaults } from './faults.js';
+import { Marker, type Point, type Steps, waitingFor } from './points.js';
 import { hurry, Need, turnIfDue, watch } from './poller.js';
 import { Waiters, type WaitTerms } from './waiters.js';
 
@@ -30,53 +31,12 @@ const LINGER_MS = 1000;
 const MAX_FAILED_POLLS = 3;
 const NO_TERMS: WaitTerms = {};
 
-export interface Point {
-  readonly timeline: Timeline;
-  readonly ticket: number;
-}
-
-/** Work of the CPU that yields each point that it must wait for, or nothing where it can pause. */
-export type Steps = Generator<Point | undefined, void, void>;
-
-export function runSync(steps: Steps): void {
-  for (const point of steps) point?.timeline.waitSync(point.ticket);
-}
-
-export function afterAll(points: readonly Point[], callback: () => void): void {
-  let left = points.length + 1;
-  const reached = () => {
-    if (--left === 0) callback();
-  };
-  for (const { timeline, ticket } of points) timeline.after(ticket, reached);
-  reached();
-}
-
-/** Its timeline holds it until it is done. */
-export class Marker extends Resource implements Point {
-  readonly timeline: Timeline;
-  readonly ticket: number;
-  /** Absent while the marker is held back from the driver. */
-  event: DriverEvent | undefined;
-
-  constructor(timeline: Timeline, ticket: number, event: DriverEvent | undefined) {
-    super();
-    this.timeline = timeline.retain();
-    this.ticket = ticket;
-    this.event = event;
-  }
-
-  protected destroy(): void {
-    destroyQuietly(() => this.event?.destroy());
-    this.timeline.release();
-  }
-}
-
 export interface TimelineOwner {
-  readonly onError: ErrorHandler | undefined;
+  readonly onError?: ErrorHandler;
   /** Commands up to this ticket are done. It is called before anybody else hears so. */
-  retire(ticket: number): void;
+  retire?(ticket: number): void;
   /** The results of these commands are not to be used. */
-  abandon(first: number, last: number): void;
+  abandon?(first: number, last: number): void;
   /** The driver's queue is gone. */
   destroyed(): void;
 }
@@ -89,7 +49,7 @@ export class Timeline extends Resource {
   completed = 0;
   /** The error that ended the device. Every later command and wait fails with it. */
   lostWith: Error | undefined;
-  readonly #owner: TimelineOwner | undefined;
+  readonly #owner: TimelineOwner;
   readonly #markers: Marker[] = [];
   /** In order of ticket. */
   readonly #callbacks: { ticket: number; callback: () => void }[] = [];
@@ -107,13 +67,13 @@ export class Timeline extends Resource {
   #wantsLinger = false;
   #lingerUntil = 0;
 
-  constructor(context: ContextState, native: DriverQueue, name: string, owner?: TimelineOwner) {
+  constructor(context: ContextState, native: DriverQueue, name: string, owner: TimelineOwner) {
     super();
     this.context = context;
     this.native = native;
     this.name = name;
     this.#owner = owner;
-    this.#unclaimed = new UnclaimedFaults(owner?.onError ?? context.onError);
+    this.#unclaimed = new UnclaimedFaults(owner.onError ?? context.onError);
     context.timelines.add(this);
   }
 
@@ -182,7 +142,7 @@ export class Timeline extends Resource {
     const marker = source.mark(ticket);
     const { event } = marker;
     if (!event || source.context !== this.context) {
-      this.hold(gateOf(marker));
+      this.hold(waitingFor([marker]));
       return;
     }
     marker.retain();
@@ -201,7 +161,9 @@ export class Timeline extends Resource {
 
   /** The first marker at or after a pending ticket, which is recorded if there is none. */
   mark(ticket: number): Marker {
-    return this.#markers.find((marker) => marker.ticket >= ticket) ?? this.#record(this.submitted);
+    const marker = this.#markers.find((each) => each.ticket >= ticket) ?? this.#record(this.submitted);
+    this.flush();
+    return marker;
   }
 
   /** A marker that is a command of its own. */
@@ -217,7 +179,10 @@ export class Timeline extends Resource {
     this.#needsFlush = false;
   }
 
-  /** Calls back once a ticket is done. The callback must not throw, nor wait for any queue but that of transfers. */
+  /**
+   * Calls back once a ticket is done, in order of ticket and then of call. The callback must not throw, nor wait for any
+   * queue but that of transfers.
+   */
   after(ticket: number, callback: () => void): void {
     if (ticket <= this.completed && !this.#isPolling) {
       callback();
@@ -279,8 +244,8 @@ export class Timeline extends Resource {
     if (this.completed >= ticket) return;
     const gate = this.#backlog?.blockedOn;
     try {
-      this.flush();
-      const { event } = this.#markers[0] ?? this.mark(ticket);
+      this.mark(ticket);
+      const [{ event }] = this.#markers;
       event?.waitSync(WAIT_SLICE_MS);
       if (!event && gate?.timeline !== this) gate?.timeline.waitBriefly(gate.ticket);
     } catch (error) {
@@ -291,7 +256,7 @@ export class Timeline extends Resource {
 
   report(fault: Fault): void {
     const { ticket } = fault;
-    this.#owner?.abandon(ticket, ticket);
+    this.#owner.abandon?.(ticket, ticket);
     if (this.#cancelled.some(({ first, last }) => first <= ticket && ticket <= last)) return;
     if (!this.#waiters.offer(fault)) this.#unclaimed.add(fault);
   }
@@ -301,7 +266,7 @@ export class Timeline extends Resource {
     this.poll();
     const from = Math.max(first, this.completed + 1);
     if (from > last) return;
-    this.#owner?.abandon(from, last);
+    this.#owner.abandon?.(from, last);
     this.#cancelled.push({ first: from, last });
     this.#backlog?.dropLaunches(from, last);
     this.native.cancel?.(from, last);
@@ -325,9 +290,9 @@ export class Timeline extends Resource {
 
   /** Drops the maker's hold once the work is over. */
   close(): void {
+    // A command that failed to enqueue may have left waits and callbacks behind, under a ticket that it never took.
+    if (this.#backlog || this.#callbacks.some(({ ticket }) => ticket > this.submitted)) this.commit();
     this.after(this.submitted, () => {
-      // These waited for a command that failed to enqueue.
-      for (const { callback } of this.#callbacks.splice(0)) callback();
       this.context.timelines.delete(this);
       this.release();
     });
@@ -335,7 +300,7 @@ export class Timeline extends Resource {
 
   protected destroy(): void {
     destroyQuietly(() => this.native.destroy());
-    this.#owner?.destroyed();
+    this.#owner.destroyed();
   }
 
   #record(ticket: number): Marker {
@@ -346,7 +311,6 @@ export class Timeline extends Resource {
     this.#markers.push(marker);
     this.#markedAt = ticket;
     this.#needsFlush = true;
-    this.flush();
     return marker;
   }
 
@@ -378,7 +342,7 @@ export class Timeline extends Resource {
   #retire(ticket: number): void {
     const faults = this.lostWith ? undefined : this.native.takeFaults?.();
     if (faults) for (const { launchId, error } of faults) this.report({ ticket: launchId, error });
-    this.#owner?.retire(ticket);
+    this.#owner.retire?.(ticket);
     this.completed = ticket;
     while (this.#markers.length > 0 && this.#markers[0].ticket <= ticket) this.#markers.shift()!.release();
     while (this.#callbacks.length > 0 && this.#callbacks[0].ticket <= ticket) this.#callbacks.shift()!.callback();
@@ -392,7 +356,7 @@ export class Timeline extends Resource {
     const isFatal = error instanceof OffloadError && ['DEVICE_LOST', 'KERNEL_FAULT'].includes(error.code);
     if (isFatal || ++this.#failedPolls >= MAX_FAILED_POLLS) {
       this.lostWith = error;
-      this.#owner?.abandon(this.completed + 1, this.submitted);
+      this.#owner.abandon?.(this.completed + 1, this.submitted);
       this.#backlog?.abandon();
       this.#backlog = undefined;
     }
@@ -433,8 +397,4 @@ export class Timeline extends Resource {
       event.whenDone().then(wake, wake);
     });
   }
-}
-
-function* gateOf(point: Point): Steps {
-  yield point;
 }

@@ -1,0 +1,237 @@
+// A back end in plain JavaScript, for tests of the runtime alone. Its work runs late, only as it is polled, and it
+// notes every breach of the plugin contract.
+import { devices, OffloadError } from 'offlane';
+import { plugins } from '../../dist/runtime/plugins.js';
+
+/** The fake's native image. Its one kernel, `step(data, addend)`, sets `data[i] = data[i] * 3 + addend`. */
+export const IMAGE = Buffer.from('FAKE');
+
+const STEP = {
+  name: 'step',
+  parameters: [
+    { kind: 'pointer', size: 8, alignment: 8 },
+    { kind: 'value', size: 4, alignment: 4, scalar: 'int' },
+  ],
+  properties: { simdWidth: 8, width: 8, maxGroupSize: 64, preferredGroupSize: 32, localMemoryBytes: 0 },
+};
+
+export function fakeDevice({ type = 'gpu', discrete = true, memoryBytes = 2 ** 26, parts = [], tuning } = {}) {
+  const limits = { computeUnits: 2, threadsPerComputeUnit: 8, localMemoryBytes: 1024, maxGroupSize: 64 };
+  const info = { ...limits, type, discrete, memoryBytes, maxAllocationBytes: memoryBytes, maxGroupSizes: [64, 64, 64] };
+  return { name: 'fake', info, subDevices: parts, tuning, claims: (bytes) => IMAGE.equals(bytes) };
+}
+
+class FakeQueue {
+  #work = [];
+  #flushed = 0;
+
+  constructor(fake, context) {
+    this.fake = fake;
+    this.context = context;
+  }
+
+  #push(name, run, isReady = () => true) {
+    this.fake.call(name, this);
+    this.#work.push({ run, isReady });
+  }
+
+  #bytes(address, length) {
+    return this.fake.bytesAt(this.context, address, length);
+  }
+
+  /** Runs one command, if one can run. */
+  advance() {
+    if (this.#flushed === 0 || !this.#work[0].isReady()) return;
+    this.#flushed--;
+    this.#work.shift().run();
+  }
+
+  launch(kernel, { args, groupCount, groupSize }) {
+    const view = new DataView(args.buffer, args.byteOffset);
+    const [address, addend, count] = [view.getBigUint64(0, true), view.getInt32(8, true), groupCount[0] * groupSize[0]];
+    this.#push('launch', () => {
+      this.fake.checkAlive(kernel.module);
+      const { buffer, byteOffset } = this.#bytes(address, 4 * count);
+      const data = new Int32Array(buffer, byteOffset, count);
+      for (let index = 0; index < count; index++) data[index] = data[index] * 3 + addend;
+    });
+  }
+
+  copy(to, from, bytes) {
+    this.#push('copy', () => this.#bytes(to, bytes).set(this.#bytes(from, bytes)));
+  }
+
+  fill(to, pattern, bytes) {
+    const own = Buffer.from(pattern);
+    this.#push('fill', () => {
+      const { buffer, byteOffset } = this.#bytes(to, bytes);
+      Buffer.from(buffer, byteOffset, bytes).fill(own);
+    });
+  }
+
+  record() {
+    const { fake } = this;
+    const event = {
+      done: false,
+      isDone: () => fake.poll('isDone', event) && event.done,
+      waitSync: () => event.isDone(),
+      msSince: () => 1,
+      destroy: () => fake.destroy(event, event.done),
+    };
+    this.#push('record', () => Object.assign(event, { done: true }));
+    return fake.create('event', event, this);
+  }
+
+  wait(event) {
+    this.#push(
+      'wait',
+      () => this.fake.checkAlive(event),
+      () => event.done,
+    );
+  }
+
+  barrier() {
+    this.#push('barrier', () => {});
+  }
+
+  flush() {
+    this.#flushed = this.#work.length;
+  }
+
+  isIdle() {
+    return this.fake.poll('isIdle', this) && this.#work.length === 0;
+  }
+
+  destroy() {
+    this.fake.destroy(this, this.#work.length === 0);
+  }
+}
+
+export class Fake {
+  /** The kind and parent of each object that has not been destroyed. */
+  live = new Map();
+  breaches = [];
+  /** By name. */
+  calls = {};
+  callCount = 0;
+  discoveries = 0;
+  paused = false;
+  lost = false;
+  /** The number of a call that is to fail. */
+  failAt = -1;
+  /** Says whether a queue makes progress in a poll. */
+  progresses = () => true;
+  #nextAddress = 0xffff_0000_0000_0000n;
+
+  constructor(backend = 'cuda', drivers = [[fakeDevice()]]) {
+    this.backend = backend;
+    this.drivers = drivers;
+  }
+
+  discover() {
+    this.discoveries++;
+    const facts = { name: 'fake', driverVersion: '1.2.3', apiVersion: '1', extensions: new Map(), features: {} };
+    const drivers = this.drivers.map((roots) => ({ ...facts, devices: roots, createContext: () => this.#context() }));
+    return { drivers, absence: drivers.length === 0 ? { reason: 'No driver.', remedy: 'Install one.' } : undefined };
+  }
+
+  all(kind) {
+    return [...this.live].filter(([, entry]) => entry.kind === kind).map(([object]) => object);
+  }
+
+  get allocatedBytes() {
+    return this.all('allocation').reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  call(name, object) {
+    this.calls[name] = (this.calls[name] ?? 0) + 1;
+    if (object) this.checkAlive(object);
+    if (this.lost) throw new OffloadError('DEVICE_LOST', 'the fake device is lost');
+    if (this.callCount++ === this.failAt) throw new OffloadError('DRIVER_ERROR', `${name} failed on purpose`);
+  }
+
+  poll(name, object) {
+    this.call(name, object);
+    if (!this.paused) for (const queue of this.all('queue')) if (this.progresses()) queue.advance();
+    return true;
+  }
+
+  create(kind, object, parent) {
+    this.live.set(object, { kind, parent });
+    return object;
+  }
+
+  checkAlive(object) {
+    if (!this.live.has(object)) this.#breach('a destroyed object was used');
+  }
+
+  destroy(object, isIdle = true) {
+    this.checkAlive(object);
+    const kind = this.live.get(object)?.kind;
+    if (!isIdle && !this.lost) this.#breach(`a busy ${kind} was destroyed`);
+    if ([...this.live.values()].some(({ parent }) => parent === object))
+      this.#breach(`a ${kind} went before its children`);
+    this.live.delete(object);
+  }
+
+  bytesAt(context, address, length) {
+    const owner = this.all('allocation').find(
+      (each) => each.address <= address && address + BigInt(length) <= each.end,
+    );
+    if (owner && this.live.get(owner).parent === context)
+      return new Uint8Array(owner.memory, Number(address - owner.address), length);
+    this.#breach('work touched memory that was not its own');
+    return new Uint8Array(length);
+  }
+
+  #breach(message) {
+    this.breaches.push(new Error(message));
+  }
+
+  #allocate(context, device, kind, bytes) {
+    this.call('allocate', context);
+    if (this.allocatedBytes + bytes > device.info.memoryBytes)
+      throw new OffloadError('OUT_OF_MEMORY', 'the fake is full');
+    const [address, memory] = [this.#nextAddress, new SharedArrayBuffer(bytes)];
+    Buffer.from(memory).fill(0xab);
+    this.#nextAddress += 1n << 32n;
+    const allocation = { address, end: address + BigInt(bytes), bytes, memory, free: () => this.destroy(allocation) };
+    if (kind !== 'device') allocation.map = () => new Uint8Array(structuredClone(memory));
+    return this.create('allocation', allocation, context);
+  }
+
+  #build(context) {
+    this.call('build', context);
+    const module = { kernelNames: ['step'], kernel: () => ({ ...STEP, module }), destroy: () => this.destroy(module) };
+    return this.create('module', module, context);
+  }
+
+  #context() {
+    this.call('createContext');
+    const context = {
+      allocate: (...args) => this.#allocate(context, ...args),
+      createQueue: () => {
+        this.call('createQueue', context);
+        return this.create('queue', new FakeQueue(this, context), context);
+      },
+      build: () => this.#build(context),
+      buildAsync: async () => this.#build(context),
+      destroy: () => this.destroy(context),
+    };
+    return this.create('context', context);
+  }
+}
+
+/** Makes these the only back ends. */
+export function install(...fakes) {
+  delete process.env.ONEAPI_DEVICE_SELECTOR;
+  plugins.splice(0, Infinity, ...fakes);
+}
+
+/** A fresh back end with one device, and its kernel. */
+export async function setUp(options) {
+  const fake = new Fake('cuda', [[fakeDevice(options)]]);
+  install(fake);
+  const [device] = devices();
+  return { fake, device, step: (await device.loadProgram(IMAGE)).kernel('step') };
+}
