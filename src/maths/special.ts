@@ -89,8 +89,11 @@ export const lgamma = unary({ ...GAMMA_PARTS, log, log1p, logAsPair }, (k, x) =>
   const a = Math.abs(x);
   if (k.isPole(x)) return Infinity;
   if (a < k.stirlingFrom) {
-    const steps = k.log(Math.abs(k.recurrence(x)));
-    return (k.rint(x) > 0 ? steps : -steps) - k.log1p(k.centralPart(x));
+    const product = k.recurrence(x);
+    const central = k.centralPart(x);
+    // Gamma is one at the roots 1 and 2, so it is gamma less one that must be accurate there.
+    if (k.rint(x) > 0) return k.log1p((product - 1 - central) / (1 + central));
+    return -k.log(Math.abs(k.mad(product, central, product)));
   }
   const { high, low } = k.stirling(a);
   if (x < 0) {
