@@ -3,7 +3,14 @@ import { Decoration, LinkageType, Op } from './generated/enums.js';
 import { checkLimit } from './limits.js';
 import { opcodeName } from './names.js';
 import type { Definitions } from './operands.js';
-import { invalidInstruction, invalidModule, readString, type SpirvBinary, type SpirvInstruction } from './read.js';
+import {
+  invalidInstruction,
+  invalidModule,
+  leadingString,
+  readString,
+  type SpirvBinary,
+  type SpirvInstruction,
+} from './read.js';
 
 export interface SpirvBlock {
   label: number;
@@ -131,7 +138,7 @@ export class SpirvModule {
     if (!operands) return undefined;
     const type = operands.at(-1);
     const kind = type === LinkageType.Import ? 'import' : type === LinkageType.Export ? 'export' : 'shared';
-    return { name: readString(operands, 0), kind };
+    return { name: leadingString(operands), kind };
   }
 
   name(id: number): string | undefined {

@@ -1,7 +1,7 @@
 /** Walks an instruction's operands by its grammar. */
 import { MemoryAccess, Op } from './generated/enums.js';
 import { INSTRUCTIONS, OPENCL_INSTRUCTIONS, OPERAND_KINDS } from './generated/grammar.js';
-import { endOfString, invalidInstruction, readString, type SpirvInstruction } from './read.js';
+import { endOfString, invalidInstruction, leadingString, type SpirvInstruction } from './read.js';
 
 export type Definitions = ReadonlyMap<number, SpirvInstruction>;
 
@@ -43,7 +43,7 @@ export const OPENCL_SET = 'OpenCL.std';
 export function instructionSetOf(instruction: SpirvInstruction, definitions: Definitions): string {
   const set = definitions.get(instruction.operands[0]);
   if (set?.opcode !== Op.ExtInstImport) throw invalidInstruction(instruction, 'it names no imported instruction set');
-  return readString(set.operands, 0);
+  return leadingString(set.operands);
 }
 
 /** Sets that describe the source and change no result. */

@@ -109,3 +109,11 @@ export function readString(words: readonly number[], start: number): string {
   const bytes = Buffer.from(Uint32Array.from(words.slice(start, endOfString(words, start))).buffer);
   return bytes.toString('utf8', 0, bytes.indexOf(0));
 }
+
+const leadingStrings = new WeakMap<readonly number[], string>();
+
+/** The string that the words start with, for a name that is looked up often. The words must never change. */
+export function leadingString(words: readonly number[]): string {
+  if (!leadingStrings.has(words)) leadingStrings.set(words, readString(words, 0));
+  return leadingStrings.get(words)!;
+}

@@ -7,7 +7,7 @@ import { Capability, Op, OpenclStd } from './generated/enums.js';
 import { LIMITS } from './limits.js';
 import { nameOf } from './names.js';
 import { OPENCL_SET } from './operands.js';
-import { readBinary, readString, type SpirvBinary, type SpirvInstruction } from './read.js';
+import { leadingString, readBinary, type SpirvBinary, type SpirvInstruction } from './read.js';
 
 type Instruction = Omit<SpirvInstruction, 'position'>;
 
@@ -155,7 +155,7 @@ function spreadExponent({ type, operands }: Instruction, editor: Editor): number
 
 const openclOperands: Repair = (instruction, editor) => {
   const [set, number] = instruction.operands;
-  if (readString(editor.definition(set).operands, 0) !== OPENCL_SET) return undefined;
+  if (leadingString(editor.definition(set).operands) !== OPENCL_SET) return undefined;
   const name = nameOf(OpenclStd, number);
   if (name === 'ldexp') return spreadExponent(instruction, editor);
   return /^v(load|store)/.test(name) ? castArray(instruction, editor, name) : undefined;

@@ -159,3 +159,23 @@ test('printf whose arguments do not suit its format fails the build', needs('cla
     assert.throws(() => translate([source(format)]), { code: 'BUILD_FAILED', message: /do not suit/ });
   }
 });
+
+test(
+  "C's maths functions resolve, and a namesake of a built-in is an unresolved symbol",
+  needs('clang-22'),
+  async () => {
+    const calling = (declaration, call) =>
+      clang(`${declaration}; kernel void test(global int *p) { *p = ${call}; }`, '-O2');
+    assert.deepEqual(await run(calling('float __devicelib_cbrtf(float)', '__devicelib_cbrtf(*p) + 0.5f'), [27]), [3]);
+    const namesake = calling('int __attribute__((overloadable)) cross(int, int)', 'cross(*p, 1)');
+    assert.throws(() => translate([namesake]), { code: 'BUILD_FAILED', message: /no image defines "_Z5crossii"/ });
+  },
+);
+
+test('arithmetic in another rounding mode is refused, not rounded to nearest', ASSEMBLER, () => {
+  const bytes = kernelModule({
+    annotations: 'OpDecorate %x FPRoundingMode RTZ',
+    body: '%x = OpFAdd %float %real %real',
+  });
+  assert.throws(() => translate([bytes]), { code: 'UNSUPPORTED', message: /OpFAdd with the rounding mode RTZ/ });
+});

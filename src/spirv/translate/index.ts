@@ -4,10 +4,13 @@ import { Func, type Module, type Value } from '../../ir/ir.js';
 import { isPointer, type Type } from '../../ir/types.js';
 import type { Declarations, SpecConstants } from '../declarations.js';
 import { copiedPointee, readEntryPoints, type SpirvEntryPoint } from '../entry-points.js';
+import { Decoration, ExecutionMode, FPRoundingMode, Op } from '../generated/enums.js';
+import { nameOf, opcodeName } from '../names.js';
 import { type SpirvType, typeName } from '../types.js';
 import { checkCallGraph } from '../validate/call-graph.js';
 import { validate } from '../validate/index.js';
 import { allocate, piecesOf, placeAt, storeScalar } from './access.js';
+import { NUMERIC_CONVERSIONS } from './conversions.js';
 import { translateFunction } from './function.js';
 import { Linker } from './link.js';
 import { isLarge, needsLevelZero, scalarsOf } from './scalars.js';
@@ -60,6 +63,28 @@ function makeKernel(linker: Linker, declarations: Declarations, entryPoint: Spir
   return kernel;
 }
 
+const OTHER_ROUNDINGS: readonly number[] = [
+  ExecutionMode.RoundingModeRTZ,
+  ExecutionMode.RoundingModeRTPINTEL,
+  ExecutionMode.RoundingModeRTNINTEL,
+];
+
+/** Refuses what would change results without any instruction failing to translate. */
+function checkTranslatable({ module, types }: Declarations): void {
+  // Whatever holds such a type has a layout that we do not know.
+  const foreign = [...types.values()].find(({ kind }) => kind === 'foreign');
+  if (foreign) throw needsLevelZero(`the type ${typeName(foreign)}`);
+  for (const { operands } of module.inPreamble(Op.ExecutionMode)) {
+    if (OTHER_ROUNDINGS.includes(operands[1])) throw needsLevelZero(`the mode ${nameOf(ExecutionMode, operands[1])}`);
+  }
+  for (const [id, decoration, [mode]] of module.allDecorations()) {
+    if (decoration !== Decoration.FPRoundingMode || mode === FPRoundingMode.RTE) continue;
+    const { opcode } = module.definition(id);
+    if (NUMERIC_CONVERSIONS.has(opcode) || opcode === Op.DecorationGroup) continue;
+    throw needsLevelZero(`${opcodeName(opcode)} with the rounding mode ${nameOf(FPRoundingMode, mode)}`);
+  }
+}
+
 function calleesOf(func: Func): Func[] {
   return func.blocks.flatMap((block) => block.instructions.flatMap(({ attributes }) => attributes.callee ?? []));
 }
@@ -70,10 +95,7 @@ function calleesOf(func: Func): Func[] {
  */
 export function translate(images: readonly Uint8Array[], specConstants: SpecConstants = new Map()): Module {
   const units = images.map((bytes) => validate(bytes, specConstants));
-  // Whatever holds such a type has a layout that we do not know.
-  const foreign = units.flatMap(({ types }) => [...types.values()]).find(({ kind }) => kind === 'foreign');
-  if (foreign) throw needsLevelZero(`the type ${typeName(foreign)}`);
-
+  for (const unit of units) checkTranslatable(unit);
   const entryPoints = units.flatMap((unit) => readEntryPoints(unit).map((entryPoint) => ({ unit, entryPoint })));
   const kernelNames = entryPoints.map(({ entryPoint }) => entryPoint.name);
   const linker = new Linker(units, kernelNames);

@@ -61,6 +61,7 @@ const CONVERSIONS = [
   Op.SConvert,
   Op.FConvert,
 ];
+const ROUNDING = [Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.ExtInst];
 const WRAPPING = [Op.IAdd, Op.ISub, Op.IMul, Op.ShiftLeftLogical, Op.SNegate, Op.ExtInst, Op.SpecConstantOp];
 
 const DECORATION_RULES: Readonly<Record<number, DecorationRule | undefined>> = {
@@ -75,7 +76,7 @@ const DECORATION_RULES: Readonly<Record<number, DecorationRule | undefined>> = {
   [Decoration.LinkageAttributes]: onlyOn('functions and variables', Op.Function, Op.Variable, Op.UntypedVariableKHR),
   [Decoration.CPacked]: onlyOn('structs', Op.TypeStruct),
   [Decoration.SaturatedConversion]: onlyOn('conversions', ...CONVERSIONS, Op.SatConvertSToU, Op.SatConvertUToS),
-  [Decoration.FPRoundingMode]: onlyOn('conversions', ...CONVERSIONS),
+  [Decoration.FPRoundingMode]: onlyOn('conversions and arithmetic', ...CONVERSIONS, ...ROUNDING),
   [Decoration.NoSignedWrap]: onlyOn('integer arithmetic', ...WRAPPING),
   [Decoration.NoUnsignedWrap]: onlyOn('integer arithmetic', ...WRAPPING),
   [Decoration.Alignment]: (_, [alignment]) =>

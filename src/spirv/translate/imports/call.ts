@@ -1,5 +1,5 @@
 /** A call to a built-in function by its name, and the means to spell it out as instructions. */
-import { OffloadError } from '../../../core/error.js';
+import type { OffloadError } from '../../../core/error.js';
 import { Constant, type Value } from '../../../ir/ir.js';
 import type { TypedInstruction } from '../../declarations.js';
 import { Op } from '../../generated/enums.js';
@@ -7,6 +7,7 @@ import { walkOperands } from '../../operands.js';
 import { BOOL, INT32, lanesOf, type SpirvType, sameType, VOID, vectorType } from '../../types.js';
 import { checkTypes } from '../../validate/instructions.js';
 import type { Context } from '../context.js';
+import { linkError } from '../link.js';
 import { i32, laneType, times } from '../scalars.js';
 
 /** Gives the id of the result, or undefined if the name is not one of its family. */
@@ -16,7 +17,7 @@ export type Family = (call: BuiltinCall) => number | undefined;
 const FIRST_NUMBER = /^(?:[PVKr]|U\d+AS\d+|U\d+CL(?:global|local|constant|private|generic)|U7_Atomic|Dv\d+_)*(.)/;
 
 /** A name that is not mangled is its own. */
-export function demangle(symbol: string): { name: string; parameters: string } {
+function demangle(symbol: string): { name: string; parameters: string } {
   const [prefix, length] = /^_Z(\d+)/.exec(symbol) ?? ['', symbol.length];
   const end = prefix.length + Number(length);
   return { name: symbol.slice(prefix.length, end), parameters: symbol.slice(end) };
@@ -29,6 +30,7 @@ export class BuiltinCall {
   readonly resultType: SpirvType;
   /** Whether the first parameter is, or points to, unsigned integers. Only its name tells. */
   readonly unsigned: boolean;
+  private readonly symbol: string;
   private readonly instruction: TypedInstruction;
 
   /** The instruction's operands are the arguments. */
@@ -39,12 +41,12 @@ export class BuiltinCall {
     this.args = instruction.operands;
     this.resultType = instruction.resultType;
     this.unsigned = /[htjmy]/.test(FIRST_NUMBER.exec(parameters)?.[1] ?? '');
+    this.symbol = symbol;
     this.instruction = instruction;
   }
 
   misuse(): OffloadError {
-    const problem = `The SPIR-V module declares the built-in function ${this.name} with types that it does not have.`;
-    return new OffloadError('BUILD_FAILED', problem);
+    return linkError(`no image defines "${this.symbol}", and the built-in function ${this.name} has other types`);
   }
 
   arg(index: number): number {

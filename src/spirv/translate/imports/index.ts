@@ -1,4 +1,5 @@
 /** Resolves the built-in functions that producers leave as imports, under OpenCL C's names or SPIR-V's. */
+import { OffloadError } from '../../../core/error.js';
 import type { Value } from '../../../ir/ir.js';
 import type { TypedInstruction } from '../../declarations.js';
 import { Op } from '../../generated/enums.js';
@@ -32,6 +33,9 @@ const imageFunctions: Family = ({ name }) => {
   return undefined;
 };
 
+/** icpx marks places for Intel's profilers. */
+const profilerMarks: Family = (call) => (call.name.startsWith('__itt_offload_') ? call.performVoid(Op.Nop) : undefined);
+
 const FAMILIES: readonly Family[] = [
   workItemFunctions,
   memoryFunctions,
@@ -39,17 +43,23 @@ const FAMILIES: readonly Family[] = [
   groupFunctions,
   instructionsByName,
   imageFunctions,
+  profilerMarks,
   ...NUMERIC_FAMILIES,
 ];
 
 /** The instruction's operands are the arguments. Gives undefined if the symbol is no built-in. */
 export function callBuiltin(context: Context, symbol: string, instruction: TypedInstruction): Value[] | undefined {
   const call = new BuiltinCall(context, symbol, instruction);
-  for (const family of FAMILIES) {
-    const result = family(call);
-    if (result === undefined) continue;
-    if (!sameType(context.typeOf(result), call.resultType)) throw call.misuse();
-    return context.values(result);
+  try {
+    for (const family of FAMILIES) {
+      const result = family(call);
+      if (result === undefined) continue;
+      if (!sameType(context.typeOf(result), call.resultType)) throw call.misuse();
+      return context.values(result);
+    }
+    return undefined;
+  } catch (error) {
+    // The module is valid: it is the instruction that the call would stand for that is not.
+    throw error instanceof OffloadError && error.code === 'INVALID_IMAGE' ? call.misuse() : error;
   }
-  return undefined;
 }

@@ -112,4 +112,11 @@ const maths: Family = (call) => {
   return performOpencl(call, specific ?? name, args) ?? performOpencl(call, name, args);
 };
 
-export const NUMERIC_FAMILIES: readonly Family[] = [vectorAccess, relational, conversion, maths];
+/** C's names, such as `sinf`, which icpx leaves for SYCL's run-time library to supply. */
+const cMaths: Family = (call) => {
+  if (call.resultType.kind !== 'float') return undefined;
+  const name = call.name.replace(/^__devicelib_/, '');
+  return performOpencl(call, name, call.args) ?? performOpencl(call, name.replace(/f$/, ''), call.args);
+};
+
+export const NUMERIC_FAMILIES: readonly Family[] = [vectorAccess, relational, conversion, maths, cMaths];
