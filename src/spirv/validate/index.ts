@@ -11,8 +11,8 @@ import { BodyChecker, checkSignature } from './functions.js';
 import { checkGrammar, collectDefinitions } from './grammar.js';
 import { checkSupport } from './support.js';
 
-/** Held weakly, since a parsed module is many times the size of its bytes and is wanted only while it is built. */
-const validated = new WeakMap<Uint8Array, WeakRef<Declarations>>();
+/** Holds one module only: its parsed form is many times the size of its bytes, and is wanted only until it is built. */
+let latest = new WeakMap<Uint8Array, Declarations>();
 
 function checkFunctions(declarations: Declarations): void {
   const functions = [...declarations.module.functions.values()];
@@ -27,7 +27,7 @@ function calleesOf({ blocks }: SpirvFunction): number[] {
 
 /** Gives the parsed module, or throws `INVALID_IMAGE` or `UNSUPPORTED`. The bytes must never change afterwards. */
 export function validate(bytes: Uint8Array, specConstants: SpecConstants = new Map()): Declarations {
-  const known = specConstants.size === 0 ? validated.get(bytes)?.deref() : undefined;
+  const known = specConstants.size === 0 ? latest.get(bytes) : undefined;
   if (known) return known;
   const binary = readBinary(bytes);
   const capabilities = checkSupport(binary);
@@ -43,6 +43,6 @@ export function validate(bytes: Uint8Array, specConstants: SpecConstants = new M
     (id) => calleesOf(module.functions.get(id)!),
     (id) => module.describe(id),
   );
-  if (specConstants.size === 0) validated.set(bytes, new WeakRef(declarations));
+  if (specConstants.size === 0) latest = new WeakMap([[bytes, declarations]]);
   return declarations;
 }
