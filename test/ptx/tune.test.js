@@ -87,7 +87,7 @@ describe('kernels from clang', needs('clang-22'), () => {
   });
 });
 
-const fromText = (text) => () => lowerIr(parseModule(text), PTX_TARGET, { small: true }).kernels[0];
+const fromText = (text) => () => lowerIr({ module: parseModule(text) }, PTX_TARGET, { small: true }).kernels[0];
 
 test('a failed check stops only its own work-item in a merged thread', () => {
   const lookUp = fromText(`

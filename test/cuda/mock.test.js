@@ -1,0 +1,159 @@
+// The plugin's own logic, against a mock of the driver. gpu.test.js has what only a real one can show.
+import { describe, test } from 'node:test';
+import { needs } from '../support/tools.js';
+import { mockDriver } from './support.js';
+
+const onMock = mockDriver();
+
+describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () => {
+  test('a driver that cannot be used is an absence, with its reason', async () => {
+    const absence = ({ assert, cudaPlugin }) => {
+      const { drivers, absence } = cudaPlugin.discover();
+      assert.deepEqual(drivers, []);
+      assert.match(`${absence.reason}. ${absence.remedy}`, new RegExp(process.env.EXPECTED));
+    };
+    await onMock(absence, { MOCK_CUDA_INIT: '100', EXPECTED: 'CUDA_ERROR_NO_DEVICE.*CUDA_VISIBLE_DEVICES' });
+    await onMock(absence, { MOCK_CUDA_VERSION: '10020', EXPECTED: 'CUDA 10.2, and 11.4 is needed.*470' });
+    await onMock(absence, { MOCK_CUDA_MAJOR: '5', EXPECTED: 'sm_50, which is too old.*6.0' });
+  });
+
+  test("another library's context stays current, and ours is used all the same", () =>
+    onMock(async ({ assert, library, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      library.func('int cuCtxSetCurrent(uintptr_t)')(0x1234);
+      const ids = kernel({ args: [output(i32)] }, (k, out) => {
+        out[k.globalId.x] = 1;
+      });
+      device.queue.launch(ids, 8, [device.alloc(i32, 8)]);
+      await device.queue.finish();
+      assert.equal(mock.takeCalls().length, 1);
+      const current = new BigUint64Array(1);
+      library.func('int cuCtxGetCurrent(void *)')(current);
+      assert.equal(current[0], 0x1234n);
+    }));
+
+  test('a grid past the limits is split, and each piece knows its first group', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const groups = kernel({ args: [output(i32)] }, (k, out) => {
+        out[0] = k.groupId.y + k.groupId.z;
+      });
+      await device.run(groups, { global: [1, 70000, 65536], local: [1, 1, 1] }, [device.alloc(i32, 1)]);
+      const firstGroup = ({ bytes }, axis) => bytes.readUInt32LE(bytes.length - 72 + 8 * axis);
+      assert.deepEqual(
+        mock.takeCalls().map((call) => [call.grid[1], call.grid[2], firstGroup(call, 1), firstGroup(call, 2)]),
+        [
+          [65535, 65535, 0, 0],
+          [4465, 65535, 65535, 0],
+          [65535, 1, 0, 65535],
+          [4465, 1, 65535, 65535],
+        ],
+      );
+    }));
+
+  test('a large launch builds one tuned variant for each kind of arguments', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, input, output, f32 }) => {
+      const device = selectDevice('cuda:0');
+      const copy = kernel({ args: [output(f32), input(f32)] }, (k, to, from) => {
+        to[k.globalId.x] = from[k.globalId.x];
+      });
+      const n = 2 ** 20;
+      const [a, b] = [0, 1].map(() => device.alloc(f32, n + 4));
+      const threadsAndBuilds = async (size, args) => {
+        await device.run(copy, size, args);
+        const [{ grid, block }] = mock.takeCalls();
+        return [grid[0] * block[0], mock.get('mockLinks')];
+      };
+      assert.deepEqual(await threadsAndBuilds(1024, [a.subarray(0, 1024), b.subarray(0, 1024)]), [1024, 1]);
+      assert.deepEqual(await threadsAndBuilds(n, [a, b]), [n / 4, 2]);
+      assert.deepEqual(await threadsAndBuilds(n, [b, a]), [n / 4, 2]);
+      assert.deepEqual(await threadsAndBuilds(n, [a.subarray(1, n + 1), b]), [n, 3]);
+    }));
+
+  test('a group too large for the registers gets a variant that fits', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      mock.set('mockMaxThreads', 512);
+      const device = selectDevice('cuda:0');
+      const lanes = kernel({ args: [output(i32)] }, (k, out) => {
+        out[k.localId.x] = 1;
+      });
+      await device.run(lanes, { global: [1024], local: [1024] }, [device.alloc(i32, 1024)]);
+      assert.deepEqual([mock.takeCalls()[0].block, mock.get('mockLinks')], [[1024, 1, 1], 2]);
+    }));
+
+  test('a saved binary loads without a build, and a damaged one is refused', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const one = kernel({ name: 'one', args: [output(i32)] }, (_, out) => {
+        out[0] = 1;
+      });
+      const saved = (await device.loadProgram(one.toSpirv())).nativeBinary();
+      assert.deepEqual((await device.loadProgram(saved)).kernelNames, ['one']);
+      assert.equal(mock.get('mockLinks'), 1);
+      saved[100] ^= 1;
+      await assert.rejects(device.loadProgram(saved), { code: 'INVALID_IMAGE', message: /checksum/ });
+    }));
+
+  test('PTX is claimed, takes its declared types, and fails with the log', () =>
+    onMock(async ({ assert, mock, selectDevice, scalePtx, f32 }) => {
+      const device = selectDevice('cuda:0');
+      const scale = (await device.loadProgram(scalePtx)).kernel('scale');
+      const data = device.alloc(f32, 4);
+      await device.run(scale, 4, [data, 1.5, 3, 0.25]);
+      const [{ bytes }] = mock.takeCalls();
+      const read = [bytes.readBigUInt64LE(0), bytes.readFloatLE(8), bytes.readInt32LE(12), bytes.readDoubleLE(16)];
+      assert.deepEqual(read, [data.address, 1.5, 3, 0.25]);
+      await assert.rejects(device.run(scale, { global: [4], offset: [1] }, [data, 1, 1, 1]), { code: 'UNSUPPORTED' });
+      const broken = Buffer.from(String(scalePtx).replace('mul.f32', 'no_such_instruction'));
+      await assert.rejects(device.loadProgram(broken), { code: 'BUILD_FAILED', log: 'image 0: unknown instruction' });
+      const shortFatbin = Buffer.from('50ed55ba010010000001000000000000', 'hex');
+      await assert.rejects(device.loadProgram(shortFatbin), { code: 'INVALID_IMAGE', message: /16 bytes.*272/ });
+    }));
+
+  test('a fault is reported once, and after it the device is lost', () =>
+    onMock(({ assert, mock, cudaPlugin }) => {
+      const [driver] = cudaPlugin.discover().drivers;
+      const context = driver.createContext(driver.devices);
+      const queue = context.createQueue(driver.devices[0], {});
+      mock.set('mockStatus', 700);
+      assert.throws(() => queue.isIdle(), { code: 'KERNEL_FAULT', message: /CUDA_ERROR_ILLEGAL_ADDRESS/ });
+      assert.throws(() => queue.record(), { code: 'DEVICE_LOST', message: /CUDA_ERROR_ILLEGAL_ADDRESS/ });
+      queue.destroy();
+      context.destroy();
+      assert.equal(mock.get('mockLive'), 0);
+    }));
+
+  test('memory is not freed while that would wait, unless it is needed', () =>
+    onMock(({ assert, mock, cudaPlugin }) => {
+      const [driver] = cudaPlugin.discover().drivers;
+      const context = driver.createContext(driver.devices);
+      const allocate = () => context.allocate(driver.devices[0], 'device', 1000);
+      context.createQueue(driver.devices[0], {});
+      mock.set('mockFreeBytes', 1500, 'size_t');
+      mock.set('mockBusy', 1);
+      allocate().free();
+      assert.equal(mock.get('mockFreeBytes', 'size_t'), 500);
+      allocate();
+      assert.throws(allocate, { code: 'OUT_OF_MEMORY', message: /1000 bytes of device memory/ });
+    }));
+
+  test('a graph updates its node in place', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const set = kernel({ args: [i32, output(i32)] }, (_, value, out) => {
+        out[0] = value;
+      });
+      const cell = device.alloc(i32, 1);
+      let node;
+      const graph = device.createGraph((recorder) => {
+        recorder.launch(set, 1, [1, cell]);
+        node = recorder.launch(set, 1, [2, cell]);
+      });
+      device.queue.replay(graph);
+      node.update({ args: [3, cell] });
+      device.queue.replay(graph);
+      await device.queue.finish();
+      const calls = mock.takeCalls().map(({ call, bytes }) => `${call}: ${bytes.readInt32LE(0)}`);
+      assert.deepEqual(calls, ['launch: 1', 'launch: 2', 'update 2: 3']);
+    }));
+});
