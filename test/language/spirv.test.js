@@ -65,7 +65,11 @@ test('the same kernel is written as the same bytes', () => {
 test('a back end that can end a work-item at a fault keeps nothing of the vote on dead ones', () => {
   const spirv = rounds.toSpirv();
   assert.ok(reflect(spirv).capabilities.includes('Groups'));
-  const source = { images: [spirv], specConstants: new Map() };
+  const source = {
+    images: [{ format: 'spirv', bytes: spirv, options: '' }],
+    specConstants: new Map(),
+    buildOptions: '',
+  };
   const { kernels } = lowerModule(
     source,
     { subgroupSize: 8, maxGroupSize: 256, hasMath: () => false },
