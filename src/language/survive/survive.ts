@@ -6,6 +6,7 @@
  * All of this hangs on one private flag, which only a fault clears. A back end that can end a work-item at the fault
  * is left with a flag that is always set, and constant propagation removes the rest.
  */
+import { FaultRecord } from '../../core/signature.js';
 import { Builder } from '../../ir/builder.js';
 import { expandInstructions } from '../../ir/edit.js';
 import { type Block, Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
@@ -110,7 +111,12 @@ class AliveFlag {
     const [passed, failed] = check.successors;
     this.#recondition(check, (builder, holds) => builder.op('or', holds, builder.op('not', this.#read(builder))));
     const builder = new Builder(this.#func, failed);
-    builder.store(this.#place, new Constant('i32', 0));
+    // The record is claimed by now, so this is 0. PoCL 7.1 can take a flag made of constants for one that the whole
+    // group shares, when a loop's counter decides the check; an atomic's result it keeps for each work-item.
+    const [record] = failed.instructions.at(-1)!.operands;
+    const site = builder.op('offset', record, FaultRecord.site);
+    const claimed = builder.emit('atomic', 'i32', [site, new Constant('i32', 0)], { atomic: 'or', scope: 'device' });
+    builder.store(this.#place, builder.op('select', builder.op('eq', claimed, 0), new Constant('i32', 1), 0));
     builder.jump(passed);
   }
 
