@@ -3,7 +3,7 @@ import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
 import { sinkOffsets } from '../ir/passes/fold-offsets.js';
 import { inlineCalls } from '../ir/passes/inline.js';
-import { cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
+import { blend, cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
 import type { KernelDescription, LoweredKernel, LowerOptions, Target } from './lowered.js';
 import { boundBuiltins, boundParameters, lowerSubgroupBuiltins } from './steps/builtins.js';
@@ -67,7 +67,7 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
 
   // The library comes in late, when each `math` operation has been merged and hoisted as a whole.
   const linked = linkMaths(func, target);
-  if (widenSmallIntegers(func) || linked) optimiseFunc(func);
+  if (widenSmallIntegers(func) || linked) blend(func);
   if (placeGlobals(func, data, local)) cleanUp(func);
   sinkOffsets(func);
   routeSmallCopies(func);

@@ -1,6 +1,6 @@
 import { Builder } from '../builder.js';
 import { forEachUseList, replaceUses } from '../edit.js';
-import { reversePostOrder } from '../flow-graph.js';
+import { FlowGraph, reversePostOrder } from '../flow-graph.js';
 import { type Block, type Edge, type Func, integerOf, Parameter, sameValue, type Value } from '../ir.js';
 import { operandOf } from '../rules/rule.js';
 import { propagateValues } from './propagate.js';
@@ -37,7 +37,7 @@ function continuation({ target, args }: Edge): Edge | undefined {
   return { target: next.target, args: next.args.map(passed) };
 }
 
-/** Leads edges past empty blocks. Loops keep their headers, and gain no entries or back edges. */
+/** Leads edges past empty blocks, and drops the branches that this makes idle. Loops keep their headers, and gain no entries or back edges. */
 function skipEmptyBlocks(func: Func): boolean {
   const positions = new Map(func.blocks.map((block, position) => [block, position]));
   const headers = new Set<Block>();
@@ -63,6 +63,7 @@ function skipEmptyBlocks(func: Func): boolean {
       Object.assign(edge, next);
       changed = true;
     }
+    changed = simplifyBranch(func, block) || changed;
   }
   return changed;
 }
@@ -109,14 +110,13 @@ function mergeBlocks(func: Func): boolean {
 }
 
 /** Removes needless blocks, branches and block parameters. It leaves the blocks in reverse post-order. */
-export function simplifyControlFlow(func: Func): boolean {
+export function simplifyControlFlow(func: Func, graph = new FlowGraph(func)): boolean {
   if (func.blocks.length === 1) return false;
-  let changed = propagateValues(func);
-  func.blocks = reversePostOrder(func.entry);
+  let changed = propagateValues(func, graph);
+  if (changed) func.blocks = reversePostOrder(func.entry);
   if (skipEmptyBlocks(func)) {
     func.blocks = reversePostOrder(func.entry);
     changed = true;
   }
-  for (const block of func.blocks) changed = simplifyBranch(func, block) || changed;
   return mergeBlocks(func) || changed;
 }

@@ -1,27 +1,103 @@
-import { Builder } from '../builder.js';
 import { dropParameters, replaceUses, rewriteInOrder } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
-import { type Attributes, Constant, type Func, type Instruction, NO_ATTRIBUTES, type Value } from '../ir.js';
+import { type Attributes, Constant, type Func, type Instruction, sameValue, type Value } from '../ir.js';
 import { OPERATIONS, type OperationRule } from '../operations.js';
+import { FoldingBuilder } from './simplify.js';
+
+const OPERATION_NUMBERS = new Map(Object.keys(OPERATIONS).map((op, index) => [op, index]));
 
 /**
- * `noSignedWrap` is part of the key. It may hold only under the conditions of one instruction's uses, and the
- * vectoriser needs it too much for it to be dropped.
+ * The attributes that a pure operation depends on. `noSignedWrap` is one: it may hold only under the conditions of one
+ * instruction's uses, and the vectoriser needs it too much for it to be dropped.
  */
-function attributeKey(attributes: Readonly<Attributes>): string {
-  if (attributes === NO_ATTRIBUTES) return '';
-  const { name, axis, space, slot, precision, noSignedWrap } = attributes;
-  return [name, axis, space, slot, precision, noSignedWrap || undefined].filter((part) => part !== undefined).join();
+const TELLING_ATTRIBUTES: readonly (keyof Attributes)[] = [
+  'name',
+  'axis',
+  'space',
+  'slot',
+  'precision',
+  'noSignedWrap',
+];
+
+const isCommutative = ({ op }: Instruction) => (OPERATIONS[op] as OperationRule).commutative;
+
+function areEquivalent(a: Instruction, b: Instruction): boolean {
+  if (a.op !== b.op || a.type !== b.type || a.operands.length !== b.operands.length) return false;
+  if (TELLING_ATTRIBUTES.some((key) => a.attributes[key] !== b.attributes[key])) return false;
+  if (a.operands.every((operand, index) => sameValue(operand, b.operands[index]))) return true;
+  return (
+    isCommutative(a) === true && sameValue(a.operands[0], b.operands[1]) && sameValue(a.operands[1], b.operands[0])
+  );
+}
+
+const scratch = new DataView(new ArrayBuffer(8));
+const mix = (hash: number) => Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
+
+/** A builder that gives an earlier instruction in place of one that repeats it. */
+class NumberingBuilder extends FoldingBuilder {
+  private readonly numbers = new Map<Value, number>();
+  private readonly byHash = new Map<number, Instruction[]>();
+  private readonly graph: FlowGraph;
+
+  constructor(func: Func, graph: FlowGraph) {
+    super(func);
+    this.graph = graph;
+  }
+
+  override fold(instruction: Instruction): Value | undefined {
+    return super.fold(instruction) ?? (instruction.effect === 'pure' ? this.findEarlier(instruction) : undefined);
+  }
+
+  private findEarlier(instruction: Instruction): Instruction | undefined {
+    // A small integer is the quickest key.
+    const hash =
+      instruction.operands.reduce(
+        (sum, operand) => sum + this.hashOf(operand),
+        OPERATION_NUMBERS.get(instruction.op)! << 2,
+      ) >> 2;
+    const similar = this.byHash.get(hash);
+    const index = similar ? similar.findIndex((other) => areEquivalent(other, instruction)) : -1;
+    if (!similar) this.byHash.set(hash, [instruction]);
+    else if (index < 0) similar.push(instruction);
+    else if (this.graph.dominates(similar[index].block, instruction.block)) return similar[index];
+    // In dominator order, an instruction that fails to dominate one block dominates no later block either.
+    else similar[index] = instruction;
+    return undefined;
+  }
+
+  private hashOf(value: Value): number {
+    if (value instanceof Constant) {
+      scratch.setFloat64(0, Number(value.value));
+      return mix(mix(scratch.getInt32(0)) ^ scratch.getInt32(4));
+    }
+    const known = this.numbers.get(value);
+    if (known !== undefined) return known;
+    const hash = mix(mix(this.numbers.size + 1)) >> 1;
+    this.numbers.set(value, hash);
+    return hash;
+  }
+}
+
+/** Replaces each pure instruction that repeats one which dominates it. It simplifies as it goes, as each helps the other. */
+export function numberValues(func: Func, graph = new FlowGraph(func)): boolean {
+  const builder = new NumberingBuilder(func, graph);
+  return rewriteInOrder(builder, graph.dominatorOrder(), (instruction) => builder.fold(instruction));
 }
 
 /** Replaces each block parameter that gets the same arguments as an earlier one. */
-function mergeTwinParameters(func: Func, graph: FlowGraph, numberOf: (value: Value) => string): boolean {
+export function mergeTwinParameters(func: Func, graph = new FlowGraph(func)): boolean {
+  const numbers = new Map<Value, number>();
+  const nameOf = (value: Value) => {
+    if (value instanceof Constant) return `${value.type} ${Object.is(value.value, -0) ? '-0' : value.value}`;
+    if (!numbers.has(value)) numbers.set(value, numbers.size);
+    return numbers.get(value);
+  };
   const twins = new Map<Value, Value>();
   for (const block of graph.order.slice(1).filter(({ parameters }) => parameters.length > 1)) {
     const seen = new Map<string, Value>();
     for (const [index, parameter] of block.parameters.entries()) {
       const args = graph.incoming(block).map(({ edge }) => edge.args[index]);
-      const key = args.map((arg) => (arg === parameter ? 'itself' : numberOf(arg))).join();
+      const key = args.map((arg) => (arg === parameter ? 'itself' : nameOf(arg))).join();
       if (seen.has(key)) twins.set(parameter, seen.get(key)!);
       else seen.set(key, parameter);
     }
@@ -29,34 +105,4 @@ function mergeTwinParameters(func: Func, graph: FlowGraph, numberOf: (value: Val
   if (twins.size === 0) return false;
   replaceUses(func, twins);
   return dropParameters(func, (parameter) => twins.has(parameter));
-}
-
-/** Replaces each pure instruction that repeats one which dominates it. */
-export function numberValues(func: Func, graph = new FlowGraph(func)): boolean {
-  const numbers = new Map<Value, string>();
-  const numberOf = (value: Value): string => {
-    if (value instanceof Constant) return `${value.type}:${Object.is(value.value, -0) ? '-0' : value.value}`;
-    let number = numbers.get(value);
-    if (number === undefined) {
-      number = String(numbers.size);
-      numbers.set(value, number);
-    }
-    return number;
-  };
-
-  const merged = mergeTwinParameters(func, graph, numberOf);
-  // In this order, an instruction that fails to dominate one block dominates no later block, and can be forgotten.
-  const latest = new Map<string, Instruction>();
-  const numbered = rewriteInOrder(new Builder(func), graph.dominatorOrder(), (instruction) => {
-    if (instruction.effect !== 'pure') return undefined;
-    const { op, type, attributes, block } = instruction;
-    const operands = instruction.operands.map(numberOf);
-    if ((OPERATIONS[op] as OperationRule).commutative && operands[0] > operands[1]) operands.reverse();
-    const key = `${op} ${type} ${operands.join()} ${attributeKey(attributes)}`;
-    const earlier = latest.get(key);
-    if (earlier && graph.dominates(earlier.block, block)) return earlier;
-    latest.set(key, instruction);
-    return undefined;
-  });
-  return merged || numbered;
 }

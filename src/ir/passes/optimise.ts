@@ -12,7 +12,7 @@ import { hoistChecks } from './hoist-checks.js';
 import { convertBranches } from './if-convert.js';
 import { inlineCalls } from './inline.js';
 import { narrowByRange, narrowByUse } from './narrow.js';
-import { numberValues } from './number-values.js';
+import { mergeTwinParameters, numberValues } from './number-values.js';
 import { promoteAllocas } from './promote.js';
 import { makeReducible } from './reducible.js';
 import { rotateLoops } from './rotate.js';
@@ -23,7 +23,7 @@ import { unrollLoops } from './unroll.js';
 export type Pass = (func: Func) => boolean;
 
 /** Each round leaves valid code, so stopping early costs only speed. It keeps build time linear. */
-const MAX_ROUNDS = 8;
+const MAX_ROUNDS = 10;
 
 /** Says whether any of the passes changed something. */
 function runAll(func: Func, passes: readonly Pass[]): boolean {
@@ -32,11 +32,19 @@ function runAll(func: Func, passes: readonly Pass[]): boolean {
 
 /** Runs the cheap passes until they find nothing more. They copy no code. */
 export function cleanUp(func: Func): void {
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const opensMore = runAll(func, [promoteAllocas, simplify, inferSpaces, numberValues]);
-    // Removing dead code helps only the pass that follows it here.
+  for (let round = 1; ; round++) {
+    // One sweep of these leaves nothing for a second, so only the passes after them can call for another round.
+    const graph = new FlowGraph(func);
+    numberValues(func, graph);
     removeDeadCode(func);
-    if (!simplifyControlFlow(func) && !opensMore) return;
+    if (round === MAX_ROUNDS) return;
+    const merged = mergeTwinParameters(func, graph);
+    if (promoteAllocas(func, graph)) {
+      removeDeadCode(func);
+      simplifyControlFlow(func, graph);
+    } else if (!inferSpaces(func) && !simplifyControlFlow(func, graph) && !merged) {
+      return;
+    }
   }
 }
 
@@ -74,6 +82,13 @@ export function optimiseFunc(func: Func): void {
     simplifyControlFlow(func);
   }
   sinkOffsets(func);
+}
+
+/** The little that is left to do once optimised functions have been inlined into an optimised one. */
+export function blend(func: Func): void {
+  cleanUp(func);
+  runStage(func, [applyRanges, convertBranches]);
+  if (hasLoop(func)) runStage(func, [hoistInvariants, simplifyControlFlow]);
 }
 
 /** Inlines and optimises every function. */

@@ -131,9 +131,9 @@ function distribute(builder: Builder, renamer: Renamer, { offset, type, slices }
   }
 }
 
-export function promoteAllocas(func: Func): boolean {
+export function promoteAllocas(func: Func, known?: FlowGraph): boolean {
   if (!func.entry.instructions.some(({ op }) => op === 'alloca')) return false;
-  const graph = new FlowGraph(func);
+  const graph = known ?? new FlowGraph(func);
   const { places, accesses, escaped } = findAccesses(graph);
   const doomed = new Set([...places].filter(([, { alloca }]) => !escaped.has(alloca)).map(([pointer]) => pointer));
   if (doomed.size === 0) return false;

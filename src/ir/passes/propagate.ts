@@ -1,6 +1,6 @@
 import { dropParameters, replaceUses } from '../edit.js';
 import { evaluate } from '../evaluate.js';
-import { FlowGraph } from '../flow-graph.js';
+import type { FlowGraph } from '../flow-graph.js';
 import { type Block, Constant, type Edge, type Func, Instruction, integerOf, sameValue, type Value } from '../ir.js';
 
 /** After this many wrong guesses, all guessing stops, which keeps the time linear. */
@@ -103,8 +103,7 @@ function isComputedNumber(value: Value): boolean {
 }
 
 /** Decides branches, drops what they cut off, and replaces block parameters that always get the same value. */
-export function propagateValues(func: Func): boolean {
-  const graph = new FlowGraph(func);
+export function propagateValues(func: Func, graph: FlowGraph): boolean {
   const { known, taken } = new Propagation(graph);
   let changed = known.size > 0;
   const reached = new Set([func.entry]);
