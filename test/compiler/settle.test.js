@@ -24,13 +24,13 @@ class Variants {
     return instructionsOf(this.settled.kernels[0].func.blocks).filter(({ op }) => op === 'fault').length;
   }
 
-  argumentsFor({ length, n, m, global }, data, record) {
+  argumentsFor({ length, n, m, global, extent = global }, data, record) {
     const byRole = {
       address: () => data,
       length: () => length,
       fault: () => record,
       value: ({ argument }) => [0, n, m][argument],
-      extent: ({ axis }) => global[axis] ?? 1,
+      extent: ({ axis }) => extent[axis] ?? 1,
     };
     return this.signature.parameters.map((parameter) => byRole[parameter.role](parameter));
   }
@@ -65,6 +65,12 @@ const EXACT = {
       data[globalId.x] += 1;
     },
     { global: [12], length: 12 },
+  ],
+  'a padded grid': [
+    ({ globalId }, data) => {
+      data[globalId.x + 1] = 1;
+    },
+    { global: [16], local: [8], extent: [13], length: 14 },
   ],
   'a stencil that skips its border': [
     ({ globalId: { x, y } }, data, n) => {

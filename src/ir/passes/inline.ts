@@ -3,7 +3,7 @@ import { cloneBlocks, instructionsOf, replaceUses, sizeOf } from '../edit.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 
 /** The most instructions that a kernel may have once its calls are inlined. */
-export const MAX_INLINED_SIZE = 2_000_000;
+export const MAX_INLINED_SIZE = 1_000_000;
 
 function calleesOf(func: Func): Func[] {
   return instructionsOf(func.blocks).flatMap(({ attributes }) => attributes.callee ?? []);
