@@ -6,7 +6,7 @@ import type { Device } from './device.js';
 import { type DeviceState, stateOfDevice } from './device-state.js';
 import { type Graph, type GraphRecorder, recordGraph } from './graph/graph.js';
 import type { AnyKernel } from './launch/arguments.js';
-import { Handle } from './lifetime.js';
+import { Handle, Resource } from './lifetime.js';
 import { type ArrayData, allocateArray, type DeviceArray } from './memory/array.js';
 import { buildAsync, signaturesOf } from './program/module.js';
 import { openProgram, type ProgramBytes, type ProgramOptions } from './program/open.js';
@@ -41,6 +41,22 @@ export interface OnDevice {
   device?: Device;
 }
 
+/** Closes what was made in a context when that is disposed of or collected, such as the modules of lasting kernels. */
+class Scope extends Resource {
+  readonly #state: ContextState;
+
+  constructor(state: ContextState) {
+    super();
+    this.#state = state;
+  }
+
+  protected destroy(): void {
+    this.#state.closed = true;
+    Handle.closeScope(this.#state);
+    this.#state.release();
+  }
+}
+
 export let stateOfContext: (context: Context) => ContextState;
 
 /** The scope of arrays, programs, queues and graphs, for one or more devices of a platform. */
@@ -56,7 +72,7 @@ export class Context {
   constructor(state: ContextState, devices: readonly Device[]) {
     this.devices = Object.freeze([...devices]);
     this.#state = state;
-    this.#handle = new Handle(this, state);
+    this.#handle = new Handle(this, new Scope(state));
   }
 
   /** As `device.alloc`, in this context. */
@@ -117,8 +133,6 @@ export class Context {
 
   /** Disposes of the context and of all that was made in it. Work in flight still finishes. */
   dispose(): void {
-    this.#state.closed = true;
-    Handle.closeScope(this.#state);
     this.#handle.close();
   }
 

@@ -74,6 +74,20 @@ eachDevice('exit', (device) => {
     assert.doesNotMatch(stdout, /still running/);
   });
 
+  test('a worker thread that is terminated with work in flight leaves the process sound', async () => {
+    const inWorker = `${working} (await import('node:worker_threads')).parentPort.postMessage(0); await queue.finish();`;
+    const { status, stdout, stderr } = await runScript(`
+      import { once } from 'node:events';
+      import { Worker } from 'node:worker_threads';
+      const source = ${JSON.stringify(encodeURIComponent(inWorker))};
+      const worker = new Worker(new URL('data:text/javascript,' + source), { execArgv: [] });
+      await once(worker, 'message');
+      await worker.terminate();
+      console.log('terminated');`);
+    assert.equal(status, 0, stderr);
+    assert.match(stdout, /terminated/);
+  });
+
   const endings = [
     ['a normal end', '', 0],
     ['process.exit', 'queue.finish(); process.exit(7);', 7],

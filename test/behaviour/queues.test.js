@@ -9,6 +9,7 @@ import {
   counting,
   eachDevice,
   failure,
+  fixture,
   gateFor,
   runsBehind,
   SLOW_ROUNDS,
@@ -157,6 +158,19 @@ eachDevice('work shared with other contexts', (device) => {
       await assertHolds(source, [42, 52]);
       context.dispose();
     });
+
+    if (other !== device && other.platform === device.platform) {
+      test(`one context holds it and ${other.id}, with copies between them and host memory for both`, async () => {
+        const context = createContext([device, other]);
+        const [queue, shared] = [other.createQueue({ context }), context.alloc(i32, 2, { kind: 'host' })];
+        const [source, target] = [device.alloc(i32, [1, 2], { context }), other.alloc(i32, 2, { context })];
+        const add = (await other.loadProgram(fixture('basic'), { context })).kernel('add');
+        queue.copy(target, source);
+        queue.launch(add, 2, [target, target, shared]);
+        await assertHolds(shared, [2, 4]);
+        context.dispose();
+      });
+    }
 
     test(`a large array goes to ${other.id} and back, though it is disposed of on the way`, async () => {
       const context = createContext([other]);

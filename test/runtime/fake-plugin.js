@@ -113,12 +113,11 @@ export class Fake {
   breaches = [];
   /** By name. */
   calls = {};
-  callCount = 0;
   discoveries = 0;
   paused = false;
   lost = false;
-  /** The number of a call that is to fail. */
-  failAt = -1;
+  /** The call that is to fail, such as `copy 3`. */
+  failAt = undefined;
   /** Says whether a queue makes progress in a poll. */
   progresses = () => true;
   #nextAddress = 0xffff_0000_0000_0000n;
@@ -147,7 +146,8 @@ export class Fake {
     this.calls[name] = (this.calls[name] ?? 0) + 1;
     if (object) this.checkAlive(object);
     if (this.lost) throw new OffloadError('DEVICE_LOST', 'the fake device is lost');
-    if (this.callCount++ === this.failAt) throw new OffloadError('DRIVER_ERROR', `${name} failed on purpose`);
+    if (this.failAt === `${name} ${this.calls[name]}`)
+      throw new OffloadError('DRIVER_ERROR', `${name} failed on purpose`);
   }
 
   poll(name, object) {

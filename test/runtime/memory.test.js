@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
-import { createContext, i32, u8 } from 'offlane';
+import { createContext, i32, kernel, u8 } from 'offlane';
 import { Handle } from '../../dist/runtime/lifetime.js';
 import { assertHolds, assertSame, counting, failure } from '../behaviour/support.js';
 import { IMAGE, setUp } from './fake-plugin.js';
@@ -74,6 +74,7 @@ test('memory with a view is freed only once the view is collected', async () => 
 
 test('forgetting to dispose leaks nothing past a collection', async () => {
   const { fake, device } = await setUp();
+  const lasting = kernel({ args: [] }, () => {});
   device.context.dispose();
   await (async () => {
     const context = createContext([device]);
@@ -85,12 +86,13 @@ test('forgetting to dispose leaks nothing past a collection', async () => {
     queue.replay(context.createGraph((recorder) => recorder.launch(step, 4, [data.subarray(0), 1])));
     queue.launch(step, 4, [new Int32Array(4), 1]);
     queue.record();
+    await context.prepare(lasting);
   })();
   for (let round = 0; round < 50 && fake.live.size > 0; round++) {
     await sleep(10);
     Handle.closeDropped();
   }
-  assert.deepEqual([fake.live.size, fake.breaches], [0, []]);
+  assert.deepEqual([fake.live.size, fake.breaches, lasting.args], [0, [], []]);
 });
 
 test('a target that is detached during a read gives an error', async () => {

@@ -4,10 +4,13 @@ import type { Point, Steps } from './points.js';
 
 export type Action = (native: DriverQueue) => void;
 
+/** A launch can be cancelled. A marker cannot be skipped, since a gate may be waiting for it. */
+export type Role = 'launch' | 'marker' | 'other';
+
 interface Entry {
   ticket: number;
   work: Action | Steps;
-  isLaunch: boolean;
+  role: Role;
 }
 
 /**
@@ -19,12 +22,12 @@ export class Backlog {
   blockedOn: Point | undefined;
   #entries: Entry[] = [];
 
-  add(ticket: number, work: Action | Steps, isLaunch = false): void {
-    this.#entries.push({ ticket, work, isLaunch });
+  add(ticket: number, work: Action | Steps, role: Role = 'other'): void {
+    this.#entries.push({ ticket, work, role });
   }
 
   dropLaunches(first: number, last: number): void {
-    this.#entries = this.#entries.filter(({ ticket, isLaunch }) => !isLaunch || ticket < first || ticket > last);
+    this.#entries = this.#entries.filter(({ ticket, role }) => role !== 'launch' || ticket < first || ticket > last);
   }
 
   /** Lets the gates release what they hold. */
@@ -35,11 +38,12 @@ export class Backlog {
   /** Goes as far as it can without waiting, and says whether nothing is left. */
   advance(native: DriverQueue, report: (fault: Fault) => void): boolean {
     while (this.#entries.length > 0) {
-      const [{ ticket, work }] = this.#entries;
+      const [{ ticket, work, role }] = this.#entries;
       try {
         if (typeof work === 'function') work(native);
         else if (!this.#pass(work)) return false;
       } catch (error) {
+        if (role === 'marker') throw error;
         report({ ticket, error: error as Error });
       }
       this.#entries.shift();

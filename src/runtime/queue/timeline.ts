@@ -11,7 +11,7 @@ import { aborted } from '../checks.js';
 import type { ContextState, ErrorHandler } from '../context-state.js';
 import { destroyQuietly, Resource } from '../lifetime.js';
 import { activeRecording } from '../profiler/recording.js';
-import { type Action, Backlog } from './backlog.js';
+import { type Action, Backlog, type Role } from './backlog.js';
 import { send } from './commands.js';
 import { type Claim, type Fault, UnclaimedFaults } from './faults.js';
 import { Marker, type Point, type Steps, waitingFor } from './points.js';
@@ -98,8 +98,8 @@ export class Timeline extends Resource {
     if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
   }
 
-  enqueue(action: Action, isLaunch = false): void {
-    if (this.#backlog) this.#backlog.add(this.submitted + 1, action, isLaunch);
+  enqueue(action: Action, role?: Role): void {
+    if (this.#backlog) this.#backlog.add(this.submitted + 1, action, role);
     else action(this.native);
   }
 
@@ -108,7 +108,7 @@ export class Timeline extends Resource {
     const recording = activeRecording;
     const ticket = this.submitted + 1;
     const action: Action = (native) => (recording ? recording.time(this, ticket, command) : send(native, command));
-    this.enqueue(action, command.kind === 'launch');
+    this.enqueue(action, command.kind === 'launch' ? 'launch' : 'other');
   }
 
   /** Holds later commands back until the steps have run. They start without waiting for earlier commands. */
@@ -305,9 +305,10 @@ export class Timeline extends Resource {
 
   #record(ticket: number): Marker {
     const marker = new Marker(this, ticket, this.#backlog ? undefined : this.native.record());
-    this.#backlog?.add(ticket, (native) => {
+    const recordLater: Action = (native) => {
       marker.event = native.record();
-    });
+    };
+    this.#backlog?.add(ticket, recordLater, 'marker');
     this.#markers.push(marker);
     this.#markedAt = ticket;
     this.#needsFlush = true;
