@@ -44,6 +44,13 @@ eachDevice('faults', (device) => {
     await assert.rejects(queue.finish(), outOfBounds(7));
   });
 
+  test('a run hears of its fault behind a flood of others', async () => {
+    const data = device.alloc(i32, 1);
+    for (let launch = 0; launch < 200; launch++) queue.launch(poke, 1, [data, 1]);
+    await assert.rejects(device.run(poke, 1, [data, 2]), outOfBounds(2));
+    await assert.rejects(queue.finish(), outOfBounds(1));
+  });
+
   test('a read rejects for a fault of a launch that had its array, and for no other', async () => {
     const [bad, good] = [device.alloc(i32, 1), device.alloc(i32, 1)];
     queue.launch(poke, 1, [bad, 1]);

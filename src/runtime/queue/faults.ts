@@ -6,7 +6,6 @@ import type { Block } from '../memory/block.js';
 const GRACE_MS = 100;
 /** The grace is renewed, this often at most, while the program is still waiting for something else of ours. */
 const MAX_RENEWALS = 50;
-const MAX_KEPT = 64;
 
 export interface Fault {
   /** The command that failed. */
@@ -38,8 +37,6 @@ export class UnclaimedFaults {
   }
 
   add(fault: Fault): void {
-    // With no handler the first one ends the process, as a rule, so a flood of them need not be kept.
-    if (!this.#onError && this.#faults.length >= MAX_KEPT) return;
     this.#faults.push(fault);
     this.#timer ??= setTimeout(() => this.#deliver(), this.#onError ? 0 : GRACE_MS);
   }
