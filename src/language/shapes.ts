@@ -120,7 +120,7 @@ function scalarShape(flow: Flow, values: Val[], categories: ReadonlySet<Category
   const bigs = values.filter((value) => !isUndefined(value));
   // A negative constant is there to be compared with, as in `let best = -1n`.
   const negative = bigs.some((value) => value.kind === 'known' && (value.value as bigint) < 0n);
-  return { kind: 'bigint', sign: negative ? 'signed' : grownSign(flow, ...bigs.map((value) => toBig(value).sign)) };
+  return { kind: 'bigint', sign: negative ? 'signed' : grownSign(...bigs.map((value) => toBig(value).sign)) };
 }
 
 /** Stands for any value that a field of a struct in memory can have. */

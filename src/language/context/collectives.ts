@@ -71,7 +71,7 @@ function combine(flow: Flow, scope: Scope, kind: Collective, value: Val, operati
   if (categoryOf(value) === 'bigint') {
     const operand = toBig(value);
     const op = name === 'sum' ? 'add' : (`${isUnsigned(operand) ? 'u' : 's'}${name}` as const);
-    return big(collective(flow, scope, kind, op, operand.value), grownSign(flow, operand.sign));
+    return big(collective(flow, scope, kind, op, operand.value), grownSign(operand.sign));
   }
   const number = toNumber(flow, value);
   if (classOf(flow, number) === 'integer') {

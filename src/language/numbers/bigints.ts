@@ -25,13 +25,13 @@ import { absolute, round } from './rounding.js';
 
 const WRAPPING = { '+': 'add', '-': 'sub', '*': 'mul', '&': 'and', '|': 'or', '^': 'xor' } as const;
 
-/** The sign of a result that may be larger than its operands. The maths library counts on plain signed wrapping. */
-export function grownSign(flow: Flow, ...signs: Sign[]): Sign {
-  return commonSign(flow.mixesReals ? 'signed' : 'natural', ...signs);
+/** The sign of a result that may be larger than its operands. */
+export function grownSign(...signs: Sign[]): Sign {
+  return commonSign('natural', ...signs);
 }
 
-function signOfResult(flow: Flow, operator: keyof typeof WRAPPING, a: Sign, b: Sign): Sign {
-  if (operator === '+' || operator === '*') return grownSign(flow, a, b);
+function signOfResult(operator: keyof typeof WRAPPING, a: Sign, b: Sign): Sign {
+  if (operator === '+' || operator === '*') return grownSign(a, b);
   if (operator === '-') return commonSign('signed', a, b);
   if (operator !== '&') return commonSign(a, b);
   // Either operand can clear the top bit, or the sign.
@@ -77,9 +77,9 @@ function shift(flow: Flow, operator: '<<' | '>>', a: Big, count: Big): Big {
   const [forward, backward] = operator === '<<' ? [left, right] : [right, left];
   if (count.sign === 'signed') {
     const reversed = backward(flow.op('sub', 0, count.value));
-    return big(flow.op('select', isNegative(flow, count), reversed, forward(count.value)), grownSign(flow, a.sign));
+    return big(flow.op('select', isNegative(flow, count), reversed, forward(count.value)), grownSign(a.sign));
   }
-  if (operator === '<<') return big(left(count.value), grownSign(flow, a.sign));
+  if (operator === '<<') return big(left(count.value), grownSign(a.sign));
   return big(right(count.value), isUnsigned(a) && integerOf(count.value) ? 'small' : a.sign);
 }
 
@@ -96,12 +96,12 @@ export function bigBinary(flow: Flow, operator: string, left: Val, right: Val): 
     case '>>':
       return shift(flow, operator, toWholeBig(left), toWholeBig(right));
     case '**':
-      return big(flow.op('select', isNegative(flow, b), 0, bigPower(flow, a.value, b.value)), grownSign(flow, a.sign));
+      return big(flow.op('select', isNegative(flow, b), 0, bigPower(flow, a.value, b.value)), grownSign(a.sign));
     case '>>>':
       return refuse('bigints have no >>>. Write BigInt.asUintN(64, value) >> count');
     default: {
       const wrapping = operator as keyof typeof WRAPPING;
-      return big(flow.op(WRAPPING[wrapping], a.value, b.value), signOfResult(flow, wrapping, a.sign, b.sign));
+      return big(flow.op(WRAPPING[wrapping], a.value, b.value), signOfResult(wrapping, a.sign, b.sign));
     }
   }
 }
