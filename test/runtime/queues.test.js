@@ -46,12 +46,15 @@ test('a producer that awaits ready never finds the queue full', async () => {
 test('a lost device rejects every waiter, and a new context works', async () => {
   const { fake, device, step } = await setUp();
   const [data, { queue }] = [device.alloc(i32, 1, { kind: 'host' }), device];
+  const other = device.createQueue();
   fake.paused = true;
-  const waits = [device.run(step, 1, [data, 1]), queue.record().finish(), data.read(), data.write([1]), queue.finish()];
+  const event = queue.record();
+  const waits = [device.run(step, 1, [data, 1]), event.finish(), data.read(), data.write([1]), queue.finish()];
   fake.lost = true;
   await Promise.all(waits.map((wait) => assert.rejects(wait, failure('DEVICE_LOST'))));
   assert.throws(() => queue.launch(step, 1, [data, 1]), failure('DEVICE_LOST'));
   await assert.rejects(queue.finish(), failure('DEVICE_LOST'));
+  assert.throws(() => other.wait(event), failure('DEVICE_LOST'));
   device.context.dispose();
   assert.deepEqual([fake.live.size, fake.breaches], [0, []]);
   fake.lost = fake.paused = false;

@@ -137,7 +137,8 @@ export class Timeline extends Resource {
   /** Holds later commands back until a point of any queue. */
   waitFor(point: Point): void {
     const { timeline: source, ticket } = point;
-    if (source !== this && source.hasReached(ticket)) return;
+    if (source !== this && source.completed < ticket) source.poll();
+    if (source.lostWith) throw source.lostWith;
     if (source.completed >= ticket) return;
     const marker = source.mark(ticket);
     const { event } = marker;
