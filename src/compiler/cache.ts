@@ -36,7 +36,7 @@ function defaultFolder(): string {
 }
 
 /** The cache's folder; undefined if it is turned off. */
-export function cacheFolder(): string | undefined {
+function cacheFolder(): string | undefined {
   const setting = process.env.OFFLANE_CACHE;
   return setting === 'off' || setting === '0' ? undefined : attempt(() => resolve(setting || defaultFolder()));
 }

@@ -1,6 +1,6 @@
 /**
  * What a launch must satisfy for a kernel's settled variant to run it. It is a short program in interval arithmetic
- * over the launch's sizes and arguments: plain data, which runs in about a microsecond and allocates nothing.
+ * over the launch's sizes and arguments: plain data, which every launch evaluates in shared scratch space.
  */
 
 /** The part of a launch that a precondition reads. */
@@ -25,12 +25,10 @@ export interface Precondition {
   orders: { lower: number; upper: number }[];
 }
 
-export const MAX_TERMS = 4096;
-
 // A term with no values, which belongs to code that this launch never reaches, is NaN at both ends. That spreads to
 // the terms that use it, and fails no comparison.
-const least = new Float64Array(MAX_TERMS);
-const greatest = new Float64Array(MAX_TERMS);
+let least = new Float64Array(0);
+let greatest = new Float64Array(0);
 
 function set(term: number, low: number, high: number): void {
   least[term] = low <= high ? low : Number.NaN;
@@ -118,6 +116,10 @@ export const EXACT_LIMIT = 2 ** 52;
 export function preconditionHolds(precondition: Precondition | undefined, launch: LaunchFacts): boolean {
   if (!precondition) return true;
   const { terms, orders } = precondition;
+  if (least.length < terms.length) {
+    least = new Float64Array(terms.length);
+    greatest = new Float64Array(terms.length);
+  }
   for (let index = 0; index < terms.length; index++) {
     const rule: Rule = RULES[terms[index].kind];
     rule(index, terms[index], launch);

@@ -9,13 +9,13 @@ import { boundsCheckAt, dropCheck } from '../../ir/analysis/loop-shape.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
 import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
 import {
+  type Block,
   Constant,
   type Func,
   Instruction,
   integerOf,
   isResultOf,
   Parameter,
-  type Range,
   type Value,
 } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
@@ -109,6 +109,50 @@ function findIndexValues(func: Func, { graph }: Ranges): Set<Value> {
   return values;
 }
 
+function isUnmarkedArithmetic(value: Value): value is Instruction {
+  return (
+    value instanceof Instruction && value.type === 'i32' && MAY_WRAP.has(value.op) && !value.attributes.noSignedWrap
+  );
+}
+
+/** Adds to the assumptions what makes checks pass and indices fit. */
+class Settler {
+  private readonly ranges: Ranges;
+  private readonly bounds: Bounds;
+  private readonly terms: Terms;
+  private readonly assumptions: Assumptions;
+
+  constructor(func: Func, ranges: Ranges, terms: Terms, assumptions: Assumptions) {
+    this.ranges = ranges;
+    this.bounds = new Bounds(func, ranges, terms);
+    this.terms = terms;
+    this.assumptions = assumptions;
+  }
+
+  /** Says whether the block ends in a check that is now sure to pass. */
+  settleCheck(block: Block): boolean {
+    const { terms, bounds, assumptions } = this;
+    const check = boundsCheckAt(block);
+    if (!check || assumptions.size > ENOUGH_TERMS) return false;
+    const [index, length] = [bounds.at(check.index, block), bounds.at(check.length, block)];
+    // Ranges have already removed each check that passes whatever the launch, so any other like it would always fail.
+    const dependsOnLaunch = index.term.dependsOnLaunch || length.term.dependsOnLaunch;
+    if (!isClosed(index) || !length.isFixed || !dependsOnLaunch) return false;
+    assumptions.add([terms.order(terms.number(-1), index), terms.order(index, length)]);
+    return true;
+  }
+
+  /** Says whether the value is now sure to fit an i32, where that was not known before. */
+  settleWidth(value: Value): boolean {
+    const isInDoubt = value.type === 'i64' ? !isWithin(this.ranges.of(value), I32) : isUnmarkedArithmetic(value);
+    if (!isInDoubt || !('block' in value) || this.assumptions.size > ENOUGH_TERMS) return false;
+    const bound = this.bounds.at(value, value.block);
+    if (!isClosed(bound) || !bound.term.dependsOnLaunch) return false;
+    this.assumptions.add(this.terms.fits(bound, 32));
+    return true;
+  }
+}
+
 export function settleAtLaunch(func: Func, signature: Signature): Precondition | undefined {
   const terms = new Terms();
   const assumptions = new Assumptions();
@@ -117,34 +161,12 @@ export function settleAtLaunch(func: Func, signature: Signature): Precondition |
   reduce(func);
 
   const ranges = new Ranges(func);
-  const bounds = new Bounds(func, ranges, terms);
-  const settled = ranges.graph.order.filter((block) => {
-    const check = boundsCheckAt(block);
-    if (!check || assumptions.size > ENOUGH_TERMS) return false;
-    const [index, length] = [bounds.at(check.index, block), bounds.at(check.length, block)];
-    if (!isClosed(index) || !length.isFixed || !(index.term.dependsOnLaunch || length.term.dependsOnLaunch))
-      return false;
-    assumptions.add([terms.order(terms.number(-1), index), terms.order(index, length)]);
-    return true;
-  });
-
-  const narrow = new Map<Value, Range>();
-  const exact: Instruction[] = [];
-  for (const value of findIndexValues(func, ranges)) {
-    if (!('block' in value) || assumptions.size > ENOUGH_TERMS) continue;
-    const mayWrap =
-      value instanceof Instruction && value.type === 'i32' && MAY_WRAP.has(value.op) && !value.attributes.noSignedWrap;
-    if (!mayWrap && (value.type !== 'i64' || isWithin(ranges.of(value), I32))) continue;
-    const bound = bounds.at(value, value.block);
-    if (!isClosed(bound) || !bound.term.dependsOnLaunch) continue;
-    assumptions.add(terms.fits(bound, 32));
-    if (mayWrap) exact.push(value);
-    else narrow.set(value, I32);
-  }
-  for (const instruction of exact) instruction.attributes = NO_SIGNED_WRAP;
-
-  // The checks still say much about the ranges, so the narrowing is planned before they go.
-  narrowByRange(func, new Ranges(func, ranges.graph, narrow));
-  settled.forEach(dropCheck);
+  const settler = new Settler(func, ranges, terms, assumptions);
+  const passing = ranges.graph.order.filter((block) => settler.settleCheck(block));
+  const fitting = [...findIndexValues(func, ranges)].filter((value) => settler.settleWidth(value));
+  for (const instruction of fitting.filter(isUnmarkedArithmetic)) instruction.attributes = NO_SIGNED_WRAP;
+  // The checks still say much about the ranges, so the narrowing comes before they go.
+  narrowByRange(func, new Ranges(func, ranges.graph, new Map(fitting.map((value) => [value, I32]))));
+  passing.forEach(dropCheck);
   return assumptions.size > 0 ? assumptions.toPrecondition() : undefined;
 }

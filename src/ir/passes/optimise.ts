@@ -1,6 +1,6 @@
 /** The order of the passes. Each says whether it changed anything, and only then is it cleaned up after. */
 import { FlowGraph } from '../flow-graph.js';
-import type { Func, Module } from '../ir.js';
+import type { Func } from '../ir.js';
 import { applyRanges } from './apply-ranges.js';
 import { simplifyControlFlow } from './control-flow.js';
 import { removeDeadCode } from './dead-code.js';
@@ -10,7 +10,6 @@ import { forwardLoads } from './forward-loads.js';
 import { hoistInvariants } from './hoist.js';
 import { hoistChecks } from './hoist-checks.js';
 import { convertBranches } from './if-convert.js';
-import { inlineCalls } from './inline.js';
 import { narrowByRange, narrowByUse } from './narrow.js';
 import { mergeTwinParameters, numberValues } from './number-values.js';
 import { promoteAllocas } from './promote.js';
@@ -39,12 +38,10 @@ export function cleanUp(func: Func): void {
     removeDeadCode(func);
     if (round === MAX_ROUNDS) return;
     const merged = mergeTwinParameters(func, graph);
-    if (promoteAllocas(func, graph)) {
-      removeDeadCode(func);
-      simplifyControlFlow(func, graph);
-    } else if (!inferSpaces(func) && !simplifyControlFlow(func, graph) && !merged) {
-      return;
-    }
+    const promoted = promoteAllocas(func, graph);
+    if (promoted) removeDeadCode(func);
+    const inferred = inferSpaces(func);
+    if (!simplifyControlFlow(func, graph) && !merged && !promoted && !inferred) return;
   }
 }
 
@@ -89,12 +86,4 @@ export function blend(func: Func): void {
   cleanUp(func);
   runStage(func, [applyRanges, convertBranches]);
   if (hasLoop(func)) runStage(func, [hoistInvariants, simplifyControlFlow]);
-}
-
-/** Inlines and optimises every function. */
-export function optimise({ functions }: Module): void {
-  for (const func of functions.filter(({ entry }) => entry)) {
-    inlineCalls(func);
-    optimiseFunc(func);
-  }
 }
