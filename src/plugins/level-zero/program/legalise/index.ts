@@ -4,10 +4,12 @@ import { readBinary } from '../../../../spirv/read.js';
 import { validate } from '../../../../spirv/validate/index.js';
 import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
 import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
+import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 
 const REWRITES = [
   { isNeeded: castsBuiltIn, rewrite: extractBuiltIns },
   { isNeeded: comparesPointers, rewrite: compareAddresses },
+  { isNeeded: hasSaturatingConversions, rewrite: dropRedundantSaturation },
 ];
 
 /** Gives the same bytes where nothing needs to change. */
