@@ -1,0 +1,74 @@
+import { bool, type ElementType, inout, input, output, u32 } from '../core/types.js';
+import { type KernelFunction, kernel } from '../language/kernel.js';
+import { checkOptions } from '../runtime/checks.js';
+import type { DeviceArray } from '../runtime/memory/array.js';
+import { Job } from './job.js';
+import { memoise } from './memoise.js';
+import { type AnyNumber, checkArray, checkCountable, checkFunc, checkReal, type RealOption } from './operands.js';
+import { namedOperation, scanRuns } from './runs.js';
+import { mover, wordOf } from './words.js';
+
+type Predicate<T extends ElementType> = KernelFunction<readonly [T], typeof bool>;
+
+const MASK_BITS = 32;
+
+/** Notes which elements pass, a bit for each, and how many of each mask's do. */
+const markKernel = memoise((passes: Predicate<AnyNumber>, real: RealOption['real']) =>
+  kernel(
+    { name: 'filter', args: [input(passes.args[0]), output(u32), output(u32)], use: { passes, MASK_BITS }, real },
+    (k, items, masks, counts) => {
+      const first = k.globalId.x * k.MASK_BITS;
+      const count = Math.min(k.MASK_BITS, items.length - first);
+      let mask = 0;
+      for (let bit = 0; bit < count; bit++) mask |= (k.passes(items[first + bit]) ? 1 : 0) << bit;
+      masks[k.globalId.x] = mask;
+      counts[k.globalId.x] = k.popcount(mask);
+    },
+  ),
+);
+
+const compactKernel = memoise((type: ElementType) =>
+  kernel(
+    {
+      name: 'compact',
+      args: [input(wordOf(type)), input(u32), input(u32), inout(wordOf(type))],
+      use: { move: mover(type), MASK_BITS },
+      checked: false,
+    },
+    (k, items, masks, ends, kept) => {
+      const at = k.globalId.x;
+      const run = Math.floor(at / k.MASK_BITS);
+      const fromHere = masks[run] >>> (at % k.MASK_BITS);
+      if (fromHere & 1) k.move(kept, ends[run] - k.popcount(fromHere), items, at);
+    },
+  ),
+);
+
+/** A new array of the elements that pass a test, in their order. */
+export async function filter<T extends ElementType>(
+  array: DeviceArray<T>,
+  predicate: NoInfer<Predicate<T>>,
+  options: RealOption = {},
+): Promise<DeviceArray<T>> {
+  checkArray('filter', 'the array', array);
+  checkCountable('filter', array);
+  const { type, length } = array;
+  checkFunc('filter', predicate, [type], bool);
+  checkOptions('filter', options, ['real']);
+  checkReal('filter', options.real);
+  return Job.over('filter', [array], async (job) => {
+    if (length === 0) return job.alloc(type, 0, array.kind);
+    const runs = Math.ceil(length / MASK_BITS);
+    const [masks, ends] = [job.alloc(u32, runs), job.alloc(u32, runs)];
+    job.launch(markKernel(predicate as Predicate<never>, options.real), runs, [array, masks, ends]);
+    scanRuns(job, ends, namedOperation('sum', u32));
+    await job.run();
+
+    const [count] = await ends.subarray(runs - 1).read();
+    const kept = job.alloc(type, count, array.kind);
+    const [from, to] = [array, kept].map((each) => job.reinterpret(each, wordOf(type)));
+    job.launch(compactKernel(type), length, [from, masks, ends, to]);
+    await job.run();
+    return kept;
+  });
+}

@@ -1,0 +1,104 @@
+import { f32, f64, inout, input, type ScalarType, u32 } from '../core/types.js';
+import { func, kernel } from '../language/kernel.js';
+import { checkOptions, invalid } from '../runtime/checks.js';
+import type { DeviceArray } from '../runtime/memory/array.js';
+import { boundsOf } from './bins.js';
+import { Job } from './job.js';
+import { memoise } from './memoise.js';
+import {
+  type AnyNumber,
+  checkArray,
+  checkCount,
+  checkCountable,
+  checkNumeric,
+  type NumericType,
+  workingTypeOf,
+} from './operands.js';
+
+/** The options of `histogram`. */
+export interface HistogramOptions {
+  /** The number of bins, which are of equal width. */
+  bins: number;
+  /** The start of the first bin. The default is 0. */
+  from?: number | bigint;
+  /** The end of the last bin, which is excluded. The default makes each bin 1 wide. */
+  to?: number | bigint;
+}
+
+const MOST_BINS = 2 ** 24;
+/** Up to this many, a group counts in local memory first. */
+const LOCAL_BINS = 4096;
+const STRETCH = 32_768;
+
+/** The last bin that starts at or below a value. Rounding can spoil the guess, but not the answer. */
+const binFinder = memoise((type: AnyNumber) =>
+  func({ args: [input(type), type, f32], returns: u32 }, (_, starts, value, guess) => {
+    let low = Math.min(Math.max(guess, 0), starts.length - 1) | 0;
+    let high = low + 1;
+    if (value < starts[low]) low = 0;
+    else if (high < starts.length && value >= starts[high]) high = starts.length | 0;
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (value < starts[middle]) high = middle;
+      else low = middle;
+    }
+    return low;
+  }),
+);
+
+const histogramKernel = memoise((type: AnyNumber, width: number, isLocal: boolean) => {
+  const bound = workingTypeOf(type);
+  const real = ((type as ScalarType) === f64 ? f64 : f32) as AnyNumber;
+  return kernel(
+    {
+      name: 'histogram',
+      args: [input(type), inout(u32), input(bound), bound, real, real],
+      use: { binOf: binFinder(bound), width, isLocal, LOCAL_BINS, STRETCH },
+      checked: false,
+    },
+    (k, items, counts, starts, greatest, origin, binsPerUnit) => {
+      const lane = k.width === 1 ? 0 : k.localId.x;
+      const seen = k.isLocal ? k.local(k.u32, k.LOCAL_BINS) : counts;
+      const end = Math.min((k.groupId.x + 1) * k.STRETCH, items.length);
+      for (let at = k.groupId.x * k.STRETCH + lane; at < end; at += k.width) {
+        const value = items[at];
+        if (!(value >= starts[0] && value <= greatest)) continue;
+        k.atomic.add(seen, k.binOf(starts, value, (k.f64(value) - origin) * binsPerUnit), 1);
+      }
+      if (!k.isLocal) return;
+      k.barrier();
+      for (let bin = lane; bin < starts.length; bin += k.width) {
+        if (seen[bin] > 0) k.atomic.add(counts, bin, seen[bin]);
+      }
+    },
+  );
+});
+
+/** Counts the elements in each bin of a range. Those outside it, and NaN, are not counted. */
+export async function histogram(
+  array: DeviceArray<NumericType>,
+  options: HistogramOptions,
+): Promise<DeviceArray<typeof u32>> {
+  checkArray('histogram', 'the array', array);
+  checkNumeric('histogram', array);
+  checkCountable('histogram', array);
+  checkOptions('histogram', options, ['bins', 'from', 'to']);
+  const { bins, from = 0 } = options;
+  checkCount('histogram: bins', bins, 1);
+  if (bins > MOST_BINS) throw invalid(`histogram: ${bins} bins are more than ${MOST_BINS}`);
+  const { to = typeof from === 'bigint' ? from + BigInt(bins) : from + bins } = options;
+  const { type, device, context } = array;
+  const bound = workingTypeOf(type);
+  const { starts, greatest } = boundsOf(bound, bins, from, to);
+  return Job.over('histogram', [array], async (job) => {
+    const counts = job.own(context.alloc(u32, bins, { device, kind: array.kind }));
+    if (starts.length > 0) {
+      const counter = histogramKernel(type as AnyNumber, job.groupSize, bins <= LOCAL_BINS);
+      const table = job.own(context.alloc(bound, starts, { device }));
+      const args = [array, counts, table, greatest, Number(from), bins / (Number(to) - Number(from))];
+      job.launchGroups(counter, Math.ceil(array.length / STRETCH), job.groupSize, args);
+    }
+    await job.run();
+    return counts;
+  });
+}

@@ -1,0 +1,71 @@
+import { type ElementType, input, output } from '../core/types.js';
+import { type KernelFunction, kernel } from '../language/kernel.js';
+import { checkOptions, invalid } from '../runtime/checks.js';
+import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
+import { Job } from './job.js';
+import { memoise } from './memoise.js';
+import { checkArray, checkFunc, checkPartner, checkReal, overlap, type RealOption } from './operands.js';
+
+/** The options of `map`. */
+export interface MapOptions<Result extends ElementType = ElementType> extends RealOption {
+  /** Takes the results, in place of a new array. It may be one of the arrays that are read. */
+  into?: DeviceArray<Result>;
+}
+
+type ArraysOf<Types extends readonly ElementType[]> = { readonly [At in keyof Types]: DeviceArray<Types[At]> };
+type Transform = KernelFunction<ElementType[], ElementType>;
+
+const mapKernel = memoise((transform: Transform, real: RealOption['real']) =>
+  kernel(
+    { name: 'map', args: [output(transform.returns), ...transform.args.map(input)], use: { transform }, real },
+    (k, results, ...arrays) => {
+      const at = k.globalId.x;
+      results[at] = k.transform(...arrays.map((items) => items[at]));
+    },
+  ),
+);
+
+/** Work-items run in any order, so each may overwrite only the element that it reads. */
+function checkInPlace(into: DeviceArray, array: DeviceArray): void {
+  const isSame = sliceOf(into)!.offset === sliceOf(array)!.offset && into.byteLength === array.byteLength;
+  if (!isSame && overlap(into, array)) throw invalid('map: into overlaps a part of an array that is read');
+}
+
+/** Applies a `func` to each element, and gives an array of the results. */
+export function map<T extends ElementType, Result extends ElementType>(
+  array: DeviceArray<T>,
+  transform: KernelFunction<readonly [NoInfer<T>], Result>,
+  options?: MapOptions<NoInfer<Result>>,
+): Promise<DeviceArray<Result>>;
+/** Applies a `func` to the elements at each index of several arrays of one length. */
+export function map<Types extends readonly ElementType[], Result extends ElementType>(
+  arrays: NoInfer<ArraysOf<Types>>,
+  transform: KernelFunction<Types, Result>,
+  options?: MapOptions<NoInfer<Result>>,
+): Promise<DeviceArray<Result>>;
+export async function map(
+  given: DeviceArray | readonly DeviceArray[],
+  transform: KernelFunction<readonly ElementType[], ElementType>,
+  options: MapOptions = {},
+): Promise<DeviceArray> {
+  const arrays: DeviceArray[] = Array.isArray(given) && typeof given[0] === 'object' ? given : [given];
+  const [first] = arrays;
+  checkArray('map', 'the array', first);
+  const { length } = first;
+  for (const [at, array] of arrays.entries()) checkPartner('map', `array ${at}`, array, first, { length });
+  const types = arrays.map(({ type }) => type);
+  checkFunc('map', transform, types);
+  checkOptions('map', options, ['into', 'real']);
+  const { into, real } = options;
+  checkReal('map', real);
+  if (into !== undefined) {
+    checkPartner('map', 'into', into, first, { length, type: transform.returns });
+    for (const array of arrays) checkInPlace(into, array);
+  }
+  return Job.over('map', into ? [...arrays, into] : arrays, async (job) => {
+    const results = into ?? job.alloc(transform.returns, length, first.kind);
+    job.launch(mapKernel(transform as Transform, real), length, [results, ...arrays]);
+    await job.run();
+    return results;
+  });
+}

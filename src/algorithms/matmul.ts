@@ -1,0 +1,103 @@
+import { input, output, u32 } from '../core/types.js';
+import { kernel } from '../language/kernel.js';
+import { checkOptions, invalid } from '../runtime/checks.js';
+import type { DeviceArray } from '../runtime/memory/array.js';
+import { Job } from './job.js';
+import { memoise } from './memoise.js';
+import {
+  type AnyNumber,
+  checkArray,
+  checkCount,
+  checkNumeric,
+  checkPartner,
+  type NumericType,
+  overlap,
+  workingTypeOf,
+} from './operands.js';
+
+/** The shapes for `matmul`: `a` is `rows` by `inner`, and `b` is `inner` by `columns`. */
+export interface MatmulOptions<T extends NumericType = NumericType> {
+  rows: number;
+  inner: number;
+  columns: number;
+  /** Takes the product, in place of a new array. */
+  into?: DeviceArray<T>;
+}
+
+/**
+ * A square group, `side` by `side`, computes a square tile of the product, and each work-item `span` by `span` elements
+ * of that in registers. The tile's rows of `a` and columns of `b` pass through local memory, `side` terms at a time.
+ */
+const matmulKernel = memoise((type: AnyNumber, side: number, span: number) =>
+  kernel(
+    {
+      name: 'matmul',
+      args: [input(type), input(type), output(type), u32, u32, u32],
+      use: { sum: workingTypeOf(type), side, span },
+      checked: false,
+    },
+    ({ localId, groupId, local, array, barrier, sum, side, span }, a, b, product, rows, inner, columns) => {
+      const tile = side * span;
+      const [tileOfA, tileOfB] = [local(sum, tile * side), local(sum, side * tile)];
+      const sums = array(sum, span * span);
+      const [x, y] = [localId.x, localId.y];
+      const rowAt = (step: number) => groupId.y * tile + step * side + y;
+      const columnAt = (step: number) => groupId.x * tile + step * side + x;
+      for (let first = 0; first < inner; first += side) {
+        for (let step = 0; step < span; step++) {
+          const [row, column] = [rowAt(step), columnAt(step)];
+          tileOfA[(step * side + y) * side + x] = row < rows && first + x < inner ? a[row * inner + first + x] : sum(0);
+          tileOfB[y * tile + step * side + x] =
+            column < columns && first + y < inner ? b[(first + y) * columns + column] : sum(0);
+        }
+        barrier();
+        for (let term = 0; term < side; term++) {
+          for (let down = 0; down < span; down++) {
+            for (let across = 0; across < span; across++) {
+              sums[down * span + across] +=
+                tileOfA[(down * side + y) * side + term] * tileOfB[term * tile + across * side + x];
+            }
+          }
+        }
+        barrier();
+      }
+      for (let at = 0; at < span * span; at++) {
+        const [row, column] = [rowAt(Math.floor(at / span)), columnAt(at % span)];
+        if (row < rows && column < columns) product[row * columns + column] = sums[at];
+      }
+    },
+  ),
+);
+
+/** The product of two matrices, each stored row by row. An integer that outgrows the type wraps. */
+export async function matmul<T extends NumericType>(
+  a: DeviceArray<T>,
+  b: DeviceArray<NoInfer<T>>,
+  options: MatmulOptions<NoInfer<T>>,
+): Promise<DeviceArray<T>> {
+  checkArray('matmul', 'a', a);
+  checkNumeric('matmul', a);
+  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into']);
+  const { rows, inner, columns, into } = options;
+  for (const [name, size] of Object.entries({ rows, inner, columns })) checkCount(`matmul: ${name}`, size);
+  const { type } = a;
+  const checkMatrix = (name: string, matrix: unknown, height: number, width: number) =>
+    checkPartner('matmul', `${name} (${height} by ${width})`, matrix, a, { length: height * width, type });
+  checkMatrix('a', a, rows, inner);
+  checkMatrix('b', b, inner, columns);
+  if (into !== undefined) {
+    checkMatrix('into', into, rows, columns);
+    if (overlap(into, a) || overlap(into, b))
+      throw invalid('matmul: into overlaps a or b; give it an array of its own');
+  }
+  return Job.over('matmul', into ? [a, b, into] : [a, b], async (job) => {
+    const product = into ?? job.alloc(type, rows * columns, a.kind);
+    const side = job.device.info.maxGroupSize >= 256 ? 16 : 4;
+    const span = 4;
+    const global = [columns, rows].map((size) => Math.ceil(size / (side * span)) * side) as [number, number];
+    const args = [a, b, product, rows, inner, columns];
+    job.launch(matmulKernel(type as AnyNumber, side, span), { global, local: [side, side] }, args);
+    await job.run();
+    return product;
+  });
+}

@@ -1,0 +1,113 @@
+import { type ElementType, i64, input, output, readValue, type ScalarType, u32, type ValueOf } from '../core/types.js';
+import { kernel } from '../language/kernel.js';
+import { checkOptions, invalid } from '../runtime/checks.js';
+import type { DeviceArray } from '../runtime/memory/array.js';
+import { Job } from './job.js';
+import { memoise } from './memoise.js';
+import { type AnyNumber, checkArray, isFloat, type NumericType, type RealOption, workingTypeOf } from './operands.js';
+import { type Combiner, foldRuns, namedOperation, type Operation, type OperationName, operationOf } from './runs.js';
+
+/** A sum of 32-bit integers is a bigint only where a number could not hold it exactly. */
+export type SumOf<T extends NumericType> = T extends ScalarType<'i32' | 'u32'> ? number | bigint : ValueOf<T>;
+
+/** What is summed of each element. The halves of 64-bit integers are summed apart, so that neither sum can wrap. */
+type Part = 'whole' | 'high' | 'low';
+
+/** Enough to fill a large GPU, and few enough for JavaScript to combine their results. */
+const MOST_GROUPS = 1024;
+/** The loads that a work-item has in flight at once. */
+const ROWS_PER_TILE = 16;
+/** A SIMD vector or two, so that a CPU reads in order. */
+const SERIAL_GROUP_SIZE = 16;
+
+function totalTypeOf(type: ScalarType, name: OperationName): ScalarType {
+  return name === 'sum' && !isFloat(type) ? i64 : workingTypeOf(type);
+}
+
+/** These operations commute, so neighbouring work-items can read neighbouring elements. */
+const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part, width: number) => {
+  const total = totalTypeOf(type, name) as AnyNumber;
+  const { combine } = namedOperation(name, total);
+  return kernel(
+    {
+      name: 'reduce',
+      args: [input(type as AnyNumber), output(total), u32],
+      use: { name, part, width, total, combine, rows: ROWS_PER_TILE },
+      checked: false,
+    },
+    (k, items, totals, stretch) => {
+      const term = (at: number) => {
+        if (k.part === 'whole') return k.total(items[at]);
+        return k.total(k.part === 'high' ? BigInt(items[at]) >> 32n : BigInt(items[at]) & 0xffffffffn);
+      };
+      const tileSize = k.rows * k.width;
+      const end = Math.min((k.groupId.x + 1) * stretch, items.length);
+      let total = k.name === 'sum' ? k.total(0) : term(0);
+      let tile = k.groupId.x * stretch;
+      for (; tile + tileSize <= end; tile += tileSize) {
+        let ofTile = term(tile + k.localId.x);
+        for (let row = 1; row < k.rows; row++) ofTile = k.combine(ofTile, term(tile + k.localId.x + row * k.width));
+        total = k.combine(total, ofTile);
+      }
+      for (let at = tile + k.localId.x; at < end; at += k.width) total = k.combine(total, term(at));
+      const ofGroup = k.group.reduce(total, k.name);
+      if (k.localId.x === 0) totals[k.groupId.x] = ofGroup;
+    },
+  );
+});
+
+/** Gives one result for each group. */
+async function reduceGroups<Total>(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<Total[]> {
+  const type = array.type as ScalarType;
+  const width = job.isSerial ? SERIAL_GROUP_SIZE : job.groupSize;
+  const tileSize = width * ROWS_PER_TILE;
+  const stretch = Math.max(1, Math.ceil(array.length / tileSize / MOST_GROUPS)) * tileSize;
+  const totals = job.alloc(totalTypeOf(type, name), Math.ceil(array.length / stretch), 'host');
+  job.launchGroups(reduceKernel(type, name, part, width), totals.length, width, [array, totals, stretch]);
+  await job.run();
+  return (await totals.read()) as unknown as Total[];
+}
+
+async function sum(job: Job, array: DeviceArray): Promise<number | bigint> {
+  if (isFloat(array.type)) return (await reduceGroups<number>(job, array, 'sum', 'whole')).reduce((a, b) => a + b, 0);
+  const sumOf = async (part: Part) => (await reduceGroups<bigint>(job, array, 'sum', part)).reduce((a, b) => a + b, 0n);
+  if (array.type.size === 8) return ((await sumOf('high')) << 32n) + (await sumOf('low'));
+  const total = await sumOf('whole');
+  return Number.isSafeInteger(Number(total)) ? Number(total) : total;
+}
+
+async function extreme(job: Job, array: DeviceArray, name: 'min' | 'max'): Promise<number | bigint> {
+  const extremes = await reduceGroups<number>(job, array, name, 'whole');
+  if (isFloat(array.type)) return Math[name](...extremes);
+  return extremes.reduce((a, b) => ((name === 'min' ? b < a : b > a) ? b : a));
+}
+
+async function fold(job: Job, array: DeviceArray, operation: Operation): Promise<unknown> {
+  let totals = array;
+  while (totals.length > 1) totals = foldRuns(job, totals, operation);
+  await job.run();
+  return readValue(array.type, new DataView((await totals.read()).buffer), 0);
+}
+
+/** The sum of the elements. That of integers is exact, and that of floats is the same in every run on one device. */
+export function reduce<T extends NumericType>(array: DeviceArray<T>, operation?: 'sum'): Promise<SumOf<T>>;
+/** The least or greatest element, or NaN if there is one. An empty array is `INVALID_ARGUMENT`. */
+export function reduce<T extends NumericType>(array: DeviceArray<T>, operation: 'min' | 'max'): Promise<ValueOf<T>>;
+/** Combines the elements, in order, by an associative `func`. An empty array is `INVALID_ARGUMENT`. */
+export function reduce<T extends ElementType>(
+  array: DeviceArray<T>,
+  combine: NoInfer<Combiner<T>>,
+  options?: RealOption,
+): Promise<ValueOf<T>>;
+export async function reduce(array: DeviceArray, given: unknown = 'sum', options: RealOption = {}): Promise<unknown> {
+  checkArray('reduce', 'the array', array);
+  checkOptions('reduce', options, ['real']);
+  const operation = operationOf('reduce', array, given, options.real);
+  if (array.length === 0 && given !== 'sum') {
+    throw invalid(`reduce: the array is empty, so ${typeof given === 'string' ? given : 'the func'} has no result`);
+  }
+  return Job.over<unknown>('reduce', [array], (job) => {
+    if (given === 'sum') return sum(job, array);
+    return given === 'min' || given === 'max' ? extreme(job, array, given) : fold(job, array, operation);
+  });
+}

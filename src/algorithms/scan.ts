@@ -1,0 +1,34 @@
+import type { ElementType } from '../core/types.js';
+import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
+import type { DeviceArray } from '../runtime/memory/array.js';
+import { Job } from './job.js';
+import { checkArray, type NumericType, type RealOption } from './operands.js';
+import { type Combiner, operationOf, scanRuns } from './runs.js';
+
+/** The options of `scan`. */
+export interface ScanOptions extends RealOption {
+  /** Leaves each element out of its own sum, so that the first becomes 0. For `'sum'` only. */
+  exclusive?: boolean;
+}
+
+/**
+ * Replaces each element with the combination of itself and all before it. An integer that outgrows the array's type
+ * wraps, as in a typed array.
+ */
+export async function scan<T extends ElementType>(
+  array: DeviceArray<T>,
+  operation?: NoInfer<(T extends NumericType ? 'sum' | 'min' | 'max' : never) | Combiner<T>>,
+  options: ScanOptions = {},
+): Promise<void> {
+  checkArray('scan', 'the array', array);
+  checkOptions('scan', options, ['exclusive', 'real']);
+  const { exclusive = false, real } = options;
+  checkOptional('scan: exclusive', exclusive, 'boolean');
+  const given = operation === undefined ? 'sum' : operation;
+  const combining = operationOf('scan', array, given, real);
+  if (exclusive && given !== 'sum') throw invalid("scan: only 'sum' can be exclusive");
+  return Job.over('scan', [array], (job) => {
+    scanRuns(job, array, combining, exclusive);
+    return job.run();
+  });
+}

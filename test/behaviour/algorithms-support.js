@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict';
+import { f16, f32, f64, fromF16Bits, i8, i16, i32, i64, toF16Bits, u8, u16, u32, u64 } from 'offlane';
+
+export const INTEGERS = [i8, u8, i16, u16, i32, u32, i64, u64];
+
+/** Either side of a run, a tile and a stretch, on each kind of device. */
+export const LENGTHS = [0, 1, 2, 15, 16, 17, 257, 1023, 1024, 1025, 3840, 3841, 4097, 65_536, 70_001];
+
+export function floatsOf(device) {
+  return device.info.f64 ? [f16, f32, f64] : [f16, f32];
+}
+
+/** Any bits at all, so that floats include NaNs of both signs and subnormals. */
+export function randomBits(type, length, seed = 1) {
+  let state = seed;
+  const bytes = new Uint8Array(length * type.size).map(() => {
+    state = (Math.imul(state, 1_664_525) + 1_013_904_223) | 0;
+    return state >>> 24;
+  });
+  return new type.arrayClass(bytes.buffer);
+}
+
+export function arrayOf(type, numbers) {
+  const convert = type === f16 ? toF16Bits : type === i64 || type === u64 ? BigInt : Number;
+  return type.arrayClass.from(numbers, (number) => convert(number));
+}
+
+export function valuesOf(type, array) {
+  return type === f16 ? Array.from(array, fromF16Bits) : Array.from(array);
+}
+
+/** Whole numbers from 0 below a limit, which every type holds and adds exactly. */
+export function smallNumbers(length, limit, seed) {
+  return Array.from(randomBits(u16, length, seed), (bits) => bits % limit);
+}
+
+/** Tells -0 from 0, and takes NaN for equal to itself. */
+export function assertIdentical(actual, expected, what) {
+  assert.equal(actual.length, expected.length, what);
+  const at = actual.findIndex((value, index) => !Object.is(value, expected[index]));
+  assert.equal(at, -1, `${what}: element ${at} of ${actual.length} is ${actual[at]}, not ${expected[at]}`);
+}
