@@ -26,7 +26,7 @@ export class Job {
   readonly device: Device;
   /** A CPU does best with groups of one work-item, each of which takes a long stretch of the array in order. */
   readonly isSerial: boolean;
-  /** For work-items that share a stretch of the array. */
+  /** For work-items that share a stretch of the array. A power of two. */
   readonly groupSize: number;
   readonly #operation: string;
   readonly #home: Home;
@@ -52,7 +52,7 @@ export class Job {
     const [{ context, device }] = arrays;
     this.device = device;
     this.isSerial = device.info.type === 'cpu';
-    this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, device.info.maxGroupSize);
+    this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, 2 ** Math.floor(Math.log2(device.info.maxGroupSize)));
     this.#operation = operation;
     this.#home = { context, device };
     this.#memory = stateOfContext(context).memoryOf(stateOfDevice(device));

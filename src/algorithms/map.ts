@@ -15,12 +15,15 @@ export interface MapOptions<Result extends ElementType = ElementType> extends Re
 type ArraysOf<Types extends readonly ElementType[]> = { readonly [At in keyof Types]: DeviceArray<Types[At]> };
 type Transform = KernelFunction<ElementType[], ElementType>;
 
+const MOST_ARRAYS = 6;
+
 const mapKernel = memoise((transform: Transform, real: RealOption['real']) =>
   kernel(
     { name: 'map', args: [output(transform.returns), ...transform.args.map(input)], use: { transform }, real },
     (k, results, ...arrays) => {
       const at = k.globalId.x;
-      results[at] = k.transform(...arrays.map((items) => items[at]));
+      const of = (index: number) => (index < arrays.length ? [arrays[index][at]] : []);
+      results[at] = k.transform(...of(0), ...of(1), ...of(2), ...of(3), ...of(4), ...of(5));
     },
   ),
 );
@@ -37,7 +40,7 @@ export function map<T extends ElementType, Result extends ElementType>(
   transform: KernelFunction<readonly [NoInfer<T>], Result>,
   options?: MapOptions<NoInfer<Result>>,
 ): Promise<DeviceArray<Result>>;
-/** Applies a `func` to the elements at each index of several arrays of one length. */
+/** Applies a `func` to the elements at each index of up to six arrays of one length. */
 export function map<Types extends readonly ElementType[], Result extends ElementType>(
   arrays: NoInfer<ArraysOf<Types>>,
   transform: KernelFunction<Types, Result>,
@@ -51,6 +54,8 @@ export async function map(
   const arrays: DeviceArray[] = Array.isArray(given) && typeof given[0] === 'object' ? given : [given];
   const [first] = arrays;
   checkArray('map', 'the array', first);
+  if (arrays.length > MOST_ARRAYS)
+    throw invalid(`map: ${arrays.length} arrays are more than ${MOST_ARRAYS}; write a kernel`);
   const { length } = first;
   for (const [at, array] of arrays.entries()) checkPartner('map', `array ${at}`, array, first, { length });
   const types = arrays.map(({ type }) => type);

@@ -50,8 +50,15 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
         total = k.combine(total, ofTile);
       }
       for (let at = tile + k.localId.x; at < end; at += k.width) total = k.combine(total, term(at));
-      const ofGroup = k.group.reduce(total, k.name);
-      if (k.localId.x === 0) totals[k.groupId.x] = ofGroup;
+
+      // Not `k.group.reduce`, whose order is the driver's to choose.
+      const [lane, shared] = [k.localId.x, k.local(k.total, k.width)];
+      shared[lane] = total;
+      for (let half = k.width >> 1; half > 0; half >>= 1) {
+        k.barrier();
+        if (lane < half) shared[lane] = k.combine(shared[lane], shared[lane + half]);
+      }
+      if (lane === 0) totals[k.groupId.x] = shared[0];
     },
   );
 });
