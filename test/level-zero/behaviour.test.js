@@ -1,42 +1,124 @@
-// The behaviour suite, on the driver that executes. PoCL's cache of built kernels is shared between the runs.
+// The behaviour suite on the driver that executes, and all that it builds on Intel's. PoCL's own cache is shared.
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
-import { test } from 'node:test';
-import { testDriverBed } from '../support/level-zero-beds.js';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { currentIntelBed, currentIntelProducts, testDriverBed } from '../support/level-zero-beds.js';
 
 const names = readdirSync(new URL('../behaviour', import.meta.url)).filter((name) => name.endsWith('.test.js'));
 const files = names.map((name) => `test/behaviour/${name}`);
 
-const NO_EXTENSIONS = { extensions: [] };
-const OLD_DRIVER = { apiVersion: '1.3', extensions: [] };
+/** These are about what kernels compute, on which neither a queue's mode nor an extension bears. They run once. */
+const isAboutCode = (file) => /\/(images|language)-/.test(file);
+
+/** What PoCL, behind the test driver, cannot show. */
+const BEYOND_POCL = [
+  // It has no subgroup masks.
+  /: lanes from /,
+  // It has no to_global, and loses a store through a generic pointer.
+  /: spaces from |a generic pointer reaches/,
+  // spirv-link finds that two producers give one variable different types.
+  /images from different producers are linked/,
+];
+
+const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 
 /** Each mode is run with extensions and without. Without, they take turns on the three kinds of list. */
 const RUNS = {
   'async, with every extension': { mode: 'async' },
   'sync, with every extension': { mode: 'sync' },
-  'ordered, as the second of two drivers': {
-    mode: 'async_ordered',
-    drivers: [{}, { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] }],
-    device: 1,
+  'ordered, on the second of two drivers': { mode: 'async_ordered', drivers: [{}, MUTABLE_BY_ADDRESS], device: 1 },
+  'async, on regular lists under the old loader': {
+    mode: 'async',
+    drivers: { apiVersion: '1.3', extensions: [] },
+    loader: 'old',
   },
-  'async, on regular lists under the old loader': { mode: 'async', drivers: OLD_DRIVER, loader: 'old' },
-  'sync, with no extension': { mode: 'sync', drivers: NO_EXTENSIONS },
+  'sync, with no extension': { mode: 'sync', drivers: { extensions: [] } },
   'ordered, with no extension or in-order list': {
     mode: 'async_ordered',
-    drivers: { ...NO_EXTENSIONS, driverVersion: '1.3.30000' },
+    drivers: { extensions: [], driverVersion: '1.3.30000' },
   },
 };
 
-for (const [name, { mode, drivers, loader, device = 0 }] of Object.entries(RUNS)) {
-  const bed = testDriverBed(drivers, { loader });
+const captured = mkdtempSync(join(tmpdir(), 'offlane-programs-'));
+after(() => rmSync(captured, { recursive: true }));
+
+async function runSuite(bed, chosen, { mode = 'async', device = 0, allow }) {
+  const env = {
+    ONEAPI_DEVICE_SELECTOR: `level_zero:${device}`,
+    LIBOMPTARGET_LEVEL_ZERO_COMMAND_MODE: mode,
+    OFFLANE_CACHE: 'off',
+    OFFLANE_TEST_CAPTURE: captured,
+    NODE_OPTIONS: `--import=${new URL('capture.js', import.meta.url)}`,
+  };
+  const { stdout } = await bed.test(chosen, { env, allow, timeout: 900_000 });
+  assert.match(stdout, new RegExp(`^ok \\d+ - .* on level_zero:${device}$`, 'm'));
+  return {
+    failures: stdout.match(/^ *not ok .*/gm) ?? [],
+    counts: stdout.match(/^# (pass|fail|skipped) \d+$/gm).join(' '),
+  };
+}
+
+for (const [name, run] of Object.entries(RUNS)) {
+  const bed = testDriverBed(run.drivers, { loader: run.loader });
   test(`the behaviour suite passes ${name}`, { skip: bed.skip }, async (context) => {
-    const env = {
-      ONEAPI_DEVICE_SELECTOR: `level_zero:${device}`,
-      LIBOMPTARGET_LEVEL_ZERO_COMMAND_MODE: mode,
-      OFFLANE_CACHE: 'off',
-    };
-    const { stdout } = await bed.test(files, { env, timeout: 900_000 });
-    assert.match(stdout, new RegExp(`^ok \\d+ - .* on level_zero:${device}$`, 'm'));
-    context.diagnostic(stdout.match(/^# (pass|skipped) \d+$/gm).join(' '));
+    const { counts } = await runSuite(
+      bed,
+      files.filter((file) => !isAboutCode(file)),
+      run,
+    );
+    context.diagnostic(counts);
   });
 }
+
+const executing = testDriverBed();
+
+test('images and TypeScript kernels compute what they should, as far as PoCL can show', {
+  skip: executing.skip,
+}, async (context) => {
+  const { failures, counts } = await runSuite(executing, files.filter(isAboutCode), { allow: ['failure'] });
+  assert.deepEqual(
+    failures.filter((line) => !BEYOND_POCL.some((pattern) => pattern.test(line))),
+    [],
+  );
+  context.diagnostic(counts);
+});
+
+async function buildCorpus({ assert }, captured) {
+  const { readdirSync, readFileSync } = await import('node:fs');
+  const { deserialize } = await import('node:v8');
+  const { discoverDrivers } = await import('./test/level-zero/child.js');
+  const { reflect } = await import('./dist/spirv/reflect.js');
+  const programs = readdirSync(captured).map((name) => deserialize(readFileSync(`${captured}/${name}`)));
+  // Those that PoCL could not build were not captured.
+  const built = 'test/behaviour/images/built';
+  for (const name of readdirSync(built).filter((name) => /^(lanes|spaces)\.(?!imports)/.test(name))) {
+    const images = [{ format: 'spirv', bytes: readFileSync(`${built}/${name}`), options: '' }];
+    programs.push({ images, specConstants: new Map(), buildOptions: '' });
+  }
+  const [driver] = await discoverDrivers();
+  const [device] = driver.devices;
+  const context = driver.createContext([device]);
+  const fits = ({ bytes }) => device.info.f64 || !reflect(bytes).needs.f64;
+  const fitting = programs.filter(({ images }) => images.every(fits));
+  let kernels = 0;
+  for (const program of fitting) {
+    const module = await context.buildAsync(device, program);
+    for (const name of module.kernelNames) assert.ok(module.kernel(name).properties.simdWidth >= 8, name);
+    kernels += module.kernelNames.length;
+    module.destroy();
+  }
+  return { kernels, programs: fitting.length, needF64: programs.length - fitting.length };
+}
+
+test('every kernel of the suite builds for Xe', { skip: executing.skip, concurrency: 2 }, async (context) => {
+  assert.ok(readdirSync(captured).length > 0, 'the tests above capture the programs');
+  const builds = currentIntelProducts.map(currentIntelBed).map((bed) =>
+    context.test(bed.name, { skip: bed.skip }, async (subtest) => {
+      const counts = await bed.call(buildCorpus, { args: [captured], env: { OFFLANE_CACHE: 'off' }, timeout: 900_000 });
+      subtest.diagnostic(JSON.stringify(counts));
+    }),
+  );
+  await Promise.all(builds);
+});

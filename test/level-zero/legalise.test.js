@@ -56,6 +56,6 @@ test(
 );
 
 test('other modules reach the driver untouched', needs('clang-22'), () => {
-  const image = compileOpenCl(fixture('globals.cl'));
+  const image = compileOpenCl('kernel void one(global int *x) { x[get_global_id(0)] = 1; }');
   assert.equal(legalise(image), image);
 });

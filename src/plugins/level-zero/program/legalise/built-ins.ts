@@ -7,7 +7,7 @@ import type { Declarations } from '../../../../spirv/declarations.js';
 import { Decoration, Op } from '../../../../spirv/generated/enums.js';
 import { opcodeName } from '../../../../spirv/names.js';
 import { walkOperands } from '../../../../spirv/operands.js';
-import type { SpirvInstruction } from '../../../../spirv/read.js';
+import type { SpirvBinary, SpirvInstruction } from '../../../../spirv/read.js';
 import {
   elementOf,
   isComposite,
@@ -37,7 +37,7 @@ function operationOf({ opcode, operands }: Instruction): [opcode: number, ...ope
   return opcode === Op.SpecConstantOp ? [operands[0], ...operands.slice(1)] : [opcode, ...operands];
 }
 
-export function castsBuiltIn(instructions: readonly SpirvInstruction[]): boolean {
+export function castsBuiltIn({ instructions }: SpirvBinary): boolean {
   const marks = instructions.filter(
     ({ opcode, operands }) => opcode === Op.Decorate && operands[1] === Decoration.BuiltIn,
   );

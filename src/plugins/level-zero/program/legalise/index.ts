@@ -3,6 +3,7 @@ import { encodeModule, reencode } from '../../../../spirv/encode.js';
 import { readBinary } from '../../../../spirv/read.js';
 import { validate } from '../../../../spirv/validate/index.js';
 import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
+import { hasUnlistedVariables, listVariables } from './interfaces.js';
 import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
 import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 
@@ -10,6 +11,7 @@ const REWRITES = [
   { isNeeded: castsBuiltIn, rewrite: extractBuiltIns },
   { isNeeded: comparesPointers, rewrite: compareAddresses },
   { isNeeded: hasSaturatingConversions, rewrite: dropRedundantSaturation },
+  { isNeeded: hasUnlistedVariables, rewrite: listVariables },
 ];
 
 /** Gives the same bytes where nothing needs to change. */
@@ -17,7 +19,7 @@ export function legalise(spirv: Uint8Array): Uint8Array {
   const original = readBinary(spirv);
   let bytes = spirv;
   for (const { isNeeded, rewrite } of REWRITES) {
-    if (!isNeeded(original.instructions)) continue;
+    if (!isNeeded(original)) continue;
     const { instructions, bound } = rewrite(validate(bytes));
     bytes = encodeModule({ ...original, bound }, instructions.map(reencode));
   }

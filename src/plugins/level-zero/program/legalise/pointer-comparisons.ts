@@ -4,7 +4,7 @@
  */
 import type { Declarations } from '../../../../spirv/declarations.js';
 import { Capability, Op } from '../../../../spirv/generated/enums.js';
-import type { SpirvInstruction } from '../../../../spirv/read.js';
+import type { SpirvBinary } from '../../../../spirv/read.js';
 import type { Instruction, Rewritten } from './rewritten.js';
 
 const INTEGER_FORMS = new Map<number, number>([
@@ -12,7 +12,7 @@ const INTEGER_FORMS = new Map<number, number>([
   [Op.PtrNotEqual, Op.INotEqual],
 ]);
 
-export function comparesPointers(instructions: readonly SpirvInstruction[]): boolean {
+export function comparesPointers({ instructions }: SpirvBinary): boolean {
   return instructions.some(({ opcode }) => INTEGER_FORMS.has(opcode));
 }
 

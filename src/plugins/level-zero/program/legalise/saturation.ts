@@ -4,14 +4,14 @@
  */
 import type { Declarations } from '../../../../spirv/declarations.js';
 import { Decoration, Op } from '../../../../spirv/generated/enums.js';
-import type { SpirvInstruction } from '../../../../spirv/read.js';
+import type { SpirvBinary, SpirvInstruction } from '../../../../spirv/read.js';
 import type { Rewritten } from './rewritten.js';
 
 function alwaysSaturates({ opcode }: SpirvInstruction): boolean {
   return opcode === Op.SatConvertSToU || opcode === Op.SatConvertUToS;
 }
 
-export function hasSaturatingConversions(instructions: readonly SpirvInstruction[]): boolean {
+export function hasSaturatingConversions({ instructions }: SpirvBinary): boolean {
   return instructions.some(alwaysSaturates);
 }
 
