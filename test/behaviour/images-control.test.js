@@ -25,7 +25,7 @@ testImages('control', {
       [4, 6, 2],
       [2, 3, 1],
     ];
-    const offset = device.backend === 'level_zero' ? [0, 0, 0] : [10, 20, 30];
+    const offset = device.platform.features.globalOffset === false ? [0, 0, 0] : [10, 20, 30];
     const out = new BigUint64Array(48 * 26);
     await run('workItems', { global, local, offset }, [out]);
     const expected = range(48).map((index) => {

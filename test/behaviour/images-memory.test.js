@@ -95,9 +95,7 @@ testImages('spaces', {
     );
   },
 
-  async 'a generic pointer knows its space'({ run, device }) {
-    // On a CPU, PoCL has one space and cannot tell.
-    if (device.backend === 'level_zero') return;
+  async 'a generic pointer knows its space'({ run }) {
     const out = new Int32Array(6);
     await run('whichSpace', 6, [out, localMemory(4)]);
     assert.deepEqual([...out], [1, 2, 4, 1, 2, 4]);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { devices, i32 } from 'offlane';
-import { fixture, producersOf, range } from './images/fixtures.js';
+import { fixture, isTestDriver, producersOf, range } from './images/fixtures.js';
 
 const PRINT_SCRIPT = `
   import { selectDevice } from 'offlane';
@@ -39,6 +39,8 @@ for (const device of devices()) {
       ['translator-O0', 'translator-O2'],
       ['clang-O0', 'translator-O2'],
     ]) {
+      // spirv-link wants the very same types on both sides, and the producers' array types differ.
+      if (isTestDriver(device) && caller[0] !== library[0]) continue;
       const program = await device.loadProgram([fixture('caller', caller), fixture('library', library)]);
       const out = new Int32Array(7);
       await device.run(program.kernel('spans'), 7, [out]);

@@ -5,6 +5,25 @@ import { devices } from 'offlane';
 
 const built = new URL('built/', import.meta.url);
 
+/** The Level Zero test driver checks images with spirv-val, links them with spirv-link, and runs them on PoCL. */
+export const isTestDriver = (device) => device.name === 'Offlane test device';
+
+const BEYOND_THE_TEST_DRIVER = [
+  // PoCL has no non-uniform subgroup functions.
+  /^lanes /,
+  // It has one address space, and assumes that a generic pointer and a global one never meet.
+  /^spaces clang/,
+  /generic pointer/,
+  // llvm-spirv leaves a constant out of an entry point's interface, which only spirv-val minds.
+  /^aggregates translator/,
+];
+
+/** The builds that leave every built-in an import test our translator alone, which Level Zero does not use. */
+function suits(device, description) {
+  if (device.backend === 'level_zero' && description.endsWith(' imports')) return false;
+  return !isTestDriver(device) || !BEYOND_THE_TEST_DRIVER.some((pattern) => pattern.test(description));
+}
+
 export function fixture(source, producer) {
   return readFileSync(new URL(`${source}.${producer}.spv`, built));
 }
@@ -22,12 +41,13 @@ export function testImages(source, checks, { needs } = {}) {
   for (const device of devices()) {
     if (needs && !device.info[needs]) continue;
     for (const producer of producersOf(source)) {
-      // A Level Zero driver resolves imports and computes in its own way: these builds test our translator alone.
-      if (device.backend === 'level_zero' && producer === 'imports') continue;
+      if (!suits(device, `${source} ${producer}`)) continue;
       test(`${device.id}: ${source} from ${producer}`, async (t) => {
         const program = await device.loadProgram(fixture(source, producer));
         const run = (name, range, args) => device.run(program.kernel(name), range, args);
-        for (const [name, check] of Object.entries(checks)) await t.test(name, () => check({ run, program, device }));
+        for (const [name, check] of Object.entries(checks)) {
+          if (suits(device, name)) await t.test(name, () => check({ run, program, device }));
+        }
         program.dispose();
       });
     }

@@ -1,6 +1,7 @@
 /** Has the driver build and link a program, on this thread or another. */
 import { cacheKey, readCache, writeCache } from '../../../compiler/cache.js';
 import { canCompileAsync } from '../../../core/koffi.js';
+import { foldDerivedConstants } from '../../../spirv/specialise.js';
 import type { ModuleSource } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
 import { type Api, callAsync, callUnchecked, ze } from '../api/library.js';
@@ -84,7 +85,10 @@ function* compile(context: Handle, device: LevelZeroDevice, inputs: readonly Inp
       // The driver no longer takes its own binary. The SPIR-V will do, and shows any fault that is real.
     }
   }
-  const legal = inputs.map((input) => ({ ...input, bytes: legalise(input.bytes) }));
+  const legal = inputs.map((input) => ({
+    ...input,
+    bytes: legalise(foldDerivedConstants(input.bytes, input.specConstants)),
+  }));
   const module = yield* createModule(context, device, describeModule('spirv', legal));
   const code = key && optionally(() => nativeCodeOf(module.handle));
   if (key && code?.length) writeCache(key, code);
