@@ -167,8 +167,11 @@ test(
     const calling = (declaration, call) =>
       clang(`${declaration}; kernel void test(global int *p) { *p = ${call}; }`, '-O2');
     assert.deepEqual(await run(calling('float __devicelib_cbrtf(float)', '__devicelib_cbrtf(*p) + 0.5f'), [27]), [3]);
-    const namesake = calling('int __attribute__((overloadable)) cross(int, int)', 'cross(*p, 1)');
-    assert.throws(() => translate([namesake]), { code: 'BUILD_FAILED', message: /no image defines "_Z5crossii"/ });
+    const namesake = calling('int fclamp(int, int, int)', 'fclamp(*p, 1, 2)');
+    assert.throws(() => translate([namesake]), {
+      code: 'BUILD_FAILED',
+      message: /no image defines "fclamp", and the built-in/,
+    });
   },
 );
 
