@@ -29,6 +29,12 @@ async function loadLowered(lowered) {
   };
 }
 
+/** A graph always waits for the tuned variant. */
+function runTuned(...launch) {
+  device.queue.replay(device.createGraph((recorder) => recorder.launch(...launch)));
+  return device.queue.finish();
+}
+
 const INTEGERS = [
   0,
   1,
@@ -168,14 +174,14 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
     ]) {
       const from = device.alloc(i32, start);
       const to = inPlace ? from : device.alloc(i32, start);
-      await device.run(step, count, [to.subarray(0, count), from.subarray(shift, shift + count)]);
+      await runTuned(step, count, [to.subarray(0, count), from.subarray(shift, shift + count)]);
       assert.deepEqual(
         await to.read(),
         start.map((index) => (index < count ? (index + shift) * 3 + 1 : index)),
       );
     }
     const to = device.alloc(i32, size);
-    await assert.rejects(device.run(step, size, [to, device.alloc(i32, size - 1)]), {
+    await assert.rejects(runTuned(step, size, [to, device.alloc(i32, size - 1)]), {
       code: 'OUT_OF_BOUNDS',
       message: /1048575/,
     });
@@ -195,7 +201,7 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
     await checkScale(Buffer.from(SCALE_PTX), [1.5, 3, 0]);
     await assert.rejects(device.loadProgram(Buffer.from(SCALE_PTX.replace('mul.f32', 'mull.f32'))), {
       code: 'BUILD_FAILED',
-      message: /line 18/,
+      message: /line 19.*'mull'/,
     });
   });
 
@@ -220,14 +226,14 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
       const device = selectDevice('cuda:0');
       const scale = (await device.loadProgram(scalePtx)).kernel('scale');
       await assert.rejects(device.run(scale, 1, [8n, 1, 1, 0]), { code: 'KERNEL_FAULT', message: /ILLEGAL_ADDRESS/ });
-      await assert.rejects(device.run(scale, 1, [8n, 1, 0, 0]), { code: 'DEVICE_LOST' });
+      await assert.rejects(device.run(scale, 1, [8n, 1, 0, 0]), { message: /cannot use the device again/ });
     }));
 
   test("kernels run while another library's context is current", () =>
     inChild(async ({ assert, library, selectDevice, scalePtx }) => {
       const device = selectDevice('cuda:0');
       const [theirs, current] = [new BigUint64Array(1), new BigUint64Array(1)];
-      assert.equal(library.func('int cuCtxCreate_v2(void *, unsigned, int)')(theirs, 0, 0), 0);
+      assert.equal(library.func('int cuCtxCreate_v2(void *, uint, int)')(theirs, 0, 0), 0);
       const data = Float32Array.of(2);
       await device.run((await device.loadProgram(scalePtx)).kernel('scale'), 1, [data, 4, 1, 0]);
       library.func('int cuCtxGetCurrent(void *)')(current);

@@ -59,15 +59,24 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       });
       const n = 2 ** 20;
       const [a, b] = [0, 1].map(() => device.alloc(f32, n + 4));
-      const threadsAndBuilds = async (size, args) => {
-        await device.run(copy, size, args);
+      const threadsOf = (size, args) => {
+        device.queue.launch(copy, size, args);
         const [{ grid, block }] = mock.takeCalls();
-        return [grid[0] * block[0], mock.get('mockLinks')];
+        return grid[0] * block[0];
       };
-      assert.deepEqual(await threadsAndBuilds(1024, [a.subarray(0, 1024), b.subarray(0, 1024)]), [1024, 1]);
-      assert.deepEqual(await threadsAndBuilds(n, [a, b]), [n / 4, 2]);
-      assert.deepEqual(await threadsAndBuilds(n, [b, a]), [n / 4, 2]);
-      assert.deepEqual(await threadsAndBuilds(n, [a.subarray(1, n + 1), b]), [n, 3]);
+      assert.equal(threadsOf(1024, [a.subarray(0, 1024), b.subarray(0, 1024)]), 1024);
+      assert.equal(mock.get('mockLinks'), 1);
+
+      // The first launch does not wait for its variant.
+      const loaded = mock.get('mockModules');
+      assert.equal(threadsOf(n, [a, b]), n);
+      while (mock.get('mockModules') === loaded) await new Promise((resolve) => setTimeout(resolve, 10));
+      assert.deepEqual([threadsOf(n, [a, b]), threadsOf(n, [b, a]), mock.get('mockLinks')], [n / 4, n / 4, 2]);
+      assert.equal(threadsOf(n, [a.subarray(1, n + 1), b]), n);
+
+      // A burst gets its variant though the event loop never turns.
+      const burst = Array.from({ length: 10 }, () => threadsOf(n, [a, a]));
+      assert.deepEqual(burst, [...Array(8).fill(n), n / 4, n / 4]);
     }));
 
   test('a group too large for the registers gets a variant that fits', () =>

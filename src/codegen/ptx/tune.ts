@@ -2,7 +2,9 @@
 import type { LoweredKernel } from '../../compiler/lowered.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, Parameter, type Value } from '../../ir/ir.js';
+import { removeDeadCode } from '../../ir/passes/dead-code.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
 import { Aliasing, isAccess } from './analysis/aliasing.js';
 import type { KnownFactor } from './analysis/residues.js';
@@ -102,6 +104,8 @@ export function tune(
   const rolled = unrollLoops(func, (facts?.crowding ?? Infinity) / itemsPerThread <= FEW_THREADS);
   bypassWideDivisions(func);
   cleanUp(func);
+  // Folding may have brought back arithmetic on bytes and halves.
+  if (widenSmallIntegers(func)) removeDeadCode(func);
   shareAddresses(func, knownFactor);
   const disjoint = facts?.disjoint ?? false;
   gatherAccesses(func, new Aliasing(func, disjoint), knownFactor);

@@ -53,8 +53,8 @@ export class Call {
 /** A launch takes one call, or several where its grid is past the device's limits. */
 export interface CudaKernel extends DriverKernel {
   readonly call: Call;
-  /** Fills in the first call. It may build code, but otherwise allocates nothing. */
-  begin(launch: Readonly<Launch>): void;
+  /** Fills in the first call. It may build code, but otherwise allocates nothing. One that is `kept` gets the best code. */
+  begin(launch: Readonly<Launch>, kept: boolean): void;
   /** Fills in the next call, if there is one. */
   advance(): boolean;
 }

@@ -48,7 +48,7 @@ function crowdingOf(items: number): number | undefined {
 }
 
 export class FactFinder {
-  private readonly policy = tuningPolicy();
+  readonly policy = tuningPolicy();
   private readonly kernel: PtxKernel;
   private readonly multiprocessors: number;
   private readonly pointers: Watched[] = [];

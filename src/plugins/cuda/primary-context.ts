@@ -1,14 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { OffloadError } from '../../core/error.js';
 import { type Handle, Status } from './generated/api.js';
 import { cu, Slot } from './library.js';
 import { check, errorFor } from './status.js';
 
-const RETRY_RELEASES_MS = 20;
+const RETRY_MS = 20;
 const current = new Slot();
 
 /**
  * A device's primary context, which all libraries in the process share. Each thread has a current context, and any
- * library may change it, so every call to the driver lies between `enter` and `leave`.
+ * library may change it, so calls to the driver lie between `enter` and `leave`.
  */
 export class PrimaryContext {
   /** Valid between `retain` and `release`. */
@@ -115,15 +116,23 @@ export class PrimaryContext {
     return releases.length > 0;
   }
 
+  /** Loading a module may wait for all of the device's work too. This wait does not keep the process alive. */
+  async whenIdle(): Promise<void> {
+    while (this.users > 0 && this.isBusy()) await sleep(RETRY_MS, undefined, { ref: false });
+  }
+
+  private isBusy(): boolean {
+    return this.within(() => [...this.streams].some((stream) => cu.cuStreamQuery(stream) === Status.NOT_READY));
+  }
+
   private releaseIfIdle(): void {
-    const isBusy = (stream: Handle) => cu.cuStreamQuery(stream) === Status.NOT_READY;
-    if (!this.within(() => [...this.streams].some(isBusy))) {
+    if (!this.isBusy()) {
       this.releaseAll();
       return;
     }
     this.retry ??= setTimeout(() => {
       this.retry = undefined;
       this.releaseIfIdle();
-    }, RETRY_RELEASES_MS).unref();
+    }, RETRY_MS).unref();
   }
 }

@@ -46,13 +46,11 @@ export class CudaQueue implements DriverQueue {
 
   launch(driverKernel: DriverKernel, launch: Readonly<Launch>): void {
     const kernel = driverKernel as CudaKernel;
-    kernel.begin(launch);
-    const displaced = this.context.enter();
-    let status: number;
-    do status = this.issue(kernel.call);
-    while (status === Status.SUCCESS && kernel.advance());
-    this.context.leave(displaced);
-    if (status !== Status.SUCCESS) this.context.check(status, `launch kernel "${kernel.name}"`);
+    kernel.begin(launch, false);
+    do {
+      const status = this.issue(kernel.call);
+      if (status !== Status.SUCCESS) this.issueInContext(kernel, status);
+    } while (kernel.advance());
   }
 
   copy(to: bigint, from: bigint, bytes: number): void {
@@ -135,6 +133,12 @@ export class CudaQueue implements DriverQueue {
       parameters,
       null,
     );
+  }
+
+  /** Looking at the current context before each launch would add to its cost, so it is done only after a refusal. */
+  private issueInContext({ call, name }: CudaKernel, status: number): void {
+    const mayBeContext = status === Status.INVALID_CONTEXT || status === Status.INVALID_HANDLE;
+    this.context.check(mayBeContext ? this.context.within(() => this.issue(call)) : status, `launch kernel "${name}"`);
   }
 
   /** Memory that is not managed takes no hints. */

@@ -14,6 +14,8 @@ import type { Variant, Variants } from './variants.js';
 /** The threads that pad a grid's last block must have small ids too. */
 const LARGEST_SMALL_SIZE = 2 ** 31 - 8 * MAX_THREADS;
 
+type Range = Pick<Launch, 'groupCount' | 'groupSize' | 'globalOffset' | 'dimensions' | 'groupSizeGiven'>;
+
 export class SpirvKernel implements CudaKernel {
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
@@ -29,7 +31,17 @@ export class SpirvKernel implements CudaKernel {
   private readonly header: number;
   private readonly localArguments: number[];
   private readonly headerAddresses: BigUint64Array;
-  // For each axis of the launch in hand.
+  // Of the launch in hand.
+  private readonly range: Range = {
+    groupCount: [0, 0, 0],
+    groupSize: [0, 0, 0],
+    globalOffset: [0, 0, 0],
+    dimensions: 0,
+    groupSizeGiven: false,
+  };
+  private variant: Variant | undefined;
+  private hasSmallSizes = false;
+  private isSplit = false;
   private readonly sizes = new Float64Array(3);
   private readonly threads = new Float64Array(3);
   private readonly blocks = new Float64Array(3);
@@ -58,28 +70,21 @@ export class SpirvKernel implements CudaKernel {
     this.header = bytes;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
     this.call = new Call(this, LaunchHeader.bytes);
+    this.call.localBytes = localMemoryBytes;
     this.headerAddresses = new BigUint64Array(this.call.words.buffer, bytes);
     this.headerAddresses[LaunchHeader.dataBase / 8] = dataBase;
   }
 
-  begin(launch: Readonly<Launch>): void {
-    const { call, header, sizes } = this;
-    call.copyArguments(launch.args);
-    this.placeLocalMemory();
-    for (let axis = 0; axis < 3; axis++) {
-      sizes[axis] = launch.groupCount[axis] * launch.groupSize[axis];
-      call.write(header + LaunchHeader.globalSize + 8 * axis, sizes[axis]);
-      call.write(header + LaunchHeader.groupCount + 8 * axis, launch.groupCount[axis]);
-      call.write(header + LaunchHeader.globalOffset + 8 * axis, launch.globalOffset[axis]);
-      this.firstBlock[axis] = 0;
-    }
-    call.write(header + LaunchHeader.dimensions, launch.dimensions);
+  begin(launch: Readonly<Launch>, kept: boolean): void {
+    this.call.copyArguments(launch.args);
+    if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
-    this.chooseVariant(launch);
-    this.placeGrid();
+    if (!this.hasRange(launch)) this.takeRange(launch);
+    this.chooseVariant(launch, kept);
   }
 
   advance(): boolean {
+    if (!this.isSplit) return false;
     for (let axis = 0; axis < 3; axis++) {
       this.firstBlock[axis] += GRID_LIMITS[axis];
       if (this.firstBlock[axis] < this.blocks[axis]) {
@@ -91,22 +96,52 @@ export class SpirvKernel implements CudaKernel {
     return false;
   }
 
-  private chooseVariant(launch: Readonly<Launch>): void {
-    const { sizes, variants } = this;
+  /** Most launches repeat the range of the one before, and the call still holds what follows from that. */
+  private hasRange({ groupCount, groupSize, globalOffset, dimensions, groupSizeGiven }: Readonly<Launch>): boolean {
+    const { range } = this;
+    for (let axis = 0; axis < 3; axis++) {
+      if (range.groupCount[axis] !== groupCount[axis] || range.groupSize[axis] !== groupSize[axis]) return false;
+      if (range.globalOffset[axis] !== globalOffset[axis]) return false;
+    }
+    return range.dimensions === dimensions && range.groupSizeGiven === groupSizeGiven;
+  }
+
+  private takeRange(launch: Readonly<Launch>): void {
+    const { call, header, range, sizes } = this;
+    for (let axis = 0; axis < 3; axis++) {
+      range.groupCount[axis] = launch.groupCount[axis];
+      range.groupSize[axis] = launch.groupSize[axis];
+      range.globalOffset[axis] = launch.globalOffset[axis];
+      sizes[axis] = launch.groupCount[axis] * launch.groupSize[axis];
+      call.write(header + LaunchHeader.globalSize + 8 * axis, sizes[axis]);
+      call.write(header + LaunchHeader.groupCount + 8 * axis, launch.groupCount[axis]);
+      call.write(header + LaunchHeader.globalOffset + 8 * axis, launch.globalOffset[axis]);
+    }
+    range.dimensions = launch.dimensions;
+    range.groupSizeGiven = launch.groupSizeGiven;
+    call.write(header + LaunchHeader.dimensions, launch.dimensions);
+    this.hasSmallSizes = Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
+    this.variant = undefined;
+  }
+
+  private chooseVariant(launch: Readonly<Launch>, kept: boolean): void {
+    const { variants } = this;
     const { groupSize } = launch;
-    const small = launch.small && Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
+    const small = launch.small && this.hasSmallSizes;
     const settled = small && preconditionHolds(this.precondition, launch);
-    const facts = small ? this.factFinder.find(launch, this.call, sizes) : undefined;
-    const tuned = facts && variants.forFacts(facts, settled);
-    if (tuned && this.use(tuned, launch)) return;
+    const facts = small ? this.factFinder.find(launch, this.call, this.sizes) : undefined;
+    const tuned = facts && variants.forFacts(facts, settled, kept || this.factFinder.policy === 'always');
+    if (tuned) this.use(tuned, launch);
+    if (tuned && !this.isSplit) return;
     const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
     this.use(variants.forAny(small, settled, threads), launch);
   }
 
-  /** Says whether the grid fits in one call. */
-  private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): boolean {
+  private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): void {
+    if (variant === this.variant && !this.isSplit) return;
     const { call, threads, blocks } = this;
     const { block } = call;
+    this.variant = variant;
     call.function = variant.function;
     for (let axis = 0; axis < 3; axis++) {
       threads[axis] = Math.ceil(this.sizes[axis] / (axis === 0 ? variant.itemsPerThread : 1));
@@ -118,8 +153,13 @@ export class SpirvKernel implements CudaKernel {
     } else if (!groupSizeGiven || !isEfficientBlock(given) || given > variant.maxThreads) {
       shapeBlock(block, threads, variant, this.device.info.computeUnits);
     }
-    for (let axis = 0; axis < 3; axis++) blocks[axis] = Math.ceil(threads[axis] / block[axis]);
-    return blocks[1] <= GRID_LIMITS[1] && blocks[2] <= GRID_LIMITS[2];
+    this.isSplit = false;
+    for (let axis = 0; axis < 3; axis++) {
+      blocks[axis] = Math.ceil(threads[axis] / block[axis]);
+      this.isSplit ||= blocks[axis] > GRID_LIMITS[axis];
+      this.firstBlock[axis] = 0;
+    }
+    this.placeGrid();
   }
 
   private placeGrid(): void {

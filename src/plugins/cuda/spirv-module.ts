@@ -1,4 +1,4 @@
-import { buildSync } from '../../compiler/build.js';
+import { buildAsync, buildSync } from '../../compiler/build.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
 import type { Allocation, DriverModule } from '../contract.js';
 import type { CudaDevice } from './device.js';
@@ -10,7 +10,7 @@ import { allocate } from './memory.js';
 import { CudaQueue } from './queue.js';
 import { saveBinary } from './saved-binary.js';
 import { SpirvKernel } from './spirv-kernel.js';
-import { type LoadedKernel, type VariantOptions, Variants } from './variants.js';
+import { type VariantBuilder, type VariantOptions, Variants } from './variants.js';
 
 /** What nearly every launch can use. */
 const FIRST_VARIANT: VariantOptions = { small: true, settle: true };
@@ -31,6 +31,7 @@ export class SpirvModule implements DriverModule {
   private readonly build: Required<Build>;
   private readonly modules: Handle[] = [];
   private data: Allocation | undefined;
+  private isDestroyed = false;
 
   constructor(device: CudaDevice, source: ProgramSource, build: Build) {
     this.device = device;
@@ -49,9 +50,7 @@ export class SpirvModule implements DriverModule {
 
   kernel(name: string): SpirvKernel {
     const kernel = this.build.kernels[this.kernelNames.indexOf(name)];
-    const variants = new Variants(this.device, { module: this.modules[0], kernel }, (options) =>
-      this.buildVariant(name, options),
-    );
+    const variants = new Variants(this.device, { module: this.modules[0], kernel }, this.builderFor(name));
     return new SpirvKernel(this.device, kernel, variants, this.data?.address ?? 0n);
   }
 
@@ -65,13 +64,22 @@ export class SpirvModule implements DriverModule {
   }
 
   destroy(): void {
+    this.isDestroyed = true;
     this.data?.free();
     for (const module of this.modules) this.device.context.releaseWhenIdle(() => cu.cuModuleUnload(module));
   }
 
-  private buildVariant(name: string, options: VariantOptions): LoadedKernel {
-    const build = buildSync(generator, this.source, { ...buildOptionsFor(this.device, options), only: name });
-    return { module: this.load(build), kernel: build.kernels![0] };
+  private builderFor(only: string): VariantBuilder {
+    const optionsFor = (variant: VariantOptions) => ({ ...buildOptionsFor(this.device, variant), only });
+    const loadKernel = (build: Build) => ({ module: this.load(build), kernel: build.kernels![0] });
+    return {
+      now: (variant) => loadKernel(buildSync(generator, this.source, optionsFor(variant))),
+      later: async (variant) => {
+        const build = await buildAsync(generator, this.source, optionsFor(variant));
+        await this.device.context.whenIdle();
+        return this.isDestroyed ? undefined : loadKernel(build);
+      },
+    };
   }
 
   private load({ cubin }: Build): Handle {

@@ -1,4 +1,7 @@
-/** The builds of one kernel. The first comes with its module, and each other is built by the launch that needs it. */
+/**
+ * The builds of one kernel. The first comes with its module. Another general one is built by the launch that needs it. A
+ * tuned one is built in the background, while general code, which gives the same results, runs the first launches.
+ */
 import type { PtxOptions } from '../../codegen/ptx/generate.js';
 import type { LaunchFacts, PtxKernel } from '../../codegen/ptx/launch.js';
 import type { CudaDevice } from './device.js';
@@ -16,6 +19,12 @@ export interface LoadedKernel {
   kernel: PtxKernel;
 }
 
+export interface VariantBuilder {
+  now(options: VariantOptions): LoadedKernel;
+  /** Gives undefined if the program is destroyed meanwhile. */
+  later(options: VariantOptions): Promise<LoadedKernel | undefined>;
+}
+
 export interface Variant {
   function: Handle;
   itemsPerThread: number;
@@ -30,14 +39,24 @@ export interface Variant {
 /** A kernel whose arguments keep changing in kind must not keep building. */
 const MOST_TUNED_VARIANTS = 12;
 
+/** Launches that come this fast may never let the event loop turn, so the next one waits for its tuned code. */
+const MOST_UNTUNED_LAUNCHES = 8;
+
+interface Tuning {
+  readonly settle: boolean;
+  readonly facts: LaunchFacts;
+  variant: Variant | undefined;
+  launchesLeft: number;
+}
+
 export class Variants {
   readonly first: Variant;
   private readonly device: CudaDevice;
-  private readonly build: (options: VariantOptions) => LoadedKernel;
+  private readonly build: VariantBuilder;
   private readonly general: (Variant | undefined)[] = [];
-  private readonly tuned: { settle: boolean; facts: LaunchFacts; variant: Variant }[] = [];
+  private readonly tuned: Tuning[] = [];
 
-  constructor(device: CudaDevice, first: LoadedKernel, build: (options: VariantOptions) => LoadedKernel) {
+  constructor(device: CudaDevice, first: LoadedKernel, build: VariantBuilder) {
     this.device = device;
     this.build = build;
     this.first = this.open(first);
@@ -49,28 +68,57 @@ export class Variants {
     return threads <= usual.maxThreads ? usual : this.generalVariant(small, settle, true);
   }
 
-  forFacts(facts: LaunchFacts, settle: boolean): Variant | undefined {
+  /** Unless it is told to `wait`, it gives undefined while the code is being built. */
+  forFacts(facts: LaunchFacts, settle: boolean, wait: boolean): Variant | undefined {
+    const tuning = this.findTuning(facts, settle) ?? this.startTuning(facts, settle, wait);
+    if (tuning && !tuning.variant && (wait || tuning.launchesLeft-- === 0))
+      tuning.variant = this.tuneNow(tuning.facts, settle);
+    return tuning?.variant;
+  }
+
+  private findTuning(facts: LaunchFacts, settle: boolean): Tuning | undefined {
     for (let index = 0; index < this.tuned.length; index++) {
       const known = this.tuned[index];
-      if (known.settle === settle && sameFacts(known.facts, facts)) return known.variant;
+      if (known.settle === settle && sameFacts(known.facts, facts)) return known;
     }
+    return undefined;
+  }
+
+  private startTuning(facts: LaunchFacts, settle: boolean, wait: boolean): Tuning | undefined {
     if (this.tuned.length === MOST_TUNED_VARIANTS) return undefined;
-    const variant = this.tune(facts, settle);
-    this.tuned.push({ settle, facts: structuredClone(facts), variant });
-    return variant;
+    const tuning = { settle, facts: structuredClone(facts), variant: undefined, launchesLeft: MOST_UNTUNED_LAUNCHES };
+    this.tuned.push(tuning);
+    // After a failure here, the launch that gives up waiting builds again, and reports it.
+    if (!wait) this.tuneLater(tuning, tuning.facts).catch(() => {});
+    return tuning;
   }
 
   private generalVariant(small: boolean, settle: boolean, anyGroupSize: boolean): Variant {
     const index = Number(small) + 2 * Number(settle) + 4 * Number(anyGroupSize);
-    this.general[index] ??= this.open(this.build({ small, settle, anyGroupSize }));
+    this.general[index] ??= this.open(this.build.now({ small, settle, anyGroupSize }));
     return this.general[index];
   }
 
+  private tuneNow(facts: LaunchFacts, settle: boolean): Variant {
+    const variant = this.open(this.build.now({ small: true, settle, facts }));
+    const narrower = this.narrowerFacts(variant, facts);
+    return narrower ? this.tuneNow(narrower, settle) : variant;
+  }
+
+  private async tuneLater(tuning: Tuning, facts: LaunchFacts): Promise<void> {
+    const loaded = await this.build.later({ small: true, settle: tuning.settle, facts });
+    if (!loaded || tuning.variant) return;
+    const variant = this.open(loaded);
+    const narrower = this.narrowerFacts(variant, facts);
+    if (narrower) await this.tuneLater(tuning, narrower);
+    else tuning.variant = variant;
+  }
+
   /** Merging that spills registers loses more than it gains. */
-  private tune(facts: LaunchFacts, settle: boolean): Variant {
-    const variant = this.open(this.build({ small: true, settle, facts }));
-    const spills = variant.itemsPerThread > 1 && variant.stackBytes > this.first.stackBytes;
-    return spills ? this.tune({ ...facts, mergeLimit: variant.itemsPerThread / 2 }, settle) : variant;
+  private narrowerFacts({ itemsPerThread, stackBytes }: Variant, facts: LaunchFacts): LaunchFacts | undefined {
+    return itemsPerThread > 1 && stackBytes > this.first.stackBytes
+      ? { ...facts, mergeLimit: itemsPerThread / 2 }
+      : undefined;
   }
 
   private open({ module, kernel }: LoadedKernel): Variant {

@@ -16,7 +16,7 @@ typedef struct { void *base; size_t size; int pinned; } Block;
 typedef struct { Function *function; unsigned grid[3], block[3], shared; void **parameters; } Node;
 
 // What tests read and set.
-int mockLive, mockBusy, mockStatus, mockLinks, mockMaxThreads = 1024;
+int mockLive, mockBusy, mockStatus, mockLinks, mockModules, mockMaxThreads = 1024;
 size_t mockFreeBytes = 1ul << 32;
 
 static char primary;
@@ -148,6 +148,7 @@ static void readEntry(Function *function, const char *text) {
 API(cuModuleLoadDataEx, Module **module, const char *image, unsigned count, int *keys, void **values) {
   WORKING;
   *module = create(sizeof(Module));
+  mockModules++;
   const char *text = image[0] == 0x7f ? image + ELF_HEADER : image;
   for (; (text = strstr(text, ".entry")) && (*module)->count < MOST_FUNCTIONS; text++) {
     readEntry(&(*module)->functions[(*module)->count++], text);

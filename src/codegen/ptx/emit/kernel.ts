@@ -3,7 +3,7 @@ import { layOutParameters } from '../../../core/parameters.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import type { Block, Edge, Func } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';
-import { bitsOf } from '../../../ir/types.js';
+import { bytesOf, type Type } from '../../../ir/types.js';
 import type { Aliasing } from '../analysis/aliasing.js';
 import { faultBlocks } from '../analysis/faults.js';
 import { ARITHMETIC } from './arithmetic.js';
@@ -36,19 +36,35 @@ function convergentBlocks(graph: FlowGraph, faulting: ReadonlySet<Block>): Set<B
   );
 }
 
+/** A field of a packed struct is put together from its bytes, since a misaligned load stops the device here too. */
+function loadField(out: Writer, result: string, type: Type, offset: number): void {
+  const size = bytesOf(type);
+  if (offset % size === 0) {
+    out.write(`ld.param.u${8 * size}`, result, `[arguments+${offset}]`);
+    return;
+  }
+  const kind = classOf(type);
+  out.write(`mov.${kind}`, result, 0);
+  for (let index = 0; index < size; index++) {
+    const byte = out.compute(kind, 'ld.param.u8', `[arguments+${offset + index}]`);
+    out.write(`bfi.${kind}`, result, byte, result, 8 * index, 8);
+  }
+}
+
 /** A local memory argument arrives as its offset. Gives the size of the block. */
 function loadParameters(out: Writer, func: Func): number {
   const { parameters, sources } = func.entryPoint!;
   const { offsets, bytes } = layOutParameters(parameters);
   for (const [index, parameter] of func.parameters.entries()) {
-    const place = `[arguments+${offsets[sources[index].parameter] + sources[index].offset}]`;
+    const offset = offsets[sources[index].parameter] + sources[index].offset;
+    const place = `[arguments+${offset}]`;
     if (parameter.type === 'local*') {
       const base = out.compute('b32', 'mov.u32', LOCAL_MEMORY);
       out.write('add.s32', out.of(parameter), base, out.compute('b32', 'ld.param.u32', place));
     } else if (parameter.type === 'bool') {
       out.write('setp.ne.b32', out.of(parameter), out.compute('b32', 'ld.param.u8', place), 0);
     } else {
-      out.write(`ld.param.u${bitsOf(parameter.type)}`, out.of(parameter), place);
+      loadField(out, out.of(parameter), parameter.type, offset);
     }
   }
   return bytes;
