@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { devices } from 'offlane';
 import { loadInterpreted } from '../support/interpreted.js';
 import { checkBatch, loaderFor, makeBatch, TOOLS } from '../support/random-kernels/batch.js';
-import { hasPocl } from '../support/random-kernels/pocl.js';
+import { hasPocl } from '../support/random-kernels/opencl.js';
 import { needs } from '../support/tools.js';
 
 const SEEDS = Array.from({ length: 12 }, (_, index) => index + 1);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { findTool } from '../tools.js';
 import { argumentsOf, generateProgram } from './generate.js';
-import { hasPocl, runOnPocl } from './pocl.js';
+import { PEERS, runOnPeer } from './opencl.js';
 import { resultOf } from './results.js';
 
 export const TOOLS = ['clang-22', 'clang-15', 'llvm-spirv-19', 'spirv-val'];
@@ -40,7 +40,7 @@ export function makeBatch(seeds) {
   const folder = mkdtempSync(join(tmpdir(), 'offlane-random-'));
   const images = Object.keys(PRODUCERS).flatMap((level) => compile(programs, level, folder));
   rmSync(folder, { recursive: true });
-  const expected = runOnPocl(programs);
+  const expected = runOnPeer('pocl', programs);
   return {
     images,
     programs: programs.map(({ seed, name, range }, index) => ({ seed, name, range, expected: expected[index] })),
@@ -63,9 +63,9 @@ async function outcomeOf(loaded, program, bytes) {
   const args = argumentsOf(program);
   await (await loaded).run(program.name, program.range, args);
   if (resultOf(args) === program.expected) return 'equal';
-  // The expected result comes from the source. If PoCL agrees with us on this very image, it or clang is at fault.
-  const [fromImage] = hasPocl ? runOnPocl([program], bytes.toString('base64')) : [];
-  return fromImage === resultOf(args) ? 'equal to PoCL on the image, though not on the source' : 'DIFFERENT';
+  // The expected result is PoCL's, from the source. If a peer agrees with us on this very image, PoCL or clang erred.
+  const ally = PEERS.find((peer) => runOnPeer(peer, [program], bytes.toString('base64'))[0] === resultOf(args));
+  return ally ? `equal to ${ally} on the image, though not to PoCL on the source` : 'DIFFERENT';
 }
 
 /** Runs each program at each level. An outcome in capitals is a failure of ours. */

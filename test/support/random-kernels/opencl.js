@@ -1,4 +1,4 @@
-// Runs random programs on PoCL, in a process of its own, since PoCL's compiler can crash or hang on them.
+// Runs random programs on an OpenCL runtime, in a process of its own, since its compiler can crash or hang on them.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -9,21 +9,30 @@ import { toolsFolder } from '../tools.js';
 import { argumentsOf } from './generate.js';
 import { resultOf } from './results.js';
 
-const VENDORS = join(toolsFolder, 'pocl', 'etc', 'OpenCL', 'vendors');
+const vendorsOf = (runtime) => join(toolsFolder, runtime, 'etc', 'OpenCL', 'vendors');
 const THIS_FILE = fileURLToPath(import.meta.url);
 const TIME_LIMIT_MS = 90_000;
 const ALL_DEVICES = 0xffffffff;
 const COPY_HOST_POINTER = 32;
 
-export const hasPocl = existsSync(VENDORS);
+export const hasPocl = existsSync(vendorsOf('pocl'));
 
-/** The result of each program, from `image` (base64) or else from its source. It is null where PoCL fails. */
-export function runOnPocl(programs, image) {
+/** The runtimes that can give a second opinion. Intel's builds some images that PoCL cannot. */
+export const PEERS = ['pocl', 'intel-rt'].filter((runtime) => existsSync(vendorsOf(runtime)));
+
+/** The result of each program, from `image` (base64) or else from its source. It is null where the runtime fails. */
+export function runOnPeer(runtime, programs, image) {
   if (programs.length === 0) return [];
   const cache = mkdtempSync(join(tmpdir(), 'offlane-pocl-'));
   const { stdout } = spawnSync(process.execPath, [THIS_FILE], {
     input: JSON.stringify({ programs, image }),
-    env: { ...process.env, OCL_ICD_VENDORS: VENDORS, POCL_CACHE_DIR: cache, POCL_WORK_GROUP_METHOD: 'cbs' },
+    env: {
+      ...process.env,
+      OCL_ICD_VENDORS: vendorsOf(runtime),
+      LD_LIBRARY_PATH: runtime === 'pocl' ? '' : join(toolsFolder, runtime, 'lib'),
+      POCL_CACHE_DIR: cache,
+      POCL_WORK_GROUP_METHOD: 'cbs',
+    },
     timeout: TIME_LIMIT_MS,
     encoding: 'utf8',
   });
@@ -31,7 +40,7 @@ export function runOnPocl(programs, image) {
   const results = stdout.match(/^result \w+$/gm)?.map((line) => line.split(' ')[1]) ?? [];
   return results.length === programs.length
     ? results
-    : [...results, null, ...runOnPocl(programs.slice(results.length + 1), image)];
+    : [...results, null, ...runOnPeer(runtime, programs.slice(results.length + 1), image)];
 }
 
 function bindOpenCl() {
