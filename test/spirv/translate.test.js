@@ -167,10 +167,10 @@ test(
     const calling = (declaration, call) =>
       clang(`${declaration}; kernel void test(global int *p) { *p = ${call}; }`, '-O2');
     assert.deepEqual(await run(calling('float __devicelib_cbrtf(float)', '__devicelib_cbrtf(*p) + 0.5f'), [27]), [3]);
-    const namesake = calling('int fclamp(int, int, int)', 'fclamp(*p, 1, 2)');
+    const namesake = calling('float __devicelib_cbrtf(int)', '__devicelib_cbrtf(*p)');
     assert.throws(() => translate([namesake]), {
       code: 'BUILD_FAILED',
-      message: /no image defines "fclamp", and the built-in/,
+      message: /no image defines "__devicelib_cbrtf", and the built-in/,
     });
   },
 );
