@@ -1,6 +1,7 @@
 // Writes random functions in the kernel language. Each stays clear of the documented departures, so a strict kernel must
 // give the very bits that JavaScript gives:
 // - integers stay below 2^53, and `+ 0` or `|| 0` clears a -0 or a NaN that only JavaScript would have;
+// - a quotient depends on `i`, since a constant one is folded to a real;
 // - bigints are cut to 64 bits wherever more would show;
 // - where the real type is f32, `Math.fround` follows each operation on reals.
 
@@ -66,10 +67,10 @@ const FORMS = {
     'k.clamp(I, I)',
   ],
   Q: [
-    '(I / I)',
-    '(I / I)',
-    '(I / 3)',
-    '(W / I)',
+    '((I + i) / I)',
+    '((I + i) / I)',
+    '((I + i) / 3)',
+    '((W + i) / I)',
     '(-Q)',
     'Math.abs(Q)',
     '(B ? Q : I)',
@@ -182,7 +183,7 @@ const SIMPLE = [
   'p = B;',
   'm = L;',
   'n = L;',
-  'q = I / I;',
+  'q = (I + i) / I;',
   '[a, b] = [b, I];',
   '[r, s] = [R, r];',
   'list[I & 3] = I;',
