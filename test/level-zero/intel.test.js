@@ -198,3 +198,14 @@ testOn(
     }
   },
 );
+
+testOn(oldBeds[0], 'the old driver builds negations that feed a select', async ({ assert }) => {
+  const { open, kernel, output, u32, i32, f32 } = await import('./test/level-zero/child.js');
+  const choose = kernel({ name: 'choose', args: [u32, u32, i32, f32, output(i32)] }, (k, a, b, c, r, y) => {
+    y[k.globalId.x] = c > 0 && !(r < 1) ? a : b;
+  });
+  const capped = kernel({ name: 'capped', args: [i32, i32, output(i32)], real: f32 }, (k, a, b, y) => {
+    y[k.globalId.x] = Math.min(Math.floor(a / b), 9);
+  });
+  for (const each of [choose, capped]) assert.ok((await open(each.toSpirv()))[each.name]);
+});

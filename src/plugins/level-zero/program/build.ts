@@ -87,7 +87,7 @@ function* compile(context: Handle, device: LevelZeroDevice, inputs: readonly Inp
   }
   const legal = inputs.map((input) => ({
     ...input,
-    bytes: legalise(foldDerivedConstants(input.bytes, input.specConstants)),
+    bytes: legalise(foldDerivedConstants(input.bytes, input.specConstants), !device.driver.hasApi(1, 4)),
   }));
   const module = yield* createModule(context, device, describeModule('spirv', legal));
   const code = key && optionally(() => nativeCodeOf(module.handle));

@@ -4,6 +4,7 @@ import { readBinary } from '../../../../spirv/read.js';
 import { validate } from '../../../../spirv/validate/index.js';
 import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
 import { hasUnlistedVariables, listVariables } from './interfaces.js';
+import { hasNegations, negateBySelect } from './negations.js';
 import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
 import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 
@@ -14,11 +15,14 @@ const REWRITES = [
   { isNeeded: hasUnlistedVariables, rewrite: listVariables },
 ];
 
+/** Most modules would need these, so newer drivers are spared them. */
+const OLD_DRIVER_REWRITES = [{ isNeeded: hasNegations, rewrite: negateBySelect }];
+
 /** Gives the same bytes where nothing needs to change. */
-export function legalise(spirv: Uint8Array): Uint8Array {
+export function legalise(spirv: Uint8Array, isOldDriver = false): Uint8Array {
   const original = readBinary(spirv);
   let bytes = spirv;
-  for (const { isNeeded, rewrite } of REWRITES) {
+  for (const { isNeeded, rewrite } of isOldDriver ? [...REWRITES, ...OLD_DRIVER_REWRITES] : REWRITES) {
     if (!isNeeded(original)) continue;
     const { instructions, bound } = rewrite(validate(bytes));
     bytes = encodeModule({ ...original, bound }, instructions.map(reencode));
