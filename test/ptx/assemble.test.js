@@ -74,6 +74,13 @@ test("no character of a kernel's name but letters and digits reaches the text", 
   assert.equal(text.match(/\.entry/g).length, 1);
 });
 
+test('the zeros that a memset copies from are aligned as its target is', () => {
+  const image = readFileSync(new URL('../behaviour/images/built/aggregates.clang-O0.spv', import.meta.url));
+  const { text } = generatePtx(sourceOf(image), { ...HOPPER, only: 'privateArrays' });
+  const offsets = [...text.matchAll(/ld\.global\.nc\.u32 .*\+(\d+)\]/g)].map(([, offset]) => offset % 4);
+  assert.deepEqual(new Set(offsets), new Set([0]));
+});
+
 test('the version and target suit the driver and the device', () => {
   const head = (options) => writeModule([], options).text.split('\n').slice(0, 2).join(' ');
   assert.equal(head(HOPPER), '.version 8.1 .target sm_80');

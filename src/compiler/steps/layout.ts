@@ -9,16 +9,27 @@ import type { DataSegment } from '../lowered.js';
 /** What one work-item may keep in memory, after all that fits in registers has gone there. NVIDIA GPUs allow no more. */
 export const MAX_PRIVATE_BYTES = 512 * 1024;
 
+const WIDEST_ACCESS = 16;
+
 export interface Layout {
   offsets: Map<Global, number>;
   bytes: number;
+}
+
+/**
+ * clang writes a memset as a copy from an array of bytes, and states the alignment of the target for both. So a constant
+ * is aligned for the widest access that fits in it.
+ */
+function alignmentOf({ type, size, alignment }: Global): number {
+  if (type !== 'constant*' || size === 0) return alignment;
+  return Math.max(alignment, Math.min(2 ** Math.floor(Math.log2(size)), WIDEST_ACCESS));
 }
 
 export function layOut(globals: readonly Global[]): Layout {
   const offsets = new Map<Global, number>();
   let bytes = 0;
   for (const global of globals) {
-    const offset = alignUp(bytes, global.alignment);
+    const offset = alignUp(bytes, alignmentOf(global));
     offsets.set(global, offset);
     bytes = offset + global.size;
   }

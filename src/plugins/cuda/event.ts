@@ -8,18 +8,25 @@ const SPIN_MS = 1;
 const SLEEP_MS = 0.05;
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 
+/** Destroying an event would lie between the end of the work and the caller's hearing of it, so some are kept. */
+const MOST_SPARES = 64;
+
+function createEvent(context: PrimaryContext, timed: boolean): Handle {
+  context.check(cu.cuEventCreate(slot.words, timed ? EventFlag.DEFAULT : EventFlag.DISABLE_TIMING), 'create an event');
+  return slot.number;
+}
+
 export class CudaEvent implements DriverEvent {
   readonly handle: Handle;
   private readonly context: PrimaryContext;
+  /** Where it goes when it is destroyed. */
+  private readonly spares: Handle[];
 
   /** The context must be current. */
   constructor(context: PrimaryContext, timed: boolean) {
     this.context = context;
-    context.check(
-      cu.cuEventCreate(slot.words, timed ? EventFlag.DEFAULT : EventFlag.DISABLE_TIMING),
-      'create an event',
-    );
-    this.handle = slot.number;
+    this.spares = timed ? context.spareTimedEvents : context.spareEvents;
+    this.handle = this.spares.pop() ?? createEvent(context, timed);
   }
 
   isDone(): boolean {
@@ -47,6 +54,7 @@ export class CudaEvent implements DriverEvent {
   }
 
   destroy(): void {
-    this.context.within(() => cu.cuEventDestroy(this.handle));
+    if (this.spares.length < MOST_SPARES) this.spares.push(this.handle);
+    else this.context.within(() => cu.cuEventDestroy(this.handle));
   }
 }

@@ -16,6 +16,8 @@ export class PrimaryContext {
   handle: Handle = 0;
   /** Ours, so that we can tell when a release would wait. */
   readonly streams = new Set<Handle>();
+  readonly spareEvents: Handle[] = [];
+  readonly spareTimedEvents: Handle[] = [];
   /** Runs once, just before the context is released. */
   beforeRelease: (() => void) | undefined;
   private readonly device: number;
@@ -43,6 +45,9 @@ export class PrimaryContext {
     if (--this.users > 0) return;
     this.beforeRelease?.();
     this.beforeRelease = undefined;
+    for (const event of [...this.spareEvents.splice(0), ...this.spareTimedEvents.splice(0)]) {
+      this.releases.push(() => cu.cuEventDestroy(event));
+    }
     this.releaseAll();
     cu.cuCtxGetCurrent(current.words);
     if (this.wasLeftCurrent && current.number === this.handle) cu.cuCtxSetCurrent(0);
