@@ -3,26 +3,29 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { devices, f32, u32 } from 'offlane';
+import { f32, selectDevice, u32 } from 'offlane';
 import { matmul, reduce, scan, sort } from 'offlane/algorithms';
+import { printRow } from './measure.js';
 
 const LENGTHS = { cpu: [2 ** 24], gpu: [2 ** 24, 2 ** 26] };
 const MATRIX_SIDES = { cpu: 512, gpu: 4096 };
-const ROUNDS = { cpu: 3, gpu: 20 };
+const ROUNDS = { cpu: 3, gpu: 200 };
 
 function randomIntegers(length) {
-  let state = 1;
-  return new Uint32Array(length).map(() => {
+  const integers = new Uint32Array(length);
+  for (let at = 0, state = 1; at < length; at++) {
     state ^= state << 13;
     state ^= state >>> 17;
     state ^= state << 5;
-    return state;
-  });
+    integers[at] = state;
+  }
+  return integers;
 }
 
-function randomFloats(length) {
-  const integers = randomIntegers(length);
-  return new Float32Array(length).map((_, at) => integers[at] / 2 ** 32);
+function fractionsOf(integers) {
+  const fractions = new Float32Array(integers);
+  for (let at = 0; at < fractions.length; at++) fractions[at] /= 2 ** 32;
+  return fractions;
 }
 
 function sumOf(data) {
@@ -54,19 +57,25 @@ function multiply(matrix, rowsWanted = Math.sqrt(matrix.length)) {
 }
 
 function assertClose(actual, expected, tolerance) {
-  const at = expected.findIndex((value, index) => !(Math.abs(actual[index] - value) <= tolerance * Math.abs(value)));
-  assert.equal(at, -1, `element ${at} is ${actual[at]}, not ${expected[at]}`);
+  for (let at = 0; at < expected.length; at++) {
+    const isClose = Math.abs(actual[at] - expected[at]) <= tolerance * Math.abs(expected[at]);
+    if (!isClose) assert.fail(`element ${at} is ${actual[at]}, not ${expected[at]}`);
+  }
 }
 
-/** Keys that rise, and that are the same keys by a sum which no order changes. */
+/** A sum of the elements' bits, mixed, which no order changes. */
+function checksumOf({ buffer, length }) {
+  const words = new Int32Array(buffer, 0, length);
+  let sum = 0;
+  for (let at = 0; at < length; at++) sum = (sum + Math.imul(words[at], words[at] | 1)) | 0;
+  return sum;
+}
+
 function assertSorted(sorted, data) {
-  const checksum = (keys) =>
-    new Int32Array(keys.buffer).reduce((sum, bits) => (sum + Math.imul(bits, bits | 1)) | 0, 0);
-  assert.ok(
-    sorted.every((key, at) => at === 0 || sorted[at - 1] <= key),
-    'the keys are out of order',
-  );
-  assert.equal(checksum(sorted), checksum(data));
+  for (let at = 1; at < sorted.length; at++) {
+    if (!(sorted[at - 1] <= sorted[at])) assert.fail(`key ${at} is out of order`);
+  }
+  assert.equal(checksumOf(sorted), checksumOf(data));
 }
 
 const sorting = {
@@ -139,38 +148,29 @@ function timeCupy(device, cases) {
   return JSON.parse(stdout);
 }
 
-/** Gives a row for each workload. `ratio` is the peer's time over Offlane's, so more is better. */
+/** Prints a row for each workload. The last column is the peer's time over Offlane's, so more is better. */
 export async function benchAlgorithms(device) {
   const { type } = device.info;
   const cases = Object.entries(WORKLOADS).flatMap(([name, { isSquare }]) =>
     (isSquare ? [MATRIX_SIDES[type] ** 2] : LENGTHS[type]).map((length) => ({ name, length })),
   );
   const cupy = device.backend === 'cuda' ? timeCupy(device, cases) : undefined;
-  const rows = [];
+  const peer = cupy ? 'CuPy' : type === 'cpu' && 'JavaScript';
+  printRow('ms a run', ['elements', 'Offlane', ...(peer ? [peer, 'x'] : [])]);
+  const longest = Math.max(...cases.map(({ length }) => length));
+  const integers = randomIntegers(longest);
+  const floats = fractionsOf(integers);
   for (const [at, { name, length }] of cases.entries()) {
     const workload = WORKLOADS[name];
-    const data = workload.type === f32 ? randomFloats(length) : randomIntegers(length);
+    const data = (workload.type === f32 ? floats : integers).subarray(0, length);
     const ms = await timeOfflane(device, workload, data);
-    const row = { name, length, ms };
-    if (cupy) Object.assign(row, { peer: 'CuPy', peerMs: cupy[at] });
-    if (type === 'cpu')
-      Object.assign(row, { peer: 'JavaScript', peerMs: await medianMs(1, () => data.slice(), workload.plain) });
-    rows.push({ ...row, ratio: row.peerMs && row.peerMs / ms });
+    const peerMs = type === 'cpu' ? await medianMs(1, () => data.slice(), workload.plain) : cupy?.[at];
+    printRow(name, [String(length), ms.toFixed(3), ...(peer ? [peerMs.toFixed(3), peerMs / ms] : [])]);
   }
-  return rows;
-}
-
-export function formatAlgorithms(rows) {
-  const line = ({ name, length, ms, peer, peerMs, ratio }) => {
-    const own = `${name.padEnd(11)} ${String(length).padStart(9)} ${ms.toFixed(3).padStart(10)} ms`;
-    return peer ? `${own}   ${peer} ${peerMs.toFixed(3).padStart(10)} ms ${ratio.toFixed(2).padStart(7)}x` : own;
-  };
-  return rows.map(line).join('\n');
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  for (const device of devices(process.argv[2])) {
-    console.log([device.id, device.name, device.info.code].filter(Boolean).join(', '));
-    console.log(formatAlgorithms(await benchAlgorithms(device)));
-  }
+  const device = selectDevice(process.argv[2]);
+  console.log([device.id, device.name, device.info.code].filter(Boolean).join(', '));
+  await benchAlgorithms(device);
 }

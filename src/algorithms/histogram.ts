@@ -33,7 +33,8 @@ const STRETCH = 32_768;
 /** The last bin that starts at or below a value. Rounding can spoil the guess, but not the answer. */
 const binFinder = memoise((type: AnyNumber) =>
   func({ args: [input(type), type, f32], returns: u32 }, (_, starts, value, guess) => {
-    let low = Math.min(Math.max(guess, 0), starts.length - 1) | 0;
+    let low = 0;
+    if (guess > 0 && guess < starts.length) low = Math.min(guess | 0, starts.length - 1) | 0;
     let high = low + 1;
     if (value < starts[low]) low = 0;
     else if (high < starts.length && value >= starts[high]) high = starts.length | 0;
@@ -63,7 +64,9 @@ const histogramKernel = memoise((type: AnyNumber, width: number, isLocal: boolea
       for (let at = k.groupId.x * k.STRETCH + lane; at < end; at += k.width) {
         const value = items[at];
         if (!(value >= starts[0] && value <= greatest)) continue;
-        k.atomic.add(seen, k.binOf(starts, value, (k.f64(value) - origin) * binsPerUnit), 1);
+        const bin = k.binOf(starts, value, (k.f64(value) - origin) * binsPerUnit);
+        if (k.isLocal && k.width === 1) seen[bin]++;
+        else k.atomic.add(seen, bin, 1);
       }
       if (!k.isLocal) return;
       k.barrier();

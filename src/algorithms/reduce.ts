@@ -1,7 +1,7 @@
 import { type ElementType, i64, input, output, readValue, type ScalarType, u32, type ValueOf } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
+import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, isFloat, type NumericType, type RealOption, workingTypeOf } from './operands.js';
@@ -63,7 +63,7 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
   );
 });
 
-/** Gives one result for each group. */
+/** Gives one result for each group, in memory that lasts as long as the job. */
 async function reduceGroups<Total>(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<Total[]> {
   const type = array.type as ScalarType;
   const width = job.isSerial ? SERIAL_GROUP_SIZE : job.groupSize;
@@ -72,7 +72,9 @@ async function reduceGroups<Total>(job: Job, array: DeviceArray, name: Operation
   const totals = job.alloc(totalTypeOf(type, name), Math.ceil(array.length / stretch), 'host');
   job.launchGroups(reduceKernel(type, name, part, width), totals.length, width, [array, totals, stretch]);
   await job.run();
-  return (await totals.read()) as unknown as Total[];
+  // Not `read`, which would wait for the queue a second time.
+  const { buffer, byteOffset } = sliceOf(totals)!.block.chunk.mapped!;
+  return new totals.type.arrayClass(buffer, byteOffset, totals.length) as unknown as Total[];
 }
 
 async function sum(job: Job, array: DeviceArray): Promise<number | bigint> {
