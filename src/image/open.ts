@@ -18,7 +18,8 @@ const MOST_REASONS_SHOWN = 8;
 /** Where a host's object file or program keeps its OffloadBinaries. */
 const EMBEDDING_SECTIONS = ['.llvm.offloading', '.llvm.offloading.relocatable'];
 
-function unpack(bytes: Uint8Array): { format: string; payloads: Payload[] } | undefined {
+/** The payloads of a container; undefined for anything else. */
+export function unpack(bytes: Uint8Array): { format: string; payloads: Payload[] } | undefined {
   if (isOffloadBinary(bytes)) return { format: 'OffloadBinary', payloads: readOffloadBinaries(bytes) };
   if (!isElf(bytes)) return undefined;
   const elf = readElf(bytes);

@@ -1,0 +1,66 @@
+import { OffloadError } from '../core/error.js';
+
+export const ExitCode = { success: 0, failure: 1, usage: 2, badFile: 3, noDevice: 4 } as const;
+
+export interface Option {
+  help: string;
+  /** What the help calls its value. A flag has none. */
+  value?: string;
+  short?: string;
+  multiple?: boolean;
+}
+
+export type OptionValues<Options> = {
+  [Name in keyof Options]?: Options[Name] extends { multiple: true }
+    ? string[]
+    : Options[Name] extends { value: string }
+      ? string
+      : boolean;
+};
+
+/** What a command prints: `data` under --json, and otherwise `text`. */
+export interface Report {
+  data: unknown;
+  text: string;
+  failed?: boolean;
+}
+
+export interface Command<Options extends Record<string, Option> = Record<string, Option>> {
+  /** As the help shows them. One in brackets is optional, and one with dots may repeat. */
+  operands: string[];
+  options: Options;
+  /** More for the help. */
+  details?: string;
+  run(operands: string[], options: OptionValues<Options>): Promise<Report>;
+}
+
+export function defineCommand<const Options extends Record<string, Option>>(command: Command<Options>) {
+  return command;
+}
+
+/** A file that cannot be read, written or understood. Other invalid arguments are mistakes of usage. */
+export class FileError extends OffloadError {
+  constructor(path: string, problem: string, cause?: unknown) {
+    super('INVALID_ARGUMENT', `${path}: ${problem}`, { cause });
+  }
+}
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof FileError) return ExitCode.badFile;
+  switch (error instanceof OffloadError && error.code) {
+    case 'INVALID_ARGUMENT':
+      return ExitCode.usage;
+    case 'INVALID_IMAGE':
+    case 'INVALID_KERNEL':
+      return ExitCode.badFile;
+    case 'NO_DEVICE':
+    case 'UNSUPPORTED':
+      return ExitCode.noDevice;
+    default:
+      return ExitCode.failure;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,126 @@
+import { join, parse, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { generateC } from '../../codegen/c/generate.js';
+import { generatePtx, PTX_TARGET } from '../../codegen/ptx/generate.js';
+import { lowerModule } from '../../compiler/lower.js';
+import type { LowerOptions, ProgramSource } from '../../compiler/lowered.js';
+import { OffloadError } from '../../core/error.js';
+import type { Image } from '../../image/image.js';
+import { printFunc } from '../../ir/text/print.js';
+import type { Kernel } from '../../language/kernel.js';
+import { checkChoice, invalid } from '../../runtime/checks.js';
+import { reflect } from '../../spirv/reflect.js';
+import { defineCommand, FileError, messageOf } from '../command.js';
+import { readFile, writeFile } from '../files.js';
+import { openImageFile } from '../images.js';
+
+/** One kernel to compile. `name` is that of its export, and `entry` the one by which it is launched. */
+interface Unit {
+  name: string;
+  entry: string;
+  images: Image[];
+}
+
+interface Format {
+  extension: string;
+  generate(source: ProgramSource, variant: LowerOptions): string | Uint8Array;
+}
+
+const FORMATS: Record<string, Format> = {
+  spirv: { extension: 'spv', generate: ({ images }) => images[0].bytes },
+  ir: {
+    extension: 'ir',
+    generate: (source, variant) => printFunc(lowerModule(source, PTX_TARGET, variant).kernels[0].func),
+  },
+  ptx: {
+    extension: 'ptx',
+    generate: (source, variant) => generatePtx(source, { ...variant, computeCapability: 80, cudaVersion: 12_010 }).text,
+  },
+  c: {
+    extension: 'c',
+    generate: (source, variant) => generateC(source, { ...variant, layout: 'rows' }, 'portable').text,
+  },
+};
+
+const SCRIPT = /\.[cm]?[jt]s$/i;
+
+/** Not `instanceof`: the module may import another copy of the package than the one that runs this. */
+function isKernel(value: unknown): value is Kernel {
+  return typeof (value as Kernel | undefined)?.toSpirv === 'function';
+}
+
+async function importModule(path: string): Promise<Record<string, unknown>> {
+  // For its error, which is plainer than that of `import`.
+  readFile(path);
+  try {
+    return await import(pathToFileURL(resolve(path)).href);
+  } catch (error) {
+    const { name, code } = Object(error);
+    if (name === 'OffloadError') throw new OffloadError(code, `${path}: ${messageOf(error)}`);
+    if (code !== 'ERR_UNKNOWN_FILE_EXTENSION')
+      throw new FileError(path, `cannot be imported: ${messageOf(error)}`, error);
+    throw new FileError(
+      path,
+      'this Node cannot import TypeScript; compile it first, or set NODE_OPTIONS="--import tsx"',
+    );
+  }
+}
+
+async function unitsOfModule(path: string): Promise<Unit[]> {
+  const { default: main, ...named } = await importModule(path);
+  const exported = { ...(isKernel(main) ? { [parse(path).name]: main } : Object(main)), ...named };
+  return Object.entries(exported).flatMap(([name, value]) => {
+    return isKernel(value)
+      ? { name, entry: value.name, images: openImageFile(path, value.toSpirv(), () => false) }
+      : [];
+  });
+}
+
+function unitsOfImage(path: string): Unit[] {
+  const images = openImageFile(path, readFile(path), () => false);
+  return images.flatMap(({ bytes }) => reflect(bytes).entryPoints.map(({ name }) => ({ name, entry: name, images })));
+}
+
+function choose(path: string, units: Unit[], names: string[] | undefined): Unit[] {
+  if (units.length === 0) throw new FileError(path, 'exports no kernel');
+  const find = (wanted: string) => {
+    const unit = units.find(({ name }) => name === wanted);
+    if (unit) return unit;
+    throw invalid(`${path} exports no kernel "${wanted}"; it has ${units.map(({ name }) => name).join(', ')}`);
+  };
+  return names?.map(find) ?? units;
+}
+
+export const command = defineCommand({
+  operands: ['MODULE'],
+  options: {
+    to: { short: 't', value: 'FORMAT', help: 'spirv (the default), or for reading: ir, ptx or c' },
+    out: { short: 'o', value: 'FOLDER', help: 'Where the files go (default: here for SPIR-V; text is printed)' },
+    kernel: { short: 'k', value: 'NAME', multiple: true, help: 'Only this export; may be repeated' },
+  },
+  details: `MODULE is a JavaScript or TypeScript file, which is imported, and so is run. Each kernel that it exports becomes
+a file named after the export. For ir, ptx and c, MODULE may also be an image.`,
+  async run([path], { to = 'spirv', out, kernel: names }) {
+    checkChoice('--to', to, Object.keys(FORMATS));
+    if (to === 'spirv' && !SCRIPT.test(path)) {
+      throw invalid(`${path} is not a JavaScript or TypeScript file; for an image, give --to ir, ptx or c`);
+    }
+    const units = choose(path, SCRIPT.test(path) ? await unitsOfModule(path) : unitsOfImage(path), names);
+    const { extension, generate } = FORMATS[to];
+    const folder = out ?? (to === 'spirv' ? '.' : undefined);
+    const kernels = units.map(({ name, entry, images }) => {
+      const code = generate(
+        { images, specConstants: new Map(), buildOptions: '' },
+        { small: true, settle: true, only: entry },
+      );
+      if (folder === undefined) return { name, entry, code };
+      const file = join(folder, `${encodeURIComponent(name)}.${extension}`);
+      writeFile(file, code);
+      return { name, entry, file };
+    });
+    return {
+      data: { kernels },
+      text: kernels.map(({ entry, file, code }) => code ?? `wrote ${file} (kernel "${entry}")`).join('\n'),
+    };
+  },
+});

@@ -1,0 +1,118 @@
+import { OffloadError } from '../../core/error.js';
+import type { Image } from '../../image/image.js';
+import { unpack } from '../../image/open.js';
+import type { Device } from '../../runtime/device.js';
+import { stateOfDevice } from '../../runtime/device-state.js';
+import { devices } from '../../runtime/discovery.js';
+import { isSpirv } from '../../spirv/read.js';
+import { reflect } from '../../spirv/reflect.js';
+import { defineCommand } from '../command.js';
+import { readFile } from '../files.js';
+import { argumentsOf, type KernelFacts, openImageFile, signatureText } from '../images.js';
+import { columns, formatBytes, listFlags, section } from '../text.js';
+
+interface Contents {
+  label?: string;
+  format: string;
+  bytes: number;
+  contents?: Contents[];
+}
+
+/** Payloads may overlap, so a small file could list them without end. */
+const MOST_PAYLOADS = 256;
+
+/** Every payload, also those that no device here would choose. */
+function contentsOf(bytes: Uint8Array, label?: string, budget = { left: MOST_PAYLOADS }): Contents {
+  const own = { label, format: isSpirv(bytes) ? 'SPIR-V' : 'other code', bytes: bytes.length };
+  try {
+    const container = unpack(bytes);
+    if (!container) return own;
+    const parts = container.payloads.flatMap(({ label, parts }) => parts.map((part) => ({ label, part })));
+    const contents = parts.flatMap(({ label, part }) => (budget.left-- > 0 ? contentsOf(part, label, budget) : []));
+    return { ...own, format: container.format, contents };
+  } catch (error) {
+    if (error instanceof OffloadError) return { ...own, format: 'damaged container' };
+    throw error;
+  }
+}
+
+function contentsText({ label, format, bytes, contents = [] }: Contents): string {
+  return section(`${label}: ${format}, ${formatBytes(bytes)}`, ...contents.map(contentsText));
+}
+
+function kernelData(kernel: KernelFacts) {
+  const { name, requiredGroupSize, requiredSubgroupSize } = kernel;
+  const args = argumentsOf(kernel).map(({ name, kind, type }) => ({ name, kind, type }));
+  return { name, args, requiredGroupSize, requiredSubgroupSize };
+}
+
+function kernelText({ name, args, requiredGroupSize, requiredSubgroupSize }: ReturnType<typeof kernelData>): string {
+  const group = requiredGroupSize && `in groups of ${requiredGroupSize.join('x')}`;
+  const subgroup = requiredSubgroupSize && `in subgroups of ${requiredSubgroupSize}`;
+  return [signatureText(name, args), group, subgroup].filter(Boolean).join(' ');
+}
+
+function moduleData({ bytes, options }: Image) {
+  const { entryPoints: _, specConstants, ...facts } = reflect(bytes);
+  return { ...facts, options, specConstants: [...specConstants].map(([id, constant]) => ({ id, ...constant })) };
+}
+
+function moduleText(module: ReturnType<typeof moduleData>): string {
+  const constants = module.specConstants.map(({ id, name, type, size }) => {
+    return `${id}${name ? ` (${name})` : ''}: ${type === 'bool' ? type : type + 8 * size}`;
+  });
+  const facts = columns([
+    ['capabilities', module.capabilities.join(', ')],
+    ['extensions', module.extensions.join(', ')],
+    ['needs', listFlags(module.needs)],
+    ['build options', module.options],
+    ['constants', constants.join('\n')],
+    ['variables', module.variables.map(({ name, bytes }) => `${name}: ${formatBytes(bytes)}`).join('\n')],
+    ['imports', module.imports.join('\n')],
+  ]);
+  return section(`SPIR-V ${module.version}`, facts);
+}
+
+/** Only a build can tell for certain. It also shows the kernels of native code. */
+async function tryOn(device: Device, bytes: Uint8Array) {
+  const { id, name } = device;
+  try {
+    const program = await device.loadProgram(bytes);
+    const kernels = program.kernelNames.map((each) => kernelData(program.kernel(each)));
+    program.dispose();
+    return { id, name, canRun: true, kernels };
+  } catch (error) {
+    if (error instanceof OffloadError) return { id, name, canRun: false, reason: error.message, kernels: [] };
+    throw error;
+  }
+}
+
+export const command = defineCommand({
+  operands: ['IMAGE'],
+  options: { device: { short: 'd', value: 'SELECTOR', help: 'The devices to try (default: all)' } },
+  details: "IMAGE is SPIR-V, a container that holds it, or a device's native code. It is built for each device.",
+  async run([path], options) {
+    const bytes = readFile(path);
+    const present = devices(options.device);
+    const isNative = (code: Uint8Array) => present.some((device) => stateOfDevice(device).native.claims(code));
+    const spirv = openImageFile(path, bytes, isNative).filter(({ format }) => format === 'spirv');
+    const trials = [];
+    for (const device of present) trials.push(await tryOn(device, bytes));
+
+    const container = contentsOf(bytes, path);
+    const modules = spirv.map(moduleData);
+    const reflected = spirv.flatMap((image) => reflect(image.bytes).entryPoints.map(kernelData));
+    const kernels = spirv.length > 0 ? reflected : (trials.find(({ canRun }) => canRun)?.kernels ?? []);
+    const verdicts = trials.map(({ id, name, canRun, reason }) => ({ id, name, canRun, reason }));
+    const verdictRows = verdicts.map(
+      ({ id, canRun, reason }) => [id, canRun ? 'can run it' : `cannot: ${reason}`] as const,
+    );
+    const text = [
+      contentsText(container),
+      section('Kernels', kernels.map(kernelText).join('\n') || 'none'),
+      ...modules.map(moduleText),
+      section('Devices', columns(verdictRows) || 'none'),
+    ].join('\n\n');
+    return { data: { container, kernels, modules, devices: verdicts }, text };
+  },
+});

@@ -1,0 +1,146 @@
+import { parse, resolve } from 'node:path';
+import { invalid, plural } from '../../runtime/checks.js';
+import { stateOfDevice } from '../../runtime/device-state.js';
+import { selectDevice } from '../../runtime/discovery.js';
+import type { ImageArgument } from '../../runtime/launch/arguments.js';
+import type { Range } from '../../runtime/launch/range.js';
+import { loadedKernelOf, type Program } from '../../runtime/program/program.js';
+import { defineCommand } from '../command.js';
+import { readFile, writeFile } from '../files.js';
+import { type Argument, argumentsOf, openImageFile, signatureText } from '../images.js';
+import { encodeNpy, type NdArray } from '../npy/npy.js';
+import { columns, section } from '../text.js';
+import { elementsOf, parseArgument, parseScalar, parseSizes } from '../values.js';
+
+const ELEMENTS_SHOWN = 12;
+
+const SPELLINGS = columns([
+  ['2, -1.5e3, true', 'A scalar. A .npy file of one element serves too'],
+  ['x.npy', 'An array from a file, which changes only if --out names it'],
+  ['zeros:f32:480x640', 'An array of zeros, of this type and shape'],
+  ['i32:1,2,3', 'An array of these elements, or the bytes of a vector'],
+  ['{"x":1,"y":2}', 'A struct, for a TypeScript kernel'],
+  ['local:4096', 'Bytes of local memory, for a local pointer'],
+  ['null', 'A null pointer'],
+]);
+
+function splitPair(option: string, text: string): [key: string, value: string] {
+  const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!key) throw invalid(`${option} is "${text}", with no "=" between two parts; see offlane run --help`);
+  return [key, value];
+}
+
+function parseRange(global: string | undefined, local: string | undefined): Range {
+  if (global === undefined)
+    throw invalid('run needs the number of work-items, as in --global 1000 or --global 640x480');
+  return { global: parseSizes('--global', global), local: local && parseSizes('--local', local) } as Range;
+}
+
+function parseConstants(texts: string[]) {
+  const pairs = texts.map((text) => splitPair('--spec', text));
+  return new Map(pairs.map(([key, value]) => [key, parseScalar(`--spec ${key}`, value)]));
+}
+
+/** `compile` names a file after its export, so that name serves for a kernel that has none of its own. */
+function findKernel(program: Program, path: string, name: string) {
+  const isUnnamed = program.kernelNames.join() === 'kernel' && name === parse(path).name;
+  return program.kernel(isUnnamed ? 'kernel' : name);
+}
+
+/** The file for each argument that has one, by index. */
+function parseOutputs(texts: string[], wanted: Argument[], arrays: (NdArray | undefined)[]): Map<number, string> {
+  const files = new Map<number, string>();
+  for (const [key, file] of texts.map((text) => splitPair('--out', text))) {
+    const index = wanted.findIndex(({ name }, at) => key === name || key === String(at));
+    if (!arrays[index]) {
+      const choices = wanted.flatMap(({ name }, at) => (arrays[at] ? `${at}${name ? ` (${name})` : ''}` : []));
+      throw invalid(`--out: ${key} is not an array argument; those are ${choices.join(', ') || 'none'}`);
+    }
+    if (files.has(index) || [...files.values()].some((other) => resolve(other) === resolve(file))) {
+      throw invalid(`--out ${key}=${file} repeats an argument or a file`);
+    }
+    files.set(index, file);
+  }
+  return files;
+}
+
+function previewOf(array: NdArray): string {
+  const spell = (value: unknown) =>
+    array.type.size < 8 && typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value;
+  return elementsOf(array, ELEMENTS_SHOWN).map(spell).join(' ') + (array.data.length > ELEMENTS_SHOWN ? ' ...' : '');
+}
+
+function isInput({ declared }: Argument): boolean {
+  return declared?.kind === 'array' && declared.access === 'input';
+}
+
+export const command = defineCommand({
+  operands: ['IMAGE', 'KERNEL', '[ARGUMENT...]'],
+  options: {
+    global: { short: 'g', value: 'SIZE', help: 'The work-items, such as 1000 or 640x480 (x first). Required' },
+    local: { short: 'l', value: 'SIZE', help: 'The size of a group (default: the device chooses)' },
+    out: {
+      short: 'o',
+      value: 'ARGUMENT=FILE',
+      multiple: true,
+      help: 'Save an array, by name or index from 0, as .npy',
+    },
+    spec: { value: 'CONSTANT=VALUE', multiple: true, help: 'Set a specialization constant, by name or id' },
+    device: { short: 'd', value: 'SELECTOR', help: 'Where to run (default: the best device)' },
+  },
+  details: `${section('Arguments', SPELLINGS)}
+
+Without --out, the arrays that the kernel may write are printed: their start, or with --json all of them.
+
+Example: offlane run saxpy.spv saxpy 2 x.npy y.npy --global 1000 --out 2=result.npy`,
+  async run([path, name, ...texts], options) {
+    const range = parseRange(options.global, options.local);
+    const bytes = readFile(path);
+    const device = selectDevice(options.device);
+    // For its errors, which name the file.
+    openImageFile(path, bytes, (code) => stateOfDevice(device).native.claims(code));
+    const program = await device.loadProgram(bytes, { specConstants: parseConstants(options.spec ?? []) });
+    const kernel = findKernel(program, path, name);
+    const wanted = argumentsOf({
+      ...kernel,
+      signature: loadedKernelOf('run', kernel)!.signature,
+    });
+    if (texts.length !== wanted.length) {
+      throw invalid(`${signatureText(name, wanted)} takes ${plural(wanted.length, 'argument')}, not ${texts.length}`);
+    }
+    const labels = wanted.map((argument, index) => `argument ${index}${argument.name ? ` (${argument.name})` : ''}`);
+    const given = texts.map((text, index) => parseArgument(labels[index], text, wanted[index]));
+    const arrays = given.map(({ array }) => array);
+    const files = parseOutputs(options.out ?? [], wanted, arrays);
+
+    const onDevice = arrays.map((array) => array && device.alloc(array.type, array.data));
+    await device.run(kernel, range, given.map(({ value }, index) => onDevice[index] ?? value) as ImageArgument[]);
+
+    const results = [];
+    for (const [index, array] of arrays.entries()) {
+      const file = files.get(index);
+      if (!array || (files.size > 0 ? !file : isInput(wanted[index]))) continue;
+      await onDevice[index]!.read(array.data);
+      if (file) writeFile(file, encodeNpy(array));
+      results.push({ index, array, file });
+    }
+    const lines = results.map(({ index, array, file }) => {
+      return `${labels[index]}: ${array.type.name}[${array.shape.join(', ')}] ${file ? `saved as ${file}` : previewOf(array)}`;
+    });
+    // Only --json needs every element as a value.
+    const described = results.map(({ index, array, file }) => ({
+      toJSON: () => ({
+        index,
+        name: wanted[index].name,
+        type: array.type.name,
+        shape: array.shape,
+        file,
+        values: file ? undefined : elementsOf(array),
+      }),
+    }));
+    return {
+      data: { device: device.id, kernel: name, arrays: described },
+      text: [`ran ${name} on ${device.id}`, ...lines].join('\n'),
+    };
+  },
+});

@@ -1,0 +1,49 @@
+import { OffloadError } from '../core/error.js';
+import type { KernelParameter } from '../core/parameters.js';
+import type { ArgumentDescription } from '../core/signature.js';
+import { typeFromDescription } from '../core/types.js';
+import type { Image } from '../image/image.js';
+import { type Claims, openImage } from '../image/open.js';
+import type { ReflectedKernel } from '../spirv/reflect.js';
+
+/** What an image and a built program both tell of a kernel. */
+export type KernelFacts = Omit<ReflectedKernel, 'parameters'> & { parameters: readonly KernelParameter[] };
+
+/** An argument of a launch. Only a TypeScript kernel's is `declared`. */
+export interface Argument {
+  name: string | undefined;
+  kind: KernelParameter['kind'];
+  /** For people. */
+  type: string;
+  declared?: ArgumentDescription;
+}
+
+function describeParameter({ kind, scalar, size, handle }: KernelParameter): string {
+  if (kind !== 'value') return kind === 'local' ? 'local pointer' : 'pointer';
+  return handle ?? (scalar ? `${scalar}${8 * size}` : `${size} bytes`);
+}
+
+export function argumentsOf({ parameters, signature }: KernelFacts): Argument[] {
+  if (!signature)
+    return parameters.map((each) => ({ name: each.name, kind: each.kind, type: describeParameter(each) }));
+  return signature.args.map((declared, index) => {
+    const first = signature.parameters.findIndex((role) => 'argument' in role && role.argument === index);
+    const name = parameters[first]?.name?.split('.')[0];
+    const element = typeFromDescription(declared.type).name;
+    if (declared.kind === 'value') return { name, kind: 'value', type: element, declared };
+    return { name, kind: 'pointer', type: `${declared.access}(${element})`, declared };
+  });
+}
+
+export function signatureText(name: string, args: readonly Pick<Argument, 'name' | 'type'>[]): string {
+  return `${name}(${args.map((each) => (each.name ? `${each.name}: ${each.type}` : each.type)).join(', ')})`;
+}
+
+/** Its errors name the file. */
+export function openImageFile(path: string, bytes: Uint8Array, claims: Claims): Image[] {
+  try {
+    return openImage(bytes, claims);
+  } catch (error) {
+    throw error instanceof OffloadError ? new OffloadError(error.code, `${path}: ${error.message}`) : error;
+  }
+}
