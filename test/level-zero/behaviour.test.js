@@ -12,16 +12,6 @@ const files = names.map((name) => `test/behaviour/${name}`);
 /** These are about what kernels compute, on which neither a queue's mode nor an extension bears. They run once. */
 const isAboutCode = (file) => /\/(images|language)-/.test(file);
 
-/** What PoCL, behind the test driver, cannot show. */
-const BEYOND_POCL = [
-  // It has no subgroup masks.
-  /: lanes from /,
-  // It has no to_global, and loses a store through a generic pointer.
-  /: spaces from |a generic pointer reaches/,
-  // spirv-link finds that two producers give one variable different types.
-  /images from different producers are linked/,
-];
-
 const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 
 /** Each mode is run with extensions and without. Without, they take turns on the three kinds of list. */
@@ -44,7 +34,7 @@ const RUNS = {
 const captured = mkdtempSync(join(tmpdir(), 'offlane-programs-'));
 after(() => rmSync(captured, { recursive: true }));
 
-async function runSuite(bed, chosen, { mode = 'async', device = 0, allow }) {
+async function runSuite(bed, chosen, { mode = 'async', device = 0 } = {}) {
   const env = {
     ONEAPI_DEVICE_SELECTOR: `level_zero:${device}`,
     LIBOMPTARGET_LEVEL_ZERO_COMMAND_MODE: mode,
@@ -52,18 +42,15 @@ async function runSuite(bed, chosen, { mode = 'async', device = 0, allow }) {
     OFFLANE_TEST_CAPTURE: captured,
     NODE_OPTIONS: `--import=${new URL('capture.js', import.meta.url)}`,
   };
-  const { stdout } = await bed.test(chosen, { env, allow, timeout: 900_000 });
+  const { stdout } = await bed.test(chosen, { env, timeout: 900_000 });
   assert.match(stdout, new RegExp(`^ok \\d+ - .* on level_zero:${device}$`, 'm'));
-  return {
-    failures: stdout.match(/^ *not ok .*/gm) ?? [],
-    counts: stdout.match(/^# (pass|fail|skipped) \d+$/gm).join(' '),
-  };
+  return stdout.match(/^# (pass|skipped) \d+$/gm).join(' ');
 }
 
 for (const [name, run] of Object.entries(RUNS)) {
   const bed = testDriverBed(run.drivers, { loader: run.loader });
   test(`the behaviour suite passes ${name}`, { skip: bed.skip }, async (context) => {
-    const { counts } = await runSuite(
+    const counts = await runSuite(
       bed,
       files.filter((file) => !isAboutCode(file)),
       run,
@@ -77,24 +64,20 @@ const executing = testDriverBed();
 test('images and TypeScript kernels compute what they should, as far as PoCL can show', {
   skip: executing.skip,
 }, async (context) => {
-  const { failures, counts } = await runSuite(executing, files.filter(isAboutCode), { allow: ['failure'] });
-  assert.deepEqual(
-    failures.filter((line) => !BEYOND_POCL.some((pattern) => pattern.test(line))),
-    [],
-  );
-  context.diagnostic(counts);
+  context.diagnostic(await runSuite(executing, files.filter(isAboutCode)));
 });
 
 async function buildCorpus({ assert }, captured) {
   const { readdirSync, readFileSync } = await import('node:fs');
   const { deserialize } = await import('node:v8');
   const { discoverDrivers } = await import('./test/level-zero/child.js');
+  const { openImage } = await import('./dist/image/open.js');
   const { reflect } = await import('./dist/spirv/reflect.js');
   const programs = readdirSync(captured).map((name) => deserialize(readFileSync(`${captured}/${name}`)));
-  // Those that PoCL could not build were not captured.
+  // The test driver skips these, so they were not captured.
   const built = 'test/behaviour/images/built';
-  for (const name of readdirSync(built).filter((name) => /^(lanes|spaces)\.(?!imports)/.test(name))) {
-    const images = [{ format: 'spirv', bytes: readFileSync(`${built}/${name}`), options: '' }];
+  for (const name of readdirSync(built).filter((name) => /^(aggregates|lanes|spaces)\.(?!imports)/.test(name))) {
+    const images = openImage(readFileSync(`${built}/${name}`), () => false);
     programs.push({ images, specConstants: new Map(), buildOptions: '' });
   }
   const [driver] = await discoverDrivers();
