@@ -153,8 +153,8 @@ testOn(
 testOn(
   bed,
   'where the application has fixed small stacks in koffi, builds run on the calling thread',
-  async ({ assert, driver }, image) => {
-    driver.clearCalls();
+  async ({ assert }, image) => {
+    (await import('koffi')).default.load('libc.so.6');
     const { open } = await import('./test/level-zero/child.js');
     const { canCompileAsync } = await import('./dist/core/koffi.js');
     assert.equal(canCompileAsync(), false);

@@ -14,7 +14,7 @@ const BEYOND_THE_TEST_DRIVER = [
   // It has one address space, and assumes that a generic pointer and a global one never meet.
   /^spaces clang/,
   /generic pointer/,
-  // llvm-spirv leaves a constant out of an entry point's interface, which only spirv-val minds.
+  // Their structs passed by value come out wrong there, though clang's builds are right. The cause is not known.
   /^aggregates translator/,
 ];
 
