@@ -5,7 +5,7 @@ import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, checkCountable, checkFunc, checkReal, type RealOption } from './operands.js';
-import { namedOperation, scanRuns } from './runs.js';
+import { namedOperation, scanTiles } from './tiles.js';
 import { mover, wordOf } from './words.js';
 
 type Predicate<T extends ElementType> = KernelFunction<readonly [T], typeof bool>;
@@ -61,7 +61,7 @@ export async function filter<T extends ElementType>(
     const runs = Math.ceil(length / MASK_BITS);
     const [masks, ends] = [job.alloc(u32, runs), job.alloc(u32, runs)];
     job.launch(markKernel(predicate as Predicate<never>, options.real), runs, [array, masks, ends]);
-    scanRuns(job, ends, namedOperation('sum', u32));
+    scanTiles(job, ends, namedOperation('sum', u32));
     await job.run();
 
     const [count] = await ends.subarray(runs - 1).read();

@@ -16,6 +16,9 @@ import { memoise } from './memoise.js';
 
 const GPU_GROUP_SIZE = 256;
 
+/** A GPU goes through a large array in this time, and a turn of the event loop would add much to it. */
+const GPU_SPIN_MS = 0.25;
+
 const privateQueue = memoise((context: Context, device: Device) => context.createQueue({ device }));
 
 /**
@@ -71,9 +74,13 @@ export class Job {
   }
 
   /** The same memory, as elements of another type. */
-  reinterpret<T extends ElementType>(array: DeviceArray, type: T): DeviceArray<T> {
-    const { offset, bytes } = openSlice(this.#operation, 'an array', array);
-    return new DeviceArray(this.#home, { whole: array, offset }, type, bytes / type.size);
+  reinterpret<T extends ElementType>(
+    array: DeviceArray,
+    type: T,
+    length = array.byteLength / type.size,
+  ): DeviceArray<T> {
+    const { offset } = openSlice(this.#operation, 'an array', array);
+    return new DeviceArray(this.#home, { whole: array, offset }, type, length);
   }
 
   launch(kernel: Kernel, range: Range, args: readonly unknown[]): void {
@@ -105,6 +112,7 @@ export class Job {
 
     const before = timeline.submitted;
     for (const command of this.#commands.splice(0)) command(queue);
-    await timeline.wait(timeline.submitted, { claims: (fault) => fault.ticket > before || spoilsOperand(fault) });
+    const claims: Claim = (fault) => fault.ticket > before || spoilsOperand(fault);
+    await timeline.wait(timeline.submitted, { claims, spinMs: this.isSerial ? undefined : GPU_SPIN_MS });
   }
 }

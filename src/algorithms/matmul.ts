@@ -24,16 +24,18 @@ export interface MatmulOptions<T extends NumericType = NumericType> {
   into?: DeviceArray<T>;
 }
 
+const SPAN = 4;
+
 /**
  * A square group, `side` by `side`, computes a square tile of the product, and each work-item `span` by `span` elements
  * of that in registers. The tile's rows of `a` and columns of `b` pass through local memory, `side` terms at a time.
  */
-const matmulKernel = memoise((type: AnyNumber, side: number, span: number) =>
+const matmulKernel = memoise((type: AnyNumber, side: number) =>
   kernel(
     {
       name: 'matmul',
       args: [input(type), input(type), output(type), u32, u32, u32],
-      use: { sum: workingTypeOf(type), side, span },
+      use: { sum: workingTypeOf(type), side, span: SPAN },
       checked: false,
     },
     ({ localId, groupId, local, array, barrier, sum, side, span }, a, b, product, rows, inner, columns) => {
@@ -93,10 +95,9 @@ export async function matmul<T extends NumericType>(
   return Job.over('matmul', into ? [a, b, into] : [a, b], async (job) => {
     const product = into ?? job.alloc(type, rows * columns, a.kind);
     const side = job.device.info.maxGroupSize >= 256 ? 16 : 4;
-    const span = 4;
-    const global = [columns, rows].map((size) => Math.ceil(size / (side * span)) * side) as [number, number];
+    const global = [columns, rows].map((size) => Math.ceil(size / (side * SPAN)) * side) as [number, number];
     const args = [a, b, product, rows, inner, columns];
-    job.launch(matmulKernel(type as AnyNumber, side, span), { global, local: [side, side] }, args);
+    job.launch(matmulKernel(type as AnyNumber, side), { global, local: [side, side] }, args);
     await job.run();
     return product;
   });

@@ -1,11 +1,23 @@
-import { type ElementType, i64, input, output, readValue, type ScalarType, u32, type ValueOf } from '../core/types.js';
+import {
+  type ElementType,
+  i64,
+  input,
+  output,
+  readValue,
+  type ScalarType,
+  type TypedArray,
+  u32,
+  type ValueOf,
+} from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
+import type { Context } from '../runtime/context.js';
+import type { Device } from '../runtime/device.js';
 import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, isFloat, type NumericType, type RealOption, workingTypeOf } from './operands.js';
-import { type Combiner, foldRuns, namedOperation, type Operation, type OperationName, operationOf } from './runs.js';
+import { type Combiner, foldTiles, namedOperation, type Operation, type OperationName, operationOf } from './tiles.js';
 
 /** A sum of 32-bit integers is a bigint only where a number could not hold it exactly. */
 export type SumOf<T extends NumericType> = T extends ScalarType<'i32' | 'u32'> ? number | bigint : ValueOf<T>;
@@ -14,7 +26,7 @@ export type SumOf<T extends NumericType> = T extends ScalarType<'i32' | 'u32'> ?
 type Part = 'whole' | 'high' | 'low';
 
 /** Enough to fill a large GPU, and few enough for JavaScript to combine their results. */
-const MOST_GROUPS = 1024;
+const MOST_GROUPS = 512;
 /** The loads that a work-item has in flight at once. */
 const ROWS_PER_TILE = 16;
 /** A SIMD vector or two, so that a CPU reads in order. */
@@ -63,37 +75,54 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
   );
 });
 
-/** Gives one result for each group, in memory that lasts as long as the job. */
-async function reduceGroups<Total>(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<Total[]> {
+/** Memory for the groups' results, which the CPU reads in place. It is kept, as making it costs as much as a launch. */
+const spareTotals = memoise((_context: Context, _device: Device, _type: ScalarType) => ({}) as { array?: DeviceArray });
+
+/** A plain loop, which is fast long before a callback would be. */
+function combineOnHost(totals: TypedArray, name: OperationName): number {
+  let result = totals[0] as number;
+  for (let at = 1; at < totals.length; at++) {
+    const total = totals[at] as number;
+    if (name === 'sum') result += total;
+    else if (typeof total === 'number') result = Math[name](result, total);
+    else if (name === 'min' ? total < result : total > result) result = total;
+  }
+  return result;
+}
+
+/** The array is not empty. */
+async function reduceByName(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<number | bigint> {
+  const { context, device, length } = array;
   const type = array.type as ScalarType;
   const width = job.isSerial ? SERIAL_GROUP_SIZE : job.groupSize;
   const tileSize = width * ROWS_PER_TILE;
-  const stretch = Math.max(1, Math.ceil(array.length / tileSize / MOST_GROUPS)) * tileSize;
-  const totals = job.alloc(totalTypeOf(type, name), Math.ceil(array.length / stretch), 'host');
-  job.launchGroups(reduceKernel(type, name, part, width), totals.length, width, [array, totals, stretch]);
-  await job.run();
-  // Not `read`, which would wait for the queue a second time.
-  const { buffer, byteOffset } = sliceOf(totals)!.block.chunk.mapped!;
-  return new totals.type.arrayClass(buffer, byteOffset, totals.length) as unknown as Total[];
+  const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
+  const groups = Math.ceil(length / stretch);
+  const totalType = totalTypeOf(type, name);
+  const spare = spareTotals(context, device, totalType);
+  const totals = spare.array ?? context.alloc(totalType, MOST_GROUPS, { device, kind: 'host' });
+  spare.array = undefined;
+  try {
+    job.launchGroups(reduceKernel(type, name, part, width), groups, width, [array, totals, stretch]);
+    await job.run();
+    const { buffer, byteOffset } = sliceOf(totals)!.block.chunk.mapped!;
+    return combineOnHost(new totalType.arrayClass(buffer, byteOffset, groups), name);
+  } finally {
+    if (spare.array) totals.dispose();
+    else spare.array = totals;
+  }
 }
 
-async function sum(job: Job, array: DeviceArray): Promise<number | bigint> {
-  if (isFloat(array.type)) return (await reduceGroups<number>(job, array, 'sum', 'whole')).reduce((a, b) => a + b, 0);
-  const sumOf = async (part: Part) => (await reduceGroups<bigint>(job, array, 'sum', part)).reduce((a, b) => a + b, 0n);
+async function sumIntegers(job: Job, array: DeviceArray): Promise<number | bigint> {
+  const sumOf = (part: Part) => reduceByName(job, array, 'sum', part) as Promise<bigint>;
   if (array.type.size === 8) return ((await sumOf('high')) << 32n) + (await sumOf('low'));
   const total = await sumOf('whole');
   return Number.isSafeInteger(Number(total)) ? Number(total) : total;
 }
 
-async function extreme(job: Job, array: DeviceArray, name: 'min' | 'max'): Promise<number | bigint> {
-  const extremes = await reduceGroups<number>(job, array, name, 'whole');
-  if (isFloat(array.type)) return Math[name](...extremes);
-  return extremes.reduce((a, b) => ((name === 'min' ? b < a : b > a) ? b : a));
-}
-
 async function fold(job: Job, array: DeviceArray, operation: Operation): Promise<unknown> {
   let totals = array;
-  while (totals.length > 1) totals = foldRuns(job, totals, operation);
+  while (totals.length > 1) totals = foldTiles(job, totals, operation);
   await job.run();
   return readValue(array.type, new DataView((await totals.read()).buffer), 0);
 }
@@ -112,11 +141,13 @@ export async function reduce(array: DeviceArray, given: unknown = 'sum', options
   checkArray('reduce', 'the array', array);
   checkOptions('reduce', options, ['real']);
   const operation = operationOf('reduce', array, given, options.real);
-  if (array.length === 0 && given !== 'sum') {
+  if (array.length === 0) {
+    if (given === 'sum') return array.type.size === 8 && !isFloat(array.type) ? 0n : 0;
     throw invalid(`reduce: the array is empty, so ${typeof given === 'string' ? given : 'the func'} has no result`);
   }
   return Job.over<unknown>('reduce', [array], (job) => {
-    if (given === 'sum') return sum(job, array);
-    return given === 'min' || given === 'max' ? extreme(job, array, given) : fold(job, array, operation);
+    if (typeof given !== 'string') return fold(job, array, operation);
+    if (given === 'sum' && !isFloat(array.type)) return sumIntegers(job, array);
+    return reduceByName(job, array, given as OperationName, 'whole');
   });
 }

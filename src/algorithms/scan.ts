@@ -3,7 +3,7 @@ import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
 import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { checkArray, type NumericType, type RealOption } from './operands.js';
-import { type Combiner, operationOf, scanRuns } from './runs.js';
+import { type Combiner, operationOf, scanTiles } from './tiles.js';
 
 /** The options of `scan`. */
 export interface ScanOptions extends RealOption {
@@ -28,7 +28,7 @@ export async function scan<T extends ElementType>(
   const combining = operationOf('scan', array, given, real);
   if (exclusive && given !== 'sum') throw invalid("scan: only 'sum' can be exclusive");
   return Job.over('scan', [array], (job) => {
-    scanRuns(job, array, combining, exclusive);
+    scanTiles(job, array, combining, exclusive);
     return job.run();
   });
 }

@@ -11,7 +11,7 @@ import {
   TILED_LOCAL_BYTES,
   tiledScatterKernel,
 } from './radix.js';
-import { namedOperation, scanRuns } from './runs.js';
+import { namedOperation, scanTiles } from './tiles.js';
 import { wordOf } from './words.js';
 
 /** The options of `sort`. */
@@ -44,7 +44,7 @@ function radixSort(job: Job, keys: DeviceArray, values: DeviceArray | undefined,
     const [from, to] = pass % 2 === 0 ? [given, spare] : [spare, given];
     const shift = pass * 8;
     job.launchGroups(countKernel(type, width, stretch), groups, width, [from[0], counts, shift, flip]);
-    scanRuns(job, counts, namedOperation('sum', u32));
+    scanTiles(job, counts, namedOperation('sum', u32));
     job.launchGroups(scatter, groups, width, [from[0], to[0], from.at(-1), to.at(-1), counts, shift, flip]);
   }
   if (type.size % 2 === 0) return;

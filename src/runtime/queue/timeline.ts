@@ -226,7 +226,7 @@ export class Timeline extends Resource {
       return Promise.reject(aborted(signal));
     }
     try {
-      if (!this.#spin(ticket)) return this.#waitLong(this.mark(ticket), ticket, terms);
+      if (!this.#spin(ticket, terms.spinMs)) return this.#waitLong(this.mark(ticket), ticket, terms);
       this.#throwFailure(ticket, claims);
       return turnIfDue();
     } catch (error) {
@@ -373,12 +373,12 @@ export class Timeline extends Resource {
     if (error) throw error;
   }
 
-  #spin(ticket: number): boolean {
+  #spin(ticket: number, spinMs = SPIN_MS): boolean {
     if (this.hasReached(ticket)) return true;
     // Each of many concurrent callers would spin in turn, and hold up the event loop.
     if (!this.#waiters.isEmpty) return false;
     if (ticket < this.submitted) this.mark(ticket);
-    const deadline = performance.now() + SPIN_MS;
+    const deadline = performance.now() + spinMs;
     while (!this.hasReached(ticket)) if (performance.now() > deadline) return false;
     return true;
   }

@@ -4,6 +4,8 @@ import { awaited, type Claim, type Fault } from './faults.js';
 export interface WaitTerms {
   /** Without it, the wait fails only if the device does. */
   claims?: Claim;
+  /** How long to poll before yielding to the event loop, where that differs from the usual. */
+  spinMs?: number;
   signal?: AbortSignal;
   /** Called once the signal has ended the wait. */
   onAbort?(signal: AbortSignal): void;
