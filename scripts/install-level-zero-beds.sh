@@ -6,23 +6,10 @@
 #   level-zero/current   sid's loader and Intel driver, and a copy of Node that uses sid's C library
 #   pocl, spirv-tools    conda-forge's PoCL and SPIR-V linker, through which our test driver runs kernels
 set -euo pipefail
+# shellcheck source=scripts/installing.sh
+. "$(dirname "$0")/installing.sh"
 
-tools="${OFFLANE_TOOLS:-$HOME/.cache/offlane-tools}"
 libraries=usr/lib/x86_64-linux-gnu
-
-as_root() {
-  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
-}
-
-install_system_packages() {
-  local package missing=()
-  for package; do
-    dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
-  done
-  [ ${#missing[@]} = 0 ] && return
-  as_root apt-get -qq update
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}"
-}
 
 # The archive that this machine takes Debian from.
 debian_mirror() {
@@ -79,11 +66,6 @@ once() {
   mkdir -p "$folder"
   "install_$1" "$folder"
   node --version >"$folder/complete"
-}
-
-# conda NAME FILE SPEC: makes the conda-forge environment NAME, unless it already holds FILE.
-conda() {
-  [ -e "$tools/$1/$2" ] || micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$3"
 }
 
 install_system_packages libze1 libze-dev intel-opencl-icd ocl-icd-opencl-dev spirv-headers g++ patchelf \

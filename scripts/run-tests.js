@@ -1,7 +1,7 @@
 // Runs every *.test.js under test/, or under the folders and files given. Node 20's runner takes no glob.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 function testFiles(path) {
@@ -11,7 +11,7 @@ function testFiles(path) {
 }
 
 const args = process.argv.slice(2);
-const flags = args.filter((arg) => arg.startsWith('--'));
+const flags = [`--test-concurrency=${availableParallelism()}`, ...args.filter((arg) => arg.startsWith('--'))];
 const paths = args.filter((arg) => !arg.startsWith('--'));
 const files = (paths.length > 0 ? paths : ['test']).flatMap(testFiles);
 // The tests start with an empty cache of built programs, and leave the user's own alone.

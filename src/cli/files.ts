@@ -38,7 +38,3 @@ export function writeFile(path: string, content: string | Uint8Array): void {
     throw new FileError(path, `cannot be written: ${reasonOf(error)}`, error);
   }
 }
-
-export function packageVersion(): string {
-  return JSON.parse(fs.readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version;
-}

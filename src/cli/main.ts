@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { parseArgs } from 'node:util';
 import { OffloadError } from '../core/error.js';
+import { packageVersion } from '../core/location.js';
 import { invalid } from '../runtime/checks.js';
 import { type Command, ExitCode, exitCodeOf, messageOf, type Option, type Report } from './command.js';
-import { packageVersion } from './files.js';
 import { columns, printable, section, toJson } from './text.js';
 
 /** Each is loaded only when it is asked for. */
@@ -94,7 +94,7 @@ function checkOperands(name: string, { operands: wanted }: Command, given: strin
 }
 
 async function execute([name, ...args]: string[]): Promise<Report> {
-  if (name === '--version' || name === '-v') return { text: packageVersion(), data: { version: packageVersion() } };
+  if (name === '--version' || name === '-v') return { text: packageVersion()!, data: { version: packageVersion() } };
   const help = (text: string) => ({ text, data: { help: text } });
   if (name === 'help' && args.length > 0) return execute([args[0], '--help']);
   if ([undefined, 'help', '--help', '-h'].includes(name)) return help(generalHelp());

@@ -1,6 +1,8 @@
 /** Runs a code generator on this thread or on a worker, behind the disk cache. */
+
 import { Worker } from 'node:worker_threads';
 import { type ErrorCode, OffloadError } from '../core/error.js';
+import { entryUrl, packageVersion } from '../core/location.js';
 import { cacheKey, readCache, writeCache } from './cache.js';
 import type { ProgramSource } from './lowered.js';
 
@@ -46,7 +48,7 @@ export function generateOrRefuse<Options, Output>(
 /** One thread for all builds. It starts with the first, and keeps the process alive only while it has work. */
 class BuildThread {
   private worker: Worker | undefined;
-  /** As after bundling, when the worker's file is missing. */
+  /** As when the worker's file is missing. */
   private cannotStart = false;
   private nextId = 0;
   private readonly waiting = new Map<number, (reply: Reply) => void>();
@@ -64,9 +66,11 @@ class BuildThread {
 
   private start(): Worker | undefined {
     if (this.worker || this.cannotStart) return this.worker;
+    // Beside an application's bundle, a file of that name would not be ours.
+    if (!packageVersion()) return undefined;
     try {
       // The flags of this process, such as --eval, --inspect-brk or a loader, are not for the worker.
-      this.worker = new Worker(new URL('./build-worker.js', import.meta.url), {
+      this.worker = new Worker(entryUrl('compiler/build-worker.js'), {
         execArgv: [],
         resourceLimits: { stackSizeMb: 8 },
       });
@@ -103,13 +107,8 @@ class BuildThread {
 
 const thread = new BuildThread();
 
-/** Bundling gives all generators one URL, so the function's text tells them apart. */
-function keyOf<Options>(
-  { url, generate }: Generator<Options, unknown>,
-  source: ProgramSource,
-  options: Options,
-): string {
-  return cacheKey(url, String(generate), source.images, source.specConstants, source.buildOptions, options);
+function keyOf<Options>({ url }: Generator<Options, unknown>, source: ProgramSource, options: Options): string {
+  return cacheKey(url, source.images, source.specConstants, source.buildOptions, options);
 }
 
 export function buildSync<Options, Output>(
@@ -134,11 +133,7 @@ export async function buildAsync<Options, Output>(
   const key = keyOf(generator, source, options);
   const cached = readCache<Output>(key);
   if (cached !== undefined) return cached;
-  // In a bundle the generator's module is the whole program, which must not be started a second time.
-  const isBundled = generator.url === import.meta.url;
-  const { output, error }: Omit<Reply, 'id'> = isBundled
-    ? {}
-    : await thread.run({ url: generator.url, source, options });
+  const { output, error } = await thread.run({ url: generator.url, source, options });
   if (error) throw new OffloadError(error.code, error.message, { log: error.log });
   if (output === undefined) return buildSync(generator, source, options);
   writeCache(key, output);

@@ -4,11 +4,13 @@
  * An entry is one file, a digest and then its value. It is written under another name and renamed, so that no process
  * sees half of one. Entries become code that runs, so a folder that others could write to is not used.
  */
+
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Deserializer, Serializer } from 'node:v8';
+import { entryUrl, ownUrl, packageVersion } from '../core/location.js';
 
 const MAX_BYTES = 256 * 2 ** 20;
 const MAX_ENTRIES = 4096;
@@ -51,15 +53,14 @@ function isPrivate(folder: string): boolean {
  * build, and a bundle has only its own file; each changes whenever the code does.
  */
 function buildStamp(): string {
-  const version = attempt(
-    () => JSON.parse(fs.readFileSync(new URL('../../package.json', import.meta.url), 'utf8')).version,
-  );
-  const files = ['../.tsbuildinfo', import.meta.url].map((path) =>
-    attempt(() => fs.statSync(new URL(path, import.meta.url))),
-  );
+  const files = [entryUrl('.tsbuildinfo'), new URL(ownUrl)].map((url) => attempt(() => fs.statSync(url)));
   // Code that cannot be told from other code shares nothing between processes.
   if (!files[1]) return randomUUID();
-  return [version, process.arch, ...files.flatMap((file) => [file?.size, file?.mtimeMs, file?.ctimeMs])].join();
+  return [
+    packageVersion(),
+    process.arch,
+    ...files.flatMap((file) => [file?.size, file?.mtimeMs, file?.ctimeMs]),
+  ].join();
 }
 
 function feed(hash: ReturnType<typeof createHash>, value: unknown): void {

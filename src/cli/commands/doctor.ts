@@ -1,11 +1,11 @@
 import { fork } from 'node:child_process';
 import { release, type } from 'node:os';
+import { entryUrl, packageVersion } from '../../core/location.js';
 import type { Backend } from '../../plugins/contract.js';
 import type { Device } from '../../runtime/device.js';
 import { absenceOf, devices, rootsOf } from '../../runtime/discovery.js';
 import { plugins } from '../../runtime/plugins.js';
 import { defineCommand, messageOf } from '../command.js';
-import { packageVersion } from '../files.js';
 import type { TestResult } from '../self-test.js';
 import { columns, section } from '../text.js';
 
@@ -38,7 +38,7 @@ function diagnose(backend: Backend): Diagnosis {
 /** In a process of its own, so that a driver which crashes or hangs still leaves a report. */
 function selfTest({ id }: Device): Promise<TestResult[]> {
   const results: TestResult[] = [];
-  const child = fork(new URL('../self-test.js', import.meta.url), [id], {
+  const child = fork(entryUrl('cli/self-test.js'), [id], {
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     timeout: TIME_LIMIT_SECONDS * 1000,
     killSignal: 'SIGKILL',

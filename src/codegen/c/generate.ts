@@ -1,5 +1,6 @@
 import type { Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
+import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
@@ -62,7 +63,7 @@ export function generateC(
 
 /** Gives one shared library for all of a program's kernels. */
 export const generator: Generator<NativeOptions, NativeModule> = {
-  url: import.meta.url,
+  url: entryUrl('codegen/c/generate.js').href,
   generate(source, options) {
     const { toolchain, callsBack } = options;
     const { kernels, data, text, setName } = generateC(source, options, toolchain.instructionSet, callsBack);

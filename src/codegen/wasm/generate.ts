@@ -1,4 +1,5 @@
 import type { Generator } from '../../compiler/build.js';
+import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
@@ -20,7 +21,7 @@ const machine = {
 
 /** Gives a WebAssembly module for each kernel. */
 export const generator: Generator<VariantOptions, CompiledModule<Uint8Array>> = {
-  url: import.meta.url,
+  url: entryUrl('codegen/wasm/generate.js').href,
   generate(source, options) {
     const { kernels, data } = vectoriseModule(source, options, machine);
     return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code) })), data };

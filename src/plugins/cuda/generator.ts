@@ -1,6 +1,8 @@
 /** Everything slow in a build, as one job for the build service: it may run on another thread, and is cached. */
+
 import { generatePtx, type PtxModule, type PtxOptions } from '../../codegen/ptx/generate.js';
 import type { Generator } from '../../compiler/build.js';
+import { entryUrl } from '../../core/location.js';
 import { link } from './jit.js';
 import { loadLibrary } from './library.js';
 import { PrimaryContext } from './primary-context.js';
@@ -27,7 +29,7 @@ function compile(device: number, images: readonly Uint8Array[]): Uint8Array {
 }
 
 export const generator: Generator<BuildOptions, Build> = {
-  url: import.meta.url,
+  url: entryUrl('plugins/cuda/generator.js').href,
   generate(source, options) {
     const { images } = source;
     if (images[0].format === 'native')

@@ -104,6 +104,8 @@ export interface ThreadData {
   frame: number;
   port: MessagePort;
   bulk: WebAssembly.Module;
+  /** A thread that starts from text looks for koffi from here. */
+  ownUrl: string;
 }
 
 /** A page of commands, seen in the three ways that commands need. */

@@ -1,0 +1,55 @@
+// The rest of the tests run WebAssembly. `OFFLANE_HOST_CODE=native npm test` runs them all natively, which takes far longer.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { runScript } from '../behaviour/support.js';
+import { needs } from '../support/tools.js';
+
+const NATIVE = { OFFLANE_HOST_CODE: 'native', ONEAPI_DEVICE_SELECTOR: 'host:0' };
+
+for (const name of ['faults', 'kernels', 'launches', 'lifetimes', 'images-atomics', 'language-faults']) {
+  test(`the behaviour of ${name} holds in native code`, needs('gcc'), async () => {
+    const { NODE_TEST_CONTEXT: _, ...inherited } = process.env;
+    const file = fileURLToPath(new URL(`../behaviour/${name}.test.js`, import.meta.url));
+    const run = promisify(execFile)(process.execPath, ['--test-reporter=tap', file], {
+      env: { ...inherited, ...NATIVE },
+    });
+    const { stdout } = await run.catch((error) => assert.fail(error.stdout));
+    assert.match(stdout, /^# pass [1-9]/m);
+  });
+}
+
+/** Returns once a kernel that never ends is known to be running. */
+const START_ENDLESS = `
+  const { i32, inout, kernel, selectDevice } = await import('${new URL('../../dist/index.js', import.meta.url)}');
+  const device = selectDevice();
+  const flags = device.alloc(i32, 2, { kind: 'shared' });
+  const endless = kernel({ args: [inout(i32)] }, (k, flags) => {
+    k.atomic.store(flags, 0, 1);
+    while (k.atomic.load(flags, 1) === 0);
+  });
+  const { view } = flags;
+  device.queue.launch(endless, 1, [flags]);
+  while (view[0] === 0) await new Promise((resolve) => setTimeout(resolve, 5));`;
+
+test('process.exit ends an endless native kernel', needs('gcc'), async () => {
+  assert.equal((await runScript(`${START_ENDLESS} process.exit(7);`, NATIVE)).status, 7);
+});
+
+test('terminating a worker ends its endless native kernel', needs('gcc'), async () => {
+  const inWorker = `(async () => {
+    ${START_ENDLESS}
+    require('node:worker_threads').parentPort.postMessage('running');
+    await device.queue.finish();
+  })();`;
+  const script = `
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    const worker = new Worker(${JSON.stringify(inWorker)}, { eval: true, execArgv: [] });
+    await once(worker, 'message');
+    await worker.terminate();
+    console.log('ended');`;
+  assert.deepEqual(await runScript(script, NATIVE), { status: 0, stdout: 'ended\n', stderr: '' });
+});
