@@ -1,42 +1,68 @@
-// usage: npm run bench [-- SELECTOR]
-import { f32, f64, i32, selectDevice, u8 } from 'offlane';
-import { defineKernels } from './kernels.ts';
-import { geometricMean, medianTimes, printRow } from './measure.js';
-import { plain } from './plain.js';
-import { verify, workloads } from './workloads.js';
+// usage: npm run bench -- [SECTION...] [--device SELECTOR] [--write]
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { selectDevice } from 'offlane';
+import { benchAlgorithms } from './algorithms.js';
+import { eventLoopDelay, launchCost, startUp } from './latency.js';
+import { printedRows } from './measure.js';
+import { writePage } from './page.js';
+import { againstClang, againstGpuJs, againstJavaScript, againstPeers, atPrimeSizes } from './throughput.js';
 
-const TYPES = new Map([f32, f64, i32, u8].map((type) => [type.arrayClass, type]));
+const SECTIONS = {
+  javascript: { title: 'TypeScript kernels against plain JavaScript', run: againstJavaScript },
+  clang: { title: 'TypeScript kernels with checks against the same from clang', run: againstClang },
+  peers: { title: 'The same OpenCL C on Offlane and on its peers', run: againstPeers },
+  'gpu.js': { title: 'TypeScript kernels with checks against gpu.js', run: againstGpuJs },
+  prime: { title: 'Prime sizes', run: atPrimeSizes },
+  launch: { title: 'The cost of an empty launch', run: launchCost },
+  start: { title: 'From the start of a process to its first result', run: startUp },
+  'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
+  algorithms: { title: 'Algorithms', run: benchAlgorithms },
+};
 
-const device = selectDevice(process.argv[2]);
-const variants = { checked: defineKernels(true), unchecked: defineKernels(false) };
-
-async function measure(name, workload) {
-  const upload = (arg) => (ArrayBuffer.isView(arg) ? device.alloc(TYPES.get(arg.constructor), arg) : arg);
-  const [blank, ...inputs] = workload.args;
-  const expected = blank.slice();
-  const jobs = [() => plain[name](expected, ...inputs)];
-  jobs[0]();
-  const args = workload.args.map(upload);
-  for (const [variant, kernels] of Object.entries(variants)) {
-    const run = () => device.run(kernels[name], workload.range, args);
-    await args[0].write(blank);
-    await run();
-    verify(`${name}, ${variant},`, workload, await args[0].read(), expected);
-    jobs.push(run);
-  }
-  const times = await medianTimes(jobs);
-  for (const arg of args) arg.dispose?.();
-  return times;
+function describe(device) {
+  const code = device.info.code ? `, ${device.info.code} code` : '';
+  const processor = `${availableParallelism()} cores of ${cpus()[0].model.trim()}`;
+  const hardware = device.backend === 'host' ? processor : `${device.name}, with ${processor}`;
+  return `\`${device.id}\`${code}: ${hardware}; Node ${process.versions.node}`;
 }
 
-console.log(`${device.id}: ${device.name}${device.info.code ? `, ${device.info.code} code` : ''}\n`);
-printRow('ms a run', ['JavaScript', 'checked', 'unchecked', 'x checked', 'x unchecked']);
-const speedUps = [];
-for (const [name, makeWorkload] of Object.entries(workloads)) {
-  const [baseline, ...times] = await measure(name, makeWorkload());
-  speedUps.push(times.map((time) => baseline / time));
-  printRow(name, [baseline, ...times, ...speedUps.at(-1)]);
+function summaryRow({ claim, value, atLeast, atMost }) {
+  if (!atLeast && !atMost) return [claim, value.toFixed(2), ''];
+  const [target, met] = atLeast ? [`at least ${atLeast}`, value >= atLeast] : [`at most ${atMost}`, value <= atMost];
+  return [claim, value.toFixed(2), `${target}: ${met ? 'met' : 'missed'}`];
 }
-const means = [0, 1].map((column) => geometricMean(speedUps.map((row) => row[column])));
-printRow('geometric mean', ['', '', '', ...means]);
-console.log('\nEvery result was verified against plain JavaScript.');
+
+const { values: options, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { device: { type: 'string' }, write: { type: 'boolean' } },
+});
+const chosen = positionals.length > 0 ? positionals : Object.keys(SECTIONS);
+const unknown = chosen.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown) {
+  console.error(`There is no section "${unknown}". Choose from ${Object.keys(SECTIONS).join(', ')}, or use --device.`);
+  process.exit(2);
+}
+
+const device = selectDevice(options.device);
+console.log(describe(device));
+console.log('A column "a/b" is the speed of a as a multiple of the speed of b. A wrong result ends the run.');
+const tables = [];
+const findings = {};
+for (const name of chosen) {
+  const { title, run } = SECTIONS[name];
+  console.log(`\n${title}`);
+  findings[name] = (await run(device)) ?? [];
+  if (printedRows.length > 0) tables.push({ title, rows: printedRows.splice(0) });
+}
+
+const summary = [['Summary', 'Measured', 'Target'], ...Object.values(findings).flat().map(summaryRow)];
+console.log();
+for (const [claim, value, target] of summary)
+  console.log(`${claim.padEnd(68)}${value.padStart(9)}   ${target}`.trimEnd());
+
+if (options.write) {
+  const setting = `Measured by \`npm run bench -- ${process.argv.slice(2).join(' ')}\` on ${describe(device)}.`;
+  const series = (findings.peers ?? []).filter(({ bars }) => bars);
+  writePage({ type: device.info.type, setting, summary, tables, series });
+}

@@ -1,0 +1,32 @@
+import { readFileSync } from 'node:fs';
+import { f32, f64, i32, selectDevice, u8 } from 'offlane';
+import { defineKernels } from '../../build/bench/kernels.js';
+import { argumentsForC } from '../workloads.js';
+
+const TYPES = new Map([f32, f64, i32, u8].map((type) => [type.arrayClass, type]));
+
+/** `source` is "checked" or "unchecked" for kernels.ts, and "clang" for kernels.spv. */
+export async function open({ selector, source }) {
+  const device = selectDevice(selector);
+  const { queue } = device;
+  const upload = (array) => device.alloc(TYPES.get(array.constructor), array);
+  const program =
+    source === 'clang' && (await device.loadProgram(readFileSync(new URL('../kernels.spv', import.meta.url))));
+  const kernels = defineKernels(source === 'checked');
+
+  return (workload) => {
+    const { name, range } = workload;
+    const kernel = program ? program.kernel(name) : kernels[name];
+    const args = program
+      ? argumentsForC(workload).map(({ array, scalar }) => scalar ?? upload(array))
+      : workload.args.map((arg) => (ArrayBuffer.isView(arg) ? upload(arg) : arg));
+    return {
+      launch: () => queue.launch(kernel, range, args),
+      finish: () => queue.finish(),
+      read: () => args[0].read(),
+      dispose() {
+        for (const arg of args) arg.dispose?.();
+      },
+    };
+  };
+}
