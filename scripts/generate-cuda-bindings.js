@@ -14,11 +14,12 @@ const words = (text) => text.trim().split(/\s+/);
 const SYMBOLS = words(`
   cuInit cuDriverGetVersion cuGetErrorString
   cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceGetUuid_v2 cuDeviceTotalMem_v2
-  cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2
+  cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxGetState
+  cuCtxGetDevice cuCtxDestroy_v2 cuDeviceCanAccessPeer cuCtxEnablePeerAccess
   cuCtxGetCurrent cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
   cuMemAlloc_v2 cuMemAllocManaged cuMemHostAlloc cuMemFree_v2 cuMemFreeHost cuMemGetInfo_v2 cuPointerGetAttribute
   cuMemcpyAsync cuMemcpyHtoDAsync_v2 cuMemsetD8Async cuMemsetD32Async cuMemPrefetchAsync cuMemAdvise
-  cuStreamCreate cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize cuStreamWaitEvent
+  cuStreamCreate cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize cuStreamWaitEvent cuStreamGetCtx
   cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventElapsedTime
   cuLinkCreate_v2 cuLinkAddData_v2 cuLinkComplete cuLinkDestroy
   cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
@@ -44,7 +45,11 @@ const ENUMERATIONS = {
   ],
   CUjit_option: ['JitOption', 'CU_JIT_', 'ERROR_LOG_BUFFER ERROR_LOG_BUFFER_SIZE_BYTES'],
   CUjitInputType: ['JitInput', 'CU_JIT_INPUT_', 'CUBIN PTX FATBINARY'],
-  CUpointer_attribute: ['PointerAttribute', 'CU_POINTER_ATTRIBUTE_', 'MEMORY_TYPE'],
+  CUpointer_attribute: [
+    'PointerAttribute',
+    'CU_POINTER_ATTRIBUTE_',
+    'MEMORY_TYPE IS_MANAGED DEVICE_ORDINAL RANGE_START_ADDR RANGE_SIZE',
+  ],
   CUmemorytype: ['MemoryType', 'CU_MEMORYTYPE_', 'HOST'],
   CUmemAttach_flags: ['AttachFlag', 'CU_MEM_ATTACH_', 'GLOBAL'],
   CUmem_advise: ['Advice', 'CU_MEM_ADVISE_'],

@@ -94,6 +94,8 @@ export interface DriverDevice {
   readonly tuning?: Readonly<Tuning>;
   /** Whether these bytes are native code for this device. The runtime asks about anything that is not SPIR-V. */
   claims(bytes: Uint8Array): boolean;
+  /** Whether its queues can `copy` to and from the device memory of another device of their context. */
+  hasPeer?(other: DriverDevice): boolean;
   /** Absent or undefined where the driver cannot tell. */
   freeMemoryBytes?(): number | undefined;
 }

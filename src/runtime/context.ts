@@ -133,7 +133,10 @@ export class Context {
 
   /** Disposes of the context and of all that was made in it. Work in flight still finishes. */
   dispose(): void {
+    const loans = [...this.#state.loans].reverse();
+    this.#state.noteNativeWork();
     this.#handle.close();
+    for (const loan of loans) loan.end();
   }
 
   [Symbol.dispose](): void {
@@ -160,18 +163,25 @@ export interface Home {
   readonly device: Device;
 }
 
-export function openContext(given: readonly Device[], options: ContextOptions): Context {
-  checkOptions('createContext', options, ['onError']);
-  checkOptional('createContext: onError', options.onError, 'function');
+/** The distinct devices among those given, which must be of one platform. */
+export function checkDevices(operation: string, given: readonly Device[]): Device[] {
   const devices = [...new Set(given)];
-  const states = devices.map((device) => stateOfDevice(device, 'createContext'));
-  if (states.length === 0) throw invalid('createContext: give at least one device');
+  const states = devices.map((device) => stateOfDevice(device, operation));
+  if (states.length === 0) throw invalid(`${operation}: give at least one device`);
   const [{ driver, id }] = states;
   const stranger = states.find((state) => state.driver !== driver);
   if (stranger) {
     const remedy = 'use a context for each, and queue.copy between them';
-    throw invalid(`createContext: ${id} and ${stranger.id} are of different platforms; ${remedy}`);
+    throw invalid(`${operation}: ${id} and ${stranger.id} are of different platforms; ${remedy}`);
   }
-  const native = driver.createContext(states.map((state) => state.native));
+  return devices;
+}
+
+export function openContext(given: readonly Device[], options: ContextOptions): Context {
+  checkOptions('createContext', options, ['onError']);
+  checkOptional('createContext: onError', options.onError, 'function');
+  const devices = checkDevices('createContext', given);
+  const states = devices.map((device) => stateOfDevice(device));
+  const native = states[0].driver.createContext(states.map((state) => state.native));
   return new Context(new ContextState(native, options.onError), devices);
 }

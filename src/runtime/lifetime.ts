@@ -6,8 +6,34 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { OffloadError } from '../core/error.js';
 
+/** The use of a handle that native code keeps. Once the loan has ended, Offlane never touches that handle again. */
+export class Loan {
+  isOver = false;
+  readonly #loans: Set<Loan>;
+  readonly #letGo: () => void;
+
+  /** Disposing of the context ends its loans too. `letGo` blocks for as long as the handle is in use. */
+  constructor(context: { readonly loans: Set<Loan> }, letGo: () => void) {
+    this.#loans = context.loans.add(this);
+    this.#letGo = letGo;
+  }
+
+  end(): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.forget();
+    this.#letGo();
+  }
+
+  forget(): void {
+    this.#loans.delete(this);
+  }
+}
+
 /** Counts its holds, of which its maker has the first. */
 export abstract class Resource {
+  /** Set where native code keeps the driver's object. */
+  loan: Loan | undefined = undefined;
   #holds = 1;
 
   retain(): this {
@@ -16,7 +42,9 @@ export abstract class Resource {
   }
 
   release(): void {
-    if (--this.#holds === 0) this.destroy();
+    if (--this.#holds > 0) return;
+    this.loan?.forget();
+    this.destroy();
   }
 
   protected abstract destroy(): void;
@@ -46,6 +74,13 @@ export class Handle {
     openHandles.delete(this);
     finaliser.unregister(this);
     this.#resource.release();
+  }
+
+  /** Closes at the user's request, which unlike the collector may block, to end a loan. */
+  dispose(): void {
+    if (this.closed) return;
+    this.close();
+    this.#resource.loan?.end();
   }
 
   static closeScope(scope: object): void {

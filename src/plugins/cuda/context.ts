@@ -62,33 +62,40 @@ export class CudaContext implements DriverContext {
     }
   }
 
+  /** One of the driver's devices, as this context uses it. */
+  member(device: DriverDevice): CudaDevice {
+    return this.devices.find(({ handle }) => handle === (device as CudaDevice).handle)!;
+  }
+
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation {
-    return allocate(device as CudaDevice, kind, bytes);
+    return allocate(this.member(device), kind, bytes);
   }
 
   createQueue(device: DriverDevice, { profiling }: QueueOptions): CudaQueue {
-    return new CudaQueue(device as CudaDevice, profiling);
+    return new CudaQueue(this.member(device), profiling);
   }
 
   build(driverDevice: DriverDevice, given: ModuleSource): DriverModule {
-    const device = driverDevice as CudaDevice;
+    const device = this.member(driverDevice);
     const { source, build } = openSource(given);
     return createModule(device, source, build ?? buildSync(generator, source, buildOptionsFor(device)));
   }
 
   async buildAsync(driverDevice: DriverDevice, given: ModuleSource): Promise<DriverModule> {
-    const device = driverDevice as CudaDevice;
+    const device = this.member(driverDevice);
     const { source, build } = openSource(given);
     return createModule(device, source, build ?? (await buildAsync(generator, source, buildOptionsFor(device))));
   }
 
   /** All devices share one address space, and the driver copies between them, directly where it can. */
-  reaches(): boolean {
+  reaches(other: DriverContext): boolean {
+    for (const { context } of this.devices)
+      for (const peer of (other as CudaContext).devices) context.linkTo(peer.context);
     return true;
   }
 
   createGraph(device: DriverDevice, commands: readonly Command[]): CudaGraph {
-    return new CudaGraph(device as CudaDevice, commands);
+    return new CudaGraph(this.member(device), commands);
   }
 
   destroy(): void {

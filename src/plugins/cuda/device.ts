@@ -20,7 +20,8 @@ export class CudaDevice implements DriverDevice {
   readonly context: PrimaryContext;
   readonly memoryKernels: MemoryKernels;
 
-  constructor(ordinal: number, cudaVersion: number) {
+  /** With a context, it stands for the device within that context. */
+  constructor(ordinal: number, cudaVersion: number, context?: PrimaryContext) {
     check(cu.cuDeviceGet(slot.words, ordinal), `find device ${ordinal}`);
     this.handle = slot.int;
     this.cudaVersion = cudaVersion;
@@ -31,7 +32,7 @@ export class CudaDevice implements DriverDevice {
       10 * this.attribute('COMPUTE_CAPABILITY_MAJOR') + this.attribute('COMPUTE_CAPABILITY_MINOR');
     this.sharesManagedMemory = this.attribute('CONCURRENT_MANAGED_ACCESS') !== 0;
     this.info = this.describe();
-    this.context = new PrimaryContext(this.handle);
+    this.context = context ?? new PrimaryContext(this.handle);
     this.memoryKernels = new MemoryKernels(this.context);
   }
 

@@ -1,4 +1,5 @@
 import type { DriverEvent } from '../contract.js';
+import { type Foreign, ownedHandles } from '../ownership.js';
 import { EventFlag, type Handle } from './generated/api.js';
 import { cu, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
@@ -13,20 +14,26 @@ const MOST_SPARES = 64;
 
 function createEvent(context: PrimaryContext, timed: boolean): Handle {
   context.check(cu.cuEventCreate(slot.words, timed ? EventFlag.DEFAULT : EventFlag.DISABLE_TIMING), 'create an event');
+  ownedHandles.add(slot.address);
   return slot.number;
 }
 
 export class CudaEvent implements DriverEvent {
   readonly handle: Handle;
   private readonly context: PrimaryContext;
-  /** Where it goes when it is destroyed. */
-  private readonly spares: Handle[];
+  /** Where it goes when it is destroyed: among the spares, or back to native code. */
+  private readonly origin: Handle[] | Foreign;
 
   /** The context must be current. */
-  constructor(context: PrimaryContext, timed: boolean) {
+  static create(context: PrimaryContext, timed: boolean): CudaEvent {
+    const spares = timed ? context.spareTimedEvents : context.spareEvents;
+    return new CudaEvent(context, spares.pop() ?? createEvent(context, timed), spares);
+  }
+
+  constructor(context: PrimaryContext, handle: Handle, origin: Handle[] | Foreign) {
     this.context = context;
-    this.spares = timed ? context.spareTimedEvents : context.spareEvents;
-    this.handle = this.spares.pop() ?? createEvent(context, timed);
+    this.handle = handle;
+    this.origin = origin;
   }
 
   isDone(): boolean {
@@ -54,7 +61,14 @@ export class CudaEvent implements DriverEvent {
   }
 
   destroy(): void {
-    if (this.spares.length < MOST_SPARES) this.spares.push(this.handle);
-    else this.context.within(() => cu.cuEventDestroy(this.handle));
+    const { origin } = this;
+    if (!Array.isArray(origin)) origin.release(() => this.destroyHandle());
+    else if (origin.length < MOST_SPARES) origin.push(this.handle);
+    else this.destroyHandle();
+  }
+
+  private destroyHandle(): void {
+    ownedHandles.delete(BigInt(this.handle));
+    this.context.within(() => cu.cuEventDestroy(this.handle));
   }
 }

@@ -1,5 +1,6 @@
 /** The driver's compiler and loader. The context must be current. */
 import { loadKoffi } from '../../core/koffi.js';
+import { ownedHandles } from '../ownership.js';
 import { type Handle, JitInput, JitOption } from './generated/api.js';
 import { nativeFormatOf, readyForDriver } from './images.js';
 import { addressOf, cu, secondSlot, slot } from './library.js';
@@ -54,7 +55,13 @@ export function loadModule(context: PrimaryContext, image: Uint8Array): Handle {
   const log = new ErrorLog();
   const status = cu.cuModuleLoadDataEx(slot.words, readyForDriver(image), log.keys.length, log.keys, log.values);
   context.check(status, 'load the program', log.read());
+  ownedHandles.add(slot.address);
   return slot.number;
+}
+
+export function unloadModule(module: Handle): void {
+  ownedHandles.delete(BigInt(module));
+  cu.cuModuleUnload(module);
 }
 
 export function findFunction(context: PrimaryContext, module: Handle, name: string): Handle {

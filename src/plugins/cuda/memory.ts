@@ -2,8 +2,17 @@ import { constants } from 'node:buffer';
 import { OffloadError } from '../../core/error.js';
 import { loadKoffi } from '../../core/koffi.js';
 import type { Allocation, MemoryKind } from '../contract.js';
+import type { MemoryFacts } from '../interop.js';
+import { type Foreign, ownedHandles } from '../ownership.js';
 import type { CudaDevice } from './device.js';
-import { AttachFlag, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, Status } from './generated/api.js';
+import {
+  AttachFlag,
+  CU_MEMHOSTALLOC_DEVICEMAP,
+  CU_MEMHOSTALLOC_PORTABLE,
+  MemoryType,
+  PointerAttribute,
+  Status,
+} from './generated/api.js';
 import { cu, slot } from './library.js';
 
 /** The CPU and every device see pinned and managed memory at one address. */
@@ -19,6 +28,12 @@ function viewOf(address: bigint, bytes: number): Uint8Array {
   throw new OffloadError('UNSUPPORTED', `A view of ${bytes} bytes is too long: ${limit}. Use several smaller arrays.`);
 }
 
+function free(address: bigint, kind: MemoryKind): void {
+  ownedHandles.delete(address);
+  if (kind === 'host') cu.cuMemFreeHost(address);
+  else cu.cuMemFree(address);
+}
+
 export function allocate({ context, sharesManagedMemory }: CudaDevice, wanted: MemoryKind, bytes: number): Allocation {
   // Elsewhere, as on Windows, touching managed memory while any kernel runs ends the process.
   const kind = wanted === 'shared' && !sharesManagedMemory ? 'host' : wanted;
@@ -27,10 +42,39 @@ export function allocate({ context, sharesManagedMemory }: CudaDevice, wanted: M
     return status === Status.OUT_OF_MEMORY && context.releaseAll() ? ALLOCATORS[kind](bytes) : status;
   });
   const { address } = slot;
+  ownedHandles.add(address);
   return {
     address,
     bytes,
     map: kind === 'device' ? undefined : () => viewOf(address, bytes),
-    free: () => context.releaseWhenIdle(() => (kind === 'host' ? cu.cuMemFreeHost(address) : cu.cuMemFree(address))),
+    free: () => context.releaseWhenIdle(() => free(address, kind)),
+  };
+}
+
+/** Attributes are of several widths. The context must be current. */
+function attributeOf(address: bigint, name: keyof typeof PointerAttribute): bigint | undefined {
+  slot.words.fill(0);
+  const status = cu.cuPointerGetAttribute(slot.words, PointerAttribute[name], address);
+  return status === Status.SUCCESS ? slot.address : undefined;
+}
+
+export function findMemory({ context, sharesManagedMemory }: CudaDevice, address: bigint): MemoryFacts | undefined {
+  return context.within(() => {
+    const [base, bytes] = [attributeOf(address, 'RANGE_START_ADDR'), attributeOf(address, 'RANGE_SIZE')];
+    if (!base || !bytes) return undefined;
+    const range = { base, bytes: Number(bytes), device: undefined };
+    if (attributeOf(address, 'IS_MANAGED')) return { ...range, kind: sharesManagedMemory ? 'shared' : 'device' };
+    if (Number(attributeOf(address, 'MEMORY_TYPE')) === MemoryType.HOST) return { ...range, kind: 'host' };
+    return { ...range, kind: 'device', device: attributeOf(address, 'DEVICE_ORDINAL') };
+  });
+}
+
+export function adoptMemory({ context }: CudaDevice, foreign: Foreign, kind: MemoryKind, bytes: number): Allocation {
+  const address = foreign.handle;
+  return {
+    address,
+    bytes,
+    map: kind === 'device' ? undefined : () => viewOf(address, bytes),
+    free: () => context.releaseWhenIdle(() => foreign.release(() => free(address, kind))),
   };
 }

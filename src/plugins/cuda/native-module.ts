@@ -9,7 +9,7 @@ import type { CudaDevice } from './device.js';
 import { bestBlockSize, functionAttribute } from './function.js';
 import { type Handle, Status } from './generated/api.js';
 import { bufferOver, nativeFormatOf, withoutComments } from './images.js';
-import { findFunction, loadModule } from './jit.js';
+import { findFunction, loadModule, unloadModule } from './jit.js';
 import { cu, secondSlot, slot } from './library.js';
 
 /** For each entry in PTX text, the type of each parameter, such as `f32`, unless it is an aggregate. */
@@ -37,22 +37,53 @@ function describeParameter(
     : { kind: 'value', size, alignment };
 }
 
+/** The context must be current. `types` are those that PTX declares, where there is any. */
+export function readParameters(
+  { context }: CudaDevice,
+  handle: Handle,
+  name: string,
+  types: readonly (string | undefined)[] = [],
+): KernelParameter[] {
+  const parameters: KernelParameter[] = [];
+  for (let end = 0; ; end = slot.number + secondSlot.number) {
+    const index = parameters.length;
+    const status = cu.cuFuncGetParamInfo(handle, index, slot.words, secondSlot.words);
+    if (status === Status.INVALID_VALUE) return parameters;
+    context.check(status, `read the parameters of kernel "${name}"`);
+    parameters.push(describeParameter(slot.number, secondSlot.number, end, types[index]));
+  }
+}
+
+/** The context must be current. */
+export function listKernels({ context }: CudaDevice, module: Handle): string[] {
+  const check = (status: number) => context.check(status, "list the program's kernels");
+  check(cu.cuModuleGetFunctionCount(slot.words, module));
+  const functions = new BigUint64Array(slot.int);
+  if (functions.length > 0) check(cu.cuModuleEnumerateFunctions(functions, functions.length, module));
+  const names = Array.from(functions, (handle) => {
+    check(cu.cuFuncGetName(slot.words, Number(handle)));
+    return slot.string;
+  });
+  return names.sort();
+}
+
+export function findGlobal({ context }: CudaDevice, module: Handle, name: string): ReturnType<DriverModule['global']> {
+  const status = context.within(() => cu.cuModuleGetGlobal(slot.words, secondSlot.words, module, name));
+  if (status === Status.NOT_FOUND || status === Status.INVALID_VALUE) return undefined;
+  context.check(status, `find variable "${name}"`);
+  return { address: slot.address, bytes: secondSlot.number };
+}
+
 export class NativeKernel implements CudaKernel {
   readonly name: string;
-  readonly parameters: KernelParameter[] = [];
+  readonly parameters: readonly KernelParameter[];
   readonly properties: KernelProperties;
   readonly call: Call;
 
   /** The context must be current. */
-  constructor(device: CudaDevice, handle: Handle, name: string, types: readonly (string | undefined)[] = []) {
+  constructor(device: CudaDevice, handle: Handle, name: string, parameters: readonly KernelParameter[]) {
     this.name = name;
-    for (let end = 0; ; end = slot.number + secondSlot.number) {
-      const index = this.parameters.length;
-      const status = cu.cuFuncGetParamInfo(handle, index, slot.words, secondSlot.words);
-      if (status === Status.INVALID_VALUE) break;
-      device.context.check(status, `read the parameters of kernel "${name}"`);
-      this.parameters.push(describeParameter(slot.number, secondSlot.number, end, types[index]));
-    }
+    this.parameters = parameters;
     const maxGroupSize = functionAttribute(device, handle, 'MAX_THREADS_PER_BLOCK');
     this.properties = {
       simdWidth: WARP_SIZE,
@@ -93,7 +124,7 @@ export class NativeKernel implements CudaKernel {
 export class NativeModule implements DriverModule {
   readonly handle: Handle;
   readonly kernelNames: string[];
-  private readonly device: CudaDevice;
+  readonly device: CudaDevice;
   /** What to save: PTX keeps its parameters' types, which its cubin has lost. */
   private readonly binary: Uint8Array;
   private readonly types: ReadonlyMap<string, (string | undefined)[]>;
@@ -107,7 +138,7 @@ export class NativeModule implements DriverModule {
     this.types = new Map(texts.flatMap((text) => declaredTypes(bufferOver(text).toString('latin1'))));
     this.handle = context.within(() => loadModule(context, code));
     try {
-      this.kernelNames = context.within(() => this.listKernels());
+      this.kernelNames = context.within(() => listKernels(device, this.handle));
     } catch (error) {
       this.destroy();
       throw error;
@@ -115,18 +146,15 @@ export class NativeModule implements DriverModule {
   }
 
   kernel(name: string): NativeKernel {
-    const { context } = this.device;
-    return context.within(
-      () => new NativeKernel(this.device, findFunction(context, this.handle, name), name, this.types.get(name)),
-    );
+    const { device } = this;
+    return device.context.within(() => {
+      const handle = findFunction(device.context, this.handle, name);
+      return new NativeKernel(device, handle, name, readParameters(device, handle, name, this.types.get(name)));
+    });
   }
 
   global(name: string): { address: bigint; bytes: number } | undefined {
-    const { context } = this.device;
-    const status = context.within(() => cu.cuModuleGetGlobal(slot.words, secondSlot.words, this.handle, name));
-    if (status === Status.NOT_FOUND || status === Status.INVALID_VALUE) return undefined;
-    context.check(status, `find variable "${name}"`);
-    return { address: slot.address, bytes: secondSlot.number };
+    return findGlobal(this.device, this.handle, name);
   }
 
   nativeBinary(): Uint8Array {
@@ -134,18 +162,6 @@ export class NativeModule implements DriverModule {
   }
 
   destroy(): void {
-    this.device.context.releaseWhenIdle(() => cu.cuModuleUnload(this.handle));
-  }
-
-  private listKernels(): string[] {
-    const check = (status: number) => this.device.context.check(status, "list the program's kernels");
-    check(cu.cuModuleGetFunctionCount(slot.words, this.handle));
-    const functions = new BigUint64Array(slot.int);
-    if (functions.length > 0) check(cu.cuModuleEnumerateFunctions(functions, functions.length, this.handle));
-    const names = Array.from(functions, (handle) => {
-      check(cu.cuFuncGetName(slot.words, Number(handle)));
-      return slot.string;
-    });
-    return names.sort();
+    this.device.context.releaseWhenIdle(() => unloadModule(this.handle));
   }
 }

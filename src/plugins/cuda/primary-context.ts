@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OffloadError } from '../../core/error.js';
+import { ownedHandles } from '../ownership.js';
 import { type Handle, Status } from './generated/api.js';
 import { cu, Slot } from './library.js';
 import { check, errorFor } from './status.js';
@@ -15,13 +16,15 @@ export class PrimaryContext {
   /** Valid between `retain` and `release`. */
   handle: Handle = 0;
   /** Ours, so that we can tell when a release would wait. */
-  readonly streams = new Set<Handle>();
+  readonly streams = new Set<{ readonly handle: Handle }>();
   readonly spareEvents: Handle[] = [];
   readonly spareTimedEvents: Handle[] = [];
   /** Runs once, just before the context is released. */
   beforeRelease: (() => void) | undefined;
-  private readonly device: number;
+  protected readonly device: number;
   private users = 0;
+  /** The contexts that have been asked to let this one reach their memory. */
+  private readonly peers = new Set<Handle>();
   /** We made it current on a thread that had none, and have left it so to save time. */
   private wasLeftCurrent = false;
   private loss: OffloadError | undefined;
@@ -34,8 +37,8 @@ export class PrimaryContext {
 
   retain(): void {
     if (this.users === 0) {
-      check(cu.cuDevicePrimaryCtxRetain(current.words, this.device), 'open the device');
-      this.handle = current.number;
+      this.handle = this.open();
+      this.peers.clear();
       this.loss = undefined;
     }
     this.users++;
@@ -46,13 +49,22 @@ export class PrimaryContext {
     this.beforeRelease?.();
     this.beforeRelease = undefined;
     for (const event of [...this.spareEvents.splice(0), ...this.spareTimedEvents.splice(0)]) {
+      ownedHandles.delete(BigInt(event));
       this.releases.push(() => cu.cuEventDestroy(event));
     }
     this.releaseAll();
     cu.cuCtxGetCurrent(current.words);
     if (this.wasLeftCurrent && current.number === this.handle) cu.cuCtxSetCurrent(0);
     this.wasLeftCurrent = false;
-    cu.cuDevicePrimaryCtxRelease(this.device);
+    this.close();
+  }
+
+  /** Without this, the driver copies between two devices through the host. It is no failure if it cannot. */
+  linkTo(peer: PrimaryContext): void {
+    if (peer.device === this.device || this.peers.has(peer.handle)) return;
+    this.peers.add(peer.handle);
+    const status = cu.cuDeviceCanAccessPeer(current.words, this.device, peer.device);
+    if (status === Status.SUCCESS && current.int) this.within(() => cu.cuCtxEnablePeerAccess(peer.handle, 0));
   }
 
   /** Makes the context current. Gives true if it displaced another, which `leave` then puts back. */
@@ -107,6 +119,8 @@ export class PrimaryContext {
 
   /** Freeing memory or a module waits for all of the device's work, so it is put off while there is some. */
   releaseWhenIdle(release: () => void): void {
+    // Only memory that stayed mapped past the end of a kept context comes this late, and the context may be gone.
+    if (this.users === 0) return;
     this.releases.push(release);
     this.releaseIfIdle();
   }
@@ -126,8 +140,17 @@ export class PrimaryContext {
     while (this.users > 0 && this.isBusy()) await sleep(RETRY_MS, undefined, { ref: false });
   }
 
+  protected open(): Handle {
+    check(cu.cuDevicePrimaryCtxRetain(current.words, this.device), 'open the device');
+    return current.number;
+  }
+
+  protected close(): void {
+    cu.cuDevicePrimaryCtxRelease(this.device);
+  }
+
   private isBusy(): boolean {
-    return this.within(() => [...this.streams].some((stream) => cu.cuStreamQuery(stream) === Status.NOT_READY));
+    return this.within(() => [...this.streams].some(({ handle }) => cu.cuStreamQuery(handle) === Status.NOT_READY));
   }
 
   private releaseIfIdle(): void {

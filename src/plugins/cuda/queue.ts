@@ -1,4 +1,5 @@
 import type { DriverEvent, DriverGraph, DriverKernel, DriverQueue, Launch, MemoryAdvice } from '../contract.js';
+import { type Foreign, ownedHandles } from '../ownership.js';
 import type { Call, CudaKernel } from './call.js';
 import type { CudaDevice } from './device.js';
 import { CudaEvent } from './event.js';
@@ -9,6 +10,9 @@ import type { PrimaryContext } from './primary-context.js';
 
 /** Stands for the CPU where the driver takes a device. */
 const CPU = -1;
+
+/** The handles up to this stand for default streams, of whichever context is current. */
+const LAST_DEFAULT_STREAM = 2;
 
 const ADVICE: Readonly<Record<MemoryAdvice, readonly number[]>> = {
   readMostly: [Advice.SET_READ_MOSTLY],
@@ -28,27 +32,34 @@ function repeatsEvery(pattern: Uint8Array, period: number): boolean {
   return pattern.length % period === 0 && pattern.every((byte, index) => byte === pattern[index % period]);
 }
 
+function createStream(context: PrimaryContext): Handle {
+  context.call('create a stream', () => cu.cuStreamCreate(slot.words, StreamFlag.NON_BLOCKING));
+  ownedHandles.add(slot.address);
+  return slot.number;
+}
+
 /** A stream. It runs in order, which an out-of-order queue may too, and the driver starts its work unasked. */
 export class CudaQueue implements DriverQueue {
   readonly handle: Handle;
   private readonly device: CudaDevice;
   private readonly context: PrimaryContext;
   private readonly profiling: boolean;
+  private readonly foreign: Foreign | undefined;
 
-  constructor(device: CudaDevice, profiling: boolean) {
+  constructor(device: CudaDevice, profiling: boolean, foreign?: Foreign) {
     this.device = device;
     this.context = device.context;
     this.profiling = profiling;
-    this.context.call('create a stream', () => cu.cuStreamCreate(slot.words, StreamFlag.NON_BLOCKING));
-    this.handle = slot.number;
-    this.context.streams.add(this.handle);
+    this.foreign = foreign;
+    this.handle = foreign ? Number(foreign.handle) : createStream(this.context);
+    this.context.streams.add(this);
   }
 
   launch(driverKernel: DriverKernel, launch: Readonly<Launch>): void {
     const kernel = driverKernel as CudaKernel;
     kernel.begin(launch, false);
     do {
-      const status = this.issue(kernel.call);
+      const status = this.handle > LAST_DEFAULT_STREAM ? this.issue(kernel.call) : Status.INVALID_CONTEXT;
       if (status !== Status.SUCCESS) this.issueInContext(kernel, status);
     } while (kernel.advance());
   }
@@ -91,7 +102,7 @@ export class CudaQueue implements DriverQueue {
 
   record(timed = false): CudaEvent {
     return this.context.within(() => {
-      const event = new CudaEvent(this.context, timed || this.profiling);
+      const event = CudaEvent.create(this.context, timed || this.profiling);
       const status = cu.cuEventRecord(event.handle, this.handle);
       if (status !== Status.SUCCESS) event.destroy();
       this.context.check(status, 'record an event');
@@ -115,7 +126,13 @@ export class CudaQueue implements DriverQueue {
   }
 
   destroy(): void {
-    this.context.streams.delete(this.handle);
+    this.context.streams.delete(this);
+    if (this.foreign) this.foreign.release(() => this.destroyStream());
+    else this.destroyStream();
+  }
+
+  private destroyStream(): void {
+    ownedHandles.delete(BigInt(this.handle));
     this.context.within(() => cu.cuStreamDestroy(this.handle));
   }
 

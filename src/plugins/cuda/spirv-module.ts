@@ -4,7 +4,7 @@ import type { Allocation, DriverModule } from '../contract.js';
 import type { CudaDevice } from './device.js';
 import type { Handle } from './generated/api.js';
 import { type Build, type BuildOptions, generator } from './generator.js';
-import { loadModule } from './jit.js';
+import { loadModule, unloadModule } from './jit.js';
 import { cu } from './library.js';
 import { allocate } from './memory.js';
 import { CudaQueue } from './queue.js';
@@ -26,10 +26,11 @@ export function buildOptionsFor(
 export class SpirvModule implements DriverModule {
   readonly kernelNames: string[];
   readonly signatureSource: Uint8Array | undefined;
-  private readonly device: CudaDevice;
+  readonly device: CudaDevice;
   private readonly source: ProgramSource;
   private readonly build: Required<Build>;
-  private readonly modules: Handle[] = [];
+  /** The first has every kernel. The others each have one variant. */
+  readonly modules: Handle[] = [];
   private data: Allocation | undefined;
   private isDestroyed = false;
 
@@ -66,7 +67,7 @@ export class SpirvModule implements DriverModule {
   destroy(): void {
     this.isDestroyed = true;
     this.data?.free();
-    for (const module of this.modules) this.device.context.releaseWhenIdle(() => cu.cuModuleUnload(module));
+    for (const module of this.modules) this.device.context.releaseWhenIdle(() => unloadModule(module));
   }
 
   private builderFor(only: string): VariantBuilder {

@@ -73,6 +73,7 @@ export class LevelZeroContext implements DriverContext {
 
   destroy(): void {
     for (const part of [this.events, this.counterEvents, this.timestamps, this.fillSeeds]) part?.destroy();
+    this.memory.close();
     this.#resource.release();
   }
 }

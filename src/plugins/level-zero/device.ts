@@ -64,6 +64,12 @@ export class LevelZeroDevice implements DriverDevice {
     return isNativeBinary(bytes);
   }
 
+  hasPeer(other: DriverDevice): boolean {
+    const answer = new Uint8Array(1);
+    optionally(() => ze.zeDeviceCanAccessPeer(this.handle, (other as LevelZeroDevice).handle, answer));
+    return answer[0] !== 0;
+  }
+
   freeMemoryBytes(): number | undefined {
     const free = freeBytesIn(this.#findMemoryModules());
     return free === undefined ? undefined : Math.min(free, this.info.memoryBytes);

@@ -42,9 +42,11 @@ export function findMutableRoute(driver: LevelZeroDriver): MutableRoute | undefi
   return { api: Object.fromEntries(entries), translate: (type, handle) => driver.translate(type, handle) };
 }
 
-function hasExternalSemaphores(driver: LevelZeroDriver): boolean {
-  if (driver.hasExtension(c.ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME) && SEMAPHORE_FUNCTIONS.every(isExported))
-    return true;
+export function hasStandardSemaphores(driver: LevelZeroDriver): boolean {
+  return driver.hasExtension(c.ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME) && SEMAPHORE_FUNCTIONS.every(isExported);
+}
+
+function hasIntelSemaphores(driver: LevelZeroDriver): boolean {
   return (
     driver.hasExtension(EXTERNAL_SEMAPHORE_EXTENSION) &&
     EXTERNAL_SEMAPHORE_FUNCTIONS.every((name) => driver.addressOf(name))
@@ -69,7 +71,7 @@ export function detectFeatures(driver: LevelZeroDriver) {
     euCount: driver.hasExtension(c.ZE_EU_COUNT_EXT_NAME),
     copyOffload: driver.hasExtension(COPY_OFFLOAD_EXTENSION),
     mutableLists: driver.mutableRoute !== undefined,
-    externalSemaphores: hasExternalSemaphores(driver),
+    externalSemaphores: hasStandardSemaphores(driver) || hasIntelSemaphores(driver),
     inOrderLists: hasInOrderLists(driver),
   });
 }

@@ -4,6 +4,7 @@
  * Shutdown runs in the thread's `exit` event, when the loader is still whole. From then on nothing calls the driver:
  * the process is about to unload it.
  */
+import { type Foreign, ownedHandles } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
 import { closeLibrary, hasCallsInFlight, ze } from './api/library.js';
 import { optionally } from './api/result.js';
@@ -18,11 +19,13 @@ const DESTROYERS = {
   eventPool: 'zeEventPoolDestroy',
   kernel: 'zeKernelDestroy',
   module: 'zeModuleDestroy',
+  semaphore: undefined,
   memory: undefined,
   context: 'zeContextDestroy',
 } as const;
 
 type Kind = keyof typeof DESTROYERS;
+type PlainKind = Exclude<Kind, 'memory' | 'semaphore'>;
 
 export interface Releasable {
   release(): void;
@@ -62,12 +65,23 @@ export function own(kind: Kind, destroy: () => void): Releasable {
   return resource;
 }
 
-export function adopt(kind: Exclude<Kind, 'memory'>, handle: Handle): Resource {
-  return { handle, ...own(kind, () => ze[DESTROYERS[kind]](handle)) };
+export function adopt(kind: PlainKind, handle: Handle): Resource {
+  ownedHandles.add(BigInt(handle));
+  const destroy = () => {
+    ownedHandles.delete(BigInt(handle));
+    ze[DESTROYERS[kind]](handle);
+  };
+  return { handle, ...own(kind, destroy) };
+}
+
+/** A handle of native code's, which is destroyed only if it was transferred. */
+export function adoptForeign(kind: PlainKind, foreign: Foreign): Resource {
+  const handle = Number(foreign.handle);
+  return { handle, ...own(kind, () => foreign.release(() => ze[DESTROYERS[kind]](handle))) };
 }
 
 /** Takes charge of the handle that `call` stores. */
-export function create(kind: Exclude<Kind, 'memory'>, call: (out: BigUint64Array) => void): Resource {
+export function create(kind: PlainKind, call: (out: BigUint64Array) => void): Resource {
   return adopt(kind, queryHandle(call));
 }
 

@@ -3,13 +3,15 @@ import { constants } from 'node:buffer';
 import { OffloadError } from '../../core/error.js';
 import { loadKoffi } from '../../core/koffi.js';
 import type { Allocation, MemoryKind } from '../contract.js';
+import type { MemoryFacts } from '../interop.js';
+import { type Foreign, ownedHandles } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
 import { callUnchecked, ze } from './api/library.js';
 import { driverError } from './api/result.js';
 import { chain, type Handle, type Layout, pack, query, queryAddress } from './api/struct.js';
 import { DeferredFrees } from './deferred-frees.js';
 import type { LevelZeroDevice } from './device.js';
-import { own } from './lifetime.js';
+import { own, type Releasable } from './lifetime.js';
 
 const ALIGNMENT = 256;
 const MAX_DEFERRED_BYTES = 256 * 2 ** 20;
@@ -18,6 +20,12 @@ const INDIRECT_FLAGS: Record<MemoryKind, number> = {
   host: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST,
   device: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE,
   shared: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED,
+};
+
+const KINDS: Record<number, MemoryKind | undefined> = {
+  [c.ZE_MEMORY_TYPE_HOST]: 'host',
+  [c.ZE_MEMORY_TYPE_DEVICE]: 'device',
+  [c.ZE_MEMORY_TYPE_SHARED]: 'shared',
 };
 
 export const ALL_INDIRECT_ACCESS = INDIRECT_FLAGS.host | INDIRECT_FLAGS.device | INDIRECT_FLAGS.shared;
@@ -44,6 +52,7 @@ export class Memory {
   readonly frees = new DeferredFrees();
   readonly #context: Handle;
   readonly #liveCounts: Record<MemoryKind, number> = { host: 0, device: 0, shared: 0 };
+  #isClosed = false;
 
   constructor(context: Handle) {
     this.#context = context;
@@ -65,14 +74,45 @@ export class Memory {
     return query(c.ze_memory_allocation_properties_t, ask).type === c.ZE_MEMORY_TYPE_HOST;
   }
 
-  #allocateNow(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
-    const address = queryAddress((out) => this.#request(device, kind, bytes, out));
-    const memory = own('memory', () => {
+  find(address: bigint): MemoryFacts | undefined {
+    const [device, base, size] = [new BigUint64Array(1), new BigUint64Array(1), new BigUint64Array(1)];
+    const ask = (out: Buffer) => ze.zeMemGetAllocProperties(this.#context, address, out, device);
+    const kind = KINDS[query(c.ze_memory_allocation_properties_t, ask).type];
+    if (!kind) return undefined;
+    ze.zeMemGetAddressRange(this.#context, address, base, size);
+    return { kind, base: base[0], bytes: Number(size[0]), device: device[0] || undefined };
+  }
+
+  adopt(foreign: Foreign, kind: MemoryKind, bytes: number): Allocation {
+    const address = foreign.handle;
+    const memory = this.#track(kind, () => foreign.release(() => this.#free(address)));
+    const free = foreign.isKept ? memory.release : () => this.frees.add(memory, bytes);
+    return { address, bytes, free, map: kind === 'device' ? undefined : () => view(address, bytes) };
+  }
+
+  /** Native code may destroy a context that it keeps while some memory is still mapped. That is then never freed. */
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  #track(kind: MemoryKind, free: () => void): Releasable {
+    this.#count(kind, 1);
+    return own('memory', () => {
       this.generation++;
       this.#count(kind, -1);
-      ze.zeMemFree(this.#context, address);
+      free();
     });
-    this.#count(kind, 1);
+  }
+
+  #free(address: bigint): void {
+    ownedHandles.delete(address);
+    if (!this.#isClosed) ze.zeMemFree(this.#context, address);
+  }
+
+  #allocateNow(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
+    const address = queryAddress((out) => this.#request(device, kind, bytes, out));
+    const memory = this.#track(kind, () => this.#free(address));
+    ownedHandles.add(address);
     const allocation = { address, bytes, free: () => this.frees.add(memory, bytes) };
     if (kind !== 'device') return { ...allocation, map: () => view(address, bytes) };
     this.#makeResident(device, allocation);

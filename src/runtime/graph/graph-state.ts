@@ -1,5 +1,5 @@
-import { invalid } from '../checks.js';
-import { Resource } from '../lifetime.js';
+import { disposed, invalid } from '../checks.js';
+import { type Loan, Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { blocksOf, Plan, type Step } from './plan.js';
@@ -14,6 +14,8 @@ export class GraphState extends Resource {
   readonly #steps: Step[] = [];
   /** Made at the first replay, and again after an update that it cannot absorb. */
   #plan: Plan | undefined;
+  /** A hold cannot keep alive what native code keeps. Found at the first replay after a change. */
+  #loans: Loan[] | undefined;
 
   constructor(memory: DeviceMemory) {
     super();
@@ -25,6 +27,7 @@ export class GraphState extends Resource {
   add(step: Step): number {
     for (const resource of resourcesOf(step)) resource.retain();
     this.#dropPlan();
+    this.#loans = undefined;
     return this.#steps.push(step) - 1;
   }
 
@@ -32,6 +35,7 @@ export class GraphState extends Resource {
     const old = this.#steps[index];
     for (const resource of resourcesOf(step)) resource.retain();
     this.#steps[index] = step;
+    if ([...resourcesOf(old), ...resourcesOf(step)].some(({ loan }) => loan)) this.#loans = undefined;
     if (!this.#plan?.replace(index, step)) this.#dropPlan();
     for (const resource of resourcesOf(old)) resource.release();
   }
@@ -41,6 +45,8 @@ export class GraphState extends Resource {
       const { id } = this.memory.device;
       throw invalid(`replay: the graph was made for ${queue.memory.device.id === id ? 'another context' : id}`);
     }
+    this.#loans ??= this.#steps.flatMap(resourcesOf).flatMap(({ loan }) => loan ?? []);
+    if (this.#loans.some(({ isOver }) => isOver)) throw disposed('replay', 'a kept array or kernel of the graph');
     this.#plan ??= new Plan(this.memory, this.#steps);
     this.#plan.replayOn(queue);
   }

@@ -142,7 +142,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
    * of it. With `into`, which must be of the same length, no new typed array is made.
    */
   async read(into?: HostArrayOf<T>): Promise<HostArrayOf<T>> {
-    const slice = this.#open('read');
+    const slice = this.#openForCpu('read');
     const target = into === undefined ? createHostArray('read', slice) : checkFits('read: the target', into, slice);
     const { block } = slice;
     const uses = block.uses();
@@ -156,7 +156,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
 
   /** Replaces every element, after the array's last use on any queue. `data` is read before this returns. */
   async write(data: ArrayData<T>): Promise<void> {
-    const slice = this.#open('write');
+    const slice = this.#openForCpu('write');
     const { block } = slice;
     let source = checkFits('write: the data', hostArrayOf('write: the data', slice.type, data), slice);
     const uses = unfinished(block.uses());
@@ -173,9 +173,10 @@ export class DeviceArray<T extends ElementType = ElementType> {
 
   /** Frees the memory once work in flight is over and its views are gone. On a subarray, it frees nothing. */
   dispose(): void {
+    if (this.#slice.isOpen) noteNativeUses(this.#slice);
     this.#slice.closed = true;
     this.#mapping = this.#view = undefined;
-    if (this.#whole === this) this.#slice.handle.close();
+    if (this.#whole === this) this.#slice.handle.dispose();
   }
 
   [Symbol.dispose](): void {
@@ -190,6 +191,16 @@ export class DeviceArray<T extends ElementType = ElementType> {
     if (!this.#slice.isOpen) throw disposed(operation, 'the array');
     return this.#slice;
   }
+
+  #openForCpu(operation: string): Slice {
+    noteNativeUses(this.#open(operation));
+    return this.#slice;
+  }
+}
+
+/** Native code that knows the address may have used the memory on a queue that it shares. */
+function noteNativeUses({ block }: Slice): void {
+  if (block.exposed) block.context.noteNativeWork();
 }
 
 /** The uses that are not over, each with a marker, so that later work does not lengthen the wait. */
@@ -252,6 +263,7 @@ export function allocateArray<T extends ElementType>(
   try {
     if (data) memory.transfers.upload(regionOf(block, 0, bytes), data);
     else memory.transfers.zero(regionOf(block, 0, bytes));
+    for (const timeline of memory.context.sharedTimelines) timeline.passUploads();
   } catch (error) {
     block.release();
     throw error;

@@ -2,7 +2,7 @@ import type { MemoryKind } from '../../plugins/contract.js';
 import type { ContextState } from '../context-state.js';
 import { type DeviceState, sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
-import { afterAll, type Point, type Steps } from '../queue/points.js';
+import { afterAll, finishAll, type Point, type Steps } from '../queue/points.js';
 import { turnIfDue } from '../queue/poller.js';
 import type { Timeline } from '../queue/timeline.js';
 import type { DeviceMemory } from './device-memory.js';
@@ -37,6 +37,8 @@ export class Block extends Resource {
   readonly chunk: Chunk;
   /** Its address is known outside the runtime, so any launch of the context may use it. */
   exposed = false;
+  /** Nothing may use the memory before this. */
+  #gate: Point | undefined;
   #lastTimeline: Timeline | undefined;
   #lastTicket = 0;
   #earlierUses: Point[] = [];
@@ -59,9 +61,18 @@ export class Block extends Resource {
     return owner === device || this.kind === 'host' || sharesMemory(owner, device);
   }
 
+  gateOn({ timeline, ticket }: Point): void {
+    this.#gate = { timeline, ticket };
+    timeline.isFollowed = true;
+    timeline.after(ticket, () => {
+      if (!timeline.lostWith) this.#gate = undefined;
+    });
+  }
+
   /** Notes that the command being enqueued uses the block. An access that was not awaited is finished first. */
   useOn(timeline: Timeline): void {
     if (this.#accesses.length > 0) this.finishAccesses();
+    if (this.#gate) timeline.waitFor(this.#gate);
     if (this.#lastTimeline !== timeline) {
       this.#earlierUses = this.#directUses().filter((use) => use.timeline !== timeline && !use.timeline.isSettled(use));
       this.#lastTimeline = timeline;
@@ -71,7 +82,14 @@ export class Block extends Resource {
 
   /** The last use on each queue, which may be over. */
   uses(): Point[] {
-    return this.exposed ? [...this.#directUses(), ...this.context.pendingWork()] : this.#directUses();
+    const uses = this.exposed ? [...this.#directUses(), ...this.context.pendingWork()] : this.#directUses();
+    return this.#gate ? [this.#gate, ...uses] : uses;
+  }
+
+  /** Blocks until nothing that Offlane has begun can touch the memory. */
+  finishUses(): void {
+    this.finishAccesses();
+    finishAll([...this.#directUses(), ...this.context.pendingWork()]);
   }
 
   get isBeingAccessed(): boolean {
@@ -81,7 +99,7 @@ export class Block extends Resource {
   /** Runs the steps of a read or write after earlier ones, and as far as it can at once. */
   access(steps: Steps): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.retain();
+      this.context.accessedBlocks.add(this.retain());
       this.#accesses.push({ steps, blockedOn: undefined, resolve, reject });
       if (this.#accesses.length === 1) this.#step();
       if (!this.#isDriven) void this.#driveAccesses();
@@ -93,7 +111,7 @@ export class Block extends Resource {
     const { chunk, context } = this;
     usage.heldBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
-    afterAll([...this.#directUses(), ...context.pendingWork()], () => {
+    afterAll([...this.#directUses(), ...context.pendingWork(), ...(this.#gate ? [this.#gate] : [])], () => {
       usage.retiringBytes -= chunk.bytes;
       chunk.free();
       context.release();
@@ -144,6 +162,7 @@ export class Block extends Resource {
       access.reject(error);
     }
     this.#accesses.shift();
+    if (this.#accesses.length === 0) this.context.accessedBlocks.delete(this);
     this.release();
   }
 }

@@ -49,6 +49,7 @@ export class Module extends Resource {
   readonly device: DeviceState;
   readonly native: DriverModule;
   readonly #kernels = new Map<string, LoadedKernel>();
+  #isNativeGone = false;
 
   constructor(context: ContextState, device: DeviceState, native: DriverModule) {
     super();
@@ -67,13 +68,22 @@ export class Module extends Resource {
     return kernel;
   }
 
+  destroyNative(): void {
+    if (this.#isNativeGone) return;
+    this.#isNativeGone = true;
+    this.native.destroy();
+  }
+
   protected destroy(): void {
-    this.context.destroyAfterWork(() => this.native.destroy());
+    this.context.destroyAfterWork(() => this.destroyNative());
   }
 }
 
 /** The signatures of the saved TypeScript kernels in a module, by name. */
-export function signaturesOf({ native }: Module, { images }: ModuleSource): Map<string, Signature | undefined> {
+export function signaturesOf(
+  { native }: Module,
+  { images }: Pick<ModuleSource, 'images'>,
+): Map<string, Signature | undefined> {
   const sources = images.filter(({ format }) => format === 'spirv').map(({ bytes }) => bytes);
   if (native.signatureSource) sources.push(native.signatureSource);
   // Of two kernels with one name, the first is the module's.

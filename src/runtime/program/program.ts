@@ -6,7 +6,7 @@ import { disposed, invalid, show } from '../checks.js';
 import type { Context, Home } from '../context.js';
 import type { Device } from '../device.js';
 import { Handle } from '../lifetime.js';
-import { DeviceArray } from '../memory/array.js';
+import { DeviceArray, sliceOf } from '../memory/array.js';
 import { Block } from '../memory/block.js';
 import type { LoadedKernel, Module } from './module.js';
 
@@ -53,6 +53,15 @@ function blockOfGlobal(module: Module, address: bigint, bytes: number): Block {
   return block;
 }
 
+interface ProgramInsides {
+  module: Module;
+  signatures: ReadonlyMap<string, Signature | undefined>;
+  /** Disposed of with the program, and before it. */
+  dependants: Set<Handle>;
+}
+
+export let insidesOfProgram: (operation: string, program: Program) => ProgramInsides;
+
 /** Images that are built for one device. */
 export class Program {
   readonly kernelNames: readonly string[];
@@ -63,6 +72,13 @@ export class Program {
   readonly #kernels = new Map<string, ProgramKernel>();
   /** One block for each variable, so that all arrays over it share one order of reads and writes. */
   readonly #globals = new Map<string, { block: Block; handle: Handle }>();
+  readonly #dependants = new Set<Handle>();
+
+  static {
+    insidesOfProgram = (operation, program) => {
+      return { module: program.#open(operation), signatures: program.#signatures, dependants: program.#dependants };
+    };
+  }
 
   constructor(module: Module, signatures: ReadonlyMap<string, Signature | undefined>, home: Home) {
     this.kernelNames = Object.freeze([...module.native.kernelNames]);
@@ -102,7 +118,10 @@ export class Program {
     if (bytes % type.size !== 0) {
       throw invalid(`global: ${name} has ${bytes} bytes, which is not a multiple of the ${type.size} of ${type.name}`);
     }
-    return new DeviceArray(this.#home, { block: block.retain() }, type, bytes / type.size);
+    const array = new DeviceArray(this.#home, { block: block.retain() }, type, bytes / type.size);
+    // The owner of a kept module may destroy it, and its variables, once the program is disposed of.
+    if (module.loan) this.#dependants.add(sliceOf(array)!.handle);
+    return array;
   }
 
   /** The device's own code, which `loadProgram` takes on the same kind of device. */
@@ -112,8 +131,11 @@ export class Program {
 
   /** Launches in flight still finish. */
   dispose(): void {
+    if (this.#handle.closed) return;
+    this.#module.context.noteNativeWork();
+    for (const handle of this.#dependants) handle.dispose();
     for (const { handle } of this.#globals.values()) handle.close();
-    this.#handle.close();
+    this.#handle.dispose();
   }
 
   [Symbol.dispose](): void {

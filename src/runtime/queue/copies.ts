@@ -10,7 +10,10 @@ import type { QueueState } from './queue-state.js';
 
 function isDirect({ memory }: QueueState, { block }: Region): boolean {
   const { context, device } = memory;
-  if (block.context === context && block.isReachableFrom(device)) return true;
+  if (block.context === context) {
+    if (block.isReachableFrom(device)) return true;
+    if (block.kind === 'device' && device.native.hasPeer?.(block.memory.device.native)) return true;
+  }
   return block.memory.device.backend === device.backend && (context.native.reaches?.(block.context.native) ?? false);
 }
 

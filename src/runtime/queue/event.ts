@@ -60,7 +60,7 @@ export class QueueEvent {
   }
 
   dispose(): void {
-    this.#handle.close();
+    this.#handle.dispose();
   }
 
   [Symbol.dispose](): void {

@@ -19,6 +19,11 @@ export function runSync(steps: Steps): void {
   for (const point of steps) point?.timeline.waitSync(point.ticket);
 }
 
+/** Blocks until the points are reached. Faults are left for those who wait, and a lost device runs nothing more. */
+export function finishAll(points: readonly Point[]): void {
+  for (const { timeline, ticket } of points) while (!timeline.hasReached(ticket)) timeline.waitBriefly(ticket);
+}
+
 export function afterAll(points: readonly Point[], callback: () => void): void {
   let left = points.length + 1;
   const reached = () => {

@@ -95,6 +95,7 @@ export class QueueState extends Resource implements TimelineOwner {
 
   finish(signal: AbortSignal | undefined): Promise<void> {
     const { timeline } = this;
+    timeline.noteNativeWork();
     const ticket = timeline.submitted;
     this.mirrors.seal();
     if (!signal) return timeline.wait(ticket, CLAIM_ALL);
@@ -104,6 +105,7 @@ export class QueueState extends Resource implements TimelineOwner {
   }
 
   finishSync(): void {
+    this.timeline.noteNativeWork();
     this.timeline.waitSync(this.timeline.submitted, EVERY_FAULT);
   }
 

@@ -109,6 +109,7 @@ export class Queue {
   /** Makes sure that the commands so far start without delay. */
   flush(): void {
     const { timeline } = this.#open('flush');
+    if (timeline.isShared) timeline.drainBacklog();
     timeline.flush();
     timeline.poll();
   }
@@ -152,7 +153,7 @@ export class Queue {
 
   /** Commands in flight still finish, and their faults are still reported. */
   dispose(): void {
-    this.#handle.close();
+    this.#handle.dispose();
   }
 
   [Symbol.dispose](): void {

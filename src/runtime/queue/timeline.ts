@@ -49,6 +49,10 @@ export class Timeline extends Resource {
   completed = 0;
   /** The error that ended the device. Every later command and wait fails with it. */
   lostWith: Error | undefined;
+  /** Native code may put work on the driver's queue too. */
+  isShared = false;
+  /** Other work has been made to wait for it. */
+  isFollowed = false;
   readonly #owner: TimelineOwner;
   readonly #markers: Marker[] = [];
   /** In order of ticket. */
@@ -61,6 +65,7 @@ export class Timeline extends Resource {
   #markedAt = 0;
   #uploadsFollowed = 0;
   #needsFlush = false;
+  #isNativeGone = false;
   #isPolling = false;
   #isWatched = false;
   #failedPolls = 0;
@@ -140,6 +145,7 @@ export class Timeline extends Resource {
     if (source !== this && source.completed < ticket) source.poll();
     if (source.lostWith) throw source.lostWith;
     if (source.completed >= ticket) return;
+    source.isFollowed = true;
     const marker = source.mark(ticket);
     const { event } = marker;
     if (!event || source.context !== this.context) {
@@ -158,6 +164,36 @@ export class Timeline extends Resource {
     const { uploadCount } = context;
     for (const { transfers } of context.memories.values()) if (transfers.lastUpload) this.waitFor(transfers.lastUpload);
     this.#uploadsFollowed = uploadCount;
+  }
+
+  /** From now on native code may put work on the driver's queue. That comes after every command so far. */
+  share(): void {
+    this.isShared = true;
+    this.context.sharedTimelines.add(this);
+    this.passUploads();
+    this.drainBacklog();
+  }
+
+  /** Gives a ticket to whatever native code has enqueued, so that a wait for `submitted` covers it. */
+  noteNativeWork(): void {
+    if (!this.isShared || this.lostWith) return;
+    try {
+      this.record();
+    } catch (error) {
+      this.#fail(error as Error);
+    }
+  }
+
+  /** Follows uploads now, since native code's next command cannot. */
+  passUploads(): void {
+    if (this.lostWith || this.#uploadsFollowed === this.context.uploadCount) return;
+    this.followUploads();
+    this.commit();
+  }
+
+  /** Blocks until the driver has been given every command. */
+  drainBacklog(): void {
+    while (this.#backlog && this.pending > 0) this.waitBriefly(this.submitted);
   }
 
   /** The first marker at or after a pending ticket, which is recorded if there is none. */
@@ -275,6 +311,14 @@ export class Timeline extends Resource {
     for (let ticket = from; ticket <= last; ticket++) this.#waiters.offer({ ticket, error });
   }
 
+  /** Asks the driver no more. Whoever still waits gets the error. */
+  giveUp(error: Error): void {
+    if (this.hasReached(this.submitted)) return;
+    this.lostWith = error;
+    this.#waiters.settle(this.submitted, error);
+    this.poll();
+  }
+
   tend(now: number): Need {
     this.poll();
     if (this.#wantsLinger) this.#lingerUntil = now + LINGER_MS;
@@ -291,6 +335,8 @@ export class Timeline extends Resource {
 
   /** Drops the maker's hold once the work is over. */
   close(): void {
+    this.noteNativeWork();
+    this.context.sharedTimelines.delete(this);
     // A command that failed to enqueue may have left waits and callbacks behind, under a ticket that it never took.
     if (this.#backlog || this.#callbacks.some(({ ticket }) => ticket > this.submitted)) this.commit();
     this.after(this.submitted, () => {
@@ -299,8 +345,14 @@ export class Timeline extends Resource {
     });
   }
 
+  /** Its events may outlast the driver's queue, once it is closed and its work is over. */
+  destroyNative(): void {
+    if (!this.#isNativeGone) destroyQuietly(() => this.native.destroy());
+    this.#isNativeGone = true;
+  }
+
   protected destroy(): void {
-    destroyQuietly(() => this.native.destroy());
+    this.destroyNative();
     this.#owner.destroyed();
   }
 

@@ -16,6 +16,11 @@ export interface Api {
   cuDeviceTotalMem(bytes: Pointer, dev: number): number;
   cuDevicePrimaryCtxRetain(pctx: Pointer, dev: number): number;
   cuDevicePrimaryCtxRelease(dev: number): number;
+  cuDevicePrimaryCtxGetState(dev: number, flags: Pointer, active: Pointer): number;
+  cuCtxGetDevice(device: Pointer): number;
+  cuCtxDestroy(ctx: Handle): number;
+  cuDeviceCanAccessPeer(canAccessPeer: Pointer, dev: number, peerDev: number): number;
+  cuCtxEnablePeerAccess(peerContext: Handle, Flags: number): number;
   cuCtxGetCurrent(pctx: Pointer): number;
   cuCtxSetCurrent(ctx: Handle): number;
   cuCtxPushCurrent(ctx: Handle): number;
@@ -38,6 +43,7 @@ export interface Api {
   cuStreamQuery(hStream: Handle): number;
   cuStreamSynchronize(hStream: Handle): number;
   cuStreamWaitEvent(hStream: Handle, hEvent: Handle, Flags: number): number;
+  cuStreamGetCtx(hStream: Handle, pctx: Pointer): number;
   cuEventCreate(phEvent: Pointer, Flags: number): number;
   cuEventDestroy(hEvent: Handle): number;
   cuEventRecord(hEvent: Handle, hStream: Handle): number;
@@ -82,6 +88,11 @@ export const SIGNATURES: Readonly<Record<keyof Api, readonly string[]>> = {
   cuDeviceTotalMem: ['cuDeviceTotalMem_v2', 'void *', 'int'],
   cuDevicePrimaryCtxRetain: ['cuDevicePrimaryCtxRetain', 'void *', 'int'],
   cuDevicePrimaryCtxRelease: ['cuDevicePrimaryCtxRelease_v2', 'int'],
+  cuDevicePrimaryCtxGetState: ['cuDevicePrimaryCtxGetState', 'int', 'void *', 'void *'],
+  cuCtxGetDevice: ['cuCtxGetDevice', 'void *'],
+  cuCtxDestroy: ['cuCtxDestroy_v2', 'uintptr_t'],
+  cuDeviceCanAccessPeer: ['cuDeviceCanAccessPeer', 'void *', 'int', 'int'],
+  cuCtxEnablePeerAccess: ['cuCtxEnablePeerAccess', 'uintptr_t', 'uint'],
   cuCtxGetCurrent: ['cuCtxGetCurrent', 'void *'],
   cuCtxSetCurrent: ['cuCtxSetCurrent', 'uintptr_t'],
   cuCtxPushCurrent: ['cuCtxPushCurrent_v2', 'uintptr_t'],
@@ -104,6 +115,7 @@ export const SIGNATURES: Readonly<Record<keyof Api, readonly string[]>> = {
   cuStreamQuery: ['cuStreamQuery', 'uintptr_t'],
   cuStreamSynchronize: ['cuStreamSynchronize', 'uintptr_t'],
   cuStreamWaitEvent: ['cuStreamWaitEvent', 'uintptr_t', 'uintptr_t', 'uint'],
+  cuStreamGetCtx: ['cuStreamGetCtx', 'uintptr_t', 'void *'],
   cuEventCreate: ['cuEventCreate', 'void *', 'uint'],
   cuEventDestroy: ['cuEventDestroy_v2', 'uintptr_t'],
   cuEventRecord: ['cuEventRecord', 'uintptr_t', 'uintptr_t'],
@@ -280,6 +292,10 @@ export const JitInput = {
 /** CUpointer_attribute */
 export const PointerAttribute = {
   MEMORY_TYPE: 2,
+  IS_MANAGED: 8,
+  DEVICE_ORDINAL: 9,
+  RANGE_START_ADDR: 11,
+  RANGE_SIZE: 12,
 } as const;
 
 /** CUmemorytype */

@@ -10,12 +10,23 @@ export const GET_VERSION_STRING = [
   ['pVersionSize', 'pointer'],
 ] as const;
 
+/** To import, wait, signal and release. Each takes what its standard successor does. */
 export const EXTERNAL_SEMAPHORE_FUNCTIONS = [
   'zeIntelDeviceImportExternalSemaphoreExp',
   'zeIntelCommandListAppendWaitExternalSemaphoresExp',
   'zeIntelCommandListAppendSignalExternalSemaphoresExp',
   'zeIntelDeviceReleaseExternalSemaphoreExp',
 ];
+
+/** The structures are laid out as the standard ones are, with these structure types and flags. */
+export const EXTERNAL_SEMAPHORE_NUMBERS = {
+  description: 0x0003001e,
+  file: 0x00030023,
+  signal: 0x00030024,
+  wait: 0x00030025,
+  binary: 0,
+  timeline: 7,
+};
 
 export const copyOffloadHint = {
   bytes: 24,

@@ -6,6 +6,7 @@ import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
 import { chain, type Handle, pack, unpack } from '../api/struct.js';
 import type { LevelZeroDevice } from '../device.js';
+import { ALL_INDIRECT_ACCESS } from '../memory.js';
 import type { LevelZeroModule } from './module.js';
 
 /** What is known of a kernel from its image, which the driver cannot be asked. */
@@ -99,6 +100,8 @@ export class LevelZeroKernel implements DriverKernel {
   readonly parameters: readonly KernelParameter[];
   readonly properties: KernelProperties;
   readonly isIndirect: boolean;
+  /** Native code has the handle too, so nothing that the driver was told can be relied on. */
+  isShared = false;
   readonly #largeBuffers: boolean;
   readonly #slots: Slot[];
   readonly #maxGroupCount: Triple;
@@ -143,6 +146,7 @@ export class LevelZeroKernel implements DriverKernel {
   prepare(launch: Launch, indirectAccess: number): void {
     this.check(launch);
     const { groupSize, globalOffset } = launch;
+    if (this.isShared) this.#forget();
     if (!isSame(groupSize, this.#groupSize)) {
       ze.zeKernelSetGroupSize(this.handle, groupSize[0], groupSize[1], groupSize[2]);
       assign(this.#groupSize, groupSize);
@@ -152,7 +156,7 @@ export class LevelZeroKernel implements DriverKernel {
       assign(this.#globalOffset, globalOffset);
     }
     this.#setArguments(launch.args);
-    this.allowIndirectAccess(indirectAccess);
+    this.allowIndirectAccess(this.isShared ? ALL_INDIRECT_ACCESS : indirectAccess);
     assign(this.#groupCount, launch.groupCount);
   }
 
@@ -173,6 +177,13 @@ export class LevelZeroKernel implements DriverKernel {
       if (before && Buffer.compare(bytes, before.subarray(offset, offset + length)) === 0) return [];
       return { index, size: nativeSize(kind, bytes), value: nativeValue(kind, bytes) };
     });
+  }
+
+  #forget(): void {
+    this.#groupSize.fill(0);
+    if (this.module.device.driver.features.globalOffset) this.#globalOffset.fill(Number.NaN);
+    this.#indirectAccess = 0;
+    for (const slot of this.#slots) slot.isSet = false;
   }
 
   #setArguments(args: Uint8Array): void {

@@ -48,7 +48,7 @@ function checkNeeds(device: LevelZeroDevice, reflection: Reflection): void {
   }
 }
 
-function kernelsOf({ spirv, zeInfo, largeBuffers }: Contents): KernelFacts[] {
+export function kernelsOf({ spirv, zeInfo, largeBuffers }: Contents): KernelFacts[] {
   // A foreign binary may have come from SPIR-V that is beyond our validator. Its code is still good.
   const reflections = zeInfo === undefined ? spirv.map(reflect) : optionally(() => spirv.map(reflect));
   if (reflections?.length) {

@@ -12,6 +12,8 @@ import { create, type Resource, waitInSlices } from '../lifetime.js';
 export interface Engine {
   /** Whether each command waits for the one before without a barrier. */
   readonly inOrder: boolean;
+  /** The immediate list or the command queue. */
+  readonly handle: Handle;
   /** The list to which the next command must be appended. */
   list(): Handle;
   /** Runs a closed regular list as if it were the next command. */
@@ -73,6 +75,10 @@ export class ImmediateEngine implements Engine {
     this.inOrder = inOrder;
   }
 
+  get handle(): Handle {
+    return this.#list.handle;
+  }
+
   list(): Handle {
     return this.#list.handle;
   }
@@ -126,6 +132,10 @@ export class BatchingEngine implements Engine {
   constructor(place: EnginePlace, queue: Resource) {
     this.#place = place;
     this.#queue = queue;
+  }
+
+  get handle(): Handle {
+    return this.#queue.handle;
   }
 
   list(): Handle {

@@ -4,6 +4,8 @@
  * Order is kept lazily. `barrier` only notes what each engine's next command must wait for: earlier commands of its
  * own, by a barrier that an in-order list does not need, and those of other engines, by an event. An in-order queue
  * is one that calls `barrier` after every command, so a run of launches takes no event at all.
+ *
+ * Once native code shares the compute engine, that engine always counts as busy, and order is kept eagerly.
  */
 import type {
   DriverEvent,
@@ -71,13 +73,16 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   readonly #lanes: Lane[] = [];
   readonly #compute: Lane;
   #copy: Lane | undefined;
-  #replay: Lane | undefined;
+  /** For what the compute engine cannot do: a command queue beside an immediate list, or the reverse. */
+  #other: Lane | undefined;
+  #isShared = false;
   #latestLane: Lane;
   /** The position of the latest kernel with indirect access. */
   #latestIndirect = 0;
   #latestEvent: LevelZeroEvent | undefined;
 
-  constructor(context: LevelZeroContext, device: LevelZeroDevice, options: QueueOptions) {
+  /** The queue takes charge of a compute engine that it is given. */
+  constructor(context: LevelZeroContext, device: LevelZeroDevice, options: QueueOptions, engine?: Engine) {
     const { settings, features } = device.driver;
     const mode = options.mode ?? settings.commandMode;
     this.context = context;
@@ -89,7 +94,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     // With this hint the driver moves copies to the copy engine itself, and needs no events to keep them in order.
     const offloadCopies = copyGroup !== undefined && features.copyOffload && this.#hasInOrderLists;
     this.#copyGroup = offloadCopies ? undefined : copyGroup;
-    this.#compute = this.#addLane(this.#createEngine(undefined, offloadCopies));
+    this.#compute = this.#addLane(engine ?? this.#createEngine(undefined, offloadCopies));
     this.#latestLane = this.#compute;
     activities.add(this);
     context.memory.frees.users.add(this);
@@ -119,11 +124,9 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   replay(graph: DriverGraph): void {
-    const { usesImmediateLists, driver } = this.device;
-    const needsCommandQueue = usesImmediateLists && !driver.features.immediateAppend;
-    if (needsCommandQueue) this.#replay ??= this.#addLane(BatchingEngine.create(placeOf(this.context, this.device)));
+    const needsCommandQueue = this.#isImmediate && !this.device.driver.features.immediateAppend;
     const recorded = graph as LevelZeroGraph;
-    recorded.runOn(this.#begin(this.#replay ?? this.#compute), this.#progress);
+    recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress);
     if (recorded.isIndirect) this.#latestIndirect = this.#progress.submitted;
     this.#end();
   }
@@ -148,7 +151,25 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#end();
   }
 
+  /** Appends a command that only an immediate list can take, after earlier work and before later. */
+  appendImmediate(append: (list: Handle) => void): void {
+    this.barrier();
+    append(this.#begin(this.#isImmediate ? this.#compute : this.#otherLane()).list());
+    this.barrier();
+    this.#end();
+  }
+
+  /** Gives the engine on which native code may put work from now on. */
+  share(): Engine {
+    this.#isShared = true;
+    this.barrier();
+    this.#begin(this.#compute);
+    this.flush();
+    return this.#compute.engine;
+  }
+
   barrier(): void {
+    if (this.#isShared) this.#compute.busy = true;
     for (const lane of this.#lanes) {
       if (!lane.busy) continue;
       lane.busy = false;
@@ -186,6 +207,10 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#progress.hold(item);
   }
 
+  get #isImmediate(): boolean {
+    return this.#compute.engine instanceof ImmediateEngine;
+  }
+
   get #hasInOrderLists(): boolean {
     return this.#inOrder && this.device.usesImmediateLists && this.device.driver.features.inOrderLists;
   }
@@ -194,6 +219,12 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     const place = placeOf(this.context, this.device, copyGroup);
     if (!this.device.usesImmediateLists) return BatchingEngine.create(place);
     return ImmediateEngine.create(place, { inOrder: this.#hasInOrderLists, offloadCopies });
+  }
+
+  #otherLane(): Lane {
+    const place = placeOf(this.context, this.device);
+    this.#other ??= this.#addLane(this.#isImmediate ? BatchingEngine.create(place) : ImmediateEngine.create(place, {}));
+    return this.#other;
   }
 
   #addLane(engine: Engine): Lane {
@@ -205,26 +236,43 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   /** Within the device's own memory, the compute engine is the faster. */
   #laneForCopy(to: bigint, from: bigint, bytes: number): Lane {
     const { memory } = this.context;
-    if (!this.#copyGroup || bytes < MIN_COPY_ENGINE_BYTES || memory.isHost(to) === memory.isHost(from))
+    if (
+      !this.#copyGroup ||
+      this.#isShared ||
+      bytes < MIN_COPY_ENGINE_BYTES ||
+      memory.isHost(to) === memory.isHost(from)
+    )
       return this.#compute;
     this.#copy ??= this.#addLane(this.#createEngine(this.#copyGroup));
     return this.#copy;
   }
 
-  /** Appends whatever must come before a lane's next command. */
   #begin(lane: Lane): Engine {
+    if (this.#isShared && this.#inOrder) this.barrier();
     this.#progress.submitted++;
     lane.busy = true;
     this.#latestLane = lane;
+    this.#clearWay(lane);
+    return lane.engine;
+  }
+
+  /** Appends whatever must come before a lane's next command. */
+  #clearWay(lane: Lane): void {
     if (lane.mustFollow.size > 0) for (const leader of lane.mustFollow) this.#follow(lane, leader);
     if (lane.needsBarrier) appendBarrier(lane.engine.list());
     lane.needsBarrier = false;
-    return lane.engine;
   }
 
   #end(): void {
     if (this.#inOrder) this.barrier();
+    if (this.#isShared) this.#handOver();
     if (this.#blocking) this.#eventAtEnd()?.waitSync(Infinity);
+  }
+
+  /** Native code's next command comes without warning. */
+  #handOver(): void {
+    if (this.#inOrder) this.#clearWay(this.#compute);
+    this.flush();
   }
 
   #follow(lane: Lane, leader: Lane): void {

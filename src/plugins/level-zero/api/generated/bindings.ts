@@ -55,6 +55,10 @@ export const ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC = 0x0002001A;
 export const ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC = 0x0002001B;
 export const ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC = 0x0002001C;
 export const ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC = 0x00020021;
+export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC = 0x00020022;
+export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC = 0x00020024;
+export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT = 0x00020025;
+export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT = 0x00020026;
 export const ZE_INIT_FLAG_GPU_ONLY = 0x1;
 export const ZE_INIT_DRIVER_TYPE_FLAG_GPU = 0x1;
 export const ZE_DEVICE_TYPE_GPU = 1;
@@ -80,6 +84,8 @@ export const ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION = 9;
 export const ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 0x1;
 export const ZE_EVENT_SCOPE_FLAG_HOST = 0x4;
 export const ZE_MEMORY_TYPE_HOST = 1;
+export const ZE_MEMORY_TYPE_DEVICE = 2;
+export const ZE_MEMORY_TYPE_SHARED = 3;
 export const ZE_MODULE_FORMAT_IL_SPIRV = 0;
 export const ZE_MODULE_FORMAT_NATIVE = 1;
 export const ZE_MODULE_PROPERTY_FLAG_IMPORTS = 0x1;
@@ -87,6 +93,8 @@ export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST = 0x1;
 export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE = 0x2;
 export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED = 0x4;
 export const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 0x1;
+export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD = 0x1;
+export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD = 0x80;
 export const ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE = 0x1;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS = 0x1;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 0x2;
@@ -96,6 +104,7 @@ export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION = 0x40;
 export const ZES_STRUCTURE_TYPE_MEM_PROPERTIES = 0xb;
 export const ZES_STRUCTURE_TYPE_MEM_STATE = 0x1e;
 export const ZEL_HANDLE_DRIVER = 0;
+export const ZEL_HANDLE_DEVICE = 1;
 export const ZEL_HANDLE_COMMAND_LIST = 4;
 export const ZEL_HANDLE_KERNEL = 11;
 
@@ -441,6 +450,46 @@ export const ze_relaxed_allocation_limits_exp_desc_t = {
   },
 } as const;
 
+export const ze_external_semaphore_ext_desc_t = {
+  bytes: 24,
+  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    flags: { offset: 16, kind: 'u32' },
+  },
+} as const;
+
+export const ze_external_semaphore_fd_ext_desc_t = {
+  bytes: 24,
+  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    fd: { offset: 16, kind: 'i32' },
+  },
+} as const;
+
+export const ze_external_semaphore_signal_params_ext_t = {
+  bytes: 24,
+  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    value: { offset: 16, kind: 'u64' },
+  },
+} as const;
+
+export const ze_external_semaphore_wait_params_ext_t = {
+  bytes: 24,
+  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    value: { offset: 16, kind: 'u64' },
+  },
+} as const;
+
 export const ze_eu_count_ext_t = {
   bytes: 24,
   stype: ZE_STRUCTURE_TYPE_EU_COUNT_EXT,
@@ -606,12 +655,14 @@ export const FUNCTIONS = {
   zeDeviceGetCommandQueueGroupProperties: [['hDevice', 'handle'], ['pCount', 'pointer'], ['pCommandQueueGroupProperties', 'pointer']],
   zeDeviceGetMemoryProperties: [['hDevice', 'handle'], ['pCount', 'pointer'], ['pMemProperties', 'pointer']],
   zeDeviceGetMemoryAccessProperties: [['hDevice', 'handle'], ['pMemAccessProperties', 'pointer']],
+  zeDeviceCanAccessPeer: [['hDevice', 'handle'], ['hPeerDevice', 'handle'], ['value', 'pointer']],
   zeContextCreate: [['hDriver', 'handle'], ['desc', 'pointer'], ['phContext', 'pointer']],
   zeContextDestroy: [['hContext', 'handle']],
   zeCommandQueueCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phCommandQueue', 'pointer']],
   zeCommandQueueDestroy: [['hCommandQueue', 'handle']],
   zeCommandQueueExecuteCommandLists: [['hCommandQueue', 'handle'], ['numCommandLists', 'u32'], ['phCommandLists', 'pointer'], ['hFence', 'handle']],
   zeCommandQueueSynchronize: [['hCommandQueue', 'handle'], ['timeout', 'u64']],
+  zeCommandQueueGetOrdinal: [['hCommandQueue', 'handle'], ['pOrdinal', 'pointer']],
   zeCommandListCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phCommandList', 'pointer']],
   zeCommandListCreateImmediate: [['hContext', 'handle'], ['hDevice', 'handle'], ['altdesc', 'pointer'], ['phCommandList', 'pointer']],
   zeCommandListDestroy: [['hCommandList', 'handle']],
@@ -619,6 +670,8 @@ export const FUNCTIONS = {
   zeCommandListReset: [['hCommandList', 'handle']],
   zeCommandListAppendWriteGlobalTimestamp: [['hCommandList', 'handle'], ['dstptr', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListHostSynchronize: [['hCommandList', 'handle'], ['timeout', 'u64']],
+  zeCommandListGetOrdinal: [['hCommandList', 'handle'], ['pOrdinal', 'pointer']],
+  zeCommandListIsImmediate: [['hCommandList', 'handle'], ['pIsImmediate', 'pointer']],
   zeCommandListAppendBarrier: [['hCommandList', 'handle'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListAppendMemoryCopy: [['hCommandList', 'handle'], ['dstptr', 'pointer'], ['srcptr', 'pointer'], ['size', 'u64'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListAppendMemoryFill: [['hCommandList', 'handle'], ['ptr', 'pointer'], ['pattern', 'pointer'], ['pattern_size', 'u64'], ['size', 'u64'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
@@ -629,6 +682,7 @@ export const FUNCTIONS = {
   zeEventCreate: [['hEventPool', 'handle'], ['desc', 'pointer'], ['phEvent', 'pointer']],
   zeEventDestroy: [['hEvent', 'handle']],
   zeEventHostSynchronize: [['hEvent', 'handle'], ['timeout', 'u64']],
+  zeEventQueryStatus: [['hEvent', 'handle']],
   zeEventHostReset: [['hEvent', 'handle']],
   zeFenceCreate: [['hCommandQueue', 'handle'], ['desc', 'pointer'], ['phFence', 'pointer']],
   zeFenceDestroy: [['hFence', 'handle']],
@@ -639,6 +693,7 @@ export const FUNCTIONS = {
   zeMemAllocHost: [['hContext', 'handle'], ['host_desc', 'pointer'], ['size', 'u64'], ['alignment', 'u64'], ['pptr', 'pointer']],
   zeMemFree: [['hContext', 'handle'], ['ptr', 'pointer']],
   zeMemGetAllocProperties: [['hContext', 'handle'], ['ptr', 'pointer'], ['pMemAllocProperties', 'pointer'], ['phDevice', 'pointer']],
+  zeMemGetAddressRange: [['hContext', 'handle'], ['ptr', 'pointer'], ['pBase', 'pointer'], ['pSize', 'pointer']],
   zeModuleCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phModule', 'pointer'], ['phBuildLog', 'pointer']],
   zeModuleDestroy: [['hModule', 'handle']],
   zeModuleDynamicLink: [['numModules', 'u32'], ['phModules', 'pointer'], ['phLinkLog', 'pointer']],
@@ -646,6 +701,7 @@ export const FUNCTIONS = {
   zeModuleBuildLogGetString: [['hModuleBuildLog', 'handle'], ['pSize', 'pointer'], ['pBuildLog', 'pointer']],
   zeModuleGetNativeBinary: [['hModule', 'handle'], ['pSize', 'pointer'], ['pModuleNativeBinary', 'pointer']],
   zeModuleGetGlobalPointer: [['hModule', 'handle'], ['pGlobalName', 'string'], ['pSize', 'pointer'], ['pptr', 'pointer']],
+  zeModuleGetKernelNames: [['hModule', 'handle'], ['pCount', 'pointer'], ['pNames', 'pointer']],
   zeModuleGetProperties: [['hModule', 'handle'], ['pModuleProperties', 'pointer']],
   zeKernelCreate: [['hModule', 'handle'], ['desc', 'pointer'], ['phKernel', 'pointer']],
   zeKernelDestroy: [['hKernel', 'handle']],
@@ -653,6 +709,7 @@ export const FUNCTIONS = {
   zeKernelSetArgumentValue: [['hKernel', 'handle'], ['argIndex', 'u32'], ['argSize', 'u64'], ['pArgValue', 'pointer']],
   zeKernelSetIndirectAccess: [['hKernel', 'handle'], ['flags', 'u32']],
   zeKernelGetProperties: [['hKernel', 'handle'], ['pKernelProperties', 'pointer']],
+  zeKernelGetName: [['hKernel', 'handle'], ['pSize', 'pointer'], ['pName', 'pointer']],
   zeCommandListAppendLaunchKernel: [['hCommandList', 'handle'], ['hKernel', 'handle'], ['pLaunchFuncArgs', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeContextMakeMemoryResident: [['hContext', 'handle'], ['hDevice', 'handle'], ['ptr', 'pointer'], ['size', 'u64']],
   zeKernelSetGlobalOffsetExp: [['hKernel', 'handle'], ['offsetX', 'u32'], ['offsetY', 'u32'], ['offsetZ', 'u32']],

@@ -1,2 +1,0 @@
-/** `offlane/level-zero`: what only this back end has. */
-export { configure, type LevelZeroOptions } from './options.js';

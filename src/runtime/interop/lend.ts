@@ -1,0 +1,74 @@
+/** Gives native code the handles behind Offlane's objects. That never changes who owns them. */
+import type { InteropPlugin } from '../../plugins/interop.js';
+import { invalid, show } from '../checks.js';
+import { Context } from '../context.js';
+import { Device } from '../device.js';
+import { stateOfDevice } from '../device-state.js';
+import { rootsOf } from '../discovery.js';
+import { DeviceArray } from '../memory/array.js';
+import { Platform } from '../platform.js';
+import { insidesOfProgram, loadedKernelOf, Program, ProgramKernel } from '../program/program.js';
+import { markerOf, QueueEvent } from '../queue/event.js';
+import { openSlice } from '../queue/operands.js';
+import { Queue, stateOfQueue } from '../queue/queue.js';
+import { checkBackend, siteOf } from './adopt.js';
+
+const OPERATION = 'getNative';
+
+export interface TaggedQueue<Kind extends string = string> {
+  kind: Kind;
+  handle: bigint;
+}
+
+function lendPlatform(plugin: InteropPlugin, platform: Platform): bigint {
+  const device = rootsOf(plugin.backend).find((root) => root.platform === platform);
+  const handle = device && plugin.platformHandle(stateOfDevice(device).native);
+  if (handle === undefined)
+    throw invalid(`${OPERATION}: the platform ${platform.name} has no ${plugin.backend} handle`);
+  return handle;
+}
+
+export function lendQueue(plugin: InteropPlugin, queue: Queue): TaggedQueue {
+  const { timeline } = stateOfQueue(queue, OPERATION);
+  const tagged = plugin.lendQueue(timeline.native);
+  timeline.share();
+  return tagged;
+}
+
+function lendEvent(plugin: InteropPlugin, event: QueueEvent): bigint {
+  const marker = markerOf(OPERATION, event);
+  if (!marker.event) marker.timeline.drainBacklog();
+  if (!marker.event) throw marker.timeline.lostWith ?? invalid(`${OPERATION}: the event could not be recorded`);
+  marker.timeline.flush();
+  return plugin.eventHandle(marker.event);
+}
+
+/** Native code knows nothing of the queue on which `alloc` and `write` move data, so that is waited for here. */
+function lendArray(array: DeviceArray): bigint {
+  const { block } = openSlice(OPERATION, 'the array', array);
+  block.finishAccesses();
+  const { lastUpload } = block.memory.transfers;
+  lastUpload?.timeline.waitSync(lastUpload.ticket);
+  return array.address;
+}
+
+export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] | TaggedQueue {
+  if (object instanceof Platform) return lendPlatform(plugin, object);
+  if (object instanceof Context) return plugin.contextHandle(siteOf(plugin, OPERATION, object).place);
+  checkBackend(plugin, OPERATION, deviceOf(object));
+  if (object instanceof Queue) return lendQueue(plugin, object);
+  if (object instanceof QueueEvent) return lendEvent(plugin, object);
+  if (object instanceof DeviceArray) return lendArray(object);
+  if (object instanceof Program) return plugin.moduleHandles(insidesOfProgram(OPERATION, object).module.native);
+  if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native);
+  return plugin.deviceHandle(stateOfDevice(object).native);
+}
+
+function deviceOf(object: unknown): Device {
+  if (object instanceof Device) return object;
+  if (object instanceof Queue || object instanceof DeviceArray || object instanceof Program) return object.device;
+  if (object instanceof ProgramKernel) return object.program.device;
+  if (object instanceof QueueEvent) return object.context.devices[0];
+  const kinds = "a platform, device, context, queue, event, array, program or program's kernel";
+  throw invalid(`${OPERATION}: ${show(object)} is not ${kinds}`);
+}
