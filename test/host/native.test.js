@@ -21,14 +21,15 @@ for (const name of ['faults', 'kernels', 'launches', 'lifetimes', 'images-atomic
   });
 }
 
-/** Returns once a kernel that never ends is known to be running. */
+/** Returns once a kernel that never ends has been round its loop often enough to have called back. */
 const START_ENDLESS = `
   const { i32, inout, kernel, selectDevice } = await import('${new URL('../../dist/index.js', import.meta.url)}');
   const device = selectDevice();
   const flags = device.alloc(i32, 2, { kind: 'shared' });
   const endless = kernel({ args: [inout(i32)] }, (k, flags) => {
-    k.atomic.store(flags, 0, 1);
-    while (k.atomic.load(flags, 1) === 0);
+    for (let round = 0; k.atomic.load(flags, 1) === 0; round++) {
+      if (round === 2 ** 22) k.atomic.store(flags, 0, 1);
+    }
   });
   const { view } = flags;
   device.queue.launch(endless, 1, [flags]);

@@ -9,18 +9,18 @@ import { prelude } from './prelude.js';
 import { Registers } from './registers.js';
 
 /**
- * `running` lies outside `memory`, and is cleared to stop the code. `isWanted` calls back into the thread's JavaScript, and
- * gives 0 once that is being terminated.
+ * `running` lies outside `memory`, and is cleared to stop the code. `echo` calls back into the thread's JavaScript, which
+ * gives back its argument unless it is being terminated. `polls` counts on from one call to the next.
  */
-const PARAMETERS = 'u8 *memory, u32 frame, u32 limit, volatile i32 *running, int (*isWanted)(void)';
-const ARGUMENTS = 'memory, frame, limit, running, isWanted';
+const PARAMETERS = 'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, u32 (*echo)(u32)';
+const ARGUMENTS = 'memory, frame, limit, running, polls, echo';
 
-/** A few milliseconds' worth in a tight loop. */
-const POLLS_BETWEEN_CALLS = 2 ** 20;
+/** A call takes about as long as a few hundred rounds of a tight loop. */
+const POLLS_BETWEEN_CALLS = 2 ** 16;
 
 export interface COptions {
   set: InstructionSet;
-  /** Whether loops call `isWanted` now and then. It costs them a register. */
+  /** Whether loops call `echo` now and then. It costs them a register. */
   callsBack: boolean;
 }
 
@@ -48,7 +48,7 @@ class FunctionEmitter {
   }
 
   emit(head: string): string {
-    this.lines.push(`${head}(${PARAMETERS}) {`, `u32 polls = ${POLLS_BETWEEN_CALLS};`);
+    this.lines.push(`${head}(${PARAMETERS}) {`);
     this.emitScope(undefined, this.func.body);
     this.lines.push(`return ${Status.done};`, '}');
     return this.lines.join('\n');
@@ -108,7 +108,7 @@ class FunctionEmitter {
         return ['__atomic_thread_fence(__ATOMIC_SEQ_CST);'];
       case 'poll': {
         const stop = `return ${Status.stopped};`;
-        const callBack = `if (RARELY(--polls == 0)) { polls = ${POLLS_BETWEEN_CALLS}; if (!isWanted()) ${stop} }`;
+        const callBack = `if (RARELY(++*polls % ${POLLS_BETWEEN_CALLS} == 0) && echo(*polls) != *polls) ${stop}`;
         return [`if (RARELY(!*running)) ${stop}`, ...(this.callsBack ? [callBack] : [])];
       }
       case 'sequence':

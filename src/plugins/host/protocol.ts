@@ -33,7 +33,7 @@ export const Control = {
   /** Counts the reports that threads have posted. */
   reports: 51,
 
-  /** One line for each thread: native code polls it as WebAssembly polls `Frame.running`. */
+  /** One line for each thread: native code polls it as WebAssembly polls `Frame.running`, and counts in the next word. */
   running: 64,
   wordsPerThread: 16,
 } as const;

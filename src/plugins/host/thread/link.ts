@@ -23,12 +23,13 @@ function nativeLinker({ memory, frame, control, index }: ThreadData): (address: 
   const koffi = loadKoffi();
   const base = koffi.address(new Uint8Array(memory.buffer, 0, 1));
   const running = koffi.address(control.subarray(Control.running + index * Control.wordsPerThread));
-  // Once this thread is being terminated, a call into its JavaScript fails and gives 0.
-  const isWanted = koffi.register(() => 1, koffi.pointer(koffi.proto('int', [])));
-  const signature = koffi.proto('int', ['uintptr', 'uint32', 'uint32', 'uintptr', 'uintptr']);
+  const polls = running + BigInt(Int32Array.BYTES_PER_ELEMENT);
+  // Once this thread is being terminated, a call into its JavaScript fails, and its result is that of an earlier call.
+  const echo = koffi.register((count: number) => count, koffi.pointer(koffi.proto('uint32', ['uint32'])));
+  const signature = koffi.proto('int', ['uintptr', 'uint32', 'uint32', 'uintptr', 'uintptr', 'uintptr']);
   return (address) => {
     const run = koffi.decode(address, signature) as (...args: (number | bigint)[]) => number;
-    return (limit) => run(base, frame, limit, running, isWanted);
+    return (limit) => run(base, frame, limit, running, polls, echo);
   };
 }
 
