@@ -60,6 +60,15 @@ const TOOLS = {
 const expected = corpus(asJavaScript);
 for (const { kernel, count, args } of Object.values(expected)) runAsJavaScript(kernel, count, args);
 
+/** Many kernels come out of a tool as the same image, which is then built once. Each still runs on its own arguments. */
+const built = new Map();
+
+function firstWithImageOf(kernel) {
+  const image = Buffer.from(kernel.toSpirv()).toString('base64');
+  if (!built.has(image)) built.set(image, kernel);
+  return built.get(image);
+}
+
 for (const [tool, [trace, loadCorpus]] of Object.entries(TOOLS)) {
   test(`kernels survive ${tool}`, async () => {
     const { corpus: transformed } = await loadCorpus();
@@ -70,7 +79,7 @@ for (const [tool, [trace, loadCorpus]] of Object.entries(TOOLS)) {
       trace,
     );
     for (const [name, { kernel, count, args }] of Object.entries(transformed(offlane))) {
-      await offlane.selectDevice('host').run(kernel, count, args);
+      await offlane.selectDevice('host').run(firstWithImageOf(kernel), count, args);
       assertSameArrays(args, expected[name].args, `, in ${name}`);
     }
   });
