@@ -7,6 +7,7 @@ import { Constant, type Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
 import { categoryOfType, isRealType, signOf } from './elements.js';
 import type { Flow, State } from './flow.js';
+import { isMixed, tagOf, withTag } from './mixed.js';
 import { divide } from './numbers/arithmetic.js';
 import { grownSign } from './numbers/bigints.js';
 import {
@@ -52,6 +53,7 @@ export type Shape =
   | { kind: 'integer' }
   | { kind: 'whole'; origin: Whole['origin'] }
   | { kind: 'quotient'; parts: Shape[] }
+  | { kind: 'mixed'; parts: [Shape] }
   | { kind: 'real'; type: FloatType; rounded: boolean }
   | { kind: 'bigint'; sign: Sign }
   | { kind: 'choice'; options: Thing[] }
@@ -190,7 +192,10 @@ export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, v
   const categories = new Set(values.map(categoryOf));
   const defined = values.filter((value) => !isUndefined(value));
   const mixesBigints = categories.has('bigint') && (categories.has('number') || categories.has('boolean'));
-  if (defined.every(isScalar) && !mixesBigints) return scalarShape(flow, values, categories);
+  if (defined.every(isScalar) && !mixesBigints) {
+    const shape = scalarShape(flow, values, categories);
+    return categories.size > 1 || values.some(isMixed) ? { kind: 'mixed', parts: [shape] } : shape;
+  }
   if (categories.size > 1) {
     const kinds = [...new Set(values.map(describe))].join(' or ');
     return conflict(`this may be ${kinds}, depending on the path taken. Give it the same type on every path`);
@@ -221,6 +226,8 @@ export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
       const { dividend, divisor } = value.kind === 'quotient' ? value : (divide(flow, number(), known(1)) as Quotient);
       return [...flatten(flow, dividend, shape.parts[0]), ...flatten(flow, divisor, shape.parts[1])];
     }
+    case 'mixed':
+      return [...flatten(flow, value, shape.parts[0]), tagOf(value)];
     case 'choice':
       return [value.kind === 'choice' ? value.selector : new Constant('i32', (value as Thing).id)];
     case 'reference':
@@ -249,6 +256,8 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
       const [dividend, divisor] = shape.parts.map((part) => rebuild(flow, part, next) as Integer | Whole);
       return { kind: 'quotient', dividend, divisor };
     }
+    case 'mixed':
+      return withTag(rebuild(flow, shape.parts[0], next), next('i32'));
     case 'choice':
       return { ...shape, selector: next('i32') };
     case 'reference':

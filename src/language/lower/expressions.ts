@@ -9,11 +9,12 @@ import type {
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
 import { globalValue } from '../context/globals.js';
+import { isMixed, orElse } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
 import { dispatch, getMember, itemsOf, keysOf, makeList, makeLiteral, readCell, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, isUndefined, known, type Primitive, UNDEFINED, type Val } from '../values.js';
+import { categoryOf, describe, known, type Primitive, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
 import { Binder, keyOf } from './patterns.js';
 
@@ -40,9 +41,9 @@ function placeOf(frame: Frame, node: AnyNode): Place {
 
 function logical(frame: Frame, operator: LogicalOperator, left: Val, right: () => Val): Val {
   const { flow } = frame;
-  if (operator === '??') return isUndefined(left) ? right() : left;
+  if (operator === '??') return orElse(flow, left, right);
   const isAnd = operator === '&&';
-  const kept = (): Val => (left.kind === 'boolean' ? known(!isAnd) : left);
+  const kept = (): Val => (left.kind === 'boolean' && !isMixed(left) ? known(!isAnd) : left);
   return flow.fork(toCondition(flow, left), isAnd ? right : kept, isAnd ? kept : right);
 }
 

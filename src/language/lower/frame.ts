@@ -1,5 +1,6 @@
 import type { Function as FunctionNode, Identifier, Node } from 'acorn';
 import type { Flow, Path } from '../flow.js';
+import { isMixed, withTag } from '../mixed.js';
 import { classOf, promote } from '../numbers/convert.js';
 import { readCell } from '../objects.js';
 import type { Binding, Scopes } from '../syntax/scopes.js';
@@ -101,6 +102,7 @@ export class Frame {
     if (value.kind === 'real' || isRealConstant) flow.assignments.note(assigned, 'real');
     if (value.kind !== 'integer') return value;
     flow.assignments.note(assigned, 'integer');
-    return assigned.real ? promote(flow, value) : value;
+    if (!assigned.real) return value;
+    return isMixed(value) ? withTag(promote(flow, value), value.tag) : promote(flow, value);
   }
 }

@@ -1,8 +1,9 @@
 /** Destructuring, and the places that can be assigned. */
 import type { AnyNode, ArrayPattern, AssignmentProperty, MemberExpression, ObjectPattern, Property } from 'acorn';
+import { orElse } from '../mixed.js';
 import { getMember, itemsOf, keysOf, makeList, makeLiteral, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, isUndefined, known, UNDEFINED, type Val } from '../values.js';
+import { categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
 
 export type Evaluate = (frame: Frame, node: AnyNode) => Val;
@@ -31,7 +32,10 @@ export class Binder {
         case 'Identifier':
           return frame[this.#mode](pattern, value);
         case 'AssignmentPattern':
-          return this.bind(pattern.left, isUndefined(value) ? this.#evaluate(frame, pattern.right) : value);
+          return this.bind(
+            pattern.left,
+            orElse(frame.flow, value, () => this.#evaluate(frame, pattern.right)),
+          );
         case 'ArrayPattern':
           return this.#bindArray(pattern, value);
         case 'ObjectPattern':

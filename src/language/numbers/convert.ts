@@ -2,6 +2,7 @@
 import { Constant, isResultOf, type Value } from '../../ir/ir.js';
 import { bitsOf, type FloatType } from '../../ir/types.js';
 import type { Flow } from '../flow.js';
+import { withoutTag } from '../mixed.js';
 import { refuse } from '../syntax/source.js';
 import {
   type Big,
@@ -42,7 +43,7 @@ export function hasNoFraction(flow: Flow, number: Num): boolean {
 /** JavaScript's ToNumber, for what is not a string or an object. */
 export function toNumber(flow: Flow, value: Val): Num {
   const category = categoryOf(value);
-  if (category === 'number') return value as Num;
+  if (category === 'number') return withoutTag(value as Num);
   if (value.kind === 'boolean') return integer(flow.op('select', value.value, i64(1), i64(0)));
   if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
@@ -205,7 +206,7 @@ export function toExact(flow: Flow, number: Num): { exact: Value; valid: Value }
 
 /** Takes a bigint. A constant wraps to 64 bits. */
 export function toBig(value: Val): Big {
-  if (value.kind !== 'known') return value as Big;
+  if (value.kind !== 'known') return withoutTag(value as Big);
   const constant = value.value as bigint;
   return big(i64(constant), constant < 0n ? 'signed' : constant < 2n ** 63n ? 'small' : 'unsigned');
 }

@@ -1,6 +1,7 @@
 /** JavaScript's operators, on any values. */
 import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
+import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
 import { refuse } from '../syntax/source.js';
 import {
   big,
@@ -8,6 +9,7 @@ import {
   categoryOf,
   describe,
   isThing,
+  isUndefined,
   known,
   type Num,
   type Primitive,
@@ -113,10 +115,22 @@ function compareMixed(flow: Flow, relation: Relation, left: Val, right: Val): Va
   return compare(flow, relation, a, b);
 }
 
+/** Equality where the type of a side depends on the path that was taken. */
+function equalByTags(flow: Flow, operator: string, left: Val, right: Val): Value {
+  const sameType = flow.op('eq', tagOf(left), tagOf(right));
+  if (isUndefined(left) || isUndefined(right)) return sameType;
+  const sameValue = toCondition(flow, comparison(flow, '==', withoutTag(left), withoutTag(right)));
+  const eitherLacks = flow.op('or', lacksValue(flow, left), lacksValue(flow, right));
+  return flow.op('select', eitherLacks, sameType, operator === '==' ? sameValue : flow.op('and', sameType, sameValue));
+}
+
 function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
   if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
   const relation = RELATIONS[operator];
   if (relation === 'equal' && isThing(left) && isThing(right)) return known(left === right);
+  if (relation === 'equal' && [left, right].some((side) => isMixed(side) || isUndefined(side))) {
+    return boolean(equalByTags(flow, operator, left, right));
+  }
   const categories = [categoryOf(left), categoryOf(right)];
   if (!categories.every((category) => ['number', 'bigint', 'boolean'].includes(category))) {
     refuse(`${describe(left)} cannot be compared with ${describe(right)}`);

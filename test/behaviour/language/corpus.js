@@ -430,6 +430,25 @@ function definitions(api) {
       count: 1,
       args: [Body.pack(bodies), { x: 0.5, y: 9 }, true],
     },
+    'variables whose type depends on the path': {
+      kernel: kernel({ args: [input(i32), output(i32)] }, (k, x, y) => {
+        const i = k.globalId.x;
+        let least;
+        let seen;
+        for (let j = 0; j < i; j++) {
+          least ??= x[j];
+          least = Math.min(least, x[j]);
+          seen = x[j] > 0;
+        }
+        const positive = x[i] >= 0 && x[i];
+        const orFour = (value = 4) => value;
+        const tests = [positive === false, positive === 0, +positive === 0, positive == 0, seen == false, seen ?? true];
+        let at = 7 * i;
+        for (const result of [orFour(least), ...tests]) y[at++] = +result;
+      }),
+      count: 4,
+      args: [Int32Array.of(5, 0, -3, 1), new Int32Array(28)],
+    },
     'the sum of many bytes': {
       kernel: kernel({ args: [input(u8), inout(i32), output(f32)] }, (k, bytes, counts, sums) => {
         let sum = 0;

@@ -1,0 +1,39 @@
+/**
+ * Where paths meet, a boolean among numbers is held as 0 or 1, and `undefined` as NaN. That is all that arithmetic needs.
+ * For the few operators that can tell, such a value also carries a tag, which the optimiser drops if nothing asks.
+ */
+import { Constant, type Value } from '../ir/ir.js';
+import type { Flow } from './flow.js';
+import { type Category, categoryOf, FALSE, isUndefined, TRUE, type Val } from './values.js';
+
+const TAGS: readonly Category[] = ['undefined', 'boolean', 'number', 'bigint'];
+
+export function isMixed(value: Val): value is Val & { tag: Value } {
+  return 'tag' in value;
+}
+
+/** An i32 that stands for the type that the value has at run time. */
+export function tagOf(value: Val): Value {
+  return isMixed(value) ? value.tag : new Constant('i32', TAGS.indexOf(categoryOf(value)));
+}
+
+export function withTag<T extends Val>(value: T, tag: Value): T {
+  return { ...value, tag };
+}
+
+/** The value as it is held. */
+export function withoutTag<T extends Val>(value: T): T {
+  if (!isMixed(value)) return value;
+  const { tag: _, ...held } = value;
+  return held as unknown as T;
+}
+
+export function lacksValue(flow: Flow, value: Val): Value {
+  if (isMixed(value)) return flow.op('eq', value.tag, TAGS.indexOf('undefined'));
+  return isUndefined(value) ? TRUE : FALSE;
+}
+
+/** `value ?? fallback()`. */
+export function orElse(flow: Flow, value: Val, fallback: () => Val): Val {
+  return flow.fork(lacksValue(flow, value), fallback, () => value);
+}
