@@ -15,7 +15,8 @@ import { type Definition, runBody } from './definition.js';
 import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
 import { makeLiteral } from './objects.js';
-import { isSynchronising, surviveFaults } from './survive/survive.js';
+import { synchronises } from './survive/regions.js';
+import { keepBarriersWhole } from './survive/survive.js';
 import { integer, type Val } from './values.js';
 
 /** No array is longer, so an index times the size of an element cannot wrap. */
@@ -147,8 +148,8 @@ function settleParameters({ func, roles }: Flow): ParameterRole[] {
 /** Optimises a lowered kernel in place, makes it an entry point, and describes it. */
 export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signature {
   const { func } = flow;
-  const padded = !func.blocks.some(({ instructions }) => instructions.some(isSynchronising));
-  if (!padded) surviveFaults(func);
+  const padded = !func.blocks.some(synchronises);
+  if (!padded) keepBarriersWhole(func);
   addPrologue(flow, padded);
   // Loops keep their shape: each device's own compiler does better with what it knows of the launch.
   reduce(func);

@@ -88,6 +88,24 @@ eachDevice('what k gives a kernel', (device) => {
     });
   }
 
+  test('the least and greatest of a group are those of Math.min and Math.max', async () => {
+    const extremes = kernel({ args: [input(f32), output(f32), output(f32)] }, (k, x, least, most) => {
+      least[k.globalId.x] = k.group.inclusiveScan(x[k.globalId.x], 'min');
+      most[k.globalId.x] = k.group.reduce(x[k.globalId.x], 'max');
+    });
+    const x = Float32Array.of(0, -0, 0, -1, -0, 0, -0, -Infinity, -0, -2, -3, -0, Infinity, 1, NaN, -1);
+    const [least, most] = [new Float32Array(16), new Float32Array(16)];
+    await device.run(extremes, { global: 16, local: 4 }, [x, least, most]);
+    assert.deepEqual(
+      [...least],
+      [...x].map((_, i) => Math.min(...x.subarray(i & ~3, i + 1))),
+    );
+    assert.deepEqual(
+      [...most],
+      [...x].map((_, i) => Math.max(...x.subarray(i & ~3, (i | 3) + 1))),
+    );
+  });
+
   for (const type of [i32, u32, i64, u64, f32, f64]) {
     test(`atomics on ${type.name}`, async () => {
       const contend = kernel(

@@ -1,8 +1,9 @@
-/** `k.group` and `k.subgroup`. Every work-item of the scope must reach the same call. */
+/** `k.group` and `k.subgroup`. Every work-item of the scope that has not returned must reach the same call. */
 import type { Builder } from '../../ir/builder.js';
+import { identityOf } from '../../ir/evaluate.js';
 import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
-import { bytesOf } from '../../ir/types.js';
+import { bitsOf, bytesOf } from '../../ir/types.js';
 import type { Flow } from '../flow.js';
 import { grownSign } from '../numbers/bigints.js';
 import {
@@ -17,6 +18,7 @@ import {
   toReal,
 } from '../numbers/convert.js';
 import { commonShape, flatten, rebuild } from '../shapes.js';
+import type { Scope } from '../survive/regions.js';
 import { refuse } from '../syntax/source.js';
 import {
   big,
@@ -32,7 +34,6 @@ import {
 } from '../values.js';
 import { builtin, builtins, type Members, namespace } from './statics.js';
 
-type Scope = 'group' | 'subgroup';
 type Collective = NonNullable<Attributes['collective']>;
 
 /** No device has larger groups. */
@@ -65,6 +66,11 @@ function anyOf(flow: Flow, scope: Scope, kind: Collective, condition: Value): Va
   return flow.op('ne', collective(flow, scope, kind, 'umax', flag), 0);
 }
 
+/** Turns the bits of a float into a signed integer that sorts as it does, and back. */
+function flipNegative(flow: Flow, bits: Value): Value {
+  return flow.op('xor', bits, flow.op('lshr', flow.op('ashr', bits, bitsOf(bits.type) - 1), 1));
+}
+
 function combine(flow: Flow, scope: Scope, kind: Collective, value: Val, operation: Val | undefined): Val {
   const name = operation === undefined ? 'sum' : operation.kind === 'known' && operation.value;
   if (name !== 'sum' && name !== 'min' && name !== 'max') refuse("the operation must be 'sum', 'min' or 'max'");
@@ -79,9 +85,13 @@ function combine(flow: Flow, scope: Scope, kind: Collective, value: Val, operati
   }
   const operand = toReal(flow, number);
   if (name === 'sum') return real(collective(flow, scope, kind, 'fadd', operand));
-  // A device's least and greatest drop a NaN, where JavaScript's pass it on.
-  const extreme = collective(flow, scope, kind, `f${name}`, operand);
-  return real(flow.op('select', anyOf(flow, scope, kind, isNotANumber(flow, operand)), NaN, extreme));
+  // A device's least and greatest drop a NaN and take -0 for 0, so integers in the same order are compared instead.
+  const bits = flow.convert('bitcast', operand, operand.type === 'f64' ? 'i64' : 'i32');
+  const winningNaN = identityOf(name === 'min' ? 'smax' : 'smin', bits.type);
+  const key = flow.op('select', isNotANumber(flow, operand), winningNaN, flipNegative(flow, bits));
+  return real(
+    flow.convert('bitcast', flipNegative(flow, collective(flow, scope, kind, `s${name}`, key)), operand.type),
+  );
 }
 
 /** Sends each IR value of a number, bigint or boolean through `send`. */

@@ -1,6 +1,36 @@
 /** Questions about a kernel's control flow as it is when no check fails. */
+import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { Block, Func, type Instruction, type Value } from '../../ir/ir.js';
+
+export type Scope = 'group' | 'subgroup';
+
+const PER_WORK_ITEM = new Set(['globalId', 'localId', 'subgroupId', 'subgroupLocalId']);
+
+export function isSynchronising({ op }: Instruction): boolean {
+  return op === 'barrier' || op === 'collective' || op === 'shuffle';
+}
+
+export function synchronises(block: Block): boolean {
+  return block.instructions.some(isSynchronising);
+}
+
+/** The widest scope that meets in these blocks. */
+export function scopeOf(blocks: Iterable<Block>): Scope | undefined {
+  const met = instructionsOf(blocks).filter(isSynchronising);
+  if (met.length === 0) return undefined;
+  return met.some(({ attributes }) => attributes.scope === 'group') ? 'group' : 'subgroup';
+}
+
+export function differsByWorkItem({ op, attributes }: Instruction): boolean {
+  if (op === 'builtin') return PER_WORK_ITEM.has(attributes.name!);
+  return op === 'alloca' || op === 'atomic' || op === 'compareExchange' || op === 'collective';
+}
+
+function isSharedWithin(scope: Scope, { op, attributes }: Instruction): boolean {
+  if (op === 'builtin') return scope === 'subgroup' && attributes.name === 'subgroupId';
+  return op === 'collective' && attributes.collective === 'reduce' && [scope, 'group'].includes(attributes.scope!);
+}
 
 export function isFaultBlock(block: Block): boolean {
   return block.instructions.at(-1)?.op === 'fault';
@@ -23,10 +53,17 @@ export class Regions {
   readonly graph: FlowGraph;
   /** For each branch that is not a check: the blocks between it and the first that all its paths come to. */
   readonly between = new Map<Block, Set<Block>>();
+  /** How far each block is from a barrier or a collective, and from a return, where it leads to one. */
+  readonly toBarrier: Map<Block, number>;
+  readonly toReturn: Map<Block, number>;
   readonly #joins = new Map<Block, Block | undefined>();
 
   constructor(func: Func) {
     this.graph = new FlowGraph(func);
+    const distancesTo = (isGoal: (block: Block) => boolean) =>
+      distancesFrom(this.graph.order.filter(isGoal), (block) => this.predecessorsOf(block));
+    this.toBarrier = distancesTo(synchronises);
+    this.toReturn = distancesTo(({ terminator }) => terminator.kind === 'return');
     const postDominatorOf = this.#postDominators();
     for (const branch of this.graph.order.filter((block) => successorsOf(block).length === 2)) {
       const join = postDominatorOf(branch);
@@ -40,14 +77,24 @@ export class Regions {
     return this.graph.incoming(block).map(({ source }) => source);
   }
 
+  /** The values and branches that may differ within a group or a subgroup. */
+  divergent(scope: Scope): Set<Value | Block> {
+    return this.dependents(differsByWorkItem, [], (instruction) => isSharedWithin(scope, instruction));
+  }
+
   /** The values that depend on a seed: by their operands, or by the way that a branch went, if it is or depends on one. */
-  dependents(isSeed: (instruction: Instruction) => boolean, seedBranches: Iterable<Block> = []): Set<Value | Block> {
+  dependents(
+    isSeed: (instruction: Instruction) => boolean,
+    seedBranches: Iterable<Block>,
+    isImmune?: (instruction: Instruction) => boolean,
+  ): Set<Value | Block> {
     const found = new Set<Value | Block>(seedBranches);
     const has = (value: Value): boolean => found.has(value);
     for (let size = -1; size !== found.size; ) {
       size = found.size;
       for (const block of this.graph.order) {
         for (const instruction of block.instructions) {
+          if (isImmune?.(instruction)) continue;
           if (isSeed(instruction) || instruction.operands.some(has)) found.add(instruction);
         }
         for (const { target, args } of block.terminator.edges) {

@@ -1,41 +1,39 @@
 /**
  * In SPIR-V, a work-item that returns early strands the barriers ahead of it. So in a kernel that has any, one that
- * fails a check goes on, dead: it touches no memory, takes the shortest way out of loops with no barrier, and follows
- * the living wherever its own values can no longer be trusted to.
+ * returns early or fails a check goes on, dead: it touches no memory, takes the shortest way out of loops with no
+ * barrier, and follows the living wherever its own values can no longer be trusted to.
  *
- * All of this hangs on one private flag, which only a fault clears. A back end that can end a work-item at the fault
+ * All of this hangs on one private flag. Where only faults clear it, a back end that can end a work-item at the fault
  * is left with a flag that is always set, and constant propagation removes the rest.
  */
 import { FaultRecord } from '../../core/signature.js';
 import { Builder } from '../../ir/builder.js';
-import { expandInstructions } from '../../ir/edit.js';
+import { expandInstructions, instructionsOf } from '../../ir/edit.js';
+import { identityOf } from '../../ir/evaluate.js';
 import { type Block, Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { LoopForest } from '../../ir/loops.js';
-import { distancesFrom, isFaultBlock, Regions, successorsOf } from './regions.js';
+import { divertEarlyReturns } from './early-returns.js';
+import {
+  differsByWorkItem,
+  distancesFrom,
+  isFaultBlock,
+  Regions,
+  type Scope,
+  scopeOf,
+  successorsOf,
+  synchronises,
+} from './regions.js';
 
 const ACCESSES = new Set(['load', 'store', 'atomic', 'compareExchange']);
-const PER_WORK_ITEM = new Set(['globalId', 'localId', 'subgroupId', 'subgroupLocalId']);
-
-export function isSynchronising({ op }: Instruction): boolean {
-  return op === 'barrier' || op === 'collective' || op === 'shuffle';
-}
-
-function synchronises(block: Block): boolean {
-  return block.instructions.some(isSynchronising);
-}
 
 function readsMemory({ op }: Instruction): boolean {
   return ACCESSES.has(op) || op === 'shuffle';
 }
 
-function differsByWorkItem({ op, attributes }: Instruction): boolean {
-  return op === 'builtin' ? PER_WORK_ITEM.has(attributes.name!) : op === 'alloca' || op === 'atomic';
-}
-
 /** What a dead work-item does at a branch: it goes the way `toward`, unless the living in `scope` go the other. */
 interface Steering {
   toward: boolean;
-  scope?: 'group' | 'subgroup';
+  scope?: Scope;
 }
 
 function nearerSide(branch: Block, distances: ReadonlyMap<Block, number>): boolean {
@@ -44,13 +42,13 @@ function nearerSide(branch: Block, distances: ReadonlyMap<Block, number>): boole
 }
 
 /** Out of each loop that has no barrier, by an exit that leads to one if it can. */
-function steerOutOfLoops(regions: Regions, leadsToBarrier: ReadonlyMap<Block, number>): Map<Block, Steering> {
+function steerOutOfLoops(regions: Regions): Map<Block, Steering> {
   const steering = new Map<Block, Steering>();
   // Outer loops come last, and overrule those within them.
   for (const { blocks } of new LoopForest(regions.graph).loops) {
     if ([...blocks].some(synchronises)) continue;
     const exits = [...blocks].flatMap(successorsOf).filter((block) => !blocks.has(block));
-    const preferred = exits.filter((block) => leadsToBarrier.has(block));
+    const preferred = exits.filter((block) => regions.toBarrier.has(block));
     const distances = distancesFrom(preferred.length > 0 ? preferred : exits, (block) => {
       return regions.predecessorsOf(block).filter((predecessor) => blocks.has(predecessor));
     });
@@ -72,16 +70,19 @@ function mayBeBypassed(regions: Regions, branch: Block, divergent: ReadonlySet<V
   });
 }
 
-/** A branch that decides whether a barrier is met goes to a vote, if a fault could have changed its condition. */
-function addVotes(regions: Regions, steering: Map<Block, Steering>, toReturn: ReadonlyMap<Block, number>): void {
-  const untrusted = regions.dependents(readsMemory, steering.keys());
-  const divergent = regions.dependents(differsByWorkItem);
+/** A branch that decides whether a barrier is met goes to a vote, if the dead may see another condition. */
+function addVotes(
+  regions: Regions,
+  steering: Map<Block, Steering>,
+  isSuspect: (instruction: Instruction) => boolean,
+): void {
+  const untrusted = regions.dependents(isSuspect, steering.keys());
+  const divergent = regions.divergent('group');
   for (const [branch, between] of regions.between) {
-    const met = [...between].flatMap(({ instructions }) => instructions.filter(isSynchronising));
-    if (met.length === 0 || steering.has(branch) || !untrusted.has(branch)) continue;
+    const scope = scopeOf(between);
+    if (!scope || steering.has(branch) || !untrusted.has(branch)) continue;
     if (mayBeBypassed(regions, branch, divergent)) continue;
-    const scope = met.some(({ attributes }) => attributes.scope === 'group') ? 'group' : 'subgroup';
-    steering.set(branch, { toward: nearerSide(branch, toReturn), scope });
+    steering.set(branch, { toward: nearerSide(branch, regions.toReturn), scope });
   }
 }
 
@@ -95,6 +96,12 @@ function valueIf(builder: Builder, condition: Value, work: () => Value, otherwis
   return after.addParameter(otherwise.type);
 }
 
+function anyOf(builder: Builder, scope: Scope, condition: Value): Value {
+  const operand = builder.op('select', condition, new Constant('i32', 1), 0);
+  const attributes = { scope, collective: 'reduce', combine: 'umax' } as const;
+  return builder.op('ne', builder.emit('collective', 'i32', [operand], attributes), 0);
+}
+
 class AliveFlag {
   readonly #func: Func;
   readonly #place: Value;
@@ -104,6 +111,24 @@ class AliveFlag {
     this.#func = func;
     this.#place = builder.alloca(4, 4);
     builder.store(this.#place, new Constant('i32', 1));
+  }
+
+  clearAfter(block: Block): void {
+    new Builder(this.#func, block).store(this.#place, new Constant('i32', 0));
+  }
+
+  callRoll(branch: Block, scope: Scope): void {
+    this.#recondition(branch, (builder) => anyOf(builder, scope, this.#read(builder)));
+  }
+
+  /** The dead add nothing to these reductions and scans. */
+  leaveOutOf(collectives: ReadonlySet<Instruction>): void {
+    expandInstructions(this.#func, (instruction, builder) => {
+      if (!collectives.has(instruction)) return undefined;
+      const { type, operands, attributes } = instruction;
+      operands[0] = builder.op('select', this.#read(builder), operands[0], identityOf(attributes.combine!, type));
+      return undefined;
+    });
   }
 
   /** A dead work-item passes every check, so only its first fault is reported. */
@@ -123,21 +148,13 @@ class AliveFlag {
   steer(branch: Block, { toward, scope }: Steering): void {
     this.#recondition(branch, (builder, condition) => {
       const alive = this.#read(builder);
-      const anyOf = (flag: Value): Value => {
-        const operand = builder.op('select', flag, new Constant('i32', 1), 0);
-        return builder.op(
-          'ne',
-          builder.emit('collective', 'i32', [operand], { scope, collective: 'reduce', combine: 'umax' }),
-          0,
-        );
-      };
       const preferred = new Constant('bool', toward);
       if (!scope) return builder.op('select', alive, condition, preferred);
       const vote = (): Value => {
-        const dissents = anyOf(builder.op('and', alive, builder.op('xor', condition, preferred)));
+        const dissents = anyOf(builder, scope, builder.op('and', alive, builder.op('xor', condition, preferred)));
         return builder.op('select', alive, condition, builder.op('xor', dissents, preferred));
       };
-      return valueIf(builder, anyOf(builder.op('not', alive)), vote, condition);
+      return valueIf(builder, anyOf(builder, scope, builder.op('not', alive)), vote, condition);
     });
   }
 
@@ -165,22 +182,24 @@ class AliveFlag {
 }
 
 /** Takes a function as the language builds it, in which a check branches to the next block or to a fault. */
-export function surviveFaults(func: Func): void {
+export function keepBarriersWhole(func: Func): void {
+  const { deaths, rollCalls } = divertEarlyReturns(func);
   const regions = new Regions(func);
-  const { order } = regions.graph;
-  const backwards = (block: Block): Block[] => regions.predecessorsOf(block);
-  const leadsToBarrier = distancesFrom(order.filter(synchronises), backwards);
-  const toReturn = distancesFrom(
-    order.filter(({ terminator }) => terminator.kind === 'return'),
-    backwards,
-  );
+  const { graph, toBarrier, toReturn } = regions;
+  func.blocks = [...graph.order];
   // Where only a fault ends a loop, it still must.
-  const checks = order.filter((block) => block.successors.some(isFaultBlock) && toReturn.has(block));
-  if (!checks.some((check) => leadsToBarrier.has(check.successors[0]))) return;
-  const steering = steerOutOfLoops(regions, leadsToBarrier);
-  addVotes(regions, steering, toReturn);
+  const checks = graph.order.filter((block) => block.successors.some(isFaultBlock) && toReturn.has(block));
+  const returnsEarly = deaths.length > 0;
+  if (!returnsEarly && !checks.some((check) => toBarrier.has(check.successors[0]))) return;
+  const steering = steerOutOfLoops(regions);
+  // The code after an early return may count on the ids of those who took it being absent.
+  addVotes(regions, steering, (each) => readsMemory(each) || (returnsEarly && differsByWorkItem(each)));
   const flag = new AliveFlag(func);
+  for (const death of deaths) flag.clearAfter(death);
   for (const check of checks) flag.survive(check);
-  for (const [branch, each] of steering) flag.steer(branch, each);
+  const collectives = returnsEarly ? instructionsOf(graph.order).filter(({ op }) => op === 'collective') : [];
+  for (const [branch, scope] of rollCalls) flag.callRoll(branch, scope);
+  for (const [branch, each] of steering) if (!rollCalls.has(branch)) flag.steer(branch, each);
+  flag.leaveOutOf(new Set(collectives));
   flag.guardAccesses();
 }
