@@ -1,5 +1,6 @@
 export { type ErrorCode, OffloadError } from './core/error.js';
 export { fromF16Bits, toF16Bits } from './core/half.js';
+export type { ChannelOrder, ChannelType, PictureFormat } from './core/pictures.js';
 export type { ArrayType, ElementType, ScalarType, StructType, ValueOf } from './core/types.js';
 export {
   bool,
@@ -37,6 +38,8 @@ export type { Graph, GraphNode, GraphRecorder } from './runtime/graph/graph.js';
 export { type AnyKernel, type LaunchArguments, type LocalMemory, localMemory } from './runtime/launch/arguments.js';
 export type { Range } from './runtime/launch/range.js';
 export type { DeviceArray } from './runtime/memory/array.js';
+export type { Picture, PictureOptions, PictureRegion } from './runtime/picture/picture.js';
+export { type Sampler, type SamplerOptions, sampler } from './runtime/picture/sampler.js';
 export type { Platform } from './runtime/platform.js';
 export { startTrace, type Trace } from './runtime/profiler/profiler.js';
 export type { ProgramOptions } from './runtime/program/open.js';

@@ -10,8 +10,10 @@ export interface KernelParameter {
   scalar?: 'int' | 'float';
   /** Set on a pointer of native code that may as well be a 64-bit value. */
   orValue?: boolean;
-  /** Set on a value that is a driver's handle of a picture or a sampler. */
+  /** Set on a value that is the handle of a picture or a sampler. */
   handle?: 'image' | 'sampler';
+  /** Those of a picture, where known; 0 for a kind that the runtime cannot make. */
+  dimensions?: number;
   name?: string;
 }
 

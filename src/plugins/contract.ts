@@ -9,6 +9,7 @@
  * No method waits without a bound, and each throws only `OffloadError`.
  */
 import type { KernelParameter } from '../core/parameters.js';
+import type { PictureFormat, SamplerSettings } from '../core/pictures.js';
 import type { Image } from '../image/image.js';
 
 export type Backend = 'level_zero' | 'cuda' | 'host';
@@ -59,6 +60,8 @@ export interface DeviceInfo {
   f16: boolean;
   f64: boolean;
   atomics64: boolean;
+  /** Where the driver has pictures of its own: the longest side of one of 1, 2 and 3 dimensions, or 0 for none. */
+  maxPictureSides?: Triple;
   uuid?: string;
   pciId?: number;
   architecture?: string;
@@ -131,7 +134,29 @@ export interface ModuleSource {
   buildOptions: string;
 }
 
+export interface PictureShape {
+  readonly format: PictureFormat;
+  readonly dimensions: number;
+  /** An axis that the picture lacks has size 1. */
+  readonly size: Triple;
+}
+
+export interface DriverPicture {
+  /** What a kernel takes as its argument. */
+  readonly handle: number;
+  destroy(): void;
+}
+
+export interface DriverPictures {
+  /** Its texels may hold anything. */
+  create(device: DriverDevice, shape: PictureShape): DriverPicture;
+  /** What a kernel takes as its argument. It lasts as long as the context. */
+  sampler(device: DriverDevice, settings: SamplerSettings): number;
+}
+
 export interface DriverContext {
+  /** Where this is absent, the runtime lays pictures out in device memory, as the SPIR-V translator expects them. */
+  readonly pictures?: DriverPictures;
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation;
   createQueue(device: DriverDevice, options: QueueOptions): DriverQueue;
   build(device: DriverDevice, source: ModuleSource): DriverModule;
@@ -207,9 +232,24 @@ export interface LaunchCommand {
   readonly launch: Readonly<Launch>;
 }
 
+export interface TexelPlace {
+  readonly picture: DriverPicture;
+  readonly origin: Triple;
+}
+
+/** Copies a box of texels. One side may be an address, where they lie packed. */
+export interface TexelCopy {
+  readonly kind: 'copyTexels';
+  readonly to: TexelPlace | bigint;
+  readonly from: TexelPlace | bigint;
+  readonly size: Triple;
+  readonly bytes: number;
+}
+
 /** A call to a `DriverQueue`, as data. */
 export type Command =
   | LaunchCommand
+  | TexelCopy
   | { readonly kind: 'copy'; readonly to: bigint; readonly from: bigint; readonly bytes: number }
   | { readonly kind: 'fill'; readonly to: bigint; readonly pattern: Uint8Array; readonly bytes: number };
 
@@ -235,6 +275,8 @@ export interface DriverQueue {
   copy(to: bigint, from: bigint, bytes: number): void;
   /** The pattern has any length that divides `bytes`, and may be changed once this returns. */
   fill(to: bigint, pattern: Uint8Array, bytes: number): void;
+  /** Present where the context has `pictures`. */
+  copyTexels?(copy: TexelCopy): void;
   /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
   replay?(graph: DriverGraph, id: number): void;
   /** Hints about shared memory. */

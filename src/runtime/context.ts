@@ -1,3 +1,4 @@
+import type { ChannelType } from '../core/pictures.js';
 import type { ElementType } from '../core/types.js';
 import type { MemoryKind } from '../plugins/contract.js';
 import { checkChoice, checkOptional, checkOptions, disposed, invalid } from './checks.js';
@@ -8,6 +9,7 @@ import { type Graph, type GraphRecorder, recordGraph } from './graph/graph.js';
 import type { AnyKernel } from './launch/arguments.js';
 import { Handle, Resource } from './lifetime.js';
 import { type ArrayData, allocateArray, type DeviceArray } from './memory/array.js';
+import { createPicture, type Picture, type PictureOptions } from './picture/picture.js';
 import { buildAsync, signaturesOf } from './program/module.js';
 import { openProgram, type ProgramBytes, type ProgramOptions } from './program/open.js';
 import { Program } from './program/program.js';
@@ -85,6 +87,12 @@ export class Context {
     const { kind = 'device' } = options;
     checkChoice('alloc: kind', kind, ['device', 'shared', 'host']);
     return allocateArray({ context: this, device }, this.#state.memoryOf(deviceState), kind, type, lengthOrData);
+  }
+
+  /** As `device.createPicture`, in this context. */
+  createPicture<T extends ChannelType>(options: PictureOptions<T> & OnDevice): Picture<T> {
+    const [device, deviceState] = this.#target('createPicture', options, ['format', 'size', 'data']);
+    return createPicture({ context: this, device }, this.#state.memoryOf(deviceState), options);
   }
 
   /** As `device.createQueue`, in this context. */

@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
+import type { ChannelType } from '../core/pictures.js';
 import type { ElementType } from '../core/types.js';
 import type { Backend, DeviceInfo } from '../plugins/contract.js';
 import { aborted, checkOptions, invalid, show, signalOf, type WaitOptions } from './checks.js';
@@ -16,6 +17,7 @@ import type { Graph, GraphRecorder } from './graph/graph.js';
 import type { AnyKernel, LaunchArguments } from './launch/arguments.js';
 import type { Range } from './launch/range.js';
 import type { ArrayData, DeviceArray } from './memory/array.js';
+import type { Picture, PictureOptions } from './picture/picture.js';
 import type { Platform } from './platform.js';
 import { openProgram, type ProgramBytes, type ProgramOptions } from './program/open.js';
 import type { Program } from './program/program.js';
@@ -91,6 +93,12 @@ export class Device {
   ): DeviceArray<T> {
     const [context, rest] = this.#split('alloc', options, ['kind']);
     return context.alloc(type, lengthOrData, rest);
+  }
+
+  /** A picture of zeros, or a copy of the data. It is ready for all later work, on any queue. */
+  createPicture<T extends ChannelType>(options: PictureOptions<T> & InContext): Picture<T> {
+    const [context, rest] = this.#split('createPicture', options, ['format', 'size', 'data']);
+    return context.createPicture(rest);
   }
 
   createQueue(options: QueueOptions & InContext = {}): Queue {

@@ -4,7 +4,7 @@ import type { Declarations } from './declarations.js';
 import { ExecutionMode, FunctionParameterAttribute, Op, StorageClass } from './generated/enums.js';
 import { checkLimit } from './limits.js';
 import { invalidInstruction, readString, type SpirvInstruction } from './read.js';
-import { type SpirvType, typeName } from './types.js';
+import { pictureDimensions, type SpirvType, typeName } from './types.js';
 
 export interface SpirvEntryPoint {
   name: string;
@@ -53,7 +53,10 @@ function describeParameter(declarations: Declarations, parameter: SpirvInstructi
   if (type.kind === 'bool') return { kind: 'value', ...common, scalar: 'int' };
   if (copied) return { kind: 'value', ...common };
   if (type.kind === 'pointer') return { kind: POINTER_KINDS[type.storage] ?? refuse(), ...common };
-  if (type.kind === 'handle') return { kind: 'value', ...common, handle: HANDLES[type.opcode] ?? refuse() };
+  if (type.kind === 'handle') {
+    const handle = HANDLES[type.opcode] ?? refuse();
+    return { kind: 'value', ...common, handle, ...(handle === 'image' && { dimensions: pictureDimensions(type) }) };
+  }
   return { kind: type.kind === 'foreign' ? 'pointer' : 'value', ...common };
 }
 

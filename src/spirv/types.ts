@@ -1,6 +1,6 @@
 /** SPIR-V's types, laid out in memory as OpenCL C lays them out. */
 import { alignUp } from '../core/numbers.js';
-import { StorageClass } from './generated/enums.js';
+import { Dim, Op, StorageClass } from './generated/enums.js';
 import { checkLimit } from './limits.js';
 import { nameOf, opcodeName } from './names.js';
 
@@ -102,7 +102,16 @@ export function functionType(result: SpirvType, parameters: SpirvType[]): Functi
 }
 
 export function handleType(opcode: number, operands: readonly number[]): SpirvType {
-  return { kind: 'handle', opcode, operands, ...scalarLayout(8) };
+  // A sampled image is an image and a sampler.
+  const scalars = opcode === Op.TypeSampledImage ? 2 : 1;
+  return { kind: 'handle', opcode, operands, ...scalarLayout(8), size: 8 * scalars, scalars };
+}
+
+/** Of a plain image type, sampled or not: 1, 2 or 3. It is 0 for any other. */
+export function pictureDimensions(type: SpirvType): number {
+  if (type.kind !== 'handle') return 0;
+  const [, dim, depth, arrayed, multisampled] = type.operands;
+  return dim <= Dim['3D'] && depth !== 1 && !arrayed && !multisampled ? dim + 1 : 0;
 }
 
 export function foreignType(name: string): SpirvType {

@@ -76,14 +76,17 @@ async function buildCorpus({ assert }, captured) {
   const programs = readdirSync(captured).map((name) => deserialize(readFileSync(`${captured}/${name}`)));
   // The test driver skips these, so they were not captured.
   const built = 'test/behaviour/images/built';
-  for (const name of readdirSync(built).filter((name) => /^(aggregates|lanes|spaces)\.(?!imports)/.test(name))) {
+  for (const name of readdirSync(built).filter((name) =>
+    /^(aggregates|lanes|pictures|spaces)\.(?!imports)/.test(name),
+  )) {
     const images = openImage(readFileSync(`${built}/${name}`), () => false);
     programs.push({ images, specConstants: new Map(), buildOptions: '' });
   }
   const [driver] = await discoverDrivers();
   const [device] = driver.devices;
   const context = driver.createContext([device]);
-  const fits = ({ bytes }) => device.info.f64 || !reflect(bytes).needs.f64;
+  const has = { f64: device.info.f64, images: !device.info.maxPictureSides.includes(0) };
+  const fits = ({ bytes }) => Object.keys(has).every((need) => has[need] || !reflect(bytes).needs[need]);
   const fitting = programs.filter(({ images }) => images.every(fits));
   let kernels = 0;
   for (const program of fitting) {
@@ -92,7 +95,7 @@ async function buildCorpus({ assert }, captured) {
     kernels += module.kernelNames.length;
     module.destroy();
   }
-  return { kernels, programs: fitting.length, needF64: programs.length - fitting.length };
+  return { kernels, programs: fitting.length, needMore: programs.length - fitting.length };
 }
 
 test('every kernel of the suite builds for Xe', { skip: executing.skip, concurrency: 2 }, async (context) => {

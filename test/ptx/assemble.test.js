@@ -42,6 +42,10 @@ test("the behaviour suite's images", needs('ptxas'), () => {
   }
 });
 
+test('kernels that read, write and sample pictures', needs('ptxas'), () => {
+  assembleVariants(readFileSync(new URL('../behaviour/images/built/pictures.clang-O2.spv', import.meta.url)));
+});
+
 test('TypeScript kernels with checks, collectives, atomics, maths and print', needs('ptxas'), () => {
   const kernels = [
     kernel({ args: [output(f16), input(u8), input(f32)], math: 'fast' }, (k, out, keys, table) => {

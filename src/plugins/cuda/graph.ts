@@ -73,7 +73,7 @@ export class CudaGraph implements DriverGraph {
       for (const [index, command] of commands.entries()) {
         if (command.kind === 'launch') queue.launch(command.kernel, command.launch);
         else if (command.kind === 'copy') queue.copy(command.to, command.from, command.bytes);
-        else queue.fill(command.to, command.pattern, command.bytes);
+        else if (command.kind === 'fill') queue.fill(command.to, command.pattern, command.bytes);
         if (single[index]) this.nodes.set(index, this.lastNode(queue));
       }
     } catch (error) {

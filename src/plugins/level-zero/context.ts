@@ -15,6 +15,7 @@ import type { LevelZeroDevice } from './device.js';
 import type { LevelZeroDriver } from './driver.js';
 import { create, type Resource } from './lifetime.js';
 import { HostSlots, Memory } from './memory.js';
+import { Pictures } from './pictures.js';
 import { build, buildAsync } from './program/build.js';
 import type { LevelZeroModule } from './program/module.js';
 import { EventPool } from './queue/event-pool.js';
@@ -26,6 +27,7 @@ export class LevelZeroContext implements DriverContext {
   readonly driver: LevelZeroDriver;
   readonly handle: Handle;
   readonly memory: Memory;
+  readonly pictures = new Pictures(this);
   readonly events: EventPool;
   /** Only an in-order immediate list may signal these. */
   readonly counterEvents: EventPool | undefined;
@@ -73,6 +75,7 @@ export class LevelZeroContext implements DriverContext {
 
   destroy(): void {
     for (const part of [this.events, this.counterEvents, this.timestamps, this.fillSeeds]) part?.destroy();
+    this.pictures.destroy();
     this.memory.close();
     this.#resource.release();
   }

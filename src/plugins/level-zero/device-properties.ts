@@ -1,4 +1,5 @@
 /** Asks the driver all that the back end needs to know about a device. */
+import type { Triple } from '../contract.js';
 import * as c from './api/generated/bindings.js';
 import { ze } from './api/library.js';
 import { optionally } from './api/result.js';
@@ -60,6 +61,13 @@ function hasHostAtomics(device: Handle): boolean {
   return !access || (access.hostAllocCapabilities & c.ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC) !== 0;
 }
 
+function readMaxPictureSides(device: Handle): Triple {
+  const limits = optionally(() =>
+    query(c.ze_device_image_properties_t, (out) => ze.zeDeviceGetImageProperties(device, out)),
+  );
+  return limits ? [limits.maxImageDims1D, limits.maxImageDims2D, limits.maxImageDims3D] : [0, 0, 0];
+}
+
 export function readDeviceProperties(driver: LevelZeroDriver, device: Handle) {
   const memories = queryAll(c.ze_device_memory_properties_t, (count, out) =>
     ze.zeDeviceGetMemoryProperties(device, count, out),
@@ -71,6 +79,7 @@ export function readDeviceProperties(driver: LevelZeroDriver, device: Handle) {
     memoryBytes: memories.reduce((sum, { totalSize }) => sum + totalSize, 0),
     hostAtomics: hasHostAtomics(device),
     mutableCommandFlags: readMutableCapabilities(driver, device),
+    maxPictureSides: readMaxPictureSides(device),
     groups: readQueueGroups(device),
   };
 }

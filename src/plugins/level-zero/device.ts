@@ -121,6 +121,7 @@ export class LevelZeroDevice implements DriverDevice {
       f16: (module.flags & c.ZE_DEVICE_MODULE_FLAG_FP16) !== 0,
       f64: (module.flags & c.ZE_DEVICE_MODULE_FLAG_FP64) !== 0,
       atomics64: (module.flags & c.ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS) !== 0,
+      maxPictureSides: this.properties.maxPictureSides,
       uuid: core.uuid.toString('hex'),
       pciId: core.deviceId,
       architecture: this.architecture,

@@ -19,6 +19,8 @@ const DESTROYERS = {
   eventPool: 'zeEventPoolDestroy',
   kernel: 'zeKernelDestroy',
   module: 'zeModuleDestroy',
+  image: 'zeImageDestroy',
+  sampler: 'zeSamplerDestroy',
   semaphore: undefined,
   memory: undefined,
   context: 'zeContextDestroy',

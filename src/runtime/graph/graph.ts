@@ -9,6 +9,8 @@ import { Handle } from '../lifetime.js';
 import type { DeviceArray } from '../memory/array.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
+import { isPictureCopy, planPictureCopy } from '../picture/operands.js';
+import type { PictureRegion } from '../picture/picture.js';
 import { resolveKernel } from '../program/resolve.js';
 import { checkCopy, localSlice, patternOf } from '../queue/operands.js';
 import type { FillPattern } from '../queue/queue.js';
@@ -18,8 +20,8 @@ import { GraphState } from './graph-state.js';
 export interface GraphRecorder {
   /** As `queue.launch`, but plain typed arrays are refused. */
   launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>): GraphNode<K>;
-  /** As `queue.copy`, between arrays of the graph's context. */
-  copy(to: DeviceArray, from: DeviceArray): void;
+  /** As `queue.copy`, between arrays and pictures of the graph's context. */
+  copy(to: DeviceArray | PictureRegion, from: DeviceArray | PictureRegion): void;
   fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void;
 }
 
@@ -136,6 +138,11 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     },
     copy(toArray, fromArray) {
       const state = open('copy');
+      if (isPictureCopy(toArray, fromArray)) {
+        const { commands, blocks } = planPictureCopy(toArray, fromArray, memory);
+        for (const command of commands) state.add({ command, blocks });
+        return;
+      }
       const to = localSlice('copy', 'the destination', toArray, memory);
       const from = localSlice('copy', 'the source', fromArray, memory);
       checkCopy(to, from);

@@ -3,6 +3,8 @@ import type { ArgumentType, ArrayType, ElementType, HostArrayOf, TypedArray, Val
 import type { Kernel } from '../../language/kernel.js';
 import { invalid, isCount, show } from '../checks.js';
 import type { DeviceArray } from '../memory/array.js';
+import type { Picture } from '../picture/picture.js';
+import type { Sampler } from '../picture/sampler.js';
 import type { ProgramKernel } from '../program/program.js';
 
 /** An amount of local memory, for a local pointer of an image's kernel. */
@@ -30,7 +32,16 @@ export type AnyKernel = Kernel | ProgramKernel;
 
 /** An argument of a program's kernel, whose types tsc cannot know. An object is a saved kernel's struct. */
 export type ImageArgument =
-  DeviceArray | TypedArray | LocalMemory | number | bigint | boolean | null | Readonly<Record<string, unknown>>;
+  | DeviceArray
+  | TypedArray
+  | LocalMemory
+  | Picture
+  | Sampler
+  | number
+  | bigint
+  | boolean
+  | null
+  | Readonly<Record<string, unknown>>;
 
 type ValueArgument<T> = ValueOf<T> | (ValueOf<T> extends bigint ? number : never) | BytesOfStruct<T>;
 type BytesOfStruct<T> = T extends { kind: 'struct' } ? Uint8Array : never;

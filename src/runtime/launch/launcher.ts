@@ -6,6 +6,8 @@ import { disposed, invalid, plural, show } from '../checks.js';
 import { type Slice, sliceOf } from '../memory/array.js';
 import type { Block, Region } from '../memory/block.js';
 import { checkAttached, isTypedArray, lengthAs } from '../memory/bytes.js';
+import { pictureArgument } from '../picture/operands.js';
+import { Sampler, samplerArgument } from '../picture/sampler.js';
 import type { LoadedKernel } from '../program/module.js';
 import { LocalMemory } from './arguments.js';
 import { planGeometry } from './geometry.js';
@@ -164,6 +166,8 @@ export class Launcher {
       if (binding.kind === 'pointer') this.#bindPointer(binding, index, value);
       else if (binding.kind === 'local') this.#bindLocal(binding, value);
       else if (binding.kind === 'struct') this.#bindStruct(binding, value);
+      else if (binding.kind === 'image') this.#bindPicture(binding, index, value);
+      else if (binding.kind === 'sampler') this.#bindSampler(binding, value);
       else this.#bindValue(binding, value);
     }
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
@@ -245,6 +249,19 @@ export class Launcher {
     for (const part of parts) {
       for (let at = 0; at < part.size; at++) this.launch.args[part.to + at] = this.#structBytes[part.from + at];
     }
+  }
+
+  #bindPicture(binding: Binding, index: number, value: unknown): void {
+    const { block } = pictureArgument(binding.label, value, binding.dimensions, this.kernel.module);
+    this.blocks[index] = block;
+    this.setAddress(binding.offset, block.chunk.address);
+    this.#setExtent(binding, index, 0, block.chunk.bytes);
+  }
+
+  #bindSampler({ offset, label }: Binding, value: unknown): void {
+    if (!(value instanceof Sampler)) throw invalid(`${label} is ${show(value)}, not sampler(options)`);
+    const { context, device } = this.kernel.module;
+    setInt64(this.#view, offset, samplerArgument(context, device, value));
   }
 
   #bindLocal({ offset, label }: Binding, value: unknown): void {

@@ -1,5 +1,4 @@
 /** Where each of a kernel's arguments goes in its argument block. It is worked out once for a kernel. */
-import { OffloadError } from '../../core/error.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { Signature } from '../../core/signature.js';
 import { type ElementType, typeFromDescription } from '../../core/types.js';
@@ -7,7 +6,7 @@ import { ENCODINGS, type Encoding, untypedEncoding } from './values.js';
 
 /** One argument of a launch. Every binding has every field, so that the launch loop sees one shape. */
 export class Binding {
-  readonly kind: 'pointer' | 'scalar' | 'bytes' | 'struct' | 'local';
+  readonly kind: 'pointer' | 'scalar' | 'bytes' | 'struct' | 'local' | 'image' | 'sampler';
   /** Such as "argument 1 (x)". */
   readonly label: string;
   /** The place of the value or address, and its parameter's index. */
@@ -21,6 +20,8 @@ export class Binding {
   encoding: Encoding | undefined = undefined;
   writable = true;
   orValue = false;
+  /** A picture's, where they are known. */
+  dimensions: number | undefined = undefined;
   /** A struct's scalars, which are parameters of their own. */
   readonly parts: { from: number; to: number; size: number }[] = [];
 
@@ -46,13 +47,11 @@ export interface Layout {
 }
 
 function bindParameter(parameter: KernelParameter, index: number, offset: number): Binding {
-  const { kind, scalar, size, name, handle } = parameter;
-  if (handle)
-    throw new OffloadError('UNSUPPORTED', `argument ${index} is of type ${handle}, which a launch cannot pass`);
-  const valueKind = scalar ? 'scalar' : 'bytes';
+  const { kind, scalar, size, name, handle, dimensions } = parameter;
+  const valueKind = handle ?? (scalar ? 'scalar' : 'bytes');
   const binding = new Binding(kind === 'value' ? valueKind : kind, index, name);
   const encoding = scalar && untypedEncoding(scalar, size);
-  return Object.assign(binding, { offset, parameter: index, size, encoding, orValue: !!parameter.orValue });
+  return Object.assign(binding, { offset, parameter: index, size, encoding, dimensions, orValue: !!parameter.orValue });
 }
 
 function bindArgument(argument: Signature['args'][number], index: number, name: string | undefined, spare: number) {

@@ -146,11 +146,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
     const target = into === undefined ? createHostArray('read', slice) : checkFits('read: the target', into, slice);
     const { block } = slice;
     const uses = block.uses();
-    const waits = uses.map(({ timeline, ticket }) => {
-      const claims = (fault: Fault) => fault.blocks?.includes(block) ?? fault.ticket === ticket;
-      return timeline.wait(ticket, { claims });
-    });
-    await Promise.all([...waits, block.access(readSteps(slice, unfinished(uses), target))]);
+    await Promise.all([...faultsOf(block, uses), block.access(readSteps(slice, unfinished(uses), target))]);
     return target as HostArrayOf<T>;
   }
 
@@ -203,8 +199,16 @@ function noteNativeUses({ block }: Slice): void {
   if (block.exposed) block.context.noteNativeWork();
 }
 
+/** Waits that reject if a use of the block has faulted. */
+export function faultsOf(block: Block, uses: Point[]): Promise<void>[] {
+  return uses.map(({ timeline, ticket }) => {
+    const claims = (fault: Fault) => fault.blocks?.includes(block) ?? fault.ticket === ticket;
+    return timeline.wait(ticket, { claims });
+  });
+}
+
 /** The uses that are not over, each with a marker, so that later work does not lengthen the wait. */
-function unfinished(uses: Point[]): Point[] {
+export function unfinished(uses: Point[]): Point[] {
   return uses.flatMap(({ timeline, ticket }) => (timeline.hasReached(ticket) ? [] : [timeline.mark(ticket)]));
 }
 
@@ -221,7 +225,7 @@ function* writeSteps(slice: Slice, uses: Point[], source: TypedArray): Steps {
   slice.block.memory.transfers.upload(slice, source);
 }
 
-function createHostArray(operation: string, { type, bytes }: Slice): TypedArray {
+export function createHostArray(operation: string, { type, bytes }: Pick<Slice, 'type' | 'bytes'>): TypedArray {
   try {
     return new type.arrayClass(bytes / type.arrayClass.BYTES_PER_ELEMENT);
   } catch (cause) {
@@ -230,7 +234,7 @@ function createHostArray(operation: string, { type, bytes }: Slice): TypedArray 
   }
 }
 
-function hostArrayOf(subject: string, type: ElementType, data: unknown): TypedArray {
+export function hostArrayOf(subject: string, type: ElementType, data: unknown): TypedArray {
   if (isTypedArray(data)) return data;
   if (Array.isArray(data)) return new type.arrayClass(encodeElements(subject, type, data).buffer);
   throw invalid(`${subject} is ${show(data)}, not ${type.arrayClass.name} or a list of ${type.name} values`);

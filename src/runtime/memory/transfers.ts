@@ -3,6 +3,7 @@
  * through pinned staging, in pieces that overlap. Either way, no driver holds a pointer into the user's buffer.
  * The caller has waited for the memory's earlier uses.
  */
+import type { Command } from '../../plugins/contract.js';
 import { activeRecording } from '../profiler/recording.js';
 import type { Point, Steps } from '../queue/points.js';
 import { Timeline } from '../queue/timeline.js';
@@ -76,6 +77,17 @@ export class Transfers {
     return mapped
       ? this.#readMapped(bytesOf(mapped, region.offset, region.bytes), sink)
       : this.#readStaged(region, sink);
+  }
+
+  /** Runs copies within the device, after the uploads so far and before all later work. */
+  move(commands: readonly Command[]): Point {
+    const timeline = this.#begin();
+    try {
+      for (const command of commands) timeline.submit(command);
+    } finally {
+      this.#noteUpload(timeline.commit());
+    }
+    return timeline.end();
   }
 
   /** Calls back once the transfers are over and their queue is destroyed. */

@@ -44,8 +44,10 @@ export function setActiveRecording(recording: Recording | undefined): void {
 }
 
 function describe(command: Command): Pick<Span, 'category' | 'name' | 'details'> {
-  if (command.kind !== 'launch')
-    return { category: command.kind, name: command.kind, details: { bytes: command.bytes } };
+  if (command.kind !== 'launch') {
+    const category = command.kind === 'fill' ? 'fill' : 'copy';
+    return { category, name: category, details: { bytes: command.bytes } };
+  }
   const { groupCount, groupSize } = command.launch;
   return { category: 'kernel', name: command.kernel.name, details: { groupCount, groupSize } };
 }

@@ -32,6 +32,9 @@ const FEATURES = [
 ] as const;
 
 export function checkNeeds(device: DeviceState, spirv: Uint8Array): void {
+  if (device.native.info.maxPictureSides?.every((side) => side === 0) && reflect(spirv).needs.images) {
+    throw new OffloadError('UNSUPPORTED', `the image needs pictures and samplers, which ${device.id} lacks`);
+  }
   for (const [feature, description] of FEATURES) {
     if (device.native.info[feature] || !reflect(spirv).needs[feature]) continue;
     const [first] = reflect(spirv).entryPoints;

@@ -3,6 +3,7 @@ import type { Command, DriverQueue, Launch } from '../../plugins/contract.js';
 export function send(native: DriverQueue, command: Command): void {
   if (command.kind === 'launch') native.launch(command.kernel, command.launch);
   else if (command.kind === 'copy') native.copy(command.to, command.from, command.bytes);
+  else if (command.kind === 'copyTexels') native.copyTexels!(command);
   else native.fill(command.to, command.pattern, command.bytes);
 }
 

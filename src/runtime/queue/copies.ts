@@ -1,9 +1,17 @@
-/** A queue's copy between any two arrays: of any devices, or one of them a plain typed array. */
+/** A queue's copy between any two arrays, of any devices or one of them a plain typed array, and to or from a picture. */
 import type { TypedArray } from '../../core/types.js';
 import { invalid } from '../checks.js';
 import type { Slice } from '../memory/array.js';
 import type { Region } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
+import {
+  checkPlainChannels,
+  copyBetween,
+  isPictureCopy,
+  localBox,
+  type PictureCopy,
+  planPictureCopy,
+} from '../picture/operands.js';
 import { checkCopy, checkPlainOperand, checkSameSize, openSlice } from './operands.js';
 import { type Point, type Steps, waitingFor } from './points.js';
 import type { QueueState } from './queue-state.js';
@@ -67,9 +75,37 @@ function copyPlain(queue: QueueState, array: TypedArray, slice: Slice, writable:
   });
 }
 
+function submitTexels({ timeline }: QueueState, { commands, blocks }: PictureCopy): void {
+  for (const block of blocks) block.useOn(timeline);
+  timeline.followUploads();
+  try {
+    for (const command of commands) timeline.submit(command);
+  } finally {
+    // Some rows may be under way even if a later one failed.
+    timeline.commit();
+  }
+}
+
+function copyTexels(queue: QueueState, to: unknown, from: unknown): void {
+  queue.timeline.makeRoom();
+  const array = [to, from].find(isTypedArray);
+  if (!array) {
+    submitTexels(queue, planPictureCopy(to, from, queue.memory));
+    return;
+  }
+  const writable = array === to;
+  const box = writable ? localBox('the source', from, queue.memory) : localBox('the destination', to, queue.memory);
+  checkPlainChannels(writable ? 'the destination' : 'the source', array, box);
+  box.surface.block.finishAccesses();
+  queue.mirrors.use('copy', [{ array, writable }], ([mirror]) => {
+    submitTexels(queue, writable ? copyBetween(mirror, box) : copyBetween(box, mirror));
+  });
+}
+
 export function enqueueCopy(queue: QueueState, to: unknown, from: unknown): void {
   if (isTypedArray(to) && isTypedArray(from)) throw invalid('copy: at least one of the arrays must be a DeviceArray');
-  if (isTypedArray(to)) copyPlain(queue, to, openSlice('copy', 'the source', from), true);
+  if (isPictureCopy(to, from)) copyTexels(queue, to, from);
+  else if (isTypedArray(to)) copyPlain(queue, to, openSlice('copy', 'the source', from), true);
   else if (isTypedArray(from)) copyPlain(queue, from, openSlice('copy', 'the destination', to), false);
   else {
     const destination = openSlice('copy', 'the destination', to);

@@ -8,6 +8,7 @@ import type { AnyKernel, LaunchArguments } from '../launch/arguments.js';
 import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
 import type { DeviceArray } from '../memory/array.js';
+import type { PictureRegion } from '../picture/picture.js';
 import { enqueueCopy } from './copies.js';
 import { markerOf, QueueEvent } from './event.js';
 import { localSlice } from './operands.js';
@@ -68,8 +69,11 @@ export class Queue {
     this.#open('launch').launch('launch', kernel, range, args);
   }
 
-  /** Copies between arrays of the same size that do not overlap. They may be of any devices, and one a typed array. */
-  copy(to: DeviceArray | TypedArray, from: DeviceArray | TypedArray): void {
+  /**
+   * Copies between arrays of the same size that do not overlap. They may be of any devices, and one a typed array. Either
+   * may instead be a picture of this queue's device, or a region of one.
+   */
+  copy(to: DeviceArray | TypedArray | PictureRegion, from: DeviceArray | TypedArray | PictureRegion): void {
     enqueueCopy(this.#open('copy'), to, from);
   }
 

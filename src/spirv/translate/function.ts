@@ -19,6 +19,7 @@ import { INTEGERS } from './integers.js';
 import { type Linker, type PendingFunction, returnsThroughMemory } from './link.js';
 import { MEMORY, statedAlignment } from './memory.js';
 import { performWithOddWidths } from './odd-widths.js';
+import { PICTURES } from './pictures/index.js';
 import { carrierTypes, isLarge } from './scalars.js';
 import { SUBGROUPS } from './subgroups.js';
 
@@ -43,6 +44,7 @@ const HANDLERS: Handlers = {
   ...ATOMICS,
   ...GROUPS,
   ...SUBGROUPS,
+  ...PICTURES,
   ...EXTENDED,
   ...CALLS,
 };

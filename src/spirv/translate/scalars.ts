@@ -24,6 +24,13 @@ const SPACES: Readonly<Record<number, Space | undefined>> = {
   [StorageClass.Generic]: 'generic',
 };
 
+/** Asynchronous copies are done at once, so an event holds nothing. */
+const HANDLES: Readonly<Record<number, Type | undefined>> = {
+  [Op.TypeEvent]: 'i64',
+  [Op.TypeImage]: 'global*',
+  [Op.TypeSampler]: 'i64',
+};
+
 export function needsLevelZero(what: string): OffloadError {
   const remedy = 'Run it on a Level Zero device, or compile it without that.';
   return new OffloadError('UNSUPPORTED', `The SPIR-V module uses ${what}, which this device cannot run. ${remedy}`);
@@ -42,9 +49,9 @@ export function laneType(type: SpirvType): Type {
   if (element.kind === 'int') return integerOfBits(element.size * 8);
   if (element.kind === 'float') return element.bits === 16 ? 'i16' : element.bits === 32 ? 'f32' : 'f64';
   if (element.kind === 'pointer') return pointerTo(spaceOfStorage(element.storage));
-  // Asynchronous copies are done at once, so an event holds nothing.
-  if (element.kind === 'handle' && element.opcode === Op.TypeEvent) return 'i64';
-  throw needsLevelZero(`the type ${typeName(element)}`);
+  const handle = element.kind === 'handle' && HANDLES[element.opcode];
+  if (!handle) throw needsLevelZero(`the type ${typeName(element)}`);
+  return handle;
 }
 
 /** Tells a half from an i16, as `laneType` does not. */
@@ -63,10 +70,16 @@ export interface Scalar {
   offset: number;
 }
 
+const SAMPLED_IMAGE: readonly Scalar[] = [
+  { type: 'global*', offset: 0 },
+  { type: 'i64', offset: 8 },
+];
+
 const knownScalars = new WeakMap<SpirvType, readonly Scalar[]>();
 
 export function scalarsOf(type: SpirvType): readonly Scalar[] {
   if (type.scalars === 0) return [];
+  if (type.kind === 'handle' && type.opcode === Op.TypeSampledImage) return SAMPLED_IMAGE;
   if (!isComposite(type)) return [{ type: laneType(type), offset: 0 }];
   const known = knownScalars.get(type);
   if (known) return known;

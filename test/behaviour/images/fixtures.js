@@ -16,10 +16,13 @@ const BEYOND_THE_TEST_DRIVER = [
   /generic pointer/,
   // Their structs passed by value come out wrong there, though clang's builds are right. The cause is not known.
   /^aggregates translator/,
+  // It takes seconds to build each of these, and one is enough to confirm what the tests expect.
+  /^pictures (clang|translator-O0)/,
 ];
 
 /** The builds that leave every built-in an import test our translator alone, which Level Zero does not use. */
 function suits(device, description) {
+  if (description.startsWith('pictures ') && device.info.maxPictureSides?.includes(0)) return false;
   if (device.backend === 'level_zero' && description.endsWith(' imports')) return false;
   return !isTestDriver(device) || !BEYOND_THE_TEST_DRIVER.some((pattern) => pattern.test(description));
 }
@@ -34,7 +37,7 @@ export function producersOf(source) {
 }
 
 /**
- * Each of `checks` is named for what it shows, and is given `run(kernelName, range, args)` with the program and device.
+ * Each of `checks` is named for what it shows, and is given `run(kernelName, range, args)` with the program, device and producer.
  * `needs` names a field of `device.info`.
  */
 export function testImages(source, checks, { needs } = {}) {
@@ -46,7 +49,7 @@ export function testImages(source, checks, { needs } = {}) {
         const program = await device.loadProgram(fixture(source, producer));
         const run = (name, range, args) => device.run(program.kernel(name), range, args);
         for (const [name, check] of Object.entries(checks)) {
-          if (suits(device, name)) await t.test(name, () => check({ run, program, device }));
+          if (suits(device, name)) await t.test(name, () => check({ run, program, device, producer }));
         }
         program.dispose();
       });

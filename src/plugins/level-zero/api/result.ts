@@ -12,6 +12,7 @@ const MEANINGS: Record<number, [code: ErrorCode, advice: string]> = {
   [c.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY]: ['OUT_OF_MEMORY', FULL],
   [c.ZE_RESULT_ERROR_UNSUPPORTED_SIZE]: ['OUT_OF_MEMORY', 'The driver cannot give so much at once: split the array.'],
   [c.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE]: ['UNSUPPORTED', 'A newer Level Zero loader and driver may support it.'],
+  [c.ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT]: ['UNSUPPORTED', 'The device has no pictures of that format.'],
   [c.ZE_RESULT_ERROR_MODULE_BUILD_FAILURE]: ['BUILD_FAILED', "The driver's compiler refused the program."],
   [c.ZE_RESULT_ERROR_MODULE_LINK_FAILURE]: ['BUILD_FAILED', 'Each import needs exactly one image that exports it.'],
   [c.ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED]: ['BUILD_FAILED', 'Load the images that define its imports with it.'],

@@ -35,6 +35,8 @@ interface Slot {
   bytes: Uint8Array;
   /** The driver holds that value. */
   isSet: boolean;
+  /** It is a picture, whose handle may pass to another once it is destroyed. So it is set for every launch. */
+  isPicture: boolean;
 }
 
 const PREFERRED_GROUP_SIZE = 256;
@@ -121,8 +123,9 @@ export class LevelZeroKernel implements DriverKernel {
     this.#largeBuffers = facts.largeBuffers;
     const { offsets, bytes } = layOutParameters(facts.parameters);
     const block = new ArrayBuffer(bytes);
-    this.#slots = facts.parameters.map(({ kind, size }, index) => {
-      return { index, kind, offset: offsets[index], bytes: new Uint8Array(block, offsets[index], size), isSet: false };
+    this.#slots = facts.parameters.map(({ kind, size, handle }, index) => {
+      const [offset, isPicture] = [offsets[index], handle === 'image'];
+      return { index, kind, offset, bytes: new Uint8Array(block, offset, size), isSet: false, isPicture };
     });
     const { maxGroupCountX, maxGroupCountY, maxGroupCountZ } = module.device.properties.compute;
     this.#maxGroupCount = [maxGroupCountX, maxGroupCountY, maxGroupCountZ];
@@ -197,7 +200,7 @@ export class LevelZeroKernel implements DriverKernel {
       if (slot.isSet) continue;
       const { index, kind, bytes } = slot;
       ze.zeKernelSetArgumentValue(this.handle, index, nativeSize(kind, bytes), nativeValue(kind, bytes));
-      slot.isSet = true;
+      slot.isSet = !slot.isPicture;
     }
   }
 

@@ -11,6 +11,7 @@ import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { Releasable, Resource } from '../lifetime.js';
 import { ALL_INDIRECT_ACCESS } from '../memory.js';
+import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
 import { appendFill, type FillTarget } from './fill.js';
@@ -64,6 +65,8 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   update(index: number, command: LaunchCommand): boolean {
     const kernel = command.kernel as LevelZeroKernel;
     kernel.check(command.launch);
+    // A new picture may have the handle of one that is gone, and would pass for an argument that has not changed.
+    if (kernel.parameters.some(({ handle }) => handle === 'image')) return false;
     this.isIndirect ||= kernel.isIndirect;
     for (const [progress, position] of this.#replays) {
       if (!progress.hasReached(position)) return false;
@@ -95,6 +98,8 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   #append(command: Command): void {
     if (command.kind === 'fill') {
       appendFill(this, command.to, command.pattern, command.bytes);
+    } else if (command.kind === 'copyTexels') {
+      appendTexelCopy(this.#list.handle, command);
     } else if (command.kind === 'copy') {
       ze.zeCommandListAppendMemoryCopy(this.#list.handle, command.to, command.from, command.bytes, 0, 0, null);
     } else {

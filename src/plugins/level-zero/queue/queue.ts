@@ -15,6 +15,7 @@ import type {
   Launch,
   MemoryAdvice,
   QueueOptions,
+  TexelCopy,
 } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
@@ -25,6 +26,7 @@ import type { MemoryUser } from '../deferred-frees.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { QueueGroup } from '../device-properties.js';
 import { activities, type Releasable, type Resource } from '../lifetime.js';
+import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
 import { LevelZeroEvent } from './event.js';
@@ -115,6 +117,11 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   copy(to: bigint, from: bigint, bytes: number): void {
     const list = this.#begin(this.#laneForCopy(to, from, bytes)).list();
     ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
+    this.#end();
+  }
+
+  copyTexels(copy: TexelCopy): void {
+    appendTexelCopy(this.nextList(), copy);
     this.#end();
   }
 

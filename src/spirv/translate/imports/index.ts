@@ -8,10 +8,10 @@ import { sameType } from '../../types.js';
 import { hasRule } from '../../validate/instructions.js';
 import type { Context } from '../context.js';
 import { NUMERIC_CONVERSIONS } from '../conversions.js';
-import { needsLevelZero } from '../scalars.js';
 import { BuiltinCall, type Family, lookUp } from './call.js';
 import { groupFunctions } from './groups.js';
 import { convert, literalsOf, NUMERIC_FAMILIES, performOpencl, roundingIn } from './numeric.js';
+import { pictureFunctions } from './pictures.js';
 import { atomicFunctions, memoryFunctions } from './synchronisation.js';
 import { workItemFunctions } from './work-items.js';
 
@@ -28,11 +28,6 @@ const instructionsByName: Family = (call) => {
   return call.perform(opcode, call.resultType, ...literalsOf(call, INSTRUCTIONS[opcode]![0], call.args));
 };
 
-const imageFunctions: Family = ({ name }) => {
-  if (/^(read|write|get)_image/.test(name)) throw needsLevelZero(`the image function ${name}`);
-  return undefined;
-};
-
 /** icpx marks places for Intel's profilers. */
 const profilerMarks: Family = (call) => (call.name.startsWith('__itt_offload_') ? call.performVoid(Op.Nop) : undefined);
 
@@ -42,7 +37,7 @@ const FAMILIES: readonly Family[] = [
   atomicFunctions,
   groupFunctions,
   instructionsByName,
-  imageFunctions,
+  pictureFunctions,
   profilerMarks,
   ...NUMERIC_FAMILIES,
 ];

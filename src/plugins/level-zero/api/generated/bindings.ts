@@ -18,6 +18,7 @@ export const ZE_RESULT_ERROR_MODULE_LINK_FAILURE = 0x70000005;
 export const ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET = 0x70000006;
 export const ZE_RESULT_ERROR_UNSUPPORTED_FEATURE = 0x78000003;
 export const ZE_RESULT_ERROR_UNSUPPORTED_SIZE = 0x78000009;
+export const ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT = 0x7800000e;
 export const ZE_RESULT_ERROR_INVALID_NATIVE_BINARY = 0x7800000f;
 export const ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED = 0x78000018;
 export const ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES = 0x1;
@@ -27,12 +28,14 @@ export const ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 0x5;
 export const ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6;
 export const ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 0x7;
 export const ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 0x8;
+export const ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES = 0xa;
 export const ZE_STRUCTURE_TYPE_CONTEXT_DESC = 0xd;
 export const ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 0xe;
 export const ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC = 0xf;
 export const ZE_STRUCTURE_TYPE_EVENT_POOL_DESC = 0x10;
 export const ZE_STRUCTURE_TYPE_EVENT_DESC = 0x11;
 export const ZE_STRUCTURE_TYPE_FENCE_DESC = 0x12;
+export const ZE_STRUCTURE_TYPE_IMAGE_DESC = 0x13;
 export const ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC = 0x15;
 export const ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC = 0x16;
 export const ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES = 0x17;
@@ -40,6 +43,7 @@ export const ZE_STRUCTURE_TYPE_MODULE_DESC = 0x1b;
 export const ZE_STRUCTURE_TYPE_MODULE_PROPERTIES = 0x1c;
 export const ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d;
 export const ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e;
+export const ZE_STRUCTURE_TYPE_SAMPLER_DESC = 0x1f;
 export const ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES = 0x21;
 export const ZE_STRUCTURE_TYPE_EU_COUNT_EXT = 0x10005;
 export const ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x00020001;
@@ -83,6 +87,30 @@ export const ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION = 8;
 export const ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION = 9;
 export const ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 0x1;
 export const ZE_EVENT_SCOPE_FLAG_HOST = 0x4;
+export const ZE_IMAGE_FLAG_KERNEL_WRITE = 0x1;
+export const ZE_IMAGE_TYPE_1D = 0;
+export const ZE_IMAGE_TYPE_2D = 2;
+export const ZE_IMAGE_TYPE_3D = 4;
+export const ZE_IMAGE_FORMAT_LAYOUT_8 = 0;
+export const ZE_IMAGE_FORMAT_LAYOUT_16 = 1;
+export const ZE_IMAGE_FORMAT_LAYOUT_32 = 2;
+export const ZE_IMAGE_FORMAT_LAYOUT_8_8 = 3;
+export const ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8 = 4;
+export const ZE_IMAGE_FORMAT_LAYOUT_16_16 = 5;
+export const ZE_IMAGE_FORMAT_LAYOUT_16_16_16_16 = 6;
+export const ZE_IMAGE_FORMAT_LAYOUT_32_32 = 7;
+export const ZE_IMAGE_FORMAT_LAYOUT_32_32_32_32 = 8;
+export const ZE_IMAGE_FORMAT_TYPE_UINT = 0;
+export const ZE_IMAGE_FORMAT_TYPE_SINT = 1;
+export const ZE_IMAGE_FORMAT_TYPE_UNORM = 2;
+export const ZE_IMAGE_FORMAT_TYPE_SNORM = 3;
+export const ZE_IMAGE_FORMAT_TYPE_FLOAT = 4;
+export const ZE_IMAGE_FORMAT_SWIZZLE_R = 0;
+export const ZE_IMAGE_FORMAT_SWIZZLE_G = 1;
+export const ZE_IMAGE_FORMAT_SWIZZLE_B = 2;
+export const ZE_IMAGE_FORMAT_SWIZZLE_A = 3;
+export const ZE_IMAGE_FORMAT_SWIZZLE_0 = 4;
+export const ZE_IMAGE_FORMAT_SWIZZLE_1 = 5;
 export const ZE_MEMORY_TYPE_HOST = 1;
 export const ZE_MEMORY_TYPE_DEVICE = 2;
 export const ZE_MEMORY_TYPE_SHARED = 3;
@@ -92,6 +120,13 @@ export const ZE_MODULE_PROPERTY_FLAG_IMPORTS = 0x1;
 export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST = 0x1;
 export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE = 0x2;
 export const ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED = 0x4;
+export const ZE_SAMPLER_ADDRESS_MODE_NONE = 0;
+export const ZE_SAMPLER_ADDRESS_MODE_REPEAT = 1;
+export const ZE_SAMPLER_ADDRESS_MODE_CLAMP = 2;
+export const ZE_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER = 3;
+export const ZE_SAMPLER_ADDRESS_MODE_MIRROR = 4;
+export const ZE_SAMPLER_FILTER_MODE_NEAREST = 0;
+export const ZE_SAMPLER_FILTER_MODE_LINEAR = 1;
 export const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 0x1;
 export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD = 0x1;
 export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD = 0x80;
@@ -241,6 +276,23 @@ export const ze_device_memory_access_properties_t = {
   },
 } as const;
 
+export const ze_device_image_properties_t = {
+  bytes: 56,
+  stype: ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    maxImageDims1D: { offset: 16, kind: 'u32' },
+    maxImageDims2D: { offset: 20, kind: 'u32' },
+    maxImageDims3D: { offset: 24, kind: 'u32' },
+    maxImageBufferSize: { offset: 32, kind: 'u64' },
+    maxImageArraySlices: { offset: 40, kind: 'u32' },
+    maxSamplers: { offset: 44, kind: 'u32' },
+    maxReadImageArgs: { offset: 48, kind: 'u32' },
+    maxWriteImageArgs: { offset: 52, kind: 'u32' },
+  },
+} as const;
+
 export const ze_context_desc_t = {
   bytes: 24,
   stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC,
@@ -276,6 +328,18 @@ export const ze_command_list_desc_t = {
   },
 } as const;
 
+export const ze_image_region_t = {
+  bytes: 24,
+  fields: {
+    originX: { offset: 0, kind: 'u32' },
+    originY: { offset: 4, kind: 'u32' },
+    originZ: { offset: 8, kind: 'u32' },
+    width: { offset: 12, kind: 'u32' },
+    height: { offset: 16, kind: 'u32' },
+    depth: { offset: 20, kind: 'u32' },
+  },
+} as const;
+
 export const ze_event_pool_desc_t = {
   bytes: 24,
   stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
@@ -306,6 +370,35 @@ export const ze_fence_desc_t = {
     stype: { offset: 0, kind: 'u32' },
     pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
+  },
+} as const;
+
+export const ze_image_format_t = {
+  bytes: 24,
+  fields: {
+    layout: { offset: 0, kind: 'u32' },
+    type: { offset: 4, kind: 'u32' },
+    x: { offset: 8, kind: 'u32' },
+    y: { offset: 12, kind: 'u32' },
+    z: { offset: 16, kind: 'u32' },
+    w: { offset: 20, kind: 'u32' },
+  },
+} as const;
+
+export const ze_image_desc_t = {
+  bytes: 72,
+  stype: ZE_STRUCTURE_TYPE_IMAGE_DESC,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    flags: { offset: 16, kind: 'u32' },
+    type: { offset: 20, kind: 'u32' },
+    format: { offset: 24, kind: 'u8', count: 24 },
+    width: { offset: 48, kind: 'u64' },
+    height: { offset: 56, kind: 'u32' },
+    depth: { offset: 60, kind: 'u32' },
+    arraylevels: { offset: 64, kind: 'u32' },
+    miplevels: { offset: 68, kind: 'u32' },
   },
 } as const;
 
@@ -437,6 +530,18 @@ export const ze_module_program_exp_desc_t = {
     pInputModules: { offset: 32, kind: 'pointer' },
     pBuildFlags: { offset: 40, kind: 'pointer' },
     pConstants: { offset: 48, kind: 'pointer' },
+  },
+} as const;
+
+export const ze_sampler_desc_t = {
+  bytes: 32,
+  stype: ZE_STRUCTURE_TYPE_SAMPLER_DESC,
+  fields: {
+    stype: { offset: 0, kind: 'u32' },
+    pNext: { offset: 8, kind: 'pointer' },
+    addressMode: { offset: 16, kind: 'u32' },
+    filterMode: { offset: 20, kind: 'u32' },
+    isNormalized: { offset: 24, kind: 'u8' },
   },
 } as const;
 
@@ -655,6 +760,7 @@ export const FUNCTIONS = {
   zeDeviceGetCommandQueueGroupProperties: [['hDevice', 'handle'], ['pCount', 'pointer'], ['pCommandQueueGroupProperties', 'pointer']],
   zeDeviceGetMemoryProperties: [['hDevice', 'handle'], ['pCount', 'pointer'], ['pMemProperties', 'pointer']],
   zeDeviceGetMemoryAccessProperties: [['hDevice', 'handle'], ['pMemAccessProperties', 'pointer']],
+  zeDeviceGetImageProperties: [['hDevice', 'handle'], ['pImageProperties', 'pointer']],
   zeDeviceCanAccessPeer: [['hDevice', 'handle'], ['hPeerDevice', 'handle'], ['value', 'pointer']],
   zeContextCreate: [['hDriver', 'handle'], ['desc', 'pointer'], ['phContext', 'pointer']],
   zeContextDestroy: [['hContext', 'handle']],
@@ -675,6 +781,9 @@ export const FUNCTIONS = {
   zeCommandListAppendBarrier: [['hCommandList', 'handle'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListAppendMemoryCopy: [['hCommandList', 'handle'], ['dstptr', 'pointer'], ['srcptr', 'pointer'], ['size', 'u64'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListAppendMemoryFill: [['hCommandList', 'handle'], ['ptr', 'pointer'], ['pattern', 'pointer'], ['pattern_size', 'u64'], ['size', 'u64'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
+  zeCommandListAppendImageCopyRegion: [['hCommandList', 'handle'], ['hDstImage', 'handle'], ['hSrcImage', 'handle'], ['pDstRegion', 'pointer'], ['pSrcRegion', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
+  zeCommandListAppendImageCopyToMemory: [['hCommandList', 'handle'], ['dstptr', 'pointer'], ['hSrcImage', 'handle'], ['pSrcRegion', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
+  zeCommandListAppendImageCopyFromMemory: [['hCommandList', 'handle'], ['hDstImage', 'handle'], ['srcptr', 'pointer'], ['pDstRegion', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListAppendMemoryPrefetch: [['hCommandList', 'handle'], ['ptr', 'pointer'], ['size', 'u64']],
   zeCommandListAppendMemAdvise: [['hCommandList', 'handle'], ['hDevice', 'handle'], ['ptr', 'pointer'], ['size', 'u64'], ['advice', 'u32']],
   zeEventPoolCreate: [['hContext', 'handle'], ['desc', 'pointer'], ['numDevices', 'u32'], ['phDevices', 'pointer'], ['phEventPool', 'pointer']],
@@ -688,6 +797,8 @@ export const FUNCTIONS = {
   zeFenceDestroy: [['hFence', 'handle']],
   zeFenceHostSynchronize: [['hFence', 'handle'], ['timeout', 'u64']],
   zeFenceReset: [['hFence', 'handle']],
+  zeImageCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phImage', 'pointer']],
+  zeImageDestroy: [['hImage', 'handle']],
   zeMemAllocShared: [['hContext', 'handle'], ['device_desc', 'pointer'], ['host_desc', 'pointer'], ['size', 'u64'], ['alignment', 'u64'], ['hDevice', 'handle'], ['pptr', 'pointer']],
   zeMemAllocDevice: [['hContext', 'handle'], ['device_desc', 'pointer'], ['size', 'u64'], ['alignment', 'u64'], ['hDevice', 'handle'], ['pptr', 'pointer']],
   zeMemAllocHost: [['hContext', 'handle'], ['host_desc', 'pointer'], ['size', 'u64'], ['alignment', 'u64'], ['pptr', 'pointer']],
@@ -712,6 +823,8 @@ export const FUNCTIONS = {
   zeKernelGetName: [['hKernel', 'handle'], ['pSize', 'pointer'], ['pName', 'pointer']],
   zeCommandListAppendLaunchKernel: [['hCommandList', 'handle'], ['hKernel', 'handle'], ['pLaunchFuncArgs', 'pointer'], ['hSignalEvent', 'handle'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeContextMakeMemoryResident: [['hContext', 'handle'], ['hDevice', 'handle'], ['ptr', 'pointer'], ['size', 'u64']],
+  zeSamplerCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phSampler', 'pointer']],
+  zeSamplerDestroy: [['hSampler', 'handle']],
   zeKernelSetGlobalOffsetExp: [['hKernel', 'handle'], ['offsetX', 'u32'], ['offsetY', 'u32'], ['offsetZ', 'u32']],
   zeDeviceImportExternalSemaphoreExt: [['hDevice', 'handle'], ['desc', 'pointer'], ['phSemaphore', 'pointer']],
   zeDeviceReleaseExternalSemaphoreExt: [['hSemaphore', 'handle']],

@@ -5,6 +5,7 @@ import { validate } from '../../../../spirv/validate/index.js';
 import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
 import { hasUnlistedVariables, listVariables } from './interfaces.js';
 import { hasNegations, negateBySelect } from './negations.js';
+import { dropTexelExtensions, hasTexelExtensions, importsChannelOrder, queryChannelOrder } from './pictures.js';
 import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
 import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 
@@ -12,11 +13,15 @@ const REWRITES = [
   { isNeeded: castsBuiltIn, rewrite: extractBuiltIns },
   { isNeeded: comparesPointers, rewrite: compareAddresses },
   { isNeeded: hasSaturatingConversions, rewrite: dropRedundantSaturation },
+  { isNeeded: importsChannelOrder, rewrite: queryChannelOrder },
   { isNeeded: hasUnlistedVariables, rewrite: listVariables },
 ];
 
-/** Most modules would need these, so newer drivers are spared them. */
-const OLD_DRIVER_REWRITES = [{ isNeeded: hasNegations, rewrite: negateBySelect }];
+/** Newer drivers are spared these. */
+const OLD_DRIVER_REWRITES = [
+  { isNeeded: hasNegations, rewrite: negateBySelect },
+  { isNeeded: hasTexelExtensions, rewrite: dropTexelExtensions },
+];
 
 /** Gives the same bytes where nothing needs to change. */
 export function legalise(spirv: Uint8Array, isOldDriver = false): Uint8Array {

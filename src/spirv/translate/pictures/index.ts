@@ -1,0 +1,109 @@
+/**
+ * SPIR-V's image instructions, on pictures that lie in plain memory. A picture is the address of its descriptor, a sampler
+ * is an integer, and a sampled picture is the two of them.
+ */
+import { packSampler } from '../../../core/pictures.js';
+import type { Builder } from '../../../ir/builder.js';
+import type { Value } from '../../../ir/ir.js';
+import type { IntegerType } from '../../../ir/types.js';
+import { Op } from '../../generated/enums.js';
+import { narrow, widen } from '../../opencl-std/elements.js';
+import { elementOf, lanesOf, pictureDimensions, type SpirvType } from '../../types.js';
+import { type Context, each, type Handler, type Handlers } from '../context.js';
+import { i32, i64, laneType, needsLevelZero, numberElement, times } from '../scalars.js';
+import { Sampling } from './sampling.js';
+import { Texels } from './texels.js';
+
+function isReal(type: SpirvType): boolean {
+  return elementOf(type).kind === 'float';
+}
+
+/** The id is that of a picture, sampled or not. */
+function texelsOf(context: Context, id: number): Texels {
+  const dimensions = pictureDimensions(context.typeOf(id));
+  if (dimensions === 0) throw needsLevelZero('a picture that is arrayed, multisampled, of depths or over a buffer');
+  return new Texels(context.builder, context.scalar(id), dimensions);
+}
+
+/** The lanes of an operand, as f32 or i32. */
+function wordsOf(context: Context, id: number): Value[] {
+  const { builder } = context;
+  const type = context.typeOf(id);
+  return context.values(id).map((lane) => {
+    if (!isReal(type)) return builder.resize(lane, 'i32', true);
+    return lane.type === 'f64' ? builder.convert('fround', lane, 'f32') : widen(builder, lane, numberElement(type));
+  });
+}
+
+/** The first of some f32 or i32 values, as the lanes of a type. */
+function resultOf(builder: Builder, type: SpirvType, words: Value[]): Value[] {
+  const lane = laneType(type);
+  return words.slice(0, lanesOf(type)).map((word) => {
+    if (!isReal(type)) return builder.resize(word, lane as IntegerType, true);
+    return lane === 'f64' ? builder.convert('fext', word, lane) : narrow(builder, word, numberElement(type));
+  });
+}
+
+/** A coordinate as whole numbers, for an access with no sampler. */
+function placeOf(context: Context, id: number, { builder, size }: Texels): Value[] {
+  const toWhole = (real: Value) => builder.convert('floatToSigned', builder.op('floor', real), 'i32');
+  const coordinates = wordsOf(context, id).slice(0, size.length);
+  return isReal(context.typeOf(id)) ? coordinates.map(toWhole) : coordinates;
+}
+
+function decode(texels: Texels, type: SpirvType, channels: Value[]): Value[] {
+  return isReal(type) ? texels.toReals(channels) : texels.toIntegers(channels);
+}
+
+const read: Handler = (context, { resultType, operands: [picture, coordinate] }) => {
+  const texels = texelsOf(context, picture);
+  const components = decode(texels, resultType, texels.load(placeOf(context, coordinate, texels)));
+  return resultOf(context.builder, resultType, texels.complete(components));
+};
+
+/** Only real components at real coordinates are filtered. A picture has one level, so the level asked for is moot. */
+const sample: Handler = (context, { resultType, operands: [sampled, coordinate] }) => {
+  const texels = texelsOf(context, sampled);
+  const sampling = new Sampling(texels, context.values(sampled)[1]);
+  const point = wordsOf(context, coordinate).slice(0, texels.size.length);
+  const isBetweenTexels = isReal(context.typeOf(coordinate));
+  const components =
+    isBetweenTexels && isReal(resultType)
+      ? sampling.filter(point)
+      : decode(texels, resultType, sampling.fetch(isBetweenTexels ? sampling.nearest(point) : point));
+  return resultOf(context.builder, resultType, texels.complete(components));
+};
+
+const write: Handler = (context, { operands: [picture, coordinate, texel] }) => {
+  const texels = texelsOf(context, picture);
+  const words = wordsOf(context, texel);
+  const components = times(4, (index) => words[index] ?? words[0]);
+  const channels = isReal(context.typeOf(texel)) ? texels.fromReals(components) : texels.fromIntegers(components);
+  texels.store(placeOf(context, coordinate, texels), channels);
+  return [];
+};
+
+/** Lanes past the answer are 0. */
+function query(answer: (texels: Texels) => Value[]): Handler {
+  return (context, { resultType, operands: [picture] }) => {
+    const words = answer(texelsOf(context, picture));
+    const padded = times(lanesOf(resultType), (lane) => words[lane] ?? i32(0));
+    return resultOf(context.builder, resultType, padded);
+  };
+}
+
+export const PICTURES: Handlers = {
+  [Op.ConstantSampler]: (_, { operands: [addressing, normalized, linear] }) => [
+    i64(packSampler(addressing, normalized !== 0, linear !== 0)),
+  ],
+  [Op.SampledImage]: (context, { operands }) => operands.map((id) => context.scalar(id)),
+  [Op.Image]: (context, { operands: [sampled] }) => [context.scalar(sampled)],
+  [Op.ImageSampleExplicitLod]: sample,
+  ...each([Op.ImageRead, Op.ImageFetch], read),
+  [Op.ImageWrite]: write,
+  [Op.ImageQuerySize]: query(({ size }) => size),
+  [Op.ImageQuerySizeLod]: query(({ size }) => size),
+  [Op.ImageQueryOrder]: query((texels) => [texels.field('order')]),
+  [Op.ImageQueryFormat]: query((texels) => [texels.field('type')]),
+  [Op.ImageQueryLevels]: query(() => [i32(1)]),
+};
