@@ -1,6 +1,8 @@
 /** `offlane/level-zero`: this back end's options, and its objects for native code to share. Handles are bigints. */
+import type { ChannelType } from './core/pictures.js';
 import type { ElementType } from './core/types.js';
 import { levelZeroInterop, type QueueKind } from './plugins/level-zero/interop.js';
+import { adoptImage } from './plugins/level-zero/pictures.js';
 import { importNativeSemaphore } from './plugins/level-zero/semaphore.js';
 import type { Context } from './runtime/context.js';
 import type { Device, InContext } from './runtime/device.js';
@@ -15,6 +17,7 @@ import {
   type MakeQueueOptions,
 } from './runtime/interop/adopt.js';
 import { adoptEvent, type MakeEventOptions } from './runtime/interop/adopt-event.js';
+import { adoptPicture, type MakeImageOptions } from './runtime/interop/adopt-picture.js';
 import {
   type AdoptedKernel,
   adoptKernel,
@@ -26,6 +29,7 @@ import { lend, type TaggedQueue } from './runtime/interop/lend.js';
 import { type Interop, type InteropType, openInterop } from './runtime/interop/openmp.js';
 import { type ExternalSemaphore, openSemaphore, type SemaphoreOptions } from './runtime/interop/semaphore.js';
 import type { DeviceArray } from './runtime/memory/array.js';
+import type { Picture } from './runtime/picture/picture.js';
 import type { Platform } from './runtime/platform.js';
 import type { Program, ProgramKernel } from './runtime/program/program.js';
 import type { QueueEvent } from './runtime/queue/event.js';
@@ -41,7 +45,9 @@ export function getNative(queue: Queue): TaggedQueue<QueueKind>;
 /** Lends a program's modules. There are several only if the driver linked them dynamically. */
 export function getNative(program: Program): bigint[];
 /** Lends an object's handle, or an array's address. It is valid for as long as the object is. */
-export function getNative(object: Platform | Device | Context | QueueEvent | ProgramKernel | DeviceArray): bigint;
+export function getNative(
+  object: Platform | Device | Context | QueueEvent | ProgramKernel | DeviceArray | Picture,
+): bigint;
 export function getNative(object: unknown): unknown {
   return lend(levelZeroInterop, object);
 }
@@ -84,6 +90,11 @@ export function makeKernel(options: MakeKernelOptions): AdoptedKernel {
 /** An array over device, shared or host memory of the context. Nothing is copied. */
 export function makeBuffer<T extends ElementType>(options: MakeBufferOptions<T>): DeviceArray<T> {
   return adoptBuffer(levelZeroInterop, options);
+}
+
+/** A picture over a `ze_image_handle_t`. Nothing is copied. */
+export function makeImage<T extends ChannelType>(options: MakeImageOptions<T>): Picture<T> {
+  return adoptPicture(levelZeroInterop, adoptImage, options);
 }
 
 /** An OpenMP-style interop object. One of type `targetsync` has an in-order immediate list of its own. */

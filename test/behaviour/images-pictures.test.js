@@ -267,3 +267,15 @@ testImages('pictures', {
     }
   },
 });
+
+const halves = {
+  async 'texels are read and written as halves'({ run, device }) {
+    const format = { order: 'rgba', type: 'f16' };
+    const from = device.createPicture({ format, size: [2, 1], data: [1, 2, -3, 0.5, 2, 4, -6, 0] });
+    const to = device.createPicture({ format, size: [1, 1] });
+    await run('blend', 1, [from, sampler({ filter: 'linear' }), to]);
+    assert.deepEqual([...(await to.read())], [0.25, -4.5, 3, 1.5].map(toF16Bits));
+  },
+};
+
+testImages('pictures-half', halves, { needs: 'f16' });

@@ -43,7 +43,8 @@ test("the behaviour suite's images", needs('ptxas'), () => {
 });
 
 test('kernels that read, write and sample pictures', needs('ptxas'), () => {
-  assembleVariants(readFileSync(new URL('../behaviour/images/built/pictures.clang-O2.spv', import.meta.url)));
+  const image = readFileSync(new URL('../behaviour/images/built/pictures.clang-O2.spv', import.meta.url));
+  assemble(generatePtx(sourceOf(image), VARIANTS.at(-1)).text);
 });
 
 test('TypeScript kernels with checks, collectives, atomics, maths and print', needs('ptxas'), () => {

@@ -3,12 +3,13 @@
 import type { PictureFormat, SamplerSettings } from '../../core/pictures.js';
 import { Addressing, CHANNEL_ORDERS, CHANNEL_TYPES, packSampler } from '../../core/pictures.js';
 import type { DriverDevice, DriverPicture, DriverPictures, PictureShape, TexelCopy, TexelPlace } from '../contract.js';
+import type { Foreign } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
 import { ze } from './api/library.js';
 import { type Handle, pack } from './api/struct.js';
 import type { LevelZeroContext } from './context.js';
 import type { LevelZeroDevice } from './device.js';
-import { create, type Resource } from './lifetime.js';
+import { adoptForeign, create, type Resource } from './lifetime.js';
 
 const IMAGE_TYPES = [c.ZE_IMAGE_TYPE_1D, c.ZE_IMAGE_TYPE_2D, c.ZE_IMAGE_TYPE_3D];
 
@@ -58,8 +59,12 @@ function packFormat({ order, type }: PictureFormat): Buffer {
   return pack(c.ze_image_format_t, { layout, type: FORMAT_TYPES[kind], x, y, z, w });
 }
 
-export function pictureOver(image: Resource): DriverPicture {
+function pictureOver(image: Resource): DriverPicture {
   return { handle: image.handle, destroy: () => image.release() };
+}
+
+export function adoptImage(foreign: Foreign): DriverPicture {
+  return pictureOver(adoptForeign('image', foreign));
 }
 
 export class Pictures implements DriverPictures {

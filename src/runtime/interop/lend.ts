@@ -1,11 +1,13 @@
 /** Gives native code the handles behind Offlane's objects. That never changes who owns them. */
 import type { InteropPlugin } from '../../plugins/interop.js';
-import { invalid, show } from '../checks.js';
+import { disposed, invalid, show } from '../checks.js';
 import { Context } from '../context.js';
 import { Device } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
 import { rootsOf } from '../discovery.js';
 import { DeviceArray } from '../memory/array.js';
+import type { Block } from '../memory/block.js';
+import { boxOf, Picture } from '../picture/picture.js';
 import { Platform } from '../platform.js';
 import { insidesOfProgram, loadedKernelOf, Program, ProgramKernel } from '../program/program.js';
 import { markerOf, QueueEvent } from '../queue/event.js';
@@ -44,12 +46,25 @@ function lendEvent(plugin: InteropPlugin, event: QueueEvent): bigint {
 }
 
 /** Native code knows nothing of the queue on which `alloc` and `write` move data, so that is waited for here. */
-function lendArray(array: DeviceArray): bigint {
-  const { block } = openSlice(OPERATION, 'the array', array);
+function finishTransfers(block: Block): void {
   block.finishAccesses();
   const { lastUpload } = block.memory.transfers;
   lastUpload?.timeline.waitSync(lastUpload.ticket);
+}
+
+function lendArray(array: DeviceArray): bigint {
+  finishTransfers(openSlice(OPERATION, 'the array', array).block);
   return array.address;
+}
+
+function lendPicture(picture: Picture): bigint {
+  const { handle, surface } = boxOf(picture)!;
+  if (handle.closed) throw disposed(OPERATION, 'the picture');
+  if (!surface.native)
+    throw invalid(`${OPERATION}: a picture of ${picture.device.id} has no handle; copy it to an array`);
+  finishTransfers(surface.block);
+  surface.block.exposed = true;
+  return BigInt(surface.native.handle);
 }
 
 export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] | TaggedQueue {
@@ -59,6 +74,7 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
   if (object instanceof Queue) return lendQueue(plugin, object);
   if (object instanceof QueueEvent) return lendEvent(plugin, object);
   if (object instanceof DeviceArray) return lendArray(object);
+  if (object instanceof Picture) return lendPicture(object);
   if (object instanceof Program) return plugin.moduleHandles(insidesOfProgram(OPERATION, object).module.native);
   if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native);
   return plugin.deviceHandle(stateOfDevice(object).native);
@@ -67,8 +83,9 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
 function deviceOf(object: unknown): Device {
   if (object instanceof Device) return object;
   if (object instanceof Queue || object instanceof DeviceArray || object instanceof Program) return object.device;
+  if (object instanceof Picture) return object.device;
   if (object instanceof ProgramKernel) return object.program.device;
   if (object instanceof QueueEvent) return object.context.devices[0];
-  const kinds = "a platform, device, context, queue, event, array, program or program's kernel";
+  const kinds = "a platform, device, context, queue, event, array, picture, program or program's kernel";
   throw invalid(`${OPERATION}: ${show(object)} is not ${kinds}`);
 }

@@ -195,7 +195,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
 }
 
 /** Native code that knows the address may have used the memory on a queue that it shares. */
-function noteNativeUses({ block }: Slice): void {
+export function noteNativeUses({ block }: { block: Block }): void {
   if (block.exposed) block.context.noteNativeWork();
 }
 

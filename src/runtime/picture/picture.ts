@@ -6,7 +6,7 @@ import { disposed, invalid, show } from '../checks.js';
 import type { Context, Home } from '../context.js';
 import type { Device } from '../device.js';
 import { Handle } from '../lifetime.js';
-import { type ArrayData, createHostArray, faultsOf, hostArrayOf, unfinished } from '../memory/array.js';
+import { type ArrayData, createHostArray, faultsOf, hostArrayOf, noteNativeUses, unfinished } from '../memory/array.js';
 import { type Region, regionOf } from '../memory/block.js';
 import { bytesOf, copyBytes, lengthAs } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
@@ -110,6 +110,7 @@ export class PictureRegion<T extends ChannelType = ChannelType> {
 
   #open(operation: string): Box {
     if (this.#box.handle.closed) throw disposed(operation, 'the picture');
+    noteNativeUses(this.#box.surface);
     return this.#box;
   }
 }
@@ -133,7 +134,9 @@ export class Picture<T extends ChannelType = ChannelType> extends PictureRegion<
 
   /** Frees the picture once work in flight is over. */
   dispose(): void {
-    boxOf(this)!.handle.close();
+    const { handle, surface } = boxOf(this)!;
+    if (!handle.closed) noteNativeUses(surface);
+    handle.dispose();
   }
 
   [Symbol.dispose](): void {

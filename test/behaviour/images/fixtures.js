@@ -20,10 +20,10 @@ const BEYOND_THE_TEST_DRIVER = [
   /^pictures (clang|translator-O0)/,
 ];
 
-/** The builds that leave every built-in an import test our translator alone, which Level Zero does not use. */
+/** The builds that leave every built-in an import test our translator alone, which Level Zero does not use. So does clang's read_imageh. */
 function suits(device, description) {
-  if (description.startsWith('pictures ') && device.info.maxPictureSides?.includes(0)) return false;
-  if (device.backend === 'level_zero' && description.endsWith(' imports')) return false;
+  if (description.startsWith('pictures') && device.info.maxPictureSides?.includes(0)) return false;
+  if (device.backend === 'level_zero' && / imports$|^pictures-half clang/.test(description)) return false;
   return !isTestDriver(device) || !BEYOND_THE_TEST_DRIVER.some((pattern) => pattern.test(description));
 }
 
