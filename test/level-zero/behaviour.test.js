@@ -77,7 +77,7 @@ async function buildCorpus({ assert }, captured) {
   // The test driver skips these, so they were not captured.
   const built = 'test/behaviour/images/built';
   for (const name of readdirSync(built).filter((name) =>
-    /^(aggregates|lanes|pictures|spaces)\.(?!imports)/.test(name),
+    /^(aggregates|lanes|pictures|spaces)\.(?!imports)|^pictures-half\.translator/.test(name),
   )) {
     const images = openImage(readFileSync(`${built}/${name}`), () => false);
     programs.push({ images, specConstants: new Map(), buildOptions: '' });

@@ -16,6 +16,8 @@ const BEYOND_THE_TEST_DRIVER = [
   /generic pointer/,
   // Their structs passed by value come out wrong there, though clang's builds are right. The cause is not known.
   /^aggregates translator/,
+  // It has no read_imageh.
+  /^pictures-half /,
   // It takes seconds to build each of these, and one is enough to confirm what the tests expect.
   /^pictures (clang|translator-O0)/,
 ];
