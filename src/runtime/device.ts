@@ -16,27 +16,18 @@ import { type DeviceState, registerDevice } from './device-state.js';
 import type { Graph, GraphRecorder } from './graph/graph.js';
 import type { AnyKernel, LaunchArguments } from './launch/arguments.js';
 import type { Range } from './launch/range.js';
-import type { ArrayData, DeviceArray } from './memory/array.js';
+import { type ArrayData, type DeviceArray, memoryAmong } from './memory/array.js';
 import type { Picture, PictureOptions } from './picture/picture.js';
 import type { Platform } from './platform.js';
 import { openProgram, type ProgramBytes, type ProgramOptions } from './program/open.js';
 import type { Program } from './program/program.js';
 import { prepareKernel } from './program/resolve.js';
 import { isQueueOpen, type Queue, stateOfQueue } from './queue/queue.js';
+import { areRunsWaiting, runInTurn } from './queue/waiting-runs.js';
 
 /** Names the context to use in place of the device's default one. */
 export interface InContext {
   context?: Context;
-}
-
-/** Rejects when the signal aborts, and leaves the work to go on. */
-function unlessAborted(work: Promise<void>, signal: AbortSignal | undefined): Promise<void> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(aborted(signal));
-    signal.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 /** A GPU, a part of one, or the CPU. */
@@ -145,10 +136,10 @@ export class Device {
     const signal = signalOf('run', options);
     if (signal?.aborted) throw aborted(signal);
     const building = prepareKernel('run', stateOfContext(this.context).memoryOf(this.#state), kernel);
-    if (!building) return stateOfQueue(this.queue, 'run').run(kernel, range, args, signal);
+    if (!building && !areRunsWaiting()) return stateOfQueue(this.queue, 'run').run(kernel, range, args, signal);
     const keptArgs = Array.isArray(args) ? [...args] : args;
-    await unlessAborted(building, signal);
-    return stateOfQueue(this.queue, 'run').run(kernel, range, keptArgs, signal);
+    const launch = () => stateOfQueue(this.queue, 'run').run(kernel, range, keptArgs, signal);
+    return runInTurn(building, memoryAmong(args), signal, launch);
   }
 
   [inspect.custom](): string {

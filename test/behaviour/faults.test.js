@@ -44,6 +44,15 @@ eachDevice('faults', (device) => {
     await assert.rejects(queue.finish(), outOfBounds(7));
   });
 
+  test("a run's fault does not cost an earlier launch its results", async () => {
+    const [alone, shared] = [new Int32Array(4), new Int32Array(4)];
+    await device.run(poke, 4, [alone, 0]);
+    device.queue.launch(poke, 4, [shared, 0]);
+    await assert.rejects(device.run(poke, 4, [shared, 1]), failure('OUT_OF_BOUNDS'));
+    await device.queue.finish();
+    assert.deepEqual(shared, alone);
+  });
+
   test('a run hears of its fault behind a flood of others', async () => {
     const data = device.alloc(i32, 1);
     for (let launch = 0; launch < 200; launch++) queue.launch(poke, 1, [data, 1]);

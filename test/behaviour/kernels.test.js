@@ -31,6 +31,34 @@ eachDevice('TypeScript kernels', (device) => {
     await assertHolds(total, [10, 21, 36]);
   });
 
+  test('a run keeps its place among the uses of its arrays while its kernel is built', async () => {
+    const unbuilt = () => kernel({ args: [inout(u32)] }, (_, y) => (y[0] *= 10));
+    await device.prepare(visit);
+    const plain = Uint32Array.of(1);
+    await Promise.all([device.run(unbuilt(), 1, [plain]), device.run(visit, 1, [plain])]);
+    assert.equal(plain[0], 11);
+
+    const y = device.alloc(u32, [1]);
+    const runs = [device.run(unbuilt(), 1, [y]), device.run(visit, 1, [y])];
+    device.queue.launch(visit, 1, [y]);
+    runs.push(device.run(unbuilt(), 1, [y]));
+    const read = y.read();
+    runs.push(device.run(unbuilt(), 1, [y]));
+    y.dispose();
+    await Promise.all(runs);
+    assert.equal((await read)[0], 120);
+  });
+
+  test('a run that is aborted while its kernel is built holds up no other', async () => {
+    const [plain, controller] = [Uint32Array.of(1), new AbortController()];
+    const unbuilt = kernel({ args: [inout(u32)] }, (_, y) => (y[0] *= 10));
+    const runs = [device.run(unbuilt, 1, [plain], { signal: controller.signal }), device.run(visit, 1, [plain])];
+    controller.abort();
+    await assert.rejects(runs[0], failure('ABORTED'));
+    await runs[1];
+    assert.equal(plain[0], 2);
+  });
+
   test('an input is read at each launch and never written back', async () => {
     const [x, y] = [Float32Array.of(1), Float32Array.of(0)];
     for (const value of [1, 20, 300]) queue.launch(saxpy, 1, [1, x.fill(value), y]);

@@ -93,6 +93,29 @@ eachDevice('memory', (device) => {
     );
   });
 
+  test('a large write lets the event loop turn, and comes before later commands', async () => {
+    const data = new Int32Array(9 * 2 ** 20).fill(7, 0, 1);
+    const [array, last] = [device.alloc(i32, data.length), device.alloc(i32, 1)];
+    let hasTurned = false;
+    setImmediate(() => (hasTurned = true));
+    await array.write(data);
+    assert.ok(hasTurned);
+    const written = array.write(data.reverse());
+    device.queue.copy(last, array.subarray(data.length - 1));
+    await written;
+    await assertHolds(last, [data.at(-1)]);
+    const interrupted = array.write(data);
+    structuredClone(data.buffer, { transfer: [data.buffer] });
+    await assert.rejects(interrupted, failure('INVALID_ARGUMENT', /detached/));
+  });
+
+  test('a read may go to a part of its own view', async () => {
+    const data = counting(2 ** 20 + 100);
+    const array = device.alloc(i32, data, { kind: 'shared' });
+    await array.subarray(0, data.length - 5).read(array.view.subarray(5));
+    assertSame(array.view, data.copyWithin(5, 0));
+  });
+
   test('a view shows shared and host memory with no copy', async () => {
     const { scale_and_add } = await basicKernels(device);
     for (const kind of ['shared', 'host']) {

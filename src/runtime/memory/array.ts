@@ -9,9 +9,13 @@ import { encodeElements } from '../launch/values.js';
 import { Handle } from '../lifetime.js';
 import type { Fault } from '../queue/faults.js';
 import { type Point, type Steps, waitingFor } from '../queue/points.js';
+import { areRunsWaiting, launchRunsUsing } from '../queue/waiting-runs.js';
 import { type Block, type Region, regionOf } from './block.js';
-import { bytesOf, copyBytes, isTypedArray, lengthAs } from './bytes.js';
+import { bytesOf, copyBytes, isTypedArray, lengthAs, MiB } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
+
+/** A write of this much holds up the event loop for a few milliseconds. */
+const AT_ONCE_BYTES = 8 * MiB;
 
 /** Elements on the host: the type's own typed array, or a list of values. */
 export type ArrayData<T extends ElementType> = HostArrayOf<T> | readonly ValueOf<T>[];
@@ -54,6 +58,17 @@ type Source = { block: Block } | { whole: DeviceArray; offset: number };
 
 /** Undefined for anything but a `DeviceArray`. */
 export let sliceOf: (value: unknown) => Slice | undefined;
+
+/** The blocks and buffers behind the arrays in a list of arguments, which may not have been checked yet. */
+export function memoryAmong(args: unknown): object[] {
+  if (!Array.isArray(args)) return [];
+  return args.flatMap((arg): object | object[] => (isTypedArray(arg) ? arg.buffer : (sliceOf(arg)?.block ?? [])));
+}
+
+/** Puts the next command after every `run` that has been given one of these arrays. */
+export function followWaitingRuns(args: unknown): void {
+  if (areRunsWaiting()) for (const memory of memoryAmong(args)) launchRunsUsing(memory);
+}
 
 /** An array in the memory of a device. */
 export class DeviceArray<T extends ElementType = ElementType> {
@@ -145,19 +160,27 @@ export class DeviceArray<T extends ElementType = ElementType> {
     const slice = this.#openForCpu('read');
     const target = into === undefined ? createHostArray('read', slice) : checkFits('read: the target', into, slice);
     const { block } = slice;
+    launchRunsUsing(block);
     const uses = block.uses();
-    await Promise.all([...faultsOf(block, uses), block.access(readSteps(slice, unfinished(uses), target))]);
+    // A copy in pieces would overwrite elements that it has yet to read.
+    const landing = this.#isOwnView(target) ? createHostArray('read', slice) : target;
+    await Promise.all([...faultsOf(block, uses), block.access(readSteps(slice, unfinished(uses), landing))]);
+    if (landing !== target) target.set(landing as never);
     return target as HostArrayOf<T>;
   }
 
-  /** Replaces every element, after the array's last use on any queue. `data` is read before this returns. */
+  /**
+   * Replaces every element, after the array's last use on any queue. `data` of up to 8 MiB is read before this returns.
+   * More is read in pieces as the event loop turns, so leave it alone until the promise has resolved.
+   */
   async write(data: ArrayData<T>): Promise<void> {
     const slice = this.#openForCpu('write');
     const { block } = slice;
     let source = checkFits('write: the data', hostArrayOf('write: the data', slice.type, data), slice);
+    launchRunsUsing(block);
     const uses = unfinished(block.uses());
-    const isOwnView = source.buffer === this.#whole.#mapping?.buffer;
-    if (uses.length > 0 || block.isBeingAccessed || isOwnView) {
+    const mustWait = uses.length > 0 || block.isBeingAccessed;
+    if ((mustWait && slice.bytes <= AT_ONCE_BYTES) || this.#isOwnView(source)) {
       const copy = createHostArray('write', slice);
       copy.set(source as never);
       source = copy;
@@ -170,6 +193,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
   /** Frees the memory once work in flight is over and its views are gone. On a subarray, it frees nothing. */
   dispose(): void {
     if (this.#slice.isOpen) noteNativeUses(this.#slice);
+    launchRunsUsing(this.#slice.block);
     this.#slice.closed = true;
     this.#mapping = this.#view = undefined;
     if (this.#whole === this) this.#slice.handle.dispose();
@@ -181,6 +205,10 @@ export class DeviceArray<T extends ElementType = ElementType> {
 
   [inspect.custom](): string {
     return `DeviceArray(${this.type.name} × ${this.length}, ${this.kind} memory of ${this.device.id})`;
+  }
+
+  #isOwnView({ buffer }: TypedArray): boolean {
+    return buffer === this.#whole.#mapping?.buffer;
   }
 
   #open(operation: string): Slice {
@@ -222,7 +250,12 @@ function* readSteps(slice: Slice, uses: Point[], target: TypedArray): Steps {
 
 function* writeSteps(slice: Slice, uses: Point[], source: TypedArray): Steps {
   yield* waitingFor(uses);
-  slice.block.memory.transfers.upload(slice, source);
+  for (let offset = 0; offset < slice.bytes; offset += AT_ONCE_BYTES) {
+    if (offset > 0) yield;
+    if (source.byteLength !== slice.bytes) throw invalid('write: the data was detached or resized during the write');
+    const piece = bytesOf(source, offset, Math.min(AT_ONCE_BYTES, slice.bytes - offset));
+    slice.block.memory.transfers.upload(slice, piece, offset);
+  }
 }
 
 export function createHostArray(operation: string, { type, bytes }: Pick<Slice, 'type' | 'bytes'>): TypedArray {

@@ -66,6 +66,8 @@ export class QueueState extends Resource implements TimelineOwner {
 
   run(kernel: unknown, range: unknown, args: unknown, signal: AbortSignal | undefined): Promise<void> {
     if (signal?.aborted) throw aborted(signal);
+    // Its fault must not cost earlier launches their results, since their callers will not hear of it.
+    this.mirrors.seal();
     if (!this.launch('run', kernel, range, args)) return RESOLVED;
     const { timeline } = this;
     const ticket = timeline.submitted;

@@ -7,7 +7,7 @@ import { type Graph, stateOfGraph } from '../graph/graph.js';
 import type { AnyKernel, LaunchArguments } from '../launch/arguments.js';
 import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
-import type { DeviceArray } from '../memory/array.js';
+import { type DeviceArray, followWaitingRuns } from '../memory/array.js';
 import type { PictureRegion } from '../picture/picture.js';
 import { enqueueCopy } from './copies.js';
 import { markerOf, QueueEvent } from './event.js';
@@ -66,6 +66,7 @@ export class Queue {
    * is an `input`, written back by the time `finish` resolves.
    */
   launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>): void {
+    followWaitingRuns(args);
     this.#open('launch').launch('launch', kernel, range, args);
   }
 
@@ -74,11 +75,13 @@ export class Queue {
    * may instead be a picture of this queue's device, or a region of one.
    */
   copy(to: DeviceArray | TypedArray | PictureRegion, from: DeviceArray | TypedArray | PictureRegion): void {
+    followWaitingRuns([to, from]);
     enqueueCopy(this.#open('copy'), to, from);
   }
 
   /** Sets every element to a value, or repeats a pattern whose size divides the array's. */
   fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void {
+    followWaitingRuns([array]);
     this.#open('fill').fill(array, valueOrPattern);
   }
 
