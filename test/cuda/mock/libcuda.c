@@ -12,21 +12,22 @@ enum { ELF_HEADER = 64, DEFAULT_SHARED = 48 << 10, MOST_SHARED = 227 << 10, MOST
 typedef struct { char name[160]; int parameters, sizes[MOST_PARAMETERS], offsets[MOST_PARAMETERS], shared, threads; } Function;
 typedef struct { int count; Function functions[MOST_FUNCTIONS]; } Module;
 typedef struct { char *log, *cubin; size_t size; } Link;
-typedef struct { void *base; size_t size; int pinned; } Block;
+typedef struct { void *base; size_t size; int pinned, managed; } Block;
 typedef struct { Function *function; unsigned grid[3], block[3], shared; void **parameters; } Node;
 
 // What tests read and set.
 int mockLive, mockBusy, mockStatus, mockLinks, mockModules, mockMaxThreads = 1024;
 size_t mockFreeBytes = 1ul << 32;
 
-static char primary;
+static char primary, other;
+static int otherIsLive;
 static __thread void *contexts[8];
 static __thread int depth;
 static Block blocks[4096];
 static uintptr_t lastNode;
 
 #define API(name, ...) int name(__VA_ARGS__)
-#define IN_CONTEXT if (contexts[depth] != &primary) return INVALID_CONTEXT
+#define IN_CONTEXT if (contexts[depth] != &primary && (contexts[depth] != &other || !otherIsLive)) return INVALID_CONTEXT
 #define WORKING IN_CONTEXT; if (mockStatus) return mockStatus
 
 static void *create(size_t size) { __sync_fetch_and_add(&mockLive, 1); return calloc(1, size); }
@@ -50,6 +51,10 @@ API(cuDeviceGetAttribute, int *value, int attribute, int device) {
 
 API(cuDevicePrimaryCtxRetain, void **context, int device) { *context = &primary; __sync_fetch_and_add(&mockLive, 1); return OK; }
 API(cuDevicePrimaryCtxRelease_v2, int device) { __sync_fetch_and_sub(&mockLive, 1); return OK; }
+API(cuDevicePrimaryCtxGetState, int device, unsigned *flags, int *active) { *active = 1; return OK; }
+API(cuCtxCreate_v2, void **context, unsigned flags, int device) { *context = contexts[++depth] = &other; otherIsLive = 1; mockLive++; return OK; }
+API(cuCtxDestroy_v2, void *context) { if (context != &other || !otherIsLive) abort(); otherIsLive = 0; mockLive--; return OK; }
+API(cuCtxGetDevice, int *device) { IN_CONTEXT; *device = 0; return OK; }
 API(cuCtxGetCurrent, void **context) { *context = contexts[depth]; return OK; }
 API(cuCtxSetCurrent, void *context) { contexts[depth] = context; return OK; }
 API(cuCtxPushCurrent_v2, void *context) { contexts[++depth] = context; return OK; }
@@ -78,12 +83,26 @@ static int release(void *address, int pinned) {
   return destroy(address);
 }
 API(cuMemAlloc_v2, void **address, size_t size) { return allocate(address, size, 0); }
-API(cuMemAllocManaged, void **address, size_t size, unsigned flags) { return allocate(address, size, 0); }
+API(cuMemAllocManaged, void **address, size_t size, unsigned flags) {
+  int status = allocate(address, size, 0);
+  if (status == OK) blockAt(*address)->managed = 1;
+  return status;
+}
 API(cuMemHostAlloc, void **address, size_t size, unsigned flags) { return allocate(address, size, 1); }
 API(cuMemFree_v2, void *address) { return release(address, 0); }
 API(cuMemFreeHost, void *address) { return release(address, 1); }
 API(cuMemGetInfo_v2, size_t *left, size_t *total) { IN_CONTEXT; *left = mockFreeBytes; *total = 1ul << 32; return OK; }
-API(cuPointerGetAttribute, int *type, int attribute, void *address) { *type = blockAt(address)->pinned ? 1 : 2; return OK; }
+API(cuPointerGetAttribute, void *value, int attribute, void *address) {
+  enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12 };
+  Block *block = blockAt(address);
+  if (!block) return INVALID_VALUE;
+  if (attribute == MEMORY_TYPE) *(int *)value = block->pinned ? 1 : 2;
+  if (attribute == IS_MANAGED) *(int *)value = block->managed;
+  if (attribute == DEVICE_ORDINAL) *(int *)value = 0;
+  if (attribute == RANGE_START) *(void **)value = block->base;
+  if (attribute == RANGE_SIZE) *(size_t *)value = block->size;
+  return OK;
+}
 API(cuMemcpyAsync, void *to, void *from, size_t size, void *stream) { WORKING; memmove(to, from, size); return OK; }
 API(cuMemcpyHtoDAsync_v2, void *to, void *from, size_t size, void *stream) { return cuMemcpyAsync(to, from, size, stream); }
 API(cuMemsetD8Async, void *to, unsigned char value, size_t count, void *stream) { WORKING; memset(to, value, count); return OK; }
@@ -96,7 +115,8 @@ API(cuMemsetD32Async, unsigned *to, unsigned value, size_t count, void *stream) 
 API(cuMemPrefetchAsync, void *address, size_t size, int device, void *stream) { WORKING; return OK; }
 API(cuMemAdvise, void *address, size_t size, int advice, int device) { WORKING; return OK; }
 
-API(cuStreamCreate, void **stream, unsigned flags) { WORKING; *stream = create(1); return OK; }
+API(cuStreamCreate, void ***stream, unsigned flags) { WORKING; *stream = create(sizeof(void *)); **stream = contexts[depth]; return OK; }
+API(cuStreamGetCtx, void **stream, void **context) { IN_CONTEXT; *context = stream ? *stream : contexts[depth]; return OK; }
 API(cuStreamDestroy_v2, void *stream) { return destroy(stream); }
 API(cuStreamQuery, void *stream) { WORKING; return mockBusy ? NOT_READY : OK; }
 API(cuStreamSynchronize, void *stream) { WORKING; return OK; }
