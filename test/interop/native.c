@@ -123,6 +123,29 @@ void fillBetween(ze_command_list_handle_t list, int *array, uint32_t length, int
   CHECK(zeCommandListAppendMemoryFill(list, array, &value, sizeof value, length * sizeof value, done, 1, &after));
 }
 
+// One float for each texel.
+ze_image_handle_t createImage(ze_context_handle_t context, ze_device_handle_t device, uint32_t width, uint32_t height) {
+  const ze_image_desc_t description = {
+      .stype = ZE_STRUCTURE_TYPE_IMAGE_DESC,
+      .flags = ZE_IMAGE_FLAG_KERNEL_WRITE,
+      .type = ZE_IMAGE_TYPE_2D,
+      .format = {ZE_IMAGE_FORMAT_LAYOUT_32, ZE_IMAGE_FORMAT_TYPE_FLOAT, ZE_IMAGE_FORMAT_SWIZZLE_R,
+                 ZE_IMAGE_FORMAT_SWIZZLE_0, ZE_IMAGE_FORMAT_SWIZZLE_0, ZE_IMAGE_FORMAT_SWIZZLE_1},
+      .width = width,
+      .height = height,
+      .depth = 1,
+  };
+  ze_image_handle_t image;
+  CHECK(zeImageCreate(context, device, &description, &image));
+  return image;
+}
+
+// Copies texels in once one event is signalled, and then signals another. Both may be null.
+void copyToImage(ze_command_list_handle_t list, ze_image_handle_t image, void *texels, ze_event_handle_t after,
+                 ze_event_handle_t done) {
+  CHECK(zeCommandListAppendImageCopyFromMemory(list, image, texels, NULL, done, after ? 1 : 0, after ? &after : NULL));
+}
+
 void execute(ze_command_queue_handle_t queue, ze_command_list_handle_t list) {
   CHECK(zeCommandListClose(list));
   CHECK(zeCommandQueueExecuteCommandLists(queue, 1, &list, NULL));
@@ -138,6 +161,7 @@ void destroyEventPool(ze_event_pool_handle_t pool) { CHECK(zeEventPoolDestroy(po
 void destroyEvent(ze_event_handle_t event) { CHECK(zeEventDestroy(event)); }
 void destroyModule(ze_module_handle_t module) { CHECK(zeModuleDestroy(module)); }
 void destroyKernel(ze_kernel_handle_t kernel) { CHECK(zeKernelDestroy(kernel)); }
+void destroyImage(ze_image_handle_t image) { CHECK(zeImageDestroy(image)); }
 void release(ze_context_handle_t context, void *memory) { CHECK(zeMemFree(context, memory)); }
 
 int createCounter(void) { return eventfd(0, EFD_CLOEXEC); }

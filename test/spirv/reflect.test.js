@@ -55,19 +55,22 @@ test('needs, specialization constants and symbols are listed', () => {
   ]);
 });
 
-test('kernels on pictures validate and reflect, and the translator refuses them by name', needs('clang-22'), () => {
-  const bytes = open(
-    clang(
-      'kernel void k(global float4 *o, read_only image2d_t i, sampler_t s) { *o = read_imagef(i, s, (int2)0); }',
-      '-O2',
-    ),
-  );
+test('pictures and samplers are reflected, and the translator refuses an array of pictures', needs('clang-22'), () => {
+  const source = `kernel void k(global float4 *o, read_only image3d_t box, read_only image1d_array_t rows, sampler_t s) {
+    *o = read_imagef(rows, s, (int2)0);
+  }`;
+  const bytes = open(clang(source, '-O2'));
   assert.deepEqual(
-    kernelOf(bytes, 'k').parameters.map(({ handle }) => handle),
-    [undefined, 'image', 'sampler'],
+    kernelOf(bytes, 'k').parameters.map(({ handle, dimensions }) => [handle, dimensions]),
+    [
+      [undefined, undefined],
+      ['image', 3],
+      ['image', 0],
+      ['sampler', undefined],
+    ],
   );
   assert.equal(reflect(bytes).needs.images, true);
-  assert.throws(() => translate([bytes]), { code: 'UNSUPPORTED', message: /type image.*Level Zero/ });
+  assert.throws(() => translate([bytes]), { code: 'UNSUPPORTED', message: /a picture that is arrayed/ });
 });
 
 test("a saved kernel's signature is checked against its entry point", () => {
