@@ -18,7 +18,7 @@ const counting = Int32Array.from({ length: LENGTH }, (_, index) => index);
 
 function expectClose(actual: ArrayLike<number>, expected: (index: number) => number, tolerance = 0): void {
   const at = Array.from(actual).findIndex((value, index) => !(Math.abs(value - expected(index)) <= tolerance));
-  assert.equal(at, -1, `element ${at} is ${actual[at]}, not ${expected(at)}`);
+  if (at >= 0) assert.fail(`element ${at} is ${actual[at]}, not ${expected(at)}`);
 }
 
 const TESTS: Record<string, (device: Device) => Promise<void>> = {
