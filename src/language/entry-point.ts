@@ -42,12 +42,13 @@ function valueArgument(flow: Flow, type: ElementType, argument: number, offset: 
 
 export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
   return args.map((type, argument) => {
+    const parameter = program().source.root.params[argument + 1];
+    if (parameter?.type === 'Identifier') flow.argumentNames[argument] = parameter.name;
     if (type.kind !== 'array') return valueArgument(flow, type, argument, 0);
     const pointer = flow.parameter({ role: 'address', argument }, 'global*');
     const length = flow.parameter({ role: 'length', argument }, 'i64');
     length.range = [0n, MAX_LENGTH];
-    const parameter = program().source.root.params[argument + 1];
-    const name = parameter?.type === 'Identifier' ? ` (${parameter.name})` : '';
+    const name = flow.argumentNames[argument] ? ` (${flow.argumentNames[argument]})` : '';
     const site = { array: `argument ${argument}${name}`, length: { argument } };
     return { ...type, id: flow.nextId(), pointer, length: integer(length), site };
   });

@@ -64,6 +64,8 @@ export class Flow extends Builder {
   readonly prints: Signature['prints'] = [];
   /** What each parameter of a kernel is for. */
   readonly roles: ParameterRole[] = [];
+  /** As the body spells them, where it does not destructure. */
+  readonly argumentNames: (string | undefined)[] = [];
   /** The local arrays, which start as zeros. */
   readonly locals = new Set<Global>();
   readonly assignments: Assignments;

@@ -67,7 +67,7 @@ export function compiledKernel(kernel: Kernel): CompiledKernel {
   const state = states.get(kernel)!;
   if ('spirv' in state) return state;
   const signature = finishKernel(state, kernel.args);
-  const compiled = { signature, spirv: writeKernel(state.func, signature) };
+  const compiled = { signature, spirv: writeKernel(state.func, signature, state.argumentNames) };
   states.set(kernel, compiled);
   return compiled;
 }

@@ -6,6 +6,7 @@ import type { Device } from '../../runtime/device.js';
 import { absenceOf, devices, rootsOf } from '../../runtime/discovery.js';
 import { plugins } from '../../runtime/plugins.js';
 import { defineCommand, messageOf } from '../command.js';
+import { renderNodeObstacle } from '../render-nodes.js';
 import type { TestResult } from '../self-test.js';
 import { columns, section } from '../text.js';
 
@@ -27,7 +28,8 @@ function diagnose(backend: Backend): Diagnosis {
     const visible = devices(backend);
     const hidden = rootsOf(backend).filter((root) => !visible.some(({ id }) => `${id}.`.startsWith(`${root.id}.`)));
     const status = visible.length > 0 ? 'present' : hidden.length > 0 ? 'hidden' : 'absent';
-    if (hidden.length === 0) return { backend, status, ...absenceOf(backend), devices: visible };
+    const obstacle = backend === 'level_zero' && status === 'absent' ? renderNodeObstacle() : undefined;
+    if (hidden.length === 0) return { backend, status, ...(obstacle ?? absenceOf(backend)), devices: visible };
     const reason = `ONEAPI_DEVICE_SELECTOR hides ${hidden.map(({ id, name }) => `${id} (${name})`).join(', ')}.`;
     return { backend, status, reason, remedy: `Unset it, or add ";${backend}:*" to it.`, devices: visible };
   } catch (error) {

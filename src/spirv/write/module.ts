@@ -71,7 +71,11 @@ function separateEdges(func: Func): void {
 }
 
 /** `kernel` has no calls, and `signature` describes its parameters. */
-export function writeKernel(kernel: Func, signature: Signature): Uint8Array {
+export function writeKernel(
+  kernel: Func,
+  signature: Signature,
+  argumentNames: readonly (string | undefined)[] = [],
+): Uint8Array {
   const sections = new Sections();
   const id = sections.newId();
   const writer = new FunctionWriter(sections, kernel);
@@ -85,6 +89,9 @@ export function writeKernel(kernel: Func, signature: Signature): Uint8Array {
   }
   sections.add('strings', Op.String, sections.newId(), SIGNATURE_PREFIX + JSON.stringify(signature));
   for (const [at, parameter] of signature.parameters.entries()) {
+    const name = 'argument' in parameter && argumentNames[parameter.argument];
+    const suffix = parameter.role === 'length' ? '.length' : '';
+    if (name) sections.add('names', Op.Name, writer.id(kernel.parameters[at]), name + suffix);
     const argument = parameter.role === 'address' ? signature.args[parameter.argument] : undefined;
     if (argument?.kind === 'array' && argument.access === 'input') {
       sections.decorate(writer.id(kernel.parameters[at]), Decoration.FuncParamAttr, FunctionParameterAttribute.NoWrite);
