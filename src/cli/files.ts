@@ -28,10 +28,17 @@ function replace(path: string, content: string | Uint8Array): void {
   }
 }
 
+/** Not `recursive`, with which Node loops for ever where a folder exists but takes no new one, as /proc does. */
+function makeFolder(folder: string): void {
+  if (fs.existsSync(folder)) return;
+  if (dirname(folder) !== folder) makeFolder(dirname(folder));
+  fs.mkdirSync(folder);
+}
+
 /** Makes the file's folder too. */
 export function writeFile(path: string, content: string | Uint8Array): void {
   try {
-    fs.mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     if (fs.statSync(path, { throwIfNoEntry: false })?.isFile()) replace(fs.realpathSync(path), content);
     else fs.writeFileSync(path, content);
   } catch (error) {

@@ -168,6 +168,7 @@ describe('the command line', { concurrency: 2 }, () => {
     [3, 'inspect x.npy', /x.npy: The image is/],
     [3, 'compile stranger.mjs', /outside/],
     [3, 'run saxpy.spv saxpy 2 saxpy.spv x.npy -g 4', /not a .npy file/],
+    [3, 'compile KERNELS --out /proc/offlane/made', /cannot be written/],
     [4, 'devices cuda:99', /no device matches/],
   ];
   for (const [expected, line, message] of MISTAKES) {
