@@ -79,6 +79,7 @@ function avx512Assembly(): Record<string, string> {
     'store 1': 'vpmovdb %1,%0%{%2%}',
     'store 2': 'vpmovdw %1,%0%{%2%}',
     'store 4': 'vmovdqu32 %1,%0%{%2%}',
+    'store bytes': 'vmovdqu8 %1,%0%{%2%}',
     'store 8': 'vmovdqu64 %1,%0%{%2%}',
   };
 }

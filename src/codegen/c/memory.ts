@@ -14,6 +14,7 @@ import {
 import { Status } from '../lanes/frame.js';
 import type { Registers } from './registers.js';
 import { SCALAR_TYPES } from './scalars.js';
+import { isShortStride, loadStrided, type RegisterAt, storeStrided } from './strided.js';
 
 const ATOMICS: Record<Exclude<Atomic['op'], 'load' | 'compareExchange'>, string> = {
   add: 'fetch_add',
@@ -46,7 +47,9 @@ export class MemoryEmitter {
     const lanes = registers.lanesOf(target);
     for (const first of registers.firstLanes(target)) {
       let value: string;
-      if (address.vector || stride !== bytes || load.volatile) {
+      if (isShortStride(load) && lanes.count > 4 && !load.volatile) {
+        value = lanes.as(target.element, loadStrided(lanes, load, this.registersFrom(load, first))).text;
+      } else if (address.vector || stride !== bytes || load.volatile) {
         value = lanes.list(target.element, (lane) => this.laneAt(type, load, first + lane)).text;
       } else if (bytes >= 4) {
         value = this.laneAt(lanes.typeOf(target.element), load, first);
@@ -71,13 +74,18 @@ export class MemoryEmitter {
       const scalar = isInteger ? `IN_REGISTER(${registers.scalar(value)})` : registers.scalar(value);
       return [...lines, `AT(${type}, ${registers.scalar(address)}, ${offset}) = ${scalar};`];
     }
+    const lanes = registers.lanesOf(value);
+    if (isShortStride(store) && lanes.set.assembly['store bytes']) {
+      const storeRegister = (first: number) =>
+        storeStrided(lanes, store, registers.slice(value, first, lanes).text, this.registersFrom(store, first));
+      return [...lines, ...registers.firstLanes(value).flatMap(storeRegister)];
+    }
     if (address.vector || stride !== bytes) {
       const storeLane = (_: unknown, lane: number) =>
         `${this.laneAt(type, store, lane)} = ${registers.lane(value, lane)};`;
       return [...lines, ...Array.from({ length: registers.width }, storeLane)];
     }
 
-    const lanes = registers.lanesOf(value);
     const code = lanes.set.assembly[`store ${bytes}`];
     for (const first of registers.firstLanes(value)) {
       const { text } = registers.slice(value, first, lanes);
@@ -112,6 +120,10 @@ export class MemoryEmitter {
     const { registers } = this;
     if (address.vector) return `AT(${type}, ${registers.lane(address, lane)}, ${offset})`;
     return `AT(${type}, ${registers.scalar(address)}, ${offset + lane * stride})`;
+  }
+
+  private registersFrom(place: Place, lane: number): RegisterAt {
+    return (type, distance) => this.laneAt(type, { ...place, offset: place.offset + distance }, lane);
   }
 
   private check({ address, stride }: Place): string[] {

@@ -3,7 +3,7 @@ import type { InstructionSet } from './instruction-sets.js';
 
 /**
  * Integers are held unsigned, so that they wrap. `v` types fill a register, `h` types are the halves that pair with 64-bit
- * lanes, and `m32` and `m64` hold the conditions of one register's lanes.
+ * lanes, and `m32` and `m64` hold the conditions of one register's lanes. `full` types cut a register into units of any size.
  */
 const TYPES = `
 typedef unsigned char u8;
@@ -20,6 +20,8 @@ typedef double f64;
 VECTORS(u32) VECTORS(i32) VECTORS(f32) VECTORS(u64) VECTORS(i64) VECTORS(f64)
 typedef u8 vu8 __attribute__((vector_size(BYTES / 4)));
 typedef u16 vu16 __attribute__((vector_size(BYTES / 2)));
+#define FULL(bits) typedef u##bits full##bits __attribute__((vector_size(BYTES)));
+FULL(8) FULL(16) FULL(32) FULL(64)
 `;
 
 const MEMORY = `
@@ -27,6 +29,14 @@ const MEMORY = `
 #define AT(T, address, offset) (((struct __attribute__((packed, may_alias)) { T it; } *)(memory + (address) + (offset)))->it)
 #define CHECK(address) if (RARELY((address) > limit)) return ${Status.wildAccess}
 #define CAST(T, x) (((union { __typeof__(x) from; T to; }){ x }).to)
+`;
+
+const SHUFFLE = `
+#ifdef __clang__
+#define SHUFFLE(V, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(V, a, b, ...) __builtin_shuffle(a, b, (V){ __VA_ARGS__ })
+#endif
 `;
 
 const SHUFFLED_HALVES = `
@@ -82,6 +92,7 @@ export function prelude({ vectorBytes, maskRegisters }: InstructionSet): string 
     `#define HIGH_LANES ${half.map((lane) => lane + half.length).join(', ')}`,
     TYPES,
     MEMORY,
+    SHUFFLE,
     '#if defined(__clang__) || __GNUC__ >= 12',
     SHUFFLED_HALVES,
     '#else',

@@ -1,27 +1,10 @@
-import { alignUp } from '../../core/numbers.js';
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions, forEachUseList } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { isPointer, type Type } from '../../ir/types.js';
-import { SCRATCH_ALIGNMENT } from '../lanes/frame.js';
 
 const ACCESSES: ReadonlySet<Operation> = new Set(['load', 'store', 'atomic', 'compareExchange']);
-
-/** Gives each `alloca` a place in the work-item's private memory, and returns the size of that memory. */
-export function layOutPrivateMemory(func: Func): number {
-  let end = 0;
-  let strictest = 1;
-  expandInstructions(func, ({ op, attributes }, builder) => {
-    if (op !== 'alloca') return undefined;
-    const alignment = Math.min(attributes.alignment!, SCRATCH_ALIGNMENT);
-    const offset = alignUp(end, alignment);
-    end = offset + attributes.size!;
-    strictest = Math.max(strictest, alignment);
-    return builder.op('offset', builder.builtin('privateBase'), offset);
-  });
-  return alignUp(end, strictest);
-}
 
 /**
  * Makes every pointer an i32, so that the optimiser can drop the 64-bit arithmetic that only fed addresses. An `address`

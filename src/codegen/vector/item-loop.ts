@@ -23,7 +23,7 @@ export interface ItemLoopOptions {
   width: number;
   layout: Layout;
   entryPoint: EntryPoint;
-  privateBytes: number;
+  privateStride: number;
   hasBarriers: boolean;
 }
 
@@ -152,6 +152,7 @@ export class ItemLoop {
       globalOffset: () => field(Frame.globalOffset),
       dimensions: () => this.fromFrame('i32', Frame.dimensions),
       subgroupLocalId: () => this.lane,
+      subgroupMaxSize: () => int32(this.options.width),
       dataBase: () => this.fromFrame('i32', Frame.dataBase),
       localBase: () => this.fromFrame('i32', Frame.localBase),
       printBuffer: () => this.fromFrame('i32', Frame.printBuffer),
@@ -178,7 +179,7 @@ export class ItemLoop {
   /** Without barriers a vector runs to its end before the next starts, so they can all use the same memory. */
   private privateBase(): Value {
     const owner = this.options.hasBarriers ? this.linearId() : this.lane;
-    const offset = this.builder.op('mul', owner, this.options.privateBytes);
+    const offset = this.builder.op('mul', owner, this.options.privateStride);
     return this.builder.op('add', this.fromFrame('i32', Frame.privateBase), offset);
   }
 

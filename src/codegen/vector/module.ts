@@ -3,6 +3,7 @@ import type { DataSegment, KernelDescription, LowerOptions, ProgramSource, Targe
 import { OffloadError } from '../../core/error.js';
 import type { LaneProgram } from '../lanes/code.js';
 import type { Layout } from './item-loop.js';
+import type { KernelProfile } from './profile.js';
 import { type Machine, type ScratchNeeds, vectorise } from './vectorise.js';
 
 export const MAX_GROUP_SIZE = 4096;
@@ -11,6 +12,8 @@ const DEFAULT_SUBGROUP_SIZE = 16;
 
 export interface VariantOptions extends LowerOptions {
   layout: Layout;
+  /** A limit on the width, for groups whose rows are short. */
+  mostLanes?: number;
 }
 
 export interface CompiledKernel<Code> {
@@ -32,6 +35,7 @@ export function vectoriseModule(
 ): CompiledModule<LaneProgram> {
   const target = { subgroupSize: DEFAULT_SUBGROUP_SIZE, maxGroupSize: MAX_GROUP_SIZE, hasMath: machine.hasMath };
   const lowered = lowerModule(source, target, options);
+  const chooseWidth = (kernel: KernelProfile) => Math.min(machine.chooseWidth(kernel), options.mostLanes ?? Infinity);
   const kernels = lowered.kernels.map(({ description, func }) => {
     const { name, subgroupSize } = description;
     if (subgroupSize !== undefined && !SUBGROUP_SIZES.includes(subgroupSize)) {
@@ -40,7 +44,7 @@ export function vectoriseModule(
         `Cannot build kernel "${name}": it requires subgroups of ${subgroupSize}, and the host has ${SUBGROUP_SIZES.join(', ')}.`,
       );
     }
-    const { program, needs } = vectorise(func, machine, options.layout, subgroupSize);
+    const { program, needs } = vectorise(func, { ...machine, chooseWidth }, options.layout, subgroupSize);
     return { description, needs, code: program };
   });
   return { kernels, data: lowered.data };

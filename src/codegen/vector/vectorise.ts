@@ -8,10 +8,11 @@ import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
 import { Contexts } from './contexts.js';
 import { Divergence } from './divergence.js';
-import { flattenPointers, layOutPrivateMemory } from './flatten-pointers.js';
+import { flattenPointers } from './flatten-pointers.js';
 import { buildGroupLoop } from './group-loop.js';
 import type { Layout } from './item-loop.js';
 import { lowerFunction } from './masked-flow.js';
+import { layOutPrivateMemory } from './private-memory.js';
 import { type KernelProfile, profileOf } from './profile.js';
 import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
 import { Schedule } from './schedule.js';
@@ -48,11 +49,11 @@ function polish(func: Func): void {
 
 /** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
 export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgroupSize?: number): VectorisedKernel {
-  const privateBytes = layOutPrivateMemory(kernel);
+  const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
   const width = subgroupSize ?? machine.chooseWidth(profileOf(kernel));
-  const regions = splitIntoRegions(kernel, { width, layout, privateBytes, entryPoint: kernel.entryPoint! });
+  const regions = splitIntoRegions(kernel, { width, layout, privateStride, entryPoint: kernel.entryPoint! });
   for (const { func } of regions) {
     polish(func);
     dropUnchangedSaves(func);

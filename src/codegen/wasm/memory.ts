@@ -35,6 +35,8 @@ export class MemoryEmitter {
     locals.setPieces(target, (piece, firstLane) => {
       if (!address.vector && stride === bytes) {
         this.loadConsecutive(load, firstLane);
+      } else if (!address.vector && bytes < 4 && stride > 0 && stride <= 4) {
+        this.loadSpaced(load, firstLane);
       } else if (address.vector || stride !== 0 || bytes < 4) {
         this.loadLaneByLane(load, firstLane);
       } else if (piece > 0) {
@@ -82,6 +84,16 @@ export class MemoryEmitter {
     if (bytes === 1)
       code.access('v128.load32_zero', start).op('i16x8.extend_low_i8x16_u').op('i32x4.extend_low_i16x8_u');
     else code.access(bytes === 2 ? 'v128.load16x4_u' : 'v128.load', start);
+  }
+
+  /** Small lanes that all lie within 16 bytes are shuffled into place, between the zeros of a second vector. */
+  private loadSpaced({ address, offset, bytes, stride }: Load, firstLane: number): void {
+    const { code } = this;
+    const sourceOf = (byte: number): number => (byte % 4 < bytes ? (byte >> 2) * stride + (byte % 4) : 16);
+    this.locals.push(address);
+    code.access('v128.load', offset + firstLane * stride);
+    code.vectorConstant(literal('i32', 0, true));
+    code.op('i8x16.shuffle').byte(...Array.from({ length: 16 }, (_, byte) => sourceOf(byte)));
   }
 
   private loadLaneByLane(load: Load, firstLane: number): void {

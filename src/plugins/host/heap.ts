@@ -2,6 +2,7 @@ import { MARGIN_BYTES, REACH_BYTES } from '../../codegen/lanes/frame.js';
 import { MOST_PAGES, PAGE_BYTES } from '../../codegen/wasm/binary.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
+import { adviseHugePages, HUGE_PAGE_BYTES } from './huge-pages.js';
 
 const ALIGNMENT = 256;
 
@@ -68,14 +69,18 @@ export class Heap {
   }
 
   private mapUpTo(end: number, wanted: number): void {
-    const missing = end - this.memory.buffer.byteLength;
-    if (missing <= 0) return;
+    const mapped = this.memory.buffer.byteLength;
+    if (end <= mapped) return;
+    // A small program is spared the cost of asking. A huge page must be mapped whole before any of it is touched.
+    const wantsHugePages = end > HUGE_PAGE_BYTES / 2;
+    const newEnd = wantsHugePages ? Math.min(end + HUGE_PAGE_BYTES, MOST_PAGES * PAGE_BYTES) : end;
     try {
-      this.memory.grow(Math.ceil(missing / PAGE_BYTES));
+      this.memory.grow(Math.ceil((newEnd - mapped) / PAGE_BYTES));
     } catch (cause) {
       throw new OffloadError('OUT_OF_MEMORY', `Cannot allocate ${wanted} bytes on the host: the system has no more.`, {
         cause,
       });
     }
+    if (wantsHugePages) adviseHugePages(this.memory.buffer);
   }
 }

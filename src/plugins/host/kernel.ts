@@ -22,6 +22,14 @@ export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, layout
 const PROMISES = [{ small: true, settle: true }, { small: true }, { small: false }];
 const [SETTLED, SMALL, ANY] = PROMISES.keys();
 
+/** How work-items can be dealt to lanes. Eight lanes are the fewest that still have x86's fused multiply-add. */
+const DEALS = {
+  rows: { layout: 'rows' },
+  shortRows: { layout: 'rows', mostLanes: 8 },
+  packed: { layout: 'packed' },
+} as const;
+type Deal = keyof typeof DEALS;
+
 /** A group with barriers has private memory for all its work-items at once, so a lot of it limits the group's size. */
 const MOST_PRIVATE_BYTES_PER_GROUP = 32 * 2 ** 20;
 /** Long enough to hide the cost of starting a group, and short enough that what it touches stays in the cache. */
@@ -36,7 +44,7 @@ export class HostKernel implements DriverKernel {
   readonly dataBase: number;
   private readonly observesSubgroups: boolean;
   private readonly localArguments: number[];
-  private readonly variants: Record<ScratchNeeds['layout'], Variant[]>;
+  private readonly variants: Record<Deal, Variant[]>;
   private readonly build: (options: VariantOptions) => Variant;
 
   /** `build` makes the variants other than the first, at the launch that needs one. */
@@ -61,7 +69,7 @@ export class HostKernel implements DriverKernel {
     this.dataBase = dataBase;
     this.observesSubgroups = description.subgroupSize !== undefined;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
-    this.variants = { rows: [first], packed: [] };
+    this.variants = { rows: [first], shortRows: [], packed: [] };
     this.build = build;
 
     const { width, regionCount, privateBytes } = first.needs;
@@ -80,11 +88,11 @@ export class HostKernel implements DriverKernel {
   }
 
   variantFor(launch: Launch): Variant {
-    const layout = this.needsPacking(launch) ? 'packed' : 'rows';
+    const deal = this.dealFor(launch);
     const settles = launch.small && preconditionHolds(this.variants.rows[SETTLED].precondition, launch);
     const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
-    this.variants[layout][promise] ??= this.build({ ...PROMISES[promise], layout, only: this.name });
-    return this.variants[layout][promise];
+    this.variants[deal][promise] ??= this.build({ ...PROMISES[promise], ...DEALS[deal], only: this.name });
+    return this.variants[deal][promise];
   }
 
   /** The kernel's own local memory, and then that of its arguments. */
@@ -104,11 +112,16 @@ export class HostKernel implements DriverKernel {
     }
   }
 
-  /** Subgroups must be runs of the linear id. Other kernels are packed only where rows would leave most lanes idle. */
-  private needsPacking({ groupSize }: Launch): boolean {
+  /**
+   * Subgroups must be runs of the linear id. Other kernels are packed only where rows would leave most lanes idle even in
+   * a narrow vector, since packed lanes reach memory one by one.
+   */
+  private dealFor({ groupSize }: Launch): Deal {
     const { width } = this.properties;
-    if (groupSize[1] * groupSize[2] === 1) return false;
-    return this.observesSubgroups ? groupSize[0] % width !== 0 : groupSize[0] * 2 < width;
+    if (groupSize[1] * groupSize[2] === 1) return 'rows';
+    if (this.observesSubgroups) return groupSize[0] % width === 0 ? 'rows' : 'packed';
+    if (groupSize[0] * 2 >= width) return 'rows';
+    return groupSize[0] * 2 >= DEALS.shortRows.mostLanes ? 'shortRows' : 'packed';
   }
 }
 

@@ -1,0 +1,90 @@
+/**
+ * Places private variables. Where it can, it interleaves the lanes' memory word by word, as a GPU does. An index that is
+ * the same in all lanes then reaches one consecutive vector, rather than a place for each lane.
+ */
+import { alignUp } from '../../core/numbers.js';
+import type { Builder } from '../../ir/builder.js';
+import { expandInstructions, instructionsOf } from '../../ir/edit.js';
+import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
+import { bytesOf, isPointer } from '../../ir/types.js';
+import { SCRATCH_ALIGNMENT } from '../lanes/frame.js';
+
+const WORD_BYTES = 4;
+/** An interleaved pointer holds this plus its place among the work-item's own bytes, so that none is null. */
+const ORIGIN = SCRATCH_ALIGNMENT;
+
+export interface PrivateMemory {
+  /** For each work-item. */
+  bytes: number;
+  /** From one work-item's `privateBase` to the next one's. */
+  stride: number;
+}
+
+function isPrivateAccess({ op, operands }: Instruction): boolean {
+  return (op === 'load' || op === 'store') && operands[0].type === 'private*';
+}
+
+/** Private pointers must stay private and unseen, and each access must keep to whole words or to a part of one. */
+function allowsInterleaving(instruction: Instruction): boolean {
+  const { op, type, operands, attributes } = instruction;
+  // Work-items that meet at a barrier each have their own memory, however they fall into vectors.
+  if (op === 'barrier') return attributes.scope === 'subgroup';
+  if (isPrivateAccess(instruction)) {
+    const accessed = op === 'load' ? type : operands[1].type;
+    return !isPointer(accessed) && (attributes.alignment ?? Infinity) >= Math.min(bytesOf(accessed), WORD_BYTES);
+  }
+  if (op === 'alloca' || op === 'offset' || op === 'select') return true;
+  return type !== 'private*' && operands.every((operand) => operand.type !== 'private*');
+}
+
+function interleavedPointer(builder: Builder, pointer: Value, bytes: number, word = 0): Value {
+  const place = builder.op('add', builder.convert('pointerToInt', pointer, 'i64'), word * WORD_BYTES - ORIGIN);
+  const lanes = builder.convert('zext', builder.builtin('subgroupMaxSize'), 'i64');
+  const wordPlace = bytes < WORD_BYTES ? builder.op('and', place, -WORD_BYTES) : place;
+  const start = builder.op('offset', builder.builtin('privateBase'), builder.op('mul', wordPlace, lanes));
+  return bytes < WORD_BYTES ? builder.op('offset', start, builder.op('and', place, WORD_BYTES - 1)) : start;
+}
+
+function interleaveLoad(builder: Builder, { type, operands: [pointer] }: Instruction): Value {
+  const bytes = bytesOf(type);
+  if (bytes <= WORD_BYTES) return builder.load(type, interleavedPointer(builder, pointer, bytes));
+  const [low, high] = [0, 1].map((word) => {
+    return builder.convert('zext', builder.load('i32', interleavedPointer(builder, pointer, bytes, word)), 'i64');
+  });
+  const bits = builder.op('or', low, builder.op('shl', high, 32));
+  return type === 'i64' ? bits : builder.convert('bitcast', bits, type);
+}
+
+function interleaveStore(builder: Builder, { operands: [pointer, value] }: Instruction): null {
+  const bytes = bytesOf(value.type);
+  let words = [value];
+  if (bytes > WORD_BYTES) {
+    const bits = value.type === 'i64' ? value : builder.convert('bitcast', value, 'i64');
+    words = [bits, builder.op('lshr', bits, 32)].map((half) => builder.convert('trunc', half, 'i32'));
+  }
+  for (const [word, part] of words.entries()) builder.store(interleavedPointer(builder, pointer, bytes, word), part);
+  return null;
+}
+
+/** Gives each `alloca` a place in the work-item's private memory. */
+export function layOutPrivateMemory(func: Func): PrivateMemory {
+  const interleaves = instructionsOf(func.blocks).every(allowsInterleaving);
+  let end = 0;
+  let strictest = WORD_BYTES;
+  expandInstructions(func, (instruction, builder) => {
+    const { op, attributes } = instruction;
+    if (interleaves && isPrivateAccess(instruction)) {
+      return op === 'load' ? interleaveLoad(builder, instruction) : interleaveStore(builder, instruction);
+    }
+    if (op !== 'alloca') return undefined;
+    const alignment = Math.min(Math.max(attributes.alignment!, WORD_BYTES), SCRATCH_ALIGNMENT);
+    const offset = alignUp(end, alignment);
+    end = offset + attributes.size!;
+    strictest = Math.max(strictest, alignment);
+    return interleaves
+      ? new Constant('private*', ORIGIN + offset)
+      : builder.op('offset', builder.builtin('privateBase'), offset);
+  });
+  const bytes = alignUp(end, strictest);
+  return { bytes, stride: interleaves ? WORD_BYTES : bytes };
+}

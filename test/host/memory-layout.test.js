@@ -1,0 +1,102 @@
+// Accesses that the vectoriser or an emitter rearranges: short strides, and private memory.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { layOutPrivateMemory } from '../../dist/codegen/vector/private-memory.js';
+import { parseFunc } from '../../dist/ir/text/parse.js';
+import { compile, emitters, interpreted, resultOf } from './support.js';
+
+/** Each group has whole vectors and a partial one, at every width. */
+const GRID = { global: [74], local: [37] };
+const BYTES = { i8: 1, i16: 2, i32: 4, f32: 4, i64: 8, f64: 8 };
+const STRIDES = { i8: [2, 3, 4, 7, 16], i16: [3, 4, 6], f32: [8, 12, 16], i64: [16, 24, 32] };
+const AREA_BYTES = 32 * (GRID.global[0] + 1);
+
+const kernel = (lines) =>
+  [
+    'kernel @test(%out: global*, %in: global*, %u: i64) {',
+    '%id: i64 = builtin {name=globalId axis=0}',
+    ...lines,
+    'return',
+    '}',
+  ].join('\n');
+
+const strides = Object.entries(STRIDES).flatMap(([type, list]) => list.map((stride) => ({ type, stride })));
+
+/** Each stride is gathered into one area of the output and scattered into the next, whose gaps must stay as they were. */
+const strided = kernel(
+  strides.flatMap(({ type, stride }, n) => [
+    `%apart${n}: i64 = mul %id, ${stride}`,
+    `%dense${n}: i64 = mul %id, ${BYTES[type]}`,
+    `%gatherArea${n}: global* = offset %out, ${2 * n * AREA_BYTES}`,
+    `%scatterArea${n}: global* = offset %out, ${(2 * n + 1) * AREA_BYTES + BYTES[type]}`,
+    `%from${n}: global* = offset %in, %apart${n}`,
+    `%value${n}: ${type} = load %from${n}`,
+    `%gathered${n}: global* = offset %gatherArea${n}, %dense${n}`,
+    `store %gathered${n}, %value${n}`,
+    `%scattered${n}: global* = offset %scatterArea${n}, %apart${n}`,
+    `store %scattered${n}, %value${n}`,
+  ]),
+);
+
+/** Fills an array with 64-bit words, changes a short of it, and reads it as each type, at uniform and varying places. */
+const privateArray = (extra = []) =>
+  kernel([
+    '%array: private* = alloca {size=64 alignment=8}',
+    '%start: i64 = shl %id, 3',
+    '%mine: global* = offset %in, %start',
+    'jump fill(0)',
+    'fill(%at: i64):',
+    '%from: global* = offset %mine, %at',
+    '%word: i64 = load %from',
+    '%turned: i64 = xor %at, %u',
+    '%to: private* = offset %array, %turned',
+    'store %to, %word',
+    '%next: i64 = add %at, 8',
+    '%more: bool = ult %next, 64',
+    'branch %more, fill(%next), read',
+    'read:',
+    '%shortAt: i64 = and %id, 62',
+    '%short: private* = offset %array, %shortAt',
+    'store %short, i16(0x1234)',
+    ...extra,
+    ...Object.entries(BYTES).flatMap(([type, bytes], row) =>
+      ['%id', '%u'].flatMap((index, column) => {
+        const n = 2 * row + column;
+        return [
+          `%shifted${n}: i64 = add ${index}, 7`,
+          `%place${n}: i64 = and %shifted${n}, ${64 - bytes}`,
+          `%element${n}: private* = offset %array, %place${n}`,
+          `%value${n}: ${type} = load %element${n}`,
+          `%area${n}: global* = offset %out, ${n * AREA_BYTES}`,
+          `%result${n}: global* = offset %area${n}, %start`,
+          `store %result${n}, %value${n}`,
+        ];
+      }),
+    ),
+  ]);
+
+const UNALIGNED = ['%odd: private* = offset %array, 3', 'store %odd, i32(0x01020304) {alignment=1}'];
+const KERNELS = { strided, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
+
+test('private memory is interleaved unless something could tell', () => {
+  const strideOf = (extra) => layOutPrivateMemory(parseFunc(privateArray(extra))).stride;
+  assert.equal(strideOf([]), 4);
+  assert.equal(strideOf(UNALIGNED), 64);
+  assert.equal(strideOf(['%seen: i64 = pointerToInt %array']), 64);
+  assert.equal(strideOf(['%generic: generic* = spaceCast %array']), 64);
+  assert.equal(strideOf(['barrier {scope=group}']), 64);
+});
+
+for (const emitter of emitters) {
+  test(`short strides and private arrays: ${emitter.title}`, { skip: emitter.skip }, () => {
+    // With bit 6 clear in every byte no float is a NaN, whose bits a copy need not keep.
+    const input = Uint8Array.from({ length: AREA_BYTES }, (_, at) => (at * 37 + (at >> 8)) & 0xbf);
+    const args = [new Uint8Array(2 * strides.length * AREA_BYTES).fill(0x55), input, 24n];
+    const runs = compile(emitter, Object.values(KERNELS));
+    for (const [index, [name, text]] of Object.entries(KERNELS).entries()) {
+      const [[actual], [expected]] = [runs[index], interpreted(text)].map((run) => resultOf(run, GRID, args));
+      const wrong = actual.findIndex((byte, at) => byte !== expected[at]);
+      assert.equal(wrong, -1, `${name}: area ${Math.floor(wrong / AREA_BYTES)} differs at ${wrong % AREA_BYTES}`);
+    }
+  });
+}

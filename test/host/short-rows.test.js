@@ -1,0 +1,30 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { i32, input, kernel, output, selectDevice } from 'offlane';
+import { HostKernel } from '../../dist/plugins/host/kernel.js';
+
+test('short rows get narrow vectors, and only the shortest are packed', () => {
+  const first = { needs: { width: 32, regionCount: 1, privateBytes: 0 } };
+  const wide = new HostKernel({ name: 'wide', parameters: [] }, 0, first, (options) => options);
+  const variantFor = (...groupSize) => wide.variantFor({ groupSize, small: false });
+  assert.deepEqual(variantFor(8, 8, 1), { small: false, layout: 'rows', mostLanes: 8, only: 'wide' });
+  assert.deepEqual(variantFor(16, 4, 1), { small: false, layout: 'rows', only: 'wide' });
+  assert.deepEqual(variantFor(3, 8, 1), { small: false, layout: 'packed', only: 'wide' });
+});
+
+test('a kernel gives the same results in groups of any shape', async () => {
+  const side = 48;
+  const sumAbove = kernel({ args: [output(i32), input(i32), i32] }, ({ globalId: { x, y } }, sums, cells, side) => {
+    let sum = 0;
+    for (let row = 0; row <= y; row++) sum += cells[row * side + x];
+    sums[y * side + x] = sum;
+  });
+  const cells = Int32Array.from({ length: side ** 2 }, (_, at) => (at * 7) % 31);
+  const expected = cells.slice();
+  for (let at = side; at < expected.length; at++) expected[at] += expected[at - side];
+  for (const width of [3, 6, 12, 16]) {
+    const sums = new Int32Array(side ** 2);
+    await selectDevice('host').run(sumAbove, { global: [side, side], local: [width, 4] }, [sums, cells, side]);
+    assert.deepEqual(sums, expected, `in rows of ${width}`);
+  }
+});
