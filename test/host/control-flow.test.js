@@ -81,6 +81,29 @@ const KERNELS = {
     quit:
       return`),
 
+  'values trade places across barriers while work-items leave by different ways': kernel(`
+      %way: i32 = and %x, 7
+      jump round(0, %x, 5)
+    round(%i: i32, %a: i32, %b: i32):
+      barrier {scope=group}
+      %first: bool = eq %way, %i
+      branch %first, leaveWithA, stay
+    stay:
+      %opposite: i32 = sub 7, %i
+      %second: bool = eq %way, %opposite
+      branch %second, leaveWithB, step
+    step:
+      %sum: i32 = add %a, %b
+      barrier {scope=group}
+      %nextI: i32 = add %i, 1
+      jump round(%nextI, %sum, %a)
+    leaveWithA:
+      store %mine, %a
+      return
+    leaveWithB:
+      %old: i32 = atomic %mine, %b {atomic=add scope=device}
+      return`),
+
   'private memory is each work-item’s own, across a barrier too': kernel(`
       %array: private* = alloca {size=16 alignment=4}
       %slot: i32 = and %x, 12

@@ -16,8 +16,8 @@ export class FrameBuilder extends Builder {
   }
 
   /** Reads the thread's own memory: the frame, unless another base is given. */
-  read(type: Type, offset: number, base = this.frame): Value {
-    return this.load(type, this.at(base, offset));
+  read(type: Type, offset: number, base = this.frame, attributes?: Attributes): Value {
+    return this.load(type, this.at(base, offset), attributes);
   }
 
   write(offset: number, value: Value, base = this.frame, attributes?: Attributes): void {

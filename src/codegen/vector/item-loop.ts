@@ -27,7 +27,7 @@ export interface ItemLoopOptions {
   hasBarriers: boolean;
 }
 
-/** A context starts with the mask of the lanes that wait at a barrier. The saved values follow. */
+/** A context starts with the mask of the lanes that have not exited. The saved values follow. */
 export const CONTEXT_HEADER_BYTES = 4;
 
 /**
@@ -59,14 +59,19 @@ export class ItemLoop {
     const [rowLength, rows, planes] = options.layout === 'rows' ? this.size : [total, int32(1), int32(1)];
     const contextBytes = builder.read('i32', Frame.contextBytes);
 
-    const [rowStart, vectorStart, body, vectorEnd, rowEnd, done] = Array.from({ length: 6 }, () => func.addBlock());
-    const [y, z, rowContext] = [0, 1, 2].map(() => rowStart.addParameter('i32'));
+    const [planeStart, rowStart, vectorStart, body] = Array.from({ length: 4 }, () => func.addBlock());
+    const [vectorEnd, rowEnd, planeEnd, done] = Array.from({ length: 4 }, () => func.addBlock());
+    const [z, planeContext] = [0, 1].map(() => planeStart.addParameter('i32'));
+    const [y, rowContext] = [0, 1].map(() => rowStart.addParameter('i32'));
     const [x, context] = [0, 1].map(() => vectorStart.addParameter('i32'));
     this.vectorStart = vectorStart;
     this.vectorEnd = vectorEnd;
     this.position = [x, y, z];
     this.context = context;
-    builder.jump(rowStart, [int32(0), int32(0), builder.read('i32', Frame.contextBase)]);
+    builder.jump(planeStart, [int32(0), builder.read('i32', Frame.contextBase)]);
+
+    builder.block = planeStart;
+    builder.jump(rowStart, [int32(0), planeContext]);
 
     builder.block = rowStart;
     builder.jump(vectorStart, [int32(0), rowContext]);
@@ -75,40 +80,41 @@ export class ItemLoop {
     const active = resumes
       ? builder.op('laneIn', builder.read('i32', 0, context))
       : builder.op('ult', builder.op('add', x, this.lane), rowLength);
-    if (options.hasBarriers) builder.write(0, int32(0), context);
     builder.branch(active, body, vectorEnd);
 
     builder.block = vectorEnd;
     // All lanes meet here, and the barrier keeps the optimiser from copying this block into their separate paths.
     builder.emit('barrier', 'void', [], { scope: 'subgroup' });
-    const nextX = builder.op('add', x, options.width);
     const nextContext = builder.op('add', context, contextBytes);
-    builder.branch(builder.op('ult', nextX, rowLength), { target: vectorStart, args: [nextX, nextContext] }, rowEnd);
-
-    builder.block = rowEnd;
-    const nextY = builder.op('add', y, 1);
-    const planeEnds = builder.op('eq', nextY, rows);
-    const nextZ = builder.op('select', planeEnds, builder.op('add', z, 1), z);
-    const nextRow = [builder.op('select', planeEnds, 0, nextY), nextZ, nextContext];
-    builder.branch(builder.op('ult', nextZ, planes), { target: rowStart, args: nextRow }, done);
-
-    builder.block = done;
+    const closeLoop = (start: Block, next: Value, end: Value, after: Block): void => {
+      builder.branch(builder.op('ult', next, end), { target: start, args: [next, nextContext] }, after);
+      builder.block = after;
+    };
+    closeLoop(vectorStart, builder.op('add', x, options.width), rowLength, rowEnd);
+    closeLoop(rowStart, builder.op('add', y, 1), rows, planeEnd);
+    closeLoop(planeStart, builder.op('add', z, 1), planes, done);
     builder.return(int32(Status.done));
+
     builder.block = body;
+    if (options.hasBarriers && !resumes) builder.write(0, this.activeLanes(), context);
   }
 
   /** Ends the current block by ending the work-item. */
   exit(): void {
-    this.builder.jump(this.vectorEnd);
+    const { builder, context } = this;
+    if (this.options.hasBarriers) {
+      // Other lanes of the vector may have left by another way since the mask was last read.
+      const remaining = builder.read('i32', 0, context, { volatile: true });
+      builder.write(0, builder.op('xor', remaining, this.activeLanes()), context);
+    }
+    builder.jump(this.vectorEnd);
   }
 
   /** Ends the current block by leaving the work-item to wait for the region after a barrier. */
   waitFor(region: number): void {
     const { builder } = this;
-    const lanes = builder.op('ballot', new Constant('bool', true));
-    builder.write(0, builder.convert('trunc', lanes, 'i32'), this.context);
     builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
-    this.exit();
+    builder.jump(this.vectorEnd);
   }
 
   argument(parameter: Parameter): Value {
@@ -127,6 +133,10 @@ export class ItemLoop {
     if (op !== 'fault') return undefined;
     this.noteFault(attributes.site!, operands[0], operands[1]);
     return null;
+  }
+
+  private activeLanes(): Value {
+    return this.builder.convert('trunc', this.builder.op('ballot', new Constant('bool', true)), 'i32');
   }
 
   private builtin({ name, axis = 0 }: Attributes): Value {

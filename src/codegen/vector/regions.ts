@@ -8,6 +8,7 @@ import { type Block, type Edge, type Func, Instruction, isResultOf, type Value }
 import type { Operation } from '../../ir/operations.js';
 import { ItemLoop, type ItemLoopOptions } from './item-loop.js';
 import { type Definition, findDistantUses, findLiveBlocks, isDefinition } from './liveness.js';
+import { assignSlots } from './slots.js';
 
 export interface Region {
   func: Func;
@@ -48,7 +49,7 @@ class Crossings {
   /** The region that each block starts. */
   readonly starts = new Map<Block, number>();
   /** The slot of each value that is saved. The other values that cross a barrier are computed again. */
-  readonly slots = new Map<Value, number>();
+  readonly slots: ReadonlyMap<Value, number> = new Map();
   private readonly liveIn = new Map<Block, Definition[]>();
   private readonly costs = new Map<Value, number>();
 
@@ -60,14 +61,17 @@ class Crossings {
     for (const start of [kernel.entry, ...resumes]) this.starts.set(start, this.starts.size);
     if (resumes.length === 0) return;
     this.priceValues(kernel);
+    const saved = new Map<Value, Block[]>();
     for (const [value, users] of findDistantUses(this.graph.order)) {
       const live = findLiveBlocks(this.graph, users, (block) => block === value.block);
-      if (!resumes.some((resume) => live.has(resume))) continue;
-      if (this.costOf(value) > RECOMPUTE_LIMIT) this.slots.set(value, this.slots.size);
+      const crossed = resumes.filter((resume) => live.has(resume));
+      if (crossed.length === 0) continue;
+      if (this.costOf(value) > RECOMPUTE_LIMIT) saved.set(value, crossed);
       for (const block of live) {
         if (!this.liveIn.get(block)?.push(value)) this.liveIn.set(block, [value]);
       }
     }
+    this.slots = assignSlots(this.graph, saved);
   }
 
   /** The values that are live into a block and cross some barrier. */
