@@ -279,6 +279,8 @@ export interface DriverQueue {
   copyTexels?(copy: TexelCopy): void;
   /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
   replay?(graph: DriverGraph, id: number): void;
+  /** Runs `submitAll`, which gives this queue a graph's commands one by one, and wakes the device once for them all. */
+  batch?(submitAll: () => void): void;
   /** Hints about shared memory. */
   prefetch?(address: bigint, bytes: number): void;
   advise?(address: bigint, bytes: number, advice: MemoryAdvice): void;

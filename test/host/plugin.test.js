@@ -88,3 +88,22 @@ test('a setting that makes no sense is named', async () => {
   assert.match(await infoWith({ OFFLANE_HOST_CODE: 'fast' }), /^INVALID_ARGUMENT OFFLANE_HOST_CODE is "fast"/);
   assert.match(await infoWith({ OFFLANE_HOST_THREADS: '0' }), /^INVALID_ARGUMENT OFFLANE_HOST_THREADS is "0"/);
 });
+
+test('a replay wakes the threads once at most', async (t) => {
+  const x = device.alloc(i32, 1);
+  const increment = kernel({ args: [inout(i32)] }, (_, counter) => {
+    counter[0] += 1;
+  });
+  const graph = device.createGraph((recorder) => {
+    for (let step = 0; step < 200; step++) recorder.launch(increment, 1, [x]);
+  });
+  const notify = t.mock.method(Atomics, 'notify');
+  for (let replay = 0; replay < 10; replay++) {
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    notify.mock.resetCalls();
+    device.queue.replay(graph);
+    assert.ok(notify.mock.callCount() <= 1);
+    await device.queue.finish();
+  }
+  assert.deepEqual([...(await x.read())], [2000]);
+});

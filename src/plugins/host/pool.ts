@@ -30,6 +30,7 @@ export class Pool {
   private openedAtLastRing: number | undefined;
   private waiters: { sequence: number; resolve: () => void }[] = [];
   private watching = false;
+  private isBatching = false;
 
   constructor(heap: Heap, threadLimit: number) {
     this.heap = heap;
@@ -102,18 +103,20 @@ export class Pool {
 
   /** Gives the command's sequence number. */
   submit(): number {
-    const { control } = this;
-    Atomics.store(control, Control.submitted, ++this.submitted);
-    // A thread that is awake looks for work before it sleeps. So does one that was rung for and has opened nothing yet.
-    if (Atomics.load(control, Control.sleeping) === this.threads.count) {
-      const opened = Atomics.load(control, Control.opened);
-      if (opened !== this.openedAtLastRing) {
-        this.openedAtLastRing = opened;
-        Atomics.add(control, Control.bell, 1);
-        Atomics.notify(control, Control.bell, 1);
-      }
-    }
+    Atomics.store(this.control, Control.submitted, ++this.submitted);
+    if (!this.isBatching) this.ring();
     return this.submitted;
+  }
+
+  /** Wakes a thread once at most for all that `submitAll` submits. */
+  batch(submitAll: () => void): void {
+    this.isBatching = true;
+    try {
+      submitAll();
+    } finally {
+      this.isBatching = false;
+      this.ring();
+    }
   }
 
   isDone(sequence: number): boolean {
@@ -126,6 +129,7 @@ export class Pool {
   waitSync(sequence: number, timeoutMs: number): boolean {
     const { control } = this;
     const deadline = performance.now() + timeoutMs;
+    if (this.isBatching) this.ring();
     Atomics.store(control, Control.wanted, sequence);
     try {
       for (;;) {
@@ -172,6 +176,18 @@ export class Pool {
 
   private get completed(): number {
     return this.submitted - ((this.submitted - Atomics.load(this.control, Control.completed)) | 0);
+  }
+
+  /** A thread that is awake looks for work before it sleeps. So does one that was rung for and has opened nothing yet. */
+  private ring(): void {
+    const { control } = this;
+    if (Atomics.load(control, Control.sleeping) !== this.threads.count) return;
+    const opened = Atomics.load(control, Control.opened);
+    // The work may be over already. A ring would then open nothing, and so would silence the next one.
+    if (opened === this.openedAtLastRing || opened === (this.submitted | 0)) return;
+    this.openedAtLastRing = opened;
+    Atomics.add(control, Control.bell, 1);
+    Atomics.notify(control, Control.bell, 1);
   }
 
   /** Makes the watcher look again at what it should wait for. */

@@ -128,6 +128,10 @@ export class HostQueue implements DriverQueue {
     }
   }
 
+  batch(submitAll: () => void): void {
+    this.pool.batch(submitAll);
+  }
+
   record(timed = false): DriverEvent {
     if (!timed && !this.profiling) return new HostEvent(this.pool, this.last);
     const stamp = this.pool.heap.allocate(8);

@@ -91,10 +91,8 @@ export class Plan {
     timeline.followUploads();
     try {
       if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
-      const native = timeline.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
-      if (native) timeline.native.replay!(native, timeline.submitted + 1);
-      else this.#submitEach(queue);
-      if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
+      if (timeline.native.batch) timeline.native.batch(() => this.#submit(queue));
+      else this.#submit(queue);
     } finally {
       // Some commands may be under way even if a later one failed.
       timeline.commit();
@@ -170,6 +168,14 @@ export class Plan {
         for (const module of modules) module.release();
       }
     });
+  }
+
+  #submit(queue: QueueState): void {
+    const { timeline } = queue;
+    const native = timeline.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
+    if (native) timeline.native.replay!(native, timeline.submitted + 1);
+    else this.#submitEach(queue);
+    if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
   }
 
   #submitEach(queue: QueueState): void {

@@ -13,6 +13,7 @@ import { insidesOfProgram, loadedKernelOf, Program, ProgramKernel } from '../pro
 import { markerOf, QueueEvent } from '../queue/event.js';
 import { openSlice } from '../queue/operands.js';
 import { Queue, stateOfQueue } from '../queue/queue.js';
+import { launchRunsUsing } from '../queue/waiting-runs.js';
 import { checkBackend, siteOf } from './adopt.js';
 
 const OPERATION = 'getNative';
@@ -47,6 +48,7 @@ function lendEvent(plugin: InteropPlugin, event: QueueEvent): bigint {
 
 /** Native code knows nothing of the queue on which `alloc` and `write` move data, so that is waited for here. */
 function finishTransfers(block: Block): void {
+  launchRunsUsing(block);
   block.finishAccesses();
   const { lastUpload } = block.memory.transfers;
   lastUpload?.timeline.waitSync(lastUpload.ticket);
