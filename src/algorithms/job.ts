@@ -5,7 +5,7 @@ import { type Context, type Home, stateOfContext } from '../runtime/context.js';
 import type { Device } from '../runtime/device.js';
 import { stateOfDevice } from '../runtime/device-state.js';
 import type { Range } from '../runtime/launch/range.js';
-import { DeviceArray } from '../runtime/memory/array.js';
+import { DeviceArray, followWaitingRuns } from '../runtime/memory/array.js';
 import type { Block } from '../runtime/memory/block.js';
 import type { DeviceMemory } from '../runtime/memory/device-memory.js';
 import { prepareKernel } from '../runtime/program/resolve.js';
@@ -41,6 +41,7 @@ export class Job {
 
   /** Gives what `work` does, and frees every array of the job but that. */
   static async over<T>(operation: string, arrays: readonly DeviceArray[], work: (job: Job) => Promise<T>): Promise<T> {
+    followWaitingRuns(arrays);
     const job = new Job(operation, arrays);
     try {
       const result = await work(job);

@@ -123,6 +123,16 @@ eachDevice('reduce and scan', (device) => {
     context.dispose();
   });
 
+  test('they come after a run that is still being built', async () => {
+    const array = device.alloc(i32, [1, 2]);
+    assert.equal(await reduce(array), 3);
+    const unbuilt = kernel({ args: [inout(i32)] }, (_, items) => {
+      items[0] = 40;
+    });
+    const [, total] = await Promise.all([device.run(unbuilt, 1, [array]), reduce(array)]);
+    assert.equal(total, 42);
+  });
+
   test("they leave another array's fault to its owner", async () => {
     const [spoilt, sound] = [device.alloc(i32, [1]), device.alloc(i32, [4, 5])];
     await device.prepare(slowlyCount);
