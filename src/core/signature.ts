@@ -11,9 +11,10 @@ export const SIGNATURE_PREFIX = 'offlane.signature:';
 
 /**
  * The exported function that records a failed check: `(record: global uchar*, site: uint, detail: ulong)`. The code
- * after a call to it stores nothing, so a compiler that knows the name may end the work-item there.
+ * after a call to it stores nothing, so a compiler that knows the name may end the work-item there. The kernel's name follows
+ * this prefix, so that saved kernels can be linked with one another.
  */
-export const FAULT_FUNCTION = '__offlane_fault';
+export const FAULT_FUNCTION = '__offlane_fault_';
 
 export type ScalarName = 'bool' | 'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64';
 

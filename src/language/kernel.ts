@@ -4,7 +4,7 @@ import { writeKernel } from '../spirv/write/module.js';
 import { callables, callFunc, type Definition, funcEntry, takeEntries } from './definition.js';
 import { argumentsOf, defaultRealOf, finishKernel, lower, lowerKernel } from './entry-point.js';
 import type { Flow } from './flow.js';
-import { checkOptions, parseBody } from './options.js';
+import { checkOptions, parseBody, refusingDeepSource } from './options.js';
 import { captureCallSite } from './syntax/source.js';
 import type { KernelContext, ParametersOf, ResultOf } from './typing.js';
 
@@ -93,7 +93,8 @@ export function kernel<const Args extends readonly ArgumentType[], const Use ext
   const program = parseBody(title, body, captureCallSite(kernel), args.length);
   const definition = { args, use: takeEntries(title, options.use), program: () => program };
   const real = options.real?.name ?? defaultRealOf(args);
-  return new Kernel(name, args, lowerKernel(name, definition, { real, precision, checked }));
+  const flow = refusingDeepSource(title, () => lowerKernel(name, definition, { real, precision, checked }));
+  return new Kernel(name, args, flow);
 }
 
 /** A function for kernels to call, made by `func`. */
@@ -127,9 +128,8 @@ export function func<
   const program = parseBody(title, body, captureCallSite(func), args.length);
   const definition: Definition = { args, returns, use: takeEntries(title, options.use), program: () => program };
   // Compiled once on its own, so that its errors come now and not from each kernel that calls it.
-  lower(title, { real: defaultRealOf(args), checked: true }, (flow) =>
-    callFunc(flow, title, definition, argumentsOf(flow, definition)),
-  );
+  const call = (flow: Flow) => callFunc(flow, title, definition, argumentsOf(flow, definition));
+  refusingDeepSource(title, () => lower(title, { real: defaultRealOf(args), checked: true }, call));
   const made = Object.freeze({ kind: 'func', args, returns } as const);
   callables.set(made, funcEntry(definition));
   return made;

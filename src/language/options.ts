@@ -55,5 +55,16 @@ export function parseBody(title: string, body: unknown, site: CallSite, argument
       `this parameter has no entry in args, which has ${argumentCount}. The first parameter is k`,
     );
   }
-  return { source, scopes: resolveScopes(source) };
+  return { source, scopes: refusingDeepSource(title, () => resolveScopes(source)) };
+}
+
+/** The compiler follows the source's nesting on the call stack. */
+export function refusingDeepSource<T>(title: string, compile: () => T): T {
+  try {
+    return compile();
+  } catch (cause) {
+    if (!(cause instanceof RangeError && cause.message.includes('call stack'))) throw cause;
+    const message = 'its body is nested too deeply to compile. Break long expressions into statements, or write a loop';
+    throw new OffloadError('INVALID_KERNEL', `${title}: ${message}`, { cause });
+  }
 }

@@ -136,5 +136,9 @@ eachDevice('faults', (device) => {
     queue.launch(endless, 1, [state]);
     await assert.rejects(queue.finish({ signal: AbortSignal.timeout(20) }), failure('ABORTED'));
     await queue.finish();
+
+    queue.launch(endless, 1, [state]);
+    await assert.rejects(queue.record().finish({ signal: AbortSignal.timeout(20) }), failure('ABORTED'));
+    await queue.finish();
   });
 });

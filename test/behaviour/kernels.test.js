@@ -42,11 +42,13 @@ eachDevice('TypeScript kernels', (device) => {
     const runs = [device.run(unbuilt(), 1, [y]), device.run(visit, 1, [y])];
     device.queue.launch(visit, 1, [y]);
     runs.push(device.run(unbuilt(), 1, [y]));
+    device.queue.replay(device.createGraph((recorder) => recorder.launch(visit, 1, [y])));
+    runs.push(device.run(unbuilt(), 1, [y]));
     const read = y.read();
     runs.push(device.run(unbuilt(), 1, [y]));
     y.dispose();
     await Promise.all(runs);
-    assert.equal((await read)[0], 120);
+    assert.equal((await read)[0], 1210);
   });
 
   test('a run that is aborted while its kernel is built holds up no other', async () => {
@@ -157,6 +159,14 @@ eachDevice('TypeScript kernels', (device) => {
       assert.deepEqual([...y], [3, 5, 7]);
       await assert.rejects(device.run(program.kernel('saxpy'), 4, [2, y, y]), failure('OUT_OF_BOUNDS'));
     }
+  });
+
+  test('saved kernels link into one program, and each keeps its checks', async () => {
+    const program = await device.loadProgram([saxpy.toSpirv(), visit.toSpirv()]);
+    const y = Float32Array.of(1, 2);
+    await device.run(program.kernel('saxpy'), 2, [2, y, y]);
+    assert.deepEqual([...y], [3, 6]);
+    await assert.rejects(device.run(program.kernel('kernel'), 2, [new Uint32Array(1)]), failure('OUT_OF_BOUNDS'));
   });
 
   test('print writes a line for each call, from a launch and from each replay', async () => {

@@ -88,6 +88,19 @@ eachDevice('what k gives a kernel', (device) => {
     });
   }
 
+  test('collectives span the largest group that the device has', async () => {
+    const size = device.info.maxGroupSize;
+    const rotate = kernel({ args: [output(i32)] }, ({ group }, y) => {
+      y[group.lane] = group.shuffle(group.inclusiveScan(1), group.lane + 1);
+    });
+    const y = new Int32Array(size);
+    await device.run(rotate, { global: size, local: size }, [y]);
+    assert.deepEqual(
+      y,
+      counting(size).map((lane) => ((lane + 1) % size) + 1),
+    );
+  });
+
   test('the least and greatest of a group are those of Math.min and Math.max', async () => {
     const extremes = kernel({ args: [input(f32), output(f32), output(f32)] }, (k, x, least, most) => {
       least[k.globalId.x] = k.group.inclusiveScan(x[k.globalId.x], 'min');

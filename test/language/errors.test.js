@@ -130,3 +130,11 @@ test('a method can be a body', () => {
   };
   assert.equal(kernel({ name: 'fill', args: [output(i32)] }, bodies.fill).name, 'fill');
 });
+
+test('a body that is nested too deeply is refused', () => {
+  const body = new Function('k', 'y', `y[0] = ${Array(4000).fill('y[1]').join(' + ')}`);
+  assert.match(
+    messageOf(() => kernel({ args: [inout(i32)] }, body)),
+    /^kernel: its body is nested too deeply/,
+  );
+});

@@ -3,7 +3,7 @@ import type { Builder } from '../../ir/builder.js';
 import { identityOf } from '../../ir/evaluate.js';
 import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
-import { bitsOf, bytesOf } from '../../ir/types.js';
+import { bitsOf, bytesOf, type Type } from '../../ir/types.js';
 import type { Flow } from '../flow.js';
 import { grownSign } from '../numbers/bigints.js';
 import {
@@ -36,8 +36,8 @@ import { builtin, builtins, type Members, namespace } from './statics.js';
 
 type Collective = NonNullable<Attributes['collective']>;
 
-/** No device has larger groups. */
-const MAX_GROUP_SIZE = 1024;
+/** Only the host has larger groups. */
+const SHUFFLE_SLOTS = 1024;
 
 export function groupSize(builder: Builder): Value {
   return [0, 1, 2].map((axis) => builder.builtin('localSize', axis)).reduce((a, b) => builder.op('mul', a, b));
@@ -128,15 +128,12 @@ function scratch(flow: Flow, slots: number): Global {
   return bySlots.get(slots)!;
 }
 
-/** `write` puts a work-item's value in local memory, and gives the place of the one that it is to read. */
-function throughLocalMemory(flow: Flow, value: Val, write: (part: Value) => Value): Val {
-  return exchange(flow, value, (part) => {
-    const place = write(part);
-    barrier(flow);
-    const received = flow.load(part.type, place);
-    barrier(flow);
-    return received;
-  });
+/** Reads what another work-item has just written, before anybody can write there again. */
+function receive(flow: Flow, type: Type, place: Value): Value {
+  barrier(flow);
+  const received = flow.load(type, place);
+  barrier(flow);
+  return received;
 }
 
 function groupLane(flow: Flow, lane: Val): Value {
@@ -145,20 +142,36 @@ function groupLane(flow: Flow, lane: Val): Value {
 
 function groupBroadcast(flow: Flow, value: Val, lane: Val): Val {
   const isSource = flow.op('eq', linearLocalId(flow), groupLane(flow, lane));
-  return throughLocalMemory(flow, value, (part) => {
+  return exchange(flow, value, (part) => {
     flow.when(isSource, () => flow.store(scratch(flow, 1), part));
-    return scratch(flow, 1);
+    return receive(flow, part.type, scratch(flow, 1));
   });
+}
+
+/** The work-items offer their values in turns, as many at a time as there are slots. */
+function shuffleInTurns(flow: Flow, offered: Value, source: Value): Value {
+  const { type } = offered;
+  const [turn, after] = [flow.func.addBlock(), flow.func.addBlock()];
+  flow.jump(turn, [new Constant('i64', 0), offered]);
+  flow.block = turn;
+  const [first, earlier] = [turn.addParameter('i64'), turn.addParameter(type)];
+  const hasTurn = (lane: Value): Value => flow.op('ult', flow.op('sub', lane, first), SHUFFLE_SLOTS);
+  const slotOf = (lane: Value): Value => {
+    const offset = flow.op('mul', flow.op('and', lane, SHUFFLE_SLOTS - 1), bytesOf(type));
+    return flow.op('offset', scratch(flow, SHUFFLE_SLOTS), offset);
+  };
+  const own = linearLocalId(flow);
+  flow.when(hasTurn(own), () => flow.store(slotOf(own), offered));
+  const received = flow.op('select', hasTurn(source), receive(flow, type, slotOf(source)), earlier);
+  const next = flow.op('add', first, SHUFFLE_SLOTS);
+  flow.branch(flow.op('ult', next, groupSize(flow)), { target: turn, args: [next, received] }, after);
+  flow.block = after;
+  return received;
 }
 
 function groupShuffle(flow: Flow, value: Val, lane: Val): Val {
   const source = groupLane(flow, lane);
-  return throughLocalMemory(flow, value, (part) => {
-    const slot = (index: Value): Value =>
-      flow.op('offset', scratch(flow, MAX_GROUP_SIZE), flow.op('mul', index, bytesOf(part.type)));
-    flow.store(slot(linearLocalId(flow)), part);
-    return slot(source);
-  });
+  return exchange(flow, value, (part) => shuffleInTurns(flow, part, source));
 }
 
 function common(scope: Scope): Members {

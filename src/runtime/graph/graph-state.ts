@@ -2,6 +2,7 @@ import { disposed, invalid } from '../checks.js';
 import { type Loan, Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import type { QueueState } from '../queue/queue-state.js';
+import { areRunsWaiting, launchRunsUsing } from '../queue/waiting-runs.js';
 import { blocksOf, Plan, type Step } from './plan.js';
 
 function resourcesOf(step: Step): Resource[] {
@@ -47,6 +48,7 @@ export class GraphState extends Resource {
     }
     this.#loans ??= this.#steps.flatMap(resourcesOf).flatMap(({ loan }) => loan ?? []);
     if (this.#loans.some(({ isOver }) => isOver)) throw disposed('replay', 'a kept array or kernel of the graph');
+    if (areRunsWaiting()) for (const block of this.#steps.flatMap(blocksOf)) launchRunsUsing(block);
     this.#plan ??= new Plan(this.memory, this.#steps);
     this.#plan.replayOn(queue);
   }

@@ -39,10 +39,10 @@ export class QueueEvent {
     return timeline.hasReached(ticket);
   }
 
-  /** Waits for the work before it, and rejects with the first fault in that work. A signal ends only the wait. */
+  /** Waits for the work before it, and rejects with the first fault in that work. A signal acts as in `queue.finish`. */
   async finish(options?: WaitOptions): Promise<void> {
     const { timeline, ticket } = markerOf('finish', this);
-    return timeline.wait(ticket, { claims: () => true, signal: signalOf('finish', options) });
+    return timeline.finish(ticket, signalOf('finish', options));
   }
 
   /** The device's time from an earlier event to this one. Both are done, and are of profiling queues of one context. */

@@ -18,6 +18,8 @@ export interface Fault {
 /** Says whether a fault is a waiter's to hear of. */
 export type Claim = (fault: Fault) => boolean;
 
+export const EVERY_FAULT: Claim = () => true;
+
 /** The number of waits and builds that have not ended, on any device. */
 export const awaited = { count: 0 };
 

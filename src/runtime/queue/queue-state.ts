@@ -10,21 +10,17 @@ import type { DeviceMemory } from '../memory/device-memory.js';
 import { Mirrors } from '../memory/mirrors.js';
 import { resolveKernel } from '../program/resolve.js';
 import { copyLaunch } from './commands.js';
-import type { Claim } from './faults.js';
+import { EVERY_FAULT } from './faults.js';
 import { localSlice, patternOf } from './operands.js';
 import { RESOLVED } from './poller.js';
 import { Reports } from './reports.js';
 import { Timeline, type TimelineOwner } from './timeline.js';
-import type { WaitTerms } from './waiters.js';
 
 export interface QueueSettings {
   inOrder: boolean;
   profiling: boolean;
   onError: ErrorHandler | undefined;
 }
-
-const EVERY_FAULT: Claim = () => true;
-const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 let queuesMade = 0;
 
@@ -98,12 +94,8 @@ export class QueueState extends Resource implements TimelineOwner {
   finish(signal: AbortSignal | undefined): Promise<void> {
     const { timeline } = this;
     timeline.noteNativeWork();
-    const ticket = timeline.submitted;
     this.mirrors.seal();
-    if (!signal) return timeline.wait(ticket, CLAIM_ALL);
-    // Where the work cannot be stopped, it is left as it is for a later wait.
-    const onAbort = timeline.native.cancel && (() => timeline.cancel(0, ticket, aborted(signal)));
-    return timeline.wait(ticket, { claims: EVERY_FAULT, signal, onAbort });
+    return timeline.finish(timeline.submitted, signal);
   }
 
   finishSync(): void {

@@ -13,7 +13,7 @@ import { destroyQuietly, Resource } from '../lifetime.js';
 import { activeRecording } from '../profiler/recording.js';
 import { type Action, Backlog, type Role } from './backlog.js';
 import { send } from './commands.js';
-import { type Claim, type Fault, UnclaimedFaults } from './faults.js';
+import { type Claim, EVERY_FAULT, type Fault, UnclaimedFaults } from './faults.js';
 import { Marker, type Point, type Steps, waitingFor } from './points.js';
 import { hurry, Need, turnIfDue, watch } from './poller.js';
 import { Waiters, type WaitTerms } from './waiters.js';
@@ -30,6 +30,7 @@ const LINGER_MS = 1000;
 /** A queue whose driver fails this many polls in a row counts as lost. */
 const MAX_FAILED_POLLS = 3;
 const NO_TERMS: WaitTerms = {};
+const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 export interface TimelineOwner {
   readonly onError?: ErrorHandler;
@@ -268,6 +269,14 @@ export class Timeline extends Resource {
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  /** Waits for all commands up to a ticket, and hears of their faults. A signal stops them. */
+  finish(ticket: number, signal: AbortSignal | undefined): Promise<void> {
+    if (!signal) return this.wait(ticket, CLAIM_ALL);
+    // Where the work cannot be stopped, it is left as it is for a later wait.
+    const onAbort = this.native.cancel && (() => this.cancel(0, ticket, aborted(signal)));
+    return this.wait(ticket, { claims: EVERY_FAULT, signal, onAbort });
   }
 
   waitSync(ticket: number, claims?: Claim): void {

@@ -25,7 +25,7 @@ const call: Handler = (context, instruction) => {
   const { resultType, operands } = instruction;
   const [callee, ...args] = operands;
   const name = module.linkage(callee)?.name ?? '';
-  if (name === FAULT_FUNCTION) return fault(context, instruction);
+  if (name.startsWith(FAULT_FUNCTION)) return fault(context, instruction);
   const definition = linker.resolve(context.declarations, callee);
   if (!definition) {
     const values = callBuiltin(context, name, { ...instruction, operands: args });

@@ -20,20 +20,20 @@ export class FunctionWriter {
   readonly sections: Sections;
   /** The `Input` variables that the function reads. */
   readonly inputs = new Set<number>();
-  readonly #func: Func;
+  readonly func: Func;
   readonly #ids = new Map<Value | Block, number>();
   readonly #variables: number[][] = [];
   #code: number[][] = [];
 
   constructor(sections: Sections, func: Func) {
     this.sections = sections;
-    this.#func = func;
+    this.func = func;
   }
 
   /** No edge may lead twice from one block to another. */
   write(id: number, rule: Rule): void {
     const { sections } = this;
-    const blocks = reversePostOrder(this.#func.entry);
+    const blocks = reversePostOrder(this.func.entry);
     const incoming = new Map(blocks.map((block): [Block, Incoming[]] => [block, []]));
     const bodies = blocks.map((block) => {
       this.#code = [];
@@ -47,7 +47,7 @@ export class FunctionWriter {
       this.#terminate(block);
       return this.#code;
     });
-    const { parameters, result } = this.#func;
+    const { parameters, result } = this.func;
     const type = sections.declareType(
       Op.TypeFunction,
       ...[result, ...parameters.map(({ type }) => type)].map((each) => sections.type(each)),

@@ -36,10 +36,11 @@ function faultFunction(): Func {
 
 function fault(writer: FunctionWriter, { operands: [record, detail], attributes }: Instruction): undefined {
   const { sections } = writer;
+  const name = FAULT_FUNCTION + writer.func.name;
   const callee = sections.once(FAULT_FUNCTION, (id) => {
     sections.require(Capability.Linkage);
-    sections.add('names', Op.Name, id, FAULT_FUNCTION);
-    sections.decorate(id, Decoration.LinkageAttributes, FAULT_FUNCTION, LinkageType.Export);
+    sections.add('names', Op.Name, id, name);
+    sections.decorate(id, Decoration.LinkageAttributes, name, LinkageType.Export);
     const inner = new FunctionWriter(sections, faultFunction());
     inner.write(id, writeInstruction);
     for (const input of inner.inputs) writer.inputs.add(input);
