@@ -16,6 +16,12 @@ export const SIGNATURE_PREFIX = 'offlane.signature:';
  */
 export const FAULT_FUNCTION = '__offlane_fault_';
 
+/**
+ * The same for an empty function that is called where a work-item has returned, and goes on only to meet the barriers
+ * ahead of it. A compiler whose barriers do not wait for those who have ended may end it there.
+ */
+export const LEAVE_FUNCTION = '__offlane_leave_';
+
 export type ScalarName = 'bool' | 'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64';
 
 /** A struct is laid out as in C, with its fields in this order. */

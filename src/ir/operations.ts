@@ -141,7 +141,7 @@ export const OPERATIONS = {
   math: rule('... -> T'),
   /** OpenCL's printf of `format`. Vectors are spread over several operands, and `%s` strings are part of the format. */
   printf: rule('... -> void', 'write'),
-  /** Claims the `FaultRecord` for check number `site`, with a detail. The work-item goes on. */
+  /** Claims the `FaultRecord` for check number `site`, with a detail. The work-item goes on. See also `LEAVE_FUNCTION`. */
   fault: rule('global* i64 -> void', 'write'),
 
   // Only the vectoriser makes the rest.

@@ -3,7 +3,7 @@
  * returns early or fails a check goes on, dead: it touches no memory, takes the shortest way out of loops with no
  * barrier, and follows the living wherever its own values can no longer be trusted to.
  *
- * All of this hangs on one private flag. Where only faults clear it, a back end that can end a work-item at the fault
+ * All of this hangs on one private flag. A back end that can end a work-item wherever the flag is cleared
  * is left with a flag that is always set, and constant propagation removes the rest.
  */
 import { FaultRecord } from '../../core/signature.js';
@@ -17,6 +17,7 @@ import {
   differsByWorkItem,
   distancesFrom,
   isFaultBlock,
+  isSynchronising,
   Regions,
   type Scope,
   scopeOf,
@@ -113,8 +114,11 @@ class AliveFlag {
     builder.store(this.#place, new Constant('i32', 1));
   }
 
-  clearAfter(block: Block): void {
-    new Builder(this.#func, block).store(this.#place, new Constant('i32', 0));
+  /** With `mayEnd`, a fault with no site lets a back end that can do so end the work-item instead. */
+  clearAfter(block: Block, mayEnd: boolean): void {
+    const builder = new Builder(this.#func, block);
+    if (mayEnd) builder.emit('fault', 'void', [new Constant('global*', 0), new Constant('i64', 0)]);
+    builder.store(this.#place, new Constant('i32', 0));
   }
 
   callRoll(branch: Block, scope: Scope): void {
@@ -195,11 +199,13 @@ export function keepBarriersWhole(func: Func): void {
   // The code after an early return may count on the ids of those who took it being absent.
   addVotes(regions, steering, (each) => readsMemory(each) || (returnsEarly && differsByWorkItem(each)));
   const flag = new AliveFlag(func);
-  for (const death of deaths) flag.clearAfter(death);
+  const meetings = instructionsOf(graph.order).filter(isSynchronising);
+  // A collective is made of steps in which every work-item passes values on, so it needs the dead too.
+  const hasOnlyBarriers = meetings.every(({ op }) => op === 'barrier');
+  for (const death of deaths) flag.clearAfter(death, hasOnlyBarriers);
   for (const check of checks) flag.survive(check);
-  const collectives = returnsEarly ? instructionsOf(graph.order).filter(({ op }) => op === 'collective') : [];
   for (const [branch, scope] of rollCalls) flag.callRoll(branch, scope);
   for (const [branch, each] of steering) if (!rollCalls.has(branch)) flag.steer(branch, each);
-  flag.leaveOutOf(new Set(collectives));
+  if (returnsEarly) flag.leaveOutOf(new Set(meetings.filter(({ op }) => op === 'collective')));
   flag.guardAccesses();
 }

@@ -1,5 +1,5 @@
-import { FAULT_FUNCTION } from '../../core/signature.js';
-import type { Value } from '../../ir/ir.js';
+import { FAULT_FUNCTION, LEAVE_FUNCTION } from '../../core/signature.js';
+import { Constant, type Value } from '../../ir/ir.js';
 import type { TypedInstruction } from '../declarations.js';
 import { Op } from '../generated/enums.js';
 import { invalidInstruction } from '../read.js';
@@ -20,12 +20,23 @@ function fault(context: Context, instruction: TypedInstruction): Value[] {
   return [];
 }
 
+/** Ends the work-item. What follows stays reachable until the branch is folded, since later code may use its values. */
+function leave({ builder }: Context): Value[] {
+  const [end, rest] = [builder.func.addBlock(), builder.func.addBlock()];
+  builder.branch(new Constant('bool', true), end, rest);
+  builder.block = end;
+  builder.exit();
+  builder.block = rest;
+  return [];
+}
+
 const call: Handler = (context, instruction) => {
   const { builder, linker, module } = context;
   const { resultType, operands } = instruction;
   const [callee, ...args] = operands;
   const name = module.linkage(callee)?.name ?? '';
   if (name.startsWith(FAULT_FUNCTION)) return fault(context, instruction);
+  if (name.startsWith(LEAVE_FUNCTION)) return leave(context);
   const definition = linker.resolve(context.declarations, callee);
   if (!definition) {
     const values = callBuiltin(context, name, { ...instruction, operands: args });

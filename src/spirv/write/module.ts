@@ -1,5 +1,5 @@
 /** Writes a kernel of the language as a SPIR-V 1.2 module, which declares only the capabilities that it uses. */
-import { FAULT_FUNCTION, FaultRecord, SIGNATURE_PREFIX, type Signature } from '../../core/signature.js';
+import { FAULT_FUNCTION, FaultRecord, LEAVE_FUNCTION, SIGNATURE_PREFIX, type Signature } from '../../core/signature.js';
 import { Builder } from '../../ir/builder.js';
 import { splitEdge } from '../../ir/edit.js';
 import { Constant, Func, type Instruction } from '../../ir/ir.js';
@@ -34,25 +34,34 @@ function faultFunction(): Func {
   return builder.func;
 }
 
-function fault(writer: FunctionWriter, { operands: [record, detail], attributes }: Instruction): undefined {
+function leaveFunction(): Func {
+  const builder = new Builder(new Func(LEAVE_FUNCTION));
+  builder.return();
+  return builder.func;
+}
+
+/** Writes a function once, exported under its own name and then the kernel's, and gives its id. */
+function exportOnce(writer: FunctionWriter, prefix: string, make: () => Func): number {
   const { sections } = writer;
-  const name = FAULT_FUNCTION + writer.func.name;
-  const callee = sections.once(FAULT_FUNCTION, (id) => {
+  const name = prefix + writer.func.name;
+  return sections.once(name, (id) => {
     sections.require(Capability.Linkage);
     sections.add('names', Op.Name, id, name);
     sections.decorate(id, Decoration.LinkageAttributes, name, LinkageType.Export);
-    const inner = new FunctionWriter(sections, faultFunction());
+    const inner = new FunctionWriter(sections, make());
     inner.write(id, writeInstruction);
     for (const input of inner.inputs) writer.inputs.add(input);
   });
-  writer.emit(
-    Op.FunctionCall,
-    'void',
-    callee,
-    writer.id(record),
-    sections.word(attributes.site! + 1),
-    writer.id(detail),
-  );
+}
+
+/** One with no site records nothing: the work-item only leaves. */
+function fault(writer: FunctionWriter, { operands: [record, detail], attributes: { site } }: Instruction): undefined {
+  if (site === undefined) {
+    writer.emit(Op.FunctionCall, 'void', exportOnce(writer, LEAVE_FUNCTION, leaveFunction));
+    return;
+  }
+  const callee = exportOnce(writer, FAULT_FUNCTION, faultFunction);
+  writer.emit(Op.FunctionCall, 'void', callee, writer.id(record), writer.sections.word(site + 1), writer.id(detail));
 }
 
 const RULES: Readonly<Record<string, Rule | undefined>> = { ...ARITHMETIC_RULES, ...EFFECT_RULES, fault };
