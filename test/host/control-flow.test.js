@@ -81,9 +81,11 @@ const KERNELS = {
     quit:
       return`),
 
-  'values trade places across barriers while work-items leave by different ways': kernel(`
+  'values in a tile trade places across barriers, while work-items leave by different ways': kernel(`
       %way: i32 = and %x, 7
-      jump round(0, %x, 5)
+      %y: i64 = builtin {name=globalId axis=1}
+      %row: i32 = trunc %y
+      jump round(0, %x, %row)
     round(%i: i32, %a: i32, %b: i32):
       barrier {scope=group}
       %first: bool = eq %way, %i

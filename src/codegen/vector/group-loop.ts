@@ -17,7 +17,8 @@ function runRegion(builder: FrameBuilder, { func }: Region): void {
 }
 
 /** Gives the one region that the work-items wait for after this one, or 0 if they have all exited. */
-function findNextRegion(builder: FrameBuilder, { successors }: Region): Value {
+function findNextRegion(builder: FrameBuilder, { successors, isCertain }: Region): Value {
+  if (isCertain) return int32(successors[0]);
   const flags = builder.read('i32', Frame.waitingBase);
   let next: Value = int32(0);
   let count: Value = int32(0);

@@ -25,6 +25,8 @@ export interface ItemLoopOptions {
   entryPoint: EntryPoint;
   privateStride: number;
   hasBarriers: boolean;
+  /** The innermost loop goes down the rows. It suits tiles, whose rows are only a vector or two long. */
+  byColumns: boolean;
 }
 
 /** A context starts with the mask of the lanes that have not exited. The saved values follow. */
@@ -46,7 +48,7 @@ export class ItemLoop {
   private readonly size: Value[];
   private readonly lane: Value;
   /** The x of lane 0, or in the packed layout its linear id; then the row's y and z. */
-  private readonly position: Value[];
+  private readonly position: Value[] = [];
 
   constructor(name: string, options: ItemLoopOptions, resumes: boolean) {
     const builder = new FrameBuilder(name);
@@ -56,43 +58,38 @@ export class ItemLoop {
     this.size = [0, 1, 2].map((axis) => builder.read('i32', Frame.groupSize + 4 * axis));
     this.lane = builder.builtin('subgroupLocalId');
     const total = this.size.reduce((product, size) => builder.op('mul', product, size));
-    const [rowLength, rows, planes] = options.layout === 'rows' ? this.size : [total, int32(1), int32(1)];
+    const ends = options.layout === 'rows' ? this.size : [total, int32(1), int32(1)];
     const contextBytes = builder.read('i32', Frame.contextBytes);
 
-    const [planeStart, rowStart, vectorStart, body] = Array.from({ length: 4 }, () => func.addBlock());
-    const [vectorEnd, rowEnd, planeEnd, done] = Array.from({ length: 4 }, () => func.addBlock());
-    const [z, planeContext] = [0, 1].map(() => planeStart.addParameter('i32'));
-    const [y, rowContext] = [0, 1].map(() => rowStart.addParameter('i32'));
-    const [x, context] = [0, 1].map(() => vectorStart.addParameter('i32'));
-    this.vectorStart = vectorStart;
-    this.vectorEnd = vectorEnd;
-    this.position = [x, y, z];
+    let context = builder.read('i32', Frame.contextBase);
+    const loops = (options.byColumns ? [2, 0, 1] : [2, 1, 0]).map((axis) => {
+      const start = func.addBlock();
+      builder.jump(start, [int32(0), context]);
+      builder.block = start;
+      this.position[axis] = start.addParameter('i32');
+      context = start.addParameter('i32');
+      return { axis, start };
+    });
     this.context = context;
-    builder.jump(planeStart, [int32(0), builder.read('i32', Frame.contextBase)]);
+    this.vectorStart = builder.block;
+    this.vectorEnd = func.addBlock();
 
-    builder.block = planeStart;
-    builder.jump(rowStart, [int32(0), planeContext]);
-
-    builder.block = rowStart;
-    builder.jump(vectorStart, [int32(0), rowContext]);
-
-    builder.block = vectorStart;
+    const body = func.addBlock();
     const active = resumes
       ? builder.op('laneIn', builder.read('i32', 0, context))
-      : builder.op('ult', builder.op('add', x, this.lane), rowLength);
-    builder.branch(active, body, vectorEnd);
+      : builder.op('ult', builder.op('add', this.position[0], this.lane), ends[0]);
+    builder.branch(active, body, this.vectorEnd);
 
-    builder.block = vectorEnd;
+    builder.block = this.vectorEnd;
     // All lanes meet here, and the barrier keeps the optimiser from copying this block into their separate paths.
     builder.emit('barrier', 'void', [], { scope: 'subgroup' });
     const nextContext = builder.op('add', context, contextBytes);
-    const closeLoop = (start: Block, next: Value, end: Value, after: Block): void => {
-      builder.branch(builder.op('ult', next, end), { target: start, args: [next, nextContext] }, after);
+    for (const { axis, start } of loops.toReversed()) {
+      const next = builder.op('add', this.position[axis], axis === 0 ? options.width : 1);
+      const after = func.addBlock();
+      builder.branch(builder.op('ult', next, ends[axis]), { target: start, args: [next, nextContext] }, after);
       builder.block = after;
-    };
-    closeLoop(vectorStart, builder.op('add', x, options.width), rowLength, rowEnd);
-    closeLoop(rowStart, builder.op('add', y, 1), rows, planeEnd);
-    closeLoop(planeStart, builder.op('add', z, 1), planes, done);
+    }
     builder.return(int32(Status.done));
 
     builder.block = body;
@@ -110,11 +107,14 @@ export class ItemLoop {
     builder.jump(this.vectorEnd);
   }
 
-  /** Ends the current block by leaving the work-item to wait for the region after a barrier. */
-  waitFor(region: number): void {
-    const { builder } = this;
-    builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
-    builder.jump(this.vectorEnd);
+  /** Ends the current block by leaving the work-item to wait at a barrier. */
+  wait(): void {
+    this.builder.jump(this.vectorEnd);
+  }
+
+  /** Tells the group's loop that a work-item waits for this region. */
+  announce(region: number): void {
+    this.builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
   }
 
   argument(parameter: Parameter): Value {

@@ -3,6 +3,7 @@
  * before it meets the next. Running a region for every work-item of the group before going on is what the barrier asks.
  * A block that several regions reach is copied into each, which is how barriers in loops work.
  */
+import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, type Edge, type Func, Instruction, isResultOf, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
@@ -14,6 +15,8 @@ export interface Region {
   func: Func;
   /** The regions that its barriers lead to. */
   successors: number[];
+  /** Every work-item goes on to the one successor, so none needs to announce it. */
+  isCertain: boolean;
 }
 
 /** A value of ids and arguments alone is computed again after a barrier, not saved, if it takes this few operations. */
@@ -97,7 +100,9 @@ class Crossings {
 class RegionCopier {
   private readonly crossings: Crossings;
   private readonly loop: ItemLoop;
-  private readonly successors = new Set<number>();
+  /** The copied blocks that end at a barrier, with the region after it. */
+  private readonly waits = new Map<Block, number>();
+  private exits = false;
   private readonly blocks = new Map<Block, Block>();
   /** The copy of each value that has only one in this region. */
   private readonly copies = new Map<Value, Value>();
@@ -124,7 +129,12 @@ class RegionCopier {
     this.entering.set(start, restored);
     // Blocks are copied as they are found, so a block's dominators always come before it.
     for (const block of this.blocks.keys()) this.copyBlock(block);
-    return { func: builder.func, successors: [...this.successors] };
+    const successors = [...new Set(this.waits.values())];
+    const isCertain = successors.length === 1 && !this.exits;
+    if (!isCertain) {
+      for (const [block, region] of this.waits) builder.within(block, () => this.loop.announce(region));
+    }
+    return { func: builder.func, successors, isCertain };
   }
 
   private recompute(value: Value): Value {
@@ -154,6 +164,7 @@ class RegionCopier {
     }
     const { kind, operands, edges } = block.terminator;
     if (edges.length === 0) {
+      this.exits = true;
       this.loop.exit();
     } else if (this.crossings.starts.has(edges[0].target)) {
       this.waitAt(edges[0].target);
@@ -180,18 +191,23 @@ class RegionCopier {
       const slot = this.crossings.slots.get(value);
       if (slot !== undefined) this.loop.builder.emit('save', 'void', [this.loop.context, this.copyOf(value)], { slot });
     }
-    const region = this.crossings.starts.get(resume)!;
-    this.successors.add(region);
-    this.loop.waitFor(region);
+    this.waits.set(this.loop.builder.block, this.crossings.starts.get(resume)!);
+    this.loop.wait();
   }
 }
 
+/** Local ids are no guide, since every linear id is made from all three. */
+function isTwoDimensional({ op, attributes: { name, axis } }: Instruction): boolean {
+  return op === 'builtin' && axis === 1 && (name === 'groupId' || name === 'globalId');
+}
+
 /** The first region starts the kernel. The kernel's own function is used up. */
-export function splitIntoRegions(kernel: Func, options: Omit<ItemLoopOptions, 'hasBarriers'>): Region[] {
+export function splitIntoRegions(kernel: Func, options: Omit<ItemLoopOptions, 'hasBarriers' | 'byColumns'>): Region[] {
   const crossings = new Crossings(kernel);
   const hasBarriers = crossings.starts.size > 1;
+  const byColumns = hasBarriers && options.layout === 'rows' && instructionsOf(kernel.blocks).some(isTwoDimensional);
   return [...crossings.starts].map(([start, index]) => {
-    const loop = new ItemLoop(`${kernel.name}.${index}`, { ...options, hasBarriers }, index > 0);
+    const loop = new ItemLoop(`${kernel.name}.${index}`, { ...options, hasBarriers, byColumns }, index > 0);
     return new RegionCopier(crossings, loop).copy(kernel, start);
   });
 }
