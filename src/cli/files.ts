@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import { makeFolder } from '../core/folders.js';
 import { FileError } from './command.js';
 
 function reasonOf(error: unknown): string {
@@ -26,13 +27,6 @@ function replace(path: string, content: string | Uint8Array): void {
   } finally {
     fs.rmSync(temporary, { force: true });
   }
-}
-
-/** Not `recursive`, with which Node loops for ever where a folder exists but takes no new one, as /proc does. */
-function makeFolder(folder: string): void {
-  if (fs.existsSync(folder)) return;
-  if (dirname(folder) !== folder) makeFolder(dirname(folder));
-  fs.mkdirSync(folder);
 }
 
 /** Makes the file's folder too. */

@@ -10,6 +10,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Deserializer, Serializer } from 'node:v8';
+import { makeFolder } from '../core/folders.js';
 import { entryUrl, ownUrl, packageVersion } from '../core/location.js';
 
 const MAX_BYTES = 256 * 2 ** 20;
@@ -133,7 +134,7 @@ export function writeCache(key: string, value: unknown): void {
   const path = join(folder, `${key}.entry`);
   const draft = `${path}.${randomUUID()}`;
   attempt(() => {
-    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    makeFolder(folder, 0o700);
     const payload = serialize(value);
     if (!isPrivate(folder) || payload.length > MAX_BYTES / 4) return;
     try {
