@@ -1,16 +1,19 @@
 // The behaviour suite on the driver that executes, and all that it builds on Intel's. PoCL's own cache is shared.
 import assert from 'node:assert/strict';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { after, describe, test } from 'node:test';
+import { deserialize, serialize } from 'node:v8';
+import { openImage } from '../../dist/image/open.js';
+import { reflect } from '../../dist/spirv/reflect.js';
 import { currentIntelBed, currentIntelProducts, testDriverBed } from '../support/level-zero-beds.js';
 
 const names = readdirSync(new URL('../behaviour', import.meta.url)).filter((name) => name.endsWith('.test.js'));
 const files = names.map((name) => `test/behaviour/${name}`);
 
 /** These are about what kernels compute, on which neither a queue's mode nor an extension bears. They run once. */
-const isAboutCode = (file) => /\/(images|language)-/.test(file);
+const isAboutCode = (file) => /\/(algorithms|images|language)-/.test(file);
 
 const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 
@@ -39,72 +42,84 @@ async function runSuite(bed, chosen, { mode = 'async', device = 0 } = {}) {
     ONEAPI_DEVICE_SELECTOR: `level_zero:${device}`,
     LIBOMPTARGET_LEVEL_ZERO_COMMAND_MODE: mode,
     OFFLANE_CACHE: 'off',
+    OFFLANE_PROPERTY_COUNT: process.env.OFFLANE_PROPERTY_COUNT ?? '4',
     OFFLANE_TEST_CAPTURE: captured,
     NODE_OPTIONS: `--import=${new URL('capture.js', import.meta.url)}`,
   };
-  const { stdout } = await bed.test(chosen, { env, timeout: 900_000 });
+  const { stdout } = await bed.run(['--test-reporter=tap', 'test/level-zero/suite.js', ...chosen], {
+    env,
+    timeout: 900_000,
+  });
   assert.match(stdout, new RegExp(`^ok \\d+ - .* on level_zero:${device}$`, 'm'));
   return stdout.match(/^# (pass|skipped) \d+$/gm).join(' ');
 }
 
-for (const [name, run] of Object.entries(RUNS)) {
-  const bed = testDriverBed(run.drivers, { loader: run.loader });
-  test(`the behaviour suite passes ${name}`, { skip: bed.skip }, async (context) => {
-    const counts = await runSuite(
-      bed,
-      files.filter((file) => !isAboutCode(file)),
-      run,
-    );
-    context.diagnostic(counts);
-  });
-}
-
 const executing = testDriverBed();
 
-test('images and TypeScript kernels compute what they should, as far as PoCL can show', {
-  skip: executing.skip,
-}, async (context) => {
-  context.diagnostic(await runSuite(executing, files.filter(isAboutCode)));
+// The tests about code spend their time in PoCL's compiler, so they go on beside the other runs.
+describe('the behaviour suite passes', { concurrency: 2 }, () => {
+  test('for what kernels compute, as far as PoCL can show', { skip: executing.skip }, async (context) => {
+    context.diagnostic(await runSuite(executing, files.filter(isAboutCode)));
+  });
+
+  const others = files.filter((file) => !isAboutCode(file));
+  for (const [name, run] of Object.entries(RUNS)) {
+    const bed = testDriverBed(run.drivers, { loader: run.loader });
+    test(name, { skip: bed.skip }, async (context) => context.diagnostic(await runSuite(bed, others, run)));
+  }
 });
 
-async function buildCorpus({ assert }, captured) {
-  const { readdirSync, readFileSync } = await import('node:fs');
+/** Saves the images that the test driver skips, as if they had been captured. */
+function addSkippedImages() {
+  const built = new URL('../behaviour/images/built/', import.meta.url);
+  const skipped = /^(lanes|pictures|spaces)\.(?!imports)|^pictures-half\.translator/;
+  for (const name of readdirSync(built).filter((name) => skipped.test(name))) {
+    const images = openImage(readFileSync(new URL(name, built)), () => false);
+    writeFileSync(join(captured, name), serialize({ images, specConstants: new Map(), buildOptions: '' }));
+  }
+}
+
+const LACKS = { dg2: 'f64', pvc: 'images' };
+
+/** Each program goes to one product, in turn, or to every product under OFFLANE_TEST_EVERY_PRODUCT=1. */
+function dealPrograms() {
+  const hands = new Map(currentIntelProducts.map((product) => [product, []]));
+  for (const name of readdirSync(captured).sort()) {
+    const file = join(captured, name);
+    const needs = deserialize(readFileSync(file)).images.map(({ bytes }) => reflect(bytes).needs);
+    const able = currentIntelProducts.filter((product) => !needs.some((each) => each[LACKS[product]]));
+    const byLoad = able.map((product) => hands.get(product)).sort((a, b) => a.length - b.length);
+    for (const hand of process.env.OFFLANE_TEST_EVERY_PRODUCT ? byLoad : [byLoad[0]]) hand.push(file);
+  }
+  return hands;
+}
+
+async function buildPrograms({ assert }, files) {
+  const { readFileSync } = await import('node:fs');
   const { deserialize } = await import('node:v8');
   const { discoverDrivers } = await import('./test/level-zero/child.js');
-  const { openImage } = await import('./dist/image/open.js');
-  const { reflect } = await import('./dist/spirv/reflect.js');
-  const programs = readdirSync(captured).map((name) => deserialize(readFileSync(`${captured}/${name}`)));
-  // The test driver skips these, so they were not captured.
-  const built = 'test/behaviour/images/built';
-  for (const name of readdirSync(built).filter((name) =>
-    /^(aggregates|lanes|pictures|spaces)\.(?!imports)|^pictures-half\.translator/.test(name),
-  )) {
-    const images = openImage(readFileSync(`${built}/${name}`), () => false);
-    programs.push({ images, specConstants: new Map(), buildOptions: '' });
-  }
   const [driver] = await discoverDrivers();
   const [device] = driver.devices;
   const context = driver.createContext([device]);
-  const has = { f64: device.info.f64, images: !device.info.maxPictureSides.includes(0) };
-  const fits = ({ bytes }) => Object.keys(has).every((need) => has[need] || !reflect(bytes).needs[need]);
-  const fitting = programs.filter(({ images }) => images.every(fits));
   let kernels = 0;
-  for (const program of fitting) {
-    const module = await context.buildAsync(device, program);
+  for (const file of files) {
+    const module = await context.buildAsync(device, deserialize(readFileSync(file)));
     for (const name of module.kernelNames) assert.ok(module.kernel(name).properties.simdWidth >= 8, name);
     kernels += module.kernelNames.length;
     module.destroy();
   }
-  return { kernels, programs: fitting.length, needMore: programs.length - fitting.length };
+  return { kernels, programs: files.length };
 }
 
 test('every kernel of the suite builds for Xe', { skip: executing.skip, concurrency: 2 }, async (context) => {
   assert.ok(readdirSync(captured).length > 0, 'the tests above capture the programs');
-  const builds = currentIntelProducts.map(currentIntelBed).map((bed) =>
-    context.test(bed.name, { skip: bed.skip }, async (subtest) => {
-      const counts = await bed.call(buildCorpus, { args: [captured], env: { OFFLANE_CACHE: 'off' }, timeout: 900_000 });
+  addSkippedImages();
+  const builds = Array.from(dealPrograms(), ([product, files]) => {
+    const bed = currentIntelBed(product);
+    return context.test(bed.name, { skip: bed.skip }, async (subtest) => {
+      const counts = await bed.call(buildPrograms, { args: [files], env: { OFFLANE_CACHE: 'off' }, timeout: 900_000 });
       subtest.diagnostic(JSON.stringify(counts));
-    }),
-  );
+    });
+  });
   await Promise.all(builds);
 });
