@@ -2,6 +2,7 @@
 import { OffloadError } from '../core/error.js';
 import { copyAsLittleEndian, isSpirv } from '../spirv/read.js';
 import { reflect } from '../spirv/reflect.js';
+import { regrowArrays } from '../spirv/regrow.js';
 import { repair } from '../spirv/repair.js';
 import { isElf, readElf } from './elf.js';
 import type { Image } from './image.js';
@@ -28,6 +29,13 @@ export function unpack(bytes: Uint8Array): { format: string; payloads: Payload[]
   const sections = elf.sections.filter(({ name }) => EMBEDDING_SECTIONS.includes(name));
   const payloads = sections.map(({ name, bytes }) => ({ label: `section ${name}`, parts: [bytes], options: '' }));
   return payloads.length > 0 ? { format: 'ELF file', payloads } : undefined;
+}
+
+function soundCopy(spirv: Uint8Array): Uint8Array {
+  const valid = validCopy(spirv);
+  const regrown = regrowArrays(valid);
+  if (regrown) reflect(regrown);
+  return regrown ?? valid;
 }
 
 function validCopy(spirv: Uint8Array): Uint8Array {
@@ -59,7 +67,7 @@ class Search {
       throw new OffloadError('INVALID_IMAGE', `Containers are nested more than ${MOST_NESTING} deep.`);
     }
     if (this.bytesLeft < 0) throw new OffloadError('INVALID_IMAGE', "A container's images overlap.");
-    if (isSpirv(bytes)) return [{ format: 'spirv', bytes: validCopy(bytes), options }];
+    if (isSpirv(bytes)) return [{ format: 'spirv', bytes: soundCopy(bytes), options }];
     const container = unpack(bytes);
     if (container) return this.choose(container.format, container.payloads, options, depth);
     const copy = new Uint8Array(bytes);

@@ -9,27 +9,29 @@ import { nameOf } from './names.js';
 import { OPENCL_SET } from './operands.js';
 import { leadingString, readBinary, type SpirvBinary, type SpirvInstruction } from './read.js';
 
-type Instruction = Omit<SpirvInstruction, 'position'>;
+export type Instruction = Omit<SpirvInstruction, 'position'>;
 
 /** Their numbers in Khronos's register of generators. */
 const LLVM_TRANSLATOR = 6;
-const LLVM_BACKEND = 43;
+export const LLVM_BACKEND = 43;
 
 const MISSING: Instruction = { opcode: Op.Nop, type: 0, result: 0, operands: [] };
 
-class Editor {
+export class Editor {
   bound: number;
   readonly capabilities = new Set<number>();
   /** They go after the module's own. */
   readonly declarations: Instruction[] = [];
   /** They go before the instruction that is being mended. */
   readonly preparation: Instruction[] = [];
+  private readonly binary: SpirvBinary;
   private readonly definitions = new Map<number, Instruction>();
   private readonly declared = new Map<string, number>();
 
-  constructor({ bound, instructions }: SpirvBinary) {
-    this.bound = bound;
-    for (const instruction of instructions) {
+  constructor(binary: SpirvBinary) {
+    this.binary = binary;
+    this.bound = binary.bound;
+    for (const instruction of binary.instructions) {
       const { opcode, type, result, operands } = instruction;
       if (result) this.definitions.set(result, instruction);
       if (opcode >= Op.TypeVoid && opcode <= Op.TypePointer) this.declared.set([opcode, type, operands].join(), result);
@@ -65,7 +67,24 @@ class Editor {
   }
 
   prepare(opcode: number, type: number, ...operands: number[]): number {
+    return this.prepareFrom({ opcode, type, operands });
+  }
+
+  prepareFrom({ opcode, type, operands }: Omit<Instruction, 'result'>): number {
     return this.add(this.preparation, opcode, type, operands);
+  }
+
+  /** The module with these instructions, and all that was declared for them. */
+  encode(instructions: readonly Instruction[]): Uint8Array {
+    const capabilities = [...this.capabilities].map((each) => ({
+      ...MISSING,
+      opcode: Op.Capability,
+      operands: [each],
+    }));
+    const firstFunction = instructions.findIndex(({ opcode }) => opcode === Op.Function);
+    const [before, after] = [instructions.slice(0, firstFunction), instructions.slice(firstFunction)];
+    const all = [...capabilities, ...before, ...this.declarations, ...after];
+    return encodeModule({ ...this.binary, bound: this.bound }, all.map(reencode));
   }
 
   private add(list: Instruction[], opcode: number, type: number, operands: number[]): number {
@@ -129,6 +148,35 @@ const byteOffset: Repair = ({ type, operands: [opcode, base, ...indexes] }, edit
   return [opcode, editor.prepare(Op.SpecConstantOp, type, Op.Bitcast, base), indexes.at(-1)!];
 };
 
+/** clang 22 fills a table of addresses, such as one of strings, without casting them to the table's types. */
+const tableOfAddresses: Repair = (table, editor) => {
+  const retyped = new Map<string, number>();
+
+  const membersAs = ({ operands }: Instruction, type: number, depth: number): number[] => {
+    const { opcode, operands: members } = editor.definition(type);
+    return operands.map((id, index) => {
+      const wanted = members[opcode === Op.TypeStruct ? index : 0];
+      if (editor.definition(id).type === wanted || depth > LIMITS.nesting.most) return id;
+      const key = `${id} ${wanted}`;
+      if (!retyped.has(key)) retyped.set(key, retype(id, editor.definition(wanted), depth));
+      return retyped.get(key)!;
+    });
+  };
+
+  const retype = (id: number, wanted: Instruction, depth: number): number => {
+    const [constant, type] = [editor.definition(id), editor.typeOf(id)];
+    if (type.opcode !== wanted.opcode) return id;
+    if (constant.opcode === Op.ConstantNull) return editor.prepare(Op.ConstantNull, wanted.result);
+    if (type.opcode === Op.TypePointer) return editor.prepare(Op.SpecConstantOp, wanted.result, Op.Bitcast, id);
+    if (constant.opcode !== Op.ConstantComposite && constant.opcode !== Op.SpecConstantComposite) return id;
+    const operands = membersAs(constant, wanted.result, depth + 1);
+    return editor.prepareFrom({ opcode: constant.opcode, type: wanted.result, operands });
+  };
+
+  const mended = membersAs(table, table.type, 0);
+  return editor.preparation.length > 0 ? mended : undefined;
+};
+
 /** clang 22 gives a vector load or store a local array, in the place of a pointer to an element. */
 function castArray({ type, operands }: Instruction, editor: Editor, name: string): number[] | undefined {
   const isStore = name.startsWith('vstore');
@@ -167,9 +215,22 @@ const REPAIRS: Readonly<Record<number, Repair | undefined>> = {
   [Op.All]: signsOfIntegers,
   [Op.BitwiseAnd]: maskOfOtherWidth,
   [Op.SpecConstantOp]: byteOffset,
+  [Op.ConstantComposite]: tableOfAddresses,
+  [Op.SpecConstantComposite]: tableOfAddresses,
   [Op.GroupAsyncCopy]: asyncCopy,
   [Op.ExtInst]: openclOperands,
 };
+
+/** A composite that holds a constant expression, at any depth, must be declared as one that can be specialised. */
+export function markDerivedComposites(instructions: readonly Instruction[]): Instruction[] {
+  const derived = new Set<number>();
+  return instructions.map((instruction) => {
+    const { opcode, result, operands } = instruction;
+    const holdsDerived = opcode === Op.ConstantComposite && operands.some((id) => derived.has(id));
+    if (holdsDerived || opcode === Op.SpecConstantOp || opcode === Op.SpecConstantComposite) derived.add(result);
+    return holdsDerived ? { ...instruction, opcode: Op.SpecConstantComposite } : instruction;
+  });
+}
 
 /** Gives the mended module, or undefined if it has none of the known faults. */
 export function repair(bytes: Uint8Array): Uint8Array | undefined {
@@ -183,15 +244,5 @@ export function repair(bytes: Uint8Array): Uint8Array | undefined {
     isMended ||= operands !== undefined;
     return operands ? [...editor.preparation.splice(0), { ...instruction, operands }] : [instruction];
   });
-  if (!isMended) return undefined;
-
-  const capabilities = [...editor.capabilities].map((each) => ({
-    ...MISSING,
-    opcode: Op.Capability,
-    operands: [each],
-  }));
-  const firstFunction = instructions.findIndex(({ opcode }) => opcode === Op.Function);
-  const [before, after] = [instructions.slice(0, firstFunction), instructions.slice(firstFunction)];
-  const all = [...capabilities, ...before, ...editor.declarations, ...after];
-  return encodeModule({ ...binary, bound: editor.bound }, all.map(reencode));
+  return isMended ? editor.encode(markDerivedComposites(instructions)) : undefined;
 }

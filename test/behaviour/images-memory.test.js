@@ -117,3 +117,17 @@ testImages('spaces', {
     assert.deepEqual(rowsOf(out, 2), expected);
   },
 });
+
+testImages('tables', {
+  async 'a table may hold strings of different lengths'({ run }) {
+    const out = new Int32Array(6);
+    await run('letters', 3, [out]);
+    assert.equal(String.fromCharCode(...out), 'beixzr');
+  },
+
+  async 'a private array of pointers has room for them all'({ run }) {
+    const out = new Int32Array(8);
+    await run('rows', 1, [out, Int32Array.of(1, 2, 3, 4), Int32Array.of(10, 20, 30, 40), out.length]);
+    assert.deepEqual([...out], [4, 40, 10, 100, 4, 40, 10, 100]);
+  },
+});
