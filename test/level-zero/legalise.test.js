@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
 import { Op } from '../../dist/spirv/generated/enums.js';
 import { readBinary } from '../../dist/spirv/read.js';
+import { fixture as built } from '../behaviour/images/fixtures.js';
 import { testDriverBed } from '../support/level-zero-beds.js';
 import { findTool, needs } from '../support/tools.js';
 import { assemble, compileOpenCl, fixture, testOn } from './support.js';
@@ -58,4 +59,19 @@ test(
 test('other modules reach the driver untouched', needs('clang-22'), () => {
   const image = compileOpenCl('kernel void one(global int *x) { x[get_global_id(0)] = 1; }');
   assert.equal(legalise(image), image);
+});
+
+test("clang's weak compare-exchange becomes valid", needs('clang-22', 'spirv-val'), () => {
+  const image = compileOpenCl(`kernel void swap(global atomic_int *cell, global int *out) {
+    int expected = *out;
+    *out = atomic_compare_exchange_weak(cell, &expected, 1);
+  }`);
+  const isValid = (input) => spawnSync(findTool('spirv-val'), ['-'], { input }).status === 0;
+  assert.deepEqual([image, legalise(image)].map(isValid), [false, true]);
+});
+
+test("imports that crash Intel's driver, or that it lacks, are refused by name", () => {
+  const refusal = (message) => ({ code: 'UNSUPPORTED', message });
+  assert.throws(() => legalise(built('atomics', 'imports')), refusal(/leaves atomic_compare_exchange_strong as/));
+  assert.throws(() => legalise(built('spaces', 'imports')), refusal(/leaves async_work_group_strided_copy as/));
 });
