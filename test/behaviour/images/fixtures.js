@@ -14,8 +14,6 @@ const BEYOND_THE_TEST_DRIVER = [
   // It has one address space, and assumes that a generic pointer and a global one never meet.
   /^spaces clang/,
   /generic pointer/,
-  // Their structs passed by value come out wrong there, though clang's builds are right. The cause is not known.
-  /^aggregates translator/,
   // It has no read_imageh.
   /^pictures-half /,
   // It takes seconds to build each of these, and one is enough to confirm what the tests expect.

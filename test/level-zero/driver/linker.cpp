@@ -43,6 +43,7 @@ struct Relocated {
       if (!storage) throw BuildError{text(variable.name, " is imported as a variable, and exported as a function")};
       addresses[variable.id] = storage->block.contents.address;
     }
+    copyByValueParameters(spirv);
     hasInitializer = relocateVariables(spirv, addresses);
   }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "failure.h"
 
@@ -139,6 +140,32 @@ void mergeBuiltIns(Spirv& spirv) {
       if (std::ranges::count(pointerUsers, each.op) && each.has(2, duplicate)) each.operands[2] = original;
     }
   }
+}
+
+void copyByValueParameters(Spirv& spirv) {
+  std::map<uint32_t, uint32_t> renamed;  // The copy takes the parameter's id, and so all of its uses.
+  for (const auto& each : spirv.instructions) {
+    if (each.op == Op::OpDecorate && each.has(1, spv::Decoration::FuncParamAttr) &&
+        each.has(2, spv::FunctionParameterAttribute::ByVal))
+      renamed.emplace(each.operands[0], spirv.bound++);
+  }
+  std::vector<Instruction> rewritten, variables, copies;
+  for (auto each : spirv.instructions) {
+    auto& operands = each.operands;
+    if (each.op == Op::OpDecorate && renamed.contains(operands[0])) operands[0] = renamed[operands[0]];
+    if (each.op == Op::OpFunctionParameter && renamed.contains(operands[1])) {
+      variables.push_back({Op::OpVariable, {operands[0], operands[1], word(spv::StorageClass::Function)}});
+      copies.push_back({Op::OpCopyMemory, {operands[1], renamed[operands[1]]}});
+      operands[1] = renamed[operands[1]];
+    } else if (each.op == Op::OpFunctionEnd) {
+      variables = copies = {};
+    } else if (variables.empty() && each.op != Op::OpVariable) {
+      std::ranges::move(std::exchange(copies, {}), std::back_inserter(rewritten));
+    }
+    rewritten.push_back(each);
+    if (each.op == Op::OpLabel) std::ranges::move(std::exchange(variables, {}), std::back_inserter(rewritten));
+  }
+  spirv.instructions = rewritten;
 }
 
 void removeEntryPoints(Spirv& spirv) {

@@ -19,6 +19,9 @@ bool relocateVariables(Spirv& spirv, const std::map<uint32_t, uint64_t>& address
 /// After linking, each part still has its own variable for a built-in, and PoCL recognises only the first.
 void mergeBuiltIns(Spirv& spirv);
 
+/// PoCL lets all work-items write to one copy of a struct that was passed by value, so each function makes its own.
+void copyByValueParameters(Spirv& spirv);
+
 /// Leaves a library, whose kernels cannot clash with those of the module that it is linked into.
 void removeEntryPoints(Spirv& spirv);
 
