@@ -86,6 +86,8 @@ export interface Tuning {
   stagingBytes?: number;
   /** The teams heuristic counts only half of each compute unit's threads. */
   halfThreads?: boolean;
+  /** The CPU's touch moves a whole shared allocation to the host, and what running work then writes to it is lost. */
+  sharedMovesWhole?: boolean;
   /** The memory for fault records and print buffers, on which kernels use atomics. The default is `host`. */
   reportMemory?: 'host' | 'shared';
 }

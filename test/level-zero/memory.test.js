@@ -136,3 +136,40 @@ testOn(
     assert.deepEqual([...(await total.read())], [12]);
   },
 );
+
+for (const [card, allocations] of [
+  [{}, 3],
+  [{ integrated: true }, 1],
+]) {
+  testOn(
+    testDriverBed({ cards: [card] }),
+    `shared arrays ${card.integrated ? 'share a slab on an integrated GPU' : 'lie apart where allocations move whole'}`,
+    { args: () => [allocations] },
+    async ({ assert, driver }, allocations) => {
+      const { selectDevice, f32 } = await import('offlane');
+      const alloc = () => selectDevice('level_zero').alloc(f32, 16, { kind: 'shared' });
+      for (const array of [alloc(), alloc(), alloc()]) array.dispose();
+      alloc();
+      assert.equal(driver.calls('zeMemAllocShared').length, allocations);
+    },
+  );
+}
+
+testOn(
+  testDriverBed({ cards: [{ hostAtomics: false }] }),
+  'pending launches have fault records apart, where those are in shared memory that moves whole',
+  async ({ assert, driver }) => {
+    const { selectDevice, kernel, output, i32 } = await import('offlane');
+    const store = kernel({ args: [output(i32), i32] }, (_, y, index) => {
+      y[index] = 1;
+    });
+    const device = selectDevice('level_zero');
+    const y = device.alloc(i32, 4);
+    await device.run(store, 1, [y, 0]);
+    driver.hold();
+    for (const index of [1, 9, 2]) device.queue.launch(store, 1, [y, index]);
+    driver.release();
+    await assert.rejects(device.queue.finish(), { code: 'OUT_OF_BOUNDS', message: /index 9/ });
+    assert.equal(driver.calls('zeMemAllocShared').length, 3);
+  },
+);

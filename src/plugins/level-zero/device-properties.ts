@@ -54,11 +54,15 @@ function readMutableCapabilities(driver: LevelZeroDriver, device: Handle): numbe
   return unpack(c.ze_mutable_command_list_exp_properties_t, mutable).mutableCommandFlags;
 }
 
-function hasHostAtomics(device: Handle): boolean {
+function readMemoryAccess(device: Handle): { hostAtomics: boolean; concurrentShared: boolean } {
   const access = optionally(() =>
     query(c.ze_device_memory_access_properties_t, (out) => ze.zeDeviceGetMemoryAccessProperties(device, out)),
   );
-  return !access || (access.hostAllocCapabilities & c.ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC) !== 0;
+  if (!access) return { hostAtomics: true, concurrentShared: false };
+  return {
+    hostAtomics: (access.hostAllocCapabilities & c.ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC) !== 0,
+    concurrentShared: (access.sharedSingleDeviceAllocCapabilities & c.ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT) !== 0,
+  };
 }
 
 function readMaxPictureSides(device: Handle): Triple {
@@ -77,7 +81,7 @@ export function readDeviceProperties(driver: LevelZeroDriver, device: Handle) {
     compute: query(c.ze_device_compute_properties_t, (out) => ze.zeDeviceGetComputeProperties(device, out)),
     module: query(c.ze_device_module_properties_t, (out) => ze.zeDeviceGetModuleProperties(device, out)),
     memoryBytes: memories.reduce((sum, { totalSize }) => sum + totalSize, 0),
-    hostAtomics: hasHostAtomics(device),
+    ...readMemoryAccess(device),
     mutableCommandFlags: readMutableCapabilities(driver, device),
     maxPictureSides: readMaxPictureSides(device),
     groups: readQueueGroups(device),

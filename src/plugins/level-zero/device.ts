@@ -38,7 +38,9 @@ export class LevelZeroDevice implements DriverDevice {
     const { pools, stagingBytes, programDebugging } = driver.settings;
     // The debugger takes half of the hardware threads on this family.
     const halfThreads = programDebugging && this.architecture === 'XeHPG';
-    this.tuning = { pools, stagingBytes, halfThreads, reportMemory: this.properties.hostAtomics ? 'host' : 'shared' };
+    const { hostAtomics, concurrentShared } = this.properties;
+    const sharedMovesWhole = this.info.discrete && !concurrentShared;
+    this.tuning = { pools, stagingBytes, halfThreads, sharedMovesWhole, reportMemory: hostAtomics ? 'host' : 'shared' };
     this.subDevices = slice ? [] : this.#findSubDevices();
     for (const subDevice of this.subDevices) subDevice.#parent = this;
   }

@@ -73,6 +73,7 @@ export class DeviceMemory {
     const keptBytes = kind === 'device' ? native.info.memoryBytes * KEPT_SHARE_OF_DEVICE : 0;
     const defaults = { ...DEFAULT_POOL, poolBytes: Math.max(DEFAULT_POOL.poolBytes, keptBytes) };
     const allocate = (bytes: number) => this.context.native.allocate(native, kind, bytes);
-    return new Pool(allocate, native.tuning?.pools?.[kind] ?? defaults, native.info.maxAllocationBytes);
+    const sharesSlabs = !(kind === 'shared' && native.tuning?.sharedMovesWhole);
+    return new Pool(allocate, native.tuning?.pools?.[kind] ?? defaults, native.info.maxAllocationBytes, sharesSlabs);
   }
 }

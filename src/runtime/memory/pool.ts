@@ -65,12 +65,20 @@ export class Pool {
   readonly #allocate: (bytes: number) => Allocation;
   readonly #options: PoolOptions;
   readonly #maxAllocationBytes: number;
+  /** Otherwise every chunk has a slab to itself, which is still kept for reuse. */
+  readonly #sharesSlabs: boolean;
   readonly #freeBySize = new Map<number, PooledChunk[]>();
   /** Oldest first. */
   readonly #idleSlabs = new Set<Slab>();
   #idleBytes = 0;
 
-  constructor(allocate: (bytes: number) => Allocation, options: PoolOptions, maxAllocationBytes: number) {
+  constructor(
+    allocate: (bytes: number) => Allocation,
+    options: PoolOptions,
+    maxAllocationBytes: number,
+    sharesSlabs = true,
+  ) {
+    this.#sharesSlabs = sharesSlabs;
     this.#allocate = allocate;
     this.#options = options.maxChunkBytes > 0 ? options : { ...options, poolBytes: 0 };
     this.#maxAllocationBytes = maxAllocationBytes;
@@ -89,7 +97,7 @@ export class Pool {
     const { maxChunkBytes, capacity, poolBytes } = this.#options;
     const chunkBytes = this.#chunkBytesFor(bytes);
     const sharedBytes = Math.min(Math.max(chunkBytes * capacity, MIN_SLAB_BYTES), poolBytes, this.#maxAllocationBytes);
-    const count = bytes <= maxChunkBytes ? Math.max(Math.floor(sharedBytes / chunkBytes), 1) : 1;
+    const count = this.#sharesSlabs && bytes <= maxChunkBytes ? Math.max(Math.floor(sharedBytes / chunkBytes), 1) : 1;
     const slab: Slab = { allocation: this.#allocate(chunkBytes * count), chunkBytes, chunksInUse: 1 };
     const mapped = chunkBytes * count <= constants.MAX_LENGTH ? slab.allocation.map?.() : undefined;
     for (let index = count - 1; index > 0; index--)

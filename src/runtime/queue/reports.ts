@@ -20,16 +20,19 @@ class Slot {
   readonly lengths: number[] = [];
   readonly blocks: (Block | undefined)[] = [];
   readonly address: bigint;
+  readonly record: DataView;
 
-  constructor(address: bigint) {
-    this.address = address;
+  constructor({ address, mapped }: Chunk, offset: number) {
+    this.address = address + BigInt(offset);
+    this.record = new DataView(mapped!.buffer, mapped!.byteOffset + offset, FaultRecord.bytes);
   }
 }
 
 export class Reports {
   readonly #memory: DeviceMemory;
   readonly #timeline: Timeline;
-  #records: { chunk: Chunk; view: DataView } | undefined;
+  readonly #recordsPerChunk: number;
+  readonly #recordChunks: Chunk[] = [];
   /** A ring as deep as the queue. Slots `#first` to `#first + #count` belong to pending launches. */
   readonly #slots: Slot[] = [];
   #first = 0;
@@ -40,18 +43,20 @@ export class Reports {
   constructor(memory: DeviceMemory, timeline: Timeline) {
     this.#memory = memory;
     this.#timeline = timeline;
+    // Where reading one record would take its neighbours from the launches that still run, each lies apart.
+    const { reportMemory, sharedMovesWhole } = memory.device.native.tuning ?? {};
+    this.#recordsPerChunk = reportMemory === 'shared' && sharedMovesWhole ? 1 : QUEUE_DEPTH;
   }
 
   /** Gives the launch that is being enqueued a fault record. */
   watchFaults(launcher: Launcher): void {
-    const { chunk } = this.#records ?? this.#createRecords();
+    // This may allocate, and so poll and move the ring, which is why it comes first.
+    if (this.#slots.length === this.#first + this.#count && this.#slots.length < QUEUE_DEPTH) this.#addSlot();
     const ticket = this.#timeline.submitted + 1;
     // A launch that failed to enqueue leaves its slot to the next.
     if (this.#count === 0 || this.#slots[(this.#first + this.#count - 1) % QUEUE_DEPTH].ticket !== ticket)
       this.#count++;
-    const index = (this.#first + this.#count - 1) % QUEUE_DEPTH;
-    this.#slots[index] ??= new Slot(chunk.address + BigInt(index * RECORD_STRIDE));
-    const slot = this.#slots[index];
+    const slot = this.#slots[(this.#first + this.#count - 1) % QUEUE_DEPTH];
     const { kernel, blocks, lengths } = launcher;
     slot.ticket = ticket;
     slot.kernel = kernel;
@@ -85,8 +90,8 @@ export class Reports {
 
   retire(ticket: number): void {
     while (this.#count > 0 && this.#slots[this.#first].ticket <= ticket) {
-      const at = this.#first * RECORD_STRIDE;
-      if (this.#records!.view.getUint32(at + FaultRecord.site, true) !== 0) this.#report(this.#slots[this.#first], at);
+      const slot = this.#slots[this.#first];
+      if (slot.record.getUint32(FaultRecord.site, true) !== 0) this.#report(slot);
       this.#first = (this.#first + 1) % QUEUE_DEPTH;
       this.#count--;
     }
@@ -95,15 +100,14 @@ export class Reports {
   }
 
   destroy(): void {
-    this.#records?.chunk.free();
+    for (const chunk of this.#recordChunks) chunk.free();
     for (const buffer of this.#freePrintBuffers) buffer.free();
   }
 
-  #createRecords(): { chunk: Chunk; view: DataView } {
-    const chunk = this.#memory.allocateForReports(QUEUE_DEPTH * RECORD_STRIDE);
-    const { buffer, byteOffset, length } = chunk.mapped!;
-    this.#records = { chunk, view: new DataView(buffer, byteOffset, length) };
-    return this.#records;
+  #addSlot(): void {
+    const place = this.#slots.length % this.#recordsPerChunk;
+    if (place === 0) this.#recordChunks.push(this.#memory.allocateForReports(this.#recordsPerChunk * RECORD_STRIDE));
+    this.#slots.push(new Slot(this.#recordChunks.at(-1)!, place * RECORD_STRIDE));
   }
 
   #createPrintBuffer(): Chunk {
@@ -112,10 +116,9 @@ export class Reports {
     return buffer;
   }
 
-  #report({ ticket, kernel, lengths, blocks }: Slot, at: number): void {
-    const { chunk, view } = this.#records!;
-    const error = boundsFault(kernel!, view, at, lengths);
-    chunk.mapped!.fill(0, at, at + FaultRecord.bytes);
+  #report({ ticket, kernel, lengths, blocks, record }: Slot): void {
+    const error = boundsFault(kernel!, record, 0, lengths);
+    new Uint8Array(record.buffer, record.byteOffset, record.byteLength).fill(0);
     this.#timeline.report({ ticket, error, blocks: blocks.slice(0, kernel!.layout.bindings.length) });
   }
 }

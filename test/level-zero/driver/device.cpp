@@ -200,10 +200,11 @@ ze_result_t zeDeviceGetCacheProperties(ze_device_handle_t handle, uint32_t* coun
 }
 
 ze_result_t zeDeviceGetMemoryAccessProperties(ze_device_handle_t handle, ze_device_memory_access_properties_t* out) {
-  find<Device>(handle);
+  const auto device = find<Device>(handle);
   auto& properties = cleared(out, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES);
   properties.hostAllocCapabilities = properties.deviceAllocCapabilities =
       properties.sharedSingleDeviceAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+  if (!device->card.hostAtomics) properties.hostAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW;
   return ZE_RESULT_SUCCESS;
 }
 

@@ -54,7 +54,8 @@ class SettingLines {
   void read(const std::string& key, Fault& to) { FIELD(call), FIELD(except), FIELD(nth), FIELD(times), FIELD(result); }
 
   void read(const std::string& key, Card& to) {
-    FIELD(name), FIELD(deviceId), FIELD(ipVersion), FIELD(gpu), FIELD(integrated), FIELD(tiles), FIELD(queueGroups);
+    FIELD(name), FIELD(deviceId), FIELD(ipVersion), FIELD(gpu), FIELD(integrated), FIELD(hostAtomics);
+    FIELD(tiles), FIELD(queueGroups);
     FIELD(f16), FIELD(f64), FIELD(images), FIELD(mutableCapabilities);
     FIELD(memory), FIELD(maxAllocation), FIELD(maxGroupSize), FIELD(maxGroupCount), FIELD(localMemory);
     FIELD(slices), FIELD(subslices), FIELD(eus), FIELD(threads), FIELD(simd), FIELD(totalEus);

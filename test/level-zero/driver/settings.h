@@ -27,6 +27,7 @@ struct Card {
   uint32_t ipVersion = 0x05004000;
   bool gpu = true;
   bool integrated = false;
+  bool hostAtomics = true;
   uint32_t tiles = 1;
   std::vector<QueueGroup> queueGroups = {{.compute = true}, {.maxFillPattern = 1}};
   bool f16 = true, f64 = true, images = true;
