@@ -232,14 +232,29 @@ export function markDerivedComposites(instructions: readonly Instruction[]): Ins
   });
 }
 
+const WIDTH_CONVERSIONS: readonly number[] = [Op.SConvert, Op.UConvert, Op.FConvert];
+
+/** clang 22 converts to the width that a number has already, as for `convert_uint(int)`. That is a plain copy. */
+function copyUnconverted(instructions: readonly Instruction[], editor: Editor): readonly Instruction[] {
+  const keepsType = ({ opcode, type, operands }: Instruction) =>
+    WIDTH_CONVERSIONS.includes(opcode) && editor.definition(operands[0]).type === type;
+  if (!instructions.some(keepsType)) return instructions;
+  const decoratesCopy = ({ opcode, operands }: Instruction) =>
+    opcode === Op.Decorate && keepsType(editor.definition(operands[0]));
+  return instructions
+    .filter((each) => !decoratesCopy(each))
+    .map((each) => (keepsType(each) ? { ...each, opcode: Op.CopyObject } : each));
+}
+
 /** Gives the mended module, or undefined if it has none of the known faults. */
 export function repair(bytes: Uint8Array): Uint8Array | undefined {
   const binary = readBinary(bytes);
   const producer = binary.generator >>> 16;
   if (producer !== LLVM_TRANSLATOR && producer !== LLVM_BACKEND) return undefined;
   const editor = new Editor(binary);
-  let isMended = false;
-  const instructions = binary.instructions.flatMap((instruction) => {
+  const copied = copyUnconverted(binary.instructions, editor);
+  let isMended = copied !== binary.instructions;
+  const instructions = copied.flatMap((instruction) => {
     const operands = REPAIRS[instruction.opcode]?.(instruction, editor);
     isMended ||= operands !== undefined;
     return operands ? [...editor.preparation.splice(0), { ...instruction, operands }] : [instruction];

@@ -58,3 +58,12 @@ testImages(
   },
   { needs: 'f16' },
 );
+
+testImages('same-width', {
+  async 'a conversion to the same width keeps the bits'({ run }) {
+    const [bits, real] = [new Uint32Array(8), Float32Array.of(2.5, 0)];
+    await run('sameWidth', 1, [bits, Int32Array.of(-2, -4, 6, 0), real]);
+    assert.deepEqual([...bits], [2 ** 31 - 1, 2 ** 31 - 2, 3, 0, 2 ** 32 - 1, 2 ** 32 - 2, 3, 0]);
+    assert.deepEqual([...real], [2.5, 2.5]);
+  },
+});
