@@ -13,10 +13,14 @@ import { createInstrumenter } from 'istanbul-lib-instrument';
 import * as offlane from 'offlane';
 import { minify_sync as terser } from 'terser';
 import { require as tsxRequire } from 'tsx/cjs/api';
+import { compiledKernel } from '../../dist/language/kernel.js';
+import { Op } from '../../dist/spirv/generated/enums.js';
 import { assertSameArrays } from '../behaviour/language/compare.js';
 import { corpus } from '../behaviour/language/corpus.js';
 import { asJavaScript, runAsJavaScript } from '../behaviour/language/javascript.js';
 import { tsc } from './support.js';
+
+const HEADER_WORDS = 5;
 
 const source = readFileSync(new URL('../behaviour/language/corpus.js', import.meta.url), 'utf8');
 const folder = mkdtempSync(join(tmpdir(), 'offlane-'));
@@ -60,13 +64,26 @@ const TOOLS = {
 const expected = corpus(asJavaScript);
 for (const { kernel, count, args } of Object.values(expected)) runAsJavaScript(kernel, count, args);
 
-/** Many kernels come out of a tool as the same image, which is then built once. Each still runs on its own arguments. */
+/** All of a kernel's image, but for the names of its variables. */
+function codeOf(kernel) {
+  const { signature, spirv } = compiledKernel(kernel);
+  const words = new Uint32Array(spirv.slice().buffer);
+  const instructions = [];
+  for (let at = HEADER_WORDS; at < words.length; at += words[at] >>> 16) {
+    if (![Op.Name, Op.String].includes(words[at] & 0xffff))
+      instructions.push(words.subarray(at, at + (words[at] >>> 16)).join());
+  }
+  const faultSites = signature.faultSites.map(({ array: _, ...site }) => site);
+  return JSON.stringify([instructions, { ...signature, faultSites }]);
+}
+
+/** Most kernels come out of a tool with the same code, which is built once. Each still runs on its own arguments. */
 const built = new Map();
 
-function firstWithImageOf(kernel) {
-  const image = Buffer.from(kernel.toSpirv()).toString('base64');
-  if (!built.has(image)) built.set(image, kernel);
-  return built.get(image);
+function firstLike(kernel) {
+  const code = codeOf(kernel);
+  if (!built.has(code)) built.set(code, kernel);
+  return built.get(code);
 }
 
 for (const [tool, [trace, loadCorpus]] of Object.entries(TOOLS)) {
@@ -79,7 +96,7 @@ for (const [tool, [trace, loadCorpus]] of Object.entries(TOOLS)) {
       trace,
     );
     for (const [name, { kernel, count, args }] of Object.entries(transformed(offlane))) {
-      await offlane.selectDevice('host').run(firstWithImageOf(kernel), count, args);
+      await offlane.selectDevice('host').run(firstLike(kernel), count, args);
       assertSameArrays(args, expected[name].args, `, in ${name}`);
     }
   });
