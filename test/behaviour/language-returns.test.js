@@ -30,6 +30,14 @@ const CASES = {
     },
     (i) => (i >= N ? 1 : 100 * livingWith(i) + (i & ~7) + 3),
   ],
+  'a guard, where one lane adds up the group': [
+    (k, n, y) => {
+      if (k.globalId.x >= n) return;
+      const count = k.group.reduce(1);
+      if (k.localId.x === 0) k.atomic.add(y, 0, count);
+    },
+    (i) => (i === 0 ? N : 0),
+  ],
   'a store that the others then read': [
     (k, n, y) => {
       const [i, lane, tile] = [k.globalId.x, k.localId.x, k.local(k.i32, 8)];

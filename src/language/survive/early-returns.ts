@@ -6,7 +6,7 @@ import { Builder } from '../../ir/builder.js';
 import { cloneBlocks, splitEdge } from '../../ir/edit.js';
 import type { Block, Edge, Func, Instruction } from '../../ir/ir.js';
 import { TRUE } from '../values.js';
-import { distancesFrom, isSynchronising, Regions, type Scope, scopeOf, successorsOf } from './regions.js';
+import { distancesFrom, isSynchronising, Regions, type Scope, scopeOf, successorsOf, synchronises } from './regions.js';
 
 export interface EarlyReturns {
   /** Blocks at whose end a work-item has returned. */
@@ -61,6 +61,11 @@ function addRollCall(func: Func, block: Block, index: number): void {
   new Builder(func, block).branch(TRUE, rest, home);
 }
 
+function leadsToLoopOfMeetings(start: Block): boolean {
+  const meetings = [...distancesFrom([start], successorsOf).keys()].filter(synchronises);
+  return meetings.some((block) => distancesFrom(successorsOf(block), successorsOf).has(block));
+}
+
 /** Without a roll call, a group of the dead could stay for ever in a loop that they left by returning. */
 function addRollCalls(func: Func, rejoin: Block, { scope, isNested }: Parting, rollCalls: Map<Block, Scope>): void {
   const gathers = (each: Instruction) => isSynchronising(each) && (each.attributes.scope ?? 'subgroup') === scope;
@@ -78,7 +83,7 @@ export function divertEarlyReturns(func: Func): EarlyReturns {
   for (let parting = findParting(func, found); parting; parting = findParting(func, found)) {
     const rejoin = splitEdge(func, parting.staying);
     found.deaths.push(...divert(func, parting.leaving, rejoin));
-    addRollCalls(func, rejoin, parting, found.rollCalls);
+    if (leadsToLoopOfMeetings(rejoin)) addRollCalls(func, rejoin, parting, found.rollCalls);
   }
   return found;
 }
