@@ -18,6 +18,8 @@ const files = (paths.length > 0 ? paths : ['test']).flatMap(testFiles);
 const cache = mkdtempSync(join(tmpdir(), 'offlane-cache-'));
 // They build thousands of small kernels, so only test/host/native.test.js waits for a C compiler, unless asked.
 const env = { OFFLANE_HOST_CODE: 'wasm', ...process.env, OFFLANE_CACHE: cache };
+// Tests import inner modules from dist/, so `offlane` must mean those too. test/package covers the bundle.
+env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} --conditions=offlane-modules`;
 const { status } = spawnSync(process.execPath, ['--test', ...flags, ...files], { stdio: 'inherit', env });
 rmSync(cache, { recursive: true, force: true });
 process.exitCode = status ?? 1;

@@ -59,13 +59,15 @@ export function loaderFor(device) {
 }
 
 async function outcomeOf(loaded, program, bytes) {
-  if (!program.expected) return 'not run by PoCL';
+  if (!program.expected) return { outcome: 'not run by PoCL' };
   const args = argumentsOf(program);
   await (await loaded).run(program.name, program.range, args);
-  if (resultOf(args) === program.expected) return 'equal';
+  if (resultOf(args) === program.expected) return { outcome: 'equal' };
   // The expected result is PoCL's, from the source. If a peer agrees with us on this very image, PoCL or clang erred.
   const ally = PEERS.find((peer) => runOnPeer(peer, [program], bytes.toString('base64'))[0] === resultOf(args));
-  return ally ? `equal to ${ally} on the image, though not to PoCL on the source` : 'DIFFERENT';
+  const outcome = ally ? `equal to ${ally} on the image, though not to PoCL on the source` : 'DIFFERENT';
+  // Where no peer is installed, the digest can be compared with that of a machine which has one.
+  return { outcome, detail: resultOf(args) };
 }
 
 /** Runs each program at each level. An outcome in capitals is a failure of ours. */
@@ -76,10 +78,10 @@ export async function checkBatch({ images, programs }, load) {
     const loaded = load(bytes);
     loaded.catch(() => {});
     for (const program of programs.filter(({ seed }) => seeds.includes(seed))) {
-      const described = await outcomeOf(loaded, program, bytes).then(
-        (outcome) => ({ outcome }),
-        (error) => ({ outcome: 'ERROR', detail: error.message.slice(0, 400) }),
-      );
+      const described = await outcomeOf(loaded, program, bytes).catch((error) => ({
+        outcome: 'ERROR',
+        detail: error.message.slice(0, 400),
+      }));
       outcomes.push({ seed: program.seed, level, ...described });
     }
     await loaded.then(

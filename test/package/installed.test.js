@@ -1,0 +1,108 @@
+// The package as `npm pack` makes it, in a project of its own. Its dependencies are linked, so no registry is needed.
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import { PNG } from 'pngjs';
+import { needs } from '../support/tools.js';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const project = mkdtempSync(join(tmpdir(), 'offlane-project-'));
+const installed = join(project, 'node_modules', 'offlane');
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+before(() => {
+  const pack = ['pack', '--ignore-scripts', '--json', '--pack-destination', project];
+  const [{ filename }] = JSON.parse(execFileSync('npm', pack, { cwd: root, encoding: 'utf8' }));
+  mkdirSync(installed, { recursive: true });
+  execFileSync('tar', ['-xzf', join(project, filename), '-C', installed, '--strip-components=1']);
+  for (const name of [...Object.keys(manifest.dependencies), '@types', 'pngjs']) {
+    symlinkSync(join(root, 'node_modules', name), join(project, 'node_modules', name), 'junction');
+  }
+  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+});
+after(() => rmSync(project, { recursive: true }));
+
+function node(args, env = {}) {
+  const { NODE_OPTIONS: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
+  const options = { cwd: project, env: { ...inherited, ...env }, encoding: 'utf8', timeout: 120_000 };
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, options);
+  assert.equal(status, 0, stdout + stderr);
+  return stdout;
+}
+
+function write(name, text) {
+  writeFileSync(join(project, name), text);
+  return name;
+}
+
+const NAMES = '{ f32, inout, input, kernel, selectDevice }';
+const SAXPY = `
+  const saxpy = kernel({ args: [f32, input(f32), inout(f32)] }, ({ globalId }, a, x, y) => {
+    y[globalId.x] = a * Math.exp(0 * x[globalId.x]) * x[globalId.x] + y[globalId.x];
+  });
+  const device = selectDevice('host:0');
+  const y = device.alloc(f32, Float32Array.of(10, 20, 30));
+  device.run(saxpy, 3, [2, Float32Array.of(1, 2, 3), y]).then(() => reduce(y, 'sum')).then(console.log);`;
+const MODULE = `import ${NAMES} from 'offlane'; import { reduce } from 'offlane/algorithms'; ${SAXPY}`;
+const SUM = '72\n';
+
+test('it runs a kernel, and the script ends by itself', () => {
+  assert.equal(node([write('main.js', MODULE)]), SUM);
+});
+
+test('every entry point loads', () => {
+  const entries = Object.keys(manifest.exports).filter((entry) => !entry.endsWith('.json'));
+  const imports = entries.map(
+    (entry) => `console.log(Object.keys(await import('offlane${entry.slice(1)}')).length > 0);`,
+  );
+  assert.equal(node([write('entries.js', imports.join('\n'))]), 'true\n'.repeat(entries.length));
+});
+
+test('its declarations check a user’s TypeScript', () => {
+  const flags = '--ignoreConfig --noEmit --strict --module nodenext --target esnext --types node'.split(' ');
+  const wrong = "// @ts-expect-error\ndevice.run(saxpy, 3, ['2', y, y]);";
+  assert.equal(
+    node([join(root, 'node_modules/typescript/bin/tsc'), ...flags, write('main.ts', `${MODULE}\n${wrong}`)]),
+    '',
+  );
+});
+
+test('it loads through require', { skip: !process.features.require_module && 'needs Node 20.19 or later' }, () => {
+  const text = `const ${NAMES} = require('offlane'); const { reduce } = require('offlane/algorithms'); ${SAXPY}`;
+  assert.equal(node([write('main.cjs', text)]), SUM);
+});
+
+test('it works in a worker thread', () => {
+  const text = `import { Worker } from 'node:worker_threads'; new Worker('./${write('worker.js', MODULE)}');`;
+  assert.equal(node([write('parent.js', text)]), SUM);
+});
+
+for (const [format, extension] of Object.entries({ esm: 'mjs', cjs: 'cjs' })) {
+  test(`it works inside an application's minified ${format} bundle`, async (t) => {
+    const outfile = join(project, 'out', `bundle.${extension}`);
+    const entryPoints = [join(project, write('application.js', MODULE))];
+    await build({ entryPoints, outfile, format, bundle: true, minify: true, keepNames: true, platform: 'node' });
+    assert.equal(node([outfile], { OFFLANE_HOST_CODE: 'wasm' }), SUM);
+    await t.test('with native code too', needs('gcc'), () => {
+      assert.equal(node([outfile], { OFFLANE_HOST_CODE: 'native' }), SUM);
+    });
+  });
+}
+
+test('its command runs', () => {
+  assert.equal(node([join(installed, manifest.bin.offlane), '--version']).trim(), manifest.version);
+  assert.match(node([join(installed, manifest.bin.offlane), 'doctor']), /host:0/);
+});
+
+test('the example behind npm start draws its picture', () => {
+  const example = write('mandelbrot.js', readFileSync(join(root, 'examples/mandelbrot.js')));
+  assert.match(node([example]), /^speed-up +\d+\.\dx$/m);
+  const { width, height, data } = PNG.sync.read(readFileSync(join(project, 'mandelbrot.png')));
+  const blueAt = (x, y) => data[4 * (Math.floor(y * height) * width + Math.floor(x * width)) + 2];
+  assert.deepEqual([blueAt(0.7, 0.5), blueAt(0.9, 0.5) > 0], [0, true]);
+});
