@@ -54,7 +54,13 @@ test('the worker keeps the process alive only while it builds', () => {
 });
 
 test("without the worker's file, builds run on this thread", () => {
-  for (const file of ['compiler/build.js', 'compiler/cache.js', 'core/error.js', 'core/location.js']) {
+  for (const file of [
+    'compiler/build.js',
+    'compiler/cache.js',
+    'core/error.js',
+    'core/folders.js',
+    'core/location.js',
+  ]) {
     cpSync(new URL(`../../dist/${file}`, import.meta.url), join(folder, 'dist', file));
   }
   writeFileSync(join(folder, 'package.json'), '{ "name": "offlane", "version": "1.0.0", "type": "module" }');

@@ -8,18 +8,18 @@ const bed = testDriverBed();
 const intelBeds = [oldIntelBed(), ...currentIntelProducts.map((product) => currentIntelBed(product))];
 
 const leak = async () => {
-  const { Session } = await import('./test/level-zero/driver/client.js');
-  new Session();
+  const { Client } = await import('./test/level-zero/driver/client.js');
+  new Client();
 };
 
 for (const each of intelBeds) {
   test(`${each.name} starts`, { skip: each.skip }, async () => {
     const count = await each.call(
       async () => {
-        const { Session } = await import('./test/level-zero/driver/client.js');
-        const session = new Session();
-        session.close();
-        return session.devices.length;
+        const { Client } = await import('./test/level-zero/driver/client.js');
+        const client = new Client();
+        client.close();
+        return client.devices.length;
       },
       { env: { ZE_FLAT_DEVICE_HIERARCHY: 'FLAT' } },
     );
@@ -41,10 +41,10 @@ test('a call carries values both ways, and errors back', { skip: bed.skip }, asy
 
 test('misuse fails a call even if its result is ignored', { skip: bed.skip }, async () => {
   const ignoreError = async () => {
-    const { Session, attempt } = await import('./test/level-zero/driver/client.js');
-    const session = new Session();
-    session.close();
-    attempt.zeContextGetStatus(session.context);
+    const { Client, attempt } = await import('./test/level-zero/driver/client.js');
+    const client = new Client();
+    client.close();
+    attempt.zeContextGetStatus(client.context);
   };
   await assert.rejects(bed.call(ignoreError), /misuse: zeContextGetStatus/);
 });

@@ -80,7 +80,7 @@ export function resolveInDriver(driver, name, count) {
 }
 
 /** A context on one device. `close` destroys all that was made through it, newest first. */
-export class Session {
+export class Client {
   #made = [];
 
   constructor({ driver = 0, device = 0 } = {}) {

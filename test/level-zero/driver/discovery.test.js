@@ -5,8 +5,8 @@ for (const loader of ['old', 'stable', 'current']) {
   driverTest(
     `two copies keep their own settings and run kernels under the ${loader} loader`,
     { loader, settings: [{ apiVersion: '1.3' }, { cards: [{}, {}] }], sources: [store] },
-    ({ assert, session, Session, get, images }) => {
-      const both = [session, new Session({ driver: 1 })];
+    ({ assert, client, Client, get, images }) => {
+      const both = [client, new Client({ driver: 1 })];
       const seen = both.map((each) => [each.devices.length, get('zeDriverGetApiVersion', each.driver)]);
       assert.deepEqual(seen.sort(), [
         [1, 0x10003n],
@@ -34,7 +34,7 @@ for (const loader of ['old', 'stable', 'current']) {
         );
       },
     },
-    ({ Session }) => new Session(),
+    ({ Client }) => new Client(),
   );
 }
 
@@ -42,8 +42,8 @@ for (const mode of ['COMPOSITE', 'FLAT', 'COMBINED']) {
   driverTest(
     `the ${mode} hierarchy`,
     { settings: { cards: [{ tiles: 2 }, {}] }, env: { ZE_FLAT_DEVICE_HIERARCHY: mode } },
-    ({ assert, session, get, getAll }) => {
-      const shape = session.devices.map((device) => [
+    ({ assert, client, get, getAll }) => {
+      const shape = client.devices.map((device) => [
         getAll('zeDeviceGetSubDevices', device).length,
         get('zeDeviceGetRootDevice', device) !== 0n,
       ]);
@@ -68,23 +68,23 @@ for (const mode of ['COMPOSITE', 'FLAT', 'COMBINED']) {
   );
 }
 
-driverTest('a driver can have no devices', { settings: { cards: [] }, loader: 'old' }, ({ assert, session }) =>
-  assert.deepEqual(session.devices, []),
+driverTest('a driver can have no devices', { settings: { cards: [] }, loader: 'old' }, ({ assert, client }) =>
+  assert.deepEqual(client.devices, []),
 );
 
-driverTest('zeInitDrivers finds the driver', {}, ({ assert, session, ze, pack, u32At, u64At }) => {
+driverTest('zeInitDrivers finds the driver', {}, ({ assert, client, ze, pack, u32At, u64At }) => {
   const [count, handles] = [pack(1), pack()];
   ze.zeInitDrivers(count, handles, pack(0x20021, 0n, 1));
-  assert.deepEqual([u32At(count), u64At(handles)], [1, session.driver]);
+  assert.deepEqual([u32At(count), u64At(handles)], [1, client.driver]);
 });
 
 driverTest(
   'an old driver lacks later functions and extensions',
   { settings: { apiVersion: '1.3', without: ['ZE_extension_eu_count'] } },
-  ({ assert, session, attempt, ze, pack, u32At }) => {
-    assert.equal(attempt.zeCommandListHostSynchronize(session.immediateList({ inOrder: false }), 0), 0x78000003);
+  ({ assert, client, attempt, ze, pack, u32At }) => {
+    assert.equal(attempt.zeCommandListHostSynchronize(client.immediateList({ inOrder: false }), 0), 0x78000003);
     const count = pack();
-    ze.zeDriverGetExtensionProperties(session.driver, count, 0);
+    ze.zeDriverGetExtensionProperties(client.driver, count, 0);
     assert.equal(u32At(count), 3);
   },
 );
@@ -92,16 +92,16 @@ driverTest(
 driverTest(
   'properties follow the settings',
   { settings: { versionString: '1.6.31294+9', cards: [{ totalEus: 13, timerResolution: 12_000_000 }] } },
-  ({ assert, session, ze, pack, view, u32At, u64At, resolveInDriver }) => {
+  ({ assert, client, ze, pack, view, u32At, u64At, resolveInDriver }) => {
     const eus = pack(0x10005);
     const [inNanoseconds, inTicks] = [pack(3, eus), pack(0x20006)];
-    for (const properties of [inNanoseconds, inTicks]) ze.zeDeviceGetProperties(session.device, properties);
+    for (const properties of [inNanoseconds, inTicks]) ze.zeDeviceGetProperties(client.device, properties);
     assert.deepEqual([u32At(eus, 16), u64At(inNanoseconds, 80), u64At(inTicks, 80)], [13, 83n, 12_000_000n]);
 
-    resolveInDriver(session.driver, 'zeIntelGetDriverVersionString', 3);
+    resolveInDriver(client.driver, 'zeIntelGetDriverVersionString', 3);
     const [size, text] = [pack(), pack()];
-    ze.zeIntelGetDriverVersionString(session.driver, 0, size);
-    ze.zeIntelGetDriverVersionString(session.driver, text, size);
+    ze.zeIntelGetDriverVersionString(client.driver, 0, size);
+    ze.zeIntelGetDriverVersionString(client.driver, text, size);
     assert.equal(String.fromCharCode(...view(text, Uint8Array, u32At(size))), '1.6.31294+9');
   },
 );
@@ -109,8 +109,8 @@ driverTest(
 driverTest(
   'Sysman finds a tile by its UUID, and counts its free memory',
   { settings: { cards: [{}, { tiles: 2, memory: 2 ** 30 }] } },
-  ({ assert, session, ze, getAll, pack, u32At, u64At }) => {
-    const tile = getAll('zeDeviceGetSubDevices', session.devices[1])[1];
+  ({ assert, client, ze, getAll, pack, u32At, u64At }) => {
+    const tile = getAll('zeDeviceGetSubDevices', client.devices[1])[1];
     const [properties, card, onTile, index] = [pack(3), pack(), pack(), pack()];
     ze.zeDeviceGetProperties(tile, properties);
     ze.zesInit(0);
@@ -124,7 +124,7 @@ driverTest(
     );
     assert.deepEqual([u32At(onTile), u32At(index)], [1, 1]);
 
-    session.alloc('Device', 1000, { device: tile });
+    client.alloc('Device', 1000, { device: tile });
     const free = getAll('zesDeviceEnumMemoryModules', u64At(card)).map((module) => {
       const state = pack(0x1e);
       ze.zesMemoryGetState(module, state);

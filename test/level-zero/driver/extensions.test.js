@@ -14,7 +14,7 @@ for (const [route, { settings }] of Object.entries(routes)) {
   driverTest(
     `a mutable list is updated on the ${route} route`,
     { settings, sources: [store], env: { ROUTE: route } },
-    ({ assert, session, ze, attempt, get, pack, view, resolveInDriver, images }) => {
+    ({ assert, client, ze, attempt, get, pack, view, resolveInDriver, images }) => {
       const byAddress = process.env.ROUTE === 'driver';
       const counts = {
         GetNextCommandId: 3,
@@ -25,17 +25,17 @@ for (const [route, { settings }] of Object.entries(routes)) {
         UpdateMutableCommandKernels: 4,
       };
       for (const [name, count] of byAddress ? Object.entries(counts) : [])
-        resolveInDriver(session.driver, `zeCommandList${name}Exp`, count);
+        resolveInDriver(client.driver, `zeCommandList${name}Exp`, count);
       const translate = (type, handle) => (byAddress ? get('zelLoaderTranslateHandle', type, handle) : handle);
 
-      const memory = session.alloc('Host', 24);
+      const memory = client.alloc('Host', 24);
       const words = view(memory, Int32Array, 6).fill(0);
-      const module = session.module(images[0]);
+      const module = client.module(images[0]);
       const [first, second] = ['store', 'negate'].map((name) =>
-        session.kernel(module, name, [memory, Int32Array.of(1)]),
+        client.kernel(module, name, [memory, Int32Array.of(1)]),
       );
-      const [oldSignal, newSignal, closedGate, openGate] = Array.from({ length: 4 }, () => session.event());
-      const list = session.list({ mutable: true });
+      const [oldSignal, newSignal, closedGate, openGate] = Array.from({ length: 4 }, () => client.event());
+      const list = client.list({ mutable: true });
       const target = translate(4, list);
       const id = get(
         'zeCommandListGetNextCommandIdWithKernelsExp',
@@ -64,7 +64,7 @@ for (const [route, { settings }] of Object.entries(routes)) {
       ze.zeCommandListUpdateMutableCommandSignalEventExp(target, id, translate(7, newSignal));
       ze.zeCommandListUpdateMutableCommandWaitEventsExp(target, id, 1, pack(translate(7, openGate)));
       ze.zeEventHostSignal(openGate);
-      session.execute(list);
+      client.execute(list);
       assert.deepEqual([...words], [8, -5, -5, -5, -5, 0]);
       assert.deepEqual(
         [oldSignal, newSignal].map((event) => attempt.zeEventQueryStatus(event)),
@@ -103,15 +103,15 @@ for (const [name, dialect] of Object.entries(dialects)) {
   driverTest(
     `${name} semaphores wait for one eventfd and signal another`,
     { loader: dialect.byAddress ? 'stable' : 'current', env: { DIALECT: JSON.stringify(dialect) } },
-    async ({ assert, session, ze, attempt, pack, resolveInDriver, forever }) => {
+    async ({ assert, client, ze, attempt, pack, resolveInDriver, forever }) => {
       const { readSync, writeSync } = await import('node:fs');
       const { default: koffi } = await import('koffi');
       const eventfd = koffi.load('libc.so.6').func('int eventfd(int, int)');
       const { byAddress, functions, types, flags } = JSON.parse(process.env.DIALECT);
       if (byAddress)
-        for (const [i, count] of [3, 1, 7, 7].entries()) resolveInDriver(session.driver, functions[i], count);
+        for (const [i, count] of [3, 1, 7, 7].entries()) resolveInDriver(client.driver, functions[i], count);
       const [open, release, wait, signal] = functions;
-      const list = session.immediateList();
+      const list = client.immediateList();
 
       for (const [flag, additions, expected] of [
         [flags.opaque, [1n], 1n],
@@ -119,7 +119,7 @@ for (const [name, dialect] of Object.entries(dialects)) {
       ]) {
         const files = [eventfd(0, 0), eventfd(0, 0)];
         const [input, output] = files.map((file) =>
-          session.make(open, release, session.device, pack(types.descriptor, pack(types.fd, 0n, file), flag)),
+          client.make(open, release, client.device, pack(types.descriptor, pack(types.fd, 0n, file), flag)),
         );
         ze[wait](list, 1, pack(input), pack(types.wait, 0n, 3n), 0, 0, 0);
         ze[signal](list, 1, pack(output), pack(types.signal, 0n, 9n), 0, 0, 0);
@@ -152,16 +152,16 @@ kernel void shift3(read_only image3d_t from, write_only image3d_t to, sampler_t 
 driverTest(
   'kernels sample and write images of one, two and three dimensions',
   { sources: [shifts] },
-  ({ assert, session, ze, pack, view, forever, images }) => {
-    const module = session.module(images[0]);
-    const sampler = session.make(
+  ({ assert, client, ze, pack, view, forever, images }) => {
+    const module = client.module(images[0]);
+    const sampler = client.make(
       'zeSamplerCreate',
       'zeSamplerDestroy',
-      session.context,
-      session.device,
+      client.context,
+      client.device,
       pack(0x1f, 0n, 2),
     );
-    const list = session.immediateList();
+    const list = client.immediateList();
     const cases = [
       { name: 'shift1', type: 0, size: [4, 1, 1], expected: [2, 3, 4, 4] },
       { name: 'shift2', type: 2, size: [2, 3, 1], expected: [3, 4, 5, 6, 5, 6] },
@@ -170,13 +170,13 @@ driverTest(
     for (const { name, type, size, expected } of cases) {
       const descriptor = pack(0x13, 0n, 1, type, ...[2, 1, 0, 4, 4, 5], BigInt(size[0]), size[1], size[2]);
       const [from, to, copy] = [0, 1, 2].map(() =>
-        session.make('zeImageCreate', 'zeImageDestroy', session.context, session.device, descriptor),
+        client.make('zeImageCreate', 'zeImageDestroy', client.context, client.device, descriptor),
       );
       const [whole, column] = [pack(), pack()];
       ze.zeCommandListAppendImageCopyFromMemory(list, from, pack(1, 2, 3, 4, 5, 6, 7, 8), 0, 0, 0, 0);
       ze.zeCommandListAppendLaunchKernel(
         list,
-        session.kernel(module, name, [from, to, sampler]),
+        client.kernel(module, name, [from, to, sampler]),
         pack(...size),
         0,
         0,

@@ -13,7 +13,7 @@ function compile(source) {
 }
 
 /**
- * Runs `body` on the test driver. Besides what a bed gives, it gets the exports of client.js, an open `session`, and
+ * Runs `body` on the test driver. Besides what a bed gives, it gets the exports of client.js, an open `client`, and
  * `images`: the compiled `sources`. Other options go to the bed.
  */
 export function driverTest(name, { settings, loader, sources = [], check, ...options }, body) {
@@ -24,9 +24,9 @@ export function driverTest(name, { settings, loader, sources = [], check, ...opt
     const { default: assert } = await import('node:assert/strict');
     const images = process.argv.slice(1).map((image) => Buffer.from(image, 'base64'));
     const drivers = testDriverControls();
-    const session = new client.Session();
-    await (${body})({ ...client, assert, drivers, driver: drivers[0], session, images });
-    session.close();
+    const client = new client.Client();
+    await (${body})({ ...client, assert, drivers, driver: drivers[0], client, images });
+    client.close();
   })()`;
   test(name, { skip: bed.skip || needs('clang-22', 'spirv-as').skip }, async () => {
     const images = sources.map((source) => compile(source).toString('base64'));

@@ -15,12 +15,12 @@ void mix(global int *to, global int *none, Value value, int3 vector, local int *
 driverTest(
   'a kernel takes every kind of argument, and reports its properties',
   { sources: [everyKind] },
-  ({ assert, session, ze, pack, u32At, images }) => {
-    const to = session.alloc('Device', 16);
+  ({ assert, client, ze, pack, u32At, images }) => {
+    const to = client.alloc('Device', 16);
     const args = [to, 0n, Int32Array.of(0, 0, 10, 0, 0, 100), Int32Array.of(0, 0, 30, 0), { local: 8 }];
-    const kernel = session.kernel(session.module(images[0]), 'mix', args, [2, 1, 1]);
-    session.run(kernel, [2, 1, 1]);
-    assert.deepEqual(session.read(to, 4), [1141, 1140, 1141, 1140]);
+    const kernel = client.kernel(client.module(images[0]), 'mix', args, [2, 1, 1]);
+    client.run(kernel, [2, 1, 1]);
+    assert.deepEqual(client.read(to, 4), [1141, 1140, 1141, 1140]);
     const properties = pack(0x1e);
     ze.zeKernelGetProperties(kernel, properties);
     assert.deepEqual(
@@ -55,22 +55,22 @@ OpFunctionEnd`;
 driverTest(
   'specialization constants apply, and stay in the native binary',
   { sources: [specialized] },
-  ({ assert, session, ze, pack, native, view, u32At, images }) => {
+  ({ assert, client, ze, pack, native, view, u32At, images }) => {
     const chosenBy = (module) => {
-      const to = session.alloc('Device', 4);
-      session.run(session.kernel(module, 'choose', [to]));
-      return session.read(to, 1)[0];
+      const to = client.alloc('Device', 4);
+      client.run(client.kernel(module, 'choose', [to]));
+      return client.read(to, 1)[0];
     };
-    const module = session.module(images[0], { constants: pack(2, pack(4, 9), pack(pack(77), pack(1))) });
-    assert.deepEqual([chosenBy(session.module(images[0])), chosenBy(module)], [1, 77]);
+    const module = client.module(images[0], { constants: pack(2, pack(4, 9), pack(pack(77), pack(1))) });
+    assert.deepEqual([chosenBy(client.module(images[0])), chosenBy(module)], [1, 77]);
 
     const size = pack();
     ze.zeModuleGetNativeBinary(module, size, 0);
     const address = native(new Uint8Array(u32At(size)));
     ze.zeModuleGetNativeBinary(module, size, address);
     const binary = view(address, Uint8Array, u32At(size));
-    assert.equal(chosenBy(session.module(binary, { format: 1 })), 77);
-    assert.throws(() => session.module(binary.subarray(0, -1), { format: 1 }), /0x7800000f/);
+    assert.equal(chosenBy(client.module(binary, { format: 1 })), 77);
+    assert.throws(() => client.module(binary.subarray(0, -1), { format: 1 }), /0x7800000f/);
   },
 );
 
@@ -88,8 +88,8 @@ kernel void use(global int *to) { to[get_global_id(0)] = bump(1); to[1] = total;
 driverTest(
   'the host reads and writes variables by name',
   { sources: [library] },
-  ({ assert, session, ze, attempt, pack, native, u32At, u64At, images }) => {
-    const module = session.module(images[0], { flags: '-cl-take-global-address' });
+  ({ assert, client, ze, attempt, pack, native, u32At, u64At, images }) => {
+    const module = client.module(images[0], { flags: '-cl-take-global-address' });
     const [total, zeros, table] = ['total', 'zeros', 'table'].map((name) => {
       const [size, pointer] = [pack(), pack()];
       ze.zeModuleGetGlobalPointer(module, native(name), size, pointer);
@@ -97,35 +97,35 @@ driverTest(
     });
     assert.deepEqual([total.size, zeros.size, table.size], [4, 24, 6]);
     assert.deepEqual(
-      [total, zeros, table].flatMap(({ address }) => session.read(address, 1)),
+      [total, zeros, table].flatMap(({ address }) => client.read(address, 1)),
       [40, 0, 0x20001],
     );
-    const list = session.list();
+    const list = client.list();
     ze.zeCommandListAppendMemoryCopy(list, total.address, pack(100), 4, 0, 0, 0);
-    session.execute(list);
-    session.run(session.kernel(module, 'main_', [session.alloc('Device', 4)]));
-    assert.deepEqual(session.read(total.address, 1), [101]);
-    assert.equal(attempt.zeModuleGetGlobalPointer(session.module(images[0]), native('total'), 0, pack()), 0x78000010);
+    client.execute(list);
+    client.run(client.kernel(module, 'main_', [client.alloc('Device', 4)]));
+    assert.deepEqual(client.read(total.address, 1), [101]);
+    assert.equal(attempt.zeModuleGetGlobalPointer(client.module(images[0]), native('total'), 0, pack()), 0x78000010);
   },
 );
 
 driverTest(
   'modules link statically',
   { sources: [application, library] },
-  ({ assert, session, pack, native, images }) => {
+  ({ assert, client, pack, native, images }) => {
     const sizes = pack(...images.map((image) => BigInt(image.length)));
-    const module = session.module(images[0], { next: pack(0x20002, 0n, 2, sizes, pack(...images.map(native))) });
-    const to = session.alloc('Device', 8);
-    session.run(session.kernel(module, 'use', [to]));
-    assert.deepEqual(session.read(to, 2), [42, 42]);
+    const module = client.module(images[0], { next: pack(0x20002, 0n, 2, sizes, pack(...images.map(native))) });
+    const to = client.alloc('Device', 8);
+    client.run(client.kernel(module, 'use', [to]));
+    assert.deepEqual(client.read(to, 2), [42, 42]);
   },
 );
 
 driverTest(
   'modules link dynamically, and share their variables',
   { sources: [application, library] },
-  ({ assert, session, ze, attempt, pack, takeLog, u32At, u64At, images }) => {
-    const modules = images.map((image) => session.module(image));
+  ({ assert, client, ze, attempt, pack, takeLog, u32At, u64At, images }) => {
+    const modules = images.map((image) => client.module(image));
     const [properties, log] = [pack(0x1c), pack()];
     ze.zeModuleGetProperties(modules[0], properties);
     assert.equal(u32At(properties, 16), 1);
@@ -133,19 +133,19 @@ driverTest(
     assert.match(takeLog(u64At(log)), /unresolved symbol bump/);
 
     ze.zeModuleDynamicLink(2, pack(...modules), 0);
-    const to = session.alloc('Device', 8);
-    session.run(session.kernel(modules[1], 'main_', [to]));
-    session.run(session.kernel(modules[0], 'use', [to]));
-    assert.deepEqual(session.read(to, 2), [43, 43]);
+    const to = client.alloc('Device', 8);
+    client.run(client.kernel(modules[1], 'main_', [to]));
+    client.run(client.kernel(modules[0], 'use', [to]));
+    assert.deepEqual(client.read(to, 2), [43, 43]);
   },
 );
 
 driverTest(
   'a device without f64 refuses it, with a log',
   { settings: { cards: [{ f64: false }] }, sources: ['kernel void halve(global double *x) { *x /= 2; }', store] },
-  ({ assert, session, images }) => {
-    assert.throws(() => session.module(images[0]), /0x70000004: error: double type/);
-    session.module(images[1]);
+  ({ assert, client, images }) => {
+    assert.throws(() => client.module(images[0]), /0x70000004: error: double type/);
+    client.module(images[1]);
   },
 );
 
@@ -155,5 +155,5 @@ driverTest(
     sources: ['kernel void greet(int x) { printf("got %d\\n", x); }'],
     check: ({ stdout }) => assert.equal(stdout, 'got 12\n'),
   },
-  ({ session, images }) => session.run(session.kernel(session.module(images[0]), 'greet', [Int32Array.of(12)])),
+  ({ client, images }) => client.run(client.kernel(client.module(images[0]), 'greet', [Int32Array.of(12)])),
 );
