@@ -44,7 +44,7 @@ async function runSuite(bed, chosen, { mode = 'async', device = 0 } = {}) {
     OFFLANE_CACHE: 'off',
     OFFLANE_PROPERTY_COUNT: process.env.OFFLANE_PROPERTY_COUNT ?? '4',
     OFFLANE_TEST_CAPTURE: captured,
-    NODE_OPTIONS: `--import=${new URL('capture.js', import.meta.url)}`,
+    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${new URL('capture.js', import.meta.url)}`,
   };
   const { stdout } = await bed.run(['--test-reporter=tap', 'test/level-zero/suite.js', ...chosen], {
     env,
