@@ -19,13 +19,13 @@ function compile(source) {
 export function driverTest(name, { settings, loader, sources = [], check, ...options }, body) {
   const bed = testDriverBed(settings, { loader });
   const script = `(async () => {
-    const client = await import('./test/level-zero/driver/client.js');
+    const tools = await import('./test/level-zero/driver/client.js');
     const { testDriverControls } = await import('./test/level-zero/driver/control.js');
     const { default: assert } = await import('node:assert/strict');
     const images = process.argv.slice(1).map((image) => Buffer.from(image, 'base64'));
     const drivers = testDriverControls();
-    const client = new client.Client();
-    await (${body})({ ...client, assert, drivers, driver: drivers[0], client, images });
+    const client = new tools.Client();
+    await (${body})({ ...tools, assert, drivers, driver: drivers[0], client, images });
     client.close();
   })()`;
   test(name, { skip: bed.skip || needs('clang-22', 'spirv-as').skip }, async () => {
