@@ -1,5 +1,7 @@
 /** The maths library, as IR. Each function is compiled when it is first asked for. */
+
 import { Builder } from '../ir/builder.js';
+import { instructionsOf } from '../ir/edit.js';
 import { Func, type Value } from '../ir/ir.js';
 import { inlineCalls } from '../ir/passes/inline.js';
 import { cleanUp } from '../ir/passes/optimise.js';
@@ -18,7 +20,7 @@ function adapt(builder: Builder, value: Value, type: Type): Value {
 
 /** The routines rely on each rounding, and that holds beside the operations of their caller too. */
 function forbidFusing(func: Func): void {
-  for (const instruction of func.blocks.flatMap((block) => block.instructions)) {
+  for (const instruction of instructionsOf(func.blocks)) {
     if (['fadd', 'fsub', 'fmul'].includes(instruction.op)) instruction.attributes = { precision: 'strict' };
   }
 }

@@ -1,5 +1,5 @@
 import type { Builder } from '../../ir/builder.js';
-import { expandInstructions, forEachUseList } from '../../ir/edit.js';
+import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { isPointer, type Type } from '../../ir/types.js';
@@ -13,7 +13,7 @@ const ACCESSES: ReadonlySet<Operation> = new Set(['load', 'store', 'atomic', 'co
 export function flattenPointers(func: Func): void {
   const pointerTypes = new Map<Instruction, Type>();
   const storesPointer = new Set<Instruction>();
-  for (const instruction of func.blocks.flatMap((block) => block.instructions)) {
+  for (const instruction of instructionsOf(func.blocks)) {
     if (ACCESSES.has(instruction.op)) pointerTypes.set(instruction, instruction.operands[0].type);
     if (instruction.op === 'store' && isPointer(instruction.operands[1].type)) storesPointer.add(instruction);
   }

@@ -88,7 +88,7 @@ class Crossings {
 
   private priceValues(kernel: Func): void {
     for (const parameter of kernel.parameters) this.costs.set(parameter, 0);
-    for (const instruction of this.graph.order.flatMap((block) => block.instructions)) {
+    for (const instruction of instructionsOf(this.graph.order)) {
       if (instruction.effect !== 'pure' || COSTLY.has(instruction.op)) continue;
       const cost = instruction.operands.reduce((sum, operand) => sum + this.costOf(operand), 1);
       this.costs.set(instruction, cost);

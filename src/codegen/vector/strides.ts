@@ -2,7 +2,7 @@
  * Which integer operations keep the pattern `base + lane * stride`. Some always do. Others nearly always do, such as an
  * index that is widened, clamped or wrapped into a row: those get a scalar guard, and their users keep a slow path.
  */
-import { Constant, type Instruction, isResultOf, type Value } from '../../ir/ir.js';
+import { Constant, type Instruction, integerOf, isResultOf, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, isPointer, type Type } from '../../ir/types.js';
 import type { Operand } from '../lanes/code.js';
@@ -19,18 +19,14 @@ export interface StridePlan {
 
 type Rule = (instruction: Instruction, shapes: Shapes) => StridePlan | undefined;
 
-function constantOf(value: Value): bigint | undefined {
-  return value instanceof Constant ? (value.value as bigint) : undefined;
-}
-
 function shiftCountOf({ operands, type }: Instruction): bigint | undefined {
-  const count = constantOf(operands[1]);
+  const count = integerOf(operands[1]);
   return count === undefined ? undefined : count & BigInt(bitsOf(type) - 1);
 }
 
 /** The operand that is not a constant, and the constant, of a commutative operation. */
 function withConstant({ operands: [a, b] }: Instruction): [Value, bigint | undefined] {
-  return a instanceof Constant ? [b, constantOf(a)] : [a, constantOf(b)];
+  return a instanceof Constant ? [b, integerOf(a)] : [a, integerOf(b)];
 }
 
 function scaled(shapes: Shapes, value: Value, factor: bigint | undefined): StridePlan | undefined {

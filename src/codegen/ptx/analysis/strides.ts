@@ -2,7 +2,7 @@
 import type { Ranges } from '../../../ir/analysis/ranges.js';
 import { bitLength } from '../../../ir/bigints.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { Constant, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import { type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { bitsOf } from '../../../ir/types.js';
 import { propagate } from './propagate.js';
 import { factorOf, type KnownFactor, Residues } from './residues.js';
@@ -30,10 +30,6 @@ export function isAlong(value: Value, name: 'localId' | 'localSize', axis: numbe
 
 function join(a: Shape, b: Shape): Shape {
   return a.stride === b.stride ? { stride: a.stride, exact: a.exact && b.exact } : VARYING;
-}
-
-function constantOf(value: Value): bigint | undefined {
-  return value instanceof Constant ? BigInt(value.value) : undefined;
 }
 
 export class Strides {
@@ -135,7 +131,7 @@ export class Strides {
     if (left.stride === undefined || right.stride === undefined) return VARYING;
     let stride: bigint;
     if (op === 'mul' || op === 'shl') {
-      const constant = constantOf(b);
+      const constant = integerOf(b);
       if (constant === undefined) return VARYING;
       stride = op === 'mul' ? left.stride * constant : left.stride << (constant & BigInt(bitsOf(type) - 1));
     } else {
@@ -159,7 +155,7 @@ export class Strides {
 
   private bitwise({ op, type, operands: [a, b] }: Instruction): Shape {
     const shape = this.of(a);
-    const constant = constantOf(b);
+    const constant = integerOf(b);
     if (shape.stride === undefined || constant === undefined) return VARYING;
     // Bits below the stride's lowest are the same in every lane.
     if (op === 'or') return constant >= 0n && constant < (shape.stride & -shape.stride) ? shape : VARYING;

@@ -4,7 +4,7 @@
  */
 import type { KernelDescription } from '../../../compiler/lowered.js';
 import { Builder } from '../../../ir/builder.js';
-import { expandInstructions } from '../../../ir/edit.js';
+import { expandInstructions, instructionsOf } from '../../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Parameter, type Value } from '../../../ir/ir.js';
 import type { BuiltinName } from '../../../ir/operations.js';
 import type { IntegerType, Type } from '../../../ir/types.js';
@@ -140,7 +140,7 @@ export function lowerGeometry(func: Func, options: GeometryOptions): Value {
   const builder = new Builder(func, func.entry);
   const geometry = new Geometry(builder, options);
   const replacements = new Map<Instruction, Value | undefined>();
-  for (const instruction of func.blocks.flatMap((block) => block.instructions)) {
+  for (const instruction of instructionsOf(func.blocks)) {
     const { name, axis = 0 } = instruction.attributes;
     if (instruction.op === 'builtin') replacements.set(instruction, geometry.builtin(name as BuiltinName, axis));
   }

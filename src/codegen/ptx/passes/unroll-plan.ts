@@ -1,4 +1,5 @@
 /** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
+import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
@@ -107,7 +108,7 @@ function isShort({ approach }: Exit): boolean {
 export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
   const backEdges = graph.incoming(header).filter(({ source }) => latches.includes(source));
-  const instructions = [...blocks].flatMap((block) => block.instructions);
+  const instructions = instructionsOf(blocks);
   const synchronises = instructions.some(({ op, effect }) => op === 'barrier' || effect === 'convergent');
   if (backEdges.length !== 1 || synchronises) return undefined;
 
