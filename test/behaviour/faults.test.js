@@ -53,6 +53,16 @@ eachDevice('faults', (device) => {
     assert.deepEqual(shared, alone);
   });
 
+  test('a fault does not cost the launches around it the typed array that only they had', async () => {
+    const [bad, good] = [device.alloc(i32, 1), new Int32Array(1)];
+    queue.launch(poke, 1, [good, 0]);
+    queue.launch(poke, 1, [bad, 1]);
+    queue.launch(poke, 1, [good, 0]);
+    await assert.rejects(bad.read(), outOfBounds(1));
+    await queue.finish();
+    assert.equal(good[0], 2);
+  });
+
   test('a run hears of its fault behind a flood of others', async () => {
     const data = device.alloc(i32, 1);
     for (let launch = 0; launch < 200; launch++) queue.launch(poke, 1, [data, 1]);

@@ -27,8 +27,8 @@ interface Mirror extends Span {
   origin: number;
   /** What to write back. With none, the mirror serves one command, and the next reads the user's array again. */
   targets: (Span & { array: TypedArray })[];
-  firstWrite: number;
-  lastWrite: number;
+  /** The tickets of the commands that write to it, oldest first. Those that are over may have been removed. */
+  writes: number[];
   lastUse: number;
   /** Its contents are promised to a waiter, or passed on to a newer mirror. Later commands work on a copy. */
   sealed: boolean;
@@ -111,7 +111,7 @@ export class Mirrors {
   /** Nothing that these commands may have written is written back. */
   abandon(first: number, last: number): void {
     for (const mirror of [...this.#dirty.values()].flat()) {
-      if (mirror.firstWrite <= last && first <= mirror.lastWrite) this.#drop(mirror);
+      if (mirror.writes.some((ticket) => first <= ticket && ticket <= last)) this.#drop(mirror);
     }
   }
 
@@ -140,8 +140,7 @@ export class Mirrors {
       block,
       origin,
       targets: [],
-      firstWrite: 0,
-      lastWrite: 0,
+      writes: [],
       lastUse: 0,
       sealed: false,
     };
@@ -181,12 +180,12 @@ export class Mirrors {
     const span = spanOf(array);
     if (mirror.targets.length === 0) {
       mirror.block.retain();
-      mirror.firstWrite = ticket;
       this.#dirty.set(mirror.buffer, [...(this.#dirty.get(mirror.buffer) ?? []), mirror]);
       this.#unsealed.push(mirror);
       this.#writeBackAfterLastUse(mirror);
     }
-    mirror.lastWrite = ticket;
+    while (mirror.writes[0] <= this.#timeline.completed) mirror.writes.shift();
+    mirror.writes.push(ticket);
     const isCovered = mirror.targets.some(({ start, end }) => start <= span.start && span.end <= end);
     if (!isCovered) mirror.targets.push({ ...span, array });
   }
@@ -217,7 +216,7 @@ export class Mirrors {
       this.#drop(mirror);
     } catch (error) {
       this.#drop(mirror);
-      this.#timeline.report({ ticket: mirror.lastWrite, error: error as Error });
+      this.#timeline.report({ ticket: mirror.writes.at(-1)!, error: error as Error });
     }
   }
 
