@@ -1,4 +1,4 @@
-// Plays seeded random sequences of calls on a device, and compares them with a model. It fails at the first that differs.
+// Plays seeded random sequences of calls on a device, and compares them with a model.
 import { parseArgs } from 'node:util';
 import { selectDevice } from '../dist/index.js';
 import { Table } from '../test/support/model/game.js';
@@ -25,3 +25,4 @@ for (let seed = Number(from); seed < Number(from) + Number(count); seed++) {
   else await table.play(seed, Number(steps));
 }
 console.log(JSON.stringify(table.totals));
+process.exitCode = table.totals.wrong > 0 ? 1 : 0;

@@ -191,6 +191,15 @@ eachDevice('arguments of images', (device) => {
     assert.deepEqual([...data], [2, 4, 6]);
   });
 
+  test('results are written back in order where one launch has an older and a newer copy of a typed array', async () => {
+    const { add, scale_and_add } = await basicKernels(device);
+    const data = Int32Array.of(1, 2, 3, 4, 5);
+    queue.launch(scale_and_add, 4, [data.subarray(0, 4), 10, 0]);
+    queue.launch(add, 2, [data.subarray(0, 2), data.subarray(0, 2), data.subarray(3)]);
+    await queue.finish();
+    assert.deepEqual([...data], [10, 20, 30, 20, 40]);
+  });
+
   test('a run has written its typed array back when it resolves, though a later one is pending', async () => {
     const { scale_and_add } = await basicKernels(device);
     const data = Int32Array.of(1);

@@ -196,8 +196,14 @@ export class Mirrors {
     this.#timeline.after(ticket, () => {
       if (mirror.targets.length === 0) return;
       if (mirror.lastUse > ticket) this.#writeBackAfterLastUse(mirror);
-      else this.#writeBack(mirror);
+      else for (const each of this.#upTo(mirror)) this.#writeBack(each);
     });
+  }
+
+  /** The mirror, after the older ones that it overlaps. One command may be the last use of them all. */
+  #upTo(mirror: Mirror): Mirror[] {
+    const overlapping = this.#overlapping(mirror);
+    return overlapping.slice(0, overlapping.indexOf(mirror) + 1);
   }
 
   #writeBack(mirror: Mirror): void {

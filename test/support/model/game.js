@@ -46,7 +46,7 @@ async function playMoves(world, steps) {
 }
 
 export class Table {
-  totals = { games: 0, comparisons: 0, boundsFaults: 0, driverErrors: 0 };
+  totals = { games: 0, comparisons: 0, boundsFaults: 0, driverErrors: 0, wrong: 0 };
   #device;
   #ledger;
   #control;
@@ -61,7 +61,7 @@ export class Table {
     process.on('unhandledRejection', (error) => this.#referee.hear(error));
   }
 
-  /** Throws if the game went wrong or left anything behind. Gives the number of the driver's calls of each name. */
+  /** Prints what went wrong, and throws at a leak. Gives the number of the driver's calls of each name. */
   async play(seed, steps, failure) {
     const referee = new Referee();
     this.#referee = referee;
@@ -79,8 +79,9 @@ export class Table {
     const failing = failure ? `, with ${failure.code} at call ${failure.nth} of ${failure.name}` : '';
     const subject = `seed ${seed} of ${steps} steps on ${this.#device.id}${failing}`;
     const [problem] = [...this.#ledger.breaches, ...referee.verdict(!failure)];
-    if (problem) throw new Error(subject, { cause: problem });
+    if (problem) console.error(`${subject}:`, problem);
     assert.deepEqual(this.#remains(), [], `${subject} leaked ${this.#remains()}`);
+    if (problem) this.totals.wrong++;
     this.totals.games++;
     this.totals.comparisons += referee.comparisons;
     this.totals.boundsFaults += referee.faults.length;

@@ -38,8 +38,8 @@ export class Referee {
 
   /** An error from a call that enqueues. It excuses only the memory that the call was given. */
   refused(error) {
-    if (error instanceof OffloadError) this.errors.push(error);
-    else this.#offences.push(error);
+    // Only its text is kept, since an error holds on to the objects in its stack.
+    (error instanceof OffloadError ? this.errors : this.#offences).push(error.stack);
   }
 
   /** An error from a wait, or one that nobody awaited. Gives the fault that it tells of. */

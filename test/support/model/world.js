@@ -10,7 +10,7 @@ import { firstDifference } from './referee.js';
 const PLAIN_LENGTH = 24;
 /** The rare ones cross the thresholds of pools, copy engines and staging. */
 const LENGTHS = [...Array(8).fill([1, 7, 16, 33, 64, 300]).flat(), 5000, 5000, 20_000, 20_000, 70_000, 300_000];
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 10_000;
 
 export function remove(list, item) {
   list.splice(list.indexOf(item), 1);
@@ -208,7 +208,9 @@ export class World {
     const known = this.leftovers.splice(0).filter(({ cell }) => !cell.isUnknown);
     const isRight = ({ array, cell }) => !firstDifference(array, cell.model);
     await eventually(() => referee.isExcused || (referee.unheard.length === 0 && known.every(isRight)));
-    for (const { array, cell } of known) referee.compare('a typed array that was left over', array, cell.model);
+    for (const { array, cell } of known) {
+      referee.compare(`${cell.side ? 'a view' : 'a plain typed array'} that was left over`, array, cell.model);
+    }
     if (referee.unheard.length > 0) referee.mismatch('a fault was never reported');
   }
 
