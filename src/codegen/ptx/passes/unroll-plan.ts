@@ -1,7 +1,7 @@
 /** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
 import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Constant, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import { type Block, Constant, type Func, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
 import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
 
@@ -89,13 +89,18 @@ function findApproach(
   return step > 0n && step <= LARGEST_STEP ? { lower, upper, step } : undefined;
 }
 
+/** Undefined unless the counters settle the condition. */
+function foresee(loop: Loop, steps: ReadonlyMap<Value, Instruction>, condition: Value): Instruction[] | undefined {
+  return pureSlice(condition, (value) => isInvariant(loop, value) || steps.has(value));
+}
+
 function findExits(loop: Loop, steps: ReadonlyMap<Value, Instruction>): Exit[] {
   const { blocks } = loop;
   const leaving = [...blocks].filter((block) => block.successors.some((next) => !blocks.has(next)));
   return leaving.map((block) => {
     const [condition] = block.terminator.operands;
     const staying = block.successors.findIndex((next) => blocks.has(next));
-    const slice = pureSlice(condition, (value) => isInvariant(loop, value) || steps.has(value));
+    const slice = foresee(loop, steps, condition);
     return { block, staying, slice, approach: findApproach(loop, steps, condition, staying) };
   });
 }
@@ -105,9 +110,32 @@ function isShort({ approach }: Exit): boolean {
   return limit instanceof Constant && limit.value > 0n && limit.value < SHORTEST_LOOP;
 }
 
+function backEdgesOf(graph: FlowGraph, { header, latches }: Loop) {
+  return graph.incoming(header).filter(({ source }) => latches.includes(source));
+}
+
+/** Gives the counter's test in `i < n && goOn` an exit of its own, which can then be foreseen. */
+export function splitMixedExits(func: Func, graph: FlowGraph, loop: Loop): void {
+  const backEdges = backEdgesOf(graph, loop);
+  if (backEdges.length !== 1) return;
+  const steps = findSteps(loop, backEdges[0].edge.args);
+  for (const { block, staying, slice } of findExits(loop, steps)) {
+    const { operands, edges } = block.terminator;
+    const [condition] = operands;
+    if (slice || !isResultOf(condition, staying === 0 ? 'and' : 'or')) continue;
+    const counted = condition.operands.findIndex((operand) => foresee(loop, steps, operand));
+    if (counted < 0) continue;
+    const rest = func.addBlock();
+    const copiedEdges = edges.map(({ target, args }) => ({ target, args: [...args] }));
+    rest.terminator = { kind: 'branch', operands: [condition.operands[1 - counted]], edges: copiedEdges };
+    operands[0] = condition.operands[counted];
+    edges[staying] = { target: rest, args: [] };
+  }
+}
+
 export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
-  const backEdges = graph.incoming(header).filter(({ source }) => latches.includes(source));
+  const backEdges = backEdgesOf(graph, loop);
   const instructions = instructionsOf(blocks);
   const synchronises = instructions.some(({ op, effect }) => op === 'barrier' || effect === 'convergent');
   if (backEdges.length !== 1 || synchronises) return undefined;

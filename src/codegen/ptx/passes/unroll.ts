@@ -10,7 +10,7 @@ import { cloneBlocks } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
-import { type Exit, GREAT_DEPTH, planUnroll, type UnrollPlan, USUAL_DEPTH } from './unroll-plan.js';
+import { type Exit, GREAT_DEPTH, planUnroll, splitMixedExits, type UnrollPlan, USUAL_DEPTH } from './unroll-plan.js';
 
 function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
   return staying === 0 ? condition : builder.op('not', condition);
@@ -84,7 +84,10 @@ function innermostLoops(graph: FlowGraph): Loop[] {
 
 /** Gives the headers of the original loops, which now run only a few times. */
 export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
-  const headers = new Set(innermostLoops(new FlowGraph(func)).map(({ header }) => header));
+  const original = new FlowGraph(func);
+  const loops = innermostLoops(original);
+  for (const loop of loops) splitMixedExits(func, original, loop);
+  const headers = new Set(loops.map(({ header }) => header));
   const rolled = new Set<Block>();
   for (const depth of deeply ? [GREAT_DEPTH, USUAL_DEPTH] : [USUAL_DEPTH]) {
     // Unrolling one loop adds no edge into another, so one snapshot serves all.
