@@ -1,17 +1,17 @@
 import type { ElementType } from '../core/types.js';
 import type { Kernel } from '../language/kernel.js';
 import type { MemoryKind } from '../plugins/contract.js';
-import { type Context, type Home, stateOfContext } from '../runtime/context.js';
+import type { Context, Home } from '../runtime/context.js';
 import type { Device } from '../runtime/device.js';
-import { stateOfDevice } from '../runtime/device-state.js';
 import type { Range } from '../runtime/launch/range.js';
 import { DeviceArray, followWaitingRuns } from '../runtime/memory/array.js';
 import type { Block } from '../runtime/memory/block.js';
 import type { DeviceMemory } from '../runtime/memory/device-memory.js';
 import { prepareKernel } from '../runtime/program/resolve.js';
-import type { Claim } from '../runtime/queue/faults.js';
+import type { Claim, Fault } from '../runtime/queue/faults.js';
 import { openSlice } from '../runtime/queue/operands.js';
 import { type Queue, stateOfQueue } from '../runtime/queue/queue.js';
+import type { Timeline } from '../runtime/queue/timeline.js';
 import { memoise } from './memoise.js';
 
 const GPU_GROUP_SIZE = 256;
@@ -21,9 +21,20 @@ const GPU_SPIN_MS = 0.25;
 
 const privateQueue = memoise((context: Context, device: Device) => context.createQueue({ device }));
 
+interface Launch {
+  kernel: Kernel;
+  range: Range;
+  args: readonly unknown[];
+}
+
+type Command = Launch | ((queue: Queue) => void);
+
 /**
  * One call of an algorithm: its commands and its scratch memory. Commands are noted first, so that `run` can build
  * their kernels without blocking and then enqueue them all at once, with no other caller's between them.
+ *
+ * The device idles until the first launch, and this code seldom runs often enough for the engine to optimise it. So
+ * the way there keeps to indexed loops and makes few objects.
  */
 export class Job {
   readonly device: Device;
@@ -32,35 +43,40 @@ export class Job {
   /** For work-items that share a stretch of the array. A power of two. */
   readonly groupSize: number;
   readonly #operation: string;
-  readonly #home: Home;
+  readonly #context: Context;
   readonly #memory: DeviceMemory;
-  readonly #operands: Block[];
-  readonly #owned = new Set<DeviceArray>();
-  readonly #kernels = new Set<Kernel>();
-  readonly #commands: ((queue: Queue) => void)[] = [];
+  readonly #operands: Block[] = [];
+  readonly #owned: DeviceArray[] = [];
+  #commands: Command[] = [];
 
   /** Gives what `work` does, and frees every array of the job but that. */
   static async over<T>(operation: string, arrays: readonly DeviceArray[], work: (job: Job) => Promise<T>): Promise<T> {
     followWaitingRuns(arrays);
     const job = new Job(operation, arrays);
+    let result: T | undefined;
     try {
-      const result = await work(job);
-      job.#owned.delete(result as DeviceArray);
+      result = await work(job);
       return result;
     } finally {
-      for (const array of job.#owned) array.dispose();
+      for (let at = 0; at < job.#owned.length; at++) if (job.#owned[at] !== result) job.#owned[at].dispose();
     }
   }
 
   private constructor(operation: string, arrays: readonly DeviceArray[]) {
-    const [{ context, device }] = arrays;
+    const { context, device } = arrays[0];
+    const { type, maxGroupSize } = device.info;
     this.device = device;
-    this.isSerial = device.info.type === 'cpu';
-    this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, 2 ** Math.floor(Math.log2(device.info.maxGroupSize)));
+    this.isSerial = type === 'cpu';
+    this.groupSize = this.isSerial ? 1 : GPU_GROUP_SIZE;
+    while (this.groupSize > maxGroupSize) this.groupSize /= 2;
     this.#operation = operation;
-    this.#home = { context, device };
-    this.#memory = stateOfContext(context).memoryOf(stateOfDevice(device));
-    this.#operands = arrays.map((array) => openSlice(operation, 'an array', array).block);
+    this.#context = context;
+    for (let at = 0; at < arrays.length; at++) this.#operands.push(openSlice(operation, 'an array', arrays[at]).block);
+    this.#memory = this.#operands[0].memory;
+  }
+
+  get #home(): Home {
+    return { context: this.#context, device: this.device };
   }
 
   /** An array that may hold anything. */
@@ -70,7 +86,7 @@ export class Job {
   }
 
   own<T extends DeviceArray>(array: T): T {
-    this.#owned.add(array);
+    this.#owned.push(array);
     return array;
   }
 
@@ -85,8 +101,7 @@ export class Job {
   }
 
   launch(kernel: Kernel, range: Range, args: readonly unknown[]): void {
-    this.#kernels.add(kernel);
-    this.enqueue((queue) => stateOfQueue(queue, this.#operation).launch(this.#operation, kernel, range, args));
+    this.#commands.push({ kernel, range, args });
   }
 
   launchGroups(kernel: Kernel, groups: number, groupSize: number, args: readonly unknown[]): void {
@@ -101,19 +116,46 @@ export class Job {
    * Runs the commands so far, after the operands' last use on any queue. As `read` does, it rejects if that use faulted
    * and nobody has heard of it.
    */
-  async run(): Promise<void> {
-    const { context, device } = this.#home;
-    const queue = context === device.context ? device.queue : privateQueue(context, device);
-    const { timeline } = stateOfQueue(queue, this.#operation);
-    const spoilsOperand: Claim = ({ blocks }) => this.#operands.some((block) => blocks?.includes(block));
-    const builds = [...this.#kernels].map((kernel) => prepareKernel(this.#operation, this.#memory, kernel));
-    const uses = this.#operands.flatMap((block) => block.uses()).filter((use) => use.timeline !== timeline);
-    const waits = uses.map((use) => use.timeline.wait(use.ticket, { claims: spoilsOperand }));
-    if (waits.length > 0 || builds.some(Boolean)) await Promise.all([...builds, ...waits]);
+  run(): Promise<void> {
+    const { device } = this;
+    const queue = this.#context === device.context ? device.queue : privateQueue(this.#context, device);
+    const obstacles = this.#obstacles(stateOfQueue(queue, this.#operation).timeline);
+    return obstacles.length === 0 ? this.#submit(queue) : Promise.all(obstacles).then(() => this.#submit(queue));
+  }
 
+  /** The builds and the other queues' work that must end first. */
+  #obstacles(timeline: Timeline): Promise<void>[] {
+    const obstacles: Promise<void>[] = [];
+    for (let at = 0; at < this.#commands.length; at++) {
+      const command = this.#commands[at];
+      const build = typeof command === 'object' && prepareKernel(this.#operation, this.#memory, command.kernel);
+      if (build) obstacles.push(build);
+    }
+    for (let at = 0; at < this.#operands.length; at++) {
+      if (this.#operands[at].isUsedOnlyOn(timeline)) continue;
+      for (const use of this.#operands[at].uses().filter((each) => each.timeline !== timeline)) {
+        obstacles.push(use.timeline.wait(use.ticket, { claims: (fault) => this.#spoilsOperand(fault) }));
+      }
+    }
+    return obstacles;
+  }
+
+  #submit(queue: Queue): Promise<void> {
+    const state = stateOfQueue(queue, this.#operation);
+    const { timeline } = state;
     const before = timeline.submitted;
-    for (const command of this.#commands.splice(0)) command(queue);
-    const claims: Claim = (fault) => fault.ticket > before || spoilsOperand(fault);
-    await timeline.wait(timeline.submitted, { claims, spinMs: this.isSerial ? undefined : GPU_SPIN_MS });
+    const commands = this.#commands;
+    this.#commands = [];
+    for (let at = 0; at < commands.length; at++) {
+      const command = commands[at];
+      if (typeof command === 'function') command(queue);
+      else state.launch(this.#operation, command.kernel, command.range, command.args);
+    }
+    const claims: Claim = (fault) => fault.ticket > before || this.#spoilsOperand(fault);
+    return timeline.wait(timeline.submitted, { claims, spinMs: this.isSerial ? undefined : GPU_SPIN_MS });
+  }
+
+  #spoilsOperand({ blocks }: Fault): boolean {
+    return this.#operands.some((block) => blocks?.includes(block));
   }
 }

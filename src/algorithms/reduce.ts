@@ -75,13 +75,25 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
   );
 });
 
-/** Memory for the groups' results, which the CPU reads in place. It is kept, as making it costs as much as a launch. */
-const spareTotals = memoise((_context: Context, _device: Device, _type: ScalarType) => ({}) as { array?: DeviceArray });
+/** Memory for the groups' results, which the CPU reads in place. */
+interface Totals {
+  array: DeviceArray;
+  values: TypedArray;
+}
+
+/** One is kept, as making it costs as much as a launch. */
+const spareTotals = memoise((_context: Context, _device: Device, _type: ScalarType) => ({}) as { totals?: Totals });
+
+function createTotals({ context, device }: DeviceArray, type: ScalarType): Totals {
+  const array = context.alloc(type, MOST_GROUPS, { device, kind: 'host' });
+  const { buffer, byteOffset } = sliceOf(array)!.block.chunk.mapped!;
+  return { array, values: new type.arrayClass(buffer, byteOffset, MOST_GROUPS) };
+}
 
 /** A plain loop, which is fast long before a callback would be. */
-function combineOnHost(totals: TypedArray, name: OperationName): number {
+function combineOnHost(totals: TypedArray, count: number, name: OperationName): number {
   let result = totals[0] as number;
-  for (let at = 1; at < totals.length; at++) {
+  for (let at = 1; at < count; at++) {
     const total = totals[at] as number;
     if (name === 'sum') result += total;
     else if (typeof total === 'number') result = Math[name](result, total);
@@ -92,24 +104,23 @@ function combineOnHost(totals: TypedArray, name: OperationName): number {
 
 /** The array is not empty. */
 async function reduceByName(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<number | bigint> {
-  const { context, device, length } = array;
+  const { length } = array;
   const type = array.type as ScalarType;
   const width = job.isSerial ? SERIAL_GROUP_SIZE : job.groupSize;
   const tileSize = width * ROWS_PER_TILE;
   const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
   const groups = Math.ceil(length / stretch);
   const totalType = totalTypeOf(type, name);
-  const spare = spareTotals(context, device, totalType);
-  const totals = spare.array ?? context.alloc(totalType, MOST_GROUPS, { device, kind: 'host' });
-  spare.array = undefined;
+  const spare = spareTotals(array.context, array.device, totalType);
+  const totals = spare.totals ?? createTotals(array, totalType);
+  spare.totals = undefined;
   try {
-    job.launchGroups(reduceKernel(type, name, part, width), groups, width, [array, totals, stretch]);
+    job.launchGroups(reduceKernel(type, name, part, width), groups, width, [array, totals.array, stretch]);
     await job.run();
-    const { buffer, byteOffset } = sliceOf(totals)!.block.chunk.mapped!;
-    return combineOnHost(new totalType.arrayClass(buffer, byteOffset, groups), name);
+    return combineOnHost(totals.values, groups, name);
   } finally {
-    if (spare.array) totals.dispose();
-    else spare.array = totals;
+    if (spare.totals) totals.array.dispose();
+    else spare.totals = totals;
   }
 }
 
@@ -145,7 +156,7 @@ export async function reduce(array: DeviceArray, given: unknown = 'sum', options
     if (given === 'sum') return array.type.size === 8 && !isFloat(array.type) ? 0n : 0;
     throw invalid(`reduce: the array is empty, so ${typeof given === 'string' ? given : 'the func'} has no result`);
   }
-  return Job.over<unknown>('reduce', [array], (job) => {
+  return await Job.over<unknown>('reduce', [array], (job) => {
     if (typeof given !== 'string') return fold(job, array, operation);
     if (given === 'sum' && !isFloat(array.type)) return sumIntegers(job, array);
     return reduceByName(job, array, given as OperationName, 'whole');

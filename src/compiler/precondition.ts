@@ -130,3 +130,50 @@ export function preconditionHolds(precondition: Precondition | undefined, launch
   }
   return true;
 }
+
+/** The sizes, counts and offsets of three axes. */
+const RANGE_INPUTS = 9;
+
+/** Remembers its last answer, since most launches repeat the sizes and integers of the one before. */
+export class PreconditionCheck {
+  readonly #precondition: Precondition | undefined;
+  /** The offset of each byte of the arguments that the precondition reads. */
+  readonly #bytesRead: number[] = [];
+  /** What the last answer was for: the range, then those bytes. */
+  readonly #inputs: Float64Array;
+  #held = false;
+
+  constructor(precondition: Precondition | undefined) {
+    this.#precondition = precondition;
+    for (const { kind, a, b } of precondition?.terms ?? []) {
+      if (kind === 'argument') for (let offset = a; offset < a + b; offset++) this.#bytesRead.push(offset);
+    }
+    this.#inputs = new Float64Array(RANGE_INPUTS + this.#bytesRead.length).fill(Number.NaN);
+  }
+
+  holds(launch: LaunchFacts): boolean {
+    if (!this.#precondition) return true;
+    if (this.#takeInputs(launch)) this.#held = preconditionHolds(this.#precondition, launch);
+    return this.#held;
+  }
+
+  /** Says whether any has changed. */
+  #takeInputs({ groupCount, groupSize, globalOffset, args }: LaunchFacts): boolean {
+    const inputs = this.#inputs;
+    const bytesRead = this.#bytesRead;
+    let changed = false;
+    for (let axis = 0; axis < 3; axis++) {
+      changed ||= inputs[axis] !== groupCount[axis] || inputs[3 + axis] !== groupSize[axis];
+      changed ||= inputs[6 + axis] !== globalOffset[axis];
+      inputs[axis] = groupCount[axis];
+      inputs[3 + axis] = groupSize[axis];
+      inputs[6 + axis] = globalOffset[axis];
+    }
+    for (let index = 0; index < bytesRead.length; index++) {
+      const byte = args[bytesRead[index]];
+      changed ||= inputs[RANGE_INPUTS + index] !== byte;
+      inputs[RANGE_INPUTS + index] = byte;
+    }
+    return changed;
+  }
+}

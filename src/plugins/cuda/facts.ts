@@ -32,6 +32,10 @@ interface Watched {
   index: number;
   offset: number;
   size: number;
+  /** Its two words and its extent, in the launch before. */
+  low: number;
+  high: number;
+  extent: number;
 }
 
 export function sameFacts(a: LaunchFacts, b: LaunchFacts): boolean {
@@ -51,6 +55,7 @@ export class FactFinder {
   readonly policy = tuningPolicy();
   private readonly kernel: PtxKernel;
   private readonly multiprocessors: number;
+  private readonly watched: Watched[] = [];
   private readonly pointers: Watched[] = [];
   private readonly integers: Watched[] = [];
   private readonly facts: LaunchFacts;
@@ -62,10 +67,29 @@ export class FactFinder {
     const { offsets } = layOutParameters(parameters);
     for (const [index, { kind, size }] of parameters.slice(0, MASKED_PARAMETERS).entries()) {
       if ((kernel.relevantMask & (1 << index)) === 0 || size < 4) continue;
-      (kind === 'pointer' ? this.pointers : this.integers).push({ index, offset: offsets[index], size });
+      const watched = { index, offset: offsets[index], size, low: 0, high: 0, extent: 0 };
+      this.watched.push(watched);
+      (kind === 'pointer' ? this.pointers : this.integers).push(watched);
     }
     this.facts = { dimensions: 1, roundWidth: false, roundMask: 0, naturalMask: 0, disjoint: false, mergeLimit: 1 };
     if (kernel.observesGroups) this.facts.groupSize = [1, 1, 1];
+  }
+
+  /** Says whether any argument that facts are read from differs from the last launch's. */
+  takeArguments({ extents }: Readonly<Launch>, { words }: Call): boolean {
+    let changed = false;
+    for (let each = 0; each < this.watched.length; each++) {
+      const watched = this.watched[each];
+      const low = words[watched.offset >> 2] | 0;
+      const high = watched.size > 4 ? words[(watched.offset >> 2) + 1] | 0 : 0;
+      const extent = extents[watched.index];
+      if (low === watched.low && high === watched.high && extent === watched.extent) continue;
+      watched.low = low;
+      watched.high = high;
+      watched.extent = extent;
+      changed = true;
+    }
+    return changed;
   }
 
   /** Undefined where tuning would not pay. The object is reused. `call` holds the arguments, and `sizes` is global. */

@@ -23,6 +23,11 @@ const ADVICE: Readonly<Record<MemoryAdvice, readonly number[]>> = {
   none: [Advice.UNSET_READ_MOSTLY, Advice.UNSET_PREFERRED_LOCATION],
 };
 
+/** Looking at the current context before each launch or query would add to its cost, so it is done only after a refusal. */
+function mayBeContext(status: number): boolean {
+  return status === Status.INVALID_CONTEXT || status === Status.INVALID_HANDLE;
+}
+
 function isPinned(address: bigint): boolean {
   const status = cu.cuPointerGetAttribute(slot.words, PointerAttribute.MEMORY_TYPE, address);
   return status === Status.SUCCESS && slot.int === MemoryType.HOST;
@@ -119,10 +124,9 @@ export class CudaQueue implements DriverQueue {
   flush(): void {}
 
   isIdle(): boolean {
-    const displaced = this.context.enter();
-    const status = cu.cuStreamQuery(this.handle);
-    this.context.leave(displaced);
-    return this.context.isReady(status);
+    const { context, handle } = this;
+    const status = handle > LAST_DEFAULT_STREAM ? cu.cuStreamQuery(handle) : Status.INVALID_CONTEXT;
+    return context.isReady(mayBeContext(status) ? context.within(() => cu.cuStreamQuery(handle)) : status);
   }
 
   destroy(): void {
@@ -152,10 +156,9 @@ export class CudaQueue implements DriverQueue {
     );
   }
 
-  /** Looking at the current context before each launch would add to its cost, so it is done only after a refusal. */
   private issueInContext({ call, name }: CudaKernel, status: number): void {
-    const mayBeContext = status === Status.INVALID_CONTEXT || status === Status.INVALID_HANDLE;
-    this.context.check(mayBeContext ? this.context.within(() => this.issue(call)) : status, `launch kernel "${name}"`);
+    const outcome = mayBeContext(status) ? this.context.within(() => this.issue(call)) : status;
+    this.context.check(outcome, `launch kernel "${name}"`);
   }
 
   /** Memory that is not managed takes no hints. */

@@ -1,6 +1,6 @@
 /** A kernel that was built from SPIR-V: chooses its variant and its blocks, and fills in its `LaunchHeader`. */
 import { LaunchHeader, MAX_THREADS, type PtxKernel, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
-import { type Precondition, preconditionHolds } from '../../compiler/precondition.js';
+import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
@@ -25,7 +25,7 @@ export class SpirvKernel implements CudaKernel {
   readonly variants: Variants;
   private readonly device: CudaDevice;
   private readonly observesGroups: boolean;
-  private readonly precondition: Precondition | undefined;
+  private readonly precondition: PreconditionCheck;
   private readonly factFinder: FactFinder;
   /** Byte offsets in the argument block. */
   private readonly header: number;
@@ -40,6 +40,8 @@ export class SpirvKernel implements CudaKernel {
     groupSizeGiven: false,
   };
   private variant: Variant | undefined;
+  /** What `variant` was chosen for, and whether no better code for that is on its way. */
+  private readonly choice = { small: false, settled: false, isFinal: false };
   private hasSmallSizes = false;
   private isSplit = false;
   private readonly sizes = new Float64Array(3);
@@ -53,7 +55,7 @@ export class SpirvKernel implements CudaKernel {
     this.name = name;
     this.parameters = parameters;
     this.printFormats = printFormats;
-    this.precondition = precondition;
+    this.precondition = new PreconditionCheck(precondition);
     this.device = device;
     this.variants = variants;
     this.observesGroups = kernel.observesGroups;
@@ -122,19 +124,33 @@ export class SpirvKernel implements CudaKernel {
     call.write(header + LaunchHeader.dimensions, launch.dimensions);
     this.hasSmallSizes = Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
     this.variant = undefined;
+    this.choice.isFinal = false;
   }
 
   private chooseVariant(launch: Readonly<Launch>, kept: boolean): void {
+    const { choice } = this;
+    const small = launch.small && this.hasSmallSizes;
+    const settled = small && this.precondition.holds(launch);
+    const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
+    if (choice.isFinal && !hasNewFacts && small === choice.small && settled === choice.settled) return;
+    choice.small = small;
+    choice.settled = settled;
+    // A build may fail.
+    choice.isFinal = false;
+    choice.isFinal = this.useBest(launch, small, settled, kept) && !this.isSplit;
+  }
+
+  /** Says whether that is the best code that such a launch will ever get. */
+  private useBest(launch: Readonly<Launch>, small: boolean, settled: boolean, kept: boolean): boolean {
     const { variants } = this;
     const { groupSize } = launch;
-    const small = launch.small && this.hasSmallSizes;
-    const settled = small && preconditionHolds(this.precondition, launch);
     const facts = small ? this.factFinder.find(launch, this.call, this.sizes) : undefined;
     const tuned = facts && variants.forFacts(facts, settled, kept || this.factFinder.policy === 'always');
     if (tuned) this.use(tuned, launch);
-    if (tuned && !this.isSplit) return;
+    if (tuned && !this.isSplit) return true;
     const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
     this.use(variants.forAny(small, settled, threads), launch);
+    return !facts;
   }
 
   private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): void {

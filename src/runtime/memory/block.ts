@@ -86,6 +86,11 @@ export class Block extends Resource {
     return this.#gate ? [this.#gate, ...uses] : uses;
   }
 
+  /** Whether `uses` has nothing of any other queue. */
+  isUsedOnlyOn(timeline: Timeline): boolean {
+    return this.#lastTimeline === timeline && this.#earlierUses.length === 0 && !this.exposed && !this.#gate;
+  }
+
   /** Blocks until nothing that Offlane has begun can touch the memory. */
   finishUses(): void {
     this.finishAccesses();

@@ -64,8 +64,8 @@ export function askForTurn(): void {
 }
 
 /** Resolves at once, unless waits that ended at once have kept the event loop from turning for a while. */
-export function turnIfDue(): Promise<void> {
-  if (performance.now() - lastTurn < TURN_EVERY_MS) return RESOLVED;
+export function turnIfDue(now = performance.now()): Promise<void> {
+  if (now - lastTurn < TURN_EVERY_MS) return RESOLVED;
   return new Promise((resolve) => {
     setImmediate(() => {
       lastTurn = performance.now();

@@ -24,6 +24,8 @@ export const QUEUE_DEPTH = 1024;
 const MARKER_EVERY = QUEUE_DEPTH / 4;
 /** A short command ends sooner than the event loop could turn. */
 const SPIN_MS = 0.04;
+/** On a virtual machine, reading the clock costs a good part of a poll. */
+const POLLS_PER_CLOCK = 4;
 const WAIT_SLICE_MS = 20;
 /** How long the process is kept from exiting for output and faults that nobody awaits. */
 const LINGER_MS = 1000;
@@ -263,9 +265,11 @@ export class Timeline extends Resource {
       return Promise.reject(aborted(signal));
     }
     try {
-      if (!this.#spin(ticket, terms.spinMs)) return this.#waitLong(this.mark(ticket), ticket, terms);
+      // The clock is read while the device still works, and not between its end and the caller's hearing of it.
+      const now = performance.now();
+      if (!this.#spin(ticket, now + (terms.spinMs ?? SPIN_MS))) return this.#waitLong(this.mark(ticket), ticket, terms);
       this.#throwFailure(ticket, claims);
-      return turnIfDue();
+      return turnIfDue(now);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -280,7 +284,7 @@ export class Timeline extends Resource {
   }
 
   waitSync(ticket: number, claims?: Claim): void {
-    this.#spin(ticket);
+    this.#spin(ticket, performance.now() + SPIN_MS);
     while (this.completed < ticket) this.waitBriefly(ticket);
     this.#throwFailure(ticket, claims);
   }
@@ -434,13 +438,14 @@ export class Timeline extends Resource {
     if (error) throw error;
   }
 
-  #spin(ticket: number, spinMs = SPIN_MS): boolean {
+  #spin(ticket: number, deadline: number): boolean {
     if (this.hasReached(ticket)) return true;
     // Each of many concurrent callers would spin in turn, and hold up the event loop.
     if (!this.#waiters.isEmpty) return false;
     if (ticket < this.submitted) this.mark(ticket);
-    const deadline = performance.now() + spinMs;
-    while (!this.hasReached(ticket)) if (performance.now() > deadline) return false;
+    for (let polls = 1; !this.hasReached(ticket); polls++) {
+      if (polls % POLLS_PER_CLOCK === 0 && performance.now() > deadline) return false;
+    }
     return true;
   }
 
