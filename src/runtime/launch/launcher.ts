@@ -34,6 +34,8 @@ export class Launcher {
   /** A struct argument, before its scalars go to their parameters. */
   readonly #struct: DataView;
   readonly #structBytes: Uint8Array;
+  /** By argument: the array that `launch` already holds, checked. */
+  readonly #slices: (Slice | undefined)[];
   /** The range that `launch` was planned for, and the one that is being read. */
   #planned = new RangeRequest();
   #request = new RangeRequest();
@@ -57,6 +59,7 @@ export class Launcher {
       printBuffer: 0n,
     };
     this.blocks = bindings.map(() => undefined);
+    this.#slices = bindings.map(() => undefined);
     this.lengths = new Float64Array(bindings.length);
     this.#view = new DataView(this.launch.args.buffer);
     this.#structBytes = new Uint8Array(
@@ -80,6 +83,7 @@ export class Launcher {
     this.launch.extents.set(other.launch.extents);
     this.lengths.set(other.lengths);
     this.blocks.splice(0, Infinity, ...other.blocks);
+    this.#slices.fill(undefined);
     try {
       this.#bindRange(range);
     } catch (error) {
@@ -116,6 +120,7 @@ export class Launcher {
   }
 
   #bindRange(range: unknown): void {
+    if (this.#planned.isGrid(range)) return;
     const request = this.#request.read(range);
     if (request.equals(this.#planned)) return;
     // Planning may fail half way.
@@ -179,12 +184,18 @@ export class Launcher {
 
   #bindPointer(binding: Binding, index: number, value: unknown): void {
     const slice = sliceOf(value);
+    if (slice && slice === this.#slices[index] && slice.isOpen) {
+      this.#noteReach(binding, slice.length, slice.bytes);
+      return;
+    }
+    this.#slices[index] = undefined;
     this.blocks[index] = slice?.block;
     if (slice) {
       this.#checkSlice(binding, slice);
       this.#view.setInt32(binding.offset, slice.low, true);
       this.#view.setInt32(binding.offset + 4, slice.high, true);
       this.#setExtent(binding, index, slice.length, slice.bytes);
+      this.#slices[index] = slice;
     } else if (binding.orValue && this.#tryBits(binding, value)) this.launch.extents[binding.parameter] = Infinity;
     else if (isTypedArray(value)) this.#bindPlain(binding, index, value);
     else if (value === null && !binding.type) {
@@ -223,10 +234,14 @@ export class Launcher {
     this.hasPlainArrays = true;
   }
 
-  #setExtent(binding: Binding, index: number, length: number, bytes: number): void {
+  #noteReach(binding: Binding, length: number, bytes: number): void {
     // An image may take the elements to be bytes.
     const reach = binding.type ? length : bytes;
     if (reach > this.#longestArray) this.#longestArray = reach;
+  }
+
+  #setExtent(binding: Binding, index: number, length: number, bytes: number): void {
+    this.#noteReach(binding, length, bytes);
     if (binding.lengthOffset >= 0) setInt64(this.#view, binding.lengthOffset, length);
     if (binding.parameter >= 0) this.launch.extents[binding.parameter] = bytes;
     this.lengths[index] = length;

@@ -93,6 +93,13 @@ function readSizes(subject: string, sizes: unknown, into: Triple): number {
   return sizes.length;
 }
 
+function areSizes(given: unknown, sizes: Triple, axes: number): boolean {
+  if (!Array.isArray(given)) return axes === 1 && given === sizes[0];
+  if (given.length !== axes) return false;
+  for (let axis = 0; axis < axes; axis++) if (given[axis] !== sizes[axis]) return false;
+  return true;
+}
+
 export class RangeRequest {
   form: Form = 'grid';
   dimensions = 0;
@@ -123,6 +130,19 @@ export class RangeRequest {
     else if ('loops' in range) this.#readLoops(range as LoopsRange);
     else this.#readTeams(range);
     return this;
+  }
+
+  /** A short cut past `read` and `equals` for the usual forms of a grid. It says no to any other. */
+  isGrid(range: unknown): boolean {
+    const { dimensions, offset } = this;
+    if (this.form !== 'grid' || dimensions === 0 || offset[0] + offset[1] + offset[2] > 0) return false;
+    if (typeof range !== 'object' || range === null || Array.isArray(range)) {
+      return !this.hasLocal && areSizes(range, this.global, dimensions);
+    }
+    for (const key in range) if (key !== 'global' && key !== 'local') return false;
+    const grid = range as GridRange;
+    if (grid.offset !== undefined || !areSizes(grid.global, this.global, dimensions)) return false;
+    return this.hasLocal ? areSizes(grid.local, this.local, dimensions) : grid.local === undefined;
   }
 
   equals(other: RangeRequest): boolean {
