@@ -24,7 +24,7 @@ const SYMBOLS = words(`
   cuLinkCreate_v2 cuLinkAddData_v2 cuLinkComplete cuLinkDestroy
   cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
   cuModuleGetFunctionCount cuModuleEnumerateFunctions cuFuncGetName cuFuncGetParamInfo
-  cuFuncGetAttribute cuFuncSetAttribute cuOccupancyMaxPotentialBlockSize cuLaunchKernel
+  cuFuncGetAttribute cuFuncSetAttribute cuOccupancyMaxPotentialBlockSize cuLaunchKernel cuLaunchKernelEx
   cuStreamBeginCapture_v2 cuStreamEndCapture cuStreamGetCaptureInfo_v2
   cuGraphInstantiateWithFlags cuGraphExecKernelNodeSetParams cuGraphLaunch cuGraphExecDestroy cuGraphDestroy`);
 
@@ -56,9 +56,10 @@ const ENUMERATIONS = {
   CUstream_flags: ['StreamFlag', 'CU_STREAM_', 'NON_BLOCKING'],
   CUevent_flags: ['EventFlag', 'CU_EVENT_', 'DEFAULT DISABLE_TIMING'],
   CUstreamCaptureMode: ['CaptureMode', 'CU_STREAM_CAPTURE_MODE_', 'RELAXED'],
+  CUlaunchAttributeID: ['LaunchAttribute', 'CU_LAUNCH_ATTRIBUTE_', 'PROGRAMMATIC_STREAM_SERIALIZATION'],
 };
 
-const STRUCTURES = { CUDA_KERNEL_NODE_PARAMS_v1: 'KernelNodeParameters' };
+const STRUCTURES = { CUDA_KERNEL_NODE_PARAMS_v1: 'KernelNodeParameters', CUlaunchConfig: 'LaunchConfig' };
 const MACROS = words('CU_MEMHOSTALLOC_PORTABLE CU_MEMHOSTALLOC_DEVICEMAP');
 
 const NUMBER = { script: 'number' };
@@ -126,7 +127,8 @@ function structure([type, name]) {
       end = Math.ceil(end / bytes) * bytes + bytes;
       return `  ${field.match(/\w+$/)[0]}: ${end - bytes},\n`;
     });
-  return `/** Byte offsets in ${type}. */\nexport const ${name} = {\n${lines.join('')}  bytes: ${end},\n} as const;\n`;
+  const bytes = Math.ceil(end / 8) * 8;
+  return `/** Byte offsets in ${type}. */\nexport const ${name} = {\n${lines.join('')}  bytes: ${bytes},\n} as const;\n`;
 }
 
 const functions = SYMBOLS.map((symbol) => ({

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { i32, localMemory, u32, u64 } from 'offlane';
+import { i32, input, kernel, localMemory, output, u32, u64 } from 'offlane';
 import { assertHolds, assertSame, basicKernels, counting, eachDevice, failure, SLOW_ROUNDS } from './support.js';
 
 eachDevice('ranges of images', (device) => {
@@ -26,6 +26,17 @@ eachDevice('ranges of images', (device) => {
   test('a given group size is honoured', async () => {
     const shape = await visit({ global: [12, 4, 6], local: [3, 2, 2] }, 288);
     assert.deepEqual(shape, { global: [12, 4, 6], local: [3, 2, 2], groups: [4, 2, 3], first: [0, 0, 0] });
+  });
+
+  test('a range that is changed in place is read afresh', async () => {
+    const range = { global: [12], local: [3] };
+    assert.deepEqual((await visit(range, 12)).groups, [4, 1, 1]);
+    range.local[0] = 4;
+    assert.deepEqual((await visit(range, 12)).groups, [3, 1, 1]);
+    range.global[0] = 8;
+    assert.deepEqual((await visit(range, 8)).groups, [2, 1, 1]);
+    range.global.push(2);
+    await assert.rejects(visit(range, 16), failure('INVALID_ARGUMENT', /same number of axes/));
   });
 
   test('an offset moves the ids', async () => {
@@ -157,6 +168,30 @@ eachDevice('arguments of images', (device) => {
     }
     data.dispose();
     assert.throws(() => queue.launch(scale_and_add, 1, [data, 1, 1]), failure('DISPOSED', /argument 0/));
+  });
+
+  test('each of a long chain of short commands sees all that the one before wrote', async () => {
+    const length = 5003;
+    const step = kernel({ args: [output(i32), input(i32), input(i32)] }, (k, to, from, extra) => {
+      const i = k.globalId.x;
+      to[i] = Math.imul(from[(i * 31 + 7) % from.length], 3) + from[from.length - 1 - i] + extra[i];
+    });
+    const rounds = counting(300);
+    let [from, to] = [device.alloc(i32, counting(length)), device.alloc(i32, length)];
+    const extra = device.alloc(i32, length);
+    for (const round of rounds) {
+      if (round % 7 === 3) queue.fill(extra, round);
+      if (round % 7 === 5) queue.copy(extra, from);
+      queue.launch(step, length, [to, from, extra]);
+      [from, to] = [to, from];
+    }
+    let [expected, added] = [counting(length), new Int32Array(length)];
+    for (const round of rounds) {
+      if (round % 7 === 3) added.fill(round);
+      if (round % 7 === 5) added = expected.slice();
+      expected = expected.map((_, i, old) => 3 * old[(i * 31 + 7) % length] + old[length - 1 - i] + added[i]);
+    }
+    assertSame(await from.read(), expected);
   });
 
   test('the list of arguments may be reused at once', async () => {

@@ -79,6 +79,50 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       assert.deepEqual(burst, [...Array(8).fill(n), n / 4, n / 4]);
     }));
 
+  test('a repeated launch notices each change that its code depends on', () =>
+    onMock(
+      async ({ assert, mock, selectDevice, kernel, input, output, f32, i32 }) => {
+        const device = selectDevice('cuda:0');
+        const shift = kernel({ args: [output(f32), input(f32), i32] }, (k, to, from, by) => {
+          to[k.globalId.x] = from[k.globalId.x + by];
+        });
+        const [a, b] = [0, 1].map(() => device.alloc(f32, 4096));
+        const buildsFor = (size, args) => {
+          const before = mock.get('mockLinks');
+          for (let repeat = 0; repeat < 3; repeat++) device.queue.launch(shift, size, args);
+          return mock.get('mockLinks') - before;
+        };
+        assert.equal(buildsFor(1024, [a, b, 0]), 2);
+        const changes = {
+          'nothing that matters': [1024, [b, a, 8]],
+          'an integer that is not round': [1024, [a, b, 1]],
+          'an integer that leaves the array': [1024, [a, b, 4000]],
+          'a pointer that is not aligned': [1024, [a.subarray(1), b, 0]],
+          'arrays side by side': [1024, [a.subarray(0, 1024), a.subarray(1024), 0]],
+          'an array that now reaches the other': [1024, [a, a.subarray(1024), 0]],
+          'a range that is not round': [1023, [a, b, 0]],
+        };
+        const built = Object.keys(changes).filter((name) => buildsFor(...changes[name]) > 0);
+        assert.deepEqual(built, Object.keys(changes).toSpliced(4, 1).slice(1));
+      },
+      { OFFLANE_CUDA_TUNING: 'always' },
+    ));
+
+  test('a kernel starts early where the device can, but not in a graph', async () => {
+    const launches = async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const ones = kernel({ args: [output(i32)] }, (k, out) => {
+        out[k.globalId.x] = 1;
+      });
+      const args = [device.alloc(i32, 8)];
+      await device.run(ones, 8, args);
+      device.queue.replay(device.createGraph((recorder) => recorder.launch(ones, 8, args)));
+      assert.equal(String(mock.takeCalls().map(({ call }) => call)), process.env.EXPECTED);
+    };
+    await onMock(launches, { EXPECTED: 'early launch,launch' });
+    await onMock(launches, { MOCK_CUDA_MAJOR: '8', EXPECTED: 'launch,launch' });
+  });
+
   test('a group too large for the registers gets a variant that fits', () =>
     onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
       mock.set('mockMaxThreads', 512);

@@ -88,7 +88,8 @@ test('the zeros that a memset copies from are aligned as its target is', () => {
 
 test('the version and target suit the driver and the device', () => {
   const head = (options) => writeModule([], options).text.split('\n').slice(0, 2).join(' ');
-  assert.equal(head(HOPPER), '.version 8.1 .target sm_80');
+  assert.equal(head(HOPPER), '.version 8.1 .target sm_90');
+  assert.equal(head({ ...HOPPER, cudaVersion: 12020 }), '.version 8.1 .target sm_80');
   assert.equal(head(OLDEST), '.version 7.0 .target sm_60');
 });
 

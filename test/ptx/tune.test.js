@@ -68,6 +68,12 @@ describe('kernels from clang', needs('clang-22'), () => {
     assert.doesNotMatch(text, /\.v[24]|\.nc/);
   });
 
+  test('a kernel may start early only if it waits first and has no read-only load', () => {
+    const [general, readOnly] = [tuned('scale', 20, { disjoint: false }), tuned('scale', 20)];
+    assert.deepEqual([general.mayStartEarly, readOnly.mayStartEarly], [true, false]);
+    assert.equal(general.text.match(/griddepcontrol\.wait|\$block0:/)[0], 'griddepcontrol.wait');
+  });
+
   test('an array that is written is never read as read-only', () => {
     assert.doesNotMatch(tuned('runningSums', 20).text, /\.nc/);
   });
@@ -120,6 +126,42 @@ test('a failed check stops only its own work-item in a merged thread', () => {
     const keys = Int32Array.of(0, 1, 2, 3, 3, 2, badKey, 0, 1, 1, 2, 2);
     const args = [new Int32Array(12), keys, Int32Array.of(5, 6, 7, 8), length, new Uint8Array(FaultRecord.bytes)];
     assert.equal(compare(lookUp, () => [{ global: [12] }, structuredClone(args)], {}).itemsPerThread, 4);
+  }
+});
+
+test('a loop is unrolled though one branch tests its counter and its value', () => {
+  for (const [test, branch] of [
+    [
+      '%counted: bool = slt %next, %limit\n%small: bool = ult %grown, 5000\n%test: bool = and %small, %counted',
+      'AGAIN, OUT',
+    ],
+    [
+      '%counted: bool = sle %limit, %next\n%large: bool = ule 5000, %grown\n%test: bool = or %counted, %large',
+      'OUT, AGAIN',
+    ],
+  ]) {
+    const grow = fromText(`
+      kernel @grow(%values: global*, %limit: i32) {
+        %i: i64 = builtin {name=globalId axis=0}
+        %at: i64 = shl %i, 2
+        %place: global* = offset %values, %at
+        %first: i32 = load %place
+        jump loop(%first, 0)
+      loop(%value: i32, %count: i32):
+        %half: i32 = lshr %value, 1
+        %grown: i32 = add %value, %half
+        %next: i32 = add %count, 1
+        ${test}
+        branch %test, ${branch.replace('AGAIN', 'loop(%grown, %next)').replace('OUT', 'out')}
+      out:
+        %both: i32 = xor %grown, %next
+        store %place, %both
+        return
+      }`);
+    for (const limit of [1, 8, 9, 19, 40]) {
+      const { text } = compare(grow, () => [{ global: [6] }, [Int32Array.of(1, 2, 7, 150, 3000, 9000), limit]], {});
+      assert.match(text, /nounroll/);
+    }
   }
 });
 

@@ -3,6 +3,7 @@ import { lowerModule } from '../../compiler/lower.js';
 import type { DataSegment, LoweredKernel, LowerOptions, ProgramSource, Target } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { layOutParameters } from '../../core/parameters.js';
+import { instructionsOf } from '../../ir/edit.js';
 import { LOCAL_MEMORY } from './emit/context.js';
 import { type EntryOptions, writeEntry } from './emit/kernel.js';
 import { hasMath } from './emit/maths.js';
@@ -38,6 +39,8 @@ export const PTX_TARGET: Target = { subgroupSize: WARP_SIZE, maxGroupSize: MAX_T
 
 /** The targets that bring an instruction or a guarantee that the generator uses. Later devices run the last. */
 const ARCHITECTURES = [60, 70, 80];
+/** Brings `griddepcontrol`, which a graph can capture only from CUDA 12.3 on. */
+const EARLY_START = { architecture: 90, cudaVersion: 12030 };
 
 /** On a multiprocessor of any device. */
 const MOST_RESIDENT_BLOCKS = 16;
@@ -51,7 +54,8 @@ interface Dialect {
 }
 
 function dialectFor({ computeCapability, cudaVersion }: PtxOptions): Dialect {
-  const architecture = ARCHITECTURES.findLast((each) => each <= computeCapability) ?? ARCHITECTURES[0];
+  const known = cudaVersion >= EARLY_START.cudaVersion ? [...ARCHITECTURES, EARLY_START.architecture] : ARCHITECTURES;
+  const architecture = known.findLast((each) => each <= computeCapability) ?? known[0];
   if (cudaVersion < 12010) return { version: '7.0', architecture, parameterBytes: 4096 };
   return { version: '8.1', architecture, parameterBytes: architecture >= 70 ? 32760 : 4096 };
 }
@@ -105,8 +109,12 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
     const name = entryName(description.name, index);
     const bounds = boundsOf(kernel, options, tuned.itemsPerThread);
     const subgroupSize = description.subgroupSize ?? WARP_SIZE;
-    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, ...bounds }));
-    return { description, entry: name, writtenMask: aliasing.written, ...tuned };
+    // A read-only load takes its memory to be settled from the kernel's start, so no wait would hold it back.
+    const mayStartEarly =
+      architecture >= EARLY_START.architecture &&
+      !instructionsOf(func.blocks).some((each) => aliasing.isReadOnly(each));
+    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, mayStartEarly, ...bounds }));
+    return { description, entry: name, mayStartEarly, writtenMask: aliasing.written, ...tuned };
   });
   return { text: parts.join('\n'), kernels };
 }

@@ -61,6 +61,8 @@ export interface PtxKernel {
   itemsPerThread: number;
   /** The threads that a block in two or three dimensions should have along x. */
   rowLength: number;
+  /** It waits for the kernel before it by itself, so the driver need not. */
+  mayStartEarly: boolean;
   /** The pointer parameters that it may write through. */
   writtenMask: number;
   /** The parameters that reach an address or a branch: facts about the others would change nothing. */

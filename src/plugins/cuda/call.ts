@@ -9,6 +9,8 @@ export const GRID_LIMITS: Readonly<Triple> = [2 ** 31 - 1, 65535, 65535];
 /** The arguments of one `cuLaunchKernel`. A kernel has one, which it fills in again for each launch. */
 export class Call {
   function: Handle = 0;
+  /** As `PtxKernel.mayStartEarly`. */
+  mayStartEarly = false;
   readonly grid = new Int32Array(3);
   readonly block = new Int32Array(3);
   localBytes = 0;

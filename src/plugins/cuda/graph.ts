@@ -69,6 +69,7 @@ export class CudaGraph implements DriverGraph {
 
   private capture(queue: CudaQueue, commands: readonly Command[], single: readonly boolean[]): Handle {
     this.context.check(cu.cuStreamBeginCapture(queue.handle, CaptureMode.RELAXED), 'start a graph');
+    queue.isCapturing = true;
     try {
       for (const [index, command] of commands.entries()) {
         if (command.kind === 'launch') queue.launch(command.kernel, command.launch);

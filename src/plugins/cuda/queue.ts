@@ -2,6 +2,7 @@ import type { DriverEvent, DriverGraph, DriverKernel, DriverQueue, Launch, Memor
 import { type Foreign, ownedHandles } from '../ownership.js';
 import type { Call, CudaKernel } from './call.js';
 import type { CudaDevice } from './device.js';
+import { EarlyStart } from './early-start.js';
 import { CudaEvent } from './event.js';
 import { Advice, type Handle, MemoryType, PointerAttribute, Status, StreamFlag } from './generated/api.js';
 import { bufferOver } from './images.js';
@@ -46,6 +47,9 @@ function createStream(context: PrimaryContext): Handle {
 /** A stream. It runs in order, which an out-of-order queue may too, and the driver starts its work unasked. */
 export class CudaQueue implements DriverQueue {
   readonly handle: Handle;
+  /** A graph's nodes take any kernel in an update, so none of them may start early. */
+  isCapturing = false;
+  private readonly earlyStart: EarlyStart;
   private readonly device: CudaDevice;
   private readonly context: PrimaryContext;
   private readonly profiling: boolean;
@@ -57,6 +61,7 @@ export class CudaQueue implements DriverQueue {
     this.profiling = profiling;
     this.foreign = foreign;
     this.handle = foreign ? Number(foreign.handle) : createStream(this.context);
+    this.earlyStart = new EarlyStart(this.handle);
     this.context.streams.add(this);
   }
 
@@ -140,7 +145,9 @@ export class CudaQueue implements DriverQueue {
     this.context.within(() => cu.cuStreamDestroy(this.handle));
   }
 
-  private issue({ function: handle, grid, block, localBytes, parameters }: Call): number {
+  private issue(call: Call): number {
+    if (call.mayStartEarly && !this.isCapturing) return this.earlyStart.issue(call);
+    const { function: handle, grid, block, localBytes, parameters } = call;
     return cu.cuLaunchKernel(
       handle,
       grid[0],

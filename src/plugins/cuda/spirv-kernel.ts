@@ -159,6 +159,7 @@ export class SpirvKernel implements CudaKernel {
     const { block } = call;
     this.variant = variant;
     call.function = variant.function;
+    call.mayStartEarly = variant.mayStartEarly;
     for (let axis = 0; axis < 3; axis++) {
       threads[axis] = Math.ceil(this.sizes[axis] / (axis === 0 ? variant.itemsPerThread : 1));
       block[axis] = groupSize[axis];

@@ -29,6 +29,7 @@ export interface Variant {
   function: Handle;
   itemsPerThread: number;
   rowLength: number;
+  mayStartEarly: boolean;
   /** What its registers allow. */
   maxThreads: number;
   bestThreads: number;
@@ -134,6 +135,7 @@ export class Variants {
         function: handle,
         itemsPerThread: kernel.itemsPerThread,
         rowLength: kernel.rowLength,
+        mayStartEarly: kernel.mayStartEarly,
         maxThreads: functionAttribute(device, handle, 'MAX_THREADS_PER_BLOCK'),
         bestThreads: bestBlockSize(device, handle, kernel.description.localMemoryBytes),
         stackBytes: functionAttribute(device, handle, 'LOCAL_SIZE_BYTES'),

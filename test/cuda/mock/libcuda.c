@@ -225,6 +225,16 @@ API(cuLaunchKernel, Function *function, unsigned gridX, unsigned gridY, unsigned
   lastNode++;
   return logCall("launch", &(Node){function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, shared, parameters});
 }
+typedef struct { int id, padding, value, rest[15]; } Attribute;
+typedef struct { unsigned grid[3], block[3], shared; void *stream; Attribute *attributes; unsigned attributeCount; } Config;
+API(cuLaunchKernelEx, const Config *config, Function *function, void **parameters, void **extra) {
+  enum { PROGRAMMATIC_STREAM_SERIALIZATION = 6 };
+  const unsigned *grid = config->grid, *block = config->block;
+  WORKING;
+  if (config->attributeCount != 1 || config->attributes->id != PROGRAMMATIC_STREAM_SERIALIZATION) return INVALID_VALUE;
+  const char *call = config->attributes->value ? "early launch" : "launch";
+  return logCall(call, &(Node){function, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, config->shared, parameters});
+}
 
 API(cuStreamBeginCapture_v2, void *stream, int mode) { WORKING; lastNode = 0; return OK; }
 API(cuStreamGetCaptureInfo_v2, void *stream, int *status, void *id, void *graph, uintptr_t **nodes, size_t *count) {

@@ -26,6 +26,7 @@ export interface EntryOptions {
   residentBlocks?: number;
   /** Headers of loops that the driver should not unroll. */
   rolled: ReadonlySet<Block>;
+  mayStartEarly: boolean;
 }
 
 function convergentBlocks(graph: FlowGraph, faulting: ReadonlySet<Block>): Set<Block> {
@@ -105,13 +106,15 @@ function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => s
   else out.write('ret');
 }
 
-export function writeEntry(func: Func, { name, maxThreads, residentBlocks, rolled, ...facts }: EntryOptions): string {
+export function writeEntry(func: Func, options: EntryOptions): string {
+  const { name, maxThreads, residentBlocks, rolled, mayStartEarly, ...facts } = options;
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
   const out = new Writer();
   const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
   const labelOf = (block: Block) => `$block${graph.position(block)}`;
   const bytes = loadParameters(out, func);
+  if (mayStartEarly) out.write('griddepcontrol.wait');
   const isCold = (block: Block) => block !== func.entry && (block.cold === true || faulting.has(block));
   for (const block of [...graph.order.filter((each) => !isCold(each)), ...graph.order.filter(isCold)]) {
     out.label(labelOf(block));

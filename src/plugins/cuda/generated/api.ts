@@ -65,6 +65,7 @@ export interface Api {
   cuFuncSetAttribute(hfunc: Handle, attrib: number, value: number): number;
   cuOccupancyMaxPotentialBlockSize(minGridSize: Pointer, blockSize: Pointer, func: Handle, blockSizeToDynamicSMemSize: Pointer, dynamicSMemSize: number, blockSizeLimit: number): number;
   cuLaunchKernel(f: Handle, gridDimX: number, gridDimY: number, gridDimZ: number, blockDimX: number, blockDimY: number, blockDimZ: number, sharedMemBytes: number, hStream: Handle, kernelParams: Pointer, extra: Pointer): number;
+  cuLaunchKernelEx(config: Pointer, f: Handle, kernelParams: Pointer, extra: Pointer): number;
   cuStreamBeginCapture(hStream: Handle, mode: number): number;
   cuStreamEndCapture(hStream: Handle, phGraph: Pointer): number;
   cuStreamGetCaptureInfo(hStream: Handle, captureStatus_out: Pointer, id_out: Pointer, graph_out: Pointer, dependencies_out: Pointer, numDependencies_out: Pointer): number;
@@ -137,6 +138,7 @@ export const SIGNATURES: Readonly<Record<keyof Api, readonly string[]>> = {
   cuFuncSetAttribute: ['cuFuncSetAttribute', 'uintptr_t', 'int', 'int'],
   cuOccupancyMaxPotentialBlockSize: ['cuOccupancyMaxPotentialBlockSize', 'void *', 'void *', 'uintptr_t', 'void *', 'size_t', 'int'],
   cuLaunchKernel: ['cuLaunchKernel', 'uintptr_t', 'uint', 'uint', 'uint', 'uint', 'uint', 'uint', 'uint', 'uintptr_t', 'void *', 'void *'],
+  cuLaunchKernelEx: ['cuLaunchKernelEx', 'void *', 'uintptr_t', 'void *', 'void *'],
   cuStreamBeginCapture: ['cuStreamBeginCapture_v2', 'uintptr_t', 'int'],
   cuStreamEndCapture: ['cuStreamEndCapture', 'uintptr_t', 'void *'],
   cuStreamGetCaptureInfo: ['cuStreamGetCaptureInfo_v2', 'uintptr_t', 'void *', 'void *', 'void *', 'void *', 'void *'],
@@ -334,6 +336,11 @@ export const CaptureMode = {
   RELAXED: 2,
 } as const;
 
+/** CUlaunchAttributeID */
+export const LaunchAttribute = {
+  PROGRAMMATIC_STREAM_SERIALIZATION: 6,
+} as const;
+
 /** Byte offsets in CUDA_KERNEL_NODE_PARAMS_v1. */
 export const KernelNodeParameters = {
   func: 0,
@@ -346,6 +353,21 @@ export const KernelNodeParameters = {
   sharedMemBytes: 32,
   kernelParams: 40,
   extra: 48,
+  bytes: 56,
+} as const;
+
+/** Byte offsets in CUlaunchConfig. */
+export const LaunchConfig = {
+  gridDimX: 0,
+  gridDimY: 4,
+  gridDimZ: 8,
+  blockDimX: 12,
+  blockDimY: 16,
+  blockDimZ: 20,
+  sharedMemBytes: 24,
+  hStream: 32,
+  attrs: 40,
+  numAttrs: 48,
   bytes: 56,
 } as const;
 
