@@ -1,7 +1,7 @@
 // Pictures in the runtime: copies, order, graphs, lifetimes and checks.
 import assert from 'node:assert/strict';
 import { before, test } from 'node:test';
-import { createContext, f32, i16, sampler, u8, u16 } from 'offlane';
+import { createContext, devices, f32, i16, sampler, u8, u16 } from 'offlane';
 import { fixture } from './images/fixtures.js';
 import { assertHolds, counting, eachDevice, failure, gateFor, runsBehind } from './support.js';
 
@@ -89,6 +89,27 @@ eachDevice('pictures', (device) => {
     await assertHolds(array, [0, ...countsIn([1, 1, 0], [2, 2, 2]), 0]);
     assert.deepEqual([...plain], [50, 18, 19, 5, 22, 23]);
   });
+
+  for (const other of devices().filter(({ info }) => !info.maxPictureSides?.includes(0))) {
+    test(`a queue copies pictures to and from ${other.id}, though they are disposed of on the way`, async () => {
+      const { queue } = device;
+      const context = createContext(other);
+      const [ours, theirs] = [reals(1, 2, 3), context.createPicture({ format: REALS, size: [3, 2] })];
+      const [array, plain] = [context.alloc(f32, 3), new Float32Array(6)];
+      queue.launch(twice, 3, [ours]);
+      queue.copy(theirs.region([0, 1], [3, 1]), ours);
+      queue.copy(theirs.region([1, 0], [1, 1]), Float32Array.of(9));
+      queue.copy(ours.region([0, 0], [2, 1]), theirs.region([0, 0], [2, 1]));
+      queue.launch(twice, 3, [ours]);
+      queue.copy(array, ours);
+      queue.copy(plain, theirs);
+      for (const picture of [ours, theirs]) picture.dispose();
+      await assertHolds(array, [0, 18, 12]);
+      await queue.finish();
+      assert.deepEqual([...plain], [0, 9, 0, 2, 4, 6]);
+      context.dispose();
+    });
+  }
 
   test('reads and writes keep their place among launches, awaited or not', async () => {
     const picture = reals(1, 2);
@@ -184,7 +205,7 @@ eachDevice('pictures', (device) => {
     const context = createContext(device);
     const foreign = context.createPicture({ format: REALS, size: [2, 1] });
     refused(() => queue.launch(twice, 1, [foreign]), /a picture of another context/);
-    refused(() => queue.copy(picture, foreign), /a picture of another context/);
+    refused(() => device.createGraph((recorder) => recorder.copy(picture, foreign)), /a picture of another context/);
     context.dispose();
     assert.throws(() => foreign.region([0, 0], [1, 1]), failure('DISPOSED'));
   });

@@ -9,8 +9,9 @@ import { Handle } from '../lifetime.js';
 import type { DeviceArray } from '../memory/array.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { isPictureCopy, planPictureCopy } from '../picture/operands.js';
+import { endsOfPictureCopy, isPictureCopy } from '../picture/operands.js';
 import type { PictureRegion } from '../picture/picture.js';
+import { blockOf, copyCommands } from '../picture/surface.js';
 import { resolveKernel } from '../program/resolve.js';
 import { checkCopy, localSlice, patternOf } from '../queue/operands.js';
 import type { FillPattern } from '../queue/queue.js';
@@ -139,8 +140,8 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     copy(toArray, fromArray) {
       const state = open('copy');
       if (isPictureCopy(toArray, fromArray)) {
-        const { commands, blocks } = planPictureCopy(toArray, fromArray, memory);
-        for (const command of commands) state.add({ command, blocks });
+        const ends = endsOfPictureCopy(toArray, fromArray, memory);
+        for (const command of copyCommands(...ends)) state.add({ command, blocks: ends.map(blockOf) });
         return;
       }
       const to = localSlice('copy', 'the destination', toArray, memory);

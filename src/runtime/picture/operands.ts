@@ -1,22 +1,27 @@
 /** Checks pictures as the operands of launches and copies, for queues and graphs alike. */
 import { type TypedArray, u8 } from '../../core/types.js';
-import type { Command } from '../../plugins/contract.js';
 import { disposed, invalid, show } from '../checks.js';
-import type { Block, Region } from '../memory/block.js';
+import type { Region } from '../memory/block.js';
 import { holds, lengthAs } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { localSlice } from '../queue/operands.js';
+import { localSlice, openSlice } from '../queue/operands.js';
 import { boxOf, type HeldBox, Picture } from './picture.js';
-import { type Box, bytesIn, copyCommands, type End, elementOf, formatName, isBox, type Surface } from './surface.js';
+import { type Box, bytesIn, type End, elementOf, formatName, type Surface } from './surface.js';
 
 type Place = Pick<DeviceMemory, 'context' | 'device'>;
 
-function checkLocal(subject: string, box: HeldBox, { context, device }: Place): Box {
+export function isAt({ surface }: Box, { context, device }: Place): boolean {
+  const owner = surface.block.memory;
+  return owner.context === context && owner.device === device;
+}
+
+/** With a place, the picture must be there. */
+function checkBox(subject: string, box: HeldBox, place?: Place): Box {
   if (box.handle.closed) throw disposed(subject, 'the picture');
-  const owner = box.surface.block.memory;
-  if (owner.context !== context || owner.device !== device) {
-    const where = owner.device === device ? 'another context' : owner.device.id;
-    throw invalid(`${subject} is a picture of ${where}; copy it to an array there, and that to a picture here`);
+  if (place && !isAt(box, place)) {
+    const { device } = box.surface.block.memory;
+    const where = device === place.device ? 'another context' : device.id;
+    throw invalid(`${subject} is a picture of ${where}; copy it to a picture here, with queue.copy`);
   }
   return box;
 }
@@ -24,7 +29,7 @@ function checkLocal(subject: string, box: HeldBox, { context, device }: Place): 
 /** `dimensions` is as a `KernelParameter` has it. */
 export function pictureArgument(label: string, value: unknown, dimensions: number | undefined, place: Place): Surface {
   if (!(value instanceof Picture)) throw invalid(`${label} is ${show(value)}, not a whole picture from createPicture`);
-  const { surface } = checkLocal(label, boxOf(value)!, place);
+  const { surface } = checkBox(label, boxOf(value)!, place);
   if (dimensions !== undefined && dimensions !== surface.dimensions) {
     const wanted =
       dimensions > 0 ? `a ${dimensions}D one` : 'one that is arrayed, multisampled, of depths or over a buffer';
@@ -37,8 +42,8 @@ export function isPictureCopy(to: unknown, from: unknown): boolean {
   return boxOf(to) !== undefined || boxOf(from) !== undefined;
 }
 
-export function localBox(role: string, value: unknown, place: Place): Box {
-  return checkLocal(`copy: ${role}`, boxOf(value)!, place);
+export function openBox(role: string, value: unknown, place?: Place): Box {
+  return checkBox(`copy: ${role}`, boxOf(value)!, place);
 }
 
 function checkBytes(role: string, bytes: number, { surface, size }: Box): void {
@@ -53,8 +58,8 @@ export function checkPlainChannels(role: string, array: TypedArray, box: Box): v
   checkBytes(role, array.byteLength, box);
 }
 
-function localChannels(role: string, array: unknown, box: Box, memory: DeviceMemory): Region {
-  const slice = localSlice('copy', role, array, memory);
+function openChannels(role: string, array: unknown, box: Box, memory?: DeviceMemory): Region {
+  const slice = memory ? localSlice('copy', role, array, memory) : openSlice('copy', role, array);
   const element = elementOf(box.surface.format);
   if (slice.type !== element && slice.type !== u8) {
     throw invalid(`copy: ${role} holds ${slice.type.name} and the picture ${element.name}; a copy does not convert`);
@@ -74,22 +79,16 @@ function checkAlike(to: Box, from: Box): void {
   }
 }
 
-export interface PictureCopy {
-  commands: Command[];
-  blocks: Block[];
-}
-
-export function copyBetween(to: End, from: End): PictureCopy {
-  return { commands: copyCommands(to, from), blocks: [to, from].map((end) => (isBox(end) ? end.surface : end).block) };
-}
-
-/** One operand is a picture or a region. The other is one too, or a `DeviceArray`. */
-export function planPictureCopy(to: unknown, from: unknown, memory: DeviceMemory): PictureCopy {
-  const destination = boxOf(to) && localBox('the destination', to, memory);
-  const source = boxOf(from) && localBox('the source', from, memory);
+/**
+ * One operand is a picture or a region. The other is one too, or a `DeviceArray`. With `memory`, both must be within its
+ * device's reach.
+ */
+export function endsOfPictureCopy(to: unknown, from: unknown, memory?: DeviceMemory): [to: End, from: End] {
+  const destination = boxOf(to) && openBox('the destination', to, memory);
+  const source = boxOf(from) && openBox('the source', from, memory);
   if (destination && source) checkAlike(destination, source);
-  return copyBetween(
-    destination ?? localChannels('the destination', to, source!, memory),
-    source ?? localChannels('the source', from, destination!, memory),
-  );
+  return [
+    destination ?? openChannels('the destination', to, source!, memory),
+    source ?? openChannels('the source', from, destination!, memory),
+  ];
 }

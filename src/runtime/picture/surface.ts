@@ -137,6 +137,10 @@ export function isBox(end: End): end is Box {
   return 'surface' in end;
 }
 
+export function blockOf(end: End): Block {
+  return isBox(end) ? end.surface.block : end.block;
+}
+
 /** Where the rows of a box lie in plain memory. */
 interface Rows {
   first: bigint;

@@ -1,22 +1,17 @@
 /** A queue's copy between any two arrays, of any devices or one of them a plain typed array, and to or from a picture. */
 import type { TypedArray } from '../../core/types.js';
+import type { Command } from '../../plugins/contract.js';
 import { invalid } from '../checks.js';
 import type { Slice } from '../memory/array.js';
-import type { Region } from '../memory/block.js';
+import { Block, type Region, regionOf } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
-import {
-  checkPlainChannels,
-  copyBetween,
-  isPictureCopy,
-  localBox,
-  type PictureCopy,
-  planPictureCopy,
-} from '../picture/operands.js';
+import { checkPlainChannels, endsOfPictureCopy, isAt, isPictureCopy, openBox } from '../picture/operands.js';
+import { type Box, blockOf, bytesIn, copyCommands, type End, isBox } from '../picture/surface.js';
 import { checkCopy, checkPlainOperand, checkSameSize, openSlice } from './operands.js';
-import { type Point, type Steps, waitingFor } from './points.js';
+import type { Point, Steps } from './points.js';
 import type { QueueState } from './queue-state.js';
 
-function isDirect({ memory }: QueueState, { block }: Region): boolean {
+function reaches({ memory }: QueueState, { block }: Region): boolean {
   const { context, device } = memory;
   if (block.context === context) {
     if (block.isReachableFrom(device)) return true;
@@ -25,41 +20,79 @@ function isDirect({ memory }: QueueState, { block }: Region): boolean {
   return block.memory.device.backend === device.backend && (context.native.reaches?.(block.context.native) ?? false);
 }
 
+/** Undefined where the queue's own device cannot make the copy. */
+function directCommands(queue: QueueState, to: End, from: End): Command[] | undefined {
+  if (![to, from].every((end) => (isBox(end) ? isAt(end, queue.memory) : reaches(queue, end)))) return undefined;
+  if (isBox(to) || isBox(from)) return copyCommands(to, from);
+  return [{ kind: 'copy', to: to.address, from: from.address, bytes: to.bytes }];
+}
+
+/** Lends memory of a box's device, through which its texels pass. */
+function* withPacked({ surface, size }: Box, use: (packed: Region) => Steps): Steps {
+  const { memory } = surface.block;
+  const bytes = bytesIn(surface.format, size);
+  const block = new Block(memory, 'device', memory.allocateChunk('device', bytes));
+  try {
+    yield* use(regionOf(block, 0, bytes));
+  } finally {
+    block.release();
+  }
+}
+
 /** The owners' own queues do the moving, so this works between any two back ends. */
-function* relay(to: Region, from: Region, earlier: Point[]): Steps {
-  const { transfers } = to.block.memory;
-  yield* waitingFor(earlier);
-  yield* from.block.memory.transfers.download(from, (piece, offset) => transfers.upload(to, piece, offset));
-  yield transfers.lastUpload;
+function* relay(to: End, from: End): Steps {
+  const [target, source] = [blockOf(to).memory.transfers, blockOf(from).memory.transfers];
+  if (isBox(from)) {
+    yield* withPacked(from, function* (packed) {
+      yield source.move(copyCommands(packed, from));
+      yield* relay(to, packed);
+    });
+  } else if (isBox(to)) {
+    yield* withPacked(to, function* (packed) {
+      yield* relay(packed, from);
+      yield target.move(copyCommands(to, packed));
+    });
+  } else {
+    yield* source.download(from, (piece, offset) => target.upload(to, piece, offset));
+    yield target.lastUpload;
+  }
+}
+
+function* relayAfter(ready: Point, to: End, from: End): Steps {
+  yield ready;
+  yield* relay(to, from);
 }
 
 /** A copy that crosses contexts also follows the arrays' earlier uses, since it is their only meeting place. */
-function foreignWork(queue: QueueState, regions: Region[]): Point[] {
-  return regions
-    .filter(({ block }) => block.context !== queue.memory.context)
-    .flatMap(({ block }) => [...block.uses(), block.memory.transfers.lastUpload ?? []].flat())
+function foreignWork(queue: QueueState, blocks: Block[]): Point[] {
+  return blocks
+    .filter((block) => block.context !== queue.memory.context)
+    .flatMap((block) => [...block.uses(), block.memory.transfers.lastUpload ?? []].flat())
     .filter(({ timeline }) => timeline !== queue.timeline);
 }
 
-function copyRegions(queue: QueueState, to: Region, from: Region): void {
+function copyEnds(queue: QueueState, to: End, from: End): void {
   const { timeline } = queue;
-  to.block.finishAccesses();
-  from.block.finishAccesses();
-  const earlier = foreignWork(queue, [to, from]);
-  to.block.useOn(timeline);
-  from.block.useOn(timeline);
+  const blocks = [blockOf(to), blockOf(from)];
+  for (const block of blocks) block.finishAccesses();
+  const earlier = foreignWork(queue, blocks);
+  for (const block of blocks) block.useOn(timeline);
   timeline.followUploads();
   for (const point of earlier) timeline.waitFor(point);
-  if (isDirect(queue, to) && isDirect(queue, from)) {
-    timeline.submit({ kind: 'copy', to: to.address, from: from.address, bytes: to.bytes });
-    timeline.commit();
+  const commands = directCommands(queue, to, from);
+  if (commands) {
+    try {
+      for (const command of commands) timeline.submit(command);
+    } finally {
+      // Some of a picture's rows may be under way even if a later one failed.
+      timeline.commit();
+    }
     return;
   }
   // What has been enqueued for this copy so far must be over before the CPU begins, so it is a command of its own.
   const ready = timeline.record();
-  to.block.useOn(timeline);
-  from.block.useOn(timeline);
-  timeline.hold(relay(to, from, [ready]));
+  for (const block of blocks) block.useOn(timeline);
+  timeline.hold(relayAfter(ready, to, from));
   timeline.commit();
 }
 
@@ -70,35 +103,25 @@ function copyPlain(queue: QueueState, array: TypedArray, slice: Slice, writable:
   queue.timeline.makeRoom();
   slice.block.finishAccesses();
   queue.mirrors.use('copy', [{ array, writable }], ([mirror]) => {
-    if (writable) copyRegions(queue, mirror, slice);
-    else copyRegions(queue, slice, mirror);
+    if (writable) copyEnds(queue, mirror, slice);
+    else copyEnds(queue, slice, mirror);
   });
-}
-
-function submitTexels({ timeline }: QueueState, { commands, blocks }: PictureCopy): void {
-  for (const block of blocks) block.useOn(timeline);
-  timeline.followUploads();
-  try {
-    for (const command of commands) timeline.submit(command);
-  } finally {
-    // Some rows may be under way even if a later one failed.
-    timeline.commit();
-  }
 }
 
 function copyTexels(queue: QueueState, to: unknown, from: unknown): void {
   queue.timeline.makeRoom();
   const array = [to, from].find(isTypedArray);
   if (!array) {
-    submitTexels(queue, planPictureCopy(to, from, queue.memory));
+    copyEnds(queue, ...endsOfPictureCopy(to, from));
     return;
   }
   const writable = array === to;
-  const box = writable ? localBox('the source', from, queue.memory) : localBox('the destination', to, queue.memory);
+  const box = writable ? openBox('the source', from) : openBox('the destination', to);
   checkPlainChannels(writable ? 'the destination' : 'the source', array, box);
   box.surface.block.finishAccesses();
   queue.mirrors.use('copy', [{ array, writable }], ([mirror]) => {
-    submitTexels(queue, writable ? copyBetween(mirror, box) : copyBetween(box, mirror));
+    if (writable) copyEnds(queue, mirror, box);
+    else copyEnds(queue, box, mirror);
   });
 }
 
@@ -113,6 +136,6 @@ export function enqueueCopy(queue: QueueState, to: unknown, from: unknown): void
     checkCopy(destination, source);
     if (source.bytes === 0) return;
     queue.timeline.makeRoom();
-    copyRegions(queue, destination, source);
+    copyEnds(queue, destination, source);
   }
 }

@@ -72,7 +72,7 @@ export class Queue {
 
   /**
    * Copies between arrays of the same size that do not overlap. They may be of any devices, and one a typed array. Either
-   * may instead be a picture of this queue's device, or a region of one.
+   * may instead be a picture, or a region of one.
    */
   copy(to: DeviceArray | TypedArray | PictureRegion, from: DeviceArray | TypedArray | PictureRegion): void {
     followWaitingRuns([to, from]);
