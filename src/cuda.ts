@@ -3,6 +3,7 @@ import type { ElementType } from './core/types.js';
 import { cudaInterop } from './plugins/cuda/interop.js';
 import type { Context } from './runtime/context.js';
 import type { Device, InContext } from './runtime/device.js';
+import type { Graph } from './runtime/graph/graph.js';
 import {
   adoptBuffer,
   adoptContext,
@@ -32,11 +33,11 @@ export type { DeclaredParameter } from './runtime/interop/adopt-program.js';
 export type { AdoptedKernel, Interop };
 
 /**
- * Lends an object's handle, or an array's address. It is valid for as long as the object is. Once a queue's stream is
- * lent, the queue's waits cover native work there too.
+ * Lends an object's handle, or an array's address. It is valid for as long as the object is, a graph's until an update.
+ * Once a queue's stream is lent, the queue's waits cover native work there too.
  */
 export function getNative(
-  object: Device | Context | Queue | QueueEvent | Program | ProgramKernel | DeviceArray,
+  object: Device | Context | Queue | QueueEvent | Program | ProgramKernel | DeviceArray | Graph,
 ): bigint {
   const native = lend(cudaInterop, object);
   if (typeof native === 'bigint') return native;

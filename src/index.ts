@@ -34,7 +34,7 @@ export type { WaitOptions } from './runtime/checks.js';
 export type { AllocOptions, Context, ContextOptions, QueueOptions } from './runtime/context.js';
 export { createContext, type Device } from './runtime/device.js';
 export { devices, platforms, selectDevice } from './runtime/discovery.js';
-export type { Graph, GraphNode, GraphRecorder } from './runtime/graph/graph.js';
+export type { Graph, GraphNode, GraphRecorder, NodeOptions } from './runtime/graph/graph.js';
 export { type AnyKernel, type LaunchArguments, type LocalMemory, localMemory } from './runtime/launch/arguments.js';
 export type { Range } from './runtime/launch/range.js';
 export type { DeviceArray } from './runtime/memory/array.js';

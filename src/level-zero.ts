@@ -6,6 +6,7 @@ import { adoptImage } from './plugins/level-zero/pictures.js';
 import { importNativeSemaphore } from './plugins/level-zero/semaphore.js';
 import type { Context } from './runtime/context.js';
 import type { Device, InContext } from './runtime/device.js';
+import type { Graph } from './runtime/graph/graph.js';
 import {
   adoptBuffer,
   adoptContext,
@@ -44,9 +45,9 @@ export type { AdoptedKernel, ExternalSemaphore, Interop, QueueKind };
 export function getNative(queue: Queue): TaggedQueue<QueueKind>;
 /** Lends a program's modules. There are several only if the driver linked them dynamically. */
 export function getNative(program: Program): bigint[];
-/** Lends an object's handle, or an array's address. It is valid for as long as the object is. */
+/** Lends an object's handle, or an array's address. It is valid for as long as the object is, a graph's until an update. */
 export function getNative(
-  object: Platform | Device | Context | QueueEvent | ProgramKernel | DeviceArray | Picture,
+  object: Platform | Device | Context | QueueEvent | ProgramKernel | DeviceArray | Picture | Graph | ExternalSemaphore,
 ): bigint;
 export function getNative(object: unknown): unknown {
   return lend(levelZeroInterop, object);

@@ -168,9 +168,14 @@ export interface DriverContext {
   reaches?(other: DriverContext): boolean;
   /**
    * Prepares one or more commands to be replayed, each after the one before. The commands never change, so they may be
-   * kept. Where this is absent or gives undefined, the runtime submits them one by one.
+   * kept. Where this is absent or gives undefined, the runtime submits them one by one. There are `events` only for
+   * `replayWithEvents`, and they show how many each launch will have.
    */
-  createGraph?(device: DriverDevice, commands: readonly Command[]): DriverGraph | undefined;
+  createGraph?(
+    device: DriverDevice,
+    commands: readonly Command[],
+    events: readonly LaunchEvents[],
+  ): DriverGraph | undefined;
   destroy(): void;
 }
 
@@ -255,6 +260,15 @@ export type Command =
   | { readonly kind: 'copy'; readonly to: bigint; readonly from: bigint; readonly bytes: number }
   | { readonly kind: 'fill'; readonly to: bigint; readonly pattern: Uint8Array; readonly bytes: number };
 
+/** The events of one launch of a graph, in one replay. */
+export interface LaunchEvents {
+  /** The launch's place among the graph's commands. */
+  readonly index: number;
+  /** Events of the same context. One that is done may be undefined. */
+  readonly waits: readonly (DriverEvent | undefined)[];
+  readonly signals: boolean;
+}
+
 export interface DriverGraph {
   /**
    * Replaces the launch at `index` for later replays, and leaves those already enqueued as they are. Where it cannot, it
@@ -281,7 +295,12 @@ export interface DriverQueue {
   copyTexels?(copy: TexelCopy): void;
   /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
   replay?(graph: DriverGraph, id: number): void;
-  /** Runs `submitAll`, which gives this queue a graph's commands one by one, and wakes the device once for them all. */
+  /**
+   * Runs a graph that was made with events, and gives a new event for each launch that signals, which is done once that
+   * launch and all earlier work are. Where it gives undefined it has run nothing, and the runtime replays in parts.
+   */
+  replayWithEvents?(graph: DriverGraph, events: readonly LaunchEvents[]): DriverEvent[] | undefined;
+  /** Runs `submitAll`, which gives this queue a graph's commands one by one, and wakes the device once. Calls may nest. */
   batch?(submitAll: () => void): void;
   /** Hints about shared memory. */
   prefetch?(address: bigint, bytes: number): void;

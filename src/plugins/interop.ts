@@ -9,6 +9,7 @@ import type {
   DriverContext,
   DriverDevice,
   DriverEvent,
+  DriverGraph,
   DriverKernel,
   DriverModule,
   DriverQueue,
@@ -44,6 +45,7 @@ export interface OpenMpIdentity {
 export type Declarations = ReadonlyMap<string, readonly KernelParameter[]>;
 
 export interface DriverSemaphore {
+  readonly handle: bigint;
   /** Holds the queue's later work back until the semaphore is signalled. */
   wait(queue: DriverQueue, value: bigint): void;
   /** Signals once the queue's earlier work is done. */
@@ -64,6 +66,8 @@ export interface InteropPlugin {
   deviceHandle(device: DriverDevice): bigint;
   contextHandle(place: Place): bigint;
   eventHandle(event: DriverEvent): bigint;
+  /** Native code may run the graph, but not change it. */
+  graphHandle(graph: DriverGraph): bigint;
   moduleHandles(module: DriverModule): bigint[];
   /** From now on native code may put work on the queue between any two commands. */
   lendQueue(queue: DriverQueue): { kind: string; handle: bigint };

@@ -209,4 +209,24 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       const calls = mock.takeCalls().map(({ call, bytes }) => `${call}: ${bytes.readInt32LE(0)}`);
       assert.deepEqual(calls, ['launch: 1', 'launch: 2', 'update 2: 3']);
     }));
+
+  test('a graph with events is one native graph for each stretch between them, which is captured once', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const set = kernel({ args: [i32, output(i32)] }, (_, value, out) => {
+        out[0] = value;
+      });
+      const [cell, other] = [device.alloc(i32, 1), device.createQueue()];
+      let node;
+      const graph = device.createGraph((recorder) => {
+        recorder.launch(set, 1, [1, cell], { record: true });
+        node = recorder.launch(set, 1, [2, cell], { after: other.record() });
+      });
+      device.queue.replay(graph);
+      node.update({ after: other.record() });
+      device.queue.replay(graph);
+      await device.queue.finish();
+      const calls = mock.takeCalls().map(({ call, bytes }) => `${call}: ${bytes.readInt32LE(0)}`);
+      assert.deepEqual(calls, ['launch: 1', 'launch: 2']);
+    }));
 });

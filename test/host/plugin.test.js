@@ -94,14 +94,17 @@ test('a replay wakes the threads once at most', async (t) => {
   const increment = kernel({ args: [inout(i32)] }, (_, counter) => {
     counter[0] += 1;
   });
-  const graph = device.createGraph((recorder) => {
+  const withEvent = device.createGraph((recorder) => {
+    for (let step = 0; step < 200; step++) recorder.launch(increment, 1, [x], { record: step === 100 });
+  });
+  const plain = device.createGraph((recorder) => {
     for (let step = 0; step < 200; step++) recorder.launch(increment, 1, [x]);
   });
   const notify = t.mock.method(Atomics, 'notify');
   for (let replay = 0; replay < 10; replay++) {
     await new Promise((resolve) => setTimeout(resolve, 10));
     notify.mock.resetCalls();
-    device.queue.replay(graph);
+    device.queue.replay(replay % 2 === 0 ? plain : withEvent);
     assert.ok(notify.mock.callCount() <= 1);
     await device.queue.finish();
   }

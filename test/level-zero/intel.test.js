@@ -37,6 +37,8 @@ for (const bed of [...oldBeds, ...currentBeds]) {
         { args: [shared, 2] },
         { range: { global: 96, local: 48, offset: 4 } },
         { kernel: times },
+        { after: device.queue.record(), record: true },
+        { after: queue.record() },
       ]) {
         queue.replay(graph);
         await queue.finish();
@@ -48,6 +50,25 @@ for (const bed of [...oldBeds, ...currentBeds]) {
     }
   });
 }
+
+const PRINTS = `
+  kernel void quiet(global int *x) { *x = 1; }
+  kernel void loud(global int *x) { printf("%d", *x); }`;
+
+testOn(
+  currentBeds[0],
+  "Intel's driver takes a graph of a kernel that prints, or whose sibling does",
+  { args: () => [compileOpenCl(PRINTS)] },
+  async ({ assert }, image) => {
+    const { open, i32 } = await import('./test/level-zero/child.js');
+    const { device, quiet, loud } = await open(image);
+    const x = device.alloc(i32, 1);
+    for (const kernel of [quiet, loud])
+      device.queue.replay(device.createGraph((recorder) => recorder.launch(kernel, 1, [x])));
+    await device.queue.finish();
+    assert.equal(device.queue.pending, 0);
+  },
+);
 
 for (const bed of [oldBeds[0], currentBeds[0]]) {
   const awkward = () => [assemble(fixture('cast-built-ins.spvasm')), compileOpenCl(fixture('mangled.cl'), 'CL1.2')];

@@ -6,6 +6,7 @@ import type { CudaDevice } from './device.js';
 import { CudaEvent } from './event.js';
 import { ForeignContext } from './foreign-context.js';
 import { adoptKernel, ForeignModule } from './foreign-module.js';
+import type { CudaGraph } from './graph.js';
 import { cu, slot } from './library.js';
 import { adoptMemory, findMemory } from './memory.js';
 import type { NativeKernel, NativeModule } from './native-module.js';
@@ -28,6 +29,7 @@ export const cudaInterop: InteropPlugin = {
   deviceHandle: (device) => BigInt((device as CudaDevice).handle),
   contextHandle: (place) => BigInt(deviceAt(place).context.handle),
   eventHandle: (event) => BigInt((event as CudaEvent).handle),
+  graphHandle: (graph) => BigInt((graph as CudaGraph).handle),
   moduleHandles: (module) => [
     BigInt(module instanceof SpirvModule ? module.modules[0] : (module as NativeModule).handle),
   ],

@@ -110,12 +110,13 @@ export class Pool {
 
   /** Wakes a thread once at most for all that `submitAll` submits. */
   batch(submitAll: () => void): void {
+    const isNested = this.isBatching;
     this.isBatching = true;
     try {
       submitAll();
     } finally {
-      this.isBatching = false;
-      this.ring();
+      this.isBatching = isNested;
+      if (!isNested) this.ring();
     }
   }
 

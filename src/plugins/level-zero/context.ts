@@ -4,6 +4,7 @@ import type {
   Command,
   DriverContext,
   DriverDevice,
+  LaunchEvents,
   MemoryKind,
   ModuleSource,
   QueueOptions,
@@ -61,8 +62,12 @@ export class LevelZeroContext implements DriverContext {
     return new LevelZeroQueue(this, device as LevelZeroDevice, options);
   }
 
-  createGraph(device: DriverDevice, commands: readonly Command[]): LevelZeroGraph {
-    return new LevelZeroGraph(this, device as LevelZeroDevice, commands);
+  createGraph(
+    device: DriverDevice,
+    commands: readonly Command[],
+    events: readonly LaunchEvents[],
+  ): LevelZeroGraph | undefined {
+    return LevelZeroGraph.record(this, device as LevelZeroDevice, commands, events);
   }
 
   build(device: DriverDevice, source: ModuleSource): LevelZeroModule {

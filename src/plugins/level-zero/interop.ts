@@ -13,6 +13,7 @@ import type { LevelZeroKernel } from './program/kernel.js';
 import type { LevelZeroModule } from './program/module.js';
 import { BatchingEngine, type EnginePlace, ImmediateEngine, placeOf } from './queue/engine.js';
 import { LevelZeroEvent } from './queue/event.js';
+import type { LevelZeroGraph } from './queue/graph.js';
 import { Progress } from './queue/progress.js';
 import { LevelZeroQueue } from './queue/queue.js';
 
@@ -45,6 +46,7 @@ export const levelZeroInterop: InteropPlugin = {
   deviceHandle: (device) => BigInt((device as LevelZeroDevice).handle),
   contextHandle: ({ context }) => BigInt((context as LevelZeroContext).handle),
   eventHandle: (event) => BigInt((event as LevelZeroEvent).handle),
+  graphHandle: (graph) => (graph as LevelZeroGraph).closedList()[0],
   moduleHandles: (module) => (module as LevelZeroModule).parts.map(({ resource }) => BigInt(resource.handle)),
 
   lendQueue(queue) {

@@ -77,5 +77,5 @@ export function importNativeSemaphore(device: DriverDevice, fd: number, isTimeli
     });
   };
   const { release } = own('semaphore', () => dialect.release(handle));
-  return { wait: append('wait'), signal: append('signal'), destroy: release };
+  return { handle: BigInt(handle), wait: append('wait'), signal: append('signal'), destroy: release };
 }

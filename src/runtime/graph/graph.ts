@@ -1,5 +1,5 @@
 import type { ElementType } from '../../core/types.js';
-import { checkOptions, disposed, invalid, show } from '../checks.js';
+import { checkOptional, checkOptions, disposed, invalid, show } from '../checks.js';
 import type { Context, Home } from '../context.js';
 import type { Device } from '../device.js';
 import type { AnyKernel, ImageArgument, LaunchArguments } from '../launch/arguments.js';
@@ -13,21 +13,31 @@ import { endsOfPictureCopy, isPictureCopy } from '../picture/operands.js';
 import type { PictureRegion } from '../picture/picture.js';
 import { blockOf, copyCommands } from '../picture/surface.js';
 import { resolveKernel } from '../program/resolve.js';
+import { markerOf, QueueEvent } from '../queue/event.js';
 import { checkCopy, localSlice, patternOf } from '../queue/operands.js';
 import type { FillPattern } from '../queue/queue.js';
-import { GraphState } from './graph-state.js';
+import { GraphState, type Signal } from './graph-state.js';
+import { type LaunchStep, type Links, NO_LINKS } from './steps.js';
+
+/** How a launch of a graph is ordered against other queues. */
+export interface NodeOptions {
+  /** The launch, and all that follows it, waits for these. They may be of any queue, on any device. */
+  after?: QueueEvent | readonly QueueEvent[];
+  /** With `true`, each replay signals a new `node.event` once the launch is over. */
+  record?: boolean;
+}
 
 /** Takes the commands of a graph. It can be used only during the call to `createGraph`. */
 export interface GraphRecorder {
   /** As `queue.launch`, but plain typed arrays are refused. */
-  launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>): GraphNode<K>;
+  launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>, options?: NodeOptions): GraphNode<K>;
   /** As `queue.copy`, between arrays and pictures of the graph's context. */
   copy(to: DeviceArray | PictureRegion, from: DeviceArray | PictureRegion): void;
   fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void;
 }
 
 /** What to change in a launch. The rest stays as it was. */
-export interface NodeUpdate<K extends AnyKernel> {
+export interface NodeUpdate<K extends AnyKernel> extends NodeOptions {
   kernel?: K;
   range?: Range;
   args?: LaunchArguments<K>;
@@ -65,6 +75,7 @@ export class Graph {
 
   /** Replays in flight still finish. */
   dispose(): void {
+    this.#state.noteNativeRuns();
     this.#handle.close();
   }
 
@@ -82,6 +93,12 @@ function bindNode(operation: string, launcher: Launcher, range: unknown, args: u
   return launcher;
 }
 
+function readLinks(operation: string, { after, record }: NodeOptions, old: Links): Links {
+  checkOptional(`${operation}: record`, record, 'boolean');
+  const markers = after === undefined ? old.after : [after].flat().map((event) => markerOf(operation, event));
+  return { after: markers, record: record ?? old.record };
+}
+
 /** The arguments as they are now, since the caller may reuse the list and the values in it. */
 function keep(args: readonly unknown[]): unknown[] {
   const isPlainData = (value: unknown) => isTypedArray(value) || value?.constructor === Object;
@@ -92,33 +109,52 @@ function keep(args: readonly unknown[]): unknown[] {
 export class GraphNode<K extends AnyKernel = AnyKernel> {
   readonly #graph: Graph;
   readonly #index: number;
-  #launcher: Launcher;
+  #step: LaunchStep;
   #range: unknown;
   #args: unknown[];
+  #latest: { signal: Signal; event: QueueEvent } | undefined;
 
-  constructor(graph: Graph, index: number, launcher: Launcher, range: unknown, args: readonly unknown[]) {
+  constructor(graph: Graph, index: number, step: LaunchStep, range: unknown, args: readonly unknown[]) {
     this.#graph = graph;
     this.#index = index;
-    this.#launcher = launcher;
+    this.#step = step;
     this.#range = structuredClone(range);
     this.#args = keep(args);
+  }
+
+  /** The event that the launch signals in the latest replay. It is done once all that came before on that queue is too. */
+  get event(): QueueEvent {
+    const signal = stateOfGraph('event', this.#graph).signals.get(this.#index);
+    if (!signal) {
+      const remedy = this.#step.record ? 'replay the graph first' : 'give it { record: true }, then replay the graph';
+      throw invalid(`event: the launch of ${this.#step.launcher.kernel.name} has no event yet; ${remedy}`);
+    }
+    if (this.#latest?.signal !== signal) {
+      this.#latest = { signal, event: new QueueEvent(signal.marker.retain(), this.#graph.context, signal.holdsTime) };
+    }
+    return this.#latest.event;
   }
 
   /** Changes the launch for later replays. Those already enqueued are not affected, and an error changes nothing. */
   update<Other extends AnyKernel = K>(changes: NodeUpdate<Other>): void {
     const state = stateOfGraph('update', this.#graph);
-    checkOptions('update', changes, ['kernel', 'range', 'args']);
-    const { kernel, range = this.#range, args } = changes;
-    const launcher = new Launcher(
-      kernel === undefined ? this.#launcher.kernel : resolveKernel('update', state.memory, kernel),
-    );
-    if (args === undefined && launcher.kernel === this.#launcher.kernel)
-      launcher.bindLike('update', this.#launcher, range);
-    else bindNode('update', launcher, range, args === undefined ? this.#args : args);
-    state.replace(this.#index, { launcher });
-    this.#launcher = launcher;
-    if (changes.range !== undefined) this.#range = structuredClone(range);
+    checkOptions('update', changes, ['kernel', 'range', 'args', 'after', 'record']);
+    const { range, args } = changes;
+    const step = { ...readLinks('update', changes, this.#step), launcher: this.#launcherFor(state.memory, changes) };
+    state.replace(this.#index, step);
+    this.#step = step;
+    if (range !== undefined) this.#range = structuredClone(range);
     if (args !== undefined) this.#args = keep(args as readonly ImageArgument[]);
+  }
+
+  #launcherFor(memory: DeviceMemory, changes: { kernel?: unknown; range?: unknown; args?: unknown }): Launcher {
+    const old = this.#step.launcher;
+    const { kernel, range = this.#range, args } = changes;
+    if (kernel === undefined && changes.range === undefined && args === undefined) return old;
+    const launcher = new Launcher(kernel === undefined ? old.kernel : resolveKernel('update', memory, kernel));
+    if (args === undefined && launcher.kernel === old.kernel) launcher.bindLike('update', old, range);
+    else bindNode('update', launcher, range, args === undefined ? this.#args : args);
+    return launcher;
   }
 }
 
@@ -132,10 +168,12 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     return stateOfGraph(operation, graph);
   };
   const recorder: GraphRecorder = {
-    launch(kernel, range, args) {
+    launch(kernel, range, args, options = {}) {
       const state = open('launch');
+      checkOptions('launch', options, ['after', 'record']);
       const launcher = bindNode('launch', new Launcher(resolveKernel('launch', memory, kernel)), range, args);
-      return new GraphNode(graph, state.add({ launcher }), launcher, range, args as readonly unknown[]);
+      const step = { ...readLinks('launch', options, NO_LINKS), launcher };
+      return new GraphNode(graph, state.add(step), step, range, args as readonly unknown[]);
     },
     copy(toArray, fromArray) {
       const state = open('copy');

@@ -4,8 +4,9 @@
  * A recorded launch cannot be given a fresh fault record or print buffer for each replay. So the plan has its own, and
  * each replay is followed by a copy of them to memory of that replay's own, and by a fill that clears them.
  */
+import { OffloadError } from '../../core/error.js';
 import { FaultRecord, PrintBuffer } from '../../core/signature.js';
-import type { Command, DriverGraph, LaunchCommand } from '../../plugins/contract.js';
+import type { Command, DriverGraph, LaunchCommand, LaunchEvents } from '../../plugins/contract.js';
 import { boundsFault } from '../launch/bounds-fault.js';
 import type { Launcher } from '../launch/launcher.js';
 import { PRINT_BUFFER_BYTES, printBufferHeader } from '../launch/printing.js';
@@ -13,16 +14,13 @@ import type { Resource } from '../lifetime.js';
 import { type Block, regionOf } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { copyLaunch } from '../queue/commands.js';
+import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { RECORD_STRIDE } from '../queue/reports.js';
+import { blocksOf, type LaunchStep, type Step } from './steps.js';
 
 const ZERO = new Uint8Array(1);
-
-export type Step = { launcher: Launcher } | { command: Command; blocks: Block[] };
-
-export function blocksOf(step: Step): Block[] {
-  return 'launcher' in step ? step.launcher.blocks.filter((block) => block !== undefined) : step.blocks;
-}
+const NO_EVENTS: readonly LaunchEvents[] = [];
 
 function launcherOf(step: Step): Launcher | undefined {
   return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
@@ -36,7 +34,7 @@ export class Plan {
   readonly #memory: DeviceMemory;
   /** By step. Replaced whole on an update, since pending replays keep the list that they were made with. */
   #launchers: (Launcher | undefined)[];
-  readonly #steps: readonly Step[];
+  readonly #steps: Step[];
   /** By step; an empty launch has no command. */
   readonly #commandIndices: number[] = [];
   readonly #commands: Command[] = [];
@@ -52,10 +50,9 @@ export class Plan {
   /** The modules that the native graph has known, which must outlive it. */
   #nativeModules = new Set<Resource>();
 
-  /** `steps` is the graph's own list, which changes only together with `replace`. */
   constructor(memory: DeviceMemory, steps: readonly Step[]) {
     this.#memory = memory;
-    this.#steps = steps;
+    this.#steps = [...steps];
     this.#launchers = steps.map(launcherOf);
     this.#recordBytes = this.#launchers.some(canFault) ? steps.length * RECORD_STRIDE : 0;
     for (const [index, launcher] of this.#launchers.entries()) {
@@ -70,10 +67,14 @@ export class Plan {
   }
 
   /** Says whether the plan could absorb the change. */
-  replace(index: number, step: Step): boolean {
+  replace(index: number, step: LaunchStep): boolean {
     const [old, launcher] = [this.#launchers[index], launcherOf(step)];
+    this.#steps[index] = step;
+    if (launcher === old && launcher) return true;
     if (!old || !launcher || old.kernel.prints !== launcher.kernel.prints) return false;
     if (canFault(launcher) && this.#recordBytes === 0) return false;
+    // An array may have the address of one that was freed after the last change. The driver must see the two differ.
+    if (this.#stale.has(this.#commandIndices[index])) this.#updateNative();
     this.#launchers = this.#launchers.with(index, launcher);
     this.#commands[this.#commandIndices[index]] = this.#commandFor(index, launcher);
     this.#stale.add(this.#commandIndices[index]);
@@ -84,11 +85,7 @@ export class Plan {
   replayOn(queue: QueueState): void {
     if (this.#commands.length === 0) return;
     const { timeline } = queue;
-    timeline.makeRoom();
-    if (this.#printOffsets.size > 0) queue.reports.makeRoomToPrint();
-    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
-    for (const block of this.#blocks) block.useOn(timeline);
-    timeline.followUploads();
+    this.#prepare(queue);
     try {
       if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
       if (timeline.native.batch) timeline.native.batch(() => this.#submit(queue));
@@ -97,6 +94,48 @@ export class Plan {
       // Some commands may be under way even if a later one failed.
       timeline.commit();
     }
+  }
+
+  /**
+   * Replays the native graph with events on the launches at their steps, and says whether the driver could. If not,
+   * nothing has run. A plan is replayed either always in this way, or never.
+   */
+  replayWithEvents(
+    queue: QueueState,
+    bySteps: readonly LaunchEvents[],
+    onSignal: (index: number, marker: Marker) => void,
+  ): boolean {
+    const events = bySteps.map((each) => ({ ...each, index: this.#commandIndices[each.index] }));
+    const signalling = bySteps.filter(({ signals }) => signals);
+    // An event tells of the faults and the output before it, and those are collected only after the last command.
+    if (events.some(({ index }) => index < 0) || (this.#reports && signalling.length > 0)) return false;
+    const { timeline } = queue;
+    this.#prepare(queue);
+    try {
+      if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
+      const native = timeline.isDirect ? this.#currentNative(events) : undefined;
+      const signalled = native && timeline.native.replayWithEvents!(native, events);
+      if (!signalled) return false;
+      for (const [at, event] of signalled.entries()) onSignal(signalling[at].index, timeline.recordWithin(event));
+      // The markers have taken tickets, and the replay ends only with the next.
+      for (const block of this.#blocks!) block.useOn(timeline);
+      if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
+      return true;
+    } finally {
+      timeline.commit();
+    }
+  }
+
+  /** The native graph, ready for native code to run. */
+  lend(): DriverGraph | undefined {
+    for (const block of this.#steps.flatMap(blocksOf)) {
+      block.exposed = true;
+      block.finishAccesses();
+    }
+    for (const { transfers } of this.#memory.context.memories.values()) {
+      transfers.lastUpload?.timeline.waitSync(transfers.lastUpload.ticket);
+    }
+    return this.#commands.length > 0 ? this.#currentNative() : undefined;
   }
 
   destroy(): void {
@@ -129,24 +168,43 @@ export class Plan {
     return { kind: 'launch', kernel: kernel.native, launch: copyLaunch(launcher.launch) };
   }
 
+  #prepare({ timeline, reports }: QueueState): void {
+    timeline.makeRoom();
+    if (this.#printOffsets.size > 0) reports.makeRoomToPrint();
+    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
+    for (const block of this.#blocks) block.useOn(timeline);
+    timeline.followUploads();
+  }
+
   /** Replays share the plan's reports, so they must not overlap. */
   #awaitOtherReplays({ timeline, inOrder }: QueueState, reports: Block): void {
     for (const use of reports.uses()) if (use.timeline !== timeline || !inOrder) timeline.waitFor(use);
     reports.useOn(timeline);
   }
 
-  #currentNative(): DriverGraph | undefined {
-    for (const index of this.#stale) {
-      if (this.#native && !this.#native.update(index, this.#commands[index] as LaunchCommand)) this.#dropNative();
-    }
-    const hasChanged = this.#stale.size > 0 || !this.#native;
-    this.#stale.clear();
+  #currentNative(events = NO_EVENTS): DriverGraph | undefined {
+    if (this.#stale.size > 0) this.#updateNative();
     if (!this.#native && this.#wantsNative) {
-      this.#native = this.#memory.context.native.createGraph?.(this.#memory.device.native, [...this.#commands]);
+      const { context, device } = this.#memory;
+      this.#native = context.native.createGraph?.(device.native, [...this.#commands], events);
       this.#wantsNative = this.#native !== undefined;
+      if (this.#native) this.#holdModules();
     }
-    if (this.#native && hasChanged) this.#holdModules();
     return this.#native;
+  }
+
+  /** A launch that the driver refuses is left for the next replay to report, as it makes a new graph. */
+  #updateNative(): void {
+    const isUpdated = (index: number) => this.#native?.update(index, this.#commands[index] as LaunchCommand);
+    let isCurrent = false;
+    try {
+      isCurrent = [...this.#stale].every(isUpdated);
+    } catch (error) {
+      if (!(error instanceof OffloadError)) throw error;
+    }
+    this.#stale.clear();
+    if (isCurrent) this.#holdModules();
+    else this.#dropNative();
   }
 
   #holdModules(): void {
@@ -225,6 +283,7 @@ export class Plan {
   }
 }
 
-function order({ inOrder, timeline }: QueueState): void {
+/** Puts a graph's next command after the last, as an in-order queue does unasked. */
+export function order({ inOrder, timeline }: QueueState): void {
   if (!inOrder) timeline.enqueue((native) => native.barrier());
 }

@@ -5,6 +5,7 @@ import { Context } from '../context.js';
 import { Device } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
 import { rootsOf } from '../discovery.js';
+import { Graph, stateOfGraph } from '../graph/graph.js';
 import { DeviceArray } from '../memory/array.js';
 import type { Block } from '../memory/block.js';
 import { boxOf, Picture } from '../picture/picture.js';
@@ -15,6 +16,7 @@ import { openSlice } from '../queue/operands.js';
 import { Queue, stateOfQueue } from '../queue/queue.js';
 import { launchRunsUsing } from '../queue/waiting-runs.js';
 import { checkBackend, siteOf } from './adopt.js';
+import { ExternalSemaphore, handleOfSemaphore } from './semaphore.js';
 
 const OPERATION = 'getNative';
 
@@ -77,6 +79,8 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
   if (object instanceof QueueEvent) return lendEvent(plugin, object);
   if (object instanceof DeviceArray) return lendArray(object);
   if (object instanceof Picture) return lendPicture(object);
+  if (object instanceof Graph) return plugin.graphHandle(stateOfGraph(OPERATION, object).lend(OPERATION));
+  if (object instanceof ExternalSemaphore) return handleOfSemaphore(OPERATION, object);
   if (object instanceof Program) return plugin.moduleHandles(insidesOfProgram(OPERATION, object).module.native);
   if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native);
   return plugin.deviceHandle(stateOfDevice(object).native);
@@ -85,9 +89,10 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
 function deviceOf(object: unknown): Device {
   if (object instanceof Device) return object;
   if (object instanceof Queue || object instanceof DeviceArray || object instanceof Program) return object.device;
-  if (object instanceof Picture) return object.device;
+  if (object instanceof Picture || object instanceof Graph || object instanceof ExternalSemaphore) return object.device;
   if (object instanceof ProgramKernel) return object.program.device;
   if (object instanceof QueueEvent) return object.context.devices[0];
-  const kinds = "a platform, device, context, queue, event, array, picture, program or program's kernel";
+  const kinds =
+    "a platform, device, context, queue, event, array, picture, graph, semaphore, program or program's kernel";
   throw invalid(`${OPERATION}: ${show(object)} is not ${kinds}`);
 }

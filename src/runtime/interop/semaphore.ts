@@ -37,12 +37,21 @@ class Imported extends Resource {
   }
 }
 
+export let handleOfSemaphore: (operation: string, semaphore: ExternalSemaphore) => bigint;
+
 /** An imported semaphore, for the queues of one device and context. */
 export class ExternalSemaphore {
   readonly kind: SemaphoreKind;
   readonly #imported: Imported;
   readonly #handle: Handle;
   readonly #home: Home;
+
+  static {
+    handleOfSemaphore = (operation, semaphore) => {
+      if (semaphore.#handle.closed) throw disposed(operation, 'the semaphore');
+      return semaphore.#imported.native.handle;
+    };
+  }
 
   constructor(imported: Imported, kind: SemaphoreKind, home: Home) {
     this.kind = kind;
@@ -71,6 +80,7 @@ export class ExternalSemaphore {
 
   /** Releases the semaphore once the waits and signals in flight are over. */
   dispose(): void {
+    if (!this.#handle.closed) this.#imported.context.noteNativeWork();
     this.#handle.close();
   }
 

@@ -6,7 +6,7 @@
  * To enqueue: `makeRoom`, then the driver's calls, then `commit`. Until the commit, a poll does not count the command.
  */
 import { OffloadError } from '../../core/error.js';
-import type { Command, DriverQueue } from '../../plugins/contract.js';
+import type { Command, DriverEvent, DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { ContextState, ErrorHandler } from '../context-state.js';
 import { destroyQuietly, Resource } from '../lifetime.js';
@@ -209,6 +209,14 @@ export class Timeline extends Resource {
   /** A marker that is a command of its own. */
   record(): Marker {
     const marker = this.#record(this.submitted + 1);
+    this.commit();
+    return marker;
+  }
+
+  /** As `record`, for an event that the driver is to signal within the command that it has just been given. */
+  recordWithin(event: DriverEvent): Marker {
+    const marker = new Marker(this, this.submitted + 1, event);
+    this.#markers.push(marker);
     this.commit();
     return marker;
   }

@@ -13,6 +13,7 @@ import type {
   DriverKernel,
   DriverQueue,
   Launch,
+  LaunchEvents,
   MemoryAdvice,
   QueueOptions,
   TexelCopy,
@@ -136,6 +137,19 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress);
     if (recorded.isIndirect) this.#latestIndirect = this.#progress.submitted;
     this.#end();
+  }
+
+  replayWithEvents(graph: DriverGraph, events: readonly LaunchEvents[]): LevelZeroEvent[] | undefined {
+    const signalled = (graph as LevelZeroGraph).setEvents(events);
+    if (!signalled) return undefined;
+    try {
+      if (signalled.length > 0) this.barrier();
+      this.replay(graph);
+    } catch (error) {
+      for (const event of signalled) event.destroy();
+      throw error;
+    }
+    return signalled;
   }
 
   prefetch(address: bigint, bytes: number): void {
