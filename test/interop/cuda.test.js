@@ -119,6 +119,12 @@ async function lendsEverything({ assert, library, mock, selectDevice, kernel, in
   onDefault.dispose();
   assert.deepEqual(await values(), [isMock ? 9 : 10]);
 
+  const graph = device.createGraph((recorder) => recorder.launch(increment, x.length, [x]));
+  const executable = cuda.getNative(graph);
+  within(handle, () => call('cuGraphLaunch', executable, stream));
+  graph.dispose();
+  assert.deepEqual(await values(), [isMock ? 9 : 11]);
+
   const refuses = (action, message) => assert.throws(action, { code: 'INVALID_ARGUMENT', message });
   const whole = { context, address: cuda.getNative(x), type: i32, length: x.length };
   refuses(() => cuda.makeQueue({ context, device, handle: 0n, ownership: 'transfer' }), /the driver's own/);

@@ -128,6 +128,170 @@ async function gatesOnEvents({ assert, driver }, library, image) {
   assert.equal(driver.liveObjects().context, undefined);
 }
 
+async function linksGraphsToNativeEvents({ assert, driver }, library, image) {
+  const o = await import('./test/interop/child.js');
+  const native = o.loadNative(library);
+  const device = o.selectDevice('level_zero');
+  const context = o.createContext(device);
+  const add = (await context.loadProgram(image)).kernel('add');
+  const [queue, x] = [context.createQueue(), context.alloc(o.i32, 1, { kind: 'host' })];
+  const pool = native.createEventPool(o.getNative(context));
+  const nodes = [];
+  const graph = context.createGraph((recorder) => {
+    nodes.push(recorder.launch(add, 1, [x, 1], { record: true }), recorder.launch(add, 1, [x, 10]));
+  });
+  for (const [index, ownership] of ['keep', 'transfer'].entries()) {
+    const handle = native.createEvent(pool, index);
+    const after = o.makeEvent({ context, handle, ownership });
+    nodes[1].update({ after });
+    await x.write([0]);
+    queue.replay(graph);
+    if (driver) {
+      await nodes[0].event.finish();
+      await o.sleep(20);
+      assert.equal(x.view[0], 1, 'the first launch does not wait, and the second does');
+    }
+    native.signalEvent(handle);
+    after.dispose();
+    if (ownership === 'keep') native.destroyEvent(handle);
+    queue.replay(graph);
+    await queue.finish();
+    if (driver) assert.equal(x.view[0], 22);
+  }
+
+  if (driver) {
+    const handle = native.createEvent(pool, 2);
+    const never = o.makeEvent({ context, handle, ownership: 'keep' });
+    nodes[1].update({ after: never });
+    never.dispose();
+    native.destroyEvent(handle);
+    assert.throws(() => queue.replay(graph), { code: 'DISPOSED' });
+    assert.deepEqual(await o.valuesOf(x), [22]);
+  }
+  assert.throws(() => o.getNative(graph), { code: 'UNSUPPORTED', message: /have events/ });
+  native.destroyEventPool(pool);
+}
+
+async function lendsGraphs({ assert, driver }, library, image) {
+  const o = await import('./test/interop/child.js');
+  const native = o.loadNative(library);
+  const device = o.selectDevice('level_zero');
+  const add = (await device.loadProgram(image)).kernel('add');
+  const x = device.alloc(o.i32, [100]);
+  let node;
+  const graph = device.createGraph((recorder) => {
+    node = recorder.launch(add, 1, [x, 1]);
+  });
+  const { handle } = o.getNative(device.queue);
+  const first = o.getNative(graph);
+  driver?.hold();
+  native.runClosed(handle, first);
+  node.update({ args: [x, 10] });
+  native.runClosed(handle, o.getNative(graph));
+  graph.dispose();
+  driver?.release();
+  const values = await o.valuesOf(x);
+  if (driver) assert.deepEqual(values, [111]);
+  assert.throws(() => o.getNative(graph), { code: 'DISPOSED' });
+  assert.throws(() => o.getNative(device.createGraph(() => {})), { code: 'UNSUPPORTED', message: /no work/ });
+}
+
+async function lendsSemaphores({ assert, driver }, library) {
+  const o = await import('./test/interop/child.js');
+  const { readSync } = await import('node:fs');
+  const native = o.loadNative(library);
+  const device = o.selectDevice('level_zero');
+  const fd = native.createCounter();
+  if (!driver) {
+    assert.throws(() => o.importSemaphore({ device, fd }), { code: 'UNSUPPORTED' });
+    return;
+  }
+  const semaphore = o.importSemaphore({ device, fd });
+  driver.hold();
+  native.signalSemaphore(o.getNative(device.queue).handle, o.getNative(semaphore));
+  semaphore.dispose();
+  driver.release();
+  await device.queue.finish();
+  const count = new BigUint64Array(1);
+  readSync(fd, count);
+  assert.equal(count[0], 1n);
+  assert.throws(() => o.getNative(semaphore), { code: 'DISPOSED' });
+}
+
+/** Whatever the order, and whether by `dispose` or by the collector, each handle is destroyed once and in time. */
+async function letsGoInAnyOrder({ assert, driver }, library, image) {
+  const o = await import('./test/interop/child.js');
+  const { Handle } = await import('./dist/runtime/lifetime.js');
+  const native = o.loadNative(library);
+  const [device, host] = ['level_zero', 'host'].map((selector) => o.selectDevice(selector));
+  const card = o.getNative(device);
+  const result = host.alloc(o.u8, 256);
+  const ownership = 'transfer';
+
+  function startWork() {
+    const handle = native.createContext();
+    const module = native.createModule(handle, card, image, image.length);
+    const context = o.makeContext({ handle, devices: [device], ownership });
+    const site = { context, device, ownership };
+    const queue = o.makeQueue({ ...site, handle: native.createImmediateList(handle, card), kind: 'immediateList' });
+    const program = o.makeProgram({ ...site, handle: module });
+    const times = o.makeKernel({ program, handle: native.createKernel(module, 'times'), ownership });
+    const address = native.allocate(handle, card, 'device', 256);
+    const x = o.makeBuffer({ context, address, type: o.u8, length: 256, ownership });
+    const shape = { format: { order: 'r', type: 'f32' }, size: [8, 8] };
+    const picture = o.makeImage({ ...site, ...shape, handle: native.createImage(handle, card, 8, 8) });
+    const graph = context.createGraph((recorder) => {
+      recorder.fill(x, 6);
+      recorder.launch(times, 64, [x, 7], { record: true });
+      recorder.copy(picture, x);
+    });
+    queue.replay(graph);
+    host.queue.copy(result, picture);
+    return [context, queue, program, times, x, picture, graph];
+  }
+
+  for (let first = 0; first < 7; first++) {
+    await result.write(new Uint8Array(256));
+    driver.hold();
+    const objects = startWork();
+    for (let step = 0; step < 7; step++) {
+      const index = (first + step * (1 + (first % 6))) % 7;
+      if ((first + step) % 3 > 0) objects[index].dispose();
+      objects[index] = undefined;
+      await o.sleep(0);
+      Handle.closeDropped();
+    }
+    driver.release();
+    assert.deepEqual(await o.valuesOf(result), [42]);
+    await o.until(() => !driver.liveObjects().context);
+  }
+}
+
+/** Each device adds one, after an event of the one before, and a third device's queue makes the copy. */
+async function passesAmongBackEnds({ assert }, _, image) {
+  const o = await import('./test/interop/child.js');
+  const devices = o.devices('level_zero:*;host:*');
+  assert.deepEqual(
+    devices.map(({ id }) => id),
+    ['level_zero:0', 'level_zero:1', 'level_zero:2', 'host:0'],
+  );
+  const length = 2 ** 14;
+  const stops = [];
+  for (const device of devices) {
+    const add = (await device.loadProgram(image)).kernel('add');
+    stops.push({ add, queue: device.queue, array: device.alloc(o.i32, length) });
+  }
+  const route = [0, 1, 2, 3, 0, 2, 1, 3, 2, 0, 3, 1, 0].map((index) => stops[index]);
+  for (const [hop, from] of route.slice(0, -1).entries()) {
+    const [to, copier] = [route[hop + 1], stops[hop % stops.length].queue];
+    from.queue.launch(from.add, length, [from.array, 1]);
+    copier.wait(from.queue.record());
+    copier.copy(to.array, from.array);
+    to.queue.wait(copier.record());
+  }
+  assert.deepEqual(await o.valuesOf(stops[0].array), [12]);
+}
+
 async function lendsEverything({ assert, driver }, library, image, kind) {
   const o = await import('./test/interop/child.js');
   o.configure({ immediateLists: kind === 'immediateList' });
@@ -350,13 +514,52 @@ describe('interop with Level Zero', { concurrency: 2 }, () => {
   testOn(intel, `${handOver}, on Intel's driver`, withNative(), handsEverythingOver);
   testOn(bed, "native events gate an array's first use, and other back ends' queues", withNative(), gatesOnEvents);
 
+  testOn(
+    bed,
+    'transferred handles are destroyed once, in any order of disposal and collection',
+    withNative(),
+    letsGoInAnyOrder,
+  );
+
+  const standard = testDriverBed({}, { loader: 'current' });
+  for (const each of [standard, intel]) {
+    testOn(
+      each,
+      `native events hold up one launch of a graph, on ${each.name}`,
+      withNative(),
+      linksGraphsToNativeEvents,
+    );
+    testOn(each, `native code runs our graph, on ${each.name}`, withNative(), lendsGraphs);
+    testOn(
+      each,
+      `native code signals our semaphore where there are any, on ${each.name}`,
+      withNative(),
+      lendsSemaphores,
+    );
+  }
+
+  const twoDrivers = testDriverBed([{ cards: [{}, {}] }, {}]);
+  testOn(
+    twoDrivers,
+    'copies and events pass between every pair of cards, drivers and back ends',
+    withNative(),
+    passesAmongBackEnds,
+  );
+
   const mayLeak = { ...withNative(), allow: ['leaks'] };
   testOn(bed, 'a kept context is vacated but for memory that a view can still reach', mayLeak, leavesMappedMemory);
 
   const lend = 'native work keeps its order with ours';
   testOn(noImmediateAppend, `${lend} on an immediate list`, withNative('immediateList'), lendsEverything);
   testOn(bed, `${lend} on a command queue`, withNative('commandQueue'), lendsEverything);
-  testOn(intel, "Intel's driver takes our objects from native code", withNative('immediateList'), lendsEverything);
+  for (const kind of ['immediateList', 'commandQueue']) {
+    testOn(
+      intel,
+      `Intel's driver takes our objects from native code, on our ${kind}`,
+      withNative(kind),
+      lendsEverything,
+    );
+  }
 
   const twoCards = testDriverBed({ cards: [{ tiles: 2 }, { tiles: 2 }], peerAccess: true });
   testOn(twoCards, 'a refused handle stays with its owner, and peers copy directly', withNative(), refusesMistakes);

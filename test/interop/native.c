@@ -151,6 +151,17 @@ void execute(ze_command_queue_handle_t queue, ze_command_list_handle_t list) {
   CHECK(zeCommandQueueExecuteCommandLists(queue, 1, &list, NULL));
 }
 
+void runClosed(ze_command_list_handle_t immediate, ze_command_list_handle_t list) {
+  CHECK(zeCommandListImmediateAppendCommandListsExp(immediate, 1, &list, NULL, 0, NULL));
+}
+
+// Signals a binary semaphore of the standard extension.
+void signalSemaphore(ze_command_list_handle_t list, ze_external_semaphore_ext_handle_t semaphore) {
+  ze_external_semaphore_signal_params_ext_t parameters = {.stype =
+                                                              ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT};
+  CHECK(zeCommandListAppendSignalExternalSemaphoreExt(list, 1, &semaphore, &parameters, NULL, 0, NULL));
+}
+
 void finishList(ze_command_list_handle_t list) { CHECK(zeCommandListHostSynchronize(list, UINT64_MAX)); }
 void signalEvent(ze_event_handle_t event) { CHECK(zeEventHostSignal(event)); }
 

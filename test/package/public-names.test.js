@@ -10,10 +10,14 @@ import {
   localMemory,
   OffloadError,
   output,
+  sampler,
   selectDevice,
   startTrace,
   struct,
 } from 'offlane';
+import { AdoptedKernel } from '../../dist/runtime/interop/adopt-program.js';
+import { Interop } from '../../dist/runtime/interop/openmp.js';
+import { ExternalSemaphore } from '../../dist/runtime/interop/semaphore.js';
 
 const root = new URL('../..', import.meta.url);
 const LIST = new URL('public-names.json', import.meta.url);
@@ -51,6 +55,7 @@ async function samples() {
   ofGraph.Graph = Context.createGraph((GraphRecorder) => {
     Object.assign(ofGraph, { GraphRecorder, GraphNode: GraphRecorder.launch(ProgramKernel, 1, [DeviceArray]) });
   });
+  const Picture = Context.createPicture({ format: { order: 'r', type: 'u8' }, size: 2 });
   const Trace = startTrace();
   await Trace.stop();
   return {
@@ -58,6 +63,9 @@ async function samples() {
     Platform: Device.platform,
     DeviceInfo: Device.info,
     QueueEvent: Queue.record(),
+    Picture,
+    PictureRegion: Picture.region(0, 1),
+    Sampler: sampler(),
     LocalMemory: localMemory(4),
     ScalarType: i32,
     StructType: struct({ x: i32 }),
@@ -71,6 +79,8 @@ for (const [path, target] of Object.entries(exports)) {
   if (target.types) present[`offlane${path.slice(1)}`] = await namesOfEntry(path, target);
 }
 for (const [name, sample] of Object.entries(await samples())) present[name] = membersOf(sample);
+// These have no instance without a driver, so only their prototypes are held.
+for (const { name, prototype } of [AdoptedKernel, ExternalSemaphore, Interop]) present[name] = membersOf(prototype);
 
 const recorded = JSON.parse(readFileSync(LIST, 'utf8'));
 if (process.argv.includes('--write')) {
