@@ -50,7 +50,8 @@ export function interpretLowered({ func, description }, grid, args) {
 /** Runs a function that has been through `tune` as the plugin would launch it, but on the interpreter. */
 export function interpretTuned({ func, description }, tuned, { global, local, offset = [] }, args) {
   const axes = [0, 1, 2];
-  const perThread = (sizes) => axes.map((axis) => Math.ceil((sizes[axis] ?? 1) / (axis ? 1 : tuned.itemsPerThread)));
+  const perThread = (sizes) =>
+    axes.map((axis) => Math.ceil((sizes[axis] ?? 1) / (axis === tuned.mergeAxis ? tuned.itemsPerThread : 1)));
   const block = tuned.observesGroups ? perThread(local) : [3, global[1] > 1 ? 2 : 1, 1];
   const threads = perThread(global).map((size, axis) => Math.ceil(size / block[axis]) * block[axis]);
   const header = new Map([[LaunchHeader.dimensions, global.length]]);

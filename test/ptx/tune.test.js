@@ -17,6 +17,7 @@ function factsOf({ global, local }, args, changes) {
     dimensions: global.length,
     groupSize: local && [...local, 1, 1].slice(0, 3),
     roundWidth: global[0] % 4 === 0,
+    tall: global.length > 1,
     roundMask: maskOf((arg) => typeof arg === 'object' || arg % 4 === 0),
     ...changes,
   });
@@ -60,6 +61,13 @@ describe('kernels from clang', needs('clang-22'), () => {
       assert.match(text, /ld\.global\.nc\.v4\.u32/, name);
       assert.match(text, /st\.global\.v4\.u32/, name);
     }
+  });
+
+  test('rows that are not aligned share a thread with those below them, unless the kernel runs down columns', () => {
+    const mergeOf = ({ itemsPerThread, mergeAxis }) => [itemsPerThread, mergeAxis];
+    assert.deepEqual(mergeOf(tuned('product', 20)), [4, 0]);
+    assert.deepEqual(mergeOf(tuned('product', 19)), [4, 1]);
+    assert.deepEqual(mergeOf(tuned('transposeNaive', 19)), [1, 0]);
   });
 
   test('nothing is assumed of pointers that may be misaligned or overlap', () => {

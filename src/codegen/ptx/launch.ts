@@ -24,6 +24,8 @@ export const MAX_THREADS = 1024;
 export const WIDEST_ACCESS = 16;
 /** The most work-items that are merged into one thread. */
 export const WIDEST_MERGE = 4;
+/** The axis along which they are neighbours: x or y. */
+export type MergeAxis = 0 | 1;
 /** Larger blocks fill a multiprocessor no better, and leave more of it idle at a barrier or at their end. */
 export const USUAL_BLOCK = 256;
 
@@ -37,6 +39,8 @@ export interface LaunchFacts {
   groupSize?: [number, number, number];
   /** The global size in x is a multiple of `WIDEST_MERGE`. */
   roundWidth: boolean;
+  /** The global size in y is large enough that few threads would be short of rows to merge. */
+  tall: boolean;
   /** Pointers that are multiples of `WIDEST_ACCESS`, and integers that are multiples of `WIDEST_MERGE`. */
   roundMask: number;
   /** Integers from 0 to 2^31 - 1. */
@@ -57,8 +61,9 @@ export interface PtxKernel {
   entry: string;
   /** If it cannot observe its groups, it checks the grid's bounds itself and runs in blocks of any shape. */
   observesGroups: boolean;
-  /** Each thread runs this many neighbours in x. */
+  /** Each thread runs this many neighbours along `mergeAxis`. */
   itemsPerThread: number;
+  mergeAxis: MergeAxis;
   /** The threads that a block in two or three dimensions should have along x. */
   rowLength: number;
   /** It waits for the kernel before it by itself, so the driver need not. */

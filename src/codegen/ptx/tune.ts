@@ -9,7 +9,7 @@ import { isPointer } from '../../ir/types.js';
 import { Aliasing, isAccess } from './analysis/aliasing.js';
 import type { KnownFactor } from './analysis/residues.js';
 import { rowLengthFor, runsDownColumns } from './analysis/rows.js';
-import { type LaunchFacts, MASKED_PARAMETERS, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
+import { type LaunchFacts, MASKED_PARAMETERS, type MergeAxis, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
 import { lowerGeometry, observesGroups } from './passes/geometry.js';
@@ -22,6 +22,7 @@ import { unrollLoops } from './passes/unroll.js';
 export interface TunedKernel {
   observesGroups: boolean;
   itemsPerThread: number;
+  mergeAxis: MergeAxis;
   rowLength: number;
   relevantMask: number;
   aliasing: Aliasing;
@@ -95,7 +96,8 @@ export function tune(
   optimiseFunc(func);
 
   const downColumns = !grouped && facts !== undefined && runsDownColumns(func, knownFactor);
-  const plan = facts && planMerge(func, mergeLimitOf(facts), knownFactor);
+  const axes: MergeAxis[] = facts?.tall && !grouped && !downColumns ? [0, 1] : [0];
+  const plan = facts && planMerge(func, mergeLimitOf(facts), axes, knownFactor);
   if (plan) {
     mergeWorkItems(func, plan);
     cleanUp(func);
@@ -113,6 +115,7 @@ export function tune(
   return {
     observesGroups: grouped,
     itemsPerThread,
+    mergeAxis: plan?.axis ?? 0,
     rowLength: rowLengthFor(downColumns, itemsPerThread),
     relevantMask,
     aliasing,

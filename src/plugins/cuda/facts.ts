@@ -17,6 +17,8 @@ const FEWEST_ITEMS = 2 ** 16;
 const FEWEST_BYTES = 2 ** 22;
 /** Merging must leave each multiprocessor this many threads, to hide latency with. */
 const FEWEST_MERGED_THREADS = 480;
+/** Threads at the top and bottom may run their rows one by one, and with fewer rows those would be too many. */
+const FEWEST_MERGED_ROWS = 16 * WIDEST_MERGE;
 /** The values of `LaunchFacts.crowding`. */
 const CROWDINGS = [512, 1024, 2048, 4096];
 
@@ -41,7 +43,7 @@ interface Watched {
 export function sameFacts(a: LaunchFacts, b: LaunchFacts): boolean {
   if (a.roundMask !== b.roundMask || a.naturalMask !== b.naturalMask || a.disjoint !== b.disjoint) return false;
   if (a.dimensions !== b.dimensions || a.roundWidth !== b.roundWidth || a.mergeLimit !== b.mergeLimit) return false;
-  if (a.crowding !== b.crowding) return false;
+  if (a.crowding !== b.crowding || a.tall !== b.tall) return false;
   for (let axis = 0; axis < 3; axis++) if (a.groupSize?.[axis] !== b.groupSize?.[axis]) return false;
   return true;
 }
@@ -71,7 +73,15 @@ export class FactFinder {
       this.watched.push(watched);
       (kind === 'pointer' ? this.pointers : this.integers).push(watched);
     }
-    this.facts = { dimensions: 1, roundWidth: false, roundMask: 0, naturalMask: 0, disjoint: false, mergeLimit: 1 };
+    this.facts = {
+      dimensions: 1,
+      roundWidth: false,
+      tall: false,
+      roundMask: 0,
+      naturalMask: 0,
+      disjoint: false,
+      mergeLimit: 1,
+    };
     if (kernel.observesGroups) this.facts.groupSize = [1, 1, 1];
   }
 
@@ -101,6 +111,7 @@ export class FactFinder {
     facts.dimensions = sizes[2] > 1 ? 3 : sizes[1] > 1 ? 2 : 1;
     if (facts.groupSize) for (let axis = 0; axis < 3; axis++) facts.groupSize[axis] = groupSize[axis];
     facts.roundWidth = sizes[0] % WIDEST_MERGE === 0;
+    facts.tall = sizes[1] >= (this.policy === 'always' ? 2 : FEWEST_MERGED_ROWS);
     facts.mergeLimit = this.mergeLimit(launch, sizes[0], items);
     facts.crowding = crowdingOf(items / this.multiprocessors);
     facts.disjoint = this.isDisjoint(launch, call);

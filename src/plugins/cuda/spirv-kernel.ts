@@ -161,7 +161,7 @@ export class SpirvKernel implements CudaKernel {
     call.function = variant.function;
     call.mayStartEarly = variant.mayStartEarly;
     for (let axis = 0; axis < 3; axis++) {
-      threads[axis] = Math.ceil(this.sizes[axis] / (axis === 0 ? variant.itemsPerThread : 1));
+      threads[axis] = Math.ceil(this.sizes[axis] / (axis === variant.mergeAxis ? variant.itemsPerThread : 1));
       block[axis] = groupSize[axis];
     }
     const given = block[0] * block[1] * block[2];

@@ -3,7 +3,7 @@
  * tuned one is built in the background, while general code, which gives the same results, runs the first launches.
  */
 import type { PtxOptions } from '../../codegen/ptx/generate.js';
-import type { LaunchFacts, PtxKernel } from '../../codegen/ptx/launch.js';
+import type { LaunchFacts, MergeAxis, PtxKernel } from '../../codegen/ptx/launch.js';
 import type { CudaDevice } from './device.js';
 import { sameFacts } from './facts.js';
 import { bestBlockSize, functionAttribute } from './function.js';
@@ -28,6 +28,7 @@ export interface VariantBuilder {
 export interface Variant {
   function: Handle;
   itemsPerThread: number;
+  mergeAxis: MergeAxis;
   rowLength: number;
   mayStartEarly: boolean;
   /** What its registers allow. */
@@ -134,6 +135,7 @@ export class Variants {
       return {
         function: handle,
         itemsPerThread: kernel.itemsPerThread,
+        mergeAxis: kernel.mergeAxis,
         rowLength: kernel.rowLength,
         mayStartEarly: kernel.mayStartEarly,
         maxThreads: functionAttribute(device, handle, 'MAX_THREADS_PER_BLOCK'),

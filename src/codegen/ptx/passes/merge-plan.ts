@@ -1,15 +1,14 @@
-/** Decides whether neighbouring work-items can share a thread, and whether that pays. */
+/** Decides whether neighbouring work-items can share a thread, and how it takes their branches. */
 import { Ranges } from '../../../ir/analysis/ranges.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Instruction, Parameter, type Value } from '../../../ir/ir.js';
-import { LoopForest } from '../../../ir/loops.js';
-import { accessBytes, isAccess } from '../analysis/aliasing.js';
 import { faultBlocks } from '../analysis/faults.js';
 import { type Region, regionAfter } from '../analysis/regions.js';
-import { factorOf, type KnownFactor } from '../analysis/residues.js';
+import type { KnownFactor } from '../analysis/residues.js';
 import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
 import { Strides } from '../analysis/strides.js';
-import { WIDEST_ACCESS } from '../launch.js';
+import type { MergeAxis } from '../launch.js';
+import { pays } from './merge-gain.js';
 
 /**
  * How the merged code takes a branch.
@@ -30,6 +29,7 @@ export type BranchPlan =
 
 export interface MergePlan {
   lanes: number;
+  axis: MergeAxis;
   graph: FlowGraph;
   strides: Strides;
   faulting: ReadonlySet<Block>;
@@ -44,8 +44,6 @@ type Analysis = Omit<MergePlan, 'branches' | 'serial'>;
 const LARGEST_MERGED_KERNEL = 2400;
 /** A test of an id modulo less than this splits the lanes of some thread in every warp. */
 const SHORTEST_RARE_PERIOD = 1024n;
-/** Memory moves in sectors of this many bytes. */
-const SECTOR_BYTES = 32;
 
 /** Work-items that may wait for each other, or that have memory or a lane of their own, each need a thread. */
 function needsOwnThread({ op, effect, attributes }: Instruction): boolean {
@@ -111,11 +109,11 @@ function planLanes(
   ranges: Ranges,
   knownFactor: KnownFactor,
 ): MergePlan | undefined {
-  const { graph, lanes } = given;
+  const { graph, lanes, axis } = given;
   const rejoined = new Set<Value>();
   for (;;) {
     const known = rejoined.size;
-    const strides = new Strides(graph, ranges, knownFactor, { lanes, axis: 0, rejoined });
+    const strides = new Strides(graph, ranges, knownFactor, { lanes, axis, rejoined });
     const plan = planBranches(func, { ...given, strides });
     for (const branch of plan?.branches.values() ?? []) {
       if (branch.kind === 'serial') for (const parameter of branch.region.join.parameters) rejoined.add(parameter);
@@ -125,49 +123,26 @@ function planLanes(
 }
 
 /**
- * What merging does to an access: more than zero where it saves instructions, and less where it adds traffic. Unless an
- * access becomes wide, merging spreads out addresses that a warp had close together.
+ * The plan for the most lanes, up to `limit`, that can be merged with a gain along one of `axes`, of which earlier ones
+ * are preferred. The group size along it must be a multiple.
  */
-function gainOf(access: Instruction, inLoop: boolean, { lanes, strides, serial }: MergePlan): number {
-  const [pointer] = access.operands;
-  const { stride } = strides.of(pointer);
-  const isLocal = pointer.type === 'local*';
-  const isShared =
-    !serial.has(access.block) && (access.op === 'load' || access.op === 'store') && !access.attributes.volatile;
-  if (stride === undefined) return inLoop && (!isLocal || !isShared) ? -2 : 0;
-  if (stride === 0n) return isShared && access.op === 'load' && inLoop ? 1 : 0;
-  const step = Math.abs(Number(stride));
-  const covered = step * lanes;
-  const isWide = isShared && stride > 0n && step === accessBytes(access) && covered <= WIDEST_ACCESS;
-  if (isWide && factorOf(strides.residues.of(pointer)) >= covered) return 1;
-  if (step >= SECTOR_BYTES) return 0;
-  if (isLocal) return -1;
-  // The cache hides some of the spread from loads, and none from stores.
-  if (covered > WIDEST_ACCESS || (access.op !== 'load' && step === accessBytes(access))) return -4;
-  return inLoop ? -1 : 0;
-}
-
-function pays(plan: MergePlan): boolean {
-  const loops = new LoopForest(plan.graph);
-  let gain = 0;
-  for (const block of plan.graph.order.filter((each) => !plan.faulting.has(each))) {
-    const inLoop = loops.loopOf(block) !== undefined;
-    for (const access of block.instructions.filter(isAccess)) gain += gainOf(access, inLoop, plan) * (inLoop ? 16 : 1);
-  }
-  return gain > 0;
-}
-
-/** The plan for the most lanes, up to `limit`, that can be merged with a gain. The group size in x must be a multiple. */
-export function planMerge(func: Func, limit: number, knownFactor: KnownFactor): MergePlan | undefined {
+export function planMerge(
+  func: Func,
+  limit: number,
+  axes: readonly MergeAxis[],
+  knownFactor: KnownFactor,
+): MergePlan | undefined {
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
   const instructions = graph.order.flatMap((block) => (faulting.has(block) ? [] : block.instructions));
   if (instructions.some(needsOwnThread)) return undefined;
   const ranges = new Ranges(func);
-  for (let lanes = limit; lanes > 1; lanes /= 2) {
-    if (lanes * instructions.length > LARGEST_MERGED_KERNEL) continue;
-    const plan = planLanes(func, { lanes, graph, faulting }, ranges, knownFactor);
-    if (plan && pays(plan)) return plan;
+  for (const axis of axes) {
+    for (let lanes = limit; lanes > 1; lanes /= 2) {
+      if (lanes * instructions.length > LARGEST_MERGED_KERNEL) continue;
+      const plan = planLanes(func, { lanes, axis, graph, faulting }, ranges, knownFactor);
+      if (plan && pays(plan, ranges, knownFactor)) return plan;
+    }
   }
   return undefined;
 }

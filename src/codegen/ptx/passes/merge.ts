@@ -1,12 +1,12 @@
 /**
  * Merges neighbouring work-items into one thread, so that they share uniform work and their accesses can be made wide.
- * The result is launched with a group size in x that is `lanes` times smaller.
+ * The result is launched with a group size along the plan's axis that is `lanes` times smaller.
  *
  * The merged code has no masks. Its lanes take short detours in turn, and otherwise the same path. Where that is not
  * proved, the thread checks it before writing anything, and failing that runs the original code once for each lane.
  */
 import { Builder } from '../../../ir/builder.js';
-import { cloneBlocks, replaceUses } from '../../../ir/edit.js';
+import { cloneBlocks, instructionsOf, replaceUses } from '../../../ir/edit.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { isPointer } from '../../../ir/types.js';
 import { inputsOf, type Region } from '../analysis/regions.js';
@@ -16,8 +16,8 @@ import { prependEntry } from './prepend-entry.js';
 
 const NO_WRAP = { noSignedWrap: true };
 
-function isScaled(instruction: Instruction): boolean {
-  return isAlong(instruction, 'localId', 0) || isAlong(instruction, 'localSize', 0);
+function isScaled(instruction: Instruction, { axis }: MergePlan): boolean {
+  return isAlong(instruction, 'localId', axis) || isAlong(instruction, 'localSize', axis);
 }
 
 /** The first lane's id, or the size of the original group, from the thread's. It is computed in 32 bits. */
@@ -86,7 +86,8 @@ class Merger {
     const { builder } = this;
     const { op, type, operands, attributes } = instruction;
     const copies = this.lanesOf(instruction).map((lane) => {
-      if (isScaled(instruction)) return builder.resize(scaled(builder, instruction, this.plan.lanes), 'i64', true);
+      if (isScaled(instruction, this.plan))
+        return builder.resize(scaled(builder, instruction, this.plan.lanes), 'i64', true);
       return builder.emit(
         op,
         type,
@@ -160,16 +161,17 @@ class Merger {
 }
 
 /** Makes the original blocks the body of a loop over the lanes, which `start` enters. */
-function loopOverLanes(func: Func, start: Block, { graph, lanes }: MergePlan): void {
+function loopOverLanes(func: Func, start: Block, plan: MergePlan): void {
+  const { graph, lanes, axis } = plan;
   const [header, latch, end] = [0, 1, 2].map(() => func.addBlock());
   const lane = header.addParameter('i32');
   const builder = new Builder(func, start);
   builder.jump(header, [new Constant('i32', 0)]);
   builder.block = header;
   const replacements = new Map<Value, Value>();
-  for (const original of graph.order.flatMap((block) => block.instructions.filter(isScaled))) {
+  for (const original of instructionsOf(graph.order).filter((each) => isScaled(each, plan))) {
     const first = scaled(builder, original, lanes);
-    const own = isAlong(original, 'localId', 0) ? builder.opWith('add', NO_WRAP, first, lane) : first;
+    const own = isAlong(original, 'localId', axis) ? builder.opWith('add', NO_WRAP, first, lane) : first;
     replacements.set(original, builder.resize(own, 'i64', true));
   }
   builder.jump(graph.order[0]);
