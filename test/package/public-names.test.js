@@ -32,9 +32,10 @@ async function namesOfEntry(path, { types }) {
   return [...listed, ...declared, ...Object.keys(await import(`offlane${path.slice(1)}`))];
 }
 
+/** Node's versions describe `Symbol.dispose` differently. */
 function membersOf(object) {
   if (object === Object.prototype || object === Error.prototype) return [];
-  const own = Reflect.ownKeys(object).map(String);
+  const own = Reflect.ownKeys(object).map((key) => (key === Symbol.dispose ? 'Symbol.dispose' : String(key)));
   return [
     ...own.filter((name) => name !== 'constructor' && !name.includes('inspect')),
     ...membersOf(Object.getPrototypeOf(object)),
