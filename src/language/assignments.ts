@@ -16,7 +16,7 @@ function newCall(): Call {
   return { variables: new Map(), inner: new Map() };
 }
 
-function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+export function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
   if (!map.has(key)) map.set(key, make());
   return map.get(key)!;
 }
@@ -25,10 +25,13 @@ function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
  * A variable that is ever assigned a real holds its integers as reals too, so that they cannot wrap. The real may come
  * last, so this record outlives a compilation, which is run again when it turns out to be stale. Each chain of calls has
  * its own variables, as one function may be given integers here and reals there.
+ *
+ * Likewise it records the structs that are replaced in memory after a barrier over which a variable holds one.
  */
 export class Assignments {
   stale = false;
   #call = newCall();
+  readonly #replaced = new Set<string>();
 
   within<T>(call: Node, work: () => T): T {
     const outer = this.#call;
@@ -45,5 +48,14 @@ export class Assignments {
   note(assigned: Assigned, kind: keyof Assigned): void {
     if (kind === 'real' && assigned.integer && !assigned.real) this.stale = true;
     assigned[kind] = true;
+  }
+
+  isReplaced(place: string): boolean {
+    return this.#replaced.has(place);
+  }
+
+  noteReplaced(place: string): void {
+    if (!this.#replaced.has(place)) this.stale = true;
+    this.#replaced.add(place);
   }
 }

@@ -6,11 +6,12 @@ import { contextMembers, typeValue } from './context/context.js';
 import { type Members, namespace } from './context/statics.js';
 import { categoryOfType, isRealType, signOf, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
+import { makeLiteral } from './literals.js';
 import type { Program } from './lower/frame.js';
 import { inline } from './lower/functions.js';
 import { makeTable, tableTypeOf } from './memory.js';
 import { promote, toNumber, toReal } from './numbers/convert.js';
-import { getMember, makeLiteral } from './objects.js';
+import { getMember } from './objects.js';
 import { Refusal, refuse } from './syntax/source.js';
 import {
   big,
@@ -121,11 +122,27 @@ export function takeEntries(title: string, use: object = {}): Map<string, Entry>
   }
 }
 
+/** What CUDA calls the built-ins. */
+const FOREIGN_NAMES: ReadonlyMap<string, string> = new Map([
+  ['threadIdx', 'localId'],
+  ['blockIdx', 'groupId'],
+  ['blockDim', 'localSize'],
+  ['gridDim', 'groupCount'],
+  ['syncthreads', 'barrier'],
+  ['shared', 'local'],
+  ['atomicAdd', 'atomic.add'],
+]);
+
+function remedyFor(key: string): string {
+  const own = FOREIGN_NAMES.get(key);
+  return `${own ? `Write k.${own}, or add` : 'Add'} \`use: { ${key} }\` to the options`;
+}
+
 /** An entry of `use` hides a built-in of its name, so that a new built-in never breaks a kernel. */
 function contextOf({ use, intrinsics }: Definition): Static {
   const context = namespace('k', { ...contextMembers(), ...intrinsics, ...Object.fromEntries(use) });
   const member = (flow: Flow, key: string): Val => {
-    return context.member!(flow, key) ?? refuse(`k has no \`${key}\`. Add \`use: { ${key} }\` to the options`);
+    return context.member!(flow, key) ?? refuse(`k has no \`${key}\`. ${remedyFor(key)}`);
   };
   return { ...context, member };
 }
@@ -190,6 +207,6 @@ export function callFunc(flow: Flow, name: string, definition: Definition, args:
 export function funcEntry(definition: Definition): (name: string) => Entry {
   return (name) => (flow) => {
     const call = (_: Flow, args: Val[]): Val => callFunc(flow, `k.${name}`, definition, args);
-    return { kind: 'static', id: flow.nextId(), name: `k.${name}`, call };
+    return { kind: 'static', id: flow.nextId(), name: `k.${name}`, call, most: definition.args.length };
   };
 }

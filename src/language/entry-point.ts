@@ -14,7 +14,7 @@ import { clearLocalArrays } from './context/arrays.js';
 import { type Definition, runBody } from './definition.js';
 import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
-import { makeLiteral } from './objects.js';
+import { makeLiteral } from './literals.js';
 import { synchronises } from './survive/regions.js';
 import { keepBarriersWhole } from './survive/survive.js';
 import { integer, type Val } from './values.js';

@@ -14,8 +14,19 @@ import {
 import type { Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments } from './assignments.js';
-import { type Candidate, commonShape, flatten, isSame, isScalar, rebuild, type Shape, sameShape } from './shapes.js';
-import { type Cell, type Identity, UNDEFINED, type Val } from './values.js';
+import {
+  type Candidate,
+  commonShape,
+  flatten,
+  isSame,
+  isScalar,
+  linkOriginals,
+  rebuild,
+  type Shape,
+  sameShape,
+} from './shapes.js';
+import { Sharing } from './sharing.js';
+import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
 
 export type State = Map<Cell, Val>;
 
@@ -69,6 +80,9 @@ export class Flow extends Builder {
   /** The local arrays, which start as zeros. */
   readonly locals = new Set<Global>();
   readonly assignments: Assignments;
+  readonly sharing = new Sharing();
+  /** The structs in memory that a variable has held over a barrier so far. */
+  readonly heldOverBarrier = new Set<string>();
   state: State = new Map();
   /** False after a jump. What is built then goes to a block that nothing leads to. */
   reachable = true;
@@ -115,6 +129,23 @@ export class Flow extends Builder {
   /** Computing a value can replace `state`, so `state.set(cell, compute())` would write to the old one. */
   write(cell: Cell, value: Val): void {
     this.state.set(cell, value);
+  }
+
+  /** Keeps a value that an expression still needs. Joins and stores must see an object then, as they do a variable's. */
+  hold(value: Val): Cell {
+    const isObject = isLiteral(value) || value.kind === 'reference' || value.kind === 'choice';
+    return isObject ? this.newCell(value) : { fixed: value };
+  }
+
+  /** Gives a held value as it is now, for the last time. */
+  release(held: Cell): Val {
+    const value = held.fixed ?? this.state.get(held)!;
+    this.state.delete(held);
+    return value;
+  }
+
+  releaseAll(held: readonly Cell[]): Val[] {
+    return held.map((each) => this.release(each));
   }
 
   /** Ends the work-item with a fault unless `holds`. */
@@ -194,7 +225,8 @@ export class Flow extends Builder {
 
   /**
    * Builds a loop that `body` leaves through `pending`. The body is built again until the shapes of the variables at its
-   * start agree with those at its end. `mayChange` names cells that it is known to assign, which saves a round.
+   * start agree with those at its end, and it finds no more of the objects at its start to be shared. `mayChange` names
+   * cells that it is known to assign, which saves a round.
    */
   repeat(mayChange: (cell: Cell) => boolean, body: () => void): void {
     const entry: Path = { block: this.block, state: this.state, value: UNDEFINED };
@@ -214,6 +246,7 @@ export class Flow extends Builder {
           rebuild(this, shape, (type) => header.addParameter(type)),
         );
       const atStart = new Map(this.state);
+      const [newestAtStart, merges] = [this.#lastId, this.sharing.merges.length];
       body();
       const latch: Path = { block: this.block, state: this.state, value: UNDEFINED };
       const states = this.reachable ? [atStart, latch.state] : [atStart];
@@ -226,7 +259,9 @@ export class Flow extends Builder {
       varying.push(...discovered);
       // What was computed from a cell that was taken for a constant is no guide to types, so they start afresh.
       const next = discovered.length > 0 ? firstShapes() : new Map(varying.map((cell) => [cell, widen(cell)]));
-      if (discovered.length === 0 && varying.every((cell) => sameShape(shapes.get(cell)!, next.get(cell)!))) {
+      linkOriginals(this, next.values());
+      const isSettled = discovered.length === 0 && this.sharing.merges.slice(merges).every((id) => id > newestAtStart);
+      if (isSettled && varying.every((cell) => sameShape(shapes.get(cell)!, next.get(cell)!))) {
         for (const path of this.reachable ? [entry, latch] : [entry]) {
           this.#enter(path);
           this.jump(header, this.#flattenCells(next));
@@ -271,6 +306,7 @@ export class Flow extends Builder {
         commonShape(this, candidates, ({ birth }) => !birth || onEveryPath(birth)),
       );
     }
+    linkOriginals(this, shapes.values());
     const args = paths.map((path) => {
       this.#enter(path);
       const values = this.#flattenCells(shapes);

@@ -42,16 +42,16 @@ export function requireWritable(array: ArrayValue): void {
 }
 
 /** A scalar is loaded. A struct stays where it is, as a JavaScript object would. */
-export function valueAt(flow: Flow, array: ArrayValue, type: ElementType, pointer: Value): Val {
-  if (type.kind === 'struct') return { kind: 'reference', array, type, pointer };
-  requireReadable(array);
+export function valueAt(flow: Flow, arrays: readonly ArrayValue[], type: ElementType, pointer: Value): Val {
+  if (type.kind === 'struct') return { kind: 'reference', arrays, takenAt: flow.nextId(), type, pointer };
+  arrays.forEach(requireReadable);
   return fromStorage(flow, type, flow.load(storageOf(type), pointer));
 }
 
 export function loadElement(flow: Flow, array: ArrayValue, index: Num): Val {
   const constant = index.kind === 'known' ? array.table?.[index.value] : undefined;
   if (constant !== undefined) return known(constant);
-  const element = valueAt(flow, array, array.element, addressOf(flow, array, index));
+  const element = valueAt(flow, [array], array.element, addressOf(flow, array, index));
   return element.kind === 'bigint' && typeof array.table?.[0] === 'number' ? integer(element.value) : element;
 }
 

@@ -3,8 +3,10 @@ import type { ElementType } from '../core/types.js';
 import type { Value } from '../ir/ir.js';
 import { toStorage } from './elements.js';
 import type { Flow } from './flow.js';
+import { readCell } from './literals.js';
 import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
-import { i64 } from './numbers/convert.js';
+import { i64, toNumber } from './numbers/convert.js';
+import { afterChanging, beforeReplacing, fieldOf } from './references.js';
 import { refuse } from './syntax/source.js';
 import {
   type ArrayValue,
@@ -16,7 +18,6 @@ import {
   known,
   type Literal,
   type Num,
-  type Reference,
   type Thing,
   UNDEFINED,
   type Val,
@@ -26,24 +27,6 @@ import {
 const MAX_INDEXED_LITERAL = 64;
 /** From this length, a literal of constants is looked up in memory instead. */
 const MIN_TABLE = 9;
-
-const DETACHED =
-  'this struct was read before an element of its array was replaced, so it may no longer be in the array. Change the element through the array, as in a[i].x = 1';
-
-export function makeLiteral(flow: Flow, kind: Literal['kind'], entries: Iterable<readonly [string, Val]>): Literal {
-  const cells = new Map([...entries].map(([key, value]) => [key, flow.newCell(value)]));
-  return { kind, cells, ...flow.newIdentity() };
-}
-
-export function makeList(flow: Flow, items: readonly Val[]): Literal {
-  return makeLiteral(flow, 'list', Object.entries(items));
-}
-
-export function readCell(flow: Flow, cell: Cell): Val {
-  const value = cell.fixed ?? flow.state.get(cell);
-  if (!value) refuse('this variable is used before it is declared');
-  return value.kind === 'conflict' ? refuse(value.reason) : value;
-}
 
 /** Does `work` on whichever thing a choice holds. */
 export function dispatch(flow: Flow, { selector, options }: Choice, work: (option: Thing) => Val): Val {
@@ -56,6 +39,15 @@ export function dispatch(flow: Flow, { selector, options }: Choice, work: (optio
     );
   };
   return from(0);
+}
+
+/** A method passes its callback more than most take, so it `dropsExtra`. */
+export function callValue(flow: Flow, callee: Val, args: Val[], options = { dropsExtra: false }): Val {
+  if (callee.kind === 'choice') return dispatch(flow, callee, (option) => callValue(flow, option, args, options));
+  if (callee.kind !== 'static' || !callee.call) {
+    refuse(`${callee.kind === 'static' ? callee.name : describe(callee)} cannot be called`);
+  }
+  return callee.call(flow, options.dropsExtra ? args.slice(0, callee.most) : args);
 }
 
 /** The names of the properties of an object or a struct. */
@@ -74,11 +66,12 @@ export function itemsOf(flow: Flow, value: Val): Val[] {
 }
 
 /** The key as an index, unless it is a name. */
-function asIndex(key: Val): Num | undefined {
+function asIndex(flow: Flow, key: Val): Num | undefined {
   if (key.kind === 'known' && typeof key.value === 'string') {
     return String(Number(key.value)) === key.value ? known(Number(key.value)) : undefined;
   }
   if (categoryOf(key) === 'number') return key as Num;
+  if (key.kind === 'static') return toNumber(flow, key);
   return refuse(`an index must be a number, not ${describe(key)}. Convert it with Number(...)`);
 }
 
@@ -88,6 +81,8 @@ function asName(key: Val): string {
 
 function lengthOf(array: ArrayValue | Literal, key: Val): Val {
   if (asName(key) === 'length') return array.kind === 'array' ? array.length : known(array.cells.size);
+  if (array.kind === 'list')
+    refuse(`an array literal in a kernel has no \`${asName(key)}\`, and keeps its length. Write a loop`);
   return refuse(`an array in a kernel has no \`${asName(key)}\`, only elements and a length. Write a loop`);
 }
 
@@ -97,14 +92,13 @@ function cellOf(object: Literal, key: Val): Cell {
   return cell ?? refuse(`this object has no property \`${name}\`. It has: ${[...object.cells.keys()].join(', ')}`);
 }
 
-function fieldOf(flow: Flow, { type, pointer }: Reference, key: Val): [ElementType, Value] {
-  const name = asName(key);
-  if (!Object.hasOwn(type.fields, name)) refuse(`the struct ${type.name} has no field \`${name}\``);
-  return [type.fields[name], flow.op('offset', pointer, type.offsets[name])];
+function assignProperty(flow: Flow, literal: Literal, name: string, value: Val): void {
+  flow.write(cellOf(literal, known(name)), value);
+  flow.sharing.spoilOthers(flow.state, literal, name);
 }
 
-/** For each cell of a list, whether a run-time index picks it. */
-function picks(flow: Flow, list: Literal, index: Num): [Cell, Value][] {
+/** For each element of a list, whether a run-time index picks it. */
+function picks(flow: Flow, list: Literal, index: Num): Value[] {
   const length = list.cells.size;
   if (length === 0) refuse('this array is empty, and cannot grow. Make it at its full length');
   if (length > MAX_INDEXED_LITERAL) {
@@ -113,7 +107,7 @@ function picks(flow: Flow, list: Literal, index: Num): [Cell, Value][] {
     );
   }
   const exact = checkIndex(flow, index, i64(length), { array: 'an array literal', length });
-  return [...list.cells.values()].map((cell, at) => [cell, flow.op('eq', exact, at)]);
+  return Array.from({ length }, (_, at) => flow.op('eq', exact, at));
 }
 
 function fixedCell(list: Literal, index: Num): Cell | undefined {
@@ -130,17 +124,17 @@ function getItem(flow: Flow, list: Literal, index: Num): Val {
   if (constants.length === items.length && items.length >= MIN_TABLE) {
     return loadElement(flow, makeTable(flow, 'an array literal', tableTypeOf(flow, constants), constants), index);
   }
-  return picks(flow, list, index).reduce((rest, [, picked], at) => flow.select(picked, items[at], rest), items[0]);
+  return picks(flow, list, index).reduce((rest, picked, at) => flow.select(picked, items[at], rest), items[0]);
 }
 
 function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
-  const fixed = fixedCell(list, index);
-  if (fixed) {
-    flow.write(fixed, value);
+  if (index.kind === 'known' && fixedCell(list, index)) {
+    assignProperty(flow, list, String(index.value), value);
     return;
   }
-  for (const [cell, picked] of picks(flow, list, index))
-    flow.write(cell, flow.select(picked, value, readCell(flow, cell)));
+  for (const [at, picked] of picks(flow, list, index).entries()) {
+    assignProperty(flow, list, String(at), flow.select(picked, value, getItem(flow, list, known(at))));
+  }
 }
 
 export function getMember(flow: Flow, object: Val, key: Val): Val {
@@ -149,34 +143,18 @@ export function getMember(flow: Flow, object: Val, key: Val): Val {
       return dispatch(flow, object, (option) => getMember(flow, option, key));
     case 'array':
     case 'list': {
-      const index = asIndex(key);
+      const index = asIndex(flow, key);
       if (!index) return lengthOf(object, key);
       return object.kind === 'array' ? loadElement(flow, object, index) : getItem(flow, object, index);
     }
     case 'object':
       return readCell(flow, cellOf(object, key));
     case 'reference':
-      return valueAt(flow, object.array, ...fieldOf(flow, object, key));
+      return valueAt(flow, object.arrays, ...fieldOf(flow, object, asName(key)));
     case 'static':
       return object.member?.(flow, asName(key)) ?? refuse(`${object.name} has no \`${asName(key)}\` in a kernel`);
     default:
       return refuse(`${describe(object)} has no properties in a kernel`);
-  }
-}
-
-/** A copy of a struct in memory. */
-function snapshot(flow: Flow, value: Val): Val {
-  if (value.kind !== 'reference') return value;
-  const fields = keysOf(value).map((key) => [key, snapshot(flow, getMember(flow, value, known(key)))] as const);
-  return { ...makeLiteral(flow, 'object', fields), frozen: DETACHED };
-}
-
-/** In JavaScript, replacing an element leaves the old object with whoever holds it. So they take a copy first. */
-function detachReferences(flow: Flow, array: ArrayValue, replaced: ElementType): void {
-  if (array.access === 'output') return;
-  for (const [cell, held] of [...flow.state]) {
-    const mayBeReplaced = held.kind === 'reference' && held.array === array && held.type.size <= replaced.size;
-    if (mayBeReplaced) flow.write(cell, snapshot(flow, held));
   }
 }
 
@@ -189,10 +167,10 @@ function scalarsToStore(flow: Flow, type: ElementType, value: Val, offset: numbe
   });
 }
 
-function store(flow: Flow, array: ArrayValue, type: ElementType, pointer: Value, value: Val): void {
-  requireWritable(array);
+function store(flow: Flow, arrays: readonly ArrayValue[], type: ElementType, pointer: Value, value: Val): void {
+  arrays.forEach(requireWritable);
   const scalars = scalarsToStore(flow, type, value, 0);
-  if (type.kind === 'struct') detachReferences(flow, array, type);
+  if (type.kind === 'struct') beforeReplacing(flow, arrays, type);
   for (const [offset, scalar] of scalars)
     flow.store(offset === 0 ? pointer : flow.op('offset', pointer, offset), scalar);
 }
@@ -204,16 +182,17 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
       return dispatch(flow, object, (option) => setMember(flow, option, key, value));
     case 'array':
     case 'list': {
-      const index = asIndex(key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
-      if (object.kind === 'array') store(flow, object, object.element, addressOf(flow, object, index), value);
+      const index = asIndex(flow, key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
+      if (object.kind === 'array') store(flow, [object], object.element, addressOf(flow, object, index), value);
       else setItem(flow, object, index, value);
       return UNDEFINED;
     }
     case 'object':
-      flow.write(cellOf(object, key), value);
+      assignProperty(flow, object, asName(key), value);
       return UNDEFINED;
     case 'reference':
-      store(flow, object.array, ...fieldOf(flow, object, key), value);
+      store(flow, object.arrays, ...fieldOf(flow, object, asName(key)), value);
+      afterChanging(flow, object, asName(key));
       return UNDEFINED;
     default:
       return refuse(`a property of ${object.kind === 'static' ? object.name : describe(object)} cannot be assigned`);

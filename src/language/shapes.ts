@@ -7,6 +7,7 @@ import { Constant, type Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
 import { categoryOfType, isRealType, signOf } from './elements.js';
 import type { Flow, State } from './flow.js';
+import { makeLiteral } from './literals.js';
 import { isMixed, tagOf, withTag } from './mixed.js';
 import { divide } from './numbers/arithmetic.js';
 import { grownSign } from './numbers/bigints.js';
@@ -21,7 +22,8 @@ import {
   toReal,
   toWhole,
 } from './numbers/convert.js';
-import { getMember, makeLiteral } from './objects.js';
+import { getMember } from './objects.js';
+import type { Original } from './sharing.js';
 import {
   big,
   boolean,
@@ -36,7 +38,6 @@ import {
   isThing,
   isUndefined,
   known,
-  type Literal,
   type Num,
   type Quotient,
   type Reference,
@@ -58,8 +59,19 @@ export type Shape =
   | { kind: 'bigint'; sign: Sign }
   | { kind: 'choice'; options: Thing[] }
   | { kind: 'reference'; like: Reference }
-  /** A new literal. `shared` are the originals that something else may still reach. */
-  | { kind: 'object' | 'list'; keys: string[]; parts: Shape[]; shared?: Literal[] };
+  | Copy;
+
+/** A new literal, with the properties of whichever original the path brought. */
+interface Copy {
+  kind: 'object' | 'list';
+  keys: string[];
+  parts: Shape[];
+  originals: Original[];
+  /** Something else may still reach an original. */
+  shared: boolean;
+  /** An original is a constant or is in memory, where a change to the copy would not reach it. */
+  frozen: boolean;
+}
 
 export interface Candidate {
   value: Val;
@@ -69,8 +81,12 @@ export interface Candidate {
 /** Whether a thing exists on every path to the join. */
 type Lasts = (thing: Identity) => boolean;
 
-const SHARED =
-  'this object may be one that another variable or an array also holds, and a kernel cannot follow that across a branch or a loop. Assign a new object instead of changing this one';
+const FROZEN =
+  'on one path this object is a constant or a struct in an array, and on another it is not, so it cannot be changed. Copy it on that path, as in { ...p }';
+
+function isCopy(shape: Shape): shape is Copy {
+  return 'originals' in shape;
+}
 
 export function isSame(a: Val, b: Val): boolean {
   if (a.kind === 'conflict' && b.kind === 'conflict') return true;
@@ -84,11 +100,12 @@ export function isScalar(value: Val): boolean {
 export function sameShape(a: Shape, b: Shape): boolean {
   if (a.kind === 'same' && b.kind === 'same') return isSame(a.value, b.value);
   if ('parts' in a && 'parts' in b) {
-    const alike = a.kind === b.kind && 'shared' in a === 'shared' in b && a.parts.length === b.parts.length;
+    const alike = a.kind === b.kind && a.parts.length === b.parts.length && (a as Copy).frozen === (b as Copy).frozen;
     return alike && a.parts.every((part, at) => sameShape(part, b.parts[at]));
   }
   if (a.kind === 'choice' && b.kind === 'choice') return a.options.length === b.options.length;
-  return a.kind === b.kind && (a.kind === 'reference' || JSON.stringify(a) === JSON.stringify(b));
+  if (a.kind === 'reference' && b.kind === 'reference') return a.like.arrays.length === b.like.arrays.length;
+  return a.kind === b.kind && JSON.stringify(a) === JSON.stringify(b);
 }
 
 function conflict(reason: string): Shape {
@@ -146,22 +163,54 @@ function isHeldTwice({ value, state }: Candidate): boolean {
   return [...state.values()].filter(holds).length > 1;
 }
 
+function whyNoCopy(values: Val[]): string {
+  if (values.some(({ kind }) => kind === 'static' || kind === 'array')) {
+    return `this may be ${describe(values[0])} that was made inside a branch or a loop, which it cannot outlast. Make it beforehand, and choose it there`;
+  }
+  const differing = values[0].kind === 'list' ? 'length' : 'properties';
+  return `this is ${describe(values[0])} whose ${differing} would depend on the path taken. Give it the same ${differing} on every path`;
+}
+
 function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const members = candidates.map((candidate) => membersOf(flow, candidate));
   const keys = [...(members[0]?.keys() ?? [])];
   const kind = candidates[0].value.kind === 'list' ? 'list' : 'object';
   if (!members.every((map) => map?.size === keys.length && keys.every((key) => map.has(key)))) {
-    return conflict(
-      `${describe(candidates[0].value)} that is made inside a branch or a loop can replace only one with the same properties or length, and only a literal can be made there`,
-    );
+    return conflict(whyNoCopy(candidates.map(({ value }) => value)));
   }
   const parts = keys.map((key) => {
     const fields = candidates.map(({ state }, at) => ({ value: members[at]!.get(key)!, state }));
     return commonShape(flow, fields, lasts, true);
   });
-  const shared = candidates.filter((each) => !isLiteral(each.value) || each.value.frozen || isHeldTwice(each));
-  if (shared.length === 0) return { kind, keys, parts };
-  return { kind, keys, parts, shared: shared.map(({ value }) => value).filter(isLiteral) };
+  const originals = candidates.flatMap(({ value }) => flow.sharing.originalsOf(value));
+  const frozen = candidates.some(({ value }) => !isLiteral(value) || value.frozen);
+  return { kind, keys, parts, originals, shared: frozen || candidates.some(isHeldTwice), frozen };
+}
+
+/** Links the originals of each copy that is shared. That can make other copies of them shared, and so on. */
+export function linkOriginals({ sharing }: Flow, shapes: Iterable<Shape>): void {
+  const copies = [...shapes].filter(isCopy);
+  const link = (copy: Copy, ownerIsShared: boolean): void => {
+    copy.shared ||= ownerIsShared || copy.originals.some((original) => sharing.isShared(original));
+    if (copy.shared) sharing.link(copy.originals);
+    for (const part of copy.parts.filter(isCopy)) link(part, copy.shared);
+  };
+  for (let merges = -1; merges < sharing.merges.length; ) {
+    merges = sharing.merges.length;
+    for (const copy of copies) link(copy, false);
+  }
+}
+
+/** One pointer serves for structs of one type in one kind of memory. */
+function referenceShape(values: Val[], lasts: Lasts): Shape | undefined {
+  if (!values.every((value) => value.kind === 'reference')) return undefined;
+  const [first] = values;
+  const arrays = [...new Set(values.flatMap((value) => value.arrays))];
+  const alike = values.every(
+    ({ type, pointer }) => type.name === first.type.name && pointer.type === first.pointer.type,
+  );
+  if (!alike || !arrays.every(lasts)) return undefined;
+  return { kind: 'reference', like: { ...first, arrays, takenAt: Math.min(...values.map(({ takenAt }) => takenAt)) } };
 }
 
 function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
@@ -173,12 +222,7 @@ function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
   if (values.every(isThing) && values.every(lasts)) {
     return values.length === 1 ? { kind: 'same', value: first } : { kind: 'choice', options: values };
   }
-  if (first.kind === 'reference' && lasts(first.array)) {
-    const alike = (value: Val) =>
-      value.kind === 'reference' && value.array === first.array && value.type === first.type;
-    if (values.every(alike)) return { kind: 'reference', like: first };
-  }
-  return copyShape(flow, candidates, lasts);
+  return referenceShape(values, lasts) ?? copyShape(flow, candidates, lasts);
 }
 
 /** With `varying`, even a scalar that is the same everywhere gets a run-time shape. */
@@ -201,7 +245,7 @@ export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, v
     return conflict(`this may be ${kinds}, depending on the path taken. Give it the same type on every path`);
   }
   if (categories.has('string'))
-    return conflict('a string must be the same on every path. Put the print inside the branch');
+    return conflict('a string must be the same on every path. Use a number for it, or put the print inside the branch');
   return thingShape(flow, candidates, lasts);
 }
 
@@ -233,8 +277,9 @@ export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
     case 'reference':
       return [(value as Reference).pointer];
     default:
-      for (const original of shape.shared ?? []) original.frozen ??= SHARED;
-      return shape.keys.flatMap((key, at) => flatten(flow, getMember(flow, value, known(key)), shape.parts[at]));
+      return shape.parts.flatMap((part, at) => {
+        return part.kind === 'same' ? [] : flatten(flow, getMember(flow, value, known(shape.keys[at])), part);
+      });
   }
 }
 
@@ -264,7 +309,9 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
       return { ...shape.like, pointer: next(shape.like.pointer.type) };
     default: {
       const entries = shape.keys.map((key, at) => [key, rebuild(flow, shape.parts[at], next)] as const);
-      return { ...makeLiteral(flow, shape.kind, entries), frozen: shape.shared && SHARED };
+      const copy = { ...makeLiteral(flow, shape.kind, entries), frozen: shape.frozen ? FROZEN : undefined };
+      if (shape.shared) flow.sharing.link([copy, ...shape.originals]);
+      return copy;
     }
   }
 }

@@ -100,6 +100,8 @@ export interface ArrayValue extends Identity {
   unnamed?: boolean;
   /** The elements of a constant table. */
   table?: readonly (number | bigint)[];
+  /** When a field of one of its structs was last assigned, on the clock of ids. */
+  changedAt?: number;
 }
 
 /** An object or array literal. Its properties are variables, so it costs no memory. */
@@ -115,6 +117,8 @@ export interface Static extends Identity {
   kind: 'static';
   name: string;
   call?(flow: Flow, args: Val[]): Val;
+  /** It refuses more arguments than this. */
+  most?: number;
   member?(flow: Flow, key: string): Val | undefined;
   type?: ElementType;
 }
@@ -122,7 +126,10 @@ export interface Static extends Identity {
 /** A struct in an array. */
 export interface Reference {
   kind: 'reference';
-  array: ArrayValue;
+  /** It is in one of these. */
+  arrays: readonly ArrayValue[];
+  /** When it was read from its array, on the clock of ids. */
+  takenAt: number;
   type: StructType;
   pointer: Value;
 }

@@ -17,6 +17,7 @@ import {
   toNumber,
   toReal,
 } from '../numbers/convert.js';
+import { beforeBarrier } from '../references.js';
 import { commonShape, flatten, rebuild } from '../shapes.js';
 import type { Scope } from '../survive/regions.js';
 import { refuse } from '../syntax/source.js';
@@ -49,6 +50,12 @@ export function linearLocalId(builder: Builder): Value {
       builder.op('add', builder.op('mul', outer, builder.builtin('localSize', axis)), builder.builtin('localId', axis)),
     builder.builtin('localId', 2),
   );
+}
+
+/** One that the body calls, and by which it orders its own loads and stores. */
+export function userBarrier(flow: Flow, scope: Scope = 'group'): Val {
+  beforeBarrier(flow);
+  return barrier(flow, scope);
 }
 
 export function barrier(builder: Builder, scope: Scope = 'group'): Val {
@@ -191,7 +198,7 @@ function common(scope: Scope): Members {
       any: (flow, value) => boolean(anyOf(flow, scope, 'reduce', toCondition(flow, value))),
       all: (flow, value) =>
         boolean(flow.op('not', anyOf(flow, scope, 'reduce', flow.op('not', toCondition(flow, value))))),
-      barrier: (flow) => barrier(flow, scope),
+      barrier: (flow) => userBarrier(flow, scope),
     }),
   };
 }

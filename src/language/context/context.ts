@@ -3,13 +3,14 @@ import { type ElementType, SCALAR_TYPES } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
 import { cast } from '../elements.js';
 import type { Flow } from '../flow.js';
+import { makeLiteral } from '../literals.js';
 import { toNumber } from '../numbers/convert.js';
-import { getMember, makeLiteral } from '../objects.js';
+import { getMember } from '../objects.js';
 import { integer, known, type Static, type Val } from '../values.js';
 import { localArray, privateArray } from './arrays.js';
 import { makeAtomics } from './atomics.js';
 import { bitcast, clz64, popcount } from './bits.js';
-import { barrier, makeGroup, makeSubgroup } from './collectives.js';
+import { makeGroup, makeSubgroup, userBarrier } from './collectives.js';
 import { libraryCall } from './globals.js';
 import { print } from './print.js';
 import { random, randomBits } from './random.js';
@@ -55,7 +56,7 @@ export function contextMembers(): Members {
     ...Object.fromEntries(GEOMETRY.map((name) => [name, triple(name, (flow, axis) => flow.builtin(name, axis))])),
     ...Object.fromEntries(Object.entries(SCALAR_TYPES).map(([name, type]) => [name, typeValue(name, type)])),
     ...builtins('k', {
-      barrier: (flow) => barrier(flow),
+      barrier: (flow) => userBarrier(flow),
       local: localArray,
       array: privateArray,
       bitcast,

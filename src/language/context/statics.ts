@@ -28,7 +28,7 @@ export function builtin(
     }
     return implementation(flow, ...args);
   };
-  return { kind: 'static', id: idOf(name), name, call };
+  return { kind: 'static', id: idOf(name), name, call, most };
 }
 
 export function namespace(name: string, members: Members): Static {

@@ -9,18 +9,21 @@ import type {
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
 import { globalValue } from '../context/globals.js';
+import { makeList, makeLiteral, readCell } from '../literals.js';
+import { methodOf } from '../methods.js';
 import { isMixed, orElse } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
-import { dispatch, getMember, itemsOf, keysOf, makeList, makeLiteral, readCell, setMember } from '../objects.js';
+import { callValue, getMember, itemsOf, keysOf, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, known, type Primitive, UNDEFINED, type Val } from '../values.js';
+import { type Cell, categoryOf, known, type Primitive, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
-import { Binder, keyOf } from './patterns.js';
+import { Binder, keyOf, objectAndKey } from './patterns.js';
 
 /** What an assignment's left side names. Its object and key are evaluated once, before the right side. */
 interface Place {
   read(): Val;
+  /** At most once. */
   write(value: Val): void;
 }
 
@@ -31,11 +34,12 @@ function placeOf(frame: Frame, node: AnyNode): Place {
   if (node.type !== 'MemberExpression') {
     return { read: () => UNDEFINED, write: (value) => new Binder(frame, evaluate, 'assign').bind(node, value) };
   }
-  const object = evaluate(frame, node.object);
+  const { flow } = frame;
+  const object = flow.hold(evaluate(frame, node.object));
   const key = keyOf(frame, node, evaluate);
   return {
-    read: () => frame.at(node, () => getMember(frame.flow, object, key)),
-    write: (value) => frame.at(node, () => setMember(frame.flow, object, key, value)),
+    read: () => frame.at(node, () => getMember(flow, readCell(flow, object), key)),
+    write: (value) => frame.at(node, () => setMember(flow, flow.release(object), key, value)),
   };
 }
 
@@ -50,8 +54,9 @@ function logical(frame: Frame, operator: LogicalOperator, left: Val, right: () =
 function assignment(frame: Frame, { left, operator, right }: AssignmentExpression): Val {
   const place = placeOf(frame, left);
   const assign = (value: Val): Val => {
+    const held = frame.flow.hold(value);
     place.write(value);
-    return value;
+    return frame.flow.release(held);
   };
   const base = operator.slice(0, -1);
   if (base === '') return assign(evaluate(frame, right));
@@ -72,35 +77,32 @@ function update(frame: Frame, { argument, operator, prefix }: UpdateExpression):
 }
 
 function evaluateAll(frame: Frame, nodes: readonly (AnyNode | null)[]): Val[] {
-  return nodes.flatMap((node) => {
+  const { flow } = frame;
+  const valuesOf = (node: AnyNode | null): Val[] => {
     if (node?.type !== 'SpreadElement') return [node ? evaluate(frame, node) : UNDEFINED];
-    return frame.at(node, () => itemsOf(frame.flow, evaluate(frame, node.argument)));
-  });
+    return frame.at(node, () => itemsOf(flow, evaluate(frame, node.argument)));
+  };
+  return flow.releaseAll(nodes.flatMap((node) => valuesOf(node).map((value) => flow.hold(value))));
 }
 
 function call(frame: Frame, node: CallExpression): Val {
-  const { flow } = frame;
-  const callee = evaluate(frame, node.callee);
-  const args = evaluateAll(frame, node.arguments);
-  const invoke = (target: Val): Val => {
-    if (target.kind === 'choice') return dispatch(flow, target, invoke);
-    if (target.kind === 'static' && target.call) return target.call(flow, args);
-    return refuse(`${target.kind === 'static' ? target.name : describe(target)} cannot be called`);
-  };
-  return flow.assignments.within(node, () => invoke(callee));
+  const [callee, ...args] = evaluateAll(frame, [node.callee, ...node.arguments]);
+  return frame.flow.assignments.within(node, () => callValue(frame.flow, callee, args));
 }
 
 function objectLiteral(frame: Frame, { properties }: ObjectExpression): Val {
-  const entries = properties.flatMap((property): [string, Val][] => {
+  const { flow } = frame;
+  const held = properties.flatMap((property): [string, Cell][] => {
     if (property.type === 'SpreadElement') {
       const source = evaluate(frame, property.argument);
-      return keysOf(source).map((key) => [key, getMember(frame.flow, source, known(key))]);
+      return keysOf(source).map((key) => [key, flow.hold(getMember(flow, source, known(key)))]);
     }
     const key = keyOf(frame, property, evaluate);
     if (key.kind !== 'known') refuse('the name of a property must be a constant');
-    return [[String(key.value), evaluate(frame, property.value)]];
+    return [[String(key.value), flow.hold(evaluate(frame, property.value))]];
   });
-  return makeLiteral(frame.flow, 'object', entries);
+  const entries = held.map(([key, cell]) => [key, flow.release(cell)] as const);
+  return makeLiteral(flow, 'object', entries);
 }
 
 function template(frame: Frame, { quasis, expressions }: TemplateLiteral): Val {
@@ -118,12 +120,17 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       const cell = frame.cellOf(node);
       return cell ? readCell(flow, cell) : globalValue(node.name);
     }
-    case 'MemberExpression':
-      return getMember(flow, evaluate(frame, node.object), keyOf(frame, node, evaluate));
+    case 'MemberExpression': {
+      const [object, key] = objectAndKey(frame, node, evaluate);
+      return methodOf(flow, object, key) ?? getMember(flow, object, key);
+    }
     case 'UnaryExpression':
       return unary(flow, node.operator, evaluate(frame, node.argument));
-    case 'BinaryExpression':
-      return binary(flow, node.operator, evaluate(frame, node.left), evaluate(frame, node.right));
+    case 'BinaryExpression': {
+      const left = flow.hold(evaluate(frame, node.left));
+      const right = evaluate(frame, node.right);
+      return binary(flow, node.operator, flow.release(left), right);
+    }
     case 'LogicalExpression':
       return logical(frame, node.operator, evaluate(frame, node.left), () => evaluate(frame, node.right));
     case 'ConditionalExpression':
@@ -133,7 +140,7 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
         () => evaluate(frame, node.alternate),
       );
     case 'SequenceExpression':
-      return evaluateAll(frame, node.expressions).at(-1)!;
+      return node.expressions.map((expression) => evaluate(frame, expression)).at(-1)!;
     case 'AssignmentExpression':
       return assignment(frame, node);
     case 'UpdateExpression':

@@ -1,8 +1,8 @@
 import type { Function as FunctionNode, Identifier, Node } from 'acorn';
 import type { Flow, Path } from '../flow.js';
+import { readCell } from '../literals.js';
 import { isMixed, withTag } from '../mixed.js';
 import { classOf, promote } from '../numbers/convert.js';
-import { readCell } from '../objects.js';
 import type { Binding, Scopes } from '../syntax/scopes.js';
 import { refuse, type Source } from '../syntax/source.js';
 import { type Cell, UNDEFINED, type Val } from '../values.js';

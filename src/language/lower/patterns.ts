@@ -1,9 +1,10 @@
 /** Destructuring, and the places that can be assigned. */
 import type { AnyNode, ArrayPattern, AssignmentProperty, MemberExpression, ObjectPattern, Property } from 'acorn';
+import { makeList, makeLiteral, readCell } from '../literals.js';
 import { orElse } from '../mixed.js';
-import { getMember, itemsOf, keysOf, makeList, makeLiteral, setMember } from '../objects.js';
+import { getMember, itemsOf, keysOf, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
+import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
 
 export type Evaluate = (frame: Frame, node: AnyNode) => Val;
@@ -11,6 +12,12 @@ export type Evaluate = (frame: Frame, node: AnyNode) => Val;
 export function keyOf(frame: Frame, node: MemberExpression | Property | AssignmentProperty, evaluate: Evaluate): Val {
   const key = node.type === 'MemberExpression' ? node.property : node.key;
   return !node.computed && key.type === 'Identifier' ? known(key.name) : evaluate(frame, key);
+}
+
+export function objectAndKey(frame: Frame, node: MemberExpression, evaluate: Evaluate): [object: Val, key: Val] {
+  const object = frame.flow.hold(evaluate(frame, node.object));
+  const key = keyOf(frame, node, evaluate);
+  return [frame.flow.release(object), key];
 }
 
 /** Gives the parts of `value` to a pattern, by declaration or by assignment. */
@@ -37,13 +44,13 @@ export class Binder {
             orElse(frame.flow, value, () => this.#evaluate(frame, pattern.right)),
           );
         case 'ArrayPattern':
-          return this.#bindArray(pattern, value);
+          return this.#holding(value, (held) => this.#bindArray(pattern, held));
         case 'ObjectPattern':
-          return this.#bindObject(pattern, value);
-        case 'MemberExpression': {
-          const object = this.#evaluate(frame, pattern.object);
-          return setMember(frame.flow, object, keyOf(frame, pattern, this.#evaluate), value);
-        }
+          return this.#holding(value, (held) => this.#bindObject(pattern, held));
+        case 'MemberExpression':
+          return this.#holding(value, (held) => {
+            setMember(frame.flow, ...objectAndKey(frame, pattern, this.#evaluate), readCell(frame.flow, held));
+          });
         default:
           return refuse('this cannot be assigned');
       }
@@ -52,36 +59,49 @@ export class Binder {
 
   /** Parameters take arguments as an array pattern takes elements. */
   bindEach(patterns: readonly AnyNode[], values: readonly Val[]): void {
-    for (const [at, pattern] of patterns.entries()) {
-      if (pattern.type === 'RestElement') this.bind(pattern.argument, makeList(this.#frame.flow, values.slice(at)));
-      else this.bind(pattern, values[at] ?? UNDEFINED);
+    const { flow } = this.#frame;
+    const waiting = values.map((value) => flow.hold(value));
+    for (const pattern of patterns) {
+      if (pattern.type === 'RestElement')
+        this.bind(pattern.argument, makeList(flow, flow.releaseAll(waiting.splice(0))));
+      else this.bind(pattern, waiting.length > 0 ? flow.release(waiting.shift()!) : UNDEFINED);
     }
+    flow.releaseAll(waiting);
   }
 
-  #bindArray({ elements }: ArrayPattern, value: Val): void {
+  #holding(value: Val, work: (held: Cell) => void): void {
+    const held = this.#frame.flow.hold(value);
+    work(held);
+    this.#frame.flow.release(held);
+  }
+
+  #bindArray({ elements }: ArrayPattern, held: Cell): void {
     const { flow } = this.#frame;
-    if (categoryOf(value) !== 'array') refuse(`an array is needed here, not ${describe(value)}`);
+    const array = readCell(flow, held);
+    if (categoryOf(array) !== 'array') refuse(`an array is needed here, not ${describe(array)}`);
     // Each element is read only when its turn comes, since assigning an earlier one may change it.
     for (const [at, element] of elements.entries()) {
-      if (element?.type === 'RestElement') this.bind(element.argument, makeList(flow, itemsOf(flow, value).slice(at)));
-      else if (element) this.bind(element, this.#memberOr(element, value, known(at)));
+      if (element?.type === 'RestElement') this.bind(element.argument, makeList(flow, itemsOf(flow, array).slice(at)));
+      else if (element) this.bind(element, this.#memberOr(element, array, known(at)));
     }
   }
 
-  #bindObject({ properties }: ObjectPattern, value: Val): void {
+  #bindObject({ properties }: ObjectPattern, held: Cell): void {
     const frame = this.#frame;
+    const { flow } = frame;
     const taken = new Set<unknown>();
     for (const property of properties) {
       if (property.type === 'RestElement') {
-        const keys = keysOf(value).filter((key) => !taken.has(key));
-        const entries = keys.map((key) => [key, getMember(frame.flow, value, known(key))] as const);
-        this.bind(property.argument, makeLiteral(frame.flow, 'object', entries));
+        const object = readCell(flow, held);
+        const keys = keysOf(object).filter((key) => !taken.has(key));
+        const entries = keys.map((key) => [key, getMember(flow, object, known(key))] as const);
+        this.bind(property.argument, makeLiteral(flow, 'object', entries));
       } else {
         const key = keyOf(frame, property, this.#evaluate);
         if (key.kind === 'known') taken.add(String(key.value));
         this.bind(
           property.value,
-          frame.at(property.key, () => this.#memberOr(property.value, value, key)),
+          frame.at(property.key, () => this.#memberOr(property.value, readCell(flow, held), key)),
         );
       }
     }

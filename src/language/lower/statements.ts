@@ -11,9 +11,10 @@ import type {
   WhileStatement,
 } from 'acorn';
 import type { Path } from '../flow.js';
+import { readCell } from '../literals.js';
 import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { getMember, readCell } from '../objects.js';
+import { getMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
 import { evaluate, evaluateCondition, perform } from './expressions.js';
@@ -71,6 +72,7 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
   const { left, right } = node;
   const array = evaluate(frame, right);
   frame.at(right, () => categoryOf(array) === 'array' || refuse(`for...of needs an array, not ${describe(array)}`));
+  const held = flow.hold(array);
   const declares = left.type === 'VariableDeclaration';
   const binder = new Binder(frame, evaluate, declares ? 'initialise' : 'assign');
   breakable(frame, labels, true, (target) => {
@@ -101,9 +103,10 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
       },
     );
   });
+  flow.release(held);
 }
 
-function switchOn(frame: Frame, { cases }: SwitchStatement, subject: Val, labels: Labels): void {
+function switchOn(frame: Frame, { cases }: SwitchStatement, subject: Cell, labels: Labels): void {
   const { flow } = frame;
   hoistFunctions(
     frame,
@@ -113,7 +116,7 @@ function switchOn(frame: Frame, { cases }: SwitchStatement, subject: Val, labels
     const entries = cases.map((): Path[] => []);
     for (const [at, { test }] of cases.entries()) {
       if (!test || !flow.reachable) continue;
-      const matches = frame.at(test, () => binary(flow, '===', subject, evaluate(frame, test)));
+      const matches = frame.at(test, () => binary(flow, '===', evaluate(frame, test), readCell(flow, subject)));
       flow.leaveIf(toCondition(flow, matches), true, entries[at]);
     }
     flow.leave(entries[cases.findIndex(({ test }) => !test)] ?? breaks);
@@ -170,8 +173,9 @@ function executeNode(frame: Frame, node: AnyNode, labels: Labels): unknown {
     case 'ForOfStatement':
       return forOf(frame, node, labels);
     case 'SwitchStatement': {
-      const subject = evaluate(frame, node.discriminant);
-      return frame.inScope(node, () => switchOn(frame, node, subject, labels));
+      const subject = flow.hold(evaluate(frame, node.discriminant));
+      frame.inScope(node, () => switchOn(frame, node, subject, labels));
+      return flow.release(subject);
     }
     case 'LabeledStatement': {
       // A loop takes its labels too, for `continue`.

@@ -47,6 +47,8 @@ export function toNumber(flow: Flow, value: Val): Num {
   if (value.kind === 'boolean') return integer(flow.op('select', value.value, i64(1), i64(0)));
   if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
+  if (value.kind === 'static' && value.member?.(flow, 'z'))
+    refuse(`${value.name} has three axes. Write ${value.name}.x`);
   return refuse(`a number is needed here, not ${describe(value)}`);
 }
 

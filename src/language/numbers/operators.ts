@@ -1,6 +1,7 @@
 /** JavaScript's operators, on any values. */
 import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
+import { isSameObject } from '../identity.js';
 import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
 import { refuse } from '../syntax/source.js';
 import {
@@ -8,7 +9,6 @@ import {
   boolean,
   categoryOf,
   describe,
-  isThing,
   isUndefined,
   known,
   type Num,
@@ -124,10 +124,14 @@ function equalByTags(flow: Flow, operator: string, left: Val, right: Val): Value
   return flow.op('select', eitherLacks, sameType, operator === '==' ? sameValue : flow.op('and', sameType, sameValue));
 }
 
+function isObject(value: Val): boolean {
+  return ['object', 'array', 'function'].includes(categoryOf(value));
+}
+
 function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
   if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
   const relation = RELATIONS[operator];
-  if (relation === 'equal' && isThing(left) && isThing(right)) return known(left === right);
+  if (relation === 'equal' && [left, right].every(isObject)) return isSameObject(flow, left, right);
   if (relation === 'equal' && [left, right].some((side) => isMixed(side) || isUndefined(side))) {
     return boolean(equalByTags(flow, operator, left, right));
   }

@@ -3,6 +3,7 @@
  * that a constant rules out. It also marks what build tools add, by shape alone, since no name survives a minifier.
  */
 import type { AnyNode, CallExpression, Function as FunctionNode, Identifier, Node, Pattern } from 'acorn';
+import { SCALAR_TYPES } from '../../core/types.js';
 import type { Source } from './source.js';
 
 export interface Binding {
@@ -35,7 +36,17 @@ const REMEDIES: ReadonlyMap<string, string> = new Map([
   ['Boolean', 'Write !!value'],
   ['Array', 'Make an array with a literal, or with k.array(k.f32, length)'],
   ['arguments', 'Name the parameters'],
+  ['Atomics', 'Use k.atomic'],
+  ['Object', 'Copy an object with a spread, as in { ...p }'],
+  ['parseInt', 'Write Math.trunc'],
 ]);
+
+function remedyFor(name: string): string {
+  if (Object.hasOwn(SCALAR_TYPES, name)) return `Write k.${name}`;
+  const isBuiltIn = /^[A-Z]/.test(name) && Object.getOwnPropertyDescriptor(globalThis, name)?.enumerable === false;
+  if (isBuiltIn) return 'Of the built-in objects, a kernel has only Math, Number and BigInt';
+  return `Add \`use: { ${name} }\` to the options, and write k.${name}`;
+}
 
 const UNSUPPORTED: Partial<Record<AnyNode['type'], string>> = {
   AwaitExpression: 'a kernel cannot await',
@@ -204,7 +215,7 @@ class Resolver implements Scopes {
       this.bindings.set(node, binding);
       binding.captured ||= binding.owner !== this.#scope!.owner;
     } else if (!GLOBALS.has(name)) {
-      const remedy = REMEDIES.get(name) ?? `Add \`use: { ${name} }\` to the options, and write k.${name}`;
+      const remedy = REMEDIES.get(name) ?? remedyFor(name);
       throw this.#source.error(node, `\`${name}\` is from outside the function, which is compiled alone. ${remedy}`);
     }
   }

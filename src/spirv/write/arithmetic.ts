@@ -186,5 +186,6 @@ export const ARITHMETIC_RULES: Partial<Record<Operation, Rule>> = {
   fround: plain(Op.FConvert),
   bitcast: plain(Op.Bitcast),
   offset: plain(Op.PtrAccessChain),
+  pointerToInt: plain(Op.ConvertPtrToU),
   math,
 };

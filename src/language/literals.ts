@@ -1,0 +1,19 @@
+/** Object and array literals, whose properties are cells as variables are. */
+import type { Flow } from './flow.js';
+import { refuse } from './syntax/source.js';
+import type { Cell, Literal, Val } from './values.js';
+
+export function makeLiteral(flow: Flow, kind: Literal['kind'], entries: Iterable<readonly [string, Val]>): Literal {
+  const cells = new Map([...entries].map(([key, value]) => [key, flow.newCell(value)]));
+  return { kind, cells, ...flow.newIdentity() };
+}
+
+export function makeList(flow: Flow, items: readonly Val[]): Literal {
+  return makeLiteral(flow, 'list', Object.entries(items));
+}
+
+export function readCell(flow: Flow, cell: Cell): Val {
+  const value = cell.fixed ?? flow.state.get(cell);
+  if (!value) refuse('this variable is used before it is declared');
+  return value.kind === 'conflict' ? refuse(value.reason) : value;
+}
