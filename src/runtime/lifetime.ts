@@ -51,28 +51,35 @@ export abstract class Resource {
 }
 
 const openHandles = new Set<Handle>();
+/**
+ * Making a weak reference pins its target until the event loop turns. So a handle gets one only if it outlasts the code
+ * that is running, and a loop that never yields keeps nothing of what it has disposed of.
+ */
+const newOwners = new Map<Handle, object>();
+let isWeakeningDue = false;
 const finaliser = new FinalizationRegistry<Handle>((handle) => handle.close());
 
 /** Takes over one hold on a resource, until it is closed or its owner is collected. */
 export class Handle {
   closed = false;
-  readonly #owner: WeakRef<object>;
+  #owner: WeakRef<object> | undefined;
   readonly #resource: Resource;
   readonly #scope: object | undefined;
 
   constructor(owner: object, resource: Resource, scope?: object) {
-    this.#owner = new WeakRef(owner);
     this.#resource = resource;
     this.#scope = scope;
     openHandles.add(this);
-    finaliser.register(owner, this, this);
+    newOwners.set(this, owner);
+    if (!isWeakeningDue) queueMicrotask(Handle.#weaken);
+    isWeakeningDue = true;
   }
 
   close(): void {
     if (this.closed) return;
     this.closed = true;
     openHandles.delete(this);
-    finaliser.unregister(this);
+    if (!newOwners.delete(this)) finaliser.unregister(this);
     this.#resource.release();
   }
 
@@ -90,7 +97,16 @@ export class Handle {
   /** Collects garbage and closes the handles of what was dropped, without waiting for the finaliser's turn. */
   static closeDropped(): void {
     collectGarbage();
-    for (const handle of openHandles) if (handle.#owner.deref() === undefined) handle.close();
+    for (const handle of openHandles) if (handle.#owner && !handle.#owner.deref()) handle.close();
+  }
+
+  static #weaken(): void {
+    for (const [handle, owner] of newOwners) {
+      handle.#owner = new WeakRef(owner);
+      finaliser.register(owner, handle, handle);
+    }
+    newOwners.clear();
+    isWeakeningDue = false;
   }
 }
 
