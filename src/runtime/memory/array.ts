@@ -187,7 +187,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
     }
     await block.access(writeSteps(slice, uses, source));
     const { lastUpload } = block.memory.transfers;
-    await lastUpload?.timeline.wait(lastUpload.ticket);
+    if (!block.chunk.mapped) await lastUpload?.timeline.wait(lastUpload.ticket);
   }
 
   /** Frees the memory once work in flight is over and its views are gone. On a subarray, it frees nothing. */

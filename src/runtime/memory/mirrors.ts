@@ -1,13 +1,16 @@
 /** The device's copies of the plain typed arrays that are passed to one queue. */
 import type { TypedArray } from '../../core/types.js';
 import { invalid } from '../checks.js';
-import { runSync } from '../queue/points.js';
+import type { Steps } from '../queue/points.js';
+import { hurry } from '../queue/poller.js';
 import type { Timeline } from '../queue/timeline.js';
 import { type Block, type Region, regionOf } from './block.js';
 import { bytesOf, copyBytes } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
 
 const MAX_ELEMENT_BYTES = 8;
+/** Write-backs pause after this long, so that the event loop can turn. */
+const SLICE_MS = 2;
 
 export interface PlainArgument {
   array: TypedArray;
@@ -32,6 +35,8 @@ interface Mirror extends Span {
   lastUse: number;
   /** Its contents are promised to a waiter, or passed on to a newer mirror. Later commands work on a copy. */
   sealed: boolean;
+  /** Set once its write-back has begun. */
+  writeBack: Steps | undefined;
 }
 
 function spanOf({ buffer, byteOffset, byteLength }: TypedArray): Span {
@@ -66,9 +71,10 @@ export class Mirrors {
   readonly #memory: DeviceMemory;
   readonly #timeline: Timeline;
   readonly #inOrder: boolean;
-  /** Those that await their write-back, oldest first. */
-  readonly #dirty = new Map<ArrayBufferLike, Mirror[]>();
-  #unsealed: Mirror[] = [];
+  /** Those that await their write-back, oldest first. Where they overlap, that is also the order of their last uses. */
+  readonly #dirty = new Set<Mirror>();
+  readonly #dirtyByBuffer = new Map<ArrayBufferLike, Mirror[]>();
+  readonly #unsealed = new Set<Mirror>();
 
   constructor(memory: DeviceMemory, timeline: Timeline, inOrder: boolean) {
     this.#memory = memory;
@@ -103,20 +109,35 @@ export class Mirrors {
 
   /** Fixes what will be written back for the commands so far. */
   seal(): void {
-    if (this.#unsealed.length === 0) return;
+    if (this.#unsealed.size === 0) return;
     for (const mirror of this.#unsealed) mirror.sealed = true;
-    this.#unsealed = [];
+    this.#unsealed.clear();
   }
 
   /** Nothing that these commands may have written is written back. */
   abandon(first: number, last: number): void {
-    for (const mirror of [...this.#dirty.values()].flat()) {
+    for (const mirror of this.#dirty) {
       if (mirror.writes.some((ticket) => first <= ticket && ticket <= last)) this.#drop(mirror);
     }
   }
 
+  /** Writes back the results of the commands up to a ticket, or a slice of them. Gives the last that is then whole. */
+  writeBackUpTo(ticket: number): number {
+    if (this.#dirty.size === 0) return ticket;
+    const deadline = this.#timeline.lostWith ? Infinity : performance.now() + SLICE_MS;
+    let whole = ticket;
+    for (const mirror of this.#dirty) {
+      if (mirror.lastUse <= ticket && !this.#writeBack(mirror, deadline)) whole = Math.min(whole, mirror.lastUse - 1);
+    }
+    if (whole < ticket) {
+      this.#timeline.linger();
+      hurry();
+    }
+    return whole;
+  }
+
   #overlapping(span: Span): Mirror[] {
-    return this.#dirty.get(span.buffer)?.filter((mirror) => overlap(mirror, span)) ?? [];
+    return this.#dirtyByBuffer.get(span.buffer)?.filter((mirror) => overlap(mirror, span)) ?? [];
   }
 
   #share(span: Span, members: PlainArgument[]): Mirror | undefined {
@@ -143,6 +164,7 @@ export class Mirrors {
       writes: [],
       lastUse: 0,
       sealed: false,
+      writeBack: undefined,
     };
     // Nothing from here on polls this queue, so no write-back can slip between the upload and the copies.
     const older = this.#overlapping(span);
@@ -180,58 +202,56 @@ export class Mirrors {
     const span = spanOf(array);
     if (mirror.targets.length === 0) {
       mirror.block.retain();
-      this.#dirty.set(mirror.buffer, [...(this.#dirty.get(mirror.buffer) ?? []), mirror]);
-      this.#unsealed.push(mirror);
-      this.#writeBackAfterLastUse(mirror);
+      this.#dirty.add(mirror);
+      this.#dirtyByBuffer.set(mirror.buffer, [...(this.#dirtyByBuffer.get(mirror.buffer) ?? []), mirror]);
+      this.#unsealed.add(mirror);
     }
+    this.#timeline.linger();
     while (mirror.writes[0] <= this.#timeline.completed) mirror.writes.shift();
     mirror.writes.push(ticket);
     const isCovered = mirror.targets.some(({ start, end }) => start <= span.start && span.end <= end);
     if (!isCovered) mirror.targets.push({ ...span, array });
   }
 
-  #writeBackAfterLastUse(mirror: Mirror): void {
-    const ticket = mirror.lastUse;
-    this.#timeline.linger();
-    this.#timeline.after(ticket, () => {
-      if (mirror.targets.length === 0) return;
-      if (mirror.lastUse > ticket) this.#writeBackAfterLastUse(mirror);
-      else for (const each of this.#upTo(mirror)) this.#writeBack(each);
-    });
-  }
-
-  /** The mirror, after the older ones that it overlaps. One command may be the last use of them all. */
-  #upTo(mirror: Mirror): Mirror[] {
-    const overlapping = this.#overlapping(mirror);
-    return overlapping.slice(0, overlapping.indexOf(mirror) + 1);
-  }
-
-  #writeBack(mirror: Mirror): void {
+  /** Says whether it is over. */
+  #writeBack(mirror: Mirror, deadline: number): boolean {
+    let failure: Error | undefined;
     try {
-      for (const target of mirror.targets) {
-        const region = regionIn(mirror, target);
-        if (target.array.byteLength < region.bytes) {
-          throw invalid(
-            'a typed array was detached or shrunk before the results of a launch could be written back to it',
-          );
-        }
-        const sink = (piece: Uint8Array, offset: number) =>
-          copyBytes(bytesOf(target.array, offset, piece.length), piece);
-        runSync(this.#memory.transfers.download(region, sink));
+      for (;;) {
+        if (performance.now() > deadline) return false;
+        mirror.sealed = true;
+        mirror.writeBack ??= this.#writeBackSteps(mirror);
+        const { done, value: point } = mirror.writeBack.next();
+        if (done) break;
+        point?.timeline.waitSync(point.ticket);
       }
-      this.#drop(mirror);
     } catch (error) {
-      this.#drop(mirror);
-      this.#timeline.report({ ticket: mirror.writes.at(-1)!, error: error as Error });
+      failure = error as Error;
+    }
+    this.#drop(mirror);
+    if (failure) this.#timeline.report({ ticket: mirror.writes.at(-1)!, error: failure });
+    return true;
+  }
+
+  *#writeBackSteps(mirror: Mirror): Steps {
+    for (const target of mirror.targets) {
+      const region = regionIn(mirror, target);
+      yield* this.#memory.transfers.download(region, (piece, offset) => {
+        if (target.array.byteLength < region.bytes) {
+          throw invalid('a typed array was detached or shrunk before the results of a launch could be written back to it');
+        }
+        copyBytes(bytesOf(target.array, offset, piece.length), piece);
+      });
     }
   }
 
   #drop(mirror: Mirror): void {
-    const others = this.#dirty.get(mirror.buffer)!.filter((each) => each !== mirror);
-    if (others.length > 0) this.#dirty.set(mirror.buffer, others);
-    else this.#dirty.delete(mirror.buffer);
-    if (this.#unsealed.length > 0) this.#unsealed = this.#unsealed.filter((each) => each !== mirror);
-    mirror.targets = [];
+    const others = this.#dirtyByBuffer.get(mirror.buffer)!.filter((each) => each !== mirror);
+    if (others.length > 0) this.#dirtyByBuffer.set(mirror.buffer, others);
+    else this.#dirtyByBuffer.delete(mirror.buffer);
+    this.#dirty.delete(mirror);
+    this.#unsealed.delete(mirror);
+    mirror.writeBack?.return();
     mirror.block.release();
   }
 }

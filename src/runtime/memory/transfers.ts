@@ -18,6 +18,8 @@ const MAX_PIECE_BYTES = 256 * MiB;
 const PIECES_IN_FLIGHT = 3;
 /** Smaller uploads are held back only by the depth of the queue. */
 const PACED_BYTES = 64 * KiB;
+/** The device zeroes its own memory from this size, even where the CPU could, to leave the event loop running. */
+const LONG_ZERO_BYTES = 16 * MiB;
 const ZERO = new Uint8Array(1);
 
 /** Takes a piece of a download, which is valid only during the call. */
@@ -47,13 +49,13 @@ export class Transfers {
   zero({ block, address, offset, bytes }: Region): void {
     const { zeroed, mapped } = block.chunk;
     if (zeroed || bytes === 0) return;
-    if (mapped) {
+    if (mapped && (bytes < LONG_ZERO_BYTES || block.kind !== 'device')) {
       zeroBytes(mapped.subarray(offset, offset + bytes));
       return;
     }
-    const timeline = this.#begin();
-    timeline.submit({ kind: 'fill', to: address, pattern: ZERO, bytes });
-    this.#noteUpload(timeline.commit());
+    // Reads and writes of mapped memory do not pass through this timeline.
+    if (mapped) block.useOn(this.#begin());
+    this.move([{ kind: 'fill', to: address, pattern: ZERO, bytes }]);
   }
 
   /** Writes `data` at `offset` in the region. It has read all of `data` when it returns. */
@@ -122,8 +124,7 @@ export class Transfers {
     const staging = this.#memory.allocateChunk('host', piece.length);
     try {
       copyBytes(staging.mapped!.subarray(0, piece.length), piece);
-      timeline.submit({ kind: 'copy', to, from: staging.address, bytes: piece.length });
-      this.#noteUpload(timeline.commit());
+      this.move([{ kind: 'copy', to, from: staging.address, bytes: piece.length }]);
     } finally {
       timeline.after(timeline.submitted, () => staging.free());
     }

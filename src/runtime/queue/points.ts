@@ -15,10 +15,6 @@ export function* waitingFor(points: readonly Point[]): Steps {
   for (const point of points) yield point;
 }
 
-export function runSync(steps: Steps): void {
-  for (const point of steps) point?.timeline.waitSync(point.ticket);
-}
-
 /** Blocks until the points are reached. Faults are left for those who wait, and a lost device runs nothing more. */
 export function finishAll(points: readonly Point[]): void {
   for (const { timeline, ticket } of points) while (!timeline.hasReached(ticket)) timeline.waitBriefly(ticket);

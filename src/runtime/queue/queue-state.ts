@@ -103,8 +103,9 @@ export class QueueState extends Resource implements TimelineOwner {
     this.timeline.waitSync(this.timeline.submitted, EVERY_FAULT);
   }
 
-  retire(ticket: number): void {
+  retire(ticket: number): number {
     this.reports.retire(ticket);
+    return this.mirrors.writeBackUpTo(ticket);
   }
 
   abandon(first: number, last: number): void {

@@ -36,8 +36,8 @@ const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 export interface TimelineOwner {
   readonly onError?: ErrorHandler;
-  /** Commands up to this ticket are done. It is called before anybody else hears so. */
-  retire?(ticket: number): void;
+  /** The driver has done the commands up to this ticket. Gives the last of them that anybody else may hear is done. */
+  retire?(ticket: number): number;
   /** The results of these commands are not to be used. */
   abandon?(first: number, last: number): void;
   /** The driver's queue is gone. */
@@ -414,10 +414,10 @@ export class Timeline extends Resource {
     return reached;
   }
 
-  #retire(ticket: number): void {
+  #retire(reached: number): void {
     const faults = this.lostWith ? undefined : this.native.takeFaults?.();
     if (faults) for (const { launchId, error } of faults) this.report({ ticket: launchId, error });
-    this.#owner.retire?.(ticket);
+    const ticket = this.#owner.retire?.(reached) ?? reached;
     this.completed = ticket;
     while (this.#markers.length > 0 && this.#markers[0].ticket <= ticket) this.#markers.shift()!.release();
     while (this.#callbacks.length > 0 && this.#callbacks[0].ticket <= ticket) this.#callbacks.shift()!.callback();
