@@ -21,6 +21,9 @@ export class Heap {
   private readonly gaps: Span[] = [{ start: MARGIN_BYTES, bytes: HEAP_BYTES }];
   /** Memory from here on has never been handed out. */
   private untouched = MARGIN_BYTES;
+  /** Frees wait for these: threads that are being terminated may still write to what they were given. */
+  private quarantines = 0;
+  private readonly quarantined: Span[] = [];
 
   /** An access that starts at or below this stays in mapped memory, and no proper one starts above it. */
   get limit(): number {
@@ -50,7 +53,18 @@ export class Heap {
     return { start, bytes, zeroed };
   }
 
+  /** Reuses nothing that is freed from now until the promise has resolved. */
+  async quarantineUntil(ended: Promise<unknown>): Promise<void> {
+    this.quarantines++;
+    await ended;
+    if (--this.quarantines === 0) for (const span of this.quarantined.splice(0)) this.free(span);
+  }
+
   free({ start, bytes }: Span): void {
+    if (this.quarantines > 0) {
+      this.quarantined.push({ start, bytes });
+      return;
+    }
     const { gaps } = this;
     const following = gaps.findIndex((gap) => gap.start > start);
     let from = following < 0 ? gaps.length : following;

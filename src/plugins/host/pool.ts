@@ -31,6 +31,7 @@ export class Pool {
   private waiters: { sequence: number; resolve: () => void }[] = [];
   private watching = false;
   private isBatching = false;
+  private readonly cancelAll = () => this.cancel(() => true);
 
   constructor(heap: Heap, threadLimit: number) {
     this.heap = heap;
@@ -38,11 +39,12 @@ export class Pool {
     this.control = this.threads.control;
     this.stream = new CommandStream((message) => this.threads.post(message));
     // Node waits for its workers as it exits, and cannot interrupt one that is in native code.
-    process.on('exit', () => this.cancel(() => true));
+    process.on('exit', this.cancelAll);
   }
 
   /** Starts the first thread, so that it is ready by the time there is work. */
   warmUp(): void {
+    if (this.loss) throw this.loss;
     this.threads.ensure(1);
   }
 
@@ -61,6 +63,7 @@ export class Pool {
 
   /** The address of scratch memory with this many bytes for each thread, for the next command. */
   scratchFor(bytesPerThread: number): number {
+    if (this.loss) throw this.loss;
     const bytes = bytesPerThread * this.threads.limit;
     if (!this.scratch || this.scratch.bytes < bytes) {
       const larger = this.heap.allocate(bytes);
@@ -72,7 +75,8 @@ export class Pool {
 
   /** Frees memory once the commands submitted so far are done with it. */
   retire(span: Span): void {
-    this.retired.push({ span, after: this.submitted });
+    if (this.loss) this.heap.free(span);
+    else this.retired.push({ span, after: this.submitted });
     this.freeRetired();
   }
 
@@ -236,10 +240,13 @@ export class Pool {
     if (this.loss) return;
     this.loss = new OffloadError(
       'DEVICE_LOST',
-      `The host device lost one of its threads (${cause}). Make a new context with createContext to go on.`,
+      `The host device lost one of its threads (${cause}). To go on, dispose of the context and use the device again, or call createContext.`,
     );
-    this.cancel(() => true);
-    this.threads.terminate();
+    this.cancelAll();
+    process.off('exit', this.cancelAll);
+    void this.heap.quarantineUntil(this.threads.terminate());
+    for (const { span } of this.retired.splice(0)) this.heap.free(span);
+    if (this.scratch) this.heap.free(this.scratch);
     this.rewatch();
   }
 }

@@ -68,8 +68,8 @@ export class Threads {
     this.threads[0]?.worker[alive ? 'ref' : 'unref']();
   }
 
-  terminate(): void {
-    for (const { worker } of this.threads) void worker.terminate();
+  async terminate(): Promise<void> {
+    await Promise.all(this.threads.map(({ worker }) => worker.terminate()));
   }
 
   private start(): void {
@@ -90,6 +90,11 @@ export class Threads {
     });
     worker.on('error', (error) => this.onDeath(String(error)));
     worker.on('exit', (code) => this.onDeath(`it exited with code ${code}`));
+    // Node shows every worker to `process.on('worker')`. A thread that then blocks in a wait would never get the event.
+    worker.terminate = () => {
+      this.onDeath('it was terminated');
+      return Worker.prototype.terminate.call(worker);
+    };
     worker.unref();
     this.threads.push({ worker, port, frame: new Int32Array(memory.buffer, frame, FRAME_BYTES / 4) });
   }
