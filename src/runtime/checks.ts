@@ -30,7 +30,7 @@ export function isCount(value: unknown): value is number {
 
 /** A misspelt option is refused, since ignoring it would change the result in silence. */
 export function checkOptions(operation: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
+  if (typeof options !== 'object' || options === null || Array.isArray(options) || ArrayBuffer.isView(options)) {
     throw invalid(`${operation}: the options are ${show(options)}, not an object`);
   }
   for (const key in options) {
