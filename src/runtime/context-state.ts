@@ -24,6 +24,8 @@ export class ContextState extends Resource {
   /** Those with a read or write that has not ended. */
   readonly accessedBlocks = new Set<Block>();
   isShutDown = false;
+  /** The user has been told that the device is lost. */
+  isLossKnown = false;
   /** Counts the uploads and zero fills, which all later work of the context must follow. */
   uploadCount = 0;
   readonly memories = new Map<DeviceState, DeviceMemory>();

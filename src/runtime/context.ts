@@ -9,6 +9,7 @@ import { type Graph, type GraphRecorder, recordGraph } from './graph/graph.js';
 import type { AnyKernel } from './launch/arguments.js';
 import { Handle, Resource } from './lifetime.js';
 import { type ArrayData, allocateArray, type DeviceArray } from './memory/array.js';
+import { withReclaim } from './memory/reclaim.js';
 import { createPicture, type Picture, type PictureOptions } from './picture/picture.js';
 import { buildAsync, signaturesOf } from './program/module.js';
 import { openProgram, type ProgramBytes, type ProgramOptions } from './program/open.js';
@@ -103,7 +104,8 @@ export class Context {
     checkOptional('createQueue: profiling', profiling, 'boolean');
     checkOptional('createQueue: onError', onError, 'function');
     if (mode !== undefined) checkChoice('createQueue: mode', mode, ['sync', 'async', 'ordered']);
-    const native = this.#state.native.createQueue(deviceState.native, { inOrder, profiling, mode });
+    const create = () => this.#state.native.createQueue(deviceState.native, { inOrder, profiling, mode });
+    const native = withReclaim(create, true);
     const state = new QueueState(this.#state, deviceState, native, { inOrder, profiling, onError });
     return new Queue(state, { context: this, device });
   }

@@ -238,7 +238,9 @@ export class Mirrors {
       const region = regionIn(mirror, target);
       yield* this.#memory.transfers.download(region, (piece, offset) => {
         if (target.array.byteLength < region.bytes) {
-          throw invalid('a typed array was detached or shrunk before the results of a launch could be written back to it');
+          throw invalid(
+            'a typed array was detached or shrunk before the results of a launch could be written back to it',
+          );
         }
         copyBytes(bytesOf(target.array, offset, piece.length), piece);
       });

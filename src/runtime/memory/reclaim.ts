@@ -43,6 +43,10 @@ function waitForRetiringMemory(): void {
   }
 }
 
+export function isOutOfMemory(error: unknown): boolean {
+  return error instanceof OffloadError && error.code === 'OUT_OF_MEMORY';
+}
+
 /** Tries an allocation again after each of ever dearer ways to make room. */
 export function withReclaim<T>(allocate: () => T, mayWait: boolean): T {
   const remedies = [() => {}, Handle.closeDropped, ...(mayWait ? [waitForRetiringMemory] : [])];
@@ -50,10 +54,22 @@ export function withReclaim<T>(allocate: () => T, mayWait: boolean): T {
     try {
       return allocate();
     } catch (error) {
-      if (!(error instanceof OffloadError && error.code === 'OUT_OF_MEMORY')) throw error;
+      if (!isOutOfMemory(error)) throw error;
     }
     remedy();
     trimPools();
   }
   return allocate();
+}
+
+/** For work that is dear to repeat. It is tried once more, after every remedy that does not block. */
+export async function withReclaimAsync<T>(attempt: () => Promise<T>): Promise<T> {
+  try {
+    return await attempt();
+  } catch (error) {
+    if (!isOutOfMemory(error)) throw error;
+  }
+  Handle.closeDropped();
+  trimPools();
+  return attempt();
 }

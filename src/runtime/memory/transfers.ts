@@ -85,9 +85,9 @@ export class Transfers {
   move(commands: readonly Command[]): Point {
     const timeline = this.#begin();
     try {
-      for (const command of commands) timeline.submit(command);
+      timeline.run(commands);
     } finally {
-      this.#noteUpload(timeline.commit());
+      this.#noteUpload(timeline.submitted);
     }
     return timeline.end();
   }
@@ -167,9 +167,8 @@ export class Transfers {
     const bytes = Math.min(this.#pieceBytes, region.bytes - offset);
     const staging = this.#memory.allocateChunk('host', bytes);
     inFlight.push({ staging, offset, bytes, ticket: timeline.submitted + 1 });
-    timeline.submit({ kind: 'copy', to: staging.address, from: region.address + BigInt(offset), bytes });
-    const ticket = timeline.commit();
-    if (offset + bytes < region.bytes) timeline.mark(ticket);
+    timeline.run([{ kind: 'copy', to: staging.address, from: region.address + BigInt(offset), bytes }]);
+    if (offset + bytes < region.bytes) timeline.mark(timeline.submitted);
     return bytes;
   }
 }

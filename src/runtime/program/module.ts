@@ -7,6 +7,7 @@ import type { Limits } from '../launch/geometry.js';
 import { Launcher } from '../launch/launcher.js';
 import { type Layout, layOutArguments } from '../launch/layout.js';
 import { Resource } from '../lifetime.js';
+import { withReclaim, withReclaimAsync } from '../memory/reclaim.js';
 import { activeRecording } from '../profiler/recording.js';
 import { awaited } from '../queue/faults.js';
 
@@ -98,7 +99,8 @@ function noteBuild(module: Module, start: number): Module {
 
 export function buildSync(context: ContextState, device: DeviceState, source: ModuleSource): Module {
   const start = performance.now();
-  return noteBuild(new Module(context, device, context.native.build(device.native, source)), start);
+  const native = withReclaim(() => context.native.build(device.native, source), true);
+  return noteBuild(new Module(context, device, native), start);
 }
 
 export async function buildAsync(context: ContextState, device: DeviceState, source: ModuleSource): Promise<Module> {
@@ -106,7 +108,8 @@ export async function buildAsync(context: ContextState, device: DeviceState, sou
   context.retain();
   awaited.count++;
   try {
-    return noteBuild(new Module(context, device, await context.native.buildAsync(device.native, source)), start);
+    const native = await withReclaimAsync(() => context.native.buildAsync(device.native, source));
+    return noteBuild(new Module(context, device, native), start);
   } finally {
     awaited.count--;
     context.release();

@@ -81,12 +81,7 @@ function copyEnds(queue: QueueState, to: End, from: End): void {
   for (const point of earlier) timeline.waitFor(point);
   const commands = directCommands(queue, to, from);
   if (commands) {
-    try {
-      for (const command of commands) timeline.submit(command);
-    } finally {
-      // Some of a picture's rows may be under way even if a later one failed.
-      timeline.commit();
-    }
+    timeline.run(commands);
     return;
   }
   // What has been enqueued for this copy so far must be over before the CPU begins, so it is a command of its own.

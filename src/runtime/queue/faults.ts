@@ -1,5 +1,5 @@
-import type { OffloadError } from '../../core/error.js';
-import type { ErrorHandler } from '../context-state.js';
+import { OffloadError } from '../../core/error.js';
+import type { ContextState, ErrorHandler } from '../context-state.js';
 import type { Block } from '../memory/block.js';
 
 /** How long a fault is kept for a `finish` that has not been called yet, where there is no `onError`. */
@@ -13,6 +13,13 @@ export interface Fault {
   error: Error;
   /** The memory that it was given, where that is known. */
   blocks?: readonly (Block | undefined)[];
+  /** It ended the device, so every busy queue of the context has one like it. */
+  isLoss?: boolean;
+}
+
+/** Whether an error that a driver has thrown means that its device runs nothing more. */
+export function isFatal(error: unknown): boolean {
+  return error instanceof OffloadError && (error.code === 'DEVICE_LOST' || error.code === 'KERNEL_FAULT');
 }
 
 /** Says whether a fault is a waiter's to hear of. */
@@ -25,13 +32,17 @@ export const awaited = { count: 0 };
 
 /** The faults of one queue that nobody was waiting for. Each is claimed in time, or reported; none is lost. */
 export class UnclaimedFaults {
+  readonly #context: ContextState;
   readonly #onError: ErrorHandler | undefined;
+  readonly #hasOwnHandler: boolean;
   #faults: Fault[] = [];
   #timer: NodeJS.Timeout | undefined;
   #renewals = 0;
 
-  constructor(onError: ErrorHandler | undefined) {
-    this.#onError = onError;
+  constructor(context: ContextState, onError: ErrorHandler | undefined) {
+    this.#context = context;
+    this.#onError = onError ?? context.onError;
+    this.#hasOwnHandler = onError !== undefined;
   }
 
   get isEmpty(): boolean {
@@ -65,9 +76,19 @@ export class UnclaimedFaults {
       return;
     }
     this.#stopTimer();
-    for (const { error } of this.#faults.splice(0)) {
-      if (onError) queueMicrotask(() => onError(error as OffloadError));
+    for (const fault of this.#faults.splice(0)) {
+      const error = fault.error as OffloadError;
+      if (fault.isLoss && !this.#hasOwnHandler && !this.#takeNewsOfLoss(error)) continue;
+      if (onError) queueMicrotask(() => onError(error));
       else void Promise.reject(error);
     }
+  }
+
+  /** A context hears of its loss once. A second rejection would end a process that is recovering, as by `dispose`. */
+  #takeNewsOfLoss({ code }: OffloadError): boolean {
+    const context = this.#context;
+    const isNews = !context.isLossKnown && !(context.closed && !context.onError && code === 'DEVICE_LOST');
+    context.isLossKnown = true;
+    return isNews;
   }
 }

@@ -8,6 +8,7 @@ import { Resource } from '../lifetime.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { Mirrors } from '../memory/mirrors.js';
+import { isOutOfMemory, withReclaim } from '../memory/reclaim.js';
 import { resolveKernel } from '../program/resolve.js';
 import { copyLaunch } from './commands.js';
 import { EVERY_FAULT } from './faults.js';
@@ -80,8 +81,7 @@ export class QueueState extends Resource implements TimelineOwner {
     timeline.makeRoom();
     slice.block.useOn(timeline);
     timeline.followUploads();
-    timeline.submit({ kind: 'fill', to: slice.address, pattern, bytes: slice.bytes });
-    timeline.commit();
+    timeline.run([{ kind: 'fill', to: slice.address, pattern, bytes: slice.bytes }]);
   }
 
   /** Enqueues a command that is one call to the driver. */
@@ -139,8 +139,27 @@ export class QueueState extends Resource implements TimelineOwner {
     if (kernel.prints) launcher.setPrintBuffer(this.reports.printBufferFor(kernel));
     if (kernel.layout.faultOffset >= 0) this.reports.watchFaults(launcher);
     launch.id = timeline.submitted + 1;
+    try {
+      this.#submitLaunch(launcher);
+    } catch (error) {
+      this.#submitAgain(launcher, error);
+    }
+    timeline.commit();
+  }
+
+  #submitLaunch({ kernel, launch }: Launcher): void {
+    const { timeline } = this;
     if (timeline.isDirect) timeline.native.launch(kernel.native, launch);
     else timeline.submit({ kind: 'launch', kernel: kernel.native, launch: copyLaunch(launch) });
-    timeline.commit();
+  }
+
+  /** The host takes a launch's private and local memory from the arrays' own, and starts nothing if there is none. */
+  #submitAgain(launcher: Launcher, failure: unknown): void {
+    try {
+      if (!isOutOfMemory(failure) || this.memory.device.backend !== 'host') throw failure;
+      withReclaim(() => this.#submitLaunch(launcher), false);
+    } catch (error) {
+      throw this.timeline.commitFailed(error);
+    }
   }
 }

@@ -5,7 +5,6 @@
  *
  * To enqueue: `makeRoom`, then the driver's calls, then `commit`. Until the commit, a poll does not count the command.
  */
-import { OffloadError } from '../../core/error.js';
 import type { Command, DriverEvent, DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { ContextState, ErrorHandler } from '../context-state.js';
@@ -13,7 +12,7 @@ import { destroyQuietly, Resource } from '../lifetime.js';
 import { activeRecording } from '../profiler/recording.js';
 import { type Action, Backlog, type Role } from './backlog.js';
 import { send } from './commands.js';
-import { type Claim, EVERY_FAULT, type Fault, UnclaimedFaults } from './faults.js';
+import { type Claim, EVERY_FAULT, type Fault, isFatal, UnclaimedFaults } from './faults.js';
 import { Marker, type Point, type Steps, waitingFor } from './points.js';
 import { hurry, Need, turnIfDue, watch } from './poller.js';
 import { Waiters, type WaitTerms } from './waiters.js';
@@ -81,7 +80,7 @@ export class Timeline extends Resource {
     this.native = native;
     this.name = name;
     this.#owner = owner;
-    this.#unclaimed = new UnclaimedFaults(owner.onError ?? context.onError);
+    this.#unclaimed = new UnclaimedFaults(context, owner.onError);
     context.timelines.add(this);
   }
 
@@ -100,7 +99,7 @@ export class Timeline extends Resource {
 
   /** Blocks while the queue is full. */
   makeRoom(): void {
-    if (this.lostWith) throw this.lostWith;
+    if (this.lostWith) throw this.#tellOfLoss();
     if (this.pending < MARKER_EVERY) return;
     if (this.submitted - this.#markedAt >= MARKER_EVERY) this.mark(this.submitted);
     if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
@@ -134,6 +133,23 @@ export class Timeline extends Resource {
     return ++this.submitted;
   }
 
+  /** Ends a command at which the driver threw. A part of it may be under way, so it takes its ticket all the same. */
+  commitFailed(error: unknown): unknown {
+    this.commit();
+    if (isFatal(error)) this.context.isLossKnown = true;
+    return error;
+  }
+
+  /** Submits these as one command, and commits it. */
+  run(parts: readonly Command[]): void {
+    try {
+      for (const part of parts) this.submit(part);
+    } catch (error) {
+      throw this.commitFailed(error);
+    }
+    this.commit();
+  }
+
   /** The work so far may print, fault or write back, so the process should not exit from under it at once. */
   linger(): void {
     if (this.#wantsLinger) return;
@@ -146,7 +162,7 @@ export class Timeline extends Resource {
   waitFor(point: Point): void {
     const { timeline: source, ticket } = point;
     if (source !== this && source.completed < ticket) source.poll();
-    if (source.lostWith) throw source.lostWith;
+    if (source.lostWith) throw source.#tellOfLoss();
     if (source.completed >= ticket) return;
     source.isFollowed = true;
     const marker = source.mark(ticket);
@@ -428,22 +444,29 @@ export class Timeline extends Resource {
   /** The driver could not say how the queue stands. Unless the device is lost, its work may still be running. */
   #fail(error: Error): void {
     if (this.lostWith) return;
-    const isFatal = error instanceof OffloadError && ['DEVICE_LOST', 'KERNEL_FAULT'].includes(error.code);
-    if (isFatal || ++this.#failedPolls >= MAX_FAILED_POLLS) {
+    const isLoss = isFatal(error);
+    if (isLoss || ++this.#failedPolls >= MAX_FAILED_POLLS) {
       this.lostWith = error;
       this.#owner.abandon?.(this.completed + 1, this.submitted);
       this.#backlog?.abandon();
       this.#backlog = undefined;
     }
-    const isNews = isFatal || this.#failedPolls === 1;
-    if (this.#waiters.isEmpty && isNews) this.#unclaimed.add({ ticket: 0, error });
+    const isNews = isLoss || this.#failedPolls === 1;
+    if (this.#waiters.isEmpty && isNews) this.#unclaimed.add({ ticket: 0, error, isLoss });
+    else if (isLoss) this.#tellOfLoss();
     this.#waiters.settle(this.submitted, error);
   }
 
   #throwFailure(ticket: number, claims: Claim | undefined): void {
     const fault = this.#unclaimed.take(ticket, this.lostWith ? () => true : claims);
     const error = fault?.error ?? this.lostWith;
+    if (this.lostWith) this.#tellOfLoss();
     if (error) throw error;
+  }
+
+  #tellOfLoss(): Error | undefined {
+    this.context.isLossKnown = true;
+    return this.lostWith;
   }
 
   #spin(ticket: number, deadline: number): boolean {
