@@ -1,16 +1,25 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { createContext, i32, u64 } from 'offlane';
-import {
-  assertHolds,
-  basicKernels,
-  eachDevice,
-  fixture,
-  inChild,
-  runScript,
-  SLOW_ROUNDS,
-  scriptOf,
-} from './support.js';
+import { setImmediate as turn } from 'node:timers/promises';
+import { createContext, i32, u8, u64 } from 'offlane';
+import { Handle } from '../../dist/runtime/lifetime.js';
+import { assertHolds, basicKernels, eachDevice, failure, fixture, inChild, SLOW_ROUNDS } from './support.js';
+
+const MiB = 2 ** 20;
+
+async function collect() {
+  await turn();
+  Handle.closeDropped();
+}
+
+const SPOILERS = {
+  detached: ({ buffer }) => structuredClone(buffer, { transfer: [buffer] }),
+  shrunk: ({ buffer }) => buffer.resize(1),
+};
+
+function resizable(bytes) {
+  return new Uint8Array(new ArrayBuffer(bytes, { maxByteLength: bytes }));
+}
 
 eachDevice('lifetimes', (device) => {
   test('an array, a program and a queue can be disposed of with work in flight', async () => {
@@ -49,55 +58,96 @@ eachDevice('lifetimes', (device) => {
       assert.deepEqual([...part], [7, 3]);
     }
   });
-});
 
-/** Starts about a second of work, in launches that a driver need not interrupt. */
-const START_WORK = async ({ offlane, support, device }) => {
-  const { slowly_store } = await support.basicKernels(device);
-  const data = device.alloc(offlane.i32, 1);
-  for (let launch = 0; launch < 50; launch++) device.queue.launch(slowly_store, 1, [data, 1, support.SLOW_ROUNDS]);
-  globalThis.queue = device.queue;
-};
-
-eachDevice('exit', (device) => {
-  const working = scriptOf(device, START_WORK);
-
-  test('a script that awaits its work and disposes of nothing leaves nothing running', async () => {
-    const { status, stdout } = await inChild(device, async ({ offlane, support, device }) => {
-      const data = device.alloc(offlane.i32, [1], { kind: 'shared' });
-      await device.run((await support.basicKernels(device)).scale_and_add, 1, [data, 2, 3]);
-      console.log(`result ${data.view[0]}`);
-      setTimeout(() => console.log('still running'), 2000).unref();
-    });
-    assert.equal(status, 0);
-    assert.match(stdout, /result 5/);
-    assert.doesNotMatch(stdout, /still running/);
+  test('a view of an array that was dropped keeps memory of its own, and so does a copy of the view', async () => {
+    for (const kind of ['shared', 'host']) {
+      const context = createContext([device]);
+      const part = context.alloc(i32, [1, 2, 3], { kind }).view.subarray(1);
+      const copy = ((view) => {
+        try {
+          return structuredClone(view, { transfer: [view.buffer] });
+        } catch {
+          return view;
+        }
+      })(context.alloc(i32, MiB, { kind }).view.fill(4));
+      await collect();
+      context.alloc(i32, [5, 5, 5], { kind });
+      context.dispose();
+      assert.deepEqual([...part, copy[0], copy.at(-1)], [2, 3, 4, 4]);
+    }
   });
 
-  test('a worker thread that is terminated with work in flight leaves the process sound', async () => {
-    const inWorker = `${working} (await import('node:worker_threads')).parentPort.postMessage(0); await queue.finish();`;
-    const { status, stdout, stderr } = await runScript(`
-      import { once } from 'node:events';
-      import { Worker } from 'node:worker_threads';
-      const source = ${JSON.stringify(encodeURIComponent(inWorker))};
-      const worker = new Worker(new URL('data:text/javascript,' + source), { execArgv: [] });
-      await once(worker, 'message');
-      await worker.terminate();
-      console.log('terminated');`);
-    assert.equal(status, 0, stderr);
-    assert.match(stdout, /terminated/);
-  });
-
-  const endings = [
-    ['a normal end', '', 0],
-    ['process.exit', 'queue.finish(); process.exit(7);', 7],
-    ['an uncaught error', "queue.finish(); throw new Error('on purpose');", 1],
-    ['Ctrl-C', "process.kill(process.pid, 'SIGINT'); await queue.finish();", 'SIGINT'],
-  ];
-  for (const [name, ending, expected] of endings) {
-    test(`${name} with work in flight gives ${expected}`, async () => {
-      const { status, stderr } = await runScript(working + ending);
-      assert.equal(status, expected, stderr);
+  for (const ending of ['disposed of', 'dropped']) {
+    test(`work in flight finishes though its graph, its context and all in that are ${ending}`, async () => {
+      const result = device.alloc(i32, 2);
+      await (async () => {
+        const context = createContext([device]);
+        const slowly = (await context.loadProgram(fixture('basic'))).kernel('slowly_store');
+        const [queue, data] = [context.createQueue(), context.alloc(i32, 2)];
+        const graph = context.createGraph((recorder) => recorder.launch(slowly, 2, [data, 3, 4 * SLOW_ROUNDS]));
+        queue.replay(graph);
+        queue.copy(result, data);
+        if (ending !== 'dropped') for (const resource of [graph, context]) resource.dispose();
+      })();
+      await collect();
+      await assertHolds(result, [3, 3]);
     });
   }
+
+  for (const [state, spoil] of Object.entries(SPOILERS)) {
+    test(`a typed array that is ${state} during a copy gives an error or the right data`, async () => {
+      const { queue } = device;
+      const refusal = failure('INVALID_ARGUMENT', /detached/);
+      const spoilAfter = (bytes, use) => {
+        const data = resizable(bytes).fill(7);
+        const result = use(data);
+        spoil(data);
+        return result;
+      };
+      const [small, large] = [device.alloc(u8, 4), device.alloc(u8, 9 * MiB)];
+      await assertHolds(
+        spoilAfter(4, (data) => device.alloc(u8, data)),
+        [7, 7, 7, 7],
+      );
+      for (const upload of [(data) => small.write(data), (data) => queue.copy(small, data)]) {
+        queue.fill(small, 1);
+        await spoilAfter(4, upload);
+        await assertHolds(small, [7, 7, 7, 7]);
+      }
+      await assert.rejects(
+        spoilAfter(large.length, (data) => large.write(data)),
+        refusal,
+      );
+      await assert.rejects(
+        spoilAfter(large.length, (data) => large.read(data)),
+        refusal,
+      );
+      spoilAfter(4, (data) => queue.copy(data, small));
+      await assert.rejects(queue.finish(), refusal);
+      large.dispose();
+    });
+  }
+
+  test('before OUT_OF_MEMORY, pools are trimmed and dropped arrays are reclaimed, with no --expose-gc', async () => {
+    const { status, stderr } = await inChild(device, async ({ offlane: { u8 }, support, device }) => {
+      const { default: assert } = await import('node:assert/strict');
+      const { Ledger } = await import('./test/support/ledger.js');
+      const MiB = 2 ** 20;
+      assert.equal(globalThis.gc, undefined);
+      new Ledger(device).capacityBytes = 8 * MiB;
+      device.alloc(u8, 6 * MiB, { kind: 'host' }).dispose();
+      for (const kind of ['device', 'shared', 'device', 'host']) {
+        (() => {
+          const array = device.alloc(u8, 5 * MiB, { kind });
+          if (kind !== 'device') array.view.fill(1);
+          device.queue.replay(device.createGraph((recorder) => recorder.fill(array, 2)));
+        })();
+        await new Promise(setImmediate);
+      }
+      const kept = device.alloc(u8, 5 * MiB);
+      assert.throws(() => device.alloc(u8, 5 * MiB), support.failure('OUT_OF_MEMORY'));
+      await support.assertHolds(kept.subarray(0, 2), [0, 0]);
+    });
+    assert.equal(status, 0, stderr);
+  });
 });

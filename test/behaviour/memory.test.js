@@ -109,6 +109,27 @@ eachDevice('memory', (device) => {
     await assert.rejects(interrupted, failure('INVALID_ARGUMENT', /detached/));
   });
 
+  test('a large array is zeroed before it is read, written or used again', async () => {
+    const length = 17 * 2 ** 18;
+    const recycled = async () => {
+      const used = device.alloc(i32, length);
+      queue.fill(used, -1);
+      await queue.finish();
+      used.dispose();
+      return device.alloc(i32, length);
+    };
+    const [read, written, copied] = [await recycled(), await recycled(), device.alloc(i32, 2)];
+    await written.subarray(length - 2).write([1, 2]);
+    await assertHolds(written.subarray(length - 3), [0, 1, 2]);
+    await assertHolds(read.subarray(length - 2), [0, 0]);
+    for (const array of [read, written]) array.dispose();
+    const source = await recycled();
+    queue.copy(copied, source.subarray(length - 2));
+    await assertHolds(copied, [0, 0]);
+    await assertHolds((await recycled()).subarray(length - 2), [0, 0]);
+    source.dispose();
+  });
+
   test('a read may go to a part of its own view', async () => {
     const data = counting(2 ** 20 + 100);
     const array = device.alloc(i32, data, { kind: 'shared' });

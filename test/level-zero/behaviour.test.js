@@ -12,8 +12,8 @@ import { currentIntelBed, currentIntelProducts, testDriverBed } from '../support
 const names = readdirSync(new URL('../behaviour', import.meta.url)).filter((name) => name.endsWith('.test.js'));
 const files = names.map((name) => `test/behaviour/${name}`);
 
-/** These are about what kernels compute, on which neither a queue's mode nor an extension bears. They run once. */
-const isAboutCode = (file) => /\/(algorithms|images|language)-/.test(file);
+/** These are about what kernels compute and what is refused, on which neither a queue's mode nor an extension bears. They run once. */
+const isAboutCode = (file) => /\/((algorithms|images|language)-|misuse)/.test(file);
 
 const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 

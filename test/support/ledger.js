@@ -23,6 +23,8 @@ export class Ledger {
   /** How many objects of each kind have not been destroyed. */
   live = { context: 0, allocation: 0, queue: 0, event: 0, module: 0, graph: 0 };
   allocatedBytes = 0;
+  /** Makes the device seem this small. */
+  capacityBytes = Infinity;
   /** The runtime's breaches of the plugin contract. */
   breaches = [];
   #calls = {};
@@ -53,8 +55,11 @@ export class Ledger {
 
   #watch(object, entry) {
     for (const [name, madeKind] of Object.entries(METHODS[entry.kind])) {
-      this.#intercept(object, name, entry, (call) => {
+      this.#intercept(object, name, entry, (call, args) => {
         this.#count(name);
+        if (name === 'allocate' && this.allocatedBytes + args[2] > this.capacityBytes) {
+          throw new OffloadError('OUT_OF_MEMORY', 'the device is full on purpose');
+        }
         const made = call();
         if (!madeKind) return made;
         const adopt = (child) => child && this.#adopt(child, madeKind, entry);
@@ -97,7 +102,7 @@ export class Ledger {
       if (entry.isGone) this.breaches.push(new Error(`${name} was called on a destroyed ${entry.kind}`));
       this.#isInside = true;
       try {
-        return around(() => original(...args));
+        return around(() => original(...args), args);
       } finally {
         this.#isInside = false;
       }
