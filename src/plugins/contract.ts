@@ -113,9 +113,9 @@ export interface Allocation {
   readonly zeroed?: boolean;
   /**
    * The memory as JavaScript sees it; absent where the CPU cannot reach it. Each call gives an array over a new buffer
-   * object, so that the runtime can tell when that buffer has been collected.
+   * object, so that the runtime can tell when that buffer has been collected. `isView` says that the user will have it.
    */
-  map?(): Uint8Array;
+  map?(isView?: boolean): Uint8Array;
   free(): void;
 }
 

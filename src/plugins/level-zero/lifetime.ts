@@ -97,11 +97,22 @@ export function waitInSlices(timeoutMs: number, wait: (nanoseconds: number) => n
   }
 }
 
+let hasUserHadViews = false;
+
+export function noteUsersView(): void {
+  hasUserHadViews = true;
+}
+
+/** A listener that was added just before the exit runs after ours, and may read a view. */
+function mayViewsBeTouched(): boolean {
+  return hasUserHadViews && process.listeners('exit').at(-1) !== shutDown;
+}
+
 function shutDown(): void {
   const deadline = performance.now() + EXIT_PATIENCE_MS;
   // A lost device runs nothing more.
   const drained = (activity: Activity) => optionally(() => activity.drain(deadline - performance.now())) ?? true;
-  if (!hasCallsInFlight() && [...activities].every(drained)) {
+  if (!hasCallsInFlight() && !mayViewsBeTouched() && [...activities].every(drained)) {
     const order = Object.keys(DESTROYERS);
     const resources = [...live].sort(([, first], [, second]) => order.indexOf(first) - order.indexOf(second));
     for (const [resource] of resources) resource.release();

@@ -11,7 +11,7 @@ import { driverError } from './api/result.js';
 import { chain, type Handle, type Layout, pack, query, queryAddress } from './api/struct.js';
 import { DeferredFrees } from './deferred-frees.js';
 import type { LevelZeroDevice } from './device.js';
-import { own, type Releasable } from './lifetime.js';
+import { noteUsersView, own, type Releasable } from './lifetime.js';
 
 const ALIGNMENT = 256;
 const MAX_DEFERRED_BYTES = 256 * 2 ** 20;
@@ -30,7 +30,8 @@ const KINDS: Record<number, MemoryKind | undefined> = {
 
 export const ALL_INDIRECT_ACCESS = INDIRECT_FLAGS.host | INDIRECT_FLAGS.device | INDIRECT_FLAGS.shared;
 
-function view(address: bigint, bytes: number): Uint8Array {
+function view(address: bigint, bytes: number, isForUser = false): Uint8Array {
+  if (isForUser) noteUsersView();
   if (bytes > constants.MAX_LENGTH) {
     const limit = `this Node.js allows a buffer ${constants.MAX_LENGTH}`;
     throw new OffloadError('UNSUPPORTED', `Cannot map ${bytes} bytes: ${limit}. Use device memory, or smaller arrays.`);
@@ -87,7 +88,7 @@ export class Memory {
     const address = foreign.handle;
     const memory = this.#track(kind, () => foreign.release(() => this.#free(address)));
     const free = foreign.isKept ? memory.release : () => this.frees.add(memory, bytes);
-    return { address, bytes, free, map: kind === 'device' ? undefined : () => view(address, bytes) };
+    return { address, bytes, free, map: kind === 'device' ? undefined : view.bind(null, address, bytes) };
   }
 
   /** Native code may destroy a context that it keeps while some memory is still mapped. That is then never freed. */
@@ -114,7 +115,7 @@ export class Memory {
     const memory = this.#track(kind, () => this.#free(address));
     ownedHandles.add(address);
     const allocation = { address, bytes, free: () => this.frees.add(memory, bytes) };
-    if (kind !== 'device') return { ...allocation, map: () => view(address, bytes) };
+    if (kind !== 'device') return { ...allocation, map: view.bind(null, address, bytes) };
     this.#makeResident(device, allocation);
     return allocation;
   }

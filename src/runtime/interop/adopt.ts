@@ -213,7 +213,8 @@ export function adoptBuffer<T extends ElementType>(
     const { home, context, device, place } = siteOf(plugin, 'makeBuffer', options.context, holder);
     const { map, free } = plugin.adoptMemory(place, foreign, facts.kind, bytes);
     const mapped = bytes <= constants.MAX_LENGTH ? map?.() : undefined;
-    const block = new Block(context.memoryOf(device), facts.kind, { address, bytes, mapped, mapAfresh: map, free });
+    const mapAfresh = () => map!(true);
+    const block = new Block(context.memoryOf(device), facts.kind, { address, bytes, mapped, mapAfresh, free });
     block.exposed = true;
     if (gate) block.gateOn(gate);
     if (foreign.isKept) block.loan = new Loan(context, () => block.finishUses());

@@ -48,7 +48,7 @@ class PooledChunk implements Chunk {
   }
 
   mapAfresh(): Uint8Array {
-    return this.slab.allocation.map!().subarray(this.#offset, this.#offset + this.bytes);
+    return this.slab.allocation.map!(true).subarray(this.#offset, this.#offset + this.bytes);
   }
 
   free(): void {
