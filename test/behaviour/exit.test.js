@@ -57,6 +57,7 @@ eachDevice('exit', (device) => {
     test(`${name} with work in flight gives ${expected}`, async () => {
       const { status, stderr } = await runScript(working + ending);
       assert.equal(status, expected, stderr);
+      assert.doesNotMatch(stderr, /OffloadError/);
     });
   }
 
