@@ -24,5 +24,4 @@ for (let seed = Number(from); seed < Number(from) + Number(count); seed++) {
   if (fail) await table.playWithFailures(seed, Number(steps), { codes: fail.split(','), most: Number(most) });
   else await table.play(seed, Number(steps));
 }
-console.log(JSON.stringify(table.totals));
-process.exitCode = table.totals.wrong > 0 ? 1 : 0;
+table.report();

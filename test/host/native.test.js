@@ -9,7 +9,16 @@ import { needs } from '../support/tools.js';
 
 const NATIVE = { OFFLANE_HOST_CODE: 'native', ONEAPI_DEVICE_SELECTOR: 'host:0' };
 
-for (const name of ['exit', 'faults', 'losses', 'kernels', 'launches', 'lifetimes', 'images-atomics', 'language-faults']) {
+for (const name of [
+  'exit',
+  'faults',
+  'losses',
+  'kernels',
+  'launches',
+  'lifetimes',
+  'images-atomics',
+  'language-faults',
+]) {
   test(`the behaviour of ${name} holds in native code`, needs('gcc'), async () => {
     const { NODE_TEST_CONTEXT: _, ...inherited } = process.env;
     const file = fileURLToPath(new URL(`../behaviour/${name}.test.js`, import.meta.url));

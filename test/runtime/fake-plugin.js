@@ -1,7 +1,11 @@
 // A back end in plain JavaScript, for tests of the runtime alone. Its work runs late, only as it is polled, and it
 // notes every breach of the plugin contract.
 import { devices, OffloadError } from 'offlane';
+import { layOutParameters } from '../../dist/core/parameters.js';
+import { FaultRecord } from '../../dist/core/signature.js';
 import { plugins } from '../../dist/runtime/plugins.js';
+import { reflect } from '../../dist/spirv/reflect.js';
+import { applyStep, emulate } from '../support/model/kernels.js';
 
 /** The fake's native image. Its one kernel, `step(data, addend)`, sets `data[i] = data[i] * 3 + addend`. */
 export const IMAGE = Buffer.from('FAKE');
@@ -46,15 +50,36 @@ class FakeQueue {
     this.#work.shift().run();
   }
 
+  #words(address, length) {
+    const { buffer, byteOffset } = this.#bytes(address, 4 * length);
+    return new Int32Array(buffer, byteOffset, length);
+  }
+
   launch(kernel, { args, groupCount, groupSize }) {
-    const view = new DataView(args.buffer, args.byteOffset);
-    const [address, addend, count] = [view.getBigUint64(0, true), view.getInt32(8, true), groupCount[0] * groupSize[0]];
+    const view = new DataView(args.slice().buffer);
+    const count = groupCount[0] * groupSize[0];
     this.#push('launch', () => {
       this.fake.checkAlive(kernel.module);
-      const { buffer, byteOffset } = this.#bytes(address, 4 * count);
-      const data = new Int32Array(buffer, byteOffset, count);
-      for (let index = 0; index < count; index++) data[index] = data[index] * 3 + addend;
+      if (kernel.signature) this.#runTyped(kernel, view);
+      else applyStep(this.#words(view.getBigUint64(0, true), count), view.getInt32(8, true));
     });
+  }
+
+  /** Runs one of the model test's TypeScript kernels, whose range is the length of its arrays. */
+  #runTyped({ name, parameters, signature }, view) {
+    const { offsets } = layOutParameters(parameters);
+    const at = (role, argument) =>
+      offsets[signature.parameters.findIndex((each) => each.role === role && each.argument === argument)];
+    const args = signature.args.map(({ kind }, index) =>
+      kind === 'array'
+        ? this.#words(view.getBigUint64(at('address', index), true), view.getInt32(at('length', index), true))
+        : view.getInt32(at('value', index), true),
+    );
+    const stray = emulate[name](...args);
+    if (!stray) return;
+    const record = this.#words(view.getBigUint64(at('fault'), true), FaultRecord.bytes / 4);
+    record[FaultRecord.site / 4] = 1;
+    record[FaultRecord.detail / 4] = stray;
   }
 
   copy(to, from, bytes) {
@@ -116,8 +141,6 @@ export class Fake {
   discoveries = 0;
   paused = false;
   lost = false;
-  /** The call that is to fail, such as `copy 3`. */
-  failAt = undefined;
   /** Says whether a queue makes progress in a poll. */
   progresses = () => true;
   #nextAddress = 0xffff_0000_0000_0000n;
@@ -146,8 +169,6 @@ export class Fake {
     this.calls[name] = (this.calls[name] ?? 0) + 1;
     if (object) this.checkAlive(object);
     if (this.lost) throw new OffloadError('DEVICE_LOST', 'the fake device is lost');
-    if (this.failAt === `${name} ${this.calls[name]}`)
-      throw new OffloadError('DRIVER_ERROR', `${name} failed on purpose`);
   }
 
   poll(name, object) {
@@ -200,9 +221,14 @@ export class Fake {
     return this.create('allocation', allocation, context);
   }
 
-  #build(context) {
+  #build(context, { images: [{ format, bytes }] }) {
     this.call('build', context);
-    const module = { kernelNames: ['step'], kernel: () => ({ ...STEP, module }), destroy: () => this.destroy(module) };
+    const kernel = format === 'spirv' ? { ...STEP, ...reflect(bytes).entryPoints[0] } : STEP;
+    const module = {
+      kernelNames: [kernel.name],
+      kernel: () => ({ ...kernel, module }),
+      destroy: () => this.destroy(module),
+    };
     return this.create('module', module, context);
   }
 
@@ -214,8 +240,8 @@ export class Fake {
         this.call('createQueue', context);
         return this.create('queue', new FakeQueue(this, context), context);
       },
-      build: () => this.#build(context),
-      buildAsync: async () => this.#build(context),
+      build: (_, source) => this.#build(context, source),
+      buildAsync: async (_, source) => this.#build(context, source),
       destroy: () => this.destroy(context),
     };
     return this.create('context', context);

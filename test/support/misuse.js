@@ -72,7 +72,8 @@ function properCalls(device, { context, queue, array, program, graph, node, even
     on(device, 'prepare', step, { context }),
     on(device, 'run', step, 4, [new Int32Array(4), 0, 0, 0], { signal }),
     on(queue, 'launch', step, [4], args),
-    on(queue, 'launch', kernel, { global: 4, local: [4], offset: 0 }, [array, localMemory(16), localMemory(16)]),
+    // It runs nothing, since an image may be given null and would store through it.
+    on(queue, 'launch', kernel, { global: 0, local: [4], offset: 0 }, [array, localMemory(16), localMemory(16)]),
     on(queue, 'launch', step, { teams: 1, threadLimit: 1, tripCount: 1, teamsNDRange: false }, args),
     on(queue, 'launch', step, { loops: [{ from: 0, to: 4, step: 1 }], distributeDim: 0 }, args),
     on(queue, 'copy', front, back),

@@ -99,6 +99,12 @@ export class Table {
     }
   }
 
+  /** Prints the totals, and sets a failing exit code unless games were played, and none went wrong. */
+  report() {
+    console.log(JSON.stringify(this.totals));
+    if (this.totals.wrong > 0 || this.totals.comparisons === 0) process.exitCode = 1;
+  }
+
   #remains() {
     const counts = [...Object.entries(this.#ledger.live), ...Object.entries(this.#control?.liveObjects() ?? {})];
     return counts.filter(([, count]) => count !== 0);

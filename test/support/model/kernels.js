@@ -26,3 +26,12 @@ export function applyStep(data, addend) {
 export function applyMix(to, from) {
   for (let index = 0; index < to.length; index++) to[index] = to[index] * 5 + from[index];
 }
+
+/** The kernels in JavaScript, for a fake device. Each gives the index at which it strays, if it does. */
+export const emulate = {
+  step(data, addend, _rounds, stray) {
+    applyStep(data, addend);
+    return stray;
+  },
+  mix: applyMix,
+};

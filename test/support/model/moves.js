@@ -13,13 +13,13 @@ function stepCommand(world, side, { cell, array, model }, stray = 0) {
   const { random } = world;
   const [kernel, addend, range] = [world.pickKernel(side, 'step'), random.between(-9, 9), model.length];
   const args = [array, addend, range <= 64 && random.chance(0.3) ? SLOW_ROUNDS : 0, stray];
-  const give = (target) => target.launch(kernel, range, args);
+  const give = (target, links) => target.launch(kernel, range, args, links);
   return { cells: [cell], launch: { kernel, range, args }, give, apply: () => applyStep(model, addend) };
 }
 
 function mixCommand([to, from]) {
   const launch = { kernel: mix, range: to.model.length, args: [to.array, from.array] };
-  const give = (target) => target.launch(mix, launch.range, launch.args);
+  const give = (target, links) => target.launch(mix, launch.range, launch.args, links);
   return { cells: [to.cell, from.cell], launch, give, apply: applyMix.bind(undefined, to.model, from.model) };
 }
 
@@ -159,20 +159,26 @@ function remember({ cells, apply }, node) {
   return { cells, apply, node };
 }
 
+/** The world has ordered the cells already, so these change no result. They must not hang or leak. */
+function pickLinks(world) {
+  const { random } = world;
+  return random.chance(0.2) ? { record: random.chance(0.5), after: world.pickLane().queue.record() } : {};
+}
+
 function createGraph(world) {
   const side = world.pickSide();
   if (side.graphs.length >= MOST.graphs) world.letGo(side.graphs.shift().graph);
   const commands = Array.from({ length: world.random.between(1, 4) }, () => pickCommand(world, side));
   let steps;
   const graph = side.context.createGraph((recorder) => {
-    steps = commands.map((each) => remember(each, each.give(recorder)));
+    steps = commands.map((each) => remember(each, each.give(recorder, pickLinks(world))));
   });
   side.graphs.push({ graph, steps });
 }
 
-function update({ steps }, index, launch) {
+function update({ steps }, index, launch, links) {
   const { node } = steps[index];
-  node.update(launch.launch);
+  node.update({ ...launch.launch, ...links });
   steps[index] = remember(launch, node);
 }
 
@@ -199,7 +205,12 @@ function replay(world) {
     updates && random.chance(0.2) && world.mayFault(lane, [cell, ...entry.steps.flatMap(({ cells }) => cells)]);
   const sound = pickLaunch(world, side, () => world.pickCell(side));
   if (updates)
-    update(entry, index, strays ? stepCommand(world, side, world.partOf(cell), referee.nextStrayIndex) : sound);
+    update(
+      entry,
+      index,
+      strays ? stepCommand(world, side, world.partOf(cell), referee.nextStrayIndex) : sound,
+      pickLinks(world),
+    );
   try {
     const cells = replayOn(world, lane, entry);
     if (strays) referee.expectFault(lane, cells);
