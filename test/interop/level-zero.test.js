@@ -371,6 +371,43 @@ async function lendsEverything({ assert, driver }, library, image, kind) {
   native.destroyKernel(times);
 }
 
+/** The driver runs the commands of such a list in any order, and most often the newest first. */
+async function ordersNativeCommands({ assert, driver }, library, image) {
+  const o = await import('./test/interop/child.js');
+  const native = o.loadNative(library);
+  const device = o.selectDevice('level_zero');
+  const program = await device.loadProgram(image);
+  const [add, times] = ['add', 'times'].map((name) => o.getNative(program.kernel(name)));
+  const interop = o.createInterop(device, 'targetsync');
+  const loose = device.createQueue({ inOrder: false });
+  const cases = [
+    [interop.queue, () => interop.asyncBarrier()],
+    [loose, () => loose.barrier()],
+  ];
+  for (const [queue, barrier] of cases) {
+    const [{ handle }, x] = [o.getNative(queue), device.alloc(o.i32, 4)];
+    const address = o.getNative(x);
+    driver.hold();
+    for (const digit of [1, 2, 3, 4]) {
+      native.launch(handle, times, address, 4, 10, 0);
+      barrier();
+      native.launch(handle, add, address, 4, digit, 0);
+      barrier();
+    }
+    driver.release();
+    assert.deepEqual(await o.valuesOf(x), [1234]);
+  }
+}
+
+async function findsTiles({ assert }, library) {
+  const o = await import('./test/interop/child.js');
+  const native = o.loadNative(library);
+  const second = o.devices('level_zero')[1];
+  assert.equal(o.makePlatform(native.findDriver()), second.platform);
+  assert.equal(o.makeDevice(native.findTile(native.findCard(1), 1)), second.subDevices[1]);
+  assert.throws(() => o.makeDevice(native.findDriver()), { code: 'INVALID_ARGUMENT' });
+}
+
 async function refusesMistakes({ assert, driver }, library, image) {
   const o = await import('./test/interop/child.js');
   const native = o.loadNative(library);
@@ -560,6 +597,17 @@ describe('interop with Level Zero', { concurrency: 2 }, () => {
       lendsEverything,
     );
   }
+
+  const noInOrderLists = testDriverBed({ versionString: '1.3.30000' });
+  testOn(
+    noInOrderLists,
+    'our barriers order native commands on a list that is not in order',
+    withNative(),
+    ordersNativeCommands,
+  );
+
+  const inCards = { ...withNative(), env: { ZE_FLAT_DEVICE_HIERARCHY: 'COMPOSITE' } };
+  testOn(currentIntelBed('pvc'), "Intel's driver and tiles are found by their handles", inCards, findsTiles);
 
   const twoCards = testDriverBed({ cards: [{ tiles: 2 }, { tiles: 2 }], peerAccess: true });
   testOn(twoCards, 'a refused handle stays with its owner, and peers copy directly', withNative(), refusesMistakes);

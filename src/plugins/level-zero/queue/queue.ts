@@ -1,9 +1,9 @@
 /**
  * A queue over one or more engines: one computes, and others may copy or replay graphs.
  *
- * Order is kept lazily. `barrier` only notes what each engine's next command must wait for: earlier commands of its
+ * Order is kept lazily. A barrier only notes what each engine's next command must wait for: earlier commands of its
  * own, by a barrier that an in-order list does not need, and those of other engines, by an event. An in-order queue
- * is one that calls `barrier` after every command, so a run of launches takes no event at all.
+ * is one that notes a barrier after every command, so a run of launches takes no event at all.
  *
  * Once native code shares the compute engine, that engine always counts as busy, and order is kept eagerly.
  */
@@ -143,7 +143,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     const signalled = (graph as LevelZeroGraph).setEvents(events);
     if (!signalled) return undefined;
     try {
-      if (signalled.length > 0) this.barrier();
+      if (signalled.length > 0) this.#noteBarrier();
       this.replay(graph);
     } catch (error) {
       for (const event of signalled) event.destroy();
@@ -168,35 +168,30 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   wait(event: DriverEvent): void {
     ze.zeCommandListAppendBarrier(this.nextList(), 0, 1, wordArray([(event as LevelZeroEvent).handle]));
-    this.barrier();
+    this.#noteBarrier();
     this.#end();
   }
 
   /** Appends a command that only an immediate list can take, after earlier work and before later. */
   appendImmediate(append: (list: Handle) => void): void {
-    this.barrier();
+    this.#noteBarrier();
     append(this.#begin(this.#isImmediate ? this.#compute : this.#otherLane()).list());
-    this.barrier();
+    this.#noteBarrier();
     this.#end();
   }
 
   /** Gives the engine on which native code may put work from now on. */
   share(): Engine {
     this.#isShared = true;
-    this.barrier();
+    this.#noteBarrier();
     this.#begin(this.#compute);
     this.flush();
     return this.#compute.engine;
   }
 
   barrier(): void {
-    if (this.#isShared) this.#compute.busy = true;
-    for (const lane of this.#lanes) {
-      if (!lane.busy) continue;
-      lane.busy = false;
-      lane.needsBarrier = !lane.engine.inOrder;
-      for (const other of this.#lanes) if (other !== lane) other.mustFollow.add(lane);
-    }
+    this.#noteBarrier();
+    if (this.#isShared) this.#handOver();
   }
 
   flush(): void {
@@ -268,8 +263,18 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     return this.#copy;
   }
 
+  #noteBarrier(): void {
+    if (this.#isShared) this.#compute.busy = true;
+    for (const lane of this.#lanes) {
+      if (!lane.busy) continue;
+      lane.busy = false;
+      lane.needsBarrier = !lane.engine.inOrder;
+      for (const other of this.#lanes) if (other !== lane) other.mustFollow.add(lane);
+    }
+  }
+
   #begin(lane: Lane): Engine {
-    if (this.#isShared && this.#inOrder) this.barrier();
+    if (this.#isShared && this.#inOrder) this.#noteBarrier();
     this.#progress.submitted++;
     lane.busy = true;
     this.#latestLane = lane;
@@ -285,14 +290,20 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   #end(): void {
-    if (this.#inOrder) this.barrier();
+    if (this.#inOrder) this.#noteBarrier();
     if (this.#isShared) this.#handOver();
     if (this.#blocking) this.#eventAtEnd()?.waitSync(Infinity);
   }
 
   /** Native code's next command comes without warning. */
   #handOver(): void {
-    if (this.#inOrder) this.#clearWay(this.#compute);
+    const lane = this.#compute;
+    if (lane.needsBarrier || lane.mustFollow.size > 0) {
+      // What is appended here is a command too, which must be over before the queue counts as idle.
+      this.#progress.submitted++;
+      this.#latestLane = lane;
+      this.#clearWay(lane);
+    }
     this.flush();
   }
 
@@ -318,23 +329,23 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   #recordPlain(): LevelZeroEvent {
     const lane = this.#latestLane;
-    this.barrier();
+    this.#noteBarrier();
     // The command that signals is itself a barrier, for what comes before and for what comes after.
     lane.needsBarrier = false;
     const engine = this.#begin(lane);
     const event = this.#takeEvent(engine);
     appendBarrier(engine.list(), event.handle);
-    this.barrier();
+    this.#noteBarrier();
     lane.needsBarrier = false;
     return this.#publish(new LevelZeroEvent(event, this.#progress));
   }
 
   #recordTime(): LevelZeroEvent {
-    this.barrier();
+    this.#noteBarrier();
     const engine = this.#begin(this.#compute);
     const [event, slot] = [this.#takeEvent(engine), this.context.timestamps.take()];
     ze.zeCommandListAppendWriteGlobalTimestamp(engine.list(), slot.address, event.handle, 0, null);
-    this.barrier();
+    this.#noteBarrier();
     return this.#publish(new LevelZeroEvent(event, this.#progress, { slot, device: this.device }));
   }
 
