@@ -4,7 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import { makeFolder } from '../core/folders.js';
 import { FileError } from './command.js';
 
-function reasonOf(error: unknown): string {
+export function reasonOf(error: unknown): string {
   const { errno = 0, message } = error as NodeJS.ErrnoException;
   return getSystemErrorMap().get(errno)?.[1] ?? message;
 }

@@ -5,6 +5,7 @@ import { typeFromDescription } from '../core/types.js';
 import type { Image } from '../image/image.js';
 import { type Claims, openImage } from '../image/open.js';
 import type { ReflectedKernel } from '../spirv/reflect.js';
+import { FileError } from './command.js';
 
 /** What an image and a built program both tell of a kernel. */
 export type KernelFacts = Omit<ReflectedKernel, 'parameters'> & { parameters: readonly KernelParameter[] };
@@ -39,11 +40,17 @@ export function signatureText(name: string, args: readonly Pick<Argument, 'name'
   return `${name}(${args.map((each) => (each.name ? `${each.name}: ${each.type}` : each.type)).join(', ')})`;
 }
 
+export function isScript(path: string): boolean {
+  return /\.[cm]?[jt]s$/i.test(path);
+}
+
 /** Its errors name the file. */
 export function openImageFile(path: string, bytes: Uint8Array, claims: Claims): Image[] {
   try {
     return openImage(bytes, claims);
   } catch (error) {
+    if (isScript(path))
+      throw new FileError(path, `this is a module, not an image; offlane compile ${path} makes images of it`);
     throw error instanceof OffloadError ? new OffloadError(error.code, `${path}: ${error.message}`) : error;
   }
 }

@@ -4,6 +4,7 @@ import { OffloadError } from '../core/error.js';
 import { packageVersion } from '../core/location.js';
 import { invalid } from '../runtime/checks.js';
 import { type Command, ExitCode, exitCodeOf, messageOf, type Option, type Report } from './command.js';
+import { reasonOf } from './files.js';
 import { columns, printable, section, toJson } from './text.js';
 
 /** Each is loaded only when it is asked for. */
@@ -108,17 +109,36 @@ async function execute([name, ...args]: string[]): Promise<Report> {
   return command.run(operands, values as Parameters<Command['run']>[1]);
 }
 
-// A reader such as `head` may leave early.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+/** A reader such as `head` may leave early, which is no failure. */
+function onWriteError(error: NodeJS.ErrnoException): void {
+  if (error.code === 'EPIPE') return;
+  console.error(`offlane: the output cannot be written: ${reasonOf(error)}`);
+  process.exitCode = ExitCode.badFile;
+}
+
+/** Keeps what a kernel or an imported module prints out of the JSON. */
+async function printingToStderr<T>(work: () => Promise<T>): Promise<T> {
+  const { stdout, stderr } = process;
+  const { write } = stdout;
+  stdout.write = stderr.write.bind(stderr);
+  try {
+    return await work();
+  } finally {
+    stdout.write = write;
+  }
+}
+
+process.stdout.on('error', onWriteError);
+// Progress and errors have nowhere else to go.
+process.stderr.on('error', () => {});
 
 const args = process.argv.slice(2);
 const wantsJson = args.includes('--json');
 try {
-  const { data, text, failed } = await execute(args.filter((arg) => arg !== '--json'));
+  const run = () => execute(args.filter((arg) => arg !== '--json'));
+  const { data, text, failed } = await (wantsJson ? printingToStderr(run) : run());
   console.log(wantsJson ? toJson(data) : printable(text));
-  process.exitCode = failed ? ExitCode.failure : ExitCode.success;
+  if (failed) process.exitCode = ExitCode.failure;
 } catch (error) {
   if (!(error instanceof OffloadError)) throw error;
   console.error(`offlane: ${printable(error.message)}`);

@@ -32,11 +32,18 @@ export function listFlags(flags: object): string {
     .join(', ');
 }
 
+/** `JSON.stringify` writes -0 as 0, so a string that no name or path can be stands in for it. */
+const NEGATIVE_ZERO = '\0-0';
+
+function jsonValueOf(value: unknown): unknown {
+  if (Object.is(value, -0)) return NEGATIVE_ZERO;
+  const lacksNumber = typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value));
+  return lacksNumber ? String(value) : value;
+}
+
 /** What JSON has no number for becomes a string: a bigint, NaN or an infinity. */
 export function toJson(data: unknown): string {
-  const lacksNumber = (value: unknown) =>
-    typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value));
-  return JSON.stringify(data, (_, value) => (lacksNumber(value) ? String(value) : value), 2);
+  return JSON.stringify(data, (_, value) => jsonValueOf(value), 2).replaceAll(JSON.stringify(NEGATIVE_ZERO), '-0.0');
 }
 
 /** Names from a file must not be able to drive the terminal. */

@@ -30,6 +30,12 @@ export function parseScalar(subject: string, text: string, isFloat = false): num
   return value;
 }
 
+/** A bool may also be spelt 0 or 1, as NumPy's users do. */
+function parseTyped(subject: string, text: string, type: string): number | bigint | boolean {
+  if (type === 'bool' && /^[01]$/.test(text)) return text === '1';
+  return parseScalar(subject, text, type.startsWith('f'));
+}
+
 /** Not split at commas, since 1,000 could mean either. */
 export function parseSizes(subject: string, text: string): number[] {
   if (!/^\d+(x\d+)*$/.test(text)) throw invalid(`${subject} is "${text}", not a size such as 1000 or 640x480`);
@@ -57,7 +63,7 @@ function parseArray(subject: string, text: string): NdArray {
   const [, name, list] = LIST.exec(text) ?? [];
   if (!name) return decodeNpy(text, readFile(text));
   const type = parseType(subject, name);
-  const values = (list ? list.split(',') : []).map((item) => parseScalar(subject, item.trim(), name[0] === 'f'));
+  const values = (list ? list.split(',') : []).map((item) => parseTyped(subject, item.trim(), name));
   return { type, shape: [values.length], data: new type.arrayClass(encodeElements(subject, type, values).buffer) };
 }
 
@@ -74,9 +80,10 @@ function parseValue(subject: string, text: string, { type }: Argument): unknown 
     if (array.data.length === 1) return elementsOf(array)[0];
     throw invalid(`${subject} is one ${type}, but ${text} holds ${array.data.length} elements`);
   }
-  if (!text.startsWith('{')) return parseScalar(subject, text, type.startsWith('f'));
+  if (!text.startsWith('{')) return parseTyped(subject, text, type);
   try {
-    return JSON.parse(text);
+    // As --json prints them, a bigint, NaN and an infinity are strings.
+    return JSON.parse(text, (key, value) => (typeof value === 'string' ? parseScalar(key, value) : value));
   } catch (error) {
     throw invalid(`${subject} is not a struct in JSON: ${messageOf(error)}`);
   }
@@ -93,6 +100,9 @@ export function parseArgument(subject: string, text: string, argument: Argument)
   if (text === 'null') return { value: null };
   if (DECIMAL.test(text))
     throw invalid(`${subject} is ${text}, but it takes an array, such as x.npy or zeros:f32:${text}`);
+  if (/^\[?[\d.-]+,[\d., -]*\]?$/.test(text)) {
+    throw invalid(`${subject} is ${text}, but a list starts with its type, as in f32:1,2,3`);
+  }
   const array = parseArray(subject, text);
   const wanted = argument.declared?.type ?? array.type.name;
   if (typeof wanted !== 'string')

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
@@ -141,6 +143,36 @@ describe('the command line', { concurrency: 2 }, () => {
     assert.ok(Math.abs(pulls[0] - 3) < 1e-5, `${pulls}`);
   });
 
+  test('run keeps -0, and takes large integers in a struct as --json prints them', async () => {
+    const line = 'run saxpy.spv saxpy -1 f32:0 f32:-0 -g 1';
+    assert.deepEqual((await dataOf(line)).arrays[0].values, [-0]);
+    assert.match(await textOf(line), / -0\n$/);
+    const { arrays } = await dataOf('run ramp.spv ramp 0 {"step":"9007199254740993"} zeros:i64:2 -g 2');
+    assert.deepEqual(arrays[0].values, ['0', '9007199254740993']);
+  });
+
+  test('what a module or a kernel prints stays out of the JSON', async () => {
+    const loud = `import { bool, input, kernel } from '${import.meta.resolve('offlane')}';
+      console.log('imported');
+      export const say = kernel({ args: [input(bool)] }, (k, flags) => k.print(flags[0], flags[1]));`;
+    writeFileSync(join(cwd, 'loud.mjs'), loud);
+    assert.equal((await dataOf('compile loud.mjs')).kernels[0].file, 'say.spv');
+    const { stdout, stderr } = await offlane('run say.spv say bool:1,false -g 1 --json');
+    assert.deepEqual([JSON.parse(stdout).kernel, stderr], ['say', 'true false\n']);
+  });
+
+  test('a reader that leaves early is no failure, and a full disk is', async () => {
+    const unread = spawn(process.execPath, [MAIN, 'devices', 'cuda:99', '--json']);
+    unread.stdout.destroy();
+    unread.stderr.destroy();
+    assert.deepEqual(await once(unread, 'exit'), [4, null]);
+    const full = await outcomeOf('sh', ['-c', '"$0" "$1" --help >/dev/full', process.execPath, MAIN]);
+    assert.deepEqual(
+      [full.status, full.stderr],
+      [3, 'offlane: the output cannot be written: no space left on device\n'],
+    );
+  });
+
   test('bench measures, with its progress apart from its data', async () => {
     const { stdout, stderr } = await offlane('bench host --seconds 0 --json');
     const [{ results }] = JSON.parse(stdout).devices;
@@ -164,6 +196,9 @@ describe('the command line', { concurrency: 2 }, () => {
     [2, 'run saxpy.spv saxpy 2,5 x.npy x.npy -g 4', /argument 0 \(a\) is "2,5"/],
     [2, 'run saxpy.spv saxpy 2 doubles.npy x.npy -g 4', /doubles.npy holds f64/],
     [2, 'run saxpy.spv saxpy 2 x.npy x.npy -g 4 -o a=spoilt.npy', /those are 1 \(x\), 2 \(y\)/],
+    [2, 'run saxpy.spv saxpy 2 1,2,3 x.npy -g 3', /starts with its type/],
+    [3, 'run KERNELS saxpy -g 1', /is a module, not an image; offlane compile/],
+    [4, 'inspect saxpy.spv --device cuda:99', /no device matches/],
     [3, 'inspect missing.spv', /missing.spv: cannot be read: no such file/],
     [3, 'inspect x.npy', /x.npy: The image is/],
     [3, 'compile stranger.mjs', /outside/],

@@ -12,7 +12,7 @@ import { checkChoice, invalid } from '../../runtime/checks.js';
 import { reflect } from '../../spirv/reflect.js';
 import { defineCommand, FileError, messageOf } from '../command.js';
 import { readFile, writeFile } from '../files.js';
-import { openImageFile } from '../images.js';
+import { isScript, openImageFile } from '../images.js';
 
 /** One kernel to compile. `name` is that of its export, and `entry` the one by which it is launched. */
 interface Unit {
@@ -41,8 +41,6 @@ const FORMATS: Record<string, Format> = {
     generate: (source, variant) => generateC(source, { ...variant, layout: 'rows' }, 'portable').text,
   },
 };
-
-const SCRIPT = /\.[cm]?[jt]s$/i;
 
 /** Not `instanceof`: the module may import another copy of the package than the one that runs this. */
 function isKernel(value: unknown): value is Kernel {
@@ -102,10 +100,10 @@ export const command = defineCommand({
 a file named after the export. For ir, ptx and c, MODULE may also be an image.`,
   async run([path], { to = 'spirv', out, kernel: names }) {
     checkChoice('--to', to, Object.keys(FORMATS));
-    if (to === 'spirv' && !SCRIPT.test(path)) {
+    if (to === 'spirv' && !isScript(path)) {
       throw invalid(`${path} is not a JavaScript or TypeScript file; for an image, give --to ir, ptx or c`);
     }
-    const units = choose(path, SCRIPT.test(path) ? await unitsOfModule(path) : unitsOfImage(path), names);
+    const units = choose(path, isScript(path) ? await unitsOfModule(path) : unitsOfImage(path), names);
     const { extension, generate } = FORMATS[to];
     const folder = out ?? (to === 'spirv' ? '.' : undefined);
     const kernels = units.map(({ name, entry, images }) => {

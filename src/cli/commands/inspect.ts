@@ -3,7 +3,7 @@ import type { Image } from '../../image/image.js';
 import { unpack } from '../../image/open.js';
 import type { Device } from '../../runtime/device.js';
 import { stateOfDevice } from '../../runtime/device-state.js';
-import { devices } from '../../runtime/discovery.js';
+import { devices, selectDevice } from '../../runtime/discovery.js';
 import { isSpirv } from '../../spirv/read.js';
 import { reflect } from '../../spirv/reflect.js';
 import { defineCommand } from '../command.js';
@@ -93,6 +93,8 @@ export const command = defineCommand({
   details: "IMAGE is SPIR-V, a container that holds it, or a device's native code. It is built for each device.",
   async run([path], options) {
     const bytes = readFile(path);
+    // For its error, where nothing matches.
+    if (options.device !== undefined) selectDevice(options.device);
     const present = devices(options.device);
     const isNative = (code: Uint8Array) => present.some((device) => stateOfDevice(device).native.claims(code));
     const spirv = openImageFile(path, bytes, isNative).filter(({ format }) => format === 'spirv');

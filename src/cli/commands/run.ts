@@ -65,8 +65,11 @@ function parseOutputs(texts: string[], wanted: Argument[], arrays: (NdArray | un
 }
 
 function previewOf(array: NdArray): string {
-  const spell = (value: unknown) =>
-    array.type.size < 8 && typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value;
+  const spell = (value: unknown) => {
+    if (Object.is(value, -0)) return '-0';
+    const isShortFloat = array.type.size < 8 && typeof value === 'number' && !Number.isInteger(value);
+    return isShortFloat ? Number(value.toPrecision(7)) : value;
+  };
   return elementsOf(array, ELEMENTS_SHOWN).map(spell).join(' ') + (array.data.length > ELEMENTS_SHOWN ? ' ...' : '');
 }
 

@@ -49,7 +49,7 @@ function discover(): Discovery {
   try {
     loadLibrary();
   } catch (error) {
-    return absent(`${LIBRARY_NAME} could not be loaded: ${(error as Error).message}`, INSTALL);
+    return absent(`${LIBRARY_NAME} could not be loaded (${(error as Error).message}).`, INSTALL);
   }
   const status = cu.cuInit(0);
   if (status !== Status.SUCCESS) return absent(`The NVIDIA driver did not start: ${describeStatus(status)}`, EXPOSE);
