@@ -142,6 +142,11 @@ async function fold(job: Job, array: DeviceArray, operation: Operation): Promise
 export function reduce<T extends NumericType>(array: DeviceArray<T>, operation?: 'sum'): Promise<SumOf<T>>;
 /** The least or greatest element, or NaN if there is one. An empty array is `INVALID_ARGUMENT`. */
 export function reduce<T extends NumericType>(array: DeviceArray<T>, operation: 'min' | 'max'): Promise<ValueOf<T>>;
+/** For an operation that is chosen at run time. */
+export function reduce<T extends NumericType>(
+  array: DeviceArray<T>,
+  operation: 'sum' | 'min' | 'max',
+): Promise<SumOf<T> | ValueOf<T>>;
 /** Combines the elements, in order, by an associative `func`. An empty array is `INVALID_ARGUMENT`. */
 export function reduce<T extends ElementType>(
   array: DeviceArray<T>,

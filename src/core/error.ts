@@ -1,3 +1,4 @@
+/** What kind of failure an `OffloadError` is. Codes never change, so a program may test them. */
 export type ErrorCode =
   | 'NO_DEVICE'
   | 'INVALID_ARGUMENT'

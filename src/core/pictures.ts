@@ -29,7 +29,9 @@ export const CHANNEL_TYPES = {
 export const FIRST_OPENCL_ORDER = 0x10b0;
 export const FIRST_OPENCL_TYPE = 0x10d0;
 
+/** Which channels a texel has, in the order in which they are stored. */
 export type ChannelOrder = keyof typeof CHANNEL_ORDERS;
+/** How each channel of a texel is stored. */
 export type ChannelType = keyof typeof CHANNEL_TYPES;
 
 /** What each texel of a picture holds. */

@@ -64,6 +64,7 @@ export interface StructType<F extends Fields = Fields> {
   set(bytes: ArrayBufferView, index: number, value: Partial<StructValue<F>>): void;
 }
 
+/** What an array can hold, and what a kernel can take by value. */
 export type ElementType = ScalarType | StructType;
 
 /** An array argument of a kernel or a `func`. */
@@ -98,11 +99,17 @@ function scalar<Name extends ScalarName>(name: Name, arrayClass: TypedArrayClass
 
 /** A `boolean`. On the host, an array of them is a `Uint8Array`. */
 export const bool = scalar('bool', Uint8Array);
+/** An integer from -128 to 127. */
 export const i8 = scalar('i8', Int8Array);
+/** An integer from 0 to 255. */
 export const u8 = scalar('u8', Uint8Array);
+/** An integer from -32,768 to 32,767. */
 export const i16 = scalar('i16', Int16Array);
+/** An integer from 0 to 65,535. */
 export const u16 = scalar('u16', Uint16Array);
+/** An integer from -2^31 to 2^31 - 1. */
 export const i32 = scalar('i32', Int32Array);
+/** An integer from 0 to 2^32 - 1. */
 export const u32 = scalar('u32', Uint32Array);
 /** A `bigint`. */
 export const i64 = scalar('i64', BigInt64Array);
@@ -110,7 +117,9 @@ export const i64 = scalar('i64', BigInt64Array);
 export const u64 = scalar('u64', BigUint64Array);
 /** For storage. On the host, an array of them is a `Uint16Array` of bits: see `toF16Bits` and `fromF16Bits`. */
 export const f16 = scalar('f16', Uint16Array);
+/** A float of 32 bits. */
 export const f32 = scalar('f32', Float32Array);
+/** A float of 64 bits, as JavaScript's numbers are. `device.info.f64` says whether a device computes in it. */
 export const f64 = scalar('f64', Float64Array);
 
 export const SCALAR_TYPES = { bool, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 } as const;

@@ -8,6 +8,7 @@ import { checkOptions, parseBody, refusingDeepSource } from './options.js';
 import { captureCallSite } from './syntax/source.js';
 import type { KernelContext, ParametersOf, ResultOf } from './typing.js';
 
+/** The first argument of `kernel`. */
 export interface KernelOptions<Args extends readonly ArgumentType[] = readonly ArgumentType[], Use = object> {
   /** Names the kernel in errors and profiles, and in a saved file. It is `'kernel'` unless given. */
   name?: string;
@@ -23,6 +24,7 @@ export interface KernelOptions<Args extends readonly ArgumentType[] = readonly A
   checked?: boolean;
 }
 
+/** The first argument of `func`. */
 export interface FuncOptions<
   Args extends readonly ArgumentType[] = readonly ArgumentType[],
   Returns extends ElementType | undefined = ElementType | undefined,

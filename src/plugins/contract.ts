@@ -13,6 +13,7 @@ import type { PictureFormat, SamplerSettings } from '../core/pictures.js';
 import type { Image } from '../image/image.js';
 
 export type Backend = 'level_zero' | 'cuda' | 'host';
+/** Where an array lives: on the device, where it was last used, or in pinned CPU memory. */
 export type MemoryKind = 'device' | 'shared' | 'host';
 export type Triple = [x: number, y: number, z: number];
 
@@ -126,6 +127,7 @@ export interface QueueOptions {
   mode?: 'sync' | 'async' | 'ordered';
 }
 
+/** A hint for `queue.advise`, on how shared memory will be used. */
 export type MemoryAdvice = 'readMostly' | 'preferDevice' | 'preferHost' | 'cached' | 'uncached' | 'none';
 
 export interface ModuleSource {
@@ -192,6 +194,7 @@ export interface DriverModule {
   destroy(): void;
 }
 
+/** What a device's compiler made of a kernel. */
 export interface KernelProperties {
   /** Work-items in one hardware thread or vector. */
   simdWidth: number;

@@ -47,6 +47,7 @@ export function checkOptional(subject: string, value: unknown, type: 'boolean' |
   if (value !== undefined && typeof value !== type) throw invalid(`${subject} is ${show(value)}, not a ${type}`);
 }
 
+/** The options of `finish` and `run`. */
 export interface WaitOptions {
   /** Aborting it rejects the wait with `ABORTED`. On the host it also stops the kernels that were waited for. */
   signal?: AbortSignal;

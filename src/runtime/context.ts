@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import type { ChannelType } from '../core/pictures.js';
 import type { ElementType } from '../core/types.js';
 import type { MemoryKind } from '../plugins/contract.js';
@@ -18,16 +19,19 @@ import { prepareKernel } from './program/resolve.js';
 import { Queue } from './queue/queue.js';
 import { QueueState } from './queue/queue-state.js';
 
+/** The options of `createContext`. */
 export interface ContextOptions {
   /** Takes the faults that nobody awaits, from queues that have no `onError` of their own. */
   onError?: ErrorHandler;
 }
 
+/** The options of `alloc`. */
 export interface AllocOptions {
   /** `device` (the default) is the fastest for kernels. `shared` and `host` memory have a `view`. */
   kind?: MemoryKind;
 }
 
+/** The options of `createQueue`. */
 export interface QueueOptions {
   /** With `false`, commands may overlap, and only barriers and events order them. */
   inOrder?: boolean;

@@ -142,6 +142,7 @@ export class Device {
     return runInTurn(building, memoryAmong(args), signal, launch);
   }
 
+  /** @internal */
   [inspect.custom](): string {
     return `Device(${this.id}, ${this.name})`;
   }

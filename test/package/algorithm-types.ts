@@ -17,6 +17,7 @@ const isPositive = func({ args: [f32], returns: bool }, (_, x) => x > 0);
 
 (await reduce(reals)) satisfies number;
 (await reduce(longs, 'max')) satisfies bigint;
+for (const operation of ['sum', 'min'] as const) (await reduce(reals, operation)) satisfies number;
 (await reduce(points, higher)) satisfies { x: number; y: number };
 (await map(points, lengthOf)) satisfies DeviceArray<typeof f32>;
 (await map([reals, bytes], scale)) satisfies DeviceArray<typeof i32>;

@@ -63,14 +63,24 @@ test('every entry point loads', () => {
   assert.equal(node([write('entries.js', imports.join('\n'))]), 'true\n'.repeat(entries.length));
 });
 
-test('its declarations check a user’s TypeScript', () => {
-  const flags = '--ignoreConfig --noEmit --strict --module nodenext --target esnext --types node'.split(' ');
-  const wrong = "// @ts-expect-error\ndevice.run(saxpy, 3, ['2', y, y]);";
-  assert.equal(
-    node([join(root, 'node_modules/typescript/bin/tsc'), ...flags, write('main.ts', `${MODULE}\n${wrong}`)]),
-    '',
-  );
-});
+const RESOLUTIONS = {
+  nodenext: '--module nodenext --target esnext --types node',
+  // With no types of Node's, and a library from before `Symbol.dispose`.
+  bundler: '--module esnext --moduleResolution bundler --target es2022',
+};
+for (const [resolution, settings] of Object.entries(RESOLUTIONS)) {
+  test(`its declarations check a user’s TypeScript, under ${resolution} resolution`, () => {
+    const flags = `--ignoreConfig --noEmit --declaration --strict --exactOptionalPropertyTypes ${settings}`.split(' ');
+    const text = `${MODULE}
+      import { startTrace } from 'offlane';
+      export * as cuda from 'offlane/cuda';
+      export * as levelZero from 'offlane/level-zero';
+      export const inferred = [saxpy, y, device.info, startTrace().totals(), startTrace().toJSON()] as const;
+      // @ts-expect-error
+      device.run(saxpy, 3, ['2', y, y]);`;
+    assert.equal(node([join(root, 'node_modules/typescript/bin/tsc'), ...flags, write('main.ts', text)]), '');
+  });
+}
 
 test('it loads through require', { skip: !process.features.require_module && 'needs Node 20.19 or later' }, () => {
   const text = `const ${NAMES} = require('offlane'); const { reduce } = require('offlane/algorithms'); ${SAXPY}`;

@@ -101,6 +101,23 @@ test('no public name has been dropped', () => {
   assert.deepEqual(dropped, []);
 });
 
+/** The declarations of a name that a module makes or passes on, each with the line before it. */
+function declarationsOf(url, name) {
+  const text = readFileSync(url, 'utf8');
+  const passedOn = text.matchAll(/^(?:export|import) (?:type )?\{([^}]*)\} from '(\..*)\.js'/gm);
+  const [, , from] = [...passedOn].find(([, list]) => list.split(/\W+/).includes(name)) ?? [];
+  if (from) return declarationsOf(new URL(`${from}.d.ts`, url), name);
+  return text.match(new RegExp(`(^.*\\n)?^export (declare )?\\w+ ${name}\\b`, 'gm')) ?? [];
+}
+
+test('every export has a doc comment', () => {
+  const bare = Object.entries(exports).flatMap(([path, { types }]) => {
+    const isDocumented = (name) => declarationsOf(new URL(types, root), name)[0]?.includes('*/\n');
+    return types ? present[`offlane${path.slice(1)}`].filter((name) => !isDocumented(name)) : [];
+  });
+  assert.deepEqual(bare, []);
+});
+
 test("tsc infers the algorithms' results, and refuses wrong arguments", () => {
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --target esnext --types node';
   const args = ['node_modules/typescript/bin/tsc', ...flags.split(' '), 'test/package/algorithm-types.ts'];

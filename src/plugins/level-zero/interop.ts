@@ -17,6 +17,7 @@ import type { LevelZeroGraph } from './queue/graph.js';
 import { Progress } from './queue/progress.js';
 import { LevelZeroQueue } from './queue/queue.js';
 
+/** Which of Level Zero's objects a queue's handle is. */
 export type QueueKind = 'commandQueue' | 'immediateList';
 
 function open(place: Place): [LevelZeroContext, LevelZeroDevice] {

@@ -5,6 +5,7 @@ import type { MemoryKind, PoolOptions, QueueOptions } from '../contract.js';
 
 export type QueueMode = NonNullable<QueueOptions['mode']>;
 
+/** The settings of the Level Zero back end. */
 export interface LevelZeroOptions {
   /** Added to the flags of every build. */
   compilationOptions?: string;

@@ -42,6 +42,7 @@ export interface LoopsRange {
   threadLimit?: number;
 }
 
+/** The work-items of a launch: a count, a size for each axis, or a grid, teams or loops in full. */
 export type Range = Sizes | GridRange | TeamsRange | LoopsRange;
 
 export type Form = 'grid' | 'teams' | 'loops';

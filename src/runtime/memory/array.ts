@@ -203,6 +203,7 @@ export class DeviceArray<T extends ElementType = ElementType> {
     this.dispose();
   }
 
+  /** @internal */
   [inspect.custom](): string {
     return `DeviceArray(${this.type.name} × ${this.length}, ${this.kind} memory of ${this.device.id})`;
   }

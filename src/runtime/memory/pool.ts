@@ -12,7 +12,7 @@ export interface Chunk {
   readonly address: bigint;
   readonly bytes: number;
   /** Absent where the CPU cannot reach it. */
-  readonly mapped?: Uint8Array;
+  readonly mapped?: Uint8Array | undefined;
   /** Known to hold only zeros. */
   readonly zeroed?: boolean;
   /** The memory over a buffer object of its own, whose collection can be watched. */

@@ -29,6 +29,7 @@ type Channel<T extends ChannelType> = (typeof CHANNEL_TYPES)[T]['element'];
 /** Along x, y and z: as many numbers as the picture has dimensions. */
 export type PictureSize = number | readonly number[];
 
+/** What `createPicture` makes. */
 export interface PictureOptions<T extends ChannelType = ChannelType> {
   format: PictureFormat<T>;
   /** A width, `[width, height]` or `[width, height, depth]`, for a picture of 1, 2 or 3 dimensions. */
@@ -102,6 +103,7 @@ export class PictureRegion<T extends ChannelType = ChannelType> {
     });
   }
 
+  /** @internal */
   [inspect.custom](): string {
     const kind = this.#whole === this ? 'Picture' : 'PictureRegion';
     const { id } = this.#box.surface.block.memory.device;

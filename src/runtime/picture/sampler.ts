@@ -3,6 +3,7 @@ import { checkChoice, checkOptional, checkOptions, invalid } from '../checks.js'
 import type { ContextState } from '../context-state.js';
 import type { DeviceState } from '../device-state.js';
 
+/** The options of `sampler`. */
 export interface SamplerOptions {
   /**
    * What lies outside the picture: its nearest `edge` (the default), a `border` of zeros, or the picture again, as it is

@@ -16,6 +16,7 @@ export type ProgramBytes = ArrayBufferView | ArrayBufferLike | readonly (ArrayBu
 
 export type SpecConstantValue = number | bigint | boolean | TypedArray;
 
+/** The options of `loadProgram`. */
 export interface ProgramOptions {
   /** Values for the image's specialization constants, by id or by name. */
   specConstants?:

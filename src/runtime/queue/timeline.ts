@@ -34,7 +34,7 @@ const NO_TERMS: WaitTerms = {};
 const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 export interface TimelineOwner {
-  readonly onError?: ErrorHandler;
+  readonly onError?: ErrorHandler | undefined;
   /** The driver has done the commands up to this ticket. Gives the last of them that anybody else may hear is done. */
   retire?(ticket: number): number;
   /** The results of these commands are not to be used. */
