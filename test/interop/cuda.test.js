@@ -1,5 +1,8 @@
 // Each body runs on the mock of the driver, which counts live objects but runs no kernel, and on a real GPU.
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { describe, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { devices } from 'offlane';
 import { inChild, mockDriver } from '../cuda/support.js';
 import { needs } from '../support/tools.js';
@@ -175,3 +178,10 @@ for (const [name, options, run] of beds) {
 test("before CUDA 12.4, a native kernel's parameters must be declared", needs('cc'), () =>
   onMock(needsDeclarations, { ...env, MOCK_CUDA_VERSION: '12020' }),
 );
+
+test('cuBLAS multiplies our arrays on our stream', { skip: !hasGpu && 'no GPU from NVIDIA' }, (t) => {
+  const example = fileURLToPath(new URL('../../examples/cublas.js', import.meta.url));
+  const { stdout, stderr } = spawnSync(process.execPath, [example], { encoding: 'utf8' });
+  if (/Failed to load shared library/.test(stderr)) t.skip('needs libcublas.so.13');
+  else assert.match(stdout, /: 0 of 262144 elements are wrong/, stderr);
+});

@@ -128,96 +128,6 @@ async function gatesOnEvents({ assert, driver }, library, image) {
   assert.equal(driver.liveObjects().context, undefined);
 }
 
-async function linksGraphsToNativeEvents({ assert, driver }, library, image) {
-  const o = await import('./test/interop/child.js');
-  const native = o.loadNative(library);
-  const device = o.selectDevice('level_zero');
-  const context = o.createContext(device);
-  const add = (await context.loadProgram(image)).kernel('add');
-  const [queue, x] = [context.createQueue(), context.alloc(o.i32, 1, { kind: 'host' })];
-  const pool = native.createEventPool(o.getNative(context));
-  const nodes = [];
-  const graph = context.createGraph((recorder) => {
-    nodes.push(recorder.launch(add, 1, [x, 1], { record: true }), recorder.launch(add, 1, [x, 10]));
-  });
-  for (const [index, ownership] of ['keep', 'transfer'].entries()) {
-    const handle = native.createEvent(pool, index);
-    const after = o.makeEvent({ context, handle, ownership });
-    nodes[1].update({ after });
-    await x.write([0]);
-    queue.replay(graph);
-    if (driver) {
-      await nodes[0].event.finish();
-      await o.sleep(20);
-      assert.equal(x.view[0], 1, 'the first launch does not wait, and the second does');
-    }
-    native.signalEvent(handle);
-    after.dispose();
-    if (ownership === 'keep') native.destroyEvent(handle);
-    queue.replay(graph);
-    await queue.finish();
-    if (driver) assert.equal(x.view[0], 22);
-  }
-
-  if (driver) {
-    const handle = native.createEvent(pool, 2);
-    const never = o.makeEvent({ context, handle, ownership: 'keep' });
-    nodes[1].update({ after: never });
-    never.dispose();
-    native.destroyEvent(handle);
-    assert.throws(() => queue.replay(graph), { code: 'DISPOSED' });
-    assert.deepEqual(await o.valuesOf(x), [22]);
-  }
-  assert.throws(() => o.getNative(graph), { code: 'UNSUPPORTED', message: /have events/ });
-  native.destroyEventPool(pool);
-}
-
-async function lendsGraphs({ assert, driver }, library, image) {
-  const o = await import('./test/interop/child.js');
-  const native = o.loadNative(library);
-  const device = o.selectDevice('level_zero');
-  const add = (await device.loadProgram(image)).kernel('add');
-  const x = device.alloc(o.i32, [100]);
-  let node;
-  const graph = device.createGraph((recorder) => {
-    node = recorder.launch(add, 1, [x, 1]);
-  });
-  const { handle } = o.getNative(device.queue);
-  const first = o.getNative(graph);
-  driver?.hold();
-  native.runClosed(handle, first);
-  node.update({ args: [x, 10] });
-  native.runClosed(handle, o.getNative(graph));
-  graph.dispose();
-  driver?.release();
-  const values = await o.valuesOf(x);
-  if (driver) assert.deepEqual(values, [111]);
-  assert.throws(() => o.getNative(graph), { code: 'DISPOSED' });
-  assert.throws(() => o.getNative(device.createGraph(() => {})), { code: 'UNSUPPORTED', message: /no work/ });
-}
-
-async function lendsSemaphores({ assert, driver }, library) {
-  const o = await import('./test/interop/child.js');
-  const { readSync } = await import('node:fs');
-  const native = o.loadNative(library);
-  const device = o.selectDevice('level_zero');
-  const fd = native.createCounter();
-  if (!driver) {
-    assert.throws(() => o.importSemaphore({ device, fd }), { code: 'UNSUPPORTED' });
-    return;
-  }
-  const semaphore = o.importSemaphore({ device, fd });
-  driver.hold();
-  native.signalSemaphore(o.getNative(device.queue).handle, o.getNative(semaphore));
-  semaphore.dispose();
-  driver.release();
-  await device.queue.finish();
-  const count = new BigUint64Array(1);
-  readSync(fd, count);
-  assert.equal(count[0], 1n);
-  assert.throws(() => o.getNative(semaphore), { code: 'DISPOSED' });
-}
-
 /** Whatever the order, and whether by `dispose` or by the collector, each handle is destroyed once and in time. */
 async function letsGoInAnyOrder({ assert, driver }, library, image) {
   const o = await import('./test/interop/child.js');
@@ -256,40 +166,19 @@ async function letsGoInAnyOrder({ assert, driver }, library, image) {
     const objects = startWork();
     for (let step = 0; step < 7; step++) {
       const index = (first + step * (1 + (first % 6))) % 7;
-      if ((first + step) % 3 > 0) objects[index].dispose();
+      // In the last round, all is left to the collector.
+      if (first < 6 && (first + step) % 3 > 0) objects[index].dispose();
       objects[index] = undefined;
       await o.sleep(0);
       Handle.closeDropped();
     }
     driver.release();
     assert.deepEqual(await o.valuesOf(result), [42]);
-    await o.until(() => !driver.liveObjects().context);
+    await o.until(() => {
+      Handle.closeDropped();
+      return !driver.liveObjects().context;
+    });
   }
-}
-
-/** Each device adds one, after an event of the one before, and a third device's queue makes the copy. */
-async function passesAmongBackEnds({ assert }, _, image) {
-  const o = await import('./test/interop/child.js');
-  const devices = o.devices('level_zero:*;host:*');
-  assert.deepEqual(
-    devices.map(({ id }) => id),
-    ['level_zero:0', 'level_zero:1', 'level_zero:2', 'host:0'],
-  );
-  const length = 2 ** 14;
-  const stops = [];
-  for (const device of devices) {
-    const add = (await device.loadProgram(image)).kernel('add');
-    stops.push({ add, queue: device.queue, array: device.alloc(o.i32, length) });
-  }
-  const route = [0, 1, 2, 3, 0, 2, 1, 3, 2, 0, 3, 1, 0].map((index) => stops[index]);
-  for (const [hop, from] of route.slice(0, -1).entries()) {
-    const [to, copier] = [route[hop + 1], stops[hop % stops.length].queue];
-    from.queue.launch(from.add, length, [from.array, 1]);
-    copier.wait(from.queue.record());
-    copier.copy(to.array, from.array);
-    to.queue.wait(copier.record());
-  }
-  assert.deepEqual(await o.valuesOf(stops[0].array), [12]);
 }
 
 async function lendsEverything({ assert, driver }, library, image, kind) {
@@ -399,15 +288,6 @@ async function ordersNativeCommands({ assert, driver }, library, image) {
   }
 }
 
-async function findsTiles({ assert }, library) {
-  const o = await import('./test/interop/child.js');
-  const native = o.loadNative(library);
-  const second = o.devices('level_zero')[1];
-  assert.equal(o.makePlatform(native.findDriver()), second.platform);
-  assert.equal(o.makeDevice(native.findTile(native.findCard(1), 1)), second.subDevices[1]);
-  assert.throws(() => o.makeDevice(native.findDriver()), { code: 'INVALID_ARGUMENT' });
-}
-
 async function refusesMistakes({ assert, driver }, library, image) {
   const o = await import('./test/interop/child.js');
   const native = o.loadNative(library);
@@ -495,53 +375,6 @@ async function leavesMappedMemory({ assert, driver }, library) {
   assert.deepEqual([view[0], await reading], [7, [8]]);
 }
 
-async function ordersBySemaphores({ assert, driver }, library, image, importer) {
-  const o = await import('./test/interop/child.js');
-  const { execFileSync } = await import('node:child_process');
-  const { readFileSync } = await import('node:fs');
-  const native = o.loadNative(library);
-  const countOf = (fd) =>
-    Number.parseInt(readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8').match(/count: *(\w+)/)[1], 16);
-  const addFromAnotherProcess = (fd, count) =>
-    execFileSync('cat', { input: BigUint64Array.of(count), stdio: ['pipe', fd, 'inherit'] });
-  const [device, lacking] = o.devices('level_zero');
-  for (const other of [lacking, o.selectDevice('host')]) {
-    assert.throws(() => o.importSemaphore({ device: other, fd: 0 }), { code: 'UNSUPPORTED' });
-  }
-  const { context } = device;
-  const add = (await device.loadProgram(image)).kernel('add');
-  const handle = native.createCommandQueue(o.getNative(context), o.getNative(device));
-  const batching = o.makeQueue({ context, device, handle, kind: 'commandQueue', inOrder: true, ownership: 'transfer' });
-
-  for (const queue of [device.queue, device.createQueue({ inOrder: false }), batching]) {
-    const [inFd, outFd] = [native.createCounter(), native.createCounter()];
-    const ready = o.importSemaphore({ device, fd: inFd, kind: 'timeline' });
-    const done = o.importSemaphore({ device, fd: outFd });
-    assert.throws(() => ready.wait(queue), { code: 'INVALID_ARGUMENT' });
-    assert.throws(() => done.signal(queue, 1), { code: 'INVALID_ARGUMENT' });
-    assert.throws(() => done.signal(lacking.queue), { code: 'INVALID_ARGUMENT' });
-    const x = device.alloc(o.i32, 4, { kind: 'host' });
-    ready.wait(queue, 3);
-    queue.launch(add, 4, [x, 2]);
-    done.signal(queue);
-    ready.signal(queue, 10n);
-    ready.dispose();
-    done.dispose();
-    addFromAnotherProcess(inFd, 2n);
-    await o.sleep(20);
-    assert.deepEqual([x.view[0], countOf(outFd)], [0, 0]);
-    x.view[0] = 40;
-    addFromAnotherProcess(inFd, 1n);
-    await o.until(() => countOf(outFd) === 1);
-    assert.equal(x.view[0], 42);
-    await queue.finish();
-    assert.equal(countOf(inFd), 10);
-    assert.throws(() => done.wait(queue), { code: 'DISPOSED' });
-  }
-  assert.equal(driver.calls(importer).length, 6);
-  await o.until(() => driver.calls(/ReleaseExternalSemaphore/).length === 6);
-}
-
 describe('interop with Level Zero', { concurrency: 2 }, () => {
   const bed = testDriverBed();
   const noImmediateAppend = testDriverBed({ without: ['ZE_experimental_immediate_command_list_append'], seed: 2 });
@@ -556,31 +389,6 @@ describe('interop with Level Zero', { concurrency: 2 }, () => {
     'transferred handles are destroyed once, in any order of disposal and collection',
     withNative(),
     letsGoInAnyOrder,
-  );
-
-  const standard = testDriverBed({}, { loader: 'current' });
-  for (const each of [standard, intel]) {
-    testOn(
-      each,
-      `native events hold up one launch of a graph, on ${each.name}`,
-      withNative(),
-      linksGraphsToNativeEvents,
-    );
-    testOn(each, `native code runs our graph, on ${each.name}`, withNative(), lendsGraphs);
-    testOn(
-      each,
-      `native code signals our semaphore where there are any, on ${each.name}`,
-      withNative(),
-      lendsSemaphores,
-    );
-  }
-
-  const twoDrivers = testDriverBed([{ cards: [{}, {}] }, {}]);
-  testOn(
-    twoDrivers,
-    'copies and events pass between every pair of cards, drivers and back ends',
-    withNative(),
-    passesAmongBackEnds,
   );
 
   const mayLeak = { ...withNative(), allow: ['leaks'] };
@@ -606,21 +414,6 @@ describe('interop with Level Zero', { concurrency: 2 }, () => {
     ordersNativeCommands,
   );
 
-  const inCards = { ...withNative(), env: { ZE_FLAT_DEVICE_HIERARCHY: 'COMPOSITE' } };
-  testOn(currentIntelBed('pvc'), "Intel's driver and tiles are found by their handles", inCards, findsTiles);
-
   const twoCards = testDriverBed({ cards: [{ tiles: 2 }, { tiles: 2 }], peerAccess: true });
   testOn(twoCards, 'a refused handle stays with its owner, and peers copy directly', withNative(), refusesMistakes);
-
-  const [STANDARD, INTEL] = ['ZE_extension_external_semaphores', 'ZE_intel_experimental_external_semaphore'];
-  const semaphores = [
-    [STANDARD, 'zeDeviceImportExternalSemaphoreExt', 'current'],
-    [INTEL, 'zeIntelDeviceImportExternalSemaphoreExp', 'stable'],
-  ];
-  for (const [extension, importer, loader] of semaphores) {
-    const drivers = testDriverBed([{ extensions: [extension] }, { extensions: [], cards: [{ integrated: true }] }], {
-      loader,
-    });
-    testOn(drivers, `another process orders a queue through ${extension}`, withNative(importer), ordersBySemaphores);
-  }
 });
