@@ -124,7 +124,8 @@ export const f64 = scalar('f64', Float64Array);
 
 export const SCALAR_TYPES = { bool, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 } as const;
 
-const structs = new WeakSet<object>();
+/** Every struct that `struct` has made, with its depth of nesting. */
+const structs = new WeakMap<object, number>();
 
 export function isElementType(value: unknown): value is ElementType {
   if (typeof value !== 'object' || value === null) return false;
@@ -247,6 +248,16 @@ function viewOfElement(type: StructType, bytes: ArrayBufferView, index: number, 
   return new DataView(bytes.buffer, bytes.byteOffset + index * type.size, type.size);
 }
 
+/** A struct is taken apart into its scalars, on the call stack, wherever it is used. */
+const MOST_STRUCT_BYTES = 2 ** 20;
+const MOST_STRUCT_NESTING = 255;
+
+function nestingOf({ fields }: StructType): number {
+  const inner = Object.values(fields).reduce((most, field) => Math.max(most, structs.get(field) ?? 0), 0);
+  if (inner < MOST_STRUCT_NESTING) return inner + 1;
+  throw new OffloadError('INVALID_ARGUMENT', `struct: structs may nest ${MOST_STRUCT_NESTING} deep, and no deeper`);
+}
+
 function layOut(fields: Fields): Pick<StructType, 'name' | 'size' | 'alignment' | 'offsets'> {
   const entries = typeof fields === 'object' && fields !== null ? Object.entries(fields) : [];
   if (entries.length === 0) {
@@ -263,6 +274,10 @@ function layOut(fields: Fields): Pick<StructType, 'name' | 'size' | 'alignment' 
     offsets[name] = alignUp(end, field.alignment);
     end = offsets[name] + field.size;
     alignment = Math.max(alignment, field.alignment);
+  }
+  if (end > MOST_STRUCT_BYTES) {
+    const message = `struct: its fields take ${end} bytes, and the limit is ${MOST_STRUCT_BYTES}; use an array`;
+    throw new OffloadError('INVALID_ARGUMENT', message);
   }
   const name = `{ ${entries.map(([key, field]) => `${key}: ${field.name}`).join(', ')} }`;
   return { name, size: alignUp(end, alignment), alignment, offsets: Object.freeze(offsets) };
@@ -301,7 +316,7 @@ export function struct<const F extends Fields>(fields: F): StructType<F> {
       new Uint8Array(view.buffer, view.byteOffset).set(staged);
     },
   };
-  structs.add(type);
+  structs.set(type, nestingOf(type));
   return Object.freeze(type) as unknown as StructType<F>;
 }
 

@@ -7,6 +7,7 @@ import { type Members, namespace } from './context/statics.js';
 import { categoryOfType, isRealType, signOf, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
 import { makeLiteral } from './literals.js';
+import { SOURCE_LIMITS } from './limits.js';
 import type { Program } from './lower/frame.js';
 import { inline } from './lower/functions.js';
 import { makeTable, tableTypeOf } from './memory.js';
@@ -56,7 +57,7 @@ function tableEntry(name: string, values: readonly (number | bigint)[], type?: S
   });
 }
 
-function literalEntry(name: string, kind: Literal['kind'], members: [string, Entry][]): Entry {
+function literalEntry(name: string, kind: Literal['kind'], members: (readonly [string, Entry])[]): Entry {
   return oncePerFlow((flow) => {
     const cells = new Map(members.map(([key, entry]) => [key, { fixed: entry(flow) }]));
     return {
@@ -72,51 +73,61 @@ function typedArrayEntry(name: string, array: ArrayBufferView): Entry | undefine
   const className = array instanceof Uint8ClampedArray ? 'Uint8Array' : (array as Uint8Array)[Symbol.toStringTag];
   const types = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
   const type = types.find(({ arrayClass }) => arrayClass.name === className);
-  return type && tableEntry(name, Array.from<number | bigint>(array as Uint8Array), type);
+  // A detached array has no length, and cannot be iterated.
+  return type && tableEntry(name, array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type);
 }
 
-function listEntry(name: string, items: readonly unknown[], seen: readonly object[]): Entry {
-  if (items.length > 0 && items.every((item) => typeof item === 'number')) return tableEntry(name, [...items]);
-  if (items.length > 0 && items.every((item) => typeof item === 'bigint')) {
-    return tableEntry(name, [...items], SCALAR_TYPES[items.some((item) => item >= 2n ** 63n) ? 'u64' : 'i64']);
-  }
-  return literalEntry(
-    name,
-    'list',
-    items.map((item, at) => [String(at), takeEntry(`${name}[${at}]`, item, seen)]),
-  );
+/** Unlike `every`, this stops at a hole. */
+function isTableOf<Item>(type: 'number' | 'bigint', items: readonly unknown[]): items is Item[] {
+  return items.length > 0 && items.findIndex((item) => typeof item !== type) < 0;
 }
 
-function takeEntry(name: string, value: unknown, seen: readonly object[] = []): Entry {
-  if (['number', 'bigint', 'boolean', 'string'].includes(typeof value)) return () => known(value as Primitive);
-  if (typeof value === 'function') {
-    refuse(`use.${name} is a plain function. Define it with func({ args, returns }, (k, ...) => ...)`);
+/** Copies the entries of one `use`. Objects may share their parts, so a small one can stand for very many values. */
+class UseCopier {
+  #values = 0;
+
+  take(name: string, value: unknown, seen: readonly object[] = []): Entry {
+    const { useNesting, useValues } = SOURCE_LIMITS;
+    if (++this.#values > useValues)
+      refuse(`use has over ${useValues} values, which is the limit. Put numbers in arrays`);
+    if (seen.length > useNesting) refuse(`use.${name} lies over ${useNesting} levels deep, which is the limit`);
+    if (['number', 'bigint', 'boolean', 'string'].includes(typeof value)) return () => known(value as Primitive);
+    if (typeof value === 'function') {
+      refuse(`use.${name} is a plain function. Define it with func({ args, returns }, (k, ...) => ...)`);
+    }
+    if (isElementType(value)) return oncePerFlow(() => typeValue(name, value));
+    const isNew = typeof value === 'object' && value !== null && !seen.includes(value);
+    const entry = isNew && this.#takeObject(name, value, [...seen, value]);
+    if (entry) return entry;
+    return refuse(
+      `use.${name} is ${inspect(value, { depth: -1 })}. It may be a number, bigint, boolean or string, a func, a type, or an array or plain object of those`,
+    );
   }
-  if (isElementType(value)) return oncePerFlow(() => typeValue(name, value));
-  if (typeof value === 'object' && value !== null && !seen.includes(value)) {
+
+  #takeObject(name: string, value: object, seen: readonly object[]): Entry | undefined {
     const callable = callables.get(value);
     if (callable) return oncePerFlow(callable(name));
-    if (Array.isArray(value)) return listEntry(name, Array.from(value), [...seen, value]);
-    const table = ArrayBuffer.isView(value) && typedArrayEntry(name, value);
-    if (table) return table;
-    if ([Object.prototype, null].includes(Object.getPrototypeOf(value))) {
-      const members = Object.entries(value);
-      return literalEntry(
-        name,
-        'object',
-        members.map(([key, each]) => [key, takeEntry(`${name}.${key}`, each, [...seen, value])]),
-      );
-    }
+    if (Array.isArray(value)) return this.#takeList(name, value, seen);
+    if (ArrayBuffer.isView(value)) return typedArrayEntry(name, value);
+    if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return undefined;
+    const members = Object.entries(value).map(([key, each]) => [key, this.take(`${name}.${key}`, each, seen)] as const);
+    return literalEntry(name, 'object', members);
   }
-  const shown = inspect(value, { depth: -1 });
-  return refuse(
-    `use.${name} is ${shown}. It may be a number, bigint, boolean or string, a func, a type, or an array or plain object of those`,
-  );
+
+  #takeList(name: string, items: readonly unknown[], seen: readonly object[]): Entry {
+    if (isTableOf<number>('number', items)) return tableEntry(name, [...items]);
+    if (isTableOf<bigint>('bigint', items)) {
+      return tableEntry(name, [...items], SCALAR_TYPES[items.some((item) => item >= 2n ** 63n) ? 'u64' : 'i64']);
+    }
+    const members = Array.from(items, (item, at) => [String(at), this.take(`${name}[${at}]`, item, seen)] as const);
+    return literalEntry(name, 'list', members);
+  }
 }
 
 export function takeEntries(title: string, use: object = {}): Map<string, Entry> {
+  const copier = new UseCopier();
   try {
-    return new Map(Object.entries(use).map(([name, value]) => [name, takeEntry(name, value)]));
+    return new Map(Object.entries(use).map(([name, value]) => [name, copier.take(name, value)]));
   } catch (error) {
     throw error instanceof Refusal ? new OffloadError('INVALID_KERNEL', `${title}: ${error.message}`) : error;
   }

@@ -57,15 +57,17 @@ export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
 /** Runs `build` in a new function, after an empty entry block. */
 export function lower(name: string, options: FlowOptions, build: (flow: Flow) => void): Flow {
   const assignments = new Assignments();
-  for (;;) {
+  for (let steps = 0; ; ) {
     assignments.stale = false;
     const flow = new Flow(new Func(name), options, assignments);
+    flow.steps = steps;
     const body = flow.func.addBlock();
     flow.jump(body);
     flow.block = body;
     build(flow);
     flow.func.blocks = reversePostOrder(flow.func.entry);
     if (!assignments.stale) return flow;
+    steps = flow.steps;
   }
 }
 

@@ -14,6 +14,7 @@ import {
 import type { Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments } from './assignments.js';
+import { SOURCE_LIMITS } from './limits.js';
 import {
   type Candidate,
   commonShape,
@@ -27,8 +28,8 @@ import {
 } from './shapes.js';
 import { Sharing } from './sharing.js';
 import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
-
-export type State = Map<Cell, Val>;
+import { byAge, State } from './state.js';
+import { refuse } from './syntax/source.js';
 
 /** Control flow that has been left at the end of `block`, to be joined later. It may carry an expression's value. */
 export interface Path {
@@ -54,6 +55,8 @@ export interface FlowOptions {
 
 /** Arms with no more instructions than this, all cheap and pure, become selects. */
 const MAX_SPECULATED = 16;
+/** A cell takes about as long to make as this many operations. */
+const STEPS_OF_A_CELL = 5;
 const COSTLY: ReadonlySet<Operation> = new Set(['math', 'sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt']);
 
 function isCheap(instructions: readonly Instruction[]): boolean {
@@ -83,11 +86,13 @@ export class Flow extends Builder {
   readonly sharing = new Sharing();
   /** The structs in memory that a variable has held over a barrier so far. */
   readonly heldOverBarrier = new Set<string>();
-  state: State = new Map();
+  state = new State();
   /** False after a jump. What is built then goes to a block that nothing leads to. */
   reachable = true;
   /** The paths that wait for the end of each enclosing loop, label and function. */
   readonly pending: Path[][] = [];
+  /** Counts towards `SOURCE_LIMITS.steps`. */
+  steps = 0;
   #lastId = 0;
 
   constructor(func: Func, options: FlowOptions, assignments: Assignments) {
@@ -98,6 +103,20 @@ export class Flow extends Builder {
     this.checked = options.checked;
     this.mixesReals = options.mixesReals ?? false;
     this.tracksWholes = this.real === 'f32' && !this.mixesReals;
+  }
+
+  /** A short source can stand for a vast kernel, so all work that may multiply is counted. */
+  spend(steps = 1): void {
+    this.steps += steps;
+    if (this.steps <= SOURCE_LIMITS.steps) return;
+    refuse(
+      `with its calls inlined and its lists unrolled, the kernel takes over ${SOURCE_LIMITS.steps} steps to compile, which is the limit. Call its large functions from fewer places, in a loop for instance`,
+    );
+  }
+
+  override emit(...instruction: Parameters<Builder['emit']>): Value {
+    this.spend();
+    return super.emit(...instruction);
   }
 
   /** The kernel's parameter for a role, which is added when it is first asked for. */
@@ -121,6 +140,7 @@ export class Flow extends Builder {
   }
 
   newCell(value: Val): Cell {
+    this.spend(STEPS_OF_A_CELL);
     const cell = {};
     this.state.set(cell, value);
     return cell;
@@ -165,7 +185,7 @@ export class Flow extends Builder {
   leave(paths: Path[], value: Val = UNDEFINED): void {
     if (this.reachable) paths.push({ block: this.block, state: this.state, value });
     this.block = this.func.addBlock();
-    this.state = new Map(this.state);
+    this.state = this.state.copy();
     this.reachable = false;
   }
 
@@ -178,7 +198,7 @@ export class Flow extends Builder {
     }
     const [leaving, staying] = [this.func.addBlock(), this.func.addBlock()];
     this.branch(condition, when ? leaving : staying, when ? staying : leaving);
-    paths.push({ block: leaving, state: new Map(this.state), value: UNDEFINED });
+    paths.push({ block: leaving, state: this.state.copy(), value: UNDEFINED });
     this.block = staying;
   }
 
@@ -199,7 +219,7 @@ export class Flow extends Builder {
     this.branch(condition, starts[0], starts[1]);
     const ends: Path[] = [];
     for (const [at, arm] of [whenTrue, whenFalse].entries()) {
-      this.#enter({ block: starts[at], state: new Map(state) });
+      this.#enter({ block: starts[at], state: state.copy() });
       this.reachable = reachable;
       this.leave(ends, arm());
     }
@@ -225,33 +245,35 @@ export class Flow extends Builder {
 
   /**
    * Builds a loop that `body` leaves through `pending`. The body is built again until the shapes of the variables at its
-   * start agree with those at its end, and it finds no more of the objects at its start to be shared. `mayChange` names
+   * start agree with those at its end, and it finds no more of the objects at its start to be shared. `assigned` are
    * cells that it is known to assign, which saves a round.
    */
-  repeat(mayChange: (cell: Cell) => boolean, body: () => void): void {
+  repeat(assigned: readonly Cell[], body: () => void): void {
     const entry: Path = { block: this.block, state: this.state, value: UNDEFINED };
     const lasts = ({ birth }: Identity): boolean => !birth || entry.state.has(birth);
     const atEntry = (cell: Cell): Candidate => ({ value: entry.state.get(cell)!, state: entry.state });
-    const varying = [...entry.state]
-      .filter(([cell, value]) => isScalar(value) && mayChange(cell))
-      .map(([cell]) => cell);
+    const varying = [...new Set(assigned)]
+      .filter((cell) => entry.state.has(cell) && isScalar(atEntry(cell).value))
+      .sort(byAge);
     const firstShapes = () => new Map(varying.map((cell) => [cell, commonShape(this, [atEntry(cell)], lasts, true)]));
     const marks = [this.func.blocks, ...this.pending].map((list) => ({ list, length: list.length }));
     for (let shapes = firstShapes(); ; ) {
       const header = this.func.addBlock();
-      this.#enter({ block: header, state: new Map(entry.state) });
+      this.#enter({ block: header, state: entry.state.copy() });
       for (const [cell, shape] of shapes)
         this.state.set(
           cell,
           rebuild(this, shape, (type) => header.addParameter(type)),
         );
-      const atStart = new Map(this.state);
+      const atStart = this.state.copy();
       const [newestAtStart, merges] = [this.#lastId, this.sharing.merges.length];
       body();
       const latch: Path = { block: this.block, state: this.state, value: UNDEFINED };
       const states = this.reachable ? [atStart, latch.state] : [atStart];
       const changed = (cell: Cell): boolean => states.some((state) => !isSame(state.get(cell)!, atEntry(cell).value));
-      const discovered = [...entry.state.keys()].filter((cell) => !shapes.has(cell) && changed(cell));
+      const discovered = entry.state
+        .differences(states)
+        .filter((cell) => entry.state.has(cell) && !shapes.has(cell) && changed(cell));
       const widen = (cell: Cell): Shape => {
         const candidates = states.map((state) => ({ value: state.get(cell)!, state }));
         return commonShape(this, [atEntry(cell), ...candidates], lasts, true);
@@ -296,10 +318,12 @@ export class Flow extends Builder {
     const result: Cell = {};
     for (const { state, value } of paths) state.set(result, value);
     const onEveryPath = (cell: Cell): boolean => paths.every(({ state }) => state.has(cell));
-    const joined = new Map([...paths[0].state].filter(([cell]) => onEveryPath(cell)));
+    const joined = paths[0].state.copy();
     const shapes = new Map<Cell, Shape>();
-    for (const [cell, first] of joined) {
-      if (paths.every(({ state }) => isSame(state.get(cell)!, first))) continue;
+    for (const cell of joined.differences(paths.map(({ state }) => state))) {
+      if (!onEveryPath(cell)) joined.delete(cell);
+      const first = joined.get(cell);
+      if (!first || paths.every(({ state }) => isSame(state.get(cell)!, first))) continue;
       const candidates = paths.map(({ state }) => ({ value: state.get(cell)!, state }));
       shapes.set(
         cell,
@@ -324,9 +348,14 @@ export class Flow extends Builder {
   }
 }
 
-/** The index of an equal entry of the list, which gains it if there is none. */
+/** The index of each entry of a list, by its JSON. */
+const indices = new WeakMap<readonly unknown[], Map<string, number>>();
+
+/** The index of an equal entry of the list, which gains it if there is none. Nothing else may add to the list. */
 export function intern<T>(list: T[], entry: T): number {
+  const known = indices.get(list) ?? new Map<string, number>();
+  indices.set(list, known);
   const text = JSON.stringify(entry);
-  const index = list.findIndex((other) => JSON.stringify(other) === text);
-  return index >= 0 ? index : list.push(entry) - 1;
+  if (!known.has(text)) known.set(text, list.push(entry) - 1);
+  return known.get(text)!;
 }

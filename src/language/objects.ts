@@ -62,6 +62,7 @@ export function itemsOf(flow: Flow, value: Val): Val[] {
   if (categoryOf(value) !== 'array') refuse(`an array is needed here, not ${describe(value)}`);
   const length = getMember(flow, value, known('length'));
   if (length.kind !== 'known') refuse('only an array of fixed length can be spread');
+  flow.spend(length.value as number);
   return Array.from({ length: length.value as number }, (_, index) => getMember(flow, value, known(index)));
 }
 

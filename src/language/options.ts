@@ -4,7 +4,7 @@ import { OffloadError } from '../core/error.js';
 import { f32, f64, isArgumentType, isElementType } from '../core/types.js';
 import type { Program } from './lower/frame.js';
 import { resolveScopes } from './syntax/scopes.js';
-import { type CallSite, Source } from './syntax/source.js';
+import { type CallSite, NESTED_TOO_DEEPLY, Source } from './syntax/source.js';
 
 /** For each option, what it accepts and how to say so. */
 const OPTIONS = {
@@ -47,7 +47,7 @@ export function checkOptions(
 }
 
 export function parseBody(title: string, body: unknown, site: CallSite, argumentCount: number): Program {
-  const source = new Source(title, body, site);
+  const source = refusingDeepSource(title, () => new Source(title, body, site));
   const extra = source.root.params[argumentCount + 1];
   if (extra && extra.type !== 'RestElement' && extra.type !== 'AssignmentPattern') {
     throw source.error(
@@ -58,13 +58,12 @@ export function parseBody(title: string, body: unknown, site: CallSite, argument
   return { source, scopes: refusingDeepSource(title, () => resolveScopes(source)) };
 }
 
-/** The compiler follows the source's nesting on the call stack. */
+/** Calls add their nesting to their caller's, and the stack may have been deep to begin with. */
 export function refusingDeepSource<T>(title: string, compile: () => T): T {
   try {
     return compile();
   } catch (cause) {
     if (!(cause instanceof RangeError && cause.message.includes('call stack'))) throw cause;
-    const message = 'its body is nested too deeply to compile. Break long expressions into statements, or write a loop';
-    throw new OffloadError('INVALID_KERNEL', `${title}: ${message}`, { cause });
+    throw new OffloadError('INVALID_KERNEL', `${title}: ${NESTED_TOO_DEEPLY}`, { cause });
   }
 }

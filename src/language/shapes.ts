@@ -6,7 +6,7 @@ import type { ElementType } from '../core/types.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
 import { categoryOfType, isRealType, signOf } from './elements.js';
-import type { Flow, State } from './flow.js';
+import type { Flow } from './flow.js';
 import { makeLiteral } from './literals.js';
 import { isMixed, tagOf, withTag } from './mixed.js';
 import { divide } from './numbers/arithmetic.js';
@@ -24,6 +24,7 @@ import {
 } from './numbers/convert.js';
 import { getMember } from './objects.js';
 import type { Original } from './sharing.js';
+import type { State } from './state.js';
 import {
   big,
   boolean,
@@ -160,7 +161,7 @@ function membersOf(flow: Flow, { value, state }: Candidate): Map<string, Val> | 
 function isHeldTwice({ value, state }: Candidate): boolean {
   const holds = (held: Val): boolean =>
     held === value || (held.kind === 'choice' && held.options.includes(value as Thing));
-  return [...state.values()].filter(holds).length > 1;
+  return state.entries().filter(([, held]) => holds(held)).length > 1;
 }
 
 function whyNoCopy(values: Val[]): string {
@@ -227,6 +228,7 @@ function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
 
 /** With `varying`, even a scalar that is the same everywhere gets a run-time shape. */
 export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, varying = false): Shape {
+  flow.spend();
   const values = candidates.map(({ value }) => value);
   const [first] = values;
   const earlier = values.find((value) => value.kind === 'conflict');

@@ -4,6 +4,7 @@
  * object at run time. A change to one member makes that property of the others unreadable.
  */
 import { entryOf } from './assignments.js';
+import type { State } from './state.js';
 import { type ArrayValue, type Cell, type Conflict, isLiteral, type Reference, type Val } from './values.js';
 
 /** A literal, or all the structs of one type in an array. */
@@ -55,7 +56,7 @@ export class Sharing {
   }
 
   /** Notes in `state` that `key` of `changed` has been assigned. */
-  spoilOthers(state: Map<Cell, Val>, changed: Val, key: string): void {
+  spoilOthers(state: State, changed: Val, key: string): void {
     for (const original of this.originalsOf(changed)) {
       for (const other of this.#groups.get(original)?.members ?? []) {
         const cell = other !== original && other.cells?.get(key);

@@ -79,6 +79,8 @@ export interface Cell {
   fixed?: Val;
   binding?: Binding;
   assigned?: Assigned;
+  /** Its place in a `State`, given when it is first written. */
+  number?: number;
 }
 
 /** Something that is passed by reference. */

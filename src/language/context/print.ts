@@ -18,6 +18,7 @@ function separated(groups: Piece[][], separator: string): Piece[] {
 }
 
 function piecesOf(flow: Flow, value: Val): Piece[] {
+  flow.spend();
   switch (value.kind) {
     case 'known':
       return [String(value.value)];

@@ -22,7 +22,11 @@ export interface Target {
   continues?: Path[];
 }
 
-export type Variables = ReadonlyMap<Binding, Cell>;
+/** The cells of one scope, and of those around it. */
+export interface Variables {
+  cells: ReadonlyMap<Binding, Cell>;
+  outer?: Variables;
+}
 
 /** One call of a function. Every call is inlined, with variables of its own. */
 export class Frame {
@@ -43,6 +47,7 @@ export class Frame {
 
   /** Blames `node` for what `work` refuses. */
   at<T>(node: Node, work: () => T): T {
+    this.flow.spend();
     return this.program.source.at(node, work);
   }
 
@@ -51,10 +56,10 @@ export class Frame {
     const { flow, variables: outer } = this;
     const declared = this.program.scopes.declared.get(node) ?? [];
     const cells = declared.map((binding): Cell => {
-      const changes = binding.assignments.length > 0 && !flow.mixesReals;
+      const changes = binding.assigned && !flow.mixesReals;
       return { binding, assigned: changes ? flow.assignments.of(binding) : undefined };
     });
-    this.variables = new Map([...outer, ...cells.map((cell) => [cell.binding!, cell] as const)]);
+    if (cells.length > 0) this.variables = { cells: new Map(cells.map((cell) => [cell.binding!, cell])), outer };
     for (const cell of cells) if (cell.binding!.hoisted) flow.write(cell, UNDEFINED);
     const result = work();
     for (const cell of cells) if (!cell.binding!.captured) flow.state.delete(cell);
@@ -73,7 +78,10 @@ export class Frame {
   /** Absent for a global. */
   cellOf(name: Identifier): Cell | undefined {
     const binding = this.program.scopes.bindings.get(name);
-    return binding && this.variables.get(binding);
+    if (!binding) return undefined;
+    let scope: Variables | undefined = this.variables;
+    while (scope && !scope.cells.has(binding)) scope = scope.outer;
+    return scope?.cells.get(binding);
   }
 
   initialise(name: Identifier, value: Val): void {

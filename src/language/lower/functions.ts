@@ -28,7 +28,7 @@ export function inline(
   program: Program,
   args: readonly Val[],
   node: FunctionNode = program.source.root,
-  variables: Variables = new Map(),
+  variables: Variables = { cells: new Map() },
 ): Val {
   const frame = new Frame(flow, program, variables, closeOver);
   return frame.inScope(node, () => {

@@ -40,12 +40,10 @@ function iterate(frame: Frame, target: Target, body: AnyNode): void {
   frame.flow.join(continues);
 }
 
-function isAssignedIn(loop: Node, frame: Frame, from = loop.start): (cell: Cell) => boolean {
-  return (cell) => {
-    const { binding } = cell;
-    if (!binding || frame.variables.get(binding) !== cell) return false;
-    return binding.assignments.some((offset) => offset >= from && offset < loop.end);
-  };
+/** The variables in scope that a loop's text assigns, from an offset on. */
+function assignedIn(loop: Node, frame: Frame, from = loop.start): Cell[] {
+  const names = frame.program.scopes.assignedIn.get(loop)!;
+  return names.flatMap((name) => (name.start >= from && frame.cellOf(name)) || []);
 }
 
 function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStatement, labels: Labels): void {
@@ -58,7 +56,7 @@ function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStateme
     const test = (): void => {
       if (node.test && flow.reachable) flow.leaveIf(evaluateCondition(frame, node.test), false, target.breaks);
     };
-    flow.repeat(isAssignedIn(node, frame, init?.end), () => {
+    flow.repeat(assignedIn(node, frame, init?.end), () => {
       if (node.type !== 'DoWhileStatement') test();
       iterate(frame, target, node.body);
       if (update && flow.reachable) perform(frame, update);
@@ -91,17 +89,13 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
       return;
     }
     const counter = flow.newCell(known(0));
-    const isAssigned = isAssignedIn(node, frame);
-    flow.repeat(
-      (cell) => cell === counter || isAssigned(cell),
-      () => {
-        const index = readCell(flow, counter);
-        const isInside = binary(flow, '<', index, getMember(flow, array, known('length')));
-        flow.leaveIf(toCondition(flow, isInside), false, target.breaks);
-        visit(index);
-        flow.write(counter, binary(flow, '+', index, known(1)));
-      },
-    );
+    flow.repeat([counter, ...assignedIn(node, frame)], () => {
+      const index = readCell(flow, counter);
+      const isInside = binary(flow, '<', index, getMember(flow, array, known('length')));
+      flow.leaveIf(toCondition(flow, isInside), false, target.breaks);
+      visit(index);
+      flow.write(counter, binary(flow, '+', index, known(1)));
+    });
   });
   flow.release(held);
 }

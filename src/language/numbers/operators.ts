@@ -2,6 +2,7 @@
 import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
 import { isSameObject } from '../identity.js';
+import { SOURCE_LIMITS } from '../limits.js';
 import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
 import { refuse } from '../syntax/source.js';
 import {
@@ -64,7 +65,11 @@ const RELATIONS: Readonly<Record<string, Relation>> = {
 const MAX_FOLDED_COUNT = 1024n;
 
 function fold(operator: string, a: Primitive, b: Primitive): Val {
-  return known(FOLDS[operator](a as number, b as number));
+  const result = FOLDS[operator](a as number, b as number);
+  const size = typeof result === 'bigint' ? 4 * result.toString(16).length : String(result).length;
+  if (size <= SOURCE_LIMITS.constantSize) return known(result);
+  const unit = typeof result === 'bigint' ? 'bits' : 'characters';
+  return refuse(`this constant has over ${SOURCE_LIMITS.constantSize} ${unit}, which is the limit`);
 }
 
 function numberBinary(flow: Flow, operator: string, a: Num, b: Num): Val {

@@ -4,7 +4,8 @@
  */
 import type { AnyNode, CallExpression, Function as FunctionNode, Identifier, Node, Pattern } from 'acorn';
 import { SCALAR_TYPES } from '../../core/types.js';
-import type { Source } from './source.js';
+import { SOURCE_LIMITS } from '../limits.js';
+import { NESTED_TOO_DEEPLY, type Source } from './source.js';
 
 export interface Binding {
   constant: boolean;
@@ -12,8 +13,8 @@ export interface Binding {
   hoisted: boolean;
   /** An inner function names it, so it may outlive its scope. */
   captured: boolean;
-  /** The offsets of the assignments to it, its initialiser included. */
-  assignments: number[];
+  /** It has an initialiser or an assignment. */
+  assigned: boolean;
   owner: Node;
 }
 
@@ -22,6 +23,8 @@ export interface Scopes {
   bindings: Map<Identifier, Binding>;
   /** What each function, block, loop or switch declares. */
   declared: Map<Node, Binding[]>;
+  /** The names that are assigned within each loop. */
+  assignedIn: Map<Node, Identifier[]>;
   /** Coverage counters and name helpers, each with the expression that it stands for, if any. */
   artefacts: Map<Node, AnyNode | undefined>;
 }
@@ -68,6 +71,7 @@ const UNSUPPORTED: Partial<Record<AnyNode['type'], string>> = {
 
 const UNSUPPORTED_OPERATORS = new Set(['typeof', 'delete', 'in', 'instanceof']);
 const BLOCKS = new Set(['BlockStatement', 'ForStatement', 'ForOfStatement', 'SwitchStatement']);
+const LOOPS = new Set(['ForStatement', 'ForOfStatement', 'WhileStatement', 'DoWhileStatement']);
 
 function isNode(value: unknown): value is AnyNode {
   return typeof (value as Node | null)?.type === 'string';
@@ -81,7 +85,21 @@ function isFunction(node: AnyNode): node is Extract<AnyNode, FunctionNode> {
 function childrenOf(node: AnyNode): AnyNode[] {
   const computed = 'computed' in node && node.computed;
   const skipped = computed ? [] : ['label', 'key', 'property'];
-  return Object.entries(node).flatMap(([key, child]) => (skipped.includes(key) ? [] : [child].flat().filter(isNode)));
+  const children: AnyNode[] = [];
+  for (const [key, field] of Object.entries(node)) {
+    if (typeof field !== 'object' || skipped.includes(key)) continue;
+    for (const child of Array.isArray(field) ? field : [field]) if (isNode(child)) children.push(child);
+  }
+  return children;
+}
+
+/** Goes level by level, so it takes no stack itself. */
+function checkNesting(source: Source): void {
+  let level = [source.root as AnyNode];
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > SOURCE_LIMITS.nesting) throw source.error(level[0], NESTED_TOO_DEEPLY);
+    level = level.flatMap(childrenOf);
+  }
 }
 
 function namesIn(pattern: Pattern | null): Identifier[] {
@@ -120,11 +138,14 @@ class Resolver implements Scopes {
   readonly bindings = new Map<Identifier, Binding>();
   readonly declared = new Map<Node, Binding[]>();
   readonly artefacts = new Map<Node, AnyNode | undefined>();
+  readonly assignedIn = new Map<Node, Identifier[]>();
   readonly #source: Source;
+  readonly #assigned: Identifier[] = [];
   #scope: Scope | undefined;
 
   constructor(source: Source) {
     this.#source = source;
+    checkNesting(source);
     this.#visit(source.root as AnyNode);
   }
 
@@ -138,9 +159,17 @@ class Resolver implements Scopes {
       this.#resolve(node);
     } else {
       this.#checkSupport(node);
+      const before = this.#assigned.length;
       this.#visitChildren(node);
-      for (const name of assignedBy(node)) this.bindings.get(name)?.assignments.push(name.start);
+      for (const name of assignedBy(node)) this.#noteAssignment(name);
+      if (LOOPS.has(node.type)) this.assignedIn.set(node, this.#assigned.slice(before));
     }
+  }
+
+  #noteAssignment(name: Identifier): void {
+    const binding = this.bindings.get(name);
+    if (binding) binding.assigned = true;
+    this.#assigned.push(name);
   }
 
   #visitChildren(node: AnyNode): void {
@@ -197,7 +226,7 @@ class Resolver implements Scopes {
   #declare({ name }: Identifier, kind: string): void {
     const { names, node, owner } = this.#scope!;
     if (names.has(name)) return;
-    const binding = { constant: kind === 'const', hoisted: kind === 'var', captured: false, assignments: [], owner };
+    const binding = { constant: kind === 'const', hoisted: kind === 'var', captured: false, assigned: false, owner };
     names.set(name, binding);
     this.declared.get(node)!.push(binding);
   }

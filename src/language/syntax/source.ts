@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { type Function as FunctionNode, type Node, parseExpressionAt } from 'acorn';
 import { OffloadError } from '../../core/error.js';
+import { SOURCE_LIMITS } from '../limits.js';
 
 /** A reason why source cannot be compiled. Whoever knows the node that it concerns turns it into an `OffloadError`. */
 export class Refusal extends Error {}
@@ -20,6 +21,8 @@ export function captureCallSite(callee: (...args: never[]) => unknown): CallSite
   Error.captureStackTrace(site, callee);
   return site;
 }
+
+export const NESTED_TOO_DEEPLY = `its body is nested too deeply to compile: the limit is ${SOURCE_LIMITS.nesting} levels, or about half that in brackets and calls. Break long expressions into statements, or write a loop`;
 
 const QUOTED_WIDTH = 100;
 
@@ -82,6 +85,8 @@ export class Source {
         if (root.type === 'ArrowFunctionExpression' || root.type === 'FunctionExpression') return root;
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
+        if (error.message.includes('stack space'))
+          throw new OffloadError('INVALID_KERNEL', `${this.title}: ${NESTED_TOO_DEEPLY}`);
       }
     }
     const message = 'its body has no source to compile. Write it as an arrow function, not a bound or native one';

@@ -1,0 +1,77 @@
+/** What each cell holds on one path. Paths share what they agree on, so a branch costs only as much as it changes. */
+import type { Cell, Val } from './values.js';
+
+/** A node of a binary trie that never changes. The bits of a cell's number, lowest first, lead to its node. */
+interface Node {
+  entry: Entry | undefined;
+  even: Node | undefined;
+  odd: Node | undefined;
+}
+
+type Entry = readonly [Cell, Val];
+
+const EMPTY: Node = { entry: undefined, even: undefined, odd: undefined };
+
+/** Cells are numbered as they are first written, and listed in that order. */
+export function byAge(a: Cell, b: Cell): number {
+  return a.number! - b.number!;
+}
+
+function withEntry(node: Node | undefined, path: number, changed: Entry | undefined): Node | undefined {
+  let { entry, even, odd } = node ?? EMPTY;
+  if (path === 1) entry = changed;
+  else if (path & 1) odd = withEntry(odd, path >> 1, changed);
+  else even = withEntry(even, path >> 1, changed);
+  return entry || even || odd ? { entry, even, odd } : undefined;
+}
+
+function collectDifferences(a: Node | undefined, b: Node | undefined, cells: Set<Cell>): void {
+  if (a === b) return;
+  if (a?.entry?.[1] !== b?.entry?.[1]) cells.add((a?.entry ?? b!.entry!)[0]);
+  collectDifferences(a?.even, b?.even, cells);
+  collectDifferences(a?.odd, b?.odd, cells);
+}
+
+export class State {
+  #root: Node | undefined;
+  /** Shared with every copy. */
+  #numbering = { last: 0 };
+
+  copy(): State {
+    const copy = new State();
+    copy.#root = this.#root;
+    copy.#numbering = this.#numbering;
+    return copy;
+  }
+
+  get(cell: Cell): Val | undefined {
+    if (!cell.number) return undefined;
+    let node = this.#root;
+    for (let path = cell.number; node && path > 1; path >>= 1) node = path & 1 ? node.odd : node.even;
+    return node?.entry?.[1];
+  }
+
+  has(cell: Cell): boolean {
+    return this.get(cell) !== undefined;
+  }
+
+  set(cell: Cell, value: Val): void {
+    cell.number ??= ++this.#numbering.last;
+    this.#root = withEntry(this.#root, cell.number, [cell, value]);
+  }
+
+  delete(cell: Cell): void {
+    if (cell.number) this.#root = withEntry(this.#root, cell.number, undefined);
+  }
+
+  /** The cells in which any of the others differs from this, or which only some of them have. */
+  differences(others: readonly State[]): Cell[] {
+    const cells = new Set<Cell>();
+    for (const other of others) collectDifferences(this.#root, other.#root, cells);
+    return [...cells].sort(byAge);
+  }
+
+  entries(): Entry[] {
+    return this.differences([new State()]).map((cell) => [cell, this.get(cell)!]);
+  }
+}
