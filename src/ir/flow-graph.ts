@@ -34,6 +34,8 @@ interface Node {
   /** The node's span in a pre-order walk of the dominator tree. */
   first: number;
   count: number;
+  /** The last search for a dominator that passed through it. */
+  search: number;
 }
 
 /** Predecessors and dominators of a function's reachable blocks. It is a snapshot: make another after changing edges. */
@@ -41,11 +43,20 @@ export class FlowGraph {
   /** Reverse post-order. */
   readonly order: Block[];
   private readonly nodes = new Map<Block, Node>();
+  private searches = 0;
 
   constructor(func: Func) {
     this.order = reversePostOrder(func.entry);
     for (const [position, block] of this.order.entries()) {
-      this.nodes.set(block, { position, incoming: [], dominator: undefined, dominated: [], first: 0, count: 1 });
+      this.nodes.set(block, {
+        position,
+        incoming: [],
+        dominator: undefined,
+        dominated: [],
+        first: 0,
+        count: 1,
+        search: 0,
+      });
     }
     for (const source of this.order) {
       for (const edge of source.terminator.edges) this.node(edge.target).incoming.push({ source, edge });
@@ -111,22 +122,40 @@ export class FlowGraph {
 
   /** Cooper, Harvey and Kennedy's iteration. */
   private findDominators(): void {
-    const [entry, ...rest] = this.order;
+    const rest = this.order.slice(1);
     for (let changed = true; changed; ) {
       changed = false;
       for (const block of rest) {
         const node = this.node(block);
-        let dominator: Block | undefined;
-        // Deepest first, so that a long chain of blocks that all lead here is climbed only once.
-        for (let index = node.incoming.length - 1; index >= 0; index--) {
-          const { source } = node.incoming[index];
-          if (source !== entry && this.node(source).dominator === undefined) continue;
-          dominator = dominator ? this.commonDominator(dominator, source) : source;
-        }
+        const dominator = this.dominatorOfSources(node);
         changed ||= dominator !== node.dominator;
         node.dominator = dominator;
       }
     }
+  }
+
+  /** No block is climbed twice, which keeps the time linear where very many lead to one. */
+  private dominatorOfSources({ incoming }: Node): Block {
+    if (incoming.length === 1) return incoming[0].source;
+    const search = ++this.searches;
+    // The first source comes earlier in the order, so it has a dominator even in the first round.
+    let common = incoming[0].source;
+    for (const { source } of incoming) {
+      let block = source;
+      let node = this.node(block);
+      if (node.position > 0 && !node.dominator) continue;
+      while (block !== common && node.search !== search) {
+        if (node.position > this.position(common)) {
+          node.search = search;
+          block = node.dominator!;
+          node = this.node(block);
+        } else {
+          this.node(common).search = search;
+          common = this.node(common).dominator!;
+        }
+      }
+    }
+    return common;
   }
 
   private numberDominatorTree(): void {

@@ -9,8 +9,8 @@ import type { Forms } from './forms.js';
 /** What the functions of one kernel share. */
 export interface LoweringEnvironment {
   contexts: Contexts;
-  /** The program's functions, in order. */
-  functions: readonly Func[];
+  /** The place of each of the program's functions. */
+  functions: ReadonlyMap<Func, number>;
   maskedStores: boolean;
 }
 
@@ -43,7 +43,7 @@ export const EFFECTS: Partial<Record<Operation, Lowering>> = {
   },
   call: ({ forms, functions }, instruction) => {
     const target = variable('i32', false);
-    forms.writer.add({ kind: 'call', target, callee: functions.indexOf(instruction.attributes.callee!) });
+    forms.writer.add({ kind: 'call', target, callee: functions.get(instruction.attributes.callee!)! });
     forms.define(instruction, { base: target });
   },
 };

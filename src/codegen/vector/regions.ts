@@ -67,7 +67,7 @@ class Crossings {
     const saved = new Map<Value, Block[]>();
     for (const [value, users] of findDistantUses(this.graph.order)) {
       const live = findLiveBlocks(this.graph, users, (block) => block === value.block);
-      const crossed = resumes.filter((resume) => live.has(resume));
+      const crossed = [...live].filter((block) => block !== kernel.entry && this.starts.has(block));
       if (crossed.length === 0) continue;
       if (this.costOf(value) > RECOMPUTE_LIMIT) saved.set(value, crossed);
       for (const block of live) {

@@ -65,7 +65,8 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   // Saved values carry their shapes from region to region, so all regions settle together.
   for (let learning = true; learning; ) learning = analyses.filter((analysis) => analysis.refine()).length > 0;
 
-  const environment = { contexts, functions, maskedStores: machine.maskedStores };
+  const places = new Map(functions.map((func, place) => [func, place]));
+  const environment = { contexts, functions: places, maskedStores: machine.maskedStores };
   const lowered = analyses.map((analysis) => lowerFunction(analysis, environment));
   const needs = { width, layout, regionCount: regions.length, privateBytes, contextBytes: contexts.bytes };
   return { program: { width, functions: lowered }, needs };

@@ -120,7 +120,7 @@ export function encodeModule(functions: readonly WasmFunction[]): Uint8Array {
     out.sized(Buffer.from('host')).sized(Buffer.from(name));
     out.byte(memoryKind, sharedWithMaximum).unsigned(0).unsigned(MOST_PAGES);
   });
-  section(Section.function, functions, (out, func) => out.unsigned(functions.indexOf(func)));
+  section(Section.function, [...functions.keys()], (out, index) => out.unsigned(index));
   const exported = functions.filter(({ exportName }) => exportName);
   section(Section.export, exported, (out, func) => {
     out.sized(Buffer.from(func.exportName!)).byte(functionKind).unsigned(functions.indexOf(func));

@@ -14,6 +14,10 @@ interface Known {
   value: Value;
 }
 
+function intersect(a: readonly Known[], b: readonly Known[]): readonly Known[] {
+  return a === b ? a : a.filter((entry) => b.includes(entry));
+}
+
 /** Replaces each load of what has already been loaded or stored, and cannot have changed since. */
 export function forwardLoads(func: Func): boolean {
   const graph = new FlowGraph(func);
@@ -25,7 +29,7 @@ export function forwardLoads(func: Func): boolean {
     const loop = forest.loopOf(block)?.header === block ? forest.loopOf(block) : undefined;
     const sources = graph.incoming(block).filter(({ source }) => !loop?.blocks.has(source));
     const [first = [], ...others] = sources.map(({ source }) => knownAtEnd.get(source) ?? []);
-    const common = first.filter((entry) => others.every((other) => other.includes(entry)));
+    const common = others.reduce(intersect, first);
     if (!loop || common.length === 0) return common;
     const clobber = loopClobbers.get(loop)!;
     return common.filter(({ location }) => !clobber(location));

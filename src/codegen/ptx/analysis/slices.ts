@@ -1,4 +1,3 @@
-import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Instruction, type Value } from '../../../ir/ir.js';
 
 /**
@@ -23,9 +22,9 @@ export function pureSlice(value: Value, isInput: (value: Value) => boolean): Ins
 }
 
 /** Those of `blocks` by whose end memory may have been written, counting from `start`. */
-export function blocksAfterWrites(graph: FlowGraph, start: Block, blocks: ReadonlySet<Block>): Set<Block> {
+export function blocksAfterWrites(start: Block, blocks: ReadonlySet<Block>): Set<Block> {
   const writes = (block: Block) => block.instructions.some(({ effect }) => effect === 'write');
-  const after = new Set(graph.order.filter((block) => blocks.has(block) && writes(block)));
+  const after = new Set([...blocks].filter(writes));
   for (const block of after) {
     for (const next of block.successors) if (next !== start && blocks.has(next)) after.add(next);
   }

@@ -73,7 +73,7 @@ function planBranches(func: Func, analysis: Analysis): MergePlan | undefined {
   const blocks = new Set(graph.order.filter((block) => !faulting.has(block)));
   // Lanes that run one by one could not meet at a barrier.
   const maySplit = ![...blocks].some((block) => block.instructions.some(({ op }) => op === 'barrier'));
-  const afterWrites = blocksAfterWrites(graph, func.entry, blocks);
+  const afterWrites = blocksAfterWrites(func.entry, blocks);
   const isInput = (value: Value) =>
     value instanceof Constant || (value instanceof Parameter && value.block === func.entry);
 

@@ -8,16 +8,17 @@ import { Sums } from '../analysis/sums.js';
 export function shareAddresses(func: Func, knownFactor: KnownFactor): void {
   const graph = new FlowGraph(func);
   const sums = new Sums(func, graph, knownFactor);
-  const earlier = new Map<string, { block: Block; pointer: Value; constant: bigint }[]>();
-  for (const block of graph.order) {
+  const earlier = new Map<string, { block: Block; pointer: Value; constant: bigint }>();
+  // In this order, an access that does not dominate one block dominates no later one, and can be forgotten.
+  for (const block of graph.dominatorOrder()) {
     block.instructions = block.instructions.flatMap((instruction) => {
       if (!isAccess(instruction)) return [instruction];
       const [pointer] = instruction.operands;
       const { variablePart, constant } = sums.ofAddress(pointer);
-      const alike = earlier.get(variablePart) ?? [];
-      const first = alike.find((each) => each.pointer.type === pointer.type && graph.dominates(each.block, block));
-      if (!first) {
-        earlier.set(variablePart, [...alike, { block, pointer, constant }]);
+      const key = `${pointer.type} ${variablePart}`;
+      const first = earlier.get(key);
+      if (!first || !graph.dominates(first.block, block)) {
+        earlier.set(key, { block, pointer, constant });
         return [instruction];
       }
       const distance = new Constant('i64', constant - first.constant);

@@ -144,7 +144,7 @@ export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPl
   const exits = findExits(loop, steps);
   const unforeseen = exits.filter(({ slice }) => !slice);
   // The original repeats an iteration that leaves unforeseen, so that iteration must not have written yet.
-  const afterWrites = blocksAfterWrites(graph, header, blocks);
+  const afterWrites = blocksAfterWrites(header, blocks);
   if (unforeseen.length === exits.length || unforeseen.some(({ block }) => afterWrites.has(block))) return undefined;
 
   const loads = instructions.some(({ effect, operands }) => effect === 'read' && operands[0].type !== 'private*');
