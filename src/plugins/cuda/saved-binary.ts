@@ -9,6 +9,7 @@ import { deserialize, serialize } from 'node:v8';
 import { cacheKey } from '../../compiler/cache.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
+import type { Image } from '../../image/image.js';
 import type { Build } from './generator.js';
 import { bufferOver } from './images.js';
 
@@ -36,16 +37,39 @@ export function isSavedBinary(bytes: Uint8Array): boolean {
   return MAGIC.equals(bytes.subarray(-MAGIC.length));
 }
 
+function isImage({ format, bytes, options }: Image): boolean {
+  return format === 'spirv' && bytes instanceof Uint8Array && typeof options === 'string';
+}
+
+function isSource({ images, specConstants, buildOptions }: ProgramSource): boolean {
+  const hasConstants =
+    specConstants instanceof Map && [...specConstants.values()].every((value) => value instanceof Uint8Array);
+  return hasConstants && images.length > 0 && images.every(isImage) && typeof buildOptions === 'string';
+}
+
+/** Undefined if the trailer is not what `saveBinary` writes. The build, like the cubin, is native code and is trusted. */
+function readTrailer(body: Buffer): (Contents & { cubin: Uint8Array }) | undefined {
+  try {
+    const start = body.length - 4 - body.readUInt32LE(body.length - 4);
+    const contents: Contents = deserialize(body.subarray(start, -4));
+    const isWhole = start > 0 && isSource(contents.source) && Array.isArray(contents.build.kernels);
+    return isWhole ? { ...contents, cubin: body.subarray(0, start) } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function damaged(problem: string): OffloadError {
+  const message = `This saved CUDA binary is damaged: ${problem}. Save it again from its SPIR-V.`;
+  return new OffloadError('INVALID_IMAGE', message);
+}
+
 /** There is no build where another version saved it. */
 export function openBinary(bytes: Uint8Array): { source: ProgramSource; build?: Build } {
   const body = bufferOver(bytes).subarray(0, -MAGIC.length - DIGEST_BYTES);
-  if (!digestOf(body).equals(bytes.subarray(body.length, -MAGIC.length))) {
-    throw new OffloadError(
-      'INVALID_IMAGE',
-      'This saved CUDA binary is damaged: its checksum is wrong. Save it again from its SPIR-V.',
-    );
-  }
-  const start = body.length - 4 - body.readUInt32LE(body.length - 4);
-  const { stamp, source, build }: Contents = deserialize(body.subarray(start, -4));
-  return stamp === cacheKey(MAGIC) ? { source, build: { ...build, cubin: body.subarray(0, start) } } : { source };
+  if (!digestOf(body).equals(bytes.subarray(body.length, -MAGIC.length))) throw damaged('its checksum is wrong');
+  const trailer = readTrailer(body);
+  if (!trailer) throw damaged('its trailer cannot be read');
+  const { stamp, source, build, cubin } = trailer;
+  return stamp === cacheKey(MAGIC) ? { source, build: { ...build, cubin } } : { source };
 }

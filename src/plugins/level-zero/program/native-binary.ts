@@ -62,6 +62,24 @@ export function joinNativeBinary(parts: readonly NativePart[]): Uint8Array {
   return new Uint8Array(Buffer.concat([body, digestOf(body), MARK]));
 }
 
+function isPart({ code, spirv, zeInfo = '', largeBuffers }: Index[number]): boolean {
+  const hasLengths = [code, ...spirv].every((length) => Number.isSafeInteger(length) && length > 0);
+  return hasLengths && Array.isArray(spirv) && typeof zeInfo === 'string' && typeof largeBuffers === 'boolean';
+}
+
+/** Undefined unless it accounts for exactly the bytes before it. */
+function readIndex(body: Buffer): Index | undefined {
+  try {
+    const end = body.length - 4;
+    const start = end - body.readUInt32LE(end);
+    const index: Index = JSON.parse(body.toString('utf8', start, end));
+    const total = index.flatMap(({ code, spirv }) => [code, ...spirv]).reduce((sum, length) => sum + length);
+    return index.every(isPart) && total === start ? index : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** A driver trusts native code, and may crash on a damaged copy. */
 function splitOurs(bytes: Uint8Array): NativePart[] {
   const all = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length - MARK.length);
@@ -69,8 +87,8 @@ function splitOurs(bytes: Uint8Array): NativePart[] {
   if (!digestOf(body).equals(all.subarray(body.length))) {
     throw new OffloadError('INVALID_IMAGE', 'The native binary has changed since it was saved: build it again.');
   }
-  const jsonEnd = body.length - 4;
-  const index: Index = JSON.parse(body.toString('utf8', jsonEnd - body.readUInt32LE(jsonEnd), jsonEnd));
+  const index = readIndex(body);
+  if (!index) throw new OffloadError('INVALID_IMAGE', "The native binary's index is damaged: build it again.");
   let position = 0;
   const take = (length: number) => {
     position += length;
