@@ -6,9 +6,9 @@ import { translate } from '../../dist/spirv/translate/index.js';
 import { Dominators } from '../../dist/spirv/validate/dominators.js';
 import { validate } from '../../dist/spirv/validate/index.js';
 import { fixture } from '../behaviour/images/fixtures.js';
+import { Random } from '../support/random-kernels/random.js';
 import { needs } from '../support/tools.js';
 import { kernelModule, repeat } from './modules.js';
-import { seededRandom } from './mutate.js';
 import { assemble } from './producers.js';
 
 const ASSEMBLER = needs('spirv-as');
@@ -157,11 +157,11 @@ test('a damaged header or instruction stream is refused', () => {
 });
 
 test('dominance agrees with its definition on random graphs', () => {
-  const random = seededRandom(1);
+  const random = new Random(1);
   for (let round = 0; round < 300; round++) {
-    const count = 2 + random(14);
+    const count = random.between(2, 15);
     const successors = Array.from({ length: count }, () =>
-      Array.from({ length: random(4) }, () => 1 + random(count - 1)),
+      Array.from({ length: random.between(0, 3) }, () => random.between(1, count - 1)),
     );
     const dominators = new Dominators(successors);
     for (const above of successors.keys()) {
