@@ -27,9 +27,9 @@ import {
   sameShape,
 } from './shapes.js';
 import { Sharing } from './sharing.js';
-import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
 import { byAge, State } from './state.js';
 import { refuse } from './syntax/source.js';
+import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
 
 /** Control flow that has been left at the end of `block`, to be joined later. It may carry an expression's value. */
 export interface Path {

@@ -36,9 +36,7 @@ function snapshot(flow: Flow, value: Val): Val {
 
 /** The references that variables, properties and unfinished expressions hold, and can read. */
 function heldReferences(flow: Flow): [Cell, Reference][] {
-  return flow.state.entries().filter((entry): entry is [Cell, Reference] => {
-    return entry[1].kind === 'reference' && entry[1].arrays.every(({ access }) => access !== 'output');
-  });
+  return flow.state.references().filter(([, { arrays }]) => arrays.every(({ access }) => access !== 'output'));
 }
 
 function structsIn(type: ElementType): StructType[] {

@@ -161,7 +161,7 @@ function membersOf(flow: Flow, { value, state }: Candidate): Map<string, Val> | 
 function isHeldTwice({ value, state }: Candidate): boolean {
   const holds = (held: Val): boolean =>
     held === value || (held.kind === 'choice' && held.options.includes(value as Thing));
-  return state.entries().filter(([, held]) => holds(held)).length > 1;
+  return state.values().filter(holds).length > 1;
 }
 
 function whyNoCopy(values: Val[]): string {

@@ -1,5 +1,5 @@
 /** What each cell holds on one path. Paths share what they agree on, so a branch costs only as much as it changes. */
-import type { Cell, Val } from './values.js';
+import type { Cell, Reference, Val } from './values.js';
 
 /** A node of a binary trie that never changes. The bits of a cell's number, lowest first, lead to its node. */
 interface Node {
@@ -32,14 +32,23 @@ function collectDifferences(a: Node | undefined, b: Node | undefined, cells: Set
   collectDifferences(a?.odd, b?.odd, cells);
 }
 
+function entriesOf(node: Node | undefined, entries: Entry[] = []): Entry[] {
+  if (!node) return entries;
+  if (node.entry) entries.push(node.entry);
+  return entriesOf(node.odd, entriesOf(node.even, entries));
+}
+
 export class State {
   #root: Node | undefined;
+  /** The entries that hold a struct in memory, again. Each barrier looks through them. */
+  #references: Node | undefined;
   /** Shared with every copy. */
   #numbering = { last: 0 };
 
   copy(): State {
     const copy = new State();
     copy.#root = this.#root;
+    copy.#references = this.#references;
     copy.#numbering = this.#numbering;
     return copy;
   }
@@ -58,10 +67,16 @@ export class State {
   set(cell: Cell, value: Val): void {
     cell.number ??= ++this.#numbering.last;
     this.#root = withEntry(this.#root, cell.number, [cell, value]);
+    const isReference = value.kind === 'reference';
+    if (isReference || this.#references) {
+      this.#references = withEntry(this.#references, cell.number, isReference ? [cell, value] : undefined);
+    }
   }
 
   delete(cell: Cell): void {
-    if (cell.number) this.#root = withEntry(this.#root, cell.number, undefined);
+    if (!cell.number) return;
+    this.#root = withEntry(this.#root, cell.number, undefined);
+    this.#references &&= withEntry(this.#references, cell.number, undefined);
   }
 
   /** The cells in which any of the others differs from this, or which only some of them have. */
@@ -71,7 +86,11 @@ export class State {
     return [...cells].sort(byAge);
   }
 
-  entries(): Entry[] {
-    return this.differences([new State()]).map((cell) => [cell, this.get(cell)!]);
+  values(): Val[] {
+    return entriesOf(this.#root).map(([, value]) => value);
+  }
+
+  references(): [Cell, Reference][] {
+    return entriesOf(this.#references).sort(([a], [b]) => byAge(a, b)) as [Cell, Reference][];
   }
 }

@@ -11,7 +11,9 @@ const host = lazily(() => offlane.selectDevice('host'));
 const array = lazily(() => host().alloc(f32, 4));
 const product = lazily(() => host().alloc(f32, 4));
 const fill = lazily(() =>
-  kernel({ args: [inout(f32), f32] }, (k, y, value) => y.length > 0 && (y[0] = value + k.loop.x)),
+  kernel({ args: [inout(f32), f32] }, (k, y, value) => {
+    y[0] = value + k.loop.x;
+  }),
 );
 const specialised = lazily(() => fixture('specialised', 'assembled'));
 const ignore = () => {};
