@@ -1,36 +1,35 @@
 /** The driver's library: loading it, and reading what its functions give back. */
+import type { LibraryHandle } from 'koffi';
 import { OffloadError } from '../../core/error.js';
 import { loadKoffi } from '../../core/koffi.js';
 import { type Api, type Handle, SIGNATURES } from './generated/api.js';
 
 export const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
 
-/** Filled in by `loadLibrary`. Each function is bound at its first call, so an older driver may lack those never used. */
+/** Filled in by `loadLibrary`. A function that an older driver lacks throws when it is called. */
 export const cu = {} as Api;
 
 let loaded = false;
 
-/** Throws koffi's own error if there is no such library. */
+function bind(library: LibraryHandle, [symbol, ...parameters]: readonly string[]): (...args: unknown[]) => number {
+  try {
+    return library.func(symbol, 'int', parameters);
+  } catch (cause) {
+    const message = `This needs ${symbol}, which the NVIDIA driver lacks. Update the driver.`;
+    return () => {
+      throw new OffloadError('UNSUPPORTED', message, { cause });
+    };
+  }
+}
+
+/**
+ * Throws koffi's own error if there is no such library. Every function is bound now, since koffi ends the process if a
+ * worker thread is terminated while it binds one.
+ */
 export function loadLibrary(): void {
   if (loaded) return;
   const library = loadKoffi().load(LIBRARY_NAME);
-  for (const [name, [symbol, ...parameters]] of Object.entries(SIGNATURES)) {
-    const bindAndCall = (...args: unknown[]) => {
-      let bound: (...args: unknown[]) => number;
-      try {
-        bound = library.func(symbol, 'int', parameters);
-      } catch (cause) {
-        throw new OffloadError(
-          'UNSUPPORTED',
-          `This needs ${symbol}, which the NVIDIA driver lacks. Update the driver.`,
-          { cause },
-        );
-      }
-      Object.assign(cu, { [name]: bound });
-      return bound(...args);
-    };
-    Object.assign(cu, { [name]: bindAndCall });
-  }
+  for (const [name, signature] of Object.entries(SIGNATURES)) Object.assign(cu, { [name]: bind(library, signature) });
   loaded = true;
 }
 
