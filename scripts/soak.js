@@ -16,8 +16,8 @@ const WARM_ROUNDS = 4;
 const LAUNCHES_PER_ALLOCATION = 10;
 const KINDS = ['device', 'shared', 'host'];
 const LENGTHS = [1, 100, 1000, 20_000];
-/** How far the least of the last rounds may lie above the most of the first warm ones. */
-const SLACK = { heapMiB: 0.5, rssMiB: 8, driverMiB: 0, handles: 0, driverObjects: 0 };
+/** How far the least of the last rounds may lie above the most of the first warm ones. Events come in pools of 64. */
+const SLACK = { heapMiB: 0.5, rssMiB: 8, driverMiB: 0, handles: 0, driverObjects: 65 };
 
 const { values } = parseArgs({ options: { device: { type: 'string' }, launches: { type: 'string' } } });
 if (!values.device) {
