@@ -115,6 +115,23 @@ eachDevice('queues', (device) => {
     assert.deepEqual([gate.wasOpened(), queue.pending, event.done], [true, 0, true]);
   });
 
+  test('a command that follows a pending read or write does not block, and keeps its place', async () => {
+    const { scale_and_add } = await basicKernels(device);
+    const [gate, data] = [await gateFor(device), device.alloc(i32, [1])];
+    const [queue, other] = [device.createQueue(), device.createQueue()];
+    gate.close(queue);
+    queue.launch(scale_and_add, 1, [data, 10, 2]);
+    const first = data.read();
+    other.launch(scale_and_add, 1, [data, 10, 3]);
+    const [second, writing] = [data.read(), data.write([4])];
+    queue.launch(scale_and_add, 1, [data, 10, 5]);
+    gate.open();
+    queue.finishSync();
+    assert.ok(gate.wasOpened());
+    assert.deepEqual([...(await first), ...(await second), ...(await data.read())], [12, 123, 45]);
+    await writing;
+  });
+
   test('a wait is not held up by work that came after it', async () => {
     const { slowly_store } = await basicKernels(device);
     const [gate, queue, data] = [await gateFor(device), device.createQueue(), device.alloc(i32, 1)];

@@ -3,19 +3,11 @@ import type { ContextState } from '../context-state.js';
 import { type DeviceState, sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
 import { afterAll, finishAll, type Point, type Steps } from '../queue/points.js';
-import { turnIfDue } from '../queue/poller.js';
 import type { Timeline } from '../queue/timeline.js';
+import { Accesses } from './accesses.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { Chunk } from './pool.js';
 import { usage } from './reclaim.js';
-
-/** A read or write by the CPU that has not ended. */
-interface Access {
-  steps: Steps;
-  blockedOn: Point | undefined;
-  resolve(): void;
-  reject(error: unknown): void;
-}
 
 /** A stretch of a block. */
 export interface Region {
@@ -42,9 +34,8 @@ export class Block extends Resource {
   #lastTimeline: Timeline | undefined;
   #lastTicket = 0;
   #earlierUses: Point[] = [];
-  /** In the order of the calls. Only the first has begun. */
-  readonly #accesses: Access[] = [];
-  #isDriven = false;
+  /** Present while a read or write has not ended. */
+  #accesses: Accesses | undefined;
 
   constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk) {
     super();
@@ -69,9 +60,9 @@ export class Block extends Resource {
     });
   }
 
-  /** Notes that the command being enqueued uses the block. An access that was not awaited is finished first. */
+  /** Notes that the command being enqueued uses the block. It is held back until earlier accesses are over. */
   useOn(timeline: Timeline): void {
-    if (this.#accesses.length > 0) this.finishAccesses();
+    this.#accesses?.putBefore(timeline, this.memory.transfers);
     if (this.#gate) timeline.waitFor(this.#gate);
     if (this.#lastTimeline !== timeline) {
       this.#earlierUses = this.#directUses().filter((use) => use.timeline !== timeline && !use.timeline.isSettled(use));
@@ -98,17 +89,25 @@ export class Block extends Resource {
   }
 
   get isBeingAccessed(): boolean {
-    return this.#accesses.length > 0;
+    return this.#accesses !== undefined;
   }
 
   /** Runs the steps of a read or write after earlier ones, and as far as it can at once. */
   access(steps: Steps): Promise<void> {
-    return new Promise((resolve, reject) => {
+    if (!this.#accesses) {
       this.context.accessedBlocks.add(this.retain());
-      this.#accesses.push({ steps, blockedOn: undefined, resolve, reject });
-      if (this.#accesses.length === 1) this.#step();
-      if (!this.#isDriven) void this.#driveAccesses();
-    });
+      this.#accesses = new Accesses(() => {
+        this.#accesses = undefined;
+        this.context.accessedBlocks.delete(this);
+        this.release();
+      });
+    }
+    return this.#accesses.add(steps);
+  }
+
+  /** Blocks until the reads and writes that have been asked for are over. */
+  finishAccesses(): void {
+    this.#accesses?.finish();
   }
 
   /** A kernel may reach memory through a stored pointer, so all work of the context is waited for. */
@@ -128,46 +127,5 @@ export class Block extends Resource {
     if (!timeline) return [];
     // A command that failed to enqueue never took its ticket.
     return [...this.#earlierUses, { timeline, ticket: Math.min(this.#lastTicket, timeline.submitted) }];
-  }
-
-  async #driveAccesses(): Promise<void> {
-    this.#isDriven = true;
-    while (this.#accesses.length > 0) {
-      const [access] = this.#accesses;
-      const { blockedOn } = access;
-      const failure = await (blockedOn?.timeline.wait(blockedOn.ticket) ?? turnIfDue()).catch((error) => error);
-      if (this.#accesses[0] === access) this.#step(failure);
-    }
-    this.#isDriven = false;
-  }
-
-  /** Blocks until the reads and writes that have been asked for are over. */
-  finishAccesses(): void {
-    while (this.#accesses.length > 0) {
-      const { blockedOn } = this.#accesses[0];
-      let failure: unknown;
-      try {
-        blockedOn?.timeline.waitSync(blockedOn.ticket);
-      } catch (error) {
-        failure = error;
-      }
-      this.#step(failure);
-    }
-  }
-
-  /** Resumes the first access, whose wait has ended. */
-  #step(failure?: unknown): void {
-    const [access] = this.#accesses;
-    try {
-      const { done, value } = failure ? access.steps.throw(failure) : access.steps.next();
-      access.blockedOn = value ?? undefined;
-      if (!done) return;
-      access.resolve();
-    } catch (error) {
-      access.reject(error);
-    }
-    this.#accesses.shift();
-    if (this.#accesses.length === 0) this.context.accessedBlocks.delete(this);
-    this.release();
   }
 }

@@ -74,7 +74,6 @@ function foreignWork(queue: QueueState, blocks: Block[]): Point[] {
 function copyEnds(queue: QueueState, to: End, from: End): void {
   const { timeline } = queue;
   const blocks = [blockOf(to), blockOf(from)];
-  for (const block of blocks) block.finishAccesses();
   const earlier = foreignWork(queue, blocks);
   for (const block of blocks) block.useOn(timeline);
   timeline.followUploads();
@@ -96,7 +95,6 @@ function copyPlain(queue: QueueState, array: TypedArray, slice: Slice, writable:
   checkSameSize(writable ? array.byteLength : slice.bytes, writable ? slice.bytes : array.byteLength);
   if (slice.bytes === 0) return;
   queue.timeline.makeRoom();
-  slice.block.finishAccesses();
   queue.mirrors.use('copy', [{ array, writable }], ([mirror]) => {
     if (writable) copyEnds(queue, mirror, slice);
     else copyEnds(queue, slice, mirror);
@@ -113,7 +111,6 @@ function copyTexels(queue: QueueState, to: unknown, from: unknown): void {
   const writable = array === to;
   const box = writable ? openBox('the source', from) : openBox('the destination', to);
   checkPlainChannels(writable ? 'the destination' : 'the source', array, box);
-  box.surface.block.finishAccesses();
   queue.mirrors.use('copy', [{ array, writable }], ([mirror]) => {
     if (writable) copyEnds(queue, mirror, box);
     else copyEnds(queue, box, mirror);
