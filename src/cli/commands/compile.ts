@@ -55,7 +55,7 @@ async function importModule(path: string): Promise<Record<string, unknown>> {
   } catch (error) {
     const { name, code } = Object(error);
     if (name === 'OffloadError') throw new OffloadError(code, `${path}: ${messageOf(error)}`);
-    if (code !== 'ERR_UNKNOWN_FILE_EXTENSION')
+    if (code !== 'ERR_UNKNOWN_FILE_EXTENSION' || !path.endsWith('ts'))
       throw new FileError(path, `cannot be imported: ${messageOf(error)}`, error);
     throw new FileError(
       path,
