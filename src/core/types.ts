@@ -92,6 +92,12 @@ export type ValueOf<T> = T extends { kind: 'scalar'; name: infer Name }
 /** The typed array that holds elements on the host. */
 export type HostArrayOf<T extends ElementType> = T extends ScalarType<infer Name> ? HostArrays[Name] : Uint8Array;
 
+/** A `Float16Array`, which older versions of Node and of TypeScript's library lack. */
+type HalfArray = ArrayBufferView & { readonly [Symbol.toStringTag]: 'Float16Array' };
+
+/** A typed array that can give or take elements. */
+export type HostInputOf<T extends ElementType> = HostArrayOf<T> | (T extends ScalarType<'f16'> ? HalfArray : never);
+
 function scalar<Name extends ScalarName>(name: Name, arrayClass: TypedArrayClass<HostArrays[Name]>): ScalarType<Name> {
   const size = arrayClass.BYTES_PER_ELEMENT;
   return Object.freeze({ kind: 'scalar', name, size, alignment: size, arrayClass });

@@ -1,5 +1,5 @@
 // Only compiled, by public-names.test.js.
-import { bool, type DeviceArray, f32, func, i32, i64, selectDevice, struct, u8, type u32 } from 'offlane';
+import { bool, type DeviceArray, f16, f32, func, i32, i64, selectDevice, struct, u8, type u32 } from 'offlane';
 import { filter, histogram, map, matmul, reduce, scan, sort } from 'offlane/algorithms';
 
 const device = selectDevice();
@@ -28,6 +28,9 @@ await scan(reals, 'max');
 await scan(points, higher);
 await sort(reals, { values: points });
 
+device.alloc(f16, new Float16Array(1));
+// @ts-expect-error: only f16 takes it
+device.alloc(f32, new Float16Array(1));
 // @ts-expect-error: structs have no sum
 await reduce(points, 'sum');
 // @ts-expect-error: the func takes another type

@@ -1,5 +1,5 @@
 /** What a launch may be given, for tsc. */
-import type { ArgumentType, ArrayType, ElementType, HostArrayOf, TypedArray, ValueOf } from '../../core/types.js';
+import type { ArgumentType, ArrayType, ElementType, HostInputOf, TypedArray, ValueOf } from '../../core/types.js';
 import type { Kernel } from '../../language/kernel.js';
 import { invalid, isCount, show } from '../checks.js';
 import type { DeviceArray } from '../memory/array.js';
@@ -48,7 +48,7 @@ type BytesOfStruct<T> = T extends { kind: 'struct' } ? Uint8Array : never;
 
 type ArgumentFor<T> =
   T extends ArrayType<infer Element extends ElementType>
-    ? DeviceArray<Element> | HostArrayOf<Element>
+    ? DeviceArray<Element> | HostInputOf<Element>
     : ValueArgument<T>;
 
 type ArgumentsFor<Args extends readonly ArgumentType[]> = { readonly [Index in keyof Args]: ArgumentFor<Args[Index]> };

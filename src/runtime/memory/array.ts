@@ -1,6 +1,13 @@
 import { inspect } from 'node:util';
 import { OffloadError } from '../../core/error.js';
-import { type ElementType, type HostArrayOf, isElementType, type TypedArray, type ValueOf } from '../../core/types.js';
+import {
+  type ElementType,
+  type HostArrayOf,
+  type HostInputOf,
+  isElementType,
+  type TypedArray,
+  type ValueOf,
+} from '../../core/types.js';
 import type { MemoryKind } from '../../plugins/contract.js';
 import { disposed, invalid, isCount, show } from '../checks.js';
 import type { Context, Home } from '../context.js';
@@ -18,7 +25,7 @@ import type { DeviceMemory } from './device-memory.js';
 const AT_ONCE_BYTES = 8 * MiB;
 
 /** Elements on the host: the type's own typed array, or a list of values. */
-export type ArrayData<T extends ElementType> = HostArrayOf<T> | readonly ValueOf<T>[];
+export type ArrayData<T extends ElementType> = HostInputOf<T> | readonly ValueOf<T>[];
 
 /** An array as the runtime's insides know it. */
 export class Slice implements Region {

@@ -16,6 +16,7 @@ export function isTypedArray(value: unknown): value is TypedArray {
 /** Whether a typed array is of the class that holds this type on the host. Arrays of other realms count. */
 export function holds(array: TypedArray, type: ElementType): boolean {
   const name: string = array[Symbol.toStringTag];
+  if (name === 'Float16Array') return type.name === 'f16';
   return (name === 'Uint8ClampedArray' ? 'Uint8Array' : name) === type.arrayClass.name;
 }
 
