@@ -93,6 +93,8 @@ export class Flow extends Builder {
   readonly pending: Path[][] = [];
   /** Counts towards `SOURCE_LIMITS.steps`. */
   steps = 0;
+  /** The levels of syntax that are being compiled, through all calls. */
+  depth = 0;
   #lastId = 0;
 
   constructor(func: Func, options: FlowOptions, assignments: Assignments) {

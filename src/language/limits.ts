@@ -1,6 +1,6 @@
 /** How much a kernel's source may ask of the compiler. Each limit lies far above what people or generators write. */
 export const SOURCE_LIMITS = {
-  /** Levels of syntax within one function. The compiler follows them on the call stack. */
+  /** Levels of syntax, with every call inlined. The compiler follows them on the call stack. */
   nesting: 1000,
   /** Expressions, statements and operations, with every call inlined and every list unrolled. */
   steps: 1_000_000,

@@ -58,7 +58,7 @@ export function parseBody(title: string, body: unknown, site: CallSite, argument
   return { source, scopes: refusingDeepSource(title, () => resolveScopes(source)) };
 }
 
-/** Calls add their nesting to their caller's, and the stack may have been deep to begin with. */
+/** The stack may have been deep to begin with, and an object that holds itself has no end. */
 export function refusingDeepSource<T>(title: string, compile: () => T): T {
   try {
     return compile();

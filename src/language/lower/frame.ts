@@ -1,10 +1,11 @@
 import type { Function as FunctionNode, Identifier, Node } from 'acorn';
 import type { Flow, Path } from '../flow.js';
+import { SOURCE_LIMITS } from '../limits.js';
 import { readCell } from '../literals.js';
 import { isMixed, withTag } from '../mixed.js';
 import { classOf, promote } from '../numbers/convert.js';
 import type { Binding, Scopes } from '../syntax/scopes.js';
-import { refuse, type Source } from '../syntax/source.js';
+import { NESTED_TOO_DEEPLY, refuse, type Source } from '../syntax/source.js';
 import { type Cell, UNDEFINED, type Val } from '../values.js';
 
 /** The parsed text of one `kernel` or `func`. */
@@ -47,8 +48,12 @@ export class Frame {
 
   /** Blames `node` for what `work` refuses. */
   at<T>(node: Node, work: () => T): T {
-    this.flow.spend();
-    return this.program.source.at(node, work);
+    const { flow, program } = this;
+    flow.spend();
+    if (++flow.depth > SOURCE_LIMITS.nesting) throw program.source.error(node, NESTED_TOO_DEEPLY);
+    const result = program.source.at(node, work);
+    flow.depth--;
+    return result;
   }
 
   /** Runs `work` with fresh cells for what `node` declares. */

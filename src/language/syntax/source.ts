@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { type Function as FunctionNode, type Node, parseExpressionAt } from 'acorn';
+import type { Function as FunctionNode, Node } from 'acorn';
 import { OffloadError } from '../../core/error.js';
 import { SOURCE_LIMITS } from '../limits.js';
+import { NestedTooDeeply, parseExpression } from './parser.js';
 
 /** A reason why source cannot be compiled. Whoever knows the node that it concerns turns it into an `OffloadError`. */
 export class Refusal extends Error {}
@@ -22,7 +23,7 @@ export function captureCallSite(callee: (...args: never[]) => unknown): CallSite
   return site;
 }
 
-export const NESTED_TOO_DEEPLY = `its body is nested too deeply to compile: the limit is ${SOURCE_LIMITS.nesting} levels, or about half that in brackets and calls. Break long expressions into statements, or write a loop`;
+export const NESTED_TOO_DEEPLY = `its body is nested too deeply to compile: the limit is ${SOURCE_LIMITS.nesting} levels, where a bracket counts as four. Break long expressions into statements, or write a loop`;
 
 const QUOTED_WIDTH = 100;
 
@@ -78,14 +79,14 @@ export class Source {
       ['({', '})'],
     ]) {
       try {
-        const node = parseExpressionAt(before + this.#text + after, 0, { ecmaVersion: 'latest' });
+        const node = parseExpression(before + this.#text + after);
         const member = node.type === 'ObjectExpression' ? node.properties[0] : undefined;
         const root = member?.type === 'Property' ? member.value : node;
         this.#shift = before.length;
         if (root.type === 'ArrowFunctionExpression' || root.type === 'FunctionExpression') return root;
       } catch (error) {
         if (!(error instanceof SyntaxError)) throw error;
-        if (error.message.includes('stack space'))
+        if (error instanceof NestedTooDeeply)
           throw new OffloadError('INVALID_KERNEL', `${this.title}: ${NESTED_TOO_DEEPLY}`);
       }
     }
