@@ -138,7 +138,7 @@ export const MEMORY_RULES = rulesFor(Op, [
   ['SampledImage', rule(sampledImage, [both(image, ofTheImage), sampler])],
   ['Image', rule(both(image, ofTheImage), [sampledImage])],
   ['ImageSampleExplicitLod', rule(texel, [sampledImage, coordinate, 'literal', float])],
-  ['ImageRead ImageFetch', rule(texel, [image, coordinate])],
+  ['ImageRead', rule(texel, [image, coordinate])],
   ['ImageWrite', rule(nothing, [image, coordinate, texel])],
   ['ImageQueryFormat ImageQueryOrder ImageQueryLevels ImageQuerySamples', rule(int, [image])],
   ['ImageQuerySize ImageQuerySizeLod', rule(ints, [image, int])],

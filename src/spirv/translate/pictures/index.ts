@@ -9,7 +9,7 @@ import type { IntegerType } from '../../../ir/types.js';
 import { Op } from '../../generated/enums.js';
 import { narrow, widen } from '../../opencl-std/elements.js';
 import { elementOf, lanesOf, pictureDimensions, type SpirvType } from '../../types.js';
-import { type Context, each, type Handler, type Handlers } from '../context.js';
+import type { Context, Handler, Handlers } from '../context.js';
 import { i32, i64, laneType, needsLevelZero, numberElement, times } from '../scalars.js';
 import { Sampling } from './sampling.js';
 import { Texels } from './texels.js';
@@ -99,7 +99,7 @@ export const PICTURES: Handlers = {
   [Op.SampledImage]: (context, { operands }) => operands.map((id) => context.scalar(id)),
   [Op.Image]: (context, { operands: [sampled] }) => [context.scalar(sampled)],
   [Op.ImageSampleExplicitLod]: sample,
-  ...each([Op.ImageRead, Op.ImageFetch], read),
+  [Op.ImageRead]: read,
   [Op.ImageWrite]: write,
   [Op.ImageQuerySize]: query(({ size }) => size),
   [Op.ImageQuerySizeLod]: query(({ size }) => size),

@@ -9,6 +9,14 @@ import { hasUnlistedVariables, listVariables } from './interfaces.js';
 import { hasNegations, negateBySelect } from './negations.js';
 import { dropTexelExtensions, hasTexelExtensions, importsChannelOrder, queryChannelOrder } from './pictures.js';
 import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
+import {
+  dropRepeatedCapabilities,
+  dropUnknownExtensions,
+  hasUnknownExtensions,
+  misnamesBuiltIns,
+  nameBuiltIns,
+  repeatsCapabilities,
+} from './preamble.js';
 import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 import { hasWeakExchanges, strengthenExchanges } from './weak-exchanges.js';
 
@@ -20,6 +28,9 @@ const REWRITES = [
   { isNeeded: hasWeakExchanges, rewrite: strengthenExchanges },
   { isNeeded: hasUnmarkedComposites, rewrite: markComposites },
   { isNeeded: hasUnlistedVariables, rewrite: listVariables },
+  { isNeeded: hasUnknownExtensions, rewrite: dropUnknownExtensions },
+  { isNeeded: repeatsCapabilities, rewrite: dropRepeatedCapabilities },
+  { isNeeded: misnamesBuiltIns, rewrite: nameBuiltIns },
 ];
 
 /** Newer drivers are spared these. */
