@@ -5,9 +5,10 @@ import { fma } from './fused.js';
 import { floatToHalf, halfToFloat } from './half.js';
 import { signedHigh32, signedHigh64, unsignedHigh32, unsignedHigh64 } from './integer.js';
 import { acosh, asinh, atanh, log, log1p, log2, log10 } from './logarithm.js';
+import { productErrorByHalves } from './pairs.js';
 import { cbrt, hypot, pow, pown, powr, rootn, rsqrt } from './power.js';
 import { fmod, remainder, remquoQuotient } from './remainder.js';
-import { frexp, frexpExponent, ilogb, ldexp, logb } from './representation.js';
+import { frexp, frexpExponent, ilogb, ldexp, logb, scaleByHalves } from './representation.js';
 import { binary, type Routine, unary } from './routine.js';
 import { erf, erfc, lgamma, lgammaSign, tgamma } from './special.js';
 import * as trigonometric from './trigonometric.js';
@@ -21,6 +22,8 @@ const OF_REALS: Readonly<Record<string, Routine>> = {
   ...{ fmod, remainder, remquo_quotient: remquoQuotient },
   ...{ frexp, frexp_exponent: frexpExponent, ilogb, ldexp, logb },
   ...{ fma, floatToHalf },
+  scale: scaleByHalves,
+  product_error: productErrorByHalves,
   // These three are asked for only in their `native_` forms.
   sqrt: unary({}, (_, x) => Math.sqrt(x)),
   recip: unary({}, (_, x) => 1 / x),

@@ -1,6 +1,6 @@
 /** Arithmetic in about twice the format's precision, with no need for a fused multiply-add. */
 import { highHalf } from './representation.js';
-import { binary, real, record, routine } from './routine.js';
+import { binary, primitive, real, record, routine } from './routine.js';
 
 /** The number `high + low`, where `low` is far smaller. */
 export const Pair = record({ high: real, low: real });
@@ -21,7 +21,9 @@ export const exactSum = routine(TO_PAIR, (_, a, b) => {
 });
 
 /** What rounding takes from `a * b`. It is exact in f32, and but for its last bit in f64. */
-export const productError = binary({ highHalf }, (k, a, b) => {
+export const productError = primitive('product_error');
+
+export const productErrorByHalves = binary({ highHalf }, (k, a, b) => {
   const aHigh = k.highHalf(a);
   const bHigh = k.highHalf(b);
   const aLow = a - aHigh;

@@ -20,6 +20,7 @@ export const powr = binary({ raise }, (k, x, y) => k.raise(x, y, 0));
 export const pow = binary({ raise, isOdd }, (k, x, y) => {
   const a = Math.abs(x);
   const raised = k.raise(a, y, 0);
+  if (x > 0 && x + Math.abs(y) < Infinity) return raised;
   const size = y === 0 || x === 1 || (a === 1 && Math.abs(y) === Infinity) ? 1 : raised;
   if (x < 0 && a < Infinity && Math.floor(y) !== y) return Number.NaN;
   return k.isOdd(y) ? k.copysign(size, x) : size;

@@ -1,6 +1,6 @@
 /** Routines that take a real apart or put one together. Exponents travel as reals, which keeps vector lanes one width. */
 import { bool, i32 } from '../core/types.js';
-import { binary, byFormat, real, record, routine, unary } from './routine.js';
+import { binary, byFormat, primitive, real, record, routine, unary } from './routine.js';
 
 /** The number `significand * 2 ** exponent`, with the significand between the square roots of one half and of two. */
 export const Parts = record({ significand: real, exponent: real });
@@ -45,7 +45,9 @@ export const powerOfTwo = byFormat(
  * `x * 2 ** n`, rounded once, for a whole n of up to twice the normal range. It takes two equal steps, and the first
  * must not be rounded unless the result is zero, which holds for x near one.
  */
-export const scale = byFormat(
+export const scale = primitive('scale');
+
+export const scaleByHalves = byFormat(
   binary({}, (k, x, n) => {
     const both = k.bitcast(k.i32, n + (k.shifter + 2 * k.maxExponent));
     const half = both >> 1;

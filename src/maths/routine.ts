@@ -5,6 +5,7 @@
  * Only `k.mad` may fuse. Bounds must hold whether it does or not, so a product in it is either exact or free to round.
  */
 import { type ElementType, type f32, i32, type i64, struct, type ValueOf } from '../core/types.js';
+import type { Builder } from '../ir/builder.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { KernelFunction } from '../language/kernel.js';
 import { type Intrinsics, intrinsic, libraryFunc } from '../language/library.js';
@@ -96,12 +97,31 @@ export function byFormat<Call>(ofF32: Routine<Call>, ofF64: Routine<Call>): Rout
   return (format) => (format === F32 ? ofF32 : ofF64)(format);
 }
 
-/** Evaluated by Horner's rule. */
+/** A step of other routines that some targets have an instruction for. The catalogue has a routine for the rest. */
+export function primitive(name: string): Routine<(x: number, y: number) => number> {
+  return perFormat(({ type }) => {
+    return intrinsic({ args: [type, type], returns: type }, (builder, x, y) => builder.math(name, type.name, [x, y]));
+  });
+}
+
+/** A polynomial with more terms than this is bound by the latency of its chain of multiply-adds. */
+const MOST_CHAINED_TERMS = 7;
+
+function horner(builder: Builder, coefficients: readonly Value[], x: Value): Value {
+  return coefficients.reduceRight((sum, coefficient) => builder.op('mad', sum, x, coefficient));
+}
+
+/** By Horner's rule. In a long one the higher terms, whose roundings count least, go in two chains of even and odd powers. */
 export function polynomial(name: keyof Format['polynomials']): Routine<(x: number) => number> {
   return perFormat(({ type, polynomials }) => {
     const coefficients = polynomials[name].map((value): Value => new Constant(type.name, value));
     return intrinsic({ args: [type], returns: type }, (builder, x) => {
-      return coefficients.reduceRight((sum, coefficient) => builder.op('mad', sum, x, coefficient));
+      if (coefficients.length <= MOST_CHAINED_TERMS) return horner(builder, coefficients, x);
+      const [first, second, ...higher] = coefficients;
+      const square = builder.op('fmul', x, x);
+      const everyOther = (parity: number) => higher.filter((_, power) => power % 2 === parity);
+      const [even, odd] = [0, 1].map((parity) => horner(builder, everyOther(parity), square));
+      return horner(builder, [first, second, even, odd], x);
     });
   });
 }

@@ -23,11 +23,13 @@ function optimised(name, format) {
   return func;
 }
 
-test('the common functions have no branch, or one for rare arguments', () => {
+test('the common functions have no branch, but for rare arguments', () => {
   const straight = 'acos asin atan atan2 cosh cospi erf erfc exp exp10 exp2 expm1 hypot rsqrt sinh sinpi tanh';
-  const withRarePath = 'acosh asinh atanh cbrt cos log log10 log1p log2 pow pown powr rootn sin tan';
+  const withRarePath = 'acosh asinh atanh cbrt cos log log10 log1p log2 pown powr rootn sin tan';
+  // One for the logarithm's rare arguments, and one around the rules for signs and infinities.
+  const withTwoRarePaths = 'pow';
   for (const format of [FORMATS.f32, FORMATS.f64]) {
-    for (const [branches, names] of [straight, withRarePath].entries()) {
+    for (const [branches, names] of [straight, withRarePath, withTwoRarePaths].entries()) {
       for (const name of names.split(' ')) {
         const found = optimised(name, format).blocks.filter(({ terminator }) => terminator.kind === 'branch');
         assert.ok(found.length <= branches, `${name} of ${format.name} has ${found.length} branches`);
