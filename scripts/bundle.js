@@ -27,8 +27,6 @@ const thread = await build({
   entryPoints: ['dist/plugins/host/thread/main.js'],
   format: 'cjs',
   write: false,
-  banner: { js: `const { ownUrl: parentUrl } = require('node:worker_threads').workerData;` },
-  define: { 'import.meta.url': 'parentUrl' },
 });
 
 rmSync('lib', { recursive: true, force: true });

@@ -319,6 +319,8 @@ export interface DriverQueue {
   barrier(): void;
   /** Makes sure that enqueued work will start. The runtime calls it before it polls or waits. */
   flush(): void;
+  /** Starts work that would otherwise wait for the event loop, blocking if it must. Only the user's own `flush` asks this. */
+  hurry?(): void;
   /** Whether all work is done and its writes can be seen. Throws if the device is lost. */
   isIdle(): boolean;
   /** The faults since the last call, on a device that survives them. */

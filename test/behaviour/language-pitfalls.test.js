@@ -264,5 +264,8 @@ test('9. the CPU runs a kernel with no compiler, no Python and no GPU', () => {
     );
     console.log(String(y[0]));
   };
-  assert.match(runScript({ id: 'host:0' }, script, { PATH: '', ONEAPI_DEVICE_SELECTOR: 'host:*' }), /^9$/m);
+  assert.match(
+    runScript({ id: 'host:0' }, script, { PATH: '', OFFLANE_HOST_CODE: '', ONEAPI_DEVICE_SELECTOR: 'host:*' }),
+    /^9$/m,
+  );
 });

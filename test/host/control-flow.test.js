@@ -179,10 +179,25 @@ const EXCHANGES = kernel(`
     store %mine, %result
     return`);
 
-const WILD = kernel(`
-    %far: global* = offset %mine, 4000000000
-    store %far, %x
-    return`);
+/** Each way of reaching memory, far past its end. */
+const WILD = [
+  'store %consecutive, %x',
+  'store %scattered, %x',
+  '%got: i32 = load %scattered\n store %mine, %got',
+  '%got: i32 = load %inTable\n store %mine, %got',
+  '%got: i32 = atomic %scattered, %x {atomic=add scope=device}',
+].map((access) =>
+  kernel(`
+    %consecutive: global* = offset %mine, 4000000000
+    %far: global* = offset %out, 4000000000
+    %wide: i64 = zext %x
+    %anyIndex: i64 = and %wide, 0xfffc
+    %scattered: global* = offset %far, %anyIndex
+    %smallIndex: i64 = and %wide, 0xfc
+    %inTable: global* = offset %far, %smallIndex
+    ${access}
+    return`),
+);
 
 const DIFFERENT_BARRIERS = kernel(`
     %low: bool = ult %item, 3
@@ -232,12 +247,14 @@ for (const emitter of emitters) {
     }
 
     test('a wild pointer and mismatched barriers are faults', () => {
-      const [wild, differing] = compile(emitter, [WILD, DIFFERENT_BARRIERS]);
+      const [differing, ...wild] = compile(emitter, [DIFFERENT_BARRIERS, ...WILD]);
       const [grid] = GRIDS.rows;
-      assert.throws(() => resultOf(wild, grid, args), {
-        code: 'KERNEL_FAULT',
-        message: /outside the host device's memory/,
-      });
+      for (const run of wild) {
+        assert.throws(() => resultOf(run, grid, args), {
+          code: 'KERNEL_FAULT',
+          message: /outside the host device's memory/,
+        });
+      }
       assert.throws(() => resultOf(differing, grid, args), { code: 'KERNEL_FAULT', message: /different barriers/ });
     });
   });

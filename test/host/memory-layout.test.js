@@ -1,4 +1,4 @@
-// Accesses that the vectoriser or an emitter rearranges: short strides, and private memory.
+// Accesses that the vectoriser or an emitter rearranges: short strides, tables, channels and private memory.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { layOutPrivateMemory } from '../../dist/codegen/vector/private-memory.js';
@@ -75,8 +75,76 @@ const privateArray = (extra = []) =>
     ),
   ]);
 
+/** Tables of each element that fill part of a register, a few, and more than a machine looks up; and pixels from them. */
+const lookUps = [
+  ['i8', 15],
+  ['i8', 255],
+  ['i16', 0xfe],
+  ['f32', 0x2fc],
+  ['i32', 0x7fc],
+  ['f64', 0x7f8],
+];
+const tables = kernel([
+  '%mixed: i64 = mul %id, 0x9e3779b1',
+  '%hash: i64 = lshr %mixed, 5',
+  '%start: i64 = shl %id, 3',
+  ...lookUps.flatMap(([type, mask], n) => [
+    `%index${n}: i64 = and %hash, ${mask}`,
+    `%entry${n}: global* = offset %in, %index${n}`,
+    `%value${n}: ${type} = load %entry${n}`,
+    `%area${n}: global* = offset %out, ${n * AREA_BYTES}`,
+    `%result${n}: global* = offset %area${n}, %start`,
+    `store %result${n}, %value${n}`,
+  ]),
+]);
+
+/** Each step moves one channel, as `[type, array, from, to]`. A batch's loads all come before its stores. */
+function movesChannels(...batches) {
+  const lines = batches.flatMap((batch, b) => [
+    ...batch.flatMap(([type, array, from], n) => [
+      `%from${b}_${n}: global* = offset %${array}Pixel, ${from}`,
+      `%channel${b}_${n}: ${type} = load %from${b}_${n}`,
+    ]),
+    ...batch.flatMap(([, , , to], n) => [
+      `%to${b}_${n}: global* = offset %outPixel, ${to}`,
+      `store %to${b}_${n}, %channel${b}_${n}`,
+    ]),
+  ]);
+  const pixels = ['in', 'out'].map((array) => `%${array}Pixel: global* = offset %${array}, %start`);
+  return kernel(['%start: i64 = shl %id, 4', ...pixels, ...lines]);
+}
+
+const bytesMoved = (array, pairs) => pairs.map(([from, to]) => ['i8', array, from, to]);
+
+/** A whole word backwards, a word of mixed parts, a word with a gap, and parts that overlap. */
+const channels = movesChannels(
+  bytesMoved(
+    'in',
+    [3, 2, 1, 0].map((from, to) => [from, to]),
+  ),
+  [
+    ['i16', 'out', 0, 6],
+    ...bytesMoved('out', [
+      [3, 4],
+      [2, 5],
+    ]),
+  ],
+  bytesMoved('out', [
+    [7, 8],
+    [1, 9],
+    [4, 11],
+  ]),
+  [
+    ['i16', 'in', 6, 12],
+    ...bytesMoved('in', [
+      [9, 13],
+      [10, 14],
+    ]),
+  ],
+);
+
 const UNALIGNED = ['%odd: private* = offset %array, 3', 'store %odd, i32(0x01020304) {alignment=1}'];
-const KERNELS = { strided, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
+const KERNELS = { strided, tables, channels, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
 
 test('private memory is interleaved unless something could tell', () => {
   const strideOf = (extra) => layOutPrivateMemory(parseFunc(privateArray(extra))).stride;
@@ -88,7 +156,7 @@ test('private memory is interleaved unless something could tell', () => {
 });
 
 for (const emitter of emitters) {
-  test(`short strides and private arrays: ${emitter.title}`, { skip: emitter.skip }, () => {
+  test(`rearranged accesses: ${emitter.title}`, { skip: emitter.skip }, () => {
     // With bit 6 clear in every byte no float is a NaN, whose bits a copy need not keep.
     const input = Uint8Array.from({ length: AREA_BYTES }, (_, at) => (at * 37 + (at >> 8)) & 0xbf);
     const args = [new Uint8Array(2 * strides.length * AREA_BYTES).fill(0x55), input, 24n];

@@ -4,6 +4,9 @@ import { execFile } from 'node:child_process';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { i32, inout, kernel } from 'offlane';
+import { generatePortableC } from '../../dist/codegen/c/generate.js';
+import { openImage } from '../../dist/image/open.js';
 import { runScript } from '../behaviour/support.js';
 import { needs } from '../support/tools.js';
 
@@ -29,6 +32,30 @@ for (const name of [
     assert.match(stdout, /^# pass [1-9]/m);
   });
 }
+
+test("nothing of a kernel's names reaches its C text", () => {
+  const body = ({ globalId }, data) => {
+    data[globalId.x] += 1;
+  };
+  const [plain, awkward] = ['plain', '*/ "); #include <none>'].map((name) => {
+    const images = openImage(kernel({ name, args: [inout(i32)] }, body).toSpirv(), () => false);
+    return generatePortableC({ images, specConstants: new Map(), buildOptions: name }, { small: true, layout: 'rows' });
+  });
+  assert.equal(awkward, plain);
+});
+
+test('a private array larger than a thread could keep on its stack works natively', needs('gcc'), async () => {
+  const script = `
+    import { i32, kernel, output, selectDevice } from 'offlane';
+    const sums = new Int32Array(64);
+    await selectDevice().run(kernel({ args: [output(i32)] }, (k, out) => {
+      const own = k.array(k.f64, 65_000);
+      for (let at = 0; at < own.length; at++) own[at] = at + k.globalId.x;
+      out[k.globalId.x] = own[1000 * k.globalId.x];
+    }), sums.length, [sums]);
+    console.log(sums[63]);`;
+  assert.deepEqual(await runScript(script, NATIVE), { status: 0, stdout: `${1001 * 63}\n`, stderr: '' });
+});
 
 /** Returns once a kernel that never ends has been round its loop often enough to have called back. */
 const START_ENDLESS = `

@@ -5,7 +5,7 @@ import { HostKernel } from '../../dist/plugins/host/kernel.js';
 
 test('short rows get narrow vectors, and only the shortest are packed', () => {
   const first = { needs: { width: 32, regionCount: 1, privateBytes: 0 } };
-  const wide = new HostKernel({ name: 'wide', parameters: [] }, 0, first, (options) => options);
+  const wide = new HostKernel({ name: 'wide', parameters: [] }, 0, first, { now: (options) => options });
   const variantFor = (...groupSize) => wide.variantFor({ groupSize, small: false });
   assert.deepEqual(variantFor(8, 8, 1), { small: false, layout: 'rows', mostLanes: 8, only: 'wide' });
   assert.deepEqual(variantFor(16, 4, 1), { small: false, layout: 'rows', only: 'wide' });

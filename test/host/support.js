@@ -1,9 +1,10 @@
 // Runs kernels written in the IR's text form through the vectoriser, each emitter and the real pool.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
-import { emitC, symbolOf } from '../../dist/codegen/c/emit.js';
-import { instructionSet } from '../../dist/codegen/c/instruction-sets.js';
-import { compileC, findToolchains, withLibraryPath } from '../../dist/codegen/c/toolchain.js';
+import { emitKernel, symbolOf, translationUnit } from '../../dist/codegen/c/emit.js';
+import { callerText } from '../../dist/codegen/c/generate.js';
+import { instructionSet, memoryFeatures } from '../../dist/codegen/c/instruction-sets.js';
+import { loadFromBytes } from '../../dist/codegen/c/library-file.js';
+import { compileC, findToolchains } from '../../dist/codegen/c/toolchain.js';
 import { vectorise } from '../../dist/codegen/vector/vectorise.js';
 import { emitWasm } from '../../dist/codegen/wasm/emit.js';
 import { loadKoffi } from '../../dist/core/koffi.js';
@@ -19,29 +20,36 @@ import { HostQueue } from '../../dist/plugins/host/queue.js';
 const heap = new Heap();
 const pool = new Pool(heap, 2);
 const queue = new HostQueue(pool, false);
+let caller;
 
 function wasmEmitter(width) {
   const emit = (programs) => programs.map((each) => ({ kind: 'wasm', module: new WebAssembly.Module(emitWasm(each)) }));
-  return { title: `WebAssembly, ${width} lanes`, width, maskedStores: false, emit, skip: false };
+  return {
+    title: `WebAssembly, ${width} lanes`,
+    width,
+    features: { maskedStores: false, mostTableBytes: 0 },
+    emit,
+    skip: false,
+  };
 }
 
 function cEmitter(compiler, toolchain, setName, registers) {
   const set = instructionSet(setName);
   const width = (registers * set.vectorBytes) / 4;
   const emit = (programs) => {
-    const bytes = compileC({ ...toolchain, instructionSet: setName }, emitC(programs, { set, callsBack: false }));
-    const library = withLibraryPath((path) => {
-      writeFileSync(path, bytes);
-      return loadKoffi().load(path);
-    });
+    const kernels = programs.map((program, index) => emitKernel(program, index, { set, callsBack: false }));
+    const bytes = compileC({ ...toolchain, instructionSet: setName }, translationUnit(set, kernels));
+    const library = loadFromBytes(bytes, (path) => loadKoffi().load(path));
+    caller ??= compileC(toolchain, callerText(toolchain.instructionSet));
     return programs.map((_, index) => ({
       kind: 'native',
       address: loadKoffi().address(library.symbol(symbolOf(index))),
+      caller,
       library,
     }));
   };
   const skip = !toolchain && `needs ${compiler}`;
-  return { title: `${compiler}, ${setName}, ${width} lanes`, width, maskedStores: set.maskRegisters, emit, skip };
+  return { title: `${compiler}, ${setName}, ${width} lanes`, width, features: memoryFeatures(set), emit, skip };
 }
 
 /** One for each instruction set that this processor has. */
@@ -82,14 +90,14 @@ function launch(kernel, types, { global, local, offset }, args) {
 export function compile(emitter, texts, layout = 'rows') {
   const funcs = texts.map(parseFunc);
   const types = funcs.map((func) => func.parameters.map(({ type }) => type));
-  const machine = { chooseWidth: () => emitter.width, maskedStores: emitter.maskedStores };
+  const machine = { chooseWidth: () => emitter.width, ...emitter.features };
   const vectorised = funcs.map((func) => vectorise(func, machine, layout));
   return emitter.emit(vectorised.map(({ program }) => program)).map(({ library, ...executable }, index) => {
     const { name, entryPoint } = funcs[index];
     // The library is unloaded once it is collected.
     const variant = { code: pool.load(executable, name), needs: vectorised[index].needs, library };
     const description = { name, parameters: entryPoint.parameters, localMemoryBytes: 4096 };
-    const kernel = new HostKernel(description, 0, variant, () => variant);
+    const kernel = new HostKernel(description, 0, variant, { now: () => variant });
     return (grid, args) => launch(kernel, types[index], grid, args);
   });
 }

@@ -1,6 +1,6 @@
 import { join, parse, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { generateC } from '../../codegen/c/generate.js';
+import { generatePortableC } from '../../codegen/c/generate.js';
 import { generatePtx, PTX_TARGET } from '../../codegen/ptx/generate.js';
 import { lowerModule } from '../../compiler/lower.js';
 import type { LowerOptions, ProgramSource } from '../../compiler/lowered.js';
@@ -38,7 +38,7 @@ const FORMATS: Record<string, Format> = {
   },
   c: {
     extension: 'c',
-    generate: (source, variant) => generateC(source, { ...variant, layout: 'rows' }, 'portable').text,
+    generate: (source, variant) => generatePortableC(source, { ...variant, layout: 'rows' }),
   },
 };
 

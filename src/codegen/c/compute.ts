@@ -1,5 +1,5 @@
 import { type Compute, ELEMENT_BYTES, type Literal, type Operand } from '../lanes/code.js';
-import type { Registers } from './registers.js';
+import { plainElement, type Registers } from './registers.js';
 import { scalarExpression } from './scalars.js';
 import { type Expression, type Lanes, NEEDS_WIDE_LANES } from './vectors.js';
 
@@ -8,9 +8,14 @@ function laneNumber(operand: Operand): number {
 }
 
 /** A strict multiply hides its result from later adds, and a strict add hides its operands from earlier multiplies. */
-function keptStrict({ op, precision }: Compute, operands: string[], apply: (operands: string[]) => string): string {
+function keptStrict(
+  { op, precision, operands: given }: Compute,
+  operands: string[],
+  apply: (operands: string[]) => string,
+): string {
   if (precision !== 'strict') return apply(operands);
-  if (op === 'fadd' || op === 'fsub') return apply(operands.map((operand) => `OPAQUE(${operand})`));
+  if (op === 'fadd' || op === 'fsub')
+    return apply(operands.map((text, index) => (given[index].kind === 'literal' ? text : `OPAQUE(${text})`)));
   return op === 'fmul' || op === 'fdiv' ? `OPAQUE(${apply(operands)})` : apply(operands);
 }
 
@@ -32,7 +37,7 @@ function applyToLanes(registers: Registers, statement: Compute, first: number, l
   const slices = operands.map((operand) => registers.slice(operand, first, lanes));
   const apply = (texts: string[]): string => {
     const given = slices.map((slice, index): Expression => ({ ...slice, text: texts[index] }));
-    return lanes.apply(name ?? op, target.element, ...given).text;
+    return lanes.apply(name ?? op, plainElement(target), ...given).text;
   };
   return keptStrict(
     statement,
@@ -47,13 +52,13 @@ function vectorResult(registers: Registers, statement: Compute, first: number): 
   const lanes = registers.lanesOf(target);
   if (op === 'splat') {
     const scalar = registers.scalar(operands[0]);
-    return (target.element === 'bool' ? registers.spread(scalar, lanes) : lanes.list(target.element, () => scalar))
-      .text;
+    return (target.element === 'bool' ? registers.spread(scalar, lanes) : lanes.splat(target.element, scalar)).text;
   }
   if (op === 'expand') {
     const mask = `(${registers.scalar(operands[0])} >> ${first})`;
     if (lanes.set.maskRegisters) return lanes.as('bool', mask).text;
-    return lanes.as('bool', `(${lanes.list('i32', (lane) => `${2 ** lane}`).text} & ${mask}) != 0`).text;
+    const laneBits = lanes.list(lanes.wide ? 'i64' : 'i32', (lane) => `${2 ** lane}`);
+    return lanes.as('bool', `(${laneBits.text} & ${mask}) != 0`).text;
   }
   if (op === 'insert') return registers.slice(operands[0], first, lanes).text;
 

@@ -8,19 +8,17 @@ import { MemoryEmitter } from './memory.js';
 import { prelude } from './prelude.js';
 import { Registers } from './registers.js';
 
-/**
- * `running` lies outside `memory`, and is cleared to stop the code. `echo` calls back into the thread's JavaScript, which
- * gives back its argument unless it is being terminated. `polls` counts on from one call to the next.
- */
-const PARAMETERS = 'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, u32 (*echo)(u32)';
-const ARGUMENTS = 'memory, frame, limit, running, polls, echo';
+/** `running` lies outside `memory`, and is cleared to stop the code. `polls` counts on from one call to the next. */
+export const KERNEL_PARAMETERS =
+  'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, int (*is_terminating)(void)';
+const ARGUMENTS = 'memory, frame, limit, running, polls, is_terminating';
 
-/** A call takes about as long as a few hundred rounds of a tight loop. */
+/** A call takes about as long as some tens of rounds of a tight loop. */
 const POLLS_BETWEEN_CALLS = 2 ** 16;
 
 export interface COptions {
   set: InstructionSet;
-  /** Whether loops call `echo` now and then. It costs them a register. */
+  /** Whether loops ask `is_terminating` now and then. It costs them a register. */
   callsBack: boolean;
 }
 
@@ -33,6 +31,8 @@ class FunctionEmitter {
   private readonly labels = new Map<Label | Loop, string>();
   private readonly declarations = new Map<Loop | undefined, string[]>();
   private readonly lines: string[] = [];
+  /** Whether the statements in hand seldom run, and so had better be short than fast. */
+  private isRare = false;
 
   constructor(func: LaneFunction, prefix: string, width: number, { set, callsBack }: COptions) {
     this.func = func;
@@ -48,7 +48,7 @@ class FunctionEmitter {
   }
 
   emit(head: string): string {
-    this.lines.push(`${head}(${PARAMETERS}) {`);
+    this.lines.push(`${head}(${KERNEL_PARAMETERS}) {`);
     this.emitScope(undefined, this.func.body);
     this.lines.push(`return ${Status.done};`, '}');
     return this.lines.join('\n');
@@ -79,10 +79,17 @@ class FunctionEmitter {
       return expected === undefined ? test : `__builtin_expect(${test}, ${Number(expected)})`;
     });
     this.lines.push(`if (${tests.join(' && ')}) {`);
-    this.emitList(whenAll);
+    this.emitArm(whenAll, expected === false);
     if (otherwise.length > 0) this.lines.push('} else {');
-    this.emitList(otherwise);
+    this.emitArm(otherwise, expected === true);
     this.lines.push('}');
+  }
+
+  private emitArm(statements: readonly Statement[], isRare: boolean): void {
+    const outer = this.isRare;
+    this.isRare ||= isRare;
+    this.emitList(statements);
+    this.isRare = outer;
   }
 
   private linesOf(statement: Exclude<Statement, If | Loop>): string[] {
@@ -91,9 +98,9 @@ class FunctionEmitter {
       case 'compute':
         return emitCompute(registers, statement);
       case 'load':
-        return this.memory.load(statement);
+        return this.memory.load(statement, this.isRare);
       case 'store':
-        return this.memory.store(statement);
+        return this.memory.store(statement, this.isRare);
       case 'atomic':
         return this.memory.atomic(statement);
       case 'label':
@@ -108,7 +115,7 @@ class FunctionEmitter {
         return ['__atomic_thread_fence(__ATOMIC_SEQ_CST);'];
       case 'poll': {
         const stop = `return ${Status.stopped};`;
-        const callBack = `if (RARELY(++*polls % ${POLLS_BETWEEN_CALLS} == 0) && echo(*polls) != *polls) ${stop}`;
+        const callBack = `if (RARELY(++*polls % ${POLLS_BETWEEN_CALLS} == 0) && is_terminating()) ${stop}`;
         return [`if (RARELY(!*running)) ${stop}`, ...(this.callsBack ? [callBack] : [])];
       }
       case 'sequence':
@@ -127,15 +134,17 @@ export function symbolOf(index: number): string {
   return `${ENTRY_NAME}${index}`;
 }
 
-/** One translation unit, which exports each program under `symbolOf` its index. */
-export function emitC(programs: readonly LaneProgram[], options: COptions): string {
-  const functions = programs.flatMap(({ functions, width }, kernel) => {
-    const prefix = `kernel${kernel}_region`;
-    return functions.map((func, index) => {
-      const isEntry = index === functions.length - 1;
-      const head = isEntry ? `int ${symbolOf(kernel)}` : `static __attribute__((noinline)) int ${prefix}${index}`;
-      return new FunctionEmitter(func, prefix, width, options).emit(head);
-    });
+/** The functions of one kernel, of which the entry is exported under `symbolOf` the index. */
+export function emitKernel({ functions, width }: LaneProgram, kernel: number, options: COptions): string {
+  const prefix = `kernel${kernel}_region`;
+  const texts = functions.map((func, index) => {
+    const isEntry = index === functions.length - 1;
+    const head = isEntry ? `int ${symbolOf(kernel)}` : `static __attribute__((noinline)) int ${prefix}${index}`;
+    return new FunctionEmitter(func, prefix, width, options).emit(head);
   });
-  return [prelude(options.set), ...functions, ''].join('\n\n');
+  return texts.join('\n\n');
+}
+
+export function translationUnit(set: InstructionSet, parts: readonly string[]): string {
+  return [prelude(set), ...parts, ''].join('\n\n');
 }

@@ -2,81 +2,127 @@ import type { Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
-import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
+import { type CompiledKernel, type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
-import { emitC, symbolOf } from './emit.js';
-import { type InstructionSetName, instructionSet } from './instruction-sets.js';
-import { prelude } from './prelude.js';
+import { type WasmOptions, generator as wasmGenerator } from '../wasm/generate.js';
+import { CALLER_TEXT } from './caller.js';
+import { emitKernel, symbolOf, translationUnit } from './emit.js';
+import { type InstructionSetName, instructionSet, memoryFeatures } from './instruction-sets.js';
 import { compileC, type Toolchain } from './toolchain.js';
 import { Lanes } from './vectors.js';
 
-export interface NativeOptions extends VariantOptions {
+export interface NativeOptions extends WasmOptions {
   toolchain: Toolchain;
   callsBack: boolean;
+  /** Of C text. Kernels that do not fit in this are left for later. */
+  mostBytesAtOnce: number;
+  /** A kernel with more becomes WebAssembly. */
+  mostBytesOfKernel: number;
 }
 
-/** Each kernel's code is its symbol in the library. */
-export interface NativeModule extends CompiledModule<string> {
+/** Each kernel's code is its symbol in the library, or nothing if it is left to be built by itself. */
+export interface Library extends CompiledModule<string | undefined> {
   library: Uint8Array;
 }
 
+export type NativeModule = Library | CompiledModule<Uint8Array>;
+
 /**
- * A second register hides the latency of long chains of arithmetic. It is no help to a kernel that waits for memory, and a
- * kernel with barriers often has rows too short to fill it.
+ * A second register hides the latency of long chains of arithmetic, and shares the scalar work of short kernels. But a kernel
+ * that knows its groups often has rows too short to fill it, and f64 lanes take two registers as it is.
  */
-function registersFor({
-  instructions,
-  floatInstructions,
-  f64Instructions,
-  hasLoops,
-  hasBarriers,
-}: KernelProfile): number {
-  const isLatencyBound = hasLoops || floatInstructions > 32;
-  return isLatencyBound && !hasBarriers && instructions < 1000 && f64Instructions === 0 ? 2 : 1;
+function registersFor(kernel: KernelProfile): number {
+  const { instructions, floatInstructions, f64Instructions } = kernel;
+  if (kernel.hasBarriers || instructions > (f64Instructions > 0 ? 260 : 600)) return 1;
+  const isLatencyBound = f64Instructions === 0 && (kernel.hasLoops || floatInstructions > 32);
+  return isLatencyBound || kernel.ignoresGroups ? 2 : 1;
 }
 
+/** The `math` functions that are made from an instruction of another name. */
+const BUILT_ON: Readonly<Record<string, string>> = { rsqrt: 'estimate', product_error: 'fma' };
+
+/** Each kernel's code is its C text. */
 export function generateC(
   source: ProgramSource,
   options: VariantOptions,
   setName: InstructionSetName,
   callsBack = false,
-): CompiledModule<string> & { text: string; setName: InstructionSetName } {
+): CompiledModule<string> & { setName: InstructionSetName } {
   const set = instructionSet(setName);
   const lanes = set.vectorBytes / 4;
   const hasMath = (name: string, result: Type): boolean => {
-    return Object.hasOwn(set.assembly, `${name === 'rsqrt' ? 'estimate' : name} ${result}`);
+    return Object.hasOwn(set.assembly, `${BUILT_ON[name] ?? name} ${result}`);
   };
   const machine = {
     chooseWidth: (kernel: KernelProfile) => lanes * registersFor(kernel),
-    maskedStores: set.maskRegisters,
+    ...memoryFeatures(set),
     hasMath,
   };
   const { kernels, data } = vectoriseModule(source, options, machine);
-  const programs = kernels.map(({ code }) => code);
   // A kernel may require subgroups that would not fill this set's registers.
-  if (programs.some(({ width }) => width < lanes)) {
+  if (kernels.some(({ code }) => code.width < lanes)) {
     return generateC(source, options, setName === 'avx512' ? 'avx2' : 'portable', callsBack);
   }
-  const text = emitC(programs, { set, callsBack });
-  return { kernels: kernels.map((kernel, index) => ({ ...kernel, code: symbolOf(index) })), data, text, setName };
+  const written = kernels.map((kernel, index) => ({
+    ...kernel,
+    code: emitKernel(kernel.code, index, { set, callsBack }),
+  }));
+  return { kernels: written, data, setName };
 }
 
-/** Gives one shared library for all of a program's kernels. */
+/** A whole translation unit that any processor can run. */
+export function generatePortableC(source: ProgramSource, options: VariantOptions): string {
+  const { kernels } = generateC(source, options, 'portable');
+  return translationUnit(
+    instructionSet('portable'),
+    kernels.map(({ code }) => code),
+  );
+}
+
+/** The smallest kernels, for as long as they fit, and at least one. */
+function chooseFirst(kernels: readonly CompiledKernel<string>[], mostBytes: number): CompiledKernel<string>[] {
+  let bytes = 0;
+  return kernels
+    .toSorted((a, b) => a.code.length - b.code.length)
+    .filter(({ code }, rank) => {
+      bytes += code.length;
+      return rank === 0 || bytes <= mostBytes;
+    });
+}
+
 export const generator: Generator<NativeOptions, NativeModule> = {
   url: entryUrl('codegen/c/generate.js').href,
   generate(source, options) {
-    const { toolchain, callsBack } = options;
-    const { kernels, data, text, setName } = generateC(source, options, toolchain.instructionSet, callsBack);
-    return { kernels, data, library: compileC({ ...toolchain, instructionSet: setName }, text) };
+    const { toolchain, callsBack, mostBytesAtOnce, mostBytesOfKernel } = options;
+    const { kernels, data, setName } = generateC(source, options, toolchain.instructionSet, callsBack);
+    const isTooLarge = ({ code }: CompiledKernel<string>) => code.length > mostBytesOfKernel;
+    if (kernels.length === 1 && isTooLarge(kernels[0])) return wasmGenerator.generate(source, options);
+    const chosen = new Set(
+      chooseFirst(
+        kernels.filter((kernel) => !isTooLarge(kernel)),
+        mostBytesAtOnce,
+      ),
+    );
+    const texts = [...chosen].map(({ code }) => code);
+    const library = compileC(
+      { ...toolchain, instructionSet: setName },
+      translationUnit(instructionSet(setName), texts),
+    );
+    const symbols = kernels.map((kernel, index) => ({
+      ...kernel,
+      code: chosen.has(kernel) ? symbolOf(index) : undefined,
+    }));
+    return { kernels: symbols, data, library };
   },
 };
 
-/** A small program that uses the extensions that kernels do, to tell whether a compiler will serve. */
-export function probeText(setName: InstructionSetName): string {
+/** The caller, with a function that uses the extensions that kernels do, to tell whether a compiler will serve. */
+export function callerText(setName: InstructionSetName): string {
   const set = instructionSet(setName);
   const lanes = new Lanes(set, true);
   const value = lanes.as('f32', 'LOW(hf32, *place)');
   const wide = lanes.apply('fext', 'f64', value);
   const half = lanes.apply('fround', 'f32', lanes.apply('fmin', 'f64', wide, lanes.apply('sqrt', 'f64', wide)));
-  return `${prelude(set)}\nvoid probe(vf32 *place) { hf32 half = ${half.text}; *place = JOIN(vf32, half, half); }\n`;
+  const probe = `void probe(vf32 *place) { hf32 half = ${half.text}; *place = JOIN(vf32, half, half); }`;
+  return translationUnit(set, [CALLER_TEXT, probe]);
 }

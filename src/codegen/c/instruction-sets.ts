@@ -2,6 +2,8 @@
  * What C's vector types cannot say, as inline assembly for each instruction set. Intrinsics would do too, but their header
  * takes longer to compile than a whole kernel, and the built-ins behind them differ between gcc and clang.
  */
+import type { MemoryFeatures } from '../vector/accesses.js';
+
 export type InstructionSetName = 'avx512' | 'avx2' | 'portable';
 
 export interface InstructionSet {
@@ -36,6 +38,7 @@ function avx2Assembly(): Record<string, string> {
   return {
     ...forElements(FLOATS, ROUNDINGS, (mode, suffix) => `vround${suffix} $${mode},%1,%0`),
     ...forElements({ i32: 'd' }, EXTREMES, (name, suffix) => `vp${name}${suffix} %2,%1,%0`),
+    ...forElements(FLOATS, { lesser: 'vmin', greater: 'vmax' }, (name, suffix) => `${name}${suffix} %2,%1,%0`),
     'sqrt f32': 'vsqrtps %1,%0',
     'sqrt f64': 'vsqrtpd %1,%0',
     'fma f32': 'vmovaps %3,%0; vfmadd231ps %2,%1,%0',
@@ -54,6 +57,9 @@ function avx2Assembly(): Record<string, string> {
     'u_mul_hi i32': 'vpmuludq %2,%1,%0',
     'load 1': 'vpmovzxbd %1,%0',
     'load 2': 'vpmovzxwd %1,%0',
+    // The operands are a mask, a base and the lanes' distances from it.
+    'gather 4': 'vpgatherdd %1,(%2,%3),%0',
+    'gather 8': 'vpgatherdq %1,(%2,%3),%0',
   };
 }
 
@@ -67,7 +73,11 @@ function avx512Assembly(): Record<string, string> {
     ...forElements(INTEGERS, { clz: 'vplzcnt' }, (name, suffix) => `${name}${suffix} %1,%0`),
     'select 4': 'vpblendmd %2,%3,%0%{%1%}',
     'select 8': 'vpblendmq %2,%3,%0%{%1%}',
-    'estimate f32': 'vrsqrt14ps %1,%0',
+    ...forElements(FLOATS, { estimate: 'vrsqrt14' }, (name, suffix) => `${name}${suffix} %1,%0`),
+    ...forElements(FLOATS, { scale: 'vscalef' }, (name, suffix) => `${name}${suffix} %2,%1,%0`),
+    permute: 'vmovdqa32 %1,%0; vpermi2d %3,%2,%0',
+    'gather 4': 'vpgatherdd (%2,%3),%0%{%1%}',
+    'gather 8': 'vpgatherdq (%2,%3),%0%{%1%}',
     'trunc i64': 'vpmovqd %1,%0',
     'unsigned i32 f32': 'vcvtudq2ps %1,%0',
     'unsigned i32 f64': 'vcvtudq2pd %1,%0',
@@ -88,4 +98,11 @@ export function instructionSet(name: InstructionSetName): InstructionSet {
   if (name === 'avx512') return { vectorBytes: 64, maskRegisters: true, assembly: avx512Assembly() };
   if (name === 'avx2') return { vectorBytes: 32, maskRegisters: false, assembly: avx2Assembly() };
   return { vectorBytes: 16, maskRegisters: false, assembly: {} };
+}
+
+/** Past this many, permuting a table's registers takes longer than a gather. */
+const MOST_TABLE_REGISTERS = 16;
+
+export function memoryFeatures({ maskRegisters, vectorBytes, assembly }: InstructionSet): MemoryFeatures {
+  return { maskedStores: maskRegisters, mostTableBytes: assembly.permute ? MOST_TABLE_REGISTERS * vectorBytes : 0 };
 }

@@ -14,7 +14,9 @@ import {
 import { Status } from '../lanes/frame.js';
 import type { Registers } from './registers.js';
 import { SCALAR_TYPES } from './scalars.js';
+import { gather, lookUp } from './scattered.js';
 import { isShortStride, loadStrided, type RegisterAt, storeStrided } from './strided.js';
+import type { Lanes } from './vectors.js';
 
 const ATOMICS: Record<Exclude<Atomic['op'], 'load' | 'compareExchange'>, string> = {
   add: 'fetch_add',
@@ -29,6 +31,11 @@ function storedType(element: Element, bytes: number): string {
   return bytes < 4 ? `u${8 * bytes}` : SCALAR_TYPES[element];
 }
 
+function loadedType({ target, bytes, volatile }: Load): string {
+  return (volatile ? 'volatile ' : '') + storedType(target.element, bytes);
+}
+
+/** An access that `isRare` is written as a loop over its lanes, which the compiler gets through far sooner. */
 export class MemoryEmitter {
   private readonly registers: Registers;
 
@@ -36,35 +43,20 @@ export class MemoryEmitter {
     this.registers = registers;
   }
 
-  load(load: Load): string[] {
+  load(load: Load, isRare: boolean): string[] {
     const { registers } = this;
-    const { target, address, offset, bytes, stride } = load;
-    const type = (load.volatile ? 'volatile ' : '') + storedType(target.element, bytes);
+    const { target, address, offset } = load;
     const lines = this.check(load);
     if (!target.vector)
-      return [...lines, `${registers.name(target)} = AT(${type}, ${registers.scalar(address)}, ${offset});`];
-
-    const lanes = registers.lanesOf(target);
-    for (const first of registers.firstLanes(target)) {
-      let value: string;
-      if (isShortStride(load) && lanes.count > 4 && !load.volatile) {
-        value = lanes.as(target.element, loadStrided(lanes, load, this.registersFrom(load, first))).text;
-      } else if (address.vector || stride !== bytes || load.volatile) {
-        value = lanes.list(target.element, (lane) => this.laneAt(type, load, first + lane)).text;
-      } else if (bytes >= 4) {
-        value = this.laneAt(lanes.typeOf(target.element), load, first);
-      } else {
-        const small = this.laneAt(`v${type}`, load, first);
-        const code = lanes.set.assembly[`load ${bytes}`];
-        const extend = `({ vu32 made; __asm__("${code}" : "=v"(made) : "m"(${small})); made; })`;
-        value = code ? extend : `__builtin_convertvector(${small}, vu32)`;
-      }
-      lines.push(`${registers.name(target, first)} = ${value};`);
-    }
-    return lines;
+      return [
+        ...lines,
+        `${registers.name(target)} = AT(${loadedType(load)}, ${registers.scalar(address)}, ${offset});`,
+      ];
+    const assign = (first: number) => `${registers.name(target, first)} = ${this.loadRegister(load, first, isRare)};`;
+    return [...lines, ...registers.firstLanes(target).map(assign)];
   }
 
-  store(store: Store): string[] {
+  store(store: Store, isRare: boolean): string[] {
     const { registers } = this;
     const { value, address, offset, bytes, stride, mask } = store;
     const type = storedType(value.element, bytes);
@@ -79,6 +71,13 @@ export class MemoryEmitter {
       const storeRegister = (first: number) =>
         storeStrided(lanes, store, registers.slice(value, first, lanes).text, this.registersFrom(store, first));
       return [...lines, ...registers.firstLanes(value).flatMap(storeRegister)];
+    }
+    if (address.vector && isRare) {
+      const storeRegister = (first: number): string => {
+        const loop = `${this.overLanes(address, first, lanes)} AT(${type}, at[lane], ${offset}) = values[lane];`;
+        return `{ __auto_type values = ${registers.slice(value, first, lanes).text}; ${loop} }`;
+      };
+      return [...lines, ...registers.firstLanes(value).map(storeRegister)];
     }
     if (address.vector || stride !== bytes) {
       const storeLane = (_: unknown, lane: number) =>
@@ -116,6 +115,48 @@ export class MemoryEmitter {
     return [...checks, `${result} = __atomic_${ATOMICS[op]}(${place}, ${first}, __ATOMIC_SEQ_CST);`];
   }
 
+  /** The register of a vector that starts at a lane. */
+  private loadRegister(load: Load, first: number, isRare: boolean): string {
+    const { registers } = this;
+    const { target, address, bytes, stride, table } = load;
+    const lanes = registers.lanesOf(target);
+    const type = loadedType(load);
+    const asTarget = (text: string): string => lanes.as(target.element, text).text;
+    if (load.volatile) return this.loadEachLane(load, first, isRare);
+    if (address.vector) {
+      const gathered = gather(lanes, registers.slice(address, first, lanes), load.offset, bytes);
+      return gathered ? asTarget(gathered) : this.loadEachLane(load, first, isRare);
+    }
+    if (table)
+      return asTarget(lookUp(lanes, registers.slice(table.indices, first, lanes), load, this.registersFrom(load, 0)));
+    if (stride === 0)
+      return lanes.splat(target.element, `(${SCALAR_TYPES[target.element]})${this.laneAt(type, load, 0)}`).text;
+    if (isShortStride(load) && lanes.count > 4)
+      return asTarget(loadStrided(lanes, load, this.registersFrom(load, first)));
+    if (stride !== bytes) return this.loadEachLane(load, first, isRare);
+    if (bytes >= 4) return this.laneAt(lanes.typeOf(target.element), load, first);
+    const small = this.laneAt(`v${type}`, load, first);
+    const code = lanes.set.assembly[`load ${bytes}`];
+    const extend = `({ vu32 made; __asm__("${code}" : "=v"(made) : "m"(${small})); made; })`;
+    return code ? extend : `__builtin_convertvector(${small}, vu32)`;
+  }
+
+  private loadEachLane(load: Load, first: number, isRare: boolean): string {
+    const { target, address, offset } = load;
+    const lanes = this.registers.lanesOf(target);
+    const type = loadedType(load);
+    if (!isRare || !address.vector)
+      return lanes.list(target.element, (lane) => this.laneAt(type, load, first + lane)).text;
+    const loop = `${this.overLanes(address, first, lanes)} made[lane] = AT(${type}, at[lane], ${offset});`;
+    return `({ ${lanes.typeOf(target.element)} made; ${loop} made; })`;
+  }
+
+  /** The head of a loop in which `at[lane]` is each address of one register's lanes. */
+  private overLanes(addresses: Operand, first: number, lanes: Lanes): string {
+    const { text } = this.registers.slice(addresses, first, lanes);
+    return `__auto_type at = ${text}; for (int lane = 0; lane < ${lanes.count}; lane++)`;
+  }
+
   private laneAt(type: string, { address, offset, stride }: Place, lane: number): string {
     const { registers } = this;
     if (address.vector) return `AT(${type}, ${registers.lane(address, lane)}, ${offset})`;
@@ -140,7 +181,7 @@ export class MemoryEmitter {
     const { registers } = this;
     const lanes = registers.narrow;
     return registers.firstLanes(addresses).map((first) => {
-      const limits = lanes.list('i32', () => 'limit');
+      const limits = lanes.splat('i32', 'limit');
       const beyond = lanes.apply('ult', 'bool', limits, registers.slice(addresses, first, lanes));
       return `if (RARELY(${registers.bits(beyond)})) return ${Status.wildAccess};`;
     });

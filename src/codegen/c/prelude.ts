@@ -28,6 +28,7 @@ const MEMORY = `
 #define RARELY(x) __builtin_expect(!!(x), 0)
 #define AT(T, address, offset) (((struct __attribute__((packed, may_alias)) { T it; } *)(memory + (address) + (offset)))->it)
 #define CHECK(address) if (RARELY((address) > limit)) return ${Status.wildAccess}
+#define WHOLE_MEMORY (*(const u8 (*)[0x100000000])memory)
 #define CAST(T, x) (((union { __typeof__(x) from; T to; }){ x }).to)
 `;
 

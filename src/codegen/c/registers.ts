@@ -1,7 +1,12 @@
-import { ELEMENT_BYTES, laneOf, type Operand, type Variable } from '../lanes/code.js';
+import { ELEMENT_BYTES, type Element, laneOf, type Operand, type Variable } from '../lanes/code.js';
 import type { InstructionSet } from './instruction-sets.js';
 import { SCALAR_TYPES, scalarLiteral } from './scalars.js';
 import { type Expression, Lanes } from './vectors.js';
+
+/** In an expression, it is the `Lanes` that say how a condition is laid out. */
+export function plainElement({ element }: Operand): Element {
+  return element === 'bool64' ? 'bool' : element;
+}
 
 /** Names a function's variables. A vector is one C variable for each register that it fills. */
 export class Registers {
@@ -29,7 +34,8 @@ export class Registers {
   }
 
   declare(variable: Variable, zeroed: boolean): string {
-    const type = variable.vector ? this.lanesOf(variable).typeOf(variable.element) : SCALAR_TYPES[variable.element];
+    const element = plainElement(variable);
+    const type = variable.vector ? this.lanesOf(variable).typeOf(element) : SCALAR_TYPES[element];
     const names = variable.vector
       ? this.firstLanes(variable).map((lane) => this.name(variable, lane))
       : [this.name(variable)];
@@ -55,10 +61,12 @@ export class Registers {
 
   /** As many lanes of an operand as `lanes` has, from `first` on. */
   slice(operand: Operand, first: number, lanes: Lanes): Expression {
-    const { element, vector } = operand;
+    const { vector } = operand;
+    const element = plainElement(operand);
     if (!vector) return { text: this.scalar(operand), element, vector };
     if (operand.kind === 'literal') {
       if (element === 'bool') return this.spread(scalarLiteral(operand), lanes);
+      if (operand.step === 0n) return lanes.splat(element, scalarLiteral(operand));
       return lanes.list(element, (lane) => this.lane(operand, first + lane));
     }
     const name = this.name(operand, first);
@@ -70,7 +78,7 @@ export class Registers {
 
   /** A scalar bool in every lane. */
   spread(condition: string, lanes: Lanes): Expression {
-    return lanes.set.maskRegisters ? lanes.as('bool', `-${condition}`) : lanes.list('bool', () => `-(i32)${condition}`);
+    return lanes.set.maskRegisters ? lanes.as('bool', `-${condition}`) : lanes.splat('bool', `-(i32)${condition}`);
   }
 
   /** The bits of one register's conditions. */

@@ -3,6 +3,7 @@ import { ELEMENT_BYTES, type Element, type Literal } from '../lanes/code.js';
 
 export const SCALAR_TYPES: Readonly<Record<Element, string>> = {
   bool: 'u32',
+  bool64: 'u32',
   i32: 'u32',
   i64: 'u64',
   f32: 'f32',
@@ -67,8 +68,8 @@ function saturating(a: string, from: Element, to: Element, signed: boolean): str
 }
 
 /**
- * `a`, `b` and `c` are the operands and `T` the result's type. `S` is the signed type, `BITS` the width, and `L` and `F`
- * the suffixes of built-ins, for the first operand.
+ * `a`, `b` and `c` are the operands and `T` the result's type. `S` is the signed type, `BITS` the width, and `L`, `F` and `P`
+ * the suffixes of built-ins and instructions, for the first operand.
  */
 const TEMPLATES: Readonly<Record<string, string>> = {
   copy: '$a',
@@ -110,6 +111,9 @@ const TEMPLATES: Readonly<Record<string, string>> = {
   fround: '($T)$a',
   bitcast: 'CAST($T, $a)',
   fma: '__builtin_fma$F($a, $b, $c)',
+  product_error: '__builtin_fma$F($a, $b, -OPAQUE($a * $b))',
+  // Only an instruction set that has this for vectors is asked for it.
+  scale: '{ $T made; __asm__("vscalefs$P %2,%1,%0" : "=v"(made) : "v"($a), "v"($b)); made; }',
   rsqrt: '1 / __builtin_sqrt$F($a)',
   s_mul_hi: '(u32)((i64)(i32)$a * (i32)$b >> 32)',
   u_mul_hi: '(u32)((u64)$a * $b >> 32)',
@@ -132,6 +136,7 @@ export function scalarExpression(op: string, from: Element, to: Element, [a, b, 
     S: signedTypeOf(from),
     BITS: String(8 * ELEMENT_BYTES[from]),
     L: from === 'i64' ? 'll' : '',
+    P: from === 'f32' ? 's' : 'd',
     F: from === 'f32' ? 'f' : '',
   };
   return `(${TEMPLATES[op].replace(/\$(BITS|\w)/g, (_, word) => words[word])})`;

@@ -1,10 +1,10 @@
 /** Finds the system's C compiler, and runs it. */
 import { spawnSync } from 'node:child_process';
-import { accessSync, constants, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { OffloadError } from '../../core/error.js';
 import type { InstructionSetName } from './instruction-sets.js';
+import { withLibraryPath } from './library-file.js';
 
 export interface Toolchain {
   path: string;
@@ -39,6 +39,8 @@ const FLAGS = [
   '-fno-strict-aliasing',
   '-ffp-contract=fast',
   '-fno-math-errno',
+  // The Node-API is found in the running process.
+  ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
 ];
 const COMPILER_NAMES = ['cc', 'gcc', 'clang'];
 const MOST_BUILD_MS = 300_000;
@@ -78,16 +80,6 @@ export function findToolchains(named: string | undefined): Toolchain[] {
     const path = pathsOf(name).find(identityOf);
     return path ? [{ path, instructionSet, identity: identityOf(path)! }] : [];
   });
-}
-
-/** Runs `use` with a path in a new folder that only this user can reach, and then removes the folder. */
-export function withLibraryPath<Result>(use: (path: string) => Result): Result {
-  const folder = mkdtempSync(join(tmpdir(), 'offlane-'));
-  try {
-    return use(join(folder, 'kernels.so'));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
 }
 
 /** Gives the bytes of a shared library. */

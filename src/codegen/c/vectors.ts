@@ -52,9 +52,13 @@ export class Lanes {
     return { text: `((${this.typeOf(element)}){ ${lanes.join(', ')} })`, element, vector: true };
   }
 
+  /** Taking zero from a scalar leaves it as it is, and is far shorter to write than a list. */
+  splat(element: Element, scalar: string): Expression {
+    return this.as(element, `${scalar} - (${this.typeOf(element)}){ 0 }`);
+  }
+
   constant(element: Element, value: number | bigint): Expression {
-    const text = scalarLiteral({ element, value });
-    return this.list(element, () => text);
+    return this.splat(element, scalarLiteral({ element, value }));
   }
 
   /** `op` is an operation, or the name of a `math` function. */
@@ -111,6 +115,8 @@ function onBits(lanes: Lanes, op: string, a: Expression, b: Expression): Express
   return lanes.as(a.element, lanes.apply(op, integer, lanes.as(integer, a), lanes.as(integer, b)));
 }
 
+const ALL_BUT_SIGN: Partial<Record<Element, string>> = { f32: '0x7fffffffu', f64: '0x7fffffffffffffffull' };
+
 function signOf(lanes: Lanes, value: Expression): Expression {
   return onBits(lanes, 'and', value, lanes.constant(value.element, -0));
 }
@@ -141,7 +147,7 @@ function extreme(op: string, less: string, keeps: 'least' | 'greatest'): Recipe 
 /** A compare with a NaN is false, so a plain choice gives the second operand then. */
 function floatExtreme(keeps: 'least' | 'greatest', nan: 'dropped' | 'passed'): Recipe {
   return (lanes, [a, b], result) => {
-    const plain = extreme('none', 'flt', keeps)(lanes, [a, b], result)!;
+    const plain = lanes.apply(keeps === 'least' ? 'lesser' : 'greater', result, a, b);
     if (nan === 'dropped') return lanes.select(lanes.apply('fne', 'bool', b, b), a, plain);
     const ofZeros = onBits(lanes, keeps === 'least' ? 'or' : 'and', a, b);
     const ordered = lanes.select(lanes.apply('feq', 'bool', a, b), ofZeros, plain);
@@ -195,14 +201,31 @@ function multiplyHigh(name: string): Recipe {
   };
 }
 
-/** One Newton step takes the 14-bit estimate to about an ulp. At zero and infinity it gives NaN, and the estimate is right. */
+/**
+ * A step of Newton's takes the 14-bit estimate to about an ulp of f32, and one of the fourth order to that of f64. At zero
+ * and infinity they give NaN, and the estimate is right.
+ */
 const reciprocalRoot: Recipe = (lanes, [value], result) => {
   const estimate = lanes.assemble(`estimate ${result}`, result, [value]);
   if (!estimate) return undefined;
   const [first, better] = ['first', 'better'].map((name) => lanes.as(result, name));
-  const step = `first + 0.5f * first * (1.0f - ${value.text} * first * first)`;
+  const series = result === 'f32' ? '0.5f' : '(0.5 + miss * (0.375 + miss * 0.3125))';
+  const steps = `first = ${estimate.text}, miss = 1 - ${value.text} * first * first, better = first + first * ${series} * miss`;
   const chosen = lanes.select(lanes.apply('feq', 'bool', better, better), better, first);
-  return lanes.as(result, `({ vf32 first = ${estimate.text}, better = ${step}; ${chosen.text}; })`);
+  return lanes.as(result, `({ ${lanes.typeOf(result)} ${steps}; ${chosen.text}; })`);
+};
+
+/** Adds neighbouring counts of 1, 2 and 4 bits. A multiply then sums the bytes into the top one. */
+const countOnes: Recipe = (lanes, [value], result) => {
+  const bytes = ELEMENT_BYTES[result];
+  const each = (byte: string): string => scalarLiteral({ element: result, value: BigInt(`0x${byte.repeat(bytes)}`) });
+  const steps = [
+    `${lanes.typeOf(result)} ones = ${value.text}`,
+    `ones -= ones >> 1 & ${each('55')}`,
+    `ones = (ones & ${each('33')}) + (ones >> 2 & ${each('33')})`,
+    `((ones + (ones >> 4)) & ${each('0f')}) * ${each('01')} >> ${8 * (bytes - 1)}`,
+  ];
+  return lanes.as(result, `({ ${steps.join('; ')}; })`);
 };
 
 /** Where an operation has no recipe and no assembly, or its recipe gives undefined, its lanes are done one by one. */
@@ -213,7 +236,8 @@ const RECIPES: Readonly<Record<string, Recipe>> = {
   select,
   mad: (lanes, [a, b, c], result) => lanes.as(result, `${a.text} * ${b.text} + ${c.text}`),
   fneg: (lanes, [value], result) => lanes.as(result, `-${value.text}`),
-  fabs: (lanes, [value]) => onBits(lanes, 'xor', value, signOf(lanes, value)),
+  fabs: (lanes, [value], result) =>
+    lanes.as(result, `${lanes.as(bitsOf(result), value).text} & ${ALL_BUT_SIGN[result]}`),
   copysign: (lanes, [size, sign], result) =>
     onBits(lanes, 'or', lanes.apply('fabs', result, size), signOf(lanes, sign)),
   shl: shift('<<', false),
@@ -223,6 +247,8 @@ const RECIPES: Readonly<Record<string, Recipe>> = {
   smax: extreme('smax', 'slt', 'greatest'),
   umin: extreme('umin', 'ult', 'least'),
   umax: extreme('umax', 'ult', 'greatest'),
+  lesser: extreme('lesser', 'flt', 'least'),
+  greater: extreme('greater', 'flt', 'greatest'),
   fmin: floatExtreme('least', 'dropped'),
   fmax: floatExtreme('greatest', 'dropped'),
   fminimum: floatExtreme('least', 'passed'),
@@ -243,6 +269,9 @@ const RECIPES: Readonly<Record<string, Recipe>> = {
   s_mul_hi: multiplyHigh('s_mul_hi'),
   u_mul_hi: multiplyHigh('u_mul_hi'),
   rsqrt: reciprocalRoot,
+  popcount: countOnes,
+  product_error: (lanes, [a, b], result) =>
+    lanes.apply('fma', result, a, b, lanes.as(result, `-OPAQUE(${a.text} * ${b.text})`)),
 };
 
 /** Operations on 32-bit lanes that go through 64-bit ones. */

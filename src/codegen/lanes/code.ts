@@ -6,9 +6,10 @@
  */
 import type { AtomicOperation, Operation } from '../../ir/operations.js';
 
-export type Element = 'bool' | 'i32' | 'i64' | 'f32' | 'f64';
+/** `bool64` is a condition laid out to match 64-bit lanes. Only vector variables have it, and `copy` makes a bool of one. */
+export type Element = 'bool' | 'bool64' | 'i32' | 'i64' | 'f32' | 'f64';
 
-export const ELEMENT_BYTES: Readonly<Record<Element, number>> = { bool: 4, i32: 4, i64: 8, f32: 4, f64: 8 };
+export const ELEMENT_BYTES: Readonly<Record<Element, number>> = { bool: 4, bool64: 8, i32: 4, i64: 8, f32: 4, f64: 8 };
 
 export interface Variable {
   readonly kind: 'variable';
@@ -32,9 +33,11 @@ export type Operand = Variable | Literal;
  * shift and the condition of a select may stay scalar. To those, lane code adds:
  * - `copy`, and `splat` from a scalar;
  * - `extract(vector, lane)` and `insert(vector, lane, scalar)`, for a literal lane and any element but bool;
- * - `bits` from a bool vector to an i32 with a bit for each lane, and `expand` back.
+ * - `bits` from a bool vector to an i32 with a bit for each lane, and `expand` back;
+ * - `lesser(a, b)` and `greater(a, b)` of float vectors, which give `a` if it is that, and otherwise `b`.
  */
-export type LaneOperation = Operation | 'copy' | 'splat' | 'extract' | 'insert' | 'bits' | 'expand';
+export type LaneOperation =
+  Operation | 'copy' | 'splat' | 'extract' | 'insert' | 'bits' | 'expand' | 'lesser' | 'greater';
 
 export interface Compute {
   kind: 'compute';
@@ -61,6 +64,8 @@ export interface Load extends Place {
   target: Variable;
   /** Another thread may change the memory, so the load is made each time. */
   volatile?: boolean;
+  /** Each lane lies at its index past the scalar address, within so many bytes. Only up to a machine's `mostTableBytes`. */
+  table?: { indices: Operand; bytes: number };
 }
 
 export interface Store extends Place {

@@ -38,6 +38,8 @@ export const Frame = {
   dimensions: 444,
   dataBase: 448,
   printBuffer: 452,
+  /** i64: the range's size along x. The last group of a row may be cut short to end there. */
+  rangeWidth: 456,
   /** The argument block. A local argument holds its offset from `localBase`. */
   args: 464,
 } as const;

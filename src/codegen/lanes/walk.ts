@@ -5,7 +5,7 @@ export function operandsOf(statement: Statement): readonly Operand[] {
     case 'compute':
       return statement.operands;
     case 'load':
-      return [statement.address];
+      return statement.table ? [statement.address, statement.table.indices] : [statement.address];
     case 'store':
       return [statement.address, statement.value, ...(statement.mask ? [statement.mask] : [])];
     case 'atomic':

@@ -5,9 +5,10 @@ import { Frame, REACH_BYTES } from '../lanes/frame.js';
 import type { Writer } from '../lanes/writer.js';
 import { elementOf, type Forms } from './forms.js';
 import { isExact, isUniform } from './shape.js';
+import { findTable } from './tables.js';
 
 /** Splits a small constant off an address, for the machine's addressing mode to add. */
-function splitOffset(pointer: Value): { address: Value; offset: number } {
+export function splitOffset(pointer: Value): { address: Value; offset: number } {
   const address = isResultOf(pointer, 'address') ? pointer.operands[0] : pointer;
   if (isResultOf(address, 'add') && address.operands[1] instanceof Constant) {
     const offset = Number(address.operands[1].value);
@@ -16,18 +17,26 @@ function splitOffset(pointer: Value): { address: Value; offset: number } {
   return { address, offset: 0 };
 }
 
+/** What a machine does cheaply, beside moving whole vectors. */
+export interface MemoryFeatures {
+  /** Whether some lanes of a consecutive vector can be stored about as cheaply as all. */
+  maskedStores: boolean;
+  /** The largest table of 32-bit or smaller elements that it would rather load whole than gather from. */
+  mostTableBytes: number;
+}
+
 /** Lowers loads, stores and exchanges between lanes. Each method takes the mask of active lanes, which is never empty. */
 export class Accesses {
   private readonly forms: Forms;
   private readonly writer: Writer;
   private readonly frame: Variable;
-  private readonly maskedStores: boolean;
+  private readonly features: MemoryFeatures;
 
-  constructor(forms: Forms, frame: Variable, maskedStores: boolean) {
+  constructor(forms: Forms, frame: Variable, features: MemoryFeatures) {
     this.forms = forms;
     this.writer = forms.writer;
     this.frame = frame;
-    this.maskedStores = maskedStores;
+    this.features = features;
   }
 
   /** Lanes with a stride are all loaded, active or not: they lie near an active one, and so in mapped memory. */
@@ -49,7 +58,16 @@ export class Accesses {
     const gather = (): void => {
       writer.load(target, { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes }, volatile);
     };
-    if (stride === undefined) {
+    const table = stride === undefined && bytes <= 4 && !volatile && findTable(forms.shapes, address, bytes);
+    if (table && table.tableBytes <= this.features.mostTableBytes) {
+      const place: Place = { address: forms.base(table.start), offset, stride: 0, bytes };
+      writer.add({
+        kind: 'load',
+        target,
+        ...place,
+        table: { indices: forms.vector(table.index), bytes: table.tableBytes },
+      });
+    } else if (stride === undefined) {
       gather();
     } else {
       const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes }, volatile);
@@ -79,7 +97,7 @@ export class Accesses {
     }
     const place: Place = { address: forms.base(address), offset, stride, bytes };
     const partial = mask !== writer.allLanes;
-    const masked = partial && this.maskedStores && stride === bytes;
+    const masked = partial && this.features.maskedStores && stride === bytes;
     const conditions = [...forms.guards(address)];
     if (partial && !masked) conditions.push(writer.op('eq', mask, writer.allLanes));
     writer.usually(conditions, () => writer.store(place, lanes, masked ? mask : undefined), forms.slowly(scatter));

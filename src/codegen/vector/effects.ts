@@ -1,7 +1,7 @@
 import type { Func, Instruction } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { type Operand, variable } from '../lanes/code.js';
-import type { Accesses } from './accesses.js';
+import type { Accesses, MemoryFeatures } from './accesses.js';
 import { AtomicLowering } from './atomics.js';
 import type { Contexts } from './contexts.js';
 import type { Forms } from './forms.js';
@@ -11,7 +11,7 @@ export interface LoweringEnvironment {
   contexts: Contexts;
   /** The place of each of the program's functions. */
   functions: ReadonlyMap<Func, number>;
-  maskedStores: boolean;
+  features: MemoryFeatures;
 }
 
 export interface Tools extends LoweringEnvironment {

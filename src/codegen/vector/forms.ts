@@ -1,4 +1,4 @@
-import { Constant, Instruction, isResultOf, type Parameter, type Value } from '../../ir/ir.js';
+import { Constant, Instruction, isResultOf, type Parameter, sameValue, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, isPointer, type Type } from '../../ir/types.js';
 import { type Element, literal, type Operand, type Sequence, variable } from '../lanes/code.js';
@@ -31,6 +31,14 @@ const MOST_DEFERRED_CONDITIONS = 8;
 
 /** The operand of a vector operation that may stay a scalar. */
 const SCALAR_OPERAND: Partial<Record<Operation, number>> = { select: 0, shl: 1, lshr: 1, ashr: 1 };
+
+/** A select between the two floats that it compares is one instruction. */
+function extremeOf({ op, operands: [condition, a, b] }: Instruction): 'lesser' | 'greater' | undefined {
+  if (op !== 'select' || !isResultOf(condition, 'flt')) return undefined;
+  const [low, high] = condition.operands;
+  if (sameValue(a, low) && sameValue(b, high)) return 'lesser';
+  return sameValue(a, high) && sameValue(b, low) ? 'greater' : undefined;
+}
 
 /**
  * Lowers pure instructions, and hands out each value in the form that a user wants.
@@ -152,6 +160,8 @@ export class Forms implements ScalarForms {
     }
     if (!(value instanceof Instruction)) throw new Error('a parameter that varies has no vector');
     if (value.op === 'laneIn') return writer.expand(this.base(value.operands[0]));
+    const extreme = extremeOf(value);
+    if (extreme) return writer.op(extreme, this.vector(value.operands[1]), this.vector(value.operands[2]));
     const mayStayScalar = SCALAR_OPERAND[value.op];
     const operands = value.operands.map((operand, index) => {
       return index === mayStayScalar && isUniform(this.shapeOf(operand)) ? this.base(operand) : this.vector(operand);

@@ -22,6 +22,8 @@ export type Layout = 'rows' | 'packed';
 export interface ItemLoopOptions {
   width: number;
   layout: Layout;
+  /** The last group of a row may be cut short. */
+  ignoresGroups: boolean;
   entryPoint: EntryPoint;
   privateStride: number;
   hasBarriers: boolean;
@@ -58,7 +60,8 @@ export class ItemLoop {
     this.size = [0, 1, 2].map((axis) => builder.read('i32', Frame.groupSize + 4 * axis));
     this.lane = builder.builtin('subgroupLocalId');
     const total = this.size.reduce((product, size) => builder.op('mul', product, size));
-    const ends = options.layout === 'rows' ? this.size : [total, int32(1), int32(1)];
+    const ends = options.layout === 'rows' ? [...this.size] : [total, int32(1), int32(1)];
+    if (options.ignoresGroups) ends[0] = this.rowLengthInRange();
     const contextBytes = builder.read('i32', Frame.contextBytes);
 
     let context = builder.read('i32', Frame.contextBase);
@@ -135,6 +138,14 @@ export class ItemLoop {
     return null;
   }
 
+  private rowLengthInRange(): Value {
+    const { builder } = this;
+    const whole = builder.convert('zext', this.size[0], 'i64');
+    const before = builder.op('mul', builder.read('i64', Frame.groupId), whole);
+    const left = builder.op('sub', builder.read('i64', Frame.rangeWidth), before);
+    return builder.convert('trunc', builder.op('umin', left, whole), 'i32');
+  }
+
   private activeLanes(): Value {
     return this.builder.convert('trunc', this.builder.op('ballot', new Constant('bool', true)), 'i32');
   }
@@ -156,7 +167,8 @@ export class ItemLoop {
       localId,
       localSize,
       globalId: () => builder.op('add', groupStart(), localId()),
-      globalSize: () => builder.op('mul', field(Frame.groupCount), localSize()),
+      globalSize: () =>
+        axis === 0 ? field(Frame.rangeWidth) : builder.op('mul', field(Frame.groupCount), localSize()),
       groupId: () => field(Frame.groupId),
       groupCount: () => field(Frame.groupCount),
       globalOffset: () => field(Frame.globalOffset),

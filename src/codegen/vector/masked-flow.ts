@@ -11,6 +11,7 @@ import {
   variable,
 } from '../lanes/code.js';
 import { tidy } from '../lanes/tidy.js';
+import { widenConditions } from '../lanes/wide-conditions.js';
 import { Writer } from '../lanes/writer.js';
 import { Accesses } from './accesses.js';
 import type { Divergence } from './divergence.js';
@@ -47,7 +48,7 @@ class FlowLowering {
     this.schedule = divergence.schedule;
     this.writer = new Writer(divergence.width);
     this.forms = new Forms(this.writer, divergence);
-    const accesses = new Accesses(this.forms, this.frame, environment.maskedStores);
+    const accesses = new Accesses(this.forms, this.frame, environment.features);
     this.tools = { ...environment, forms: this.forms, accesses };
   }
 
@@ -226,6 +227,7 @@ class FlowLowering {
 
 export function lowerFunction(divergence: Divergence, environment: LoweringEnvironment): LaneFunction {
   const lowered = new FlowLowering(divergence, environment).lower();
+  widenConditions(lowered);
   tidy(lowered);
   return lowered;
 }

@@ -6,29 +6,31 @@ import type { Func } from '../../ir/ir.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
+import type { MemoryFeatures } from './accesses.js';
 import { Contexts } from './contexts.js';
 import { Divergence } from './divergence.js';
 import { flattenPointers } from './flatten-pointers.js';
 import { buildGroupLoop } from './group-loop.js';
 import type { Layout } from './item-loop.js';
 import { lowerFunction } from './masked-flow.js';
+import { mergeBytes } from './merge-bytes.js';
 import { layOutPrivateMemory } from './private-memory.js';
 import { type KernelProfile, profileOf } from './profile.js';
 import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
 import { Schedule } from './schedule.js';
 
 /** What an emitter asks of the vectoriser. */
-export interface Machine {
+export interface Machine extends MemoryFeatures {
   /** The lanes in a vector for this kernel: a power of two from 4 to 32. */
   chooseWidth(kernel: KernelProfile): number;
-  /** Whether some lanes of a consecutive vector can be stored about as cheaply as all. */
-  maskedStores: boolean;
 }
 
-/** What decides how much scratch memory a thread needs to run a group. */
+/** What decides the shape of a group, and how much scratch memory a thread needs to run one. */
 export interface ScratchNeeds {
   width: number;
   layout: Layout;
+  /** Its rows may be cut into groups at any length, the last one shorter. */
+  ignoresGroups: boolean;
   /** More than one if the kernel has barriers. */
   regionCount: number;
   /** For each work-item that can be under way at once. */
@@ -47,13 +49,21 @@ function polish(func: Func): void {
   if (widenSmallIntegers(func)) cleanUp(func);
 }
 
+/** Saved values carry their shapes from region to region, so all regions settle together. */
+function settleShapes(analyses: readonly Divergence[]): void {
+  for (let learning = true; learning; ) learning = analyses.filter((analysis) => analysis.refine()).length > 0;
+}
+
 /** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
 export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgroupSize?: number): VectorisedKernel {
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
-  const width = subgroupSize ?? machine.chooseWidth(profileOf(kernel));
-  const regions = splitIntoRegions(kernel, { width, layout, privateStride, entryPoint: kernel.entryPoint! });
+  const profile = profileOf(kernel);
+  const width = subgroupSize ?? machine.chooseWidth(profile);
+  const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
+  const entryPoint = kernel.entryPoint!;
+  const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, privateStride, entryPoint });
   for (const { func } of regions) {
     polish(func);
     dropUnchangedSaves(func);
@@ -62,12 +72,19 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   const functions = [...regions.map(({ func }) => func), buildGroupLoop(kernel.name, regions)];
   const contexts = new Contexts();
   const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes));
-  // Saved values carry their shapes from region to region, so all regions settle together.
-  for (let learning = true; learning; ) learning = analyses.filter((analysis) => analysis.refine()).length > 0;
+  settleShapes(analyses);
+  if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) settleShapes(analyses);
 
   const places = new Map(functions.map((func, place) => [func, place]));
-  const environment = { contexts, functions: places, maskedStores: machine.maskedStores };
+  const environment = { contexts, functions: places, features: machine };
   const lowered = analyses.map((analysis) => lowerFunction(analysis, environment));
-  const needs = { width, layout, regionCount: regions.length, privateBytes, contextBytes: contexts.bytes };
+  const needs = {
+    width,
+    layout,
+    ignoresGroups,
+    regionCount: regions.length,
+    privateBytes,
+    contextBytes: contexts.bytes,
+  };
   return { program: { width, functions: lowered }, needs };
 }

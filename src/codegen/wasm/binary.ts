@@ -12,7 +12,8 @@ const NO_RESULT = 0x40;
 const scratch = new DataView(new ArrayBuffer(8));
 
 /** A bool is an i32: 0 or 1 as a scalar, and all zeros or all ones in a lane. */
-export function scalarTypeOf(element: Element): Exclude<Element, 'bool'> {
+export function scalarTypeOf(element: Element): Exclude<Element, 'bool' | 'bool64'> {
+  if (element === 'bool64') return 'i64';
   return element === 'bool' ? 'i32' : element;
 }
 
@@ -102,8 +103,8 @@ export interface WasmFunction {
 
 const Section = { type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
 
-/** A module that imports the shared memory as `host.memory`. */
-export function encodeModule(functions: readonly WasmFunction[]): Uint8Array {
+/** The shared memory is imported as `host.memory`. */
+export function encodeModule(functions: readonly WasmFunction[], importsMemory = true): Uint8Array {
   const module = new Assembler().byte(0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
   const section = <Item>(id: number, items: readonly Item[], write: (out: Assembler, item: Item) => void): void => {
     const out = new Assembler().unsigned(items.length);
@@ -116,7 +117,7 @@ export function encodeModule(functions: readonly WasmFunction[]): Uint8Array {
   section(Section.type, functions, (out, { parameterCount }) => {
     out.byte(functionType).sized(Array(parameterCount).fill(VALUE_TYPES.i32)).sized([VALUE_TYPES.i32]);
   });
-  section(Section.import, ['memory'], (out, name) => {
+  section(Section.import, importsMemory ? ['memory'] : [], (out, name) => {
     out.sized(Buffer.from('host')).sized(Buffer.from(name));
     out.byte(memoryKind, sharedWithMaximum).unsigned(0).unsigned(MOST_PAGES);
   });

@@ -1,7 +1,7 @@
 import { type Compute, ELEMENT_BYTES, type Literal, literal, type Operand } from '../lanes/code.js';
 import { type Assembler, scalarTypeOf } from './binary.js';
 import { type Locals, lanesPerPiece, shapeOf } from './locals.js';
-import { SCALAR, SCALAR_MATH, type VectorRecipe, vectorRecipeOf } from './recipes.js';
+import { FUSED_MATH, SCALAR, SCALAR_MATH, type VectorRecipe, vectorRecipeOf } from './recipes.js';
 
 const OPERAND_NAMES = ['a', 'b', 'c'];
 
@@ -24,6 +24,7 @@ export class ComputeEmitter {
     }
     if (op === 'bits') this.pushBits(operands[0]);
     else if (op === 'extract') locals.pushLane(operands[0], Number((operands[1] as Literal).value));
+    else if (op === 'math' && FUSED_MATH[statement.name!]) this.runInLane(statement);
     else this.runScalar(statement, (operand) => locals.push(operand));
     locals.pop(target);
   }
@@ -32,7 +33,8 @@ export class ComputeEmitter {
     const { code, locals } = this;
     const { op, target, operands } = statement;
     if (op === 'expand') {
-      const laneBits = [0, 1, 2, 3].flatMap((lane) =>
+      const lanesOfWords = target.element === 'bool64' ? [0, 0, 1, 1] : [0, 1, 2, 3];
+      const laneBits = lanesOfWords.flatMap((lane) =>
         [0, 8, 16, 24].map((bit) => ((1 << (firstLane + lane)) >>> bit) & 255),
       );
       locals.push(operands[0]);
@@ -111,6 +113,17 @@ export class ComputeEmitter {
       else if (word === 'high') code.constant(literal('i64', 32)).op('i64.shr_u');
       else code.op(word.replace('T', result).replace('S', source));
     }
+  }
+
+  private runInLane({ name, target, operands }: Compute): void {
+    const { code } = this;
+    const shape = shapeOf(target);
+    for (const word of FUSED_MATH[name!].split(' ')) {
+      const operand = operands[OPERAND_NAMES.indexOf(word)];
+      if (operand) this.locals.push(operand);
+      code.op(operand ? `${shape}.splat` : word.replace('S', shape));
+    }
+    code.op(`${shape}.extract_lane`, 0);
   }
 
   private runVector({ target, operands }: Compute, { program, lanes }: VectorRecipe, firstLane: number): void {

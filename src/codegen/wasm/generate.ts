@@ -4,7 +4,8 @@ import type { Type } from '../../ir/types.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
 import { emitWasm } from './emit.js';
-import { SCALAR_MATH } from './recipes.js';
+import { fuseMultiplyAdds } from './fusing.js';
+import { FUSED_MATH, SCALAR_MATH } from './recipes.js';
 
 /** Each further 128 bits hides latency and shares the scalar work, but is another copy of the code to compile. */
 function chooseWidth({ instructions, f64Instructions }: KernelProfile): number {
@@ -13,17 +14,21 @@ function chooseWidth({ instructions, f64Instructions }: KernelProfile): number {
   return size > 1000 || f64Instructions > instructions / 3 ? 8 : 16;
 }
 
-const machine = {
-  chooseWidth,
-  maskedStores: false,
-  hasMath: (name: string, result: Type): boolean => result === 'i32' && Object.hasOwn(SCALAR_MATH, name),
-};
+export interface WasmOptions extends VariantOptions {
+  /** What `engineFuses` says. */
+  fuses: boolean;
+}
 
 /** Gives a WebAssembly module for each kernel. */
-export const generator: Generator<VariantOptions, CompiledModule<Uint8Array>> = {
+export const generator: Generator<WasmOptions, CompiledModule<Uint8Array>> = {
   url: entryUrl('codegen/wasm/generate.js').href,
   generate(source, options) {
+    const hasMath = (name: string, result: Type): boolean => {
+      return result === 'i32' ? Object.hasOwn(SCALAR_MATH, name) : options.fuses && Object.hasOwn(FUSED_MATH, name);
+    };
+    const machine = { chooseWidth, maskedStores: false, mostTableBytes: 0, hasMath };
     const { kernels, data } = vectoriseModule(source, options, machine);
+    if (options.fuses) for (const { code } of kernels) fuseMultiplyAdds(code);
     return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code) })), data };
   },
 };

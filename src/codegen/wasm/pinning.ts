@@ -19,7 +19,7 @@ export function pinLongSums(func: LaneFunction, width: number): void {
       bodiesOf(statement).forEach(visit);
       if (statement.kind !== 'load' && statement.kind !== 'compute') continue;
       const { target } = statement;
-      if (!target.vector || target.element === 'bool') continue;
+      if (!target.vector || target.element === 'bool' || target.element === 'bool64') continue;
       const bytes = ELEMENT_BYTES[target.element];
       const pieces = (width * bytes) / 16;
       if (statement.kind === 'load') {

@@ -88,6 +88,8 @@ const ANY_LANES: Partial<Record<LaneOperation, string>> = {
   fmin: 'a b S.pmin b a a S.eq v128.bitselect',
   fmax: 'a b S.pmax b a a S.eq v128.bitselect',
   select: 'b c a v128.bitselect',
+  lesser: 'b a S.pmin',
+  greater: 'b a S.pmax',
 };
 
 /** With a scalar where `Compute` allows one. */
@@ -144,6 +146,8 @@ const TWO_LANES: Record<string, readonly [program: string, words?: readonly [num
   'umax i64 i64': [`b a ${flipped('a')} ${flipped('b')} S.lt_s v128.bitselect`],
   'ult i64 bool': [`${flipped('a')} ${flipped('b')} S.lt_s`, EVEN],
   'ule i64 bool': [`${flipped('a')} ${flipped('b')} S.le_s`, EVEN],
+  'ult i64 bool64': [`${flipped('a')} ${flipped('b')} S.lt_s`],
+  'ule i64 bool64': [`${flipped('a')} ${flipped('b')} S.le_s`],
   'trunc i64 i32': ['a', EVEN],
   'zext i32 i64': ['a i64x2.extend_low_i32x4_u'],
   'sext i32 i64': ['a i64x2.extend_low_i32x4_s'],
@@ -161,6 +165,12 @@ const TWO_LANES: Record<string, readonly [program: string, words?: readonly [num
   'u_mul_hi i32 i32': ['a b i64x2.extmul_low_i32x4_u', ODD],
 };
 
+/** The `math` functions that need an engine which fuses, as programs for vectors. A scalar goes through a vector. */
+export const FUSED_MATH: Record<string, string> = {
+  fma: 'a b c S.relaxed_madd',
+  product_error: 'a b a b S.mul S.neg S.relaxed_madd',
+};
+
 /** The `math` functions that we do ourselves, on i32. */
 export const SCALAR_MATH: Record<string, string> = {
   s_mul_hi: 'a i64.extend_i32_s b i64.extend_i32_s i64.mul high i32.wrap_i64',
@@ -174,7 +184,7 @@ export function vectorRecipeOf({ op, name, target, operands }: Compute): VectorR
   if (special) return { program: special[0], lanes: 2, words: special[1] };
   const wide = [target, ...operands].some(({ element }) => ELEMENT_BYTES[element] === 8);
   const general = operands.every(({ vector }) => vector) ? ANY_LANES[op] : SCALAR_OPERAND[op];
-  const program = general ?? (wide ? undefined : FOUR_LANES[op]);
+  const program = general ?? FUSED_MATH[name!] ?? (wide ? undefined : FOUR_LANES[op]);
   if (program === undefined) return undefined;
   return wide ? { program, lanes: 2, words: target.element === 'bool' ? EVEN : undefined } : { program, lanes: 4 };
 }

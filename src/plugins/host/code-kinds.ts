@@ -1,10 +1,16 @@
 /** The two ways in which the host gets machine code, and the choice between them. */
-import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
-import { type NativeModule, generator as nativeGenerator, probeText } from '../../codegen/c/generate.js';
-import { compileC, findToolchains, type Toolchain, withLibraryPath } from '../../codegen/c/toolchain.js';
+import {
+  callerText,
+  type NativeModule,
+  type NativeOptions,
+  generator as nativeGenerator,
+} from '../../codegen/c/generate.js';
+import { loadAddon, loadFromBytes } from '../../codegen/c/library-file.js';
+import { compileC, findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
 import type { CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
+import { engineFuses } from '../../codegen/wasm/fusing.js';
 import { generator as wasmGenerator } from '../../codegen/wasm/generate.js';
 import { buildAsync, buildSync } from '../../compiler/build.js';
 import { cacheKey, readCache, writeCache } from '../../compiler/cache.js';
@@ -13,7 +19,8 @@ import { OffloadError } from '../../core/error.js';
 import { type Koffi, loadKoffi } from '../../core/koffi.js';
 import type { Executable } from './protocol.js';
 
-export interface Build extends CompiledModule<Executable> {
+/** A large program's kernels may have no code yet. Each is then built by itself, when it is first launched. */
+export interface Build extends CompiledModule<Executable | undefined> {
   /** Called once no thread can be running the code. */
   release?(): void;
 }
@@ -30,56 +37,69 @@ function loadWasm({ kernels, data }: CompiledModule<Uint8Array>): Build {
   return { kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel.code) })), data };
 }
 
-const wasm: CodeKind = {
-  name: 'wasm',
-  build: (source, options) => loadWasm(buildSync(wasmGenerator, source, options)),
-  buildAsync: async (source, options) => loadWasm(await buildAsync(wasmGenerator, source, options)),
-};
+function wasmCode(): CodeKind {
+  const fuses = engineFuses();
+  return {
+    name: 'wasm',
+    build: (source, options) => loadWasm(buildSync(wasmGenerator, source, { ...options, fuses })),
+    buildAsync: async (source, options) => loadWasm(await buildAsync(wasmGenerator, source, { ...options, fuses })),
+  };
+}
 
 function openLibrary(bytes: Uint8Array): ReturnType<Koffi['load']> {
   try {
-    return withLibraryPath((path) => {
-      writeFileSync(path, bytes);
-      return loadKoffi().load(path);
-    });
+    return loadFromBytes(bytes, (path) => loadKoffi().load(path));
   } catch (cause) {
     const message = `Cannot load native code from ${tmpdir()}. Set OFFLANE_HOST_CODE=wasm to do without it.`;
     throw new OffloadError('BUILD_FAILED', message, { log: String(cause), cause });
   }
 }
 
-function loadNative({ kernels, data, library: bytes }: NativeModule): Build {
+function loadNative(module: NativeModule, caller: Uint8Array): Build {
+  if (!('library' in module)) return loadWasm(module);
+  const { kernels, data, library: bytes } = module;
   const library = openLibrary(bytes);
   const executable = (symbol: string): Executable => ({
     kind: 'native',
     address: loadKoffi().address(library.symbol(symbol)),
+    caller,
   });
-  const loaded = kernels.map((kernel) => ({ ...kernel, code: executable(kernel.code) }));
+  const loaded = kernels.map((kernel) => ({
+    ...kernel,
+    code: kernel.code === undefined ? undefined : executable(kernel.code),
+  }));
   return { kernels: loaded, data, release: () => library.unload() };
 }
 
-function native(toolchain: Toolchain): CodeKind {
+type Budget = Pick<NativeOptions, 'mostBytesAtOnce' | 'mostBytesOfKernel'>;
+
+/** gcc takes several seconds for each megabyte of C, at any level of optimisation. */
+const USUAL_BUDGET: Budget = { mostBytesAtOnce: 300_000, mostBytesOfKernel: 800_000 };
+const FORCED_BUDGET: Budget = { ...USUAL_BUDGET, mostBytesOfKernel: Infinity };
+
+/** Throws if the compiler does not work. */
+export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
+  const caller = buildCaller(toolchain);
   // The main thread stops its kernels as it exits. A worker can be terminated with no chance to do that.
-  const extra = { toolchain, callsBack: !isMainThread };
+  const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
   return {
     name: 'native',
-    build: (source, options) => loadNative(buildSync(nativeGenerator, source, { ...options, ...extra })),
+    build: (source, options) => loadNative(buildSync(nativeGenerator, source, { ...options, ...extra }), caller),
     buildAsync: async (source, options) =>
-      loadNative(await buildAsync(nativeGenerator, source, { ...options, ...extra })),
+      loadNative(await buildAsync(nativeGenerator, source, { ...options, ...extra }), caller),
   };
 }
 
-/** Why a compiler's output cannot be built or loaded here, if it cannot. Only success is remembered. */
-function findFlaw(toolchain: Toolchain): string | undefined {
-  const key = cacheKey('working toolchain', toolchain, tmpdir());
-  if (readCache(key)) return undefined;
-  try {
-    openLibrary(compileC(toolchain, probeText(toolchain.instructionSet))).unload();
-  } catch (error) {
-    return `${toolchain.path}: ${(error as OffloadError).log ?? error}`;
-  }
-  writeCache(key, true);
-  return undefined;
+/** Also shows that a compiler's output can be built and loaded here. Only success is remembered. */
+function buildCaller(toolchain: Toolchain): Uint8Array {
+  const key = cacheKey('caller', toolchain, tmpdir());
+  const cached = readCache<Uint8Array>(key);
+  if (cached) return cached;
+  const caller = compileC(toolchain, callerText(toolchain.instructionSet));
+  loadAddon(caller);
+  loadKoffi();
+  writeCache(key, caller);
+  return caller;
 }
 
 export function chooseCodeKind(): CodeKind {
@@ -88,14 +108,16 @@ export function chooseCodeKind(): CodeKind {
     throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_HOST_CODE is "${forced}", but must be "wasm" or "native".`);
   }
   // On macOS, merely running `cc` can open a dialog that offers to install it.
-  if (forced === 'wasm' || (!forced && !named && process.platform !== 'linux')) return wasm;
+  if (forced === 'wasm' || (!forced && !named && process.platform !== 'linux')) return wasmCode();
   const flaws: string[] = [];
   for (const toolchain of findToolchains(named)) {
-    const flaw = findFlaw(toolchain);
-    if (!flaw) return native(toolchain);
-    flaws.push(flaw);
+    try {
+      return nativeCode(toolchain, forced ? FORCED_BUDGET : USUAL_BUDGET);
+    } catch (error) {
+      flaws.push(`${toolchain.path}: ${(error as OffloadError).log ?? error}`);
+    }
   }
-  if (!forced && !named) return wasm;
+  if (!forced && !named) return wasmCode();
   throw new OffloadError(
     'UNSUPPORTED',
     `Cannot make native code for the host: no working ${named ? `"${named}"` : 'gcc or clang'} was found. ` +

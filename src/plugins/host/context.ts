@@ -45,13 +45,14 @@ export class HostContext implements DriverContext {
   build(_device: DriverDevice, given: ModuleSource): DriverModule {
     const source = openBundles(given);
     this.pool.warmUp();
-    return new HostModule(this.pool, this.codeKind, source, this.codeKind.build(source, FIRST_VARIANT));
+    return new HostModule(this.pool, this.codeKind, source, this.codeKind.build(source, FIRST_VARIANT), true);
   }
 
   async buildAsync(_device: DriverDevice, given: ModuleSource): Promise<DriverModule> {
     const source = openBundles(given);
     this.pool.warmUp();
-    return new HostModule(this.pool, this.codeKind, source, await this.codeKind.buildAsync(source, FIRST_VARIANT));
+    const build = await this.codeKind.buildAsync(source, FIRST_VARIANT);
+    return new HostModule(this.pool, this.codeKind, source, build, false);
   }
 
   reaches(): boolean {

@@ -7,13 +7,8 @@ import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch } from '../contract.js';
-
-/** One compilation of a kernel, loaded into the pool. */
-export interface Variant {
-  code: number;
-  needs: ScratchNeeds;
-  precondition?: Precondition;
-}
+import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
+import { LateVariant, type Variant, type VariantBuilder } from './variant.js';
 
 /** What a module builds at once. Nearly every launch can run it. */
 export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, layout: 'rows' };
@@ -32,8 +27,6 @@ type Deal = keyof typeof DEALS;
 
 /** A group with barriers has private memory for all its work-items at once, so a lot of it limits the group's size. */
 const MOST_PRIVATE_BYTES_PER_GROUP = 32 * 2 ** 20;
-/** Long enough to hide the cost of starting a group, and short enough that what it touches stays in the cache. */
-const PREFERRED_GROUP_SIZE = 1024;
 
 export class HostKernel implements DriverKernel {
   readonly name: string;
@@ -44,15 +37,17 @@ export class HostKernel implements DriverKernel {
   readonly dataBase: number;
   private readonly observesSubgroups: boolean;
   private readonly localArguments: number[];
-  private readonly variants: Record<Deal, Variant[]>;
-  private readonly build: (options: VariantOptions) => Variant;
+  private readonly variants: Record<Deal, (Variant | LateVariant)[]>;
+  private readonly needs: ScratchNeeds;
+  private readonly precondition: Precondition | undefined;
+  private readonly builder: VariantBuilder;
 
-  /** `build` makes the variants other than the first, at the launch that needs one. */
+  /** `first` has no code if its module left that for later. `builder` makes a variant at the launch that needs it. */
   constructor(
     description: KernelDescription,
     dataBase: number,
-    first: Variant,
-    build: (options: VariantOptions) => Variant,
+    first: Partial<Variant> & Pick<Variant, 'needs'>,
+    builder: VariantBuilder,
   ) {
     const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
     const { offsets, bytes } = layOutParameters(parameters);
@@ -69,8 +64,10 @@ export class HostKernel implements DriverKernel {
     this.dataBase = dataBase;
     this.observesSubgroups = description.subgroupSize !== undefined;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
-    this.variants = { rows: [first], shortRows: [], packed: [] };
-    this.build = build;
+    this.variants = { rows: first.code === undefined ? [] : [first as Variant], shortRows: [], packed: [] };
+    this.needs = first.needs;
+    this.precondition = description.precondition;
+    this.builder = builder;
 
     const { width, regionCount, privateBytes } = first.needs;
     const fitting =
@@ -87,12 +84,19 @@ export class HostKernel implements DriverKernel {
     };
   }
 
-  variantFor(launch: Launch): Variant {
-    const deal = this.dealFor(launch);
-    const settles = launch.small && preconditionHolds(this.variants.rows[SETTLED].precondition, launch);
+  variantFor(launch: Launch, threads: number): Variant | LateVariant {
+    const deal = this.dealFor(launch, threads);
+    const settles = launch.small && preconditionHolds(this.precondition, launch);
     const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
-    this.variants[deal][promise] ??= this.build({ ...PROMISES[promise], ...DEALS[deal], only: this.name });
-    return this.variants[deal][promise];
+    let known: Variant | LateVariant | undefined = this.variants[deal][promise];
+    // A build that failed is tried again.
+    if (known instanceof LateVariant && !known.isBuilding) known = known.variant;
+    if (!known) {
+      const options = { ...PROMISES[promise], ...DEALS[deal], only: this.name };
+      known = this.builder.later ? new LateVariant(this.builder, options) : this.builder.now(options);
+    }
+    this.variants[deal][promise] = known;
+    return known;
   }
 
   /** The kernel's own local memory, and then that of its arguments. */
@@ -116,11 +120,12 @@ export class HostKernel implements DriverKernel {
    * Subgroups must be runs of the linear id. Other kernels are packed only where rows would leave most lanes idle even in
    * a narrow vector, since packed lanes reach memory one by one.
    */
-  private dealFor({ groupSize }: Launch): Deal {
+  private dealFor(launch: Launch, threads: number): Deal {
+    const { groupSize } = launch;
     const { width } = this.properties;
     if (groupSize[1] * groupSize[2] === 1) return 'rows';
     if (this.observesSubgroups) return groupSize[0] % width === 0 ? 'rows' : 'packed';
-    if (groupSize[0] * 2 >= width) return 'rows';
+    if (rowLengthFor(this.needs, launch, threads) * 2 >= width) return 'rows';
     return groupSize[0] * 2 >= DEALS.shortRows.mostLanes ? 'shortRows' : 'packed';
   }
 }

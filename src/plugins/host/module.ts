@@ -1,12 +1,12 @@
-import type { CompiledKernel } from '../../codegen/vector/module.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
 import type { DriverKernel, DriverModule } from '../contract.js';
 import { packBundle } from './bundle.js';
 import type { Build, CodeKind } from './code-kinds.js';
 import type { Span } from './heap.js';
-import { HostKernel, type Variant } from './kernel.js';
+import { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import type { Executable } from './protocol.js';
+import type { Variant, VariantBuilder } from './variant.js';
 
 export class HostModule implements DriverModule {
   readonly kernelNames: readonly string[];
@@ -18,8 +18,12 @@ export class HostModule implements DriverModule {
   private readonly data: Span;
   private readonly codes: number[] = [];
   private readonly builds: Build[];
+  private readonly mayBlock: boolean;
+  private isDestroyed = false;
 
-  constructor(pool: Pool, codeKind: CodeKind, source: ProgramSource, compiled: Build) {
+  /** `mayBlock` says whether a launch that needs more code builds it on the spot. */
+  constructor(pool: Pool, codeKind: CodeKind, source: ProgramSource, compiled: Build, mayBlock: boolean) {
+    this.mayBlock = mayBlock;
     this.pool = pool;
     this.codeKind = codeKind;
     this.source = source;
@@ -31,12 +35,18 @@ export class HostModule implements DriverModule {
   }
 
   kernel(name: string): DriverKernel {
-    const first = this.compiled.kernels[this.kernelNames.indexOf(name)];
-    return new HostKernel(first.description, this.data.start, this.load(first), (options) => {
-      const variant = this.codeKind.build(this.source, options);
-      this.builds.push(variant);
-      return this.load(variant.kernels[0]);
-    });
+    const { codeKind, source } = this;
+    const { description, needs, code } = this.compiled.kernels[this.kernelNames.indexOf(name)];
+    const builder: VariantBuilder = { now: (options) => this.adopt(codeKind.build(source, options)) };
+    if (!this.mayBlock) {
+      builder.later = async (options, isWanted) => {
+        const build = await codeKind.buildAsync(source, options);
+        if (isWanted() && !this.isDestroyed) return this.adopt(build);
+        build.release?.();
+        return undefined;
+      };
+    }
+    return new HostKernel(description, this.data.start, { needs, code: code && this.load(code, name) }, builder);
   }
 
   global(name: string): { address: bigint; bytes: number } | undefined {
@@ -49,16 +59,24 @@ export class HostModule implements DriverModule {
   }
 
   destroy(): void {
+    this.isDestroyed = true;
     for (const code of this.codes) this.pool.unload(code);
     // The threads of a lost pool may still be running the code.
     if (!this.pool.loss) for (const build of this.builds) build.release?.();
     this.pool.heap.free(this.data);
   }
 
-  private load({ description, needs, code: executable }: CompiledKernel<Executable>): Variant {
-    const code = this.pool.load(executable, description.name);
+  /** Takes the build of one kernel. */
+  private adopt(build: Build): Variant {
+    const [{ description, needs, code }] = build.kernels;
+    this.builds.push(build);
+    return { code: this.load(code!, description.name), needs };
+  }
+
+  private load(executable: Executable, kernelName: string): number {
+    const code = this.pool.load(executable, kernelName);
     this.codes.push(code);
-    return { code, needs, precondition: description.precondition };
+    return code;
   }
 
   private placeData({ bytes, initialiser, relocations }: DataSegment): Span {

@@ -85,8 +85,9 @@ export function runningMark(sequence: number): number {
   return (sequence & 0x3fffffff) + 1;
 }
 
-/** Compiled code, in the form in which it crosses to a thread. */
-export type Executable = { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint };
+/** Compiled code, in the form in which it crosses to a thread. `caller` is the addon that calls native code. */
+export type Executable =
+  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint; caller: Uint8Array };
 
 /** Each is posted before the first command that needs it. */
 export type Message =
@@ -104,8 +105,6 @@ export interface ThreadData {
   frame: number;
   port: MessagePort;
   bulk: WebAssembly.Module;
-  /** A thread that starts from text looks for koffi from here. */
-  ownUrl: string;
 }
 
 /** A page of commands, seen in the three ways that commands need. */

@@ -5,6 +5,8 @@ import type { Span } from './heap.js';
 import type { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import { Kind, Word } from './protocol.js';
+import { rowLengthFor } from './regroup.js';
+import { LateVariant, type Variant } from './variant.js';
 
 /** Copying less than this is quicker than waking another thread. */
 const TRANSFER_GRAIN_BYTES = 256 * 1024;
@@ -69,44 +71,9 @@ export class HostQueue implements DriverQueue {
   launch(driverKernel: DriverKernel, launch: Launch): void {
     const { pool } = this;
     const kernel = driverKernel as HostKernel;
-    const { code, needs } = kernel.variantFor(launch);
-    const { groupCount, groupSize } = launch;
-    const items = groupSize[0] * groupSize[1] * groupSize[2];
-    const rowLength = needs.layout === 'rows' ? groupSize[0] : items;
-    const vectors = Math.ceil(rowLength / needs.width) * (items / rowLength);
-    const hasBarriers = needs.regionCount > 1;
-    const localOffset = hasBarriers ? alignUp(needs.regionCount, SCRATCH_ALIGNMENT) : 0;
-    const contextOffset = localOffset + alignUp(kernel.localBytes(launch.args), SCRATCH_ALIGNMENT);
-    const privateOffset = contextOffset + (hasBarriers ? alignUp(vectors * needs.contextBytes, SCRATCH_ALIGNMENT) : 0);
-    const scratchBytes =
-      privateOffset + alignUp((hasBarriers ? items : needs.width) * needs.privateBytes, SCRATCH_ALIGNMENT);
-    const scratch = pool.scratchFor(scratchBytes);
-
-    const length = Word.launch + (Frame.args - Frame.launch + kernel.argumentBytes) / 4;
-    pool.begin(Kind.launch, length, this.id, groupCount[0] * groupCount[1] * groupCount[2], 1);
-    const { page, at } = pool.stream;
-    const { words } = page;
-    page.numbers[(at + Word.launchId) / 2] = launch.id;
-    words[at + Word.code] = code;
-    words[at + Word.scratch] = scratch;
-    words[at + Word.scratchBytes] = scratchBytes;
-    words[at + Word.localOffset] = localOffset;
-    words[at + Word.contextOffset] = contextOffset;
-    words[at + Word.privateOffset] = privateOffset;
-    words[at + Word.contextBytes] = needs.contextBytes;
-    words[at + Word.limit] = pool.heap.limit;
-
-    const frame = at + Word.launch - Frame.launch / 4;
-    for (let axis = 0; axis < 3; axis++) {
-      writeWide(words, frame + Frame.groupCount / 4 + 2 * axis, groupCount[axis]);
-      writeWide(words, frame + Frame.globalOffset / 4 + 2 * axis, launch.globalOffset[axis]);
-      words[frame + Frame.groupSize / 4 + axis] = groupSize[axis];
-    }
-    words[frame + Frame.dimensions / 4] = launch.dimensions;
-    words[frame + Frame.dataBase / 4] = kernel.dataBase;
-    words[frame + Frame.printBuffer / 4] = kernel.printFormats ? Number(launch.printBuffer) : 0;
-    kernel.writeArguments(launch.args, words, frame + Frame.args / 4);
-    this.last = pool.submit();
+    const variant = kernel.variantFor(launch, pool.threadLimit);
+    const isReady = !(variant instanceof LateVariant) && pool.backlog.length === 0;
+    this.last = isReady ? this.submitLaunch(kernel, variant, launch) : this.holdLaunch(kernel, variant, launch);
   }
 
   copy(to: bigint, from: bigint, bytes: number): void {
@@ -147,6 +114,10 @@ export class HostQueue implements DriverQueue {
 
   flush(): void {}
 
+  hurry(): void {
+    this.pool.backlog.force();
+  }
+
   isIdle(): boolean {
     return this.pool.isDone(this.last);
   }
@@ -163,13 +134,68 @@ export class HostQueue implements DriverQueue {
     this.pool.takeFaults(this.id);
   }
 
+  private holdLaunch(kernel: HostKernel, variant: Variant | LateVariant, launch: Launch): number {
+    const kept = structuredClone(launch);
+    const isLate = variant instanceof LateVariant;
+    const submit = () => this.submitLaunch(kernel, isLate ? variant.get() : variant, kept);
+    return this.pool.hold({ queue: this.id, launchId: launch.id, awaits: isLate ? variant : undefined, submit });
+  }
+
+  private submitLaunch(kernel: HostKernel, { code, needs }: Variant, launch: Launch): number {
+    const { pool } = this;
+    const { groupCount, groupSize } = launch;
+    const rangeWidth = groupSize[0] * groupCount[0];
+    const groupWidth = rowLengthFor(needs, launch, pool.threadLimit);
+    const groupsAcross = Math.ceil(rangeWidth / groupWidth);
+    const items = groupWidth * groupSize[1] * groupSize[2];
+    const rowLength = needs.layout === 'rows' ? groupWidth : items;
+    const vectors = Math.ceil(rowLength / needs.width) * (items / rowLength);
+    const hasBarriers = needs.regionCount > 1;
+    const localOffset = hasBarriers ? alignUp(needs.regionCount, SCRATCH_ALIGNMENT) : 0;
+    const contextOffset = localOffset + alignUp(kernel.localBytes(launch.args), SCRATCH_ALIGNMENT);
+    const privateOffset = contextOffset + (hasBarriers ? alignUp(vectors * needs.contextBytes, SCRATCH_ALIGNMENT) : 0);
+    const scratchBytes =
+      privateOffset + alignUp((hasBarriers ? items : needs.width) * needs.privateBytes, SCRATCH_ALIGNMENT);
+    const scratch = pool.scratchFor(scratchBytes);
+
+    const length = Word.launch + (Frame.args - Frame.launch + kernel.argumentBytes) / 4;
+    pool.begin(Kind.launch, length, this.id, groupsAcross * groupCount[1] * groupCount[2], 1);
+    const { page, at } = pool.stream;
+    const { words } = page;
+    page.numbers[(at + Word.launchId) / 2] = launch.id;
+    words[at + Word.code] = code;
+    words[at + Word.scratch] = scratch;
+    words[at + Word.scratchBytes] = scratchBytes;
+    words[at + Word.localOffset] = localOffset;
+    words[at + Word.contextOffset] = contextOffset;
+    words[at + Word.privateOffset] = privateOffset;
+    words[at + Word.contextBytes] = needs.contextBytes;
+    words[at + Word.limit] = pool.heap.limit;
+
+    const frame = at + Word.launch - Frame.launch / 4;
+    for (let axis = 0; axis < 3; axis++) {
+      writeWide(words, frame + Frame.groupCount / 4 + 2 * axis, axis === 0 ? groupsAcross : groupCount[axis]);
+      writeWide(words, frame + Frame.globalOffset / 4 + 2 * axis, launch.globalOffset[axis]);
+      words[frame + Frame.groupSize / 4 + axis] = axis === 0 ? groupWidth : groupSize[axis];
+    }
+    writeWide(words, frame + Frame.rangeWidth / 4, rangeWidth);
+    words[frame + Frame.dimensions / 4] = launch.dimensions;
+    words[frame + Frame.dataBase / 4] = kernel.dataBase;
+    words[frame + Frame.printBuffer / 4] = kernel.printFormats ? Number(launch.printBuffer) : 0;
+    kernel.writeArguments(launch.args, words, frame + Frame.args / 4);
+    return pool.submit();
+  }
+
   private transfer(kind: number, to: number, from: number, bytes: number, patternBytes: number): void {
     const { pool } = this;
-    pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1));
-    const { page, at } = pool.stream;
-    page.words[at + Word.to] = to;
-    page.words[at + Word.from] = from;
-    page.words[at + Word.patternBytes] = patternBytes;
-    this.last = pool.submit();
+    const submit = (): number => {
+      pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1));
+      const { page, at } = pool.stream;
+      page.words[at + Word.to] = to;
+      page.words[at + Word.from] = from;
+      page.words[at + Word.patternBytes] = patternBytes;
+      return pool.submit();
+    };
+    this.last = pool.backlog.length === 0 ? submit() : pool.hold({ queue: this.id, submit });
   }
 }

@@ -1,13 +1,16 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { FRAME_BYTES, Frame } from '../../codegen/lanes/frame.js';
 import { encodeBulkMemory } from '../../codegen/wasm/bulk.js';
-import { entryUrl, ownUrl } from '../../core/location.js';
+import { entryUrl } from '../../core/location.js';
 import type { Heap } from './heap.js';
 import { Control, type Message, type Report, type ThreadData } from './protocol.js';
 
 /** scripts/bundle.js defines this as the thread's whole program. */
 declare const BUNDLED_THREAD: string | undefined;
 const THREAD_TEXT = typeof BUNDLED_THREAD === 'string' ? BUNDLED_THREAD : undefined;
+
+/** Native code spills its registers there. */
+const STACK_MIB = 8;
 
 interface Thread {
   worker: Worker;
@@ -79,7 +82,7 @@ export class Threads {
     const frame = this.heap.allocate(FRAME_BYTES).start;
     const { control, bulk } = this;
     const index = this.threads.length;
-    const workerData: ThreadData = { index, control, memory, frame, port: port2, bulk, ownUrl };
+    const workerData: ThreadData = { index, control, memory, frame, port: port2, bulk };
     for (const message of this.standing.values()) port.postMessage(message);
     // The flags of this process, such as --eval or a loader, are not for the worker.
     const worker = new Worker(THREAD_TEXT ?? entryUrl('plugins/host/thread/main.js'), {
@@ -87,6 +90,7 @@ export class Threads {
       workerData,
       transferList: [port2],
       execArgv: [],
+      resourceLimits: { stackSizeMb: STACK_MIB },
     });
     worker.on('error', (error) => this.onDeath(String(error)));
     worker.on('exit', (code) => this.onDeath(`it exited with code ${code}`));

@@ -16,4 +16,6 @@ declare namespace WebAssembly {
   }
 
   class RuntimeError extends Error {}
+
+  function validate(bytes: Uint8Array): boolean;
 }

@@ -117,6 +117,7 @@ export class Queue {
   flush(): void {
     const { timeline } = this.#open('flush');
     if (timeline.isShared) timeline.drainBacklog();
+    timeline.native.hurry?.();
     timeline.flush();
     timeline.poll();
   }

@@ -1,5 +1,6 @@
+import type { Call } from '../../../codegen/c/caller.js';
+import { loadAddon } from '../../../codegen/c/library-file.js';
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
-import { loadKoffi } from '../../../core/koffi.js';
 import { Control, type Executable, type ThreadData } from '../protocol.js';
 
 /** Runs the groups that the thread's frame describes, and gives a `Status`. */
@@ -18,25 +19,17 @@ function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadData): En
   };
 }
 
-/** Makes the function that links native code for this thread. Shared memory never moves, so addresses are taken once. */
-function nativeLinker({ memory, frame, control, index }: ThreadData): (address: bigint) => Entry {
-  const koffi = loadKoffi();
-  const base = koffi.address(new Uint8Array(memory.buffer, 0, 1));
-  const running = koffi.address(control.subarray(Control.running + index * Control.wordsPerThread));
-  const polls = running + BigInt(Int32Array.BYTES_PER_ELEMENT);
-  // Once this thread is being terminated, a call into its JavaScript fails, and its result is that of an earlier call.
-  const echo = koffi.register((count: number) => count, koffi.pointer(koffi.proto('uint32', ['uint32'])));
-  const signature = koffi.proto('int', ['uintptr', 'uint32', 'uint32', 'uintptr', 'uintptr', 'uintptr']);
-  return (address) => {
-    const run = koffi.decode(address, signature) as (...args: (number | bigint)[]) => number;
-    return (limit) => run(base, frame, limit, running, polls, echo);
-  };
-}
+let call: Call | undefined;
 
-let linkNative: ((address: bigint) => Entry) | undefined;
+/** Shared memory never moves, so a view of its first byte serves however much it grows. */
+function linkNative(address: bigint, caller: Uint8Array, { memory, frame, control, index }: ThreadData): Entry {
+  call ??= loadAddon(caller) as Call;
+  const start = new Uint8Array(memory.buffer, 0, 1);
+  const ownControl = control.subarray(Control.running + index * Control.wordsPerThread);
+  return (limit) => call!(address, start, ownControl, frame, limit);
+}
 
 export function link(executable: Executable, data: ThreadData): Entry {
   if (executable.kind === 'wasm') return linkWasm(executable.module, data);
-  linkNative ??= nativeLinker(data);
-  return linkNative(executable.address);
+  return linkNative(executable.address, executable.caller, data);
 }

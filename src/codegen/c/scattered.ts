@@ -1,0 +1,42 @@
+/** Accesses whose lanes lie anywhere. */
+import type { Load } from '../lanes/code.js';
+import type { RegisterAt } from './strided.js';
+import type { Expression, Lanes } from './vectors.js';
+
+/** Gather instructions take signed indices, so the base lies in the middle of the memory and their top bit is flipped. */
+const MIDDLE = '0x80000000u';
+
+/**
+ * One register of lanes, from as many addresses. Undefined where the instruction set has no gather. A lane of less than
+ * a word is loaded with the bytes after it, which are always mapped.
+ */
+export function gather(lanes: Lanes, addresses: Expression, offset: number, bytes: number): string | undefined {
+  const { set, wide } = lanes;
+  const code = set.assembly[`gather ${Math.max(bytes, 4)}`];
+  if (!code) return undefined;
+  // The instruction clears its mask, and waits for the old contents of its result.
+  const mask = set.maskRegisters ? '"+&Yk"(all)' : '"+&v"(all)';
+  const inputs = `"r"(memory + ${MIDDLE} + ${offset}), "v"(${addresses.text} ^ ${MIDDLE}), "m"(WHOLE_MEMORY)`;
+  const start = `${wide ? 'vu64' : 'vu32'} made = { 0 }; ${lanes.typeOf('bool')} all = ~(${lanes.typeOf('bool')}){ 0 };`;
+  const words = `({ ${start} __asm__("${code}" : "+&v"(made), ${mask} : ${inputs}); made; })`;
+  return bytes < 4 ? `${words} & ${2 ** (8 * bytes) - 1}` : words;
+}
+
+/** Each pair of the table's registers is permuted by the low bits of the words' numbers, and the higher bits choose. */
+export function lookUp(lanes: Lanes, indices: Expression, load: Load, registerAt: RegisterAt): string {
+  const { vectorBytes } = lanes.set;
+  const words = lanes.as('i32', 'words');
+  const choose = (start: number, bytes: number): Expression => {
+    const half = bytes / 2;
+    if (half === vectorBytes) {
+      const pair = [start, start + half].map((distance) => lanes.as('i32', registerAt('vu32', distance)));
+      return lanes.assemble('permute', 'i32', [words, ...pair])!;
+    }
+    if (start + half >= load.table!.bytes) return choose(start, half);
+    const isLow = lanes.apply('eq', 'bool', lanes.as('i32', `words & ${half / 4}`), lanes.constant('i32', 0n));
+    return lanes.select(isLow, choose(start, half), choose(start + half, half));
+  };
+  const chosen = choose(0, Math.max(2 ** Math.ceil(Math.log2(load.table!.bytes)), 2 * vectorBytes)).text;
+  const part = load.bytes < 4 ? ` >> (${indices.text} & 3) * 8 & ${2 ** (8 * load.bytes) - 1}` : '';
+  return `({ vu32 words = ${indices.text} >> 2; ${chosen}${part}; })`;
+}

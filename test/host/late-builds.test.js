@@ -1,0 +1,96 @@
+// Code that a launch needs, but that its kernel's first build did not make.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { i32, inout, kernel, selectDevice } from 'offlane';
+import { findToolchains } from '../../dist/codegen/c/toolchain.js';
+import { openImage } from '../../dist/image/open.js';
+import { nativeCode } from '../../dist/plugins/host/code-kinds.js';
+import { Heap } from '../../dist/plugins/host/heap.js';
+import { FIRST_VARIANT, HostKernel } from '../../dist/plugins/host/kernel.js';
+import { Pool } from '../../dist/plugins/host/pool.js';
+import { HostQueue } from '../../dist/plugins/host/queue.js';
+import { needs } from '../support/tools.js';
+
+const device = selectDevice('host:0');
+const { queue } = device;
+
+const makeAdder = () =>
+  kernel({ args: [inout(i32), i32] }, ({ globalId }, data, term) => {
+    data[globalId.x] = 10 * data[globalId.x] + term;
+  });
+
+/** The first variant assumes that there is no offset. */
+const UNSETTLED = { global: [1], offset: [1] };
+
+async function launchHeld() {
+  const adder = makeAdder();
+  const data = device.alloc(i32, 2, { kind: 'shared' });
+  const { view } = data;
+  await device.run(adder, 2, [data, 1]);
+  const args = [data, 2];
+  queue.launch(adder, UNSETTLED, args);
+  args[1] = 3;
+  queue.launch(adder, 2, args);
+  return { adder, data, view };
+}
+
+test('a prepared kernel builds another variant in the background, and later commands keep their order', async () => {
+  const { data, view } = await launchHeld();
+  queue.fill(data.subarray(0, 1), 0x01020304);
+  Atomics.wait(view, 1, 1, 100);
+  assert.deepEqual([...view], [1, 1]);
+  await queue.finish();
+  assert.deepEqual([...view], [0x01020304, 123]);
+});
+
+const BLOCKING_WAITS = {
+  finishSync: () => queue.finishSync(),
+  'polling the queue': (view) => {
+    while (queue.pending > 0) Atomics.wait(view, 1, view[1], 1);
+  },
+  'watching memory after a flush': (view) => {
+    queue.flush();
+    while (view[0] !== 13 || view[1] !== 123) Atomics.wait(view, 1, view[1], 1);
+  },
+};
+
+for (const [name, wait] of Object.entries(BLOCKING_WAITS)) {
+  test(`${name} needs no turn of the event loop`, async () => {
+    const { view } = await launchHeld();
+    wait(view);
+    assert.deepEqual([...view], [13, 123]);
+  });
+}
+
+test('a signal drops a launch that waits for its code', async () => {
+  const { adder, data, view } = await launchHeld();
+  await assert.rejects(queue.finish({ signal: AbortSignal.abort() }), { code: 'ABORTED' });
+  await device.run(adder, UNSETTLED, [data, 4]);
+  assert.deepEqual([...view], [1, 14]);
+});
+
+test('a build that fails is the fault of its launch, and is tried again', async () => {
+  const own = new HostQueue(new Pool(new Heap(), 1), false);
+  const builder = { later: async () => Promise.reject(new Error(`failure ${++builds}`)) };
+  const unbuilt = new HostKernel({ name: 'unbuilt', parameters: [] }, 0, { needs: { width: 16 } }, builder);
+  let builds = 0;
+  for (const id of [1, 2]) {
+    own.launch(unbuilt, { id, groupSize: [1, 1, 1], groupCount: [1, 1, 1], small: false });
+    await own.record().whenDone();
+    assert.ok(own.isIdle());
+    assert.deepEqual(own.takeFaults(), [{ launchId: id, error: new Error(`failure ${id}`) }]);
+  }
+});
+
+test('kernels past the budget for C are left for later, or become WebAssembly', needs('gcc'), () => {
+  const [toolchain] = findToolchains('gcc');
+  const large = kernel({ name: 'large', args: [inout(i32)] }, ({ globalId }, data) => {
+    data[globalId.x] = 100 * Math.sin(data[globalId.x]);
+  });
+  const images = [large, makeAdder()].flatMap((each) => openImage(each.toSpirv(), () => false));
+  const source = { images, specConstants: new Map(), buildOptions: '' };
+  const code = nativeCode(toolchain, { mostBytesAtOnce: 1, mostBytesOfKernel: 30_000 });
+  const kindsOf = (options) => code.build(source, options).kernels.map((each) => each.code?.kind);
+  assert.deepEqual(kindsOf(FIRST_VARIANT), [undefined, 'native']);
+  assert.deepEqual(kindsOf({ ...FIRST_VARIANT, only: 'large' }), ['wasm']);
+});
