@@ -2,7 +2,7 @@ import { MOST_ARGUMENT_BYTES, SCRATCH_ALIGNMENT } from '../../codegen/lanes/fram
 import { MAX_GROUP_SIZE, type VariantOptions } from '../../codegen/vector/module.js';
 import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
 import type { KernelDescription } from '../../compiler/lowered.js';
-import { type Precondition, preconditionHolds } from '../../compiler/precondition.js';
+import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
@@ -39,7 +39,7 @@ export class HostKernel implements DriverKernel {
   private readonly localArguments: number[];
   private readonly variants: Record<Deal, (Variant | LateVariant)[]>;
   private readonly needs: ScratchNeeds;
-  private readonly precondition: Precondition | undefined;
+  private readonly precondition: PreconditionCheck;
   private readonly builder: VariantBuilder;
 
   /** `first` has no code if its module left that for later. `builder` makes a variant at the launch that needs it. */
@@ -66,7 +66,7 @@ export class HostKernel implements DriverKernel {
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
     this.variants = { rows: first.code === undefined ? [] : [first as Variant], shortRows: [], packed: [] };
     this.needs = first.needs;
-    this.precondition = description.precondition;
+    this.precondition = new PreconditionCheck(description.precondition);
     this.builder = builder;
 
     const { width, regionCount, privateBytes } = first.needs;
@@ -86,7 +86,7 @@ export class HostKernel implements DriverKernel {
 
   variantFor(launch: Launch, threads: number): Variant | LateVariant {
     const deal = this.dealFor(launch, threads);
-    const settles = launch.small && preconditionHolds(this.precondition, launch);
+    const settles = launch.small && this.precondition.holds(launch);
     const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
     let known: Variant | LateVariant | undefined = this.variants[deal][promise];
     // A build that failed is tried again.
