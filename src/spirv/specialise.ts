@@ -1,11 +1,9 @@
 import type { Declarations, SpecConstants } from './declarations.js';
 import { encodeInteger, encodeModule, reencode } from './encode.js';
-import { Decoration, Op } from './generated/enums.js';
+import { Op } from './generated/enums.js';
 import type { SpirvInstruction } from './read.js';
 import { isScalar, widthOf } from './types.js';
 import { validate } from './validate/index.js';
-
-const SETTABLE: readonly number[] = [Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse];
 
 /** A plain constant with the value of a scalar one; undefined for anything else. */
 function plainConstant(declarations: Declarations, id: number): SpirvInstruction | undefined {
@@ -18,8 +16,8 @@ function plainConstant(declarations: Declarations, id: number): SpirvInstruction
 
 /**
  * Validates a module under its specialization constants, and works out the scalars and array lengths that derive from
- * them, on which release 22.43 of Intel's driver ends the process. So it does on one with no id, which becomes a
- * plain constant. The others stay, for the driver to set. Gives the same bytes where nothing needs to change.
+ * them, on which release 22.43 of Intel's driver ends the process. The constants themselves stay, for the driver to
+ * set. Gives the same bytes where nothing needs to change.
  */
 export function foldDerivedConstants(bytes: Uint8Array, specConstants: SpecConstants): Uint8Array {
   const declarations = validate(bytes, specConstants);
@@ -27,8 +25,7 @@ export function foldDerivedConstants(bytes: Uint8Array, specConstants: SpecConst
   let { bound } = module.binary;
   const instructions = module.binary.instructions.flatMap((instruction) => {
     const { opcode, result, operands } = instruction;
-    const isFixed = SETTABLE.includes(opcode) && !module.decoration(result, Decoration.SpecId);
-    if (opcode === Op.SpecConstantOp || isFixed) return plainConstant(declarations, result) ?? instruction;
+    if (opcode === Op.SpecConstantOp) return plainConstant(declarations, result) ?? instruction;
     if (opcode !== Op.TypeArray || module.definition(operands[1]).opcode !== Op.SpecConstant) return instruction;
     const length = { ...plainConstant(declarations, operands[1])!, result: bound++ };
     return [length, { ...instruction, operands: [operands[0], length.result] }];

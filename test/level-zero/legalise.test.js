@@ -5,7 +5,8 @@ import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.j
 import { Op } from '../../dist/spirv/generated/enums.js';
 import { readBinary } from '../../dist/spirv/read.js';
 import { fixture as built } from '../behaviour/images/fixtures.js';
-import { testDriverBed } from '../support/level-zero-beds.js';
+import { kernelModule } from '../spirv/modules.js';
+import { currentIntelBed, oldIntelBed, testDriverBed } from '../support/level-zero-beds.js';
 import { findTool, needs } from '../support/tools.js';
 import { assemble, compileOpenCl, fixture, testOn } from './support.js';
 
@@ -74,4 +75,26 @@ test("imports that crash Intel's driver, or that it lacks, are refused by name",
   const refusal = (message) => ({ code: 'UNSUPPORTED', message });
   assert.throws(() => legalise(built('atomics', 'imports')), refusal(/leaves atomic_compare_exchange_strong as/));
   assert.throws(() => legalise(built('spaces', 'imports')), refusal(/leaves async_work_group_strided_copy as/));
+});
+
+for (const bed of [oldIntelBed(), currentIntelBed()]) {
+  const extensions = 'OpExtension "SPV_KHR_multiview"; OpExtension "SPV_NOBODY_knows"';
+  testOn(
+    bed,
+    `${bed.name} builds SPIR-V 1.6 that names extensions which it does not know`,
+    { args: () => [kernelModule({ extensions, body: 'OpStore %out %one' })] },
+    async ({ assert }, image) => {
+      const { selectDevice } = await import('offlane');
+      const program = await selectDevice('level_zero').loadProgram(image);
+      assert.deepEqual(program.kernelNames, ['test']);
+      program.dispose();
+    },
+  );
+}
+
+test('an undefined sampled image is kept from the old driver', needs('spirv-as'), () => {
+  const declarations = '%image = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly; %sampled = OpTypeSampledImage %image';
+  const image = kernelModule({ capabilities: 'ImageBasic', declarations, body: '%x = OpUndef %sampled' });
+  assert.throws(() => legalise(image, true), { code: 'UNSUPPORTED', message: /undefined sampled image/ });
+  assert.equal(legalise(image), image);
 });

@@ -1,22 +1,21 @@
 /** Rewrites valid SPIR-V that some driver is known to crash on, or to refuse. */
-import { encodeModule, reencode } from '../../../../spirv/encode.js';
+import { encodeModule, reencode, spirvVersion } from '../../../../spirv/encode.js';
 import { readBinary } from '../../../../spirv/read.js';
 import { validate } from '../../../../spirv/validate/index.js';
 import { castsBuiltIn, extractBuiltIns } from './built-ins.js';
 import { hasUnmarkedComposites, markComposites } from './composites.js';
+import { dropUnknownExtensions, hasUnknownExtensions } from './extensions.js';
 import { checkImports } from './imports.js';
 import { hasUnlistedVariables, listVariables } from './interfaces.js';
 import { hasNegations, negateBySelect } from './negations.js';
-import { dropTexelExtensions, hasTexelExtensions, importsChannelOrder, queryChannelOrder } from './pictures.js';
-import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
 import {
-  dropRepeatedCapabilities,
-  dropUnknownExtensions,
-  hasUnknownExtensions,
-  misnamesBuiltIns,
-  nameBuiltIns,
-  repeatsCapabilities,
-} from './preamble.js';
+  checkSampledImages,
+  dropTexelExtensions,
+  hasTexelExtensions,
+  importsChannelOrder,
+  queryChannelOrder,
+} from './pictures.js';
+import { compareAddresses, comparesPointers } from './pointer-comparisons.js';
 import { dropRedundantSaturation, hasSaturatingConversions } from './saturation.js';
 import { hasWeakExchanges, strengthenExchanges } from './weak-exchanges.js';
 
@@ -29,8 +28,6 @@ const REWRITES = [
   { isNeeded: hasUnmarkedComposites, rewrite: markComposites },
   { isNeeded: hasUnlistedVariables, rewrite: listVariables },
   { isNeeded: hasUnknownExtensions, rewrite: dropUnknownExtensions },
-  { isNeeded: repeatsCapabilities, rewrite: dropRepeatedCapabilities },
-  { isNeeded: misnamesBuiltIns, rewrite: nameBuiltIns },
 ];
 
 /** Newer drivers are spared these. */
@@ -39,15 +36,21 @@ const OLD_DRIVER_REWRITES = [
   { isNeeded: hasTexelExtensions, rewrite: dropTexelExtensions },
 ];
 
+/** Release 22.43 of Intel's driver ends the process on a later one. */
+const OLD_DRIVER_VERSION = spirvVersion(1, 4);
+
 /** Gives the same bytes where nothing needs to change. */
 export function legalise(spirv: Uint8Array, isOldDriver = false): Uint8Array {
   checkImports(spirv);
   const original = readBinary(spirv);
+  if (isOldDriver) checkSampledImages(original);
   let bytes = spirv;
   for (const { isNeeded, rewrite } of isOldDriver ? [...REWRITES, ...OLD_DRIVER_REWRITES] : REWRITES) {
     if (!isNeeded(original)) continue;
     const { instructions, bound } = rewrite(validate(bytes));
     bytes = encodeModule({ ...original, bound }, instructions.map(reencode));
   }
-  return bytes;
+  if (!isOldDriver || original.version <= OLD_DRIVER_VERSION) return bytes;
+  const { instructions, ...header } = readBinary(bytes);
+  return encodeModule({ ...header, version: OLD_DRIVER_VERSION }, instructions.map(reencode));
 }

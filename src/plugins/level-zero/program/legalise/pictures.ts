@@ -1,4 +1,6 @@
 /** Two ways of using pictures for which Intel's driver looks for functions that do not exist. */
+
+import { OffloadError } from '../../../../core/error.js';
 import { FIRST_OPENCL_ORDER } from '../../../../core/pictures.js';
 import type { Declarations } from '../../../../spirv/declarations.js';
 import { Decoration, Op } from '../../../../spirv/generated/enums.js';
@@ -69,4 +71,13 @@ export function dropTexelExtensions({ module }: Declarations): Rewritten {
     return { ...instruction, operands: mask === 0 ? operands.slice(0, place) : operands.with(place, mask) };
   });
   return { instructions: rewritten, bound };
+}
+
+/** Release 22.43 of Intel's driver ends the process where it cannot tell which picture and sampler are read. */
+export function checkSampledImages({ instructions }: SpirvBinary): void {
+  const types = new Set(instructions.flatMap(({ opcode, result }) => (opcode === Op.TypeSampledImage ? [result] : [])));
+  const unknown = instructions.find(({ opcode, type }) => opcode === Op.Undef && types.has(type));
+  if (!unknown) return;
+  const problem = `%${unknown.result} is an undefined sampled image, on which this driver crashes`;
+  throw new OffloadError('UNSUPPORTED', `Cannot build for Level Zero: ${problem}. Make it with OpSampledImage.`);
 }
