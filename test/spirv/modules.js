@@ -53,3 +53,9 @@ export function kernelModule({
 export function repeat(count, line) {
   return Array.from({ length: count }, (_, index) => line(index)).join(';');
 }
+
+/** A function of the kernel's type. Its parameter is named as it is, with a `p` after. */
+export function voidFunction(name, body = '') {
+  const start = `%${name} = OpFunction %void None %signature; %${name}p = OpFunctionParameter %pInt; %${name}l = OpLabel`;
+  return `${start}; ${body}; OpReturn; OpFunctionEnd`;
+}

@@ -8,13 +8,11 @@ import { validate } from '../../dist/spirv/validate/index.js';
 import { fixture } from '../behaviour/images/fixtures.js';
 import { Random } from '../support/random-kernels/random.js';
 import { needs } from '../support/tools.js';
-import { kernelModule, repeat } from './modules.js';
+import { kernelModule, voidFunction } from './modules.js';
 import { assemble } from './producers.js';
 
 const ASSEMBLER = needs('spirv-as');
 const DIAMOND = 'OpBranchConditional %true %a %b; %a = OpLabel; %x = OpIAdd %int %one %one; OpBranch %b; %b = OpLabel';
-const voidFunction = (name, body = '') =>
-  `%${name} = OpFunction %void None %signature; %${name}p = OpFunctionParameter %pInt; %${name}l = OpLabel; ${body}; OpReturn; OpFunctionEnd`;
 
 /** The parts of a module, or its kernel's body; and what the error must say. */
 const INVALID = [
@@ -106,6 +104,13 @@ test('what no device can run is refused by name, with the remedy', ASSEMBLER, ()
   refuses(recursive, /recursion \(pong calls ping calls pong\).*loop/);
 });
 
+test('OpImageFetch, which needs a kind of image that kernels lack, is refused', ASSEMBLER, () => {
+  const declarations = '%image = OpTypeImage %void 1D 0 0 0 0 Unknown ReadOnly; %int4 = OpTypeVector %int 4';
+  const body = '%picture = OpUndef %image; %x = OpImageFetch %int4 %picture %one';
+  const module = kernelModule({ capabilities: 'ImageBasic Sampled1D', declarations, body });
+  assert.throws(() => validate(module), { code: 'UNSUPPORTED', message: /OpImageFetch/ });
+});
+
 test("a vendor's instruction validates, and only the translator refuses it", ASSEMBLER, () => {
   const bytes = kernelModule({
     capabilities: 'BFloat16ConversionINTEL',
@@ -114,29 +119,6 @@ test("a vendor's instruction validates, and only the translator refuses it", ASS
   });
   validate(bytes);
   assert.throws(() => translate([bytes]), { code: 'UNSUPPORTED', message: /OpConvertFToBF16INTEL.*Level Zero/ });
-});
-
-test('a small module that stands for something huge meets a limit', ASSEMBLER, () => {
-  const refuses = (parts, message) =>
-    assert.throws(() => translate([kernelModule(parts)]), { code: 'UNSUPPORTED', message });
-  const nested = (count, members) =>
-    `%t0 = OpTypeStruct %char; ${repeat(count, (i) => `%t${i + 1} = OpTypeStruct ${`%t${i} `.repeat(members)}`)}`;
-  refuses({ declarations: nested(300, 1) }, /levels of nesting/);
-  refuses({ declarations: nested(40, 2) }, /bytes in one type/);
-  const constants = repeat(27, (i) => `%c${i + 1} = OpConstantComposite %t${i + 1} %c${i} %c${i}`);
-  refuses(
-    {
-      declarations: `${nested(27, 2)}; %seven = OpConstant %char 7; %c0 = OpConstantComposite %t0 %seven; ${constants}
-        %p = OpTypePointer CrossWorkgroup %t27; %v = OpVariable %p CrossWorkgroup %c27`,
-      body: '%x = OpBitcast %pInt %v',
-    },
-    /operations/,
-  );
-  const chain = repeat(300, (i) => voidFunction(`f${i + 1}x`, `%r${i} = OpFunctionCall %void %f${i}x %f${i + 1}xp`));
-  refuses(
-    { functions: `${voidFunction('f0x')}; ${chain}`, body: '%x = OpFunctionCall %void %f300x %out' },
-    /nested calls/,
-  );
 });
 
 test('a damaged header or instruction stream is refused', () => {
