@@ -1,26 +1,24 @@
 // Runs kernels written in the IR's text form through the vectoriser, each emitter and the real pool.
 import assert from 'node:assert/strict';
 import { emitKernel, symbolOf, translationUnit } from '../../dist/codegen/c/emit.js';
-import { callerText } from '../../dist/codegen/c/generate.js';
 import { instructionSet, memoryFeatures } from '../../dist/codegen/c/instruction-sets.js';
-import { loadFromBytes } from '../../dist/codegen/c/library-file.js';
 import { compileC, findToolchains } from '../../dist/codegen/c/toolchain.js';
 import { vectorise } from '../../dist/codegen/vector/vectorise.js';
 import { emitWasm } from '../../dist/codegen/wasm/emit.js';
-import { loadKoffi } from '../../dist/core/koffi.js';
 import { layOutParameters } from '../../dist/core/parameters.js';
 import { writeScalar } from '../../dist/ir/evaluate.js';
 import { Interpreter } from '../../dist/ir/interpreter/interpreter.js';
 import { parseFunc } from '../../dist/ir/text/parse.js';
 import { Heap } from '../../dist/plugins/host/heap.js';
 import { HostKernel } from '../../dist/plugins/host/kernel.js';
+import { NativeLoader } from '../../dist/plugins/host/native-loader.js';
 import { Pool } from '../../dist/plugins/host/pool.js';
 import { HostQueue } from '../../dist/plugins/host/queue.js';
 
 const heap = new Heap();
 const pool = new Pool(heap, 2);
 const queue = new HostQueue(pool, false);
-let caller;
+let loader;
 
 function wasmEmitter(width) {
   const emit = (programs) => programs.map((each) => ({ kind: 'wasm', module: new WebAssembly.Module(emitWasm(each)) }));
@@ -39,14 +37,9 @@ function cEmitter(compiler, toolchain, setName, registers) {
   const emit = (programs) => {
     const kernels = programs.map((program, index) => emitKernel(program, index, { set, callsBack: false }));
     const bytes = compileC({ ...toolchain, instructionSet: setName }, translationUnit(set, kernels));
-    const library = loadFromBytes(bytes, (path) => loadKoffi().load(path));
-    caller ??= compileC(toolchain, callerText(toolchain.instructionSet));
-    return programs.map((_, index) => ({
-      kind: 'native',
-      address: loadKoffi().address(library.symbol(symbolOf(index))),
-      caller,
-      library,
-    }));
+    loader ??= new NativeLoader(toolchain);
+    const symbols = programs.map((_, index) => ({ code: symbolOf(index) }));
+    return loader.load({ kernels: symbols, library: bytes }).kernels.map(({ code }) => code);
   };
   const skip = !toolchain && `needs ${compiler}`;
   return { title: `${compiler}, ${setName}, ${width} lanes`, width, features: memoryFeatures(set), emit, skip };
@@ -92,10 +85,9 @@ export function compile(emitter, texts, layout = 'rows') {
   const types = funcs.map((func) => func.parameters.map(({ type }) => type));
   const machine = { chooseWidth: () => emitter.width, ...emitter.features };
   const vectorised = funcs.map((func) => vectorise(func, machine, layout));
-  return emitter.emit(vectorised.map(({ program }) => program)).map(({ library, ...executable }, index) => {
+  return emitter.emit(vectorised.map(({ program }) => program)).map((executable, index) => {
     const { name, entryPoint } = funcs[index];
-    // The library is unloaded once it is collected.
-    const variant = { code: pool.load(executable, name), needs: vectorised[index].needs, library };
+    const variant = { code: pool.load(executable, name), needs: vectorised[index].needs };
     const description = { name, parameters: entryPoint.parameters, localMemoryBytes: 4096 };
     const kernel = new HostKernel(description, 0, variant, { now: () => variant });
     return (grid, args) => launch(kernel, types[index], grid, args);

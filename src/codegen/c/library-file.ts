@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Caller } from './caller.js';
 
 /** Runs `use` with a path in a new folder that only this user can reach, and then removes the folder. */
 export function withLibraryPath<Result>(use: (path: string) => Result): Result {
@@ -20,9 +21,8 @@ export function loadFromBytes<Loaded>(bytes: Uint8Array, load: (path: string) =>
   });
 }
 
-/** Gives the exports of a Node-API addon. */
-export function loadAddon(bytes: Uint8Array): unknown {
+export function loadCaller(bytes: Uint8Array): Caller {
   const addon = { exports: {} };
   loadFromBytes(bytes, (path) => process.dlopen(addon, path));
-  return addon.exports;
+  return addon.exports as Caller;
 }

@@ -1,22 +1,14 @@
 /** The two ways in which the host gets machine code, and the choice between them. */
-import { tmpdir } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
-import {
-  callerText,
-  type NativeModule,
-  type NativeOptions,
-  generator as nativeGenerator,
-} from '../../codegen/c/generate.js';
-import { loadAddon, loadFromBytes } from '../../codegen/c/library-file.js';
-import { compileC, findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
+import { type NativeModule, type NativeOptions, generator as nativeGenerator } from '../../codegen/c/generate.js';
+import { findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
 import type { CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
 import { engineFuses } from '../../codegen/wasm/fusing.js';
 import { generator as wasmGenerator } from '../../codegen/wasm/generate.js';
 import { buildAsync, buildSync } from '../../compiler/build.js';
-import { cacheKey, readCache, writeCache } from '../../compiler/cache.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
-import { type Koffi, loadKoffi } from '../../core/koffi.js';
+import { NativeLoader } from './native-loader.js';
 import type { Executable } from './protocol.js';
 
 /** A large program's kernels may have no code yet. Each is then built by itself, when it is first launched. */
@@ -46,31 +38,6 @@ function wasmCode(): CodeKind {
   };
 }
 
-function openLibrary(bytes: Uint8Array): ReturnType<Koffi['load']> {
-  try {
-    return loadFromBytes(bytes, (path) => loadKoffi().load(path));
-  } catch (cause) {
-    const message = `Cannot load native code from ${tmpdir()}. Set OFFLANE_HOST_CODE=wasm to do without it.`;
-    throw new OffloadError('BUILD_FAILED', message, { log: String(cause), cause });
-  }
-}
-
-function loadNative(module: NativeModule, caller: Uint8Array): Build {
-  if (!('library' in module)) return loadWasm(module);
-  const { kernels, data, library: bytes } = module;
-  const library = openLibrary(bytes);
-  const executable = (symbol: string): Executable => ({
-    kind: 'native',
-    address: loadKoffi().address(library.symbol(symbol)),
-    caller,
-  });
-  const loaded = kernels.map((kernel) => ({
-    ...kernel,
-    code: kernel.code === undefined ? undefined : executable(kernel.code),
-  }));
-  return { kernels: loaded, data, release: () => library.unload() };
-}
-
 type Budget = Pick<NativeOptions, 'mostBytesAtOnce' | 'mostBytesOfKernel'>;
 
 /** gcc takes several seconds for each megabyte of C, at any level of optimisation. */
@@ -79,27 +46,15 @@ const FORCED_BUDGET: Budget = { ...USUAL_BUDGET, mostBytesOfKernel: Infinity };
 
 /** Throws if the compiler does not work. */
 export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
-  const caller = buildCaller(toolchain);
+  const loader = new NativeLoader(toolchain);
+  const load = (module: NativeModule): Build => ('library' in module ? loader.load(module) : loadWasm(module));
   // The main thread stops its kernels as it exits. A worker can be terminated with no chance to do that.
   const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
   return {
     name: 'native',
-    build: (source, options) => loadNative(buildSync(nativeGenerator, source, { ...options, ...extra }), caller),
-    buildAsync: async (source, options) =>
-      loadNative(await buildAsync(nativeGenerator, source, { ...options, ...extra }), caller),
+    build: (source, options) => load(buildSync(nativeGenerator, source, { ...options, ...extra })),
+    buildAsync: async (source, options) => load(await buildAsync(nativeGenerator, source, { ...options, ...extra })),
   };
-}
-
-/** Also shows that a compiler's output can be built and loaded here. Only success is remembered. */
-function buildCaller(toolchain: Toolchain): Uint8Array {
-  const key = cacheKey('caller', toolchain, tmpdir());
-  const cached = readCache<Uint8Array>(key);
-  if (cached) return cached;
-  const caller = compileC(toolchain, callerText(toolchain.instructionSet));
-  loadAddon(caller);
-  loadKoffi();
-  writeCache(key, caller);
-  return caller;
 }
 
 export function chooseCodeKind(): CodeKind {

@@ -85,9 +85,9 @@ export function runningMark(sequence: number): number {
   return (sequence & 0x3fffffff) + 1;
 }
 
-/** Compiled code, in the form in which it crosses to a thread. `caller` is the addon that calls native code. */
+/** Compiled code, in the form in which it crosses to a thread. `callerBytes` is the addon that calls native code. */
 export type Executable =
-  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint; caller: Uint8Array };
+  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint; callerBytes: Uint8Array };
 
 /** Each is posted before the first command that needs it. */
 export type Message =

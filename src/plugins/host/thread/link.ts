@@ -1,5 +1,5 @@
-import type { Call } from '../../../codegen/c/caller.js';
-import { loadAddon } from '../../../codegen/c/library-file.js';
+import type { Caller } from '../../../codegen/c/caller.js';
+import { loadCaller } from '../../../codegen/c/library-file.js';
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
 import { Control, type Executable, type ThreadData } from '../protocol.js';
 
@@ -19,17 +19,18 @@ function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadData): En
   };
 }
 
-let call: Call | undefined;
+let caller: Caller | undefined;
 
 /** Shared memory never moves, so a view of its first byte serves however much it grows. */
-function linkNative(address: bigint, caller: Uint8Array, { memory, frame, control, index }: ThreadData): Entry {
-  call ??= loadAddon(caller) as Call;
+function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, control, index }: ThreadData): Entry {
+  caller ??= loadCaller(callerBytes);
+  const { call } = caller;
   const start = new Uint8Array(memory.buffer, 0, 1);
   const ownControl = control.subarray(Control.running + index * Control.wordsPerThread);
-  return (limit) => call!(address, start, ownControl, frame, limit);
+  return (limit) => call(address, start, ownControl, frame, limit);
 }
 
 export function link(executable: Executable, data: ThreadData): Entry {
   if (executable.kind === 'wasm') return linkWasm(executable.module, data);
-  return linkNative(executable.address, executable.caller, data);
+  return linkNative(executable.address, executable.callerBytes, data);
 }
