@@ -95,6 +95,7 @@ function scalarsOf({ bits, exponentBits, halfPiPlaces, erfLimit, erfcLimit }) {
     return { [name]: rounded(value), [`${name}High`]: high.toNumber(), [`${name}Low`]: rounded(value.sub(high)) };
   };
   const halfPi = PI.scale(-1);
+  const belowHalfPi = halfPi.sub(halfPi.roundToBits(bits));
   const [first, second, third] = halfPiPlaces.map((places) => halfPi.roundToPlaces(places));
   return {
     ...split('ln2', LN2, bits - exponentBits),
@@ -103,6 +104,7 @@ function scalarsOf({ bits, exponentBits, halfPiPlaces, erfLimit, erfcLimit }) {
     ...split('log10OfE', ONE.div(LN10), bits >> 1),
     ...split('halfPi', halfPi, bits),
     ...split('twoThirds', precise(2).div(3), bits),
+    halfPiLowest: rounded(belowHalfPi.sub(belowHalfPi.roundToBits(bits))),
     halfPiPiece1: first.toNumber(),
     halfPiPiece2: second.sub(first).toNumber(),
     halfPiPiece3: third.sub(second).toNumber(),

@@ -2,8 +2,8 @@
 import { i32, i64 } from '../core/types.js';
 import { F32_TWO_OVER_PI, F64_TWO_OVER_PI } from './generated/constants.js';
 import { orderedSum, productError } from './pairs.js';
-import { modulo4 } from './representation.js';
-import { byFormat, derived, lookUp, real, record, routine } from './routine.js';
+import { lowBits } from './representation.js';
+import { binary, byFormat, derived, lookUp, primitive, real, record, routine } from './routine.js';
 
 /** Only the two lowest bits of `quadrant` count. `rest` is in radians. */
 export const Angle = record({ quadrant: i32, rest: real });
@@ -59,19 +59,33 @@ const reduceHuge = byFormat(
 /** Up to here, the number of right angles times each of the first three pieces of pi / 2 is exact. */
 const hugeFrom = derived(({ precision }) => (precision === 24 ? 2 ** 13 : 2 ** 23) * 1.5);
 
-/** Cody and Waite's method, but for huge angles. An infinity leaves a rest of NaN. */
-export const reduceRadians = routine({ ...TO_ANGLE, use: { reduceHuge, hugeFrom, orderedSum, modulo4 } }, (k, a) => {
-  if (a > k.hugeFrom && a < Infinity) return k.reduceHuge(a);
-  const n = k.rint(a * (2 / Math.PI));
+/** `a - n * pi / 2`, where that is at most about half a right angle. */
+const lessRightAngles = primitive('less_right_angles');
+
+/** Cody and Waite's method, which needs no fused multiply-add. */
+export const lessRightAnglesByPieces = binary({ orderedSum }, (k, a, n) => {
   const exact = k.mad(n, -k.halfPiPiece2, k.mad(n, -k.halfPiPiece1, a));
   const { high, low } = k.orderedSum(exact, n * -k.halfPiPiece3);
-  return { quadrant: k.modulo4(n), rest: high + k.mad(n, -k.halfPiPiece4, low) };
+  return high + k.mad(n, -k.halfPiPiece4, low);
 });
 
+/** An infinity leaves a rest of NaN. */
+export const reduceRadians = routine(
+  { ...TO_ANGLE, use: { reduceHuge, hugeFrom, lessRightAngles, lowBits } },
+  (k, a) => {
+    if (a > k.hugeFrom) {
+      const { quadrant, rest } = k.reduceHuge(a);
+      return { quadrant, rest: a < Infinity ? rest : Number.NaN };
+    }
+    const shifted = k.mad(a, 2 / Math.PI, k.shifter);
+    return { quadrant: k.lowBits(shifted), rest: k.lessRightAngles(a, shifted - k.shifter) };
+  },
+);
+
 /** Of an angle in units of pi. */
-export const reduceHalfTurns = routine({ ...TO_ANGLE, use: { modulo4 } }, (k, a) => {
+export const reduceHalfTurns = routine({ ...TO_ANGLE, use: { lowBits } }, (k, a) => {
   const quadrants = 2 * k.mad(Math.floor(0.5 * a), -2, a);
   const n = k.rint(quadrants);
   const fraction = quadrants - n;
-  return { quadrant: k.modulo4(n), rest: k.mad(fraction, Math.PI / 2 - 1.5, 0.5 * fraction) + fraction };
+  return { quadrant: k.lowBits(n + k.shifter), rest: k.mad(fraction, Math.PI / 2 - 1.5, 0.5 * fraction) + fraction };
 });

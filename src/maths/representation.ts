@@ -66,10 +66,10 @@ export const highHalf = byFormat(
   unary({}, (k, x) => k.bitcast(k.f64, k.bitcast(k.i64, x) & -0x8000000n)),
 );
 
-/** The two lowest bits of a small whole number. */
-export const modulo4 = byFormat(
-  routine({ args: [real], returns: i32 }, (k, n) => k.bitcast(k.i32, n + k.shifter) & 3),
-  routine({ args: [real], returns: i32 }, (k, n) => Number(k.bitcast(k.i64, n + k.shifter) & 3n)),
+/** Of a sum with the shifter, these are the lowest bits of the whole number nearest the other term. */
+export const lowBits = byFormat(
+  routine({ args: [real], returns: i32 }, (k, shifted) => k.bitcast(k.i32, shifted)),
+  routine({ args: [real], returns: i32 }, (k, shifted) => k.i32(k.bitcast(k.i64, shifted))),
 );
 
 export const isOdd = routine(
