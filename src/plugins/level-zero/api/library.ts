@@ -1,4 +1,4 @@
-/** The entry points of the system's Level Zero loader. Each is bound at its first call, so an old loader will do. */
+/** The entry points of the system's Level Zero loader. One that an old loader lacks fails when it is called. */
 import { writeSync } from 'node:fs';
 import type { LibraryHandle } from 'koffi';
 import { OffloadError } from '../../../core/error.js';
@@ -35,10 +35,18 @@ let tracing = false;
 let callsInFlight = 0;
 const natives = new Map<FunctionName, NativeFunction | undefined>();
 
-/** Throws where the loader or koffi is missing. */
+/**
+ * Throws where the loader or koffi is missing. Every function is bound now, since koffi ends the process if a worker thread
+ * is terminated while it binds one.
+ */
 export function openLibrary(): void {
   tracing = !['', '0'].includes(process.env.OFFLANE_DEBUG ?? '');
-  loader ??= loadKoffi().load(LOADER_NAME);
+  if (loader) return;
+  loader = loadKoffi().load(LOADER_NAME);
+  for (const name of Object.keys(c.FUNCTIONS) as FunctionName[]) {
+    natives.set(name, bind(loader, name));
+    Object.assign(ze, { [name]: checked(name, c.FUNCTIONS[name], natives.get(name)) });
+  }
 }
 
 /** After this no call reaches the driver, which the process may be about to unload. */
@@ -58,19 +66,16 @@ function parameterTypes(signature: Signature) {
   return signature.map(([, kind]) => (kind === 'uuid' ? uuid() : names[kind]));
 }
 
-function native(name: FunctionName): NativeFunction | undefined {
-  if (!natives.has(name)) {
-    try {
-      natives.set(name, loader!.func(name, 'uint32_t', parameterTypes(c.FUNCTIONS[name])));
-    } catch {
-      natives.set(name, undefined);
-    }
+function bind(library: LibraryHandle, name: FunctionName): NativeFunction | undefined {
+  try {
+    return library.func(name, 'uint32_t', parameterTypes(c.FUNCTIONS[name]));
+  } catch {
+    return undefined;
   }
-  return natives.get(name);
 }
 
 export function isExported(name: FunctionName): boolean {
-  return native(name) !== undefined;
+  return natives.get(name) !== undefined;
 }
 
 function show(value: unknown, kind: keyof ArgumentTypes): string {
@@ -123,7 +128,7 @@ export function bindAddress<S extends Signature>(name: string, signature: S, add
 /** For a call whose failure the caller must explain itself. */
 export function callUnchecked<Name extends FunctionName>(name: Name, ...args: Parameters<Api[Name]>): number {
   refuseIfClosed(name);
-  const result = native(name)?.(...args) ?? c.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+  const result = natives.get(name)?.(...args) ?? c.ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
   if (tracing) trace(name, c.FUNCTIONS[name], args, result);
   return result;
 }
@@ -132,7 +137,7 @@ export function callUnchecked<Name extends FunctionName>(name: Name, ...args: Pa
 export function callAsync<Name extends FunctionName>(name: Name, ...args: Parameters<Api[Name]>): Promise<number> {
   return new Promise((resolve, reject) => {
     refuseIfClosed(name);
-    native(name)!.async(...args, (error: unknown, result: number) => {
+    natives.get(name)!.async(...args, (error: unknown, result: number) => {
       callsInFlight--;
       if (error) return reject(new OffloadError('DRIVER_ERROR', `Cannot call ${name}: ${error}`, { cause: error }));
       if (tracing) trace(name, c.FUNCTIONS[name], args, result);
@@ -142,16 +147,5 @@ export function callAsync<Name extends FunctionName>(name: Name, ...args: Parame
   });
 }
 
-function lazyApi(): Api {
-  const names = Object.keys(c.FUNCTIONS) as FunctionName[];
-  const bindAndCall = (name: FunctionName, args: unknown[]): number => {
-    api[name] = checked(name, c.FUNCTIONS[name], native(name));
-    return api[name](...args);
-  };
-  const api: Record<string, Call> = Object.fromEntries(
-    names.map((name) => [name, (...args) => bindAndCall(name, args)]),
-  );
-  return api as unknown as Api;
-}
-
-export const ze = lazyApi();
+/** Filled in by `openLibrary`. */
+export const ze = {} as Api;
