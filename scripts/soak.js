@@ -78,6 +78,8 @@ function measure() {
   queue.finishSync();
   Handle.closeDropped();
   device.context.trim();
+  // What has just been closed is garbage only now.
+  Handle.closeDropped();
   const { heapUsed, rss } = process.memoryUsage();
   const inMiB = (bytes) => Number((bytes / MiB).toFixed(2));
   return {
