@@ -16,6 +16,7 @@ const WARM_ROUNDS = 4;
 const LAUNCHES_PER_ALLOCATION = 10;
 const KINDS = ['device', 'shared', 'host'];
 const LENGTHS = [1, 100, 1000, 20_000];
+const MOST_DROPPED_LENGTH = 100;
 /** How far the least of the last rounds may lie above the most of the first warm ones. Events come in pools of 64. */
 const SLACK = { heapMiB: 0.5, rssMiB: 8, driverMiB: 0, handles: 0, driverObjects: 65 };
 
@@ -64,7 +65,8 @@ async function serve(index) {
     if (array.kind !== 'device') array.view.fill(-1);
     other.dispose();
   }
-  if (index % 2 === 0) array.dispose();
+  // Large ones that were dropped would raise the resident set by however long the collector chose to wait.
+  if (array.length > MOST_DROPPED_LENGTH) array.dispose();
   await queue.ready();
 }
 
