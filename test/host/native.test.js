@@ -90,3 +90,20 @@ test('terminating a worker ends its endless native kernel', needs('gcc'), async 
     console.log('ended');`;
   assert.deepEqual(await runScript(script, NATIVE), { status: 0, stdout: 'ended\n', stderr: '' });
 });
+
+test('a worker thread never loads koffi, which could end the process if it were terminated', needs('gcc'), async () => {
+  const inWorker = `(async () => {
+    const { i32, kernel, output, selectDevice } = await import('${new URL('../../dist/index.js', import.meta.url)}');
+    const device = selectDevice();
+    const store = kernel({ args: [output(i32)] }, (_, data) => {
+      data[0] = 5;
+    });
+    await device.run(store, 1, [device.alloc(i32, 2 ** 20)]);
+    console.log(device.info.code, Object.keys(require.cache).some((path) => path.includes('koffi')));
+  })()`;
+  const { stdout, stderr } = await runScript(
+    `new (await import('node:worker_threads')).Worker(${JSON.stringify(inWorker)}, { eval: true, execArgv: [] });`,
+    NATIVE,
+  );
+  assert.equal(stdout, 'native false\n', stderr);
+});

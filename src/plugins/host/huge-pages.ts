@@ -1,3 +1,4 @@
+import { isMainThread } from 'node:worker_threads';
 import { loadKoffi } from '../../core/koffi.js';
 
 export const HUGE_PAGE_BYTES = 2 * 2 ** 20;
@@ -9,7 +10,8 @@ type Advise = (start: Uint8Array, bytes: number, advice: number) => number;
 let madvise: Advise | null | undefined;
 
 function findMadvise(): Advise | null {
-  if (process.platform !== 'linux') return null;
+  // koffi ends the process if a worker thread is terminated while it binds a function.
+  if (process.platform !== 'linux' || !isMainThread) return null;
   try {
     return loadKoffi().load(null).func('int madvise(void *start, size_t bytes, int advice)');
   } catch {
