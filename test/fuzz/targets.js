@@ -68,17 +68,19 @@ function readSpirv(input) {
   verifyModule(translate([bytes]));
 }
 
-/** Generates one variant for the host, as WebAssembly or C, and one as PTX. */
+/** Generates one variant as WebAssembly, which the engine must accept, and as PTX, and now and then as C. */
 function compile(spirv, random) {
   const source = sourceOf(spirv);
   const small = random.chance(0.8);
   const variant = { small, settle: small && random.chance(0.7), layout: random.pick(['rows', 'packed']) };
   for (const { code } of wasm.generate(source, variant).kernels) new WebAssembly.Module(code);
-  const texts = [
-    generatePtx(source, { ...HOPPER, ...variant, facts: small && random.chance(0.5) ? idealFacts() : undefined }),
-  ];
-  if (random.chance(0.25)) texts.push(generateC(source, variant, random.pick(['avx512', 'avx2', 'portable'])));
-  for (const { text } of texts) assert.doesNotMatch(text, /\bundefined\b|\[object /);
+  const facts = small && random.chance(0.5) ? idealFacts() : undefined;
+  const texts = [generatePtx(source, { ...HOPPER, ...variant, facts }).text];
+  if (random.chance(0.25)) {
+    const { kernels: written } = generateC(source, variant, random.pick(['avx512', 'avx2', 'portable']));
+    texts.push(...written.map(({ code }) => code));
+  }
+  for (const text of texts) assert.doesNotMatch(text, /\bundefined\b|\[object /);
 }
 
 function readLevelZeroBinary(input) {
