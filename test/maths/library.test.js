@@ -50,7 +50,7 @@ test('an unknown function, or one of the wrong type, is absent', () => {
   assert.equal(libraryFunction('exp', 'i32', ['i32']), undefined);
 });
 
-// The host's WebAssembly never fuses, so this is what covers the other case on a machine with no GPU.
+// WebAssembly does not fuse on every engine, so this is what covers that case on any machine.
 for (const format of [FORMATS.f32, FORMATS.f64]) {
   test(`the functions of ${format.name} keep their bounds where mad is fused`, () => {
     const math = (name, result, types, values) => {
