@@ -1,6 +1,7 @@
 // Runs a device for long, and fails unless memory and handle counts stay flat and a flooded queue stays bounded.
 import { setImmediate as turn } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { getHeapSpaceStatistics } from 'node:v8';
 import { i32, inout, kernel, selectDevice } from '../dist/index.js';
 import { Handle } from '../dist/runtime/lifetime.js';
 import { QUEUE_DEPTH } from '../dist/runtime/queue/timeline.js';
@@ -8,17 +9,17 @@ import { testDriverControls } from '../test/level-zero/driver/control.js';
 import { Ledger } from '../test/support/ledger.js';
 
 const USAGE = `usage: node scripts/soak.js --device SELECTOR [--launches N]
-  A million launches by default, with an allocation for every ten.`;
+  A million launches by default, with an allocation for every ten. Under 100,000, memory may still be warming up.`;
 const MiB = 2 ** 20;
 const ROUNDS = 10;
-/** The rounds in which code is compiled, and pools, logs and V8's young generation reach their size. */
+/** The rounds in which code is compiled, and pools and logs reach their size. */
 const WARM_ROUNDS = 4;
 const LAUNCHES_PER_ALLOCATION = 10;
 const KINDS = ['device', 'shared', 'host'];
 const LENGTHS = [1, 100, 1000, 20_000];
 const MOST_DROPPED_LENGTH = 100;
 /** How far the least of the last rounds may lie above the most of the first warm ones. Events come in pools of 64. */
-const SLACK = { heapMiB: 0.5, rssMiB: 8, driverMiB: 0, handles: 0, driverObjects: 65 };
+const SLACK = { heapMiB: 0.5, youngMiB: Infinity, otherRssMiB: 8, driverMiB: 0, handles: 0, driverObjects: 65 };
 
 const { values } = parseArgs({ options: { device: { type: 'string' }, launches: { type: 'string' } } });
 if (!values.device) {
@@ -83,10 +84,13 @@ function measure() {
   // What has just been closed is garbage only now.
   Handle.closeDropped();
   const { heapUsed, rss } = process.memoryUsage();
+  // V8 sizes its young generation by the rate of garbage, up to 32 MiB, whatever is alive.
+  const young = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space').physical_space_size;
   const inMiB = (bytes) => Number((bytes / MiB).toFixed(2));
   return {
     heapMiB: inMiB(heapUsed),
-    rssMiB: inMiB(rss),
+    youngMiB: inMiB(young),
+    otherRssMiB: inMiB(rss - young),
     driverMiB: inMiB(ledger.allocatedBytes),
     handles: ledger.handles,
     ...(control && { driverObjects: Object.values(control.liveObjects()).reduce((sum, each) => sum + each) }),
