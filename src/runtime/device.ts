@@ -137,7 +137,7 @@ export class Device {
     if (signal?.aborted) throw aborted(signal);
     const building = prepareKernel('run', stateOfContext(this.context).memoryOf(this.#state), kernel);
     if (!building && !areRunsWaiting()) return stateOfQueue(this.queue, 'run').run(kernel, range, args, signal);
-    const keptArgs = Array.isArray(args) ? [...args] : args;
+    const keptArgs = Array.isArray(args) ? args.slice() : args;
     const launch = () => stateOfQueue(this.queue, 'run').run(kernel, range, keptArgs, signal);
     return runInTurn(building, memoryAmong(args), signal, launch);
   }

@@ -87,7 +87,7 @@ function mutateSaved(saved, mark, mutateIndex, random) {
   return Buffer.concat([changed, digest.digest(), Buffer.from(mark)]);
 }
 
-const ZE_INFO = `version: '1.8'
+export const ZE_INFO = `version: '1.8'
 kernels:
   - name: scale
     payload_arguments:

@@ -118,7 +118,10 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       return known(node.value as Primitive);
     case 'Identifier': {
       const cell = frame.cellOf(node);
-      return cell ? readCell(flow, cell) : globalValue(node.name);
+      if (cell) return readCell(flow, cell);
+      // The variable of a `for...of` has no cell while its array is evaluated.
+      if (frame.program.scopes.bindings.has(node)) refuse('this variable is used before it is declared');
+      return globalValue(node.name);
     }
     case 'MemberExpression': {
       const [object, key] = objectAndKey(frame, node, evaluate);

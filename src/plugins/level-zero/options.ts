@@ -134,14 +134,15 @@ export function readSettings(options: LevelZeroOptions, env: Environment, warn: 
 type Rule = [accepts: (value: unknown) => boolean, expected: string];
 
 const isWhole = (value: unknown, least: number) => Number.isSafeInteger(value) && (value as number) >= least;
-const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+/** A `Map` or an array has no options that could be read. */
+const isObject = (value: unknown): value is object => Object.prototype.toString.call(value) === '[object Object]';
 const SWITCH: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 
 function isPoolOption(value: unknown): boolean {
   const isField = ([name, count]: [string, unknown]) =>
-    name in POOL && isWhole(count, name === 'maxChunkBytes' ? 0 : 1);
+    Object.hasOwn(POOL, name) && isWhole(count, name === 'maxChunkBytes' ? 0 : 1);
   const isPool = ([kind, pool]: [string, unknown]) =>
-    kind in DEFAULT_POOLS && isObject(pool) && Object.entries(pool).every(isField);
+    Object.hasOwn(DEFAULT_POOLS, kind) && isObject(pool) && Object.entries(pool).every(isField);
   return value === false || (isObject(value) && Object.entries(value).every(isPool));
 }
 

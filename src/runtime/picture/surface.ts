@@ -55,7 +55,7 @@ export function formatName({ order, type }: PictureFormat): string {
 
 /** One to three whole numbers from `least`, which also stands for those that are left out. */
 export function readTriple(subject: string, value: unknown, least: number): { triple: Triple; dimensions: number } {
-  const list: unknown[] = Array.isArray(value) ? [...value] : [value];
+  const list: unknown[] = Array.isArray(value) && value.length <= 3 ? [...value] : [value];
   if (list.length < 1 || list.length > 3 || !list.every((each) => isCount(each) && each >= least)) {
     throw invalid(`${subject} is ${show(value)}, not one to three whole numbers from ${least}`);
   }

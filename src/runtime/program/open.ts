@@ -84,9 +84,11 @@ function encodeConstants(images: Image[], given: ProgramOptions['specConstants']
 export function openProgram(device: DeviceState, bytes: ProgramBytes, options: ProgramOptions): ModuleSource {
   const { specConstants, buildOptions = '' } = options;
   checkOptional('loadProgram: buildOptions', buildOptions, 'string');
-  const list: unknown[] = Array.isArray(bytes) ? [...bytes] : [bytes];
+  const list: unknown[] = Array.isArray(bytes) ? bytes : [bytes];
   if (list.length === 0) throw invalid('loadProgram: the list of images is empty');
-  const images = list.flatMap((image) => openImage(asBytes(image), (native) => device.native.claims(native)));
+  const images = Array.from(list, asBytes).flatMap((image) =>
+    openImage(image, (native) => device.native.claims(native)),
+  );
   for (const image of images) if (image.format === 'spirv') checkNeeds(device, image.bytes);
   return { images, specConstants: encodeConstants(images, specConstants), buildOptions };
 }

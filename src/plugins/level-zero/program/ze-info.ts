@@ -1,6 +1,7 @@
 /** Kernel parameters from a zebin's `.ze_info`, for a binary that holds no SPIR-V. */
 import { OffloadError } from '../../../core/error.js';
 import type { KernelParameter } from '../../../core/parameters.js';
+import { LIMITS } from '../../../spirv/limits.js';
 
 /** An item of a list: its own keys, and the items of the lists within it. */
 interface Item {
@@ -40,6 +41,10 @@ function parse(text: string): Item {
   return root;
 }
 
+function damaged(problem: string): OffloadError {
+  return new OffloadError('INVALID_IMAGE', `The zebin's .ze_info is damaged: ${problem}.`);
+}
+
 function listOf(item: Item | undefined, key: string): Item[] {
   return item?.lists.get(key) ?? [];
 }
@@ -59,7 +64,10 @@ function describe(pieces: Item[], declaration: Item | undefined): KernelParamete
   if (isPointer) return { kind: 'pointer', size: 8, alignment: 8 };
 
   const ends = pieces.map((piece) => numberOf(piece, 'source_offset') + numberOf(piece, 'size'));
-  const size = Number(declaredSize) || Math.max(0, ...ends);
+  const size = Number(declaredSize) || ends.reduce((most, end) => Math.max(most, end), 0);
+  if (!Number.isInteger(size) || size < 0 || size > LIMITS.argumentBytes.most) {
+    throw damaged(`it gives a parameter ${size} bytes, and ${LIMITS.argumentBytes.most} is the most`);
+  }
   // An argument that the kernel never reads leaves no trace, and the driver ignores its value.
   if (!size) return { kind: 'pointer', size: 8, alignment: 8, orValue: true };
   const scalar = SCALARS.find(([pattern]) => pattern.test(type))?.[1];
@@ -76,8 +84,7 @@ function parametersOf(kernel: Item, declarations: Item[]): KernelParameter[] {
   ];
   const length = indexes.reduce((most, index) => Math.max(most, index + 1), 0);
   if (!(length <= MAX_PARAMETERS)) {
-    const problem = `it gives ${kernel.values.get('name')} ${length} parameters, and ${MAX_PARAMETERS} is the most`;
-    throw new OffloadError('INVALID_IMAGE', `The zebin's .ze_info is damaged: ${problem}.`);
+    throw damaged(`it gives ${kernel.values.get('name')} ${length} parameters, and ${MAX_PARAMETERS} is the most`);
   }
   return Array.from({ length }, (_, index) => {
     const declaration = declarations.find((item) => numberOf(item, 'index') === index);
