@@ -9,7 +9,7 @@ import {
   u32,
   type ValueOf,
 } from '../core/types.js';
-import { kernel } from '../language/kernel.js';
+import { type Kernel, kernel } from '../language/kernel.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
 import type { Context } from '../runtime/context.js';
 import type { Device } from '../runtime/device.js';
@@ -26,11 +26,12 @@ export type SumOf<T extends NumericType> = T extends ScalarType<'i32' | 'u32'> ?
 type Part = 'whole' | 'high' | 'low';
 
 /** Enough to fill a large GPU, and few enough for JavaScript to combine their results. */
-const MOST_GROUPS = 512;
+const MOST_GROUPS = 256;
 /** The loads that a work-item has in flight at once. */
 const ROWS_PER_TILE = 16;
 /** A SIMD vector or two, so that a CPU reads in order. */
 const SERIAL_GROUP_SIZE = 16;
+const GPU_GROUP_SIZE = 512;
 
 function totalTypeOf(type: ScalarType, name: OperationName): ScalarType {
   return name === 'sum' && !isFloat(type) ? i64 : workingTypeOf(type);
@@ -81,8 +82,27 @@ interface Totals {
   values: TypedArray;
 }
 
-/** One is kept, as making it costs as much as a launch. */
-const spareTotals = memoise((_context: Context, _device: Device, _type: ScalarType) => ({}) as { totals?: Totals });
+/** What is the same for every call with one operation and type, on one device. */
+interface Reducer {
+  readonly kernel: Kernel;
+  readonly width: number;
+  readonly totalType: ScalarType;
+  /** One is kept, as making it costs as much as a launch. */
+  spare: Totals | undefined;
+}
+
+const reducerFor = memoise(
+  (_context: Context, { info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
+    const widest = 2 ** Math.floor(Math.log2(info.maxGroupSize));
+    const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
+    return {
+      kernel: reduceKernel(type, name, part, width),
+      width,
+      totalType: totalTypeOf(type, name),
+      spare: undefined,
+    };
+  },
+);
 
 function createTotals({ context, device }: DeviceArray, type: ScalarType): Totals {
   const array = context.alloc(type, MOST_GROUPS, { device, kind: 'host' });
@@ -105,22 +125,20 @@ function combineOnHost(totals: TypedArray, count: number, name: OperationName): 
 /** The array is not empty. */
 async function reduceByName(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<number | bigint> {
   const { length } = array;
-  const type = array.type as ScalarType;
-  const width = job.isSerial ? SERIAL_GROUP_SIZE : job.groupSize;
+  const reducer = reducerFor(array.context, job.device, array.type as ScalarType, name, part);
+  const { width } = reducer;
   const tileSize = width * ROWS_PER_TILE;
   const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
   const groups = Math.ceil(length / stretch);
-  const totalType = totalTypeOf(type, name);
-  const spare = spareTotals(array.context, array.device, totalType);
-  const totals = spare.totals ?? createTotals(array, totalType);
-  spare.totals = undefined;
+  const totals = reducer.spare ?? createTotals(array, reducer.totalType);
+  reducer.spare = undefined;
   try {
-    job.launchGroups(reduceKernel(type, name, part, width), groups, width, [array, totals.array, stretch]);
+    job.launchGroups(reducer.kernel, groups, width, [array, totals.array, stretch]);
     await job.run();
     return combineOnHost(totals.values, groups, name);
   } finally {
-    if (spare.totals) totals.array.dispose();
-    else spare.totals = totals;
+    if (reducer.spare) totals.array.dispose();
+    else reducer.spare = totals;
   }
 }
 

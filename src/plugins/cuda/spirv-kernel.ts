@@ -78,11 +78,11 @@ export class SpirvKernel implements CudaKernel {
   }
 
   begin(launch: Readonly<Launch>, kept: boolean): void {
-    this.call.copyArguments(launch.args);
+    const hasNewArguments = this.call.copyArguments(launch.args);
     if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
     if (!this.hasRange(launch)) this.takeRange(launch);
-    this.chooseVariant(launch, kept);
+    this.chooseVariant(launch, hasNewArguments || this.localArguments.length > 0, kept);
   }
 
   advance(): boolean {
@@ -127,10 +127,11 @@ export class SpirvKernel implements CudaKernel {
     this.choice.isFinal = false;
   }
 
-  private chooseVariant(launch: Readonly<Launch>, kept: boolean): void {
+  private chooseVariant(launch: Readonly<Launch>, hasNewArguments: boolean, kept: boolean): void {
     const { choice } = this;
     const small = launch.small && this.hasSmallSizes;
-    const settled = small && this.precondition.holds(launch);
+    const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
+    const settled = isRepeat ? choice.settled : small && this.precondition.holds(launch);
     const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
     if (choice.isFinal && !hasNewFacts && small === choice.small && settled === choice.settled) return;
     choice.small = small;
