@@ -85,12 +85,13 @@ export class Mirrors {
   /** Gives each typed array a place on the device, and calls `enqueue` to submit the one command that uses them. */
   use(operation: string, args: readonly PlainArgument[], enqueue: (regions: Region[]) => void): void {
     const placed = new Map<PlainArgument, Mirror>();
+    // Any allocation may poll this queue, which drops a mirror as it is written back or abandoned.
     const held: Block[] = [];
     const timeline = this.#timeline;
     const ticket = timeline.submitted + 1;
     try {
       for (const group of groupOverlapping(args)) {
-        const mirror = this.#share(group, group.members) ?? this.#create(operation, group, group.members, held);
+        const mirror = this.#share(group, group.members, held) ?? this.#create(operation, group, group.members, held);
         mirror.lastUse = ticket;
         for (const member of group.members) placed.set(member, mirror);
       }
@@ -140,11 +141,12 @@ export class Mirrors {
     return this.#dirtyByBuffer.get(span.buffer)?.filter((mirror) => overlap(mirror, span)) ?? [];
   }
 
-  #share(span: Span, members: PlainArgument[]): Mirror | undefined {
+  #share(span: Span, members: PlainArgument[], held: Block[]): Mirror | undefined {
     const newest = this.#overlapping(span).at(-1);
     if (!newest || newest.sealed || span.start < newest.start || span.end > newest.end) return undefined;
     if (members.some(({ array }) => (array.byteOffset - newest.origin) % array.BYTES_PER_ELEMENT !== 0))
       return undefined;
+    held.push(newest.block.retain());
     this.#orderAfterEarlierWork();
     return newest;
   }
@@ -166,8 +168,9 @@ export class Mirrors {
       sealed: false,
       writeBack: undefined,
     };
-    // Nothing from here on polls this queue, so no write-back can slip between the upload and the copies.
+    // These are found first, since one that is written back during the upload may be in only a part of it.
     const older = this.#overlapping(span);
+    for (const source of older) held.push(source.block.retain());
     this.#memory.transfers.upload(regionIn(mirror, span), new DataView(buffer, start, end - start));
     if (older.length > 0) this.#inherit(mirror, older);
     return mirror;
@@ -188,8 +191,6 @@ export class Mirrors {
         bytes: from.bytes,
       });
       source.block.useOn(this.#timeline);
-      const block = source.block.retain();
-      this.#timeline.after(this.#timeline.submitted + 1, () => block.release());
     }
     this.#orderAfterEarlierWork();
   }
