@@ -1,5 +1,5 @@
 import type { DriverQueue } from '../../plugins/contract.js';
-import type { Fault } from './faults.js';
+import { type Fault, isFatal } from './faults.js';
 import type { Point, Steps } from './points.js';
 
 export type Action = (native: DriverQueue) => void;
@@ -35,7 +35,7 @@ export class Backlog {
     for (const { work } of this.#entries) if (typeof work !== 'function') work.return();
   }
 
-  /** Goes as far as it can without waiting, and says whether nothing is left. */
+  /** Goes as far as it can without waiting, and says whether nothing is left. It throws what fails the whole queue. */
   advance(native: DriverQueue, report: (fault: Fault) => void): boolean {
     while (this.#entries.length > 0) {
       const [{ ticket, work, role }] = this.#entries;
@@ -43,7 +43,7 @@ export class Backlog {
         if (typeof work === 'function') work(native);
         else if (!this.#pass(work)) return false;
       } catch (error) {
-        if (role === 'marker') throw error;
+        if (role === 'marker' || (typeof work === 'function' && isFatal(error))) throw error;
         report({ ticket, error: error as Error });
       }
       this.#entries.shift();

@@ -418,7 +418,7 @@ export class Timeline extends Resource {
     if (this.lostWith) return this.submitted;
     if (this.#backlog) {
       this.#needsFlush = true;
-      if (this.#backlog.advance(this.native, (fault) => this.report(fault))) this.#backlog = undefined;
+      if (this.#backlog.advance(this.native, (fault) => this.#reportHeld(fault))) this.#backlog = undefined;
     }
     this.flush();
     if (!this.#backlog && this.native.isIdle()) return this.submitted;
@@ -428,6 +428,13 @@ export class Timeline extends Resource {
       reached = ticket;
     }
     return reached;
+  }
+
+  /** A gate that has waited for a lost queue of this context fails with that loss, of which it is told only once. */
+  #reportHeld(fault: Fault): void {
+    const { error } = fault;
+    const isLoss = isFatal(error) && [...this.context.timelines].some(({ lostWith }) => lostWith === error);
+    this.report({ ...fault, isLoss });
   }
 
   #retire(reached: number): void {
