@@ -36,6 +36,10 @@ export abstract class Resource {
   loan: Loan | undefined = undefined;
   #holds = 1;
 
+  get isHeld(): boolean {
+    return this.#holds > 0;
+  }
+
   retain(): this {
     this.#holds++;
     return this;

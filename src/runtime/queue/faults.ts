@@ -6,6 +6,9 @@ import type { Block } from '../memory/block.js';
 const GRACE_MS = 100;
 /** The grace is renewed, this often at most, while the program is still waiting for something else of ours. */
 const MAX_RENEWALS = 50;
+const EARLIEST_KEPT = 64;
+/** More than one poll of a full queue can find, so a wait that has just begun finds its own. */
+const LATEST_KEPT = 2048;
 
 export interface Fault {
   /** The command that failed. */
@@ -30,7 +33,19 @@ export const EVERY_FAULT: Claim = () => true;
 /** The number of waits and builds that have not ended, on any device. */
 export const awaited = { count: 0 };
 
-/** The faults of one queue that nobody was waiting for. Each is claimed in time, or reported; none is lost. */
+/** Of a flood of faults: the earliest, the latest, and the first on each array that may yet be read. */
+function worthKeeping(faults: readonly Fault[]): Fault[] {
+  const spoiled = new Set<Block>();
+  return faults
+    .toSorted((a, b) => a.ticket - b.ticket)
+    .filter(({ blocks = [] }, index) => {
+      const known = spoiled.size;
+      for (const block of blocks) if (block?.isHeld) spoiled.add(block);
+      return spoiled.size > known || index < EARLIEST_KEPT || index >= faults.length - LATEST_KEPT;
+    });
+}
+
+/** The faults of one queue that nobody was waiting for. Each is claimed in time, or reported, or in a flood counted. */
 export class UnclaimedFaults {
   readonly #context: ContextState;
   readonly #onError: ErrorHandler | undefined;
@@ -38,6 +53,8 @@ export class UnclaimedFaults {
   #faults: Fault[] = [];
   #timer: NodeJS.Timeout | undefined;
   #renewals = 0;
+  #thinAt = 2 * LATEST_KEPT;
+  #omitted = 0;
 
   constructor(context: ContextState, onError: ErrorHandler | undefined) {
     this.#context = context;
@@ -50,7 +67,7 @@ export class UnclaimedFaults {
   }
 
   add(fault: Fault): void {
-    this.#faults.push(fault);
+    if (this.#faults.push(fault) >= this.#thinAt) this.#thin();
     this.#timer ??= setTimeout(() => this.#deliver(), this.#onError ? 0 : GRACE_MS);
   }
 
@@ -59,14 +76,24 @@ export class UnclaimedFaults {
     if (this.isEmpty || !claims) return undefined;
     const taken = new Set(this.#faults.filter((fault) => fault.ticket <= ticket && claims(fault)));
     this.#faults = this.#faults.filter((fault) => !taken.has(fault));
-    if (this.isEmpty) this.#stopTimer();
+    if (this.isEmpty) this.#reset();
     return [...taken].sort((a, b) => a.ticket - b.ticket)[0];
   }
 
-  #stopTimer(): void {
+  /** A loop that neither waits nor yields would pile them up without end. */
+  #thin(): void {
+    const kept = worthKeeping(this.#faults);
+    this.#omitted += this.#faults.length - kept.length;
+    this.#faults = kept;
+    this.#thinAt = kept.length + LATEST_KEPT;
+  }
+
+  #reset(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#renewals = 0;
+    this.#thinAt = 2 * LATEST_KEPT;
+    this.#omitted = 0;
   }
 
   #deliver(): void {
@@ -75,7 +102,8 @@ export class UnclaimedFaults {
       this.#timer!.refresh();
       return;
     }
-    this.#stopTimer();
+    if (this.#omitted > 0) process.emitWarning(`${this.#omitted} more faults of an Offlane queue were not kept`);
+    this.#reset();
     for (const fault of this.#faults.splice(0)) {
       const error = fault.error as OffloadError;
       if (fault.isLoss && !this.#hasOwnHandler && !this.#takeNewsOfLoss(error)) continue;
