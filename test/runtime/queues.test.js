@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createContext, i32 } from 'offlane';
 import { assertHolds, failure } from '../behaviour/support.js';
+import { mix, step as straying } from '../support/model/kernels.js';
 import { setUp } from './fake-plugin.js';
 
 test('a launch records no event, and a wait that ends at once records none either', async () => {
@@ -72,6 +74,85 @@ test('a device that is lost while nobody waits is reported to onError', async ()
   while (errors.length === 0) await sleep(2);
   await sleep(20);
   assert.deepEqual(errors, ['DEVICE_LOST']);
+});
+
+test('commands that are held back for a read add no reports of their own to the loss of a device', async () => {
+  const { fake, device } = await setUp();
+  const errors = [];
+  const context = createContext([device], { onError: (error) => errors.push(error.code) });
+  const [first, second, third] = [context.createQueue(), context.createQueue(), context.createQueue()];
+  const data = context.alloc(i32, 1, { kind: 'host' });
+  fake.paused = true;
+  first.fill(data, 1);
+  const reading = data.read();
+  second.fill(data, 2);
+  second.fill(data, 3);
+  third.wait(second.record());
+  fake.lost = true;
+  await assert.rejects(reading, failure('DEVICE_LOST'));
+  while (second.pending + third.pending > 0) await sleep(1);
+  await sleep(20);
+  assert.deepEqual(errors, []);
+  await assert.rejects(third.finish(), failure('DEVICE_LOST'));
+});
+
+/** The work so far ends unseen, and the next allocation that misses its pool will poll for it. */
+function endUnseen(fake, device) {
+  const retiring = device.alloc(i32, 1, { kind: 'shared' });
+  device.queue.flush();
+  retiring.dispose();
+  fake.paused = false;
+  for (let command = 0; command < 20; command++) fake.poll('isIdle');
+}
+
+test("a typed array's copy is freed once, even if it is written back while a later launch takes it over", async () => {
+  const { fake, device, step } = await setUp();
+  const plain = new Int32Array(1024);
+  // Leaves a chunk in the pool, so that it is the upload which polls.
+  device.alloc(i32, plain.length).dispose();
+  fake.paused = true;
+  device.queue.launch(step, 1, [plain.subarray(0, 1), 1]);
+  endUnseen(fake, device);
+  device.queue.launch(step, 2, [plain, 2]);
+  await device.queue.finish();
+  assert.deepEqual([...plain.subarray(0, 3)], [5, 2, 0]);
+  const arrays = [1, 2, 3].map((value) => device.alloc(i32, [value]));
+  for (const [index, array] of arrays.entries()) await assertHolds(array, [index + 1]);
+});
+
+test("a launch keeps a typed array's copy that an earlier fault abandons while it is being enqueued", async () => {
+  const { fake, device } = await setUp();
+  await Promise.all([device.prepare(straying), device.prepare(mix)]);
+  const plain = Int32Array.of(1);
+  fake.paused = true;
+  device.queue.launch(straying, 1, [plain, 1, 0, 9]);
+  endUnseen(fake, device);
+  device.queue.launch(mix, 1, [plain, new Int32Array(1024)]);
+  const bystander = device.alloc(i32, [7]);
+  // The first read hurries the upload, so that the launch runs after it.
+  await Promise.all([bystander.read(), assert.rejects(device.queue.finish(), failure('OUT_OF_BOUNDS'))]);
+  await assertHolds(bystander, [7]);
+});
+
+test('of a flood of faults, those are kept that somebody may still ask for, and the rest are counted', async () => {
+  const { device } = await setUp();
+  const heard = [];
+  const queue = device.createQueue({ onError: ({ message }) => heard.push(Number(message.match(/index (\d+)/)[1])) });
+  const [usual, rare] = [device.alloc(i32, 1, { kind: 'host' }), device.alloc(i32, 1, { kind: 'host' })];
+  const launches = 4500;
+  for (let stray = 1; stray <= launches; stray++) {
+    const data = stray === 500 ? rare : stray % 2 ? usual : device.alloc(i32, 1, { kind: 'host' });
+    queue.launch(straying, 1, [data, 0, 0, stray]);
+    if (data !== rare && data !== usual) data.dispose();
+  }
+  while (queue.pending > 0);
+  const warned = once(process, 'warning');
+  await assert.rejects(rare.read(), failure('OUT_OF_BOUNDS', /index 500 /));
+  while (heard.length === 0) await sleep(1);
+  assert.ok(heard.length <= 4096, `${heard.length} were kept`);
+  assert.deepEqual([heard[0], heard.at(-1)], [1, launches]);
+  const [{ message }] = await warned;
+  assert.match(message, new RegExp(`^${launches - 1 - heard.length} more faults`));
 });
 
 test('where work cannot be stopped, an aborted finish leaves it for the next, and an aborted run writes nothing', async () => {
