@@ -49,9 +49,9 @@ test('a private array larger than a thread could keep on its stack works nativel
     import { i32, kernel, output, selectDevice } from 'offlane';
     const sums = new Int32Array(64);
     await selectDevice().run(kernel({ args: [output(i32)] }, (k, out) => {
-      const own = k.array(k.f64, 65_000);
-      for (let at = 0; at < own.length; at++) own[at] = at + k.globalId.x;
-      out[k.globalId.x] = own[1000 * k.globalId.x];
+      const [rising, falling] = [k.array(k.f64, 32_500), k.array(k.f64, 32_500)];
+      for (let at = 0; at < rising.length; at++) [rising[at], falling[at]] = [at + k.globalId.x, -at];
+      out[k.globalId.x] = rising[500 * k.globalId.x] - falling[500 * k.globalId.x];
     }), sums.length, [sums]);
     console.log(sums[63]);`;
   assert.deepEqual(await runScript(script, NATIVE), { status: 0, stdout: `${1001 * 63}\n`, stderr: '' });

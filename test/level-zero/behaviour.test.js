@@ -15,6 +15,9 @@ const files = names.map((name) => `test/behaviour/${name}`);
 /** These are about what kernels compute and what is refused, on which neither a queue's mode nor an extension bears. They run once. */
 const isAboutCode = (file) => /\/((algorithms|images|language)-|misuse)/.test(file);
 
+/** These start many processes or collections, so the runs take turns, and each file is run twice. */
+const SLOW_FILES = ['exit', 'losses', 'model'].map((name) => `test/behaviour/${name}.test.js`);
+
 const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 
 /** Each mode is run with extensions and without. Without, they take turns on the three kinds of list. */
@@ -62,10 +65,11 @@ describe('the behaviour suite passes', { concurrency: 2 }, () => {
     context.diagnostic(await runSuite(executing, files.filter(isAboutCode)));
   });
 
-  const others = files.filter((file) => !isAboutCode(file));
-  for (const [name, run] of Object.entries(RUNS)) {
+  const others = files.filter((file) => !isAboutCode(file) && !SLOW_FILES.includes(file));
+  for (const [turn, [name, run]] of Object.entries(RUNS).entries()) {
+    const chosen = [...others, SLOW_FILES[turn % SLOW_FILES.length]];
     const bed = testDriverBed(run.drivers, { loader: run.loader });
-    test(name, { skip: bed.skip }, async (context) => context.diagnostic(await runSuite(bed, others, run)));
+    test(name, { skip: bed.skip }, async (context) => context.diagnostic(await runSuite(bed, chosen, run)));
   }
 });
 
