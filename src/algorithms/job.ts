@@ -1,3 +1,4 @@
+import { floorToPowerOfTwo } from '../core/numbers.js';
 import type { ElementType } from '../core/types.js';
 import type { Kernel } from '../language/kernel.js';
 import type { MemoryKind } from '../plugins/contract.js';
@@ -67,8 +68,7 @@ export class Job {
     const { type, maxGroupSize } = device.info;
     this.device = device;
     this.isSerial = type === 'cpu';
-    this.groupSize = this.isSerial ? 1 : GPU_GROUP_SIZE;
-    while (this.groupSize > maxGroupSize) this.groupSize /= 2;
+    this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, floorToPowerOfTwo(maxGroupSize));
     this.#operation = operation;
     this.#context = context;
     for (let at = 0; at < arrays.length; at++) this.#operands.push(openSlice(operation, 'an array', arrays[at]).block);

@@ -1,3 +1,4 @@
+import { floorToPowerOfTwo } from '../core/numbers.js';
 import {
   type ElementType,
   i64,
@@ -93,7 +94,7 @@ interface Reducer {
 
 const reducerFor = memoise(
   (_context: Context, { info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
-    const widest = 2 ** Math.floor(Math.log2(info.maxGroupSize));
+    const widest = floorToPowerOfTwo(info.maxGroupSize);
     const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
     return {
       kernel: reduceKernel(type, name, part, width),

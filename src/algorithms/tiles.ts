@@ -3,6 +3,8 @@
  * of runs, and the totals of the tiles are the next level's elements. The grouping depends only on the length and the
  * kind of device, so results repeat exactly. Nothing depends on the size of a subgroup.
  */
+
+import { floorToPowerOfTwo } from '../core/numbers.js';
 import { type ElementType, inout, input, output, type ScalarType } from '../core/types.js';
 import { func, type KernelFunction, kernel } from '../language/kernel.js';
 import { invalid, show } from '../runtime/checks.js';
@@ -67,7 +69,7 @@ export function operationOf(caller: string, array: DeviceArray, given: unknown, 
 
 /** The shape of a tile. Large structs take narrower groups, for which there is local memory. */
 function tileFor(job: Job, { combine }: Operation): [width: number, run: number] {
-  const fitting = 2 ** Math.floor(Math.log2(job.device.info.localMemoryBytes / combine.returns.size));
+  const fitting = floorToPowerOfTwo(job.device.info.localMemoryBytes / combine.returns.size);
   const width = Math.min(job.groupSize, Math.max(1, fitting));
   return [width, width === 1 ? SERIAL_RUN : GPU_RUN];
 }

@@ -1,6 +1,6 @@
 /** Gives each variable its place: in the module's data, or in the group's local memory. */
 import { OffloadError } from '../../core/error.js';
-import { alignUp } from '../../core/numbers.js';
+import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { forEachUseList, prepend, replaceUses } from '../../ir/edit.js';
 import { type Func, Global, type Value } from '../../ir/ir.js';
 import { reinterpret } from '../../ir/passes/promote.js';
@@ -22,7 +22,7 @@ export interface Layout {
  */
 function alignmentOf({ type, size, alignment }: Global): number {
   if (type !== 'constant*' || size === 0) return alignment;
-  return Math.max(alignment, Math.min(2 ** Math.floor(Math.log2(size)), WIDEST_ACCESS));
+  return Math.max(alignment, Math.min(floorToPowerOfTwo(size), WIDEST_ACCESS));
 }
 
 export function layOut(globals: readonly Global[]): Layout {

@@ -1,4 +1,6 @@
 /** Scalar replacement: private memory that is reached only at constant offsets becomes SSA values. */
+
+import { floorToPowerOfTwo } from '../../core/numbers.js';
 import type { Builder } from '../builder.js';
 import { replaceUses, resolve } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
@@ -78,7 +80,7 @@ function slice(accesses: readonly Access[]): Variable[] {
   const sliceAt = (start: number): Slice => {
     let gap = 1;
     while (!cuts.has(start + gap)) gap++;
-    const size = 2 ** Math.floor(Math.log2(gap));
+    const size = floorToPowerOfTwo(gap);
     const created = { start, variable: new Variable(wholeTypes.get(start * 16 + size) ?? integerOfBits(size * 8)) };
     slices.set(start, created);
     return created;

@@ -1,5 +1,6 @@
 /** Questions about a loaded function. The context must be current. */
 import { USUAL_BLOCK, WARP_SIZE } from '../../codegen/ptx/launch.js';
+import { floorToPowerOfTwo } from '../../core/numbers.js';
 import type { CudaDevice } from './device.js';
 import { FunctionAttribute, type Handle } from './generated/api.js';
 import { cu, secondSlot, slot } from './library.js';
@@ -25,5 +26,5 @@ export function bestBlockSize({ context, info }: CudaDevice, handle: Handle, loc
     USUAL_BLOCK,
   );
   context.check(status, "work out a kernel's occupancy");
-  return 2 ** Math.floor(Math.log2(Math.max(slot.int, WARP_SIZE)));
+  return floorToPowerOfTwo(Math.max(slot.int, WARP_SIZE));
 }

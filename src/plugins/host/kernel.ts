@@ -4,7 +4,7 @@ import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
 import type { KernelDescription } from '../../compiler/lowered.js';
 import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
-import { alignUp } from '../../core/numbers.js';
+import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch } from '../contract.js';
 import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
@@ -70,8 +70,7 @@ export class HostKernel implements DriverKernel {
     this.builder = builder;
 
     const { width, regionCount, privateBytes } = first.needs;
-    const fitting =
-      regionCount > 1 ? 2 ** Math.floor(Math.log2(MOST_PRIVATE_BYTES_PER_GROUP / privateBytes)) : Infinity;
+    const fitting = regionCount > 1 ? floorToPowerOfTwo(MOST_PRIVATE_BYTES_PER_GROUP / privateBytes) : Infinity;
     const maxGroupSize = Math.max(width, Math.min(MAX_GROUP_SIZE, fitting));
     const preferredGroupSize = Math.min(maxGroupSize, PREFERRED_GROUP_SIZE);
     this.properties = {

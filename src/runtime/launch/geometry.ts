@@ -2,7 +2,7 @@
  * Chooses group sizes and counts. It is pure, and the same for every device. The forms `teams` and `loops` follow the
  * heuristics of LLVM's Level Zero offload plugin.
  */
-import { alignUp } from '../../core/numbers.js';
+import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import type { DeviceInfo, KernelProperties, Triple } from '../../plugins/contract.js';
 import { invalid } from '../checks.js';
 import type { RangeRequest } from './range.js';
@@ -79,7 +79,7 @@ function fitColumn(extent: number, room: number, limits: Limits): number {
 function chooseGroupSize(global: Triple, most: number, limits: Limits, size: Triple): void {
   const { device, kernel } = limits;
   const share = product(global) / (device.computeUnits * GROUPS_PER_UNIT[device.type]);
-  const target = Math.min(kernel.preferredGroupSize, most, Math.max(2 ** Math.floor(Math.log2(share)), kernel.width));
+  const target = Math.min(kernel.preferredGroupSize, most, Math.max(floorToPowerOfTwo(share), kernel.width));
   const mostInRow = Math.min(most, device.maxGroupSizes[0]);
   const x = fitRow(global[0], device.type === 'gpu' ? Math.min(GPU_ROW, target) : target, mostInRow, limits);
   const y = fitColumn(global[1], Math.min(target / x, device.maxGroupSizes[1]), limits);
