@@ -86,8 +86,10 @@ testOn(
     const { device, add } = await open(image);
     const [x, other] = [device.alloc(i32, 4), device.alloc(i32, 4)];
     await device.run(add, 4, [x, 1]);
-    other.dispose();
-    await device.queue.finish();
+    // The free waits for the queue that zeroed the arrays too, which `finish` does not poll.
+    await other.read();
+    const frees = await callsDuring(driver, /MemFree/, () => other.dispose());
+    assert.equal(frees.length, 1);
     const calls = await callsDuring(driver, /SetArgument/, () => device.run(add, 4, [x, 1]));
     assert.equal(calls.length, 1);
   },
