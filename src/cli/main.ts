@@ -128,20 +128,23 @@ async function printingToStderr<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
+async function main(args: string[]): Promise<void> {
+  const wantsJson = args.includes('--json');
+  try {
+    const run = () => execute(args.filter((arg) => arg !== '--json'));
+    const { data, text, failed } = await (wantsJson ? printingToStderr(run) : run());
+    console.log(wantsJson ? toJson(data) : printable(text));
+    if (failed) process.exitCode = ExitCode.failure;
+  } catch (error) {
+    if (!(error instanceof OffloadError)) throw error;
+    console.error(`offlane: ${printable(error.message)}`);
+    if (wantsJson) console.log(toJson({ error: { code: error.code, message: error.message } }));
+    process.exitCode = exitCodeOf(error);
+  }
+}
+
 process.stdout.on('error', onWriteError);
 // Progress and errors have nowhere else to go.
 process.stderr.on('error', () => {});
 
-const args = process.argv.slice(2);
-const wantsJson = args.includes('--json');
-try {
-  const run = () => execute(args.filter((arg) => arg !== '--json'));
-  const { data, text, failed } = await (wantsJson ? printingToStderr(run) : run());
-  console.log(wantsJson ? toJson(data) : printable(text));
-  if (failed) process.exitCode = ExitCode.failure;
-} catch (error) {
-  if (!(error instanceof OffloadError)) throw error;
-  console.error(`offlane: ${printable(error.message)}`);
-  if (wantsJson) console.log(toJson({ error: { code: error.code, message: error.message } }));
-  process.exitCode = exitCodeOf(error);
-}
+void main(process.argv.slice(2));

@@ -58,12 +58,16 @@ const TESTS: Record<string, (device: Device) => Promise<void>> = {
   },
 };
 
-for (const [name, test] of Object.entries(TESTS)) {
-  const result: TestResult = { name, passed: true };
-  try {
-    await test(selectDevice(process.argv[2]));
-  } catch (error) {
-    Object.assign(result, { passed: false, message: messageOf(error) });
+async function main(selector: string): Promise<void> {
+  for (const [name, test] of Object.entries(TESTS)) {
+    const result: TestResult = { name, passed: true };
+    try {
+      await test(selectDevice(selector));
+    } catch (error) {
+      Object.assign(result, { passed: false, message: messageOf(error) });
+    }
+    await new Promise((resolve) => process.send!(result, resolve));
   }
-  await new Promise((resolve) => process.send!(result, resolve));
 }
+
+void main(process.argv[2]);

@@ -1,11 +1,12 @@
 /** The thread behind `buildAsync`. It does one job at a time, in order. */
 import { parentPort } from 'node:worker_threads';
 import type { OffloadError } from '../core/error.js';
+import { importModule } from '../core/location.js';
 import { type Generator, generateOrRefuse, type Job, type Reply } from './build.js';
 
 async function perform({ id, url, source, options }: Job): Promise<Reply> {
-  const loaded: { generator?: Generator<unknown, unknown> } = await import(url).catch(() => ({}));
-  if (!loaded.generator) return { id };
+  const loaded = await importModule<{ generator?: Generator<unknown, unknown> }>(url).catch(() => undefined);
+  if (!loaded?.generator) return { id };
   try {
     return { id, output: generateOrRefuse(loaded.generator, source, options) };
   } catch (error) {

@@ -24,6 +24,9 @@ const OWN_FILE = /^[0-9a-f]{64}\.entry(\.[0-9a-f-]{36})?$/;
 let stamp: string | undefined;
 let shareWritten = TRIM_SHARE;
 
+/** How many entries this thread has found, and how many it has made. */
+export const cacheUse = { hits: 0, writes: 0 };
+
 function attempt<T>(action: () => T): T | undefined {
   try {
     return action();
@@ -109,6 +112,7 @@ export function readCache<T>(key: string): T | undefined {
     const payload = bytes.subarray(DIGEST_BYTES);
     if (!digestOf(key, payload).equals(bytes.subarray(0, DIGEST_BYTES))) return undefined;
     attempt(() => fs.utimesSync(path, new Date(), new Date()));
+    cacheUse.hits++;
     return deserialize(payload) as T;
   });
 }
@@ -143,6 +147,7 @@ export function writeCache(key: string, value: unknown): void {
     } finally {
       fs.rmSync(draft, { force: true });
     }
+    cacheUse.writes++;
     shareWritten += Math.max(payload.length / MAX_BYTES, 1 / MAX_ENTRIES);
     if (shareWritten < TRIM_SHARE) return;
     shareWritten = 0;

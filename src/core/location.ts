@@ -13,6 +13,11 @@ export function entryUrl(path: string): URL {
   return new URL(`../${path}`, ownUrl);
 }
 
+/** Code that `loader/cached.ts` has compiled cannot use `import()` itself. */
+export function importModule<Exports>(url: string): Promise<Exports> {
+  return import(/* webpackIgnore: true */ /* @vite-ignore */ url);
+}
+
 /** Undefined inside an application's bundle. */
 export function packageVersion(): string | undefined {
   try {

@@ -5,6 +5,7 @@ import { generatePtx, PTX_TARGET } from '../../codegen/ptx/generate.js';
 import { lowerModule } from '../../compiler/lower.js';
 import type { LowerOptions, ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
+import { importModule } from '../../core/location.js';
 import type { Image } from '../../image/image.js';
 import { printFunc } from '../../ir/text/print.js';
 import type { Kernel } from '../../language/kernel.js';
@@ -47,11 +48,11 @@ function isKernel(value: unknown): value is Kernel {
   return typeof (value as Kernel | undefined)?.toSpirv === 'function';
 }
 
-async function importModule(path: string): Promise<Record<string, unknown>> {
+async function importFile(path: string): Promise<Record<string, unknown>> {
   // For its error, which is plainer than that of `import`.
   readFile(path);
   try {
-    return await import(pathToFileURL(resolve(path)).href);
+    return await importModule(pathToFileURL(resolve(path)).href);
   } catch (error) {
     const { name, code } = Object(error);
     if (name === 'OffloadError') throw new OffloadError(code, `${path}: ${messageOf(error)}`);
@@ -65,7 +66,7 @@ async function importModule(path: string): Promise<Record<string, unknown>> {
 }
 
 async function unitsOfModule(path: string): Promise<Unit[]> {
-  const { default: main, ...named } = await importModule(path);
+  const { default: main, ...named } = await importFile(path);
   const exported = { ...(isKernel(main) ? { [parse(path).name]: main } : Object(main)), ...named };
   return Object.entries(exported).flatMap(([name, value]) => {
     return isKernel(value)
