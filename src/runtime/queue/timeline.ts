@@ -12,22 +12,18 @@ import { destroyQuietly, Resource } from '../lifetime.js';
 import { activeRecording } from '../profiler/recording.js';
 import { type Action, Backlog, type Role } from './backlog.js';
 import { send } from './commands.js';
-import { type Claim, EVERY_FAULT, type Fault, isFatal, UnclaimedFaults } from './faults.js';
+import { type Claim, EVERY_FAULT, type Fault, isFatal } from './faults.js';
+import { Milestones } from './milestones.js';
 import { Marker, type Point, type Steps, waitingFor } from './points.js';
-import { hurry, Need, turnIfDue, watch } from './poller.js';
-import { Waiters, type WaitTerms } from './waiters.js';
+import { Need, Watch } from './poller.js';
+import type { WaitTerms } from './waiters.js';
+import { Waits } from './waits.js';
 
 /** The most commands that a queue holds. One more blocks. */
 export const QUEUE_DEPTH = 1024;
 /** A queue that never falls idle still shows progress this often. */
 const MARKER_EVERY = QUEUE_DEPTH / 4;
-/** A short command ends sooner than the event loop could turn. */
-const SPIN_MS = 0.04;
-/** On a virtual machine, reading the clock costs a good part of a poll. */
-const POLLS_PER_CLOCK = 4;
 const WAIT_SLICE_MS = 20;
-/** How long the process is kept from exiting for output and faults that nobody awaits. */
-const LINGER_MS = 1000;
 /** A queue whose driver fails this many polls in a row counts as lost. */
 const MAX_FAILED_POLLS = 3;
 const NO_TERMS: WaitTerms = {};
@@ -56,23 +52,15 @@ export class Timeline extends Resource {
   /** Other work has been made to wait for it. */
   isFollowed = false;
   readonly #owner: TimelineOwner;
-  readonly #markers: Marker[] = [];
-  /** In order of ticket. */
-  readonly #callbacks: { ticket: number; callback: () => void }[] = [];
-  readonly #waiters = new Waiters();
-  readonly #unclaimed: UnclaimedFaults;
-  /** Commands whose faults nobody wants any more. */
-  #cancelled: { first: number; last: number }[] = [];
+  readonly #milestones = new Milestones();
+  readonly #watch = new Watch(() => this.#tend());
+  readonly #waits: Waits;
   #backlog: Backlog | undefined;
-  #markedAt = 0;
   #uploadsFollowed = 0;
   #needsFlush = false;
   #isNativeGone = false;
   #isPolling = false;
-  #isWatched = false;
   #failedPolls = 0;
-  #wantsLinger = false;
-  #lingerUntil = 0;
 
   constructor(context: ContextState, native: DriverQueue, name: string, owner: TimelineOwner) {
     super();
@@ -80,7 +68,7 @@ export class Timeline extends Resource {
     this.native = native;
     this.name = name;
     this.#owner = owner;
-    this.#unclaimed = new UnclaimedFaults(context, owner.onError);
+    this.#waits = new Waits(this, owner.onError);
     context.timelines.add(this);
   }
 
@@ -99,9 +87,9 @@ export class Timeline extends Resource {
 
   /** Blocks while the queue is full. */
   makeRoom(): void {
-    if (this.lostWith) throw this.#tellOfLoss();
+    if (this.lostWith) throw this.tellOfLoss();
     if (this.pending < MARKER_EVERY) return;
-    if (this.submitted - this.#markedAt >= MARKER_EVERY) this.mark(this.submitted);
+    if (this.submitted - this.#milestones.markedAt >= MARKER_EVERY) this.mark(this.submitted);
     if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
   }
 
@@ -126,10 +114,7 @@ export class Timeline extends Resource {
 
   commit(): number {
     this.#needsFlush = true;
-    if (!this.#isWatched) {
-      this.#isWatched = true;
-      watch(this);
-    }
+    this.#watch.start();
     return ++this.submitted;
   }
 
@@ -152,17 +137,14 @@ export class Timeline extends Resource {
 
   /** The work so far may print, fault or write back, so the process should not exit from under it at once. */
   linger(): void {
-    if (this.#wantsLinger) return;
-    this.#wantsLinger = true;
-    this.#isWatched = true;
-    watch(this);
+    this.#watch.linger();
   }
 
   /** Holds later commands back until a point of any queue. */
   waitFor(point: Point): void {
     const { timeline: source, ticket } = point;
     if (source !== this && source.completed < ticket) source.poll();
-    if (source.lostWith) throw source.#tellOfLoss();
+    if (source.lostWith) throw source.tellOfLoss();
     if (source.completed >= ticket) return;
     source.isFollowed = true;
     const marker = source.mark(ticket);
@@ -217,7 +199,7 @@ export class Timeline extends Resource {
 
   /** The first marker at or after a pending ticket, which is recorded if there is none. */
   mark(ticket: number): Marker {
-    const marker = this.#markers.find((each) => each.ticket >= ticket) ?? this.#record(this.submitted);
+    const marker = this.#milestones.markerFrom(ticket) ?? this.#record(this.submitted);
     this.flush();
     return marker;
   }
@@ -232,7 +214,7 @@ export class Timeline extends Resource {
   /** As `record`, for an event that the driver is to signal within the command that it has just been given. */
   recordWithin(event: DriverEvent): Marker {
     const marker = new Marker(this, this.submitted + 1, event);
-    this.#markers.push(marker);
+    this.#milestones.addMarker(marker);
     this.commit();
     return marker;
   }
@@ -248,12 +230,8 @@ export class Timeline extends Resource {
    * queue but that of transfers.
    */
   after(ticket: number, callback: () => void): void {
-    if (ticket <= this.completed && !this.#isPolling) {
-      callback();
-      return;
-    }
-    const index = this.#callbacks.findLastIndex((entry) => entry.ticket <= ticket) + 1;
-    this.#callbacks.splice(index, 0, { ticket, callback });
+    if (ticket <= this.completed && !this.#isPolling) callback();
+    else this.#milestones.addCallback(ticket, callback);
   }
 
   /** Learns of progress without waiting. It never throws: failures go to those who wait. */
@@ -268,7 +246,7 @@ export class Timeline extends Resource {
       this.#fail(error as Error);
     }
     if (this.lostWith) reached = this.submitted;
-    if (reached > this.completed || this.#callbacks.length > 0) this.#retire(reached);
+    if (reached > this.completed || this.#milestones.hasCallbacks) this.#retire(reached);
     this.#isPolling = false;
   }
 
@@ -279,24 +257,11 @@ export class Timeline extends Resource {
 
   /** Done, with no fault left to claim. */
   isSettled({ ticket }: Point): boolean {
-    return this.completed >= ticket && this.#unclaimed.isEmpty;
+    return this.completed >= ticket && !this.#waits.hasUnclaimedFaults;
   }
 
   wait(ticket: number, terms = NO_TERMS): Promise<void> {
-    const { claims, signal } = terms;
-    if (signal?.aborted) {
-      terms.onAbort?.(signal);
-      return Promise.reject(aborted(signal));
-    }
-    try {
-      // The clock is read while the device still works, and not between its end and the caller's hearing of it.
-      const now = performance.now();
-      if (!this.#spin(ticket, now + (terms.spinMs ?? SPIN_MS))) return this.#waitLong(this.mark(ticket), ticket, terms);
-      this.#throwFailure(ticket, claims);
-      return turnIfDue(now);
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    return this.#waits.wait(ticket, terms);
   }
 
   /** Waits for all commands up to a ticket, and hears of their faults. A signal stops them. */
@@ -308,9 +273,7 @@ export class Timeline extends Resource {
   }
 
   waitSync(ticket: number, claims?: Claim): void {
-    this.#spin(ticket, performance.now() + SPIN_MS);
-    while (this.completed < ticket) this.waitBriefly(ticket);
-    this.#throwFailure(ticket, claims);
+    this.#waits.waitSync(ticket, claims);
   }
 
   /** Blocks for a short while at most, on whatever stands between now and the ticket. */
@@ -319,7 +282,7 @@ export class Timeline extends Resource {
     const gate = this.#backlog?.blockedOn;
     try {
       this.mark(ticket);
-      const [{ event }] = this.#markers;
+      const { event } = this.#milestones.nextMarker!;
       event?.waitSync(WAIT_SLICE_MS);
       if (!event && gate?.timeline !== this) gate?.timeline.waitBriefly(gate.ticket);
     } catch (error) {
@@ -329,10 +292,8 @@ export class Timeline extends Resource {
   }
 
   report(fault: Fault): void {
-    const { ticket } = fault;
-    this.#owner.abandon?.(ticket, ticket);
-    if (this.#cancelled.some(({ first, last }) => first <= ticket && ticket <= last)) return;
-    if (!this.#waiters.offer(fault)) this.#unclaimed.add(fault);
+    this.#owner.abandon?.(fault.ticket, fault.ticket);
+    this.#waits.report(fault);
   }
 
   /** Gives up on commands. They stop where the device can stop them, and whoever else waits for them gets the error. */
@@ -341,33 +302,23 @@ export class Timeline extends Resource {
     const from = Math.max(first, this.completed + 1);
     if (from > last) return;
     this.#owner.abandon?.(from, last);
-    this.#cancelled.push({ first: from, last });
     this.#backlog?.dropLaunches(from, last);
     this.native.cancel?.(from, last);
-    if (first === last) return;
-    for (let ticket = from; ticket <= last; ticket++) this.#waiters.offer({ ticket, error });
+    this.#waits.cancel(from, last, first === last ? undefined : error);
   }
 
   /** Asks the driver no more. Whoever still waits gets the error. */
   giveUp(error: Error): void {
     if (this.hasReached(this.submitted)) return;
     this.lostWith = error;
-    this.#waiters.settle(this.submitted, error);
+    this.#waits.fail(error, false);
     this.poll();
   }
 
-  tend(now: number): Need {
-    this.poll();
-    if (this.#wantsLinger) this.#lingerUntil = now + LINGER_MS;
-    this.#wantsLinger = false;
-    if (this.pending === 0) {
-      this.#isWatched = false;
-      this.#lingerUntil = 0;
-      return Need.nothing;
-    }
-    if (this.#markers.length === 0) this.#markForSweep();
-    if (this.#waiters.needPolling) return Need.poll;
-    return now < this.#lingerUntil ? Need.linger : Need.sweep;
+  /** Gives `lostWith`, which the caller is about to pass on to the user. */
+  tellOfLoss(): Error | undefined {
+    if (this.lostWith) this.context.isLossKnown = true;
+    return this.lostWith;
   }
 
   /** Drops the maker's hold once the work is over. */
@@ -375,7 +326,7 @@ export class Timeline extends Resource {
     this.noteNativeWork();
     this.context.sharedTimelines.delete(this);
     // A command that failed to enqueue may have left waits and callbacks behind, under a ticket that it never took.
-    if (this.#backlog || this.#callbacks.some(({ ticket }) => ticket > this.submitted)) this.commit();
+    if (this.#backlog || this.#milestones.hasCallbackAfter(this.submitted)) this.commit();
     this.after(this.submitted, () => {
       this.context.timelines.delete(this);
       this.release();
@@ -399,18 +350,20 @@ export class Timeline extends Resource {
       marker.event = native.record();
     };
     this.#backlog?.add(ticket, recordLater, 'marker');
-    this.#markers.push(marker);
-    this.#markedAt = ticket;
+    this.#milestones.addMarker(marker);
     this.#needsFlush = true;
     return marker;
   }
 
-  #markForSweep(): void {
+  #tend(): Need {
+    this.poll();
+    if (this.pending === 0) return Need.nothing;
     try {
-      this.mark(this.submitted);
+      if (!this.#milestones.nextMarker) this.mark(this.submitted);
     } catch (error) {
       this.#fail(error as Error);
     }
+    return this.#waits.needPolling ? Need.poll : Need.sweep;
   }
 
   /** The last ticket that the driver says is done. */
@@ -422,12 +375,7 @@ export class Timeline extends Resource {
     }
     this.flush();
     if (!this.#backlog && this.native.isIdle()) return this.submitted;
-    let reached = this.completed;
-    for (const { event, ticket } of this.#markers) {
-      if (!event?.isDone()) break;
-      reached = ticket;
-    }
-    return reached;
+    return this.#milestones.lastDone() ?? this.completed;
   }
 
   /** A gate that has waited for a lost queue of this context fails with that loss, of which it is told only once. */
@@ -442,10 +390,8 @@ export class Timeline extends Resource {
     if (faults) for (const { launchId, error } of faults) this.report({ ticket: launchId, error });
     const ticket = this.#owner.retire?.(reached) ?? reached;
     this.completed = ticket;
-    while (this.#markers.length > 0 && this.#markers[0].ticket <= ticket) this.#markers.shift()!.release();
-    while (this.#callbacks.length > 0 && this.#callbacks[0].ticket <= ticket) this.#callbacks.shift()!.callback();
-    if (this.#cancelled.length > 0) this.#cancelled = this.#cancelled.filter(({ last }) => last > ticket);
-    this.#waiters.settle(ticket);
+    this.#milestones.pass(ticket);
+    this.#waits.settle(ticket);
   }
 
   /** The driver could not say how the queue stands. Unless the device is lost, its work may still be running. */
@@ -458,49 +404,6 @@ export class Timeline extends Resource {
       this.#backlog?.abandon();
       this.#backlog = undefined;
     }
-    const isNews = isLoss || this.#failedPolls === 1;
-    if (this.#waiters.isEmpty && isNews) this.#unclaimed.add({ ticket: 0, error, isLoss });
-    else if (isLoss) this.#tellOfLoss();
-    this.#waiters.settle(this.submitted, error);
-  }
-
-  #throwFailure(ticket: number, claims: Claim | undefined): void {
-    const fault = this.#unclaimed.take(ticket, this.lostWith ? () => true : claims);
-    const error = fault?.error ?? this.lostWith;
-    if (this.lostWith) this.#tellOfLoss();
-    if (error) throw error;
-  }
-
-  #tellOfLoss(): Error | undefined {
-    this.context.isLossKnown = true;
-    return this.lostWith;
-  }
-
-  #spin(ticket: number, deadline: number): boolean {
-    if (this.hasReached(ticket)) return true;
-    // Each of many concurrent callers would spin in turn, and hold up the event loop.
-    if (!this.#waiters.isEmpty) return false;
-    if (ticket < this.submitted) this.mark(ticket);
-    for (let polls = 1; !this.hasReached(ticket); polls++) {
-      if (polls % POLLS_PER_CLOCK === 0 && performance.now() > deadline) return false;
-    }
-    return true;
-  }
-
-  #waitLong({ event }: Marker, ticket: number, terms: WaitTerms): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const fault = this.#unclaimed.take(ticket, terms.claims);
-      const waiter = this.#waiters.add(ticket, terms, fault, (error) => (error ? reject(error) : resolve()));
-      if (!event?.whenDone) {
-        hurry();
-        return;
-      }
-      waiter.isNotified = true;
-      const wake = () => {
-        waiter.isNotified = false;
-        if (!this.hasReached(ticket)) hurry();
-      };
-      event.whenDone().then(wake, wake);
-    });
+    this.#waits.fail(error, isLoss || this.#failedPolls === 1);
   }
 }
