@@ -287,10 +287,19 @@ export interface Fault {
   error: Error;
 }
 
+/** Code that is being built in the background. A rejection is the fault of the launch that waited for it. */
+export type PendingBuild = Promise<void>;
+
 /** Addresses are those of the context's own allocations, of any kind. Sizes are never zero. */
 export interface DriverQueue {
-  /** Allocates nothing on the JavaScript heap. */
-  launch(kernel: DriverKernel, launch: Launch): void;
+  /** Set where a `launch` that throws has started nothing. After `OUT_OF_MEMORY`, the runtime then makes room and retries. */
+  readonly failedLaunchStartsNothing?: boolean;
+  /**
+   * Allocates nothing on the JavaScript heap, unless it needs more code. Where it `mayDefer`, it may then start nothing
+   * and give that build, the same promise each time. The runtime holds the queue's later commands back, and calls again
+   * once the build is over, or sooner without `mayDefer` if its caller cannot wait for the event loop.
+   */
+  launch(kernel: DriverKernel, launch: Launch, mayDefer?: boolean): PendingBuild | undefined;
   copy(to: bigint, from: bigint, bytes: number): void;
   /** The pattern has any length that divides `bytes`, and may be changed once this returns. */
   fill(to: bigint, pattern: Uint8Array, bytes: number): void;
@@ -319,8 +328,6 @@ export interface DriverQueue {
   barrier(): void;
   /** Makes sure that enqueued work will start. The runtime calls it before it polls or waits. */
   flush(): void;
-  /** Starts work that would otherwise wait for the event loop, blocking if it must. Only the user's own `flush` asks this. */
-  hurry?(): void;
   /** Whether all work is done and its writes can be seen. Throws if the device is lost. */
   isIdle(): boolean;
   /** The faults since the last call, on a device that survives them. */

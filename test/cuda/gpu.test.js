@@ -160,6 +160,21 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
     assert.deepEqual([...out], [2n ** 32n + 10n, 2n ** 32n + 9n]);
   });
 
+  test('a burst that is held back for its tuned variant keeps its order, also with a queue that follows', async () => {
+    const append = kernel({ args: [inout(i32), i32] }, (k, data, digit) => {
+      data[k.globalId.x] = (data[k.globalId.x] * 3 + digit) % 1000003;
+    });
+    const [data, follower] = [device.alloc(i32, 2 ** 20), device.createQueue()];
+    await device.prepare(append);
+    let expected = 0;
+    for (let digit = 0; digit < 30; digit++) {
+      if (digit === 20) follower.wait(device.queue.record());
+      (digit < 20 ? device.queue : follower).launch(append, data.length, [data, digit]);
+      expected = (expected * 3 + digit) % 1000003;
+    }
+    assert.deepEqual(new Set(await data.read()), new Set([expected]));
+  });
+
   test('tuned variants are right for odd sizes, shifted and overlapping arrays, and a failed check', async () => {
     const step = kernel({ args: [output(i32), input(i32)] }, (k, to, from) => {
       to[k.globalId.x] = from[k.globalId.x] * 3 + 1;

@@ -73,10 +73,34 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       while (mock.get('mockModules') === loaded) await new Promise((resolve) => setTimeout(resolve, 10));
       assert.deepEqual([threadsOf(n, [a, b]), threadsOf(n, [b, a]), mock.get('mockLinks')], [n / 4, n / 4, 2]);
       assert.equal(threadsOf(n, [a.subarray(1, n + 1), b]), n);
+    }));
 
-      // A burst gets its variant though the event loop never turns.
-      const burst = Array.from({ length: 10 }, () => threadsOf(n, [a, a]));
-      assert.deepEqual(burst, [...Array(8).fill(n), n / 4, n / 4]);
+  test('the ninth untuned launch waits for its variant without blocking, and only for its own stream', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, input, output, f32 }) => {
+      const device = selectDevice('cuda:0');
+      const copy = kernel({ args: [output(f32), input(f32)] }, (k, to, from) => {
+        to[k.globalId.x] = from[k.globalId.x];
+      });
+      const n = 2 ** 20;
+      const [a, b] = [0, 1].map(() => device.alloc(f32, n));
+      const burst = (args) => {
+        for (let launch = 0; launch < 10; launch++) device.queue.launch(copy, n, args);
+      };
+      const threads = () => mock.takeCalls().map(({ grid, block }) => grid[0] * block[0]);
+      const [general, tuned] = [Array(8).fill(n), [n / 4, n / 4]];
+
+      const neverIdle = device.createQueue();
+      mock.set('mockBusyStream', mock.get('mockLastStream', 'uintptr_t'), 'uintptr_t');
+      burst([a, b]);
+      assert.deepEqual(threads(), general);
+      await device.queue.finish();
+      assert.deepEqual([threads(), mock.get('mockLinks')], [tuned, 2]);
+
+      // A caller that cannot wait for the event loop builds it on the spot.
+      burst([a, a]);
+      device.queue.flush();
+      assert.deepEqual(threads(), [...general, ...tuned]);
+      neverIdle.dispose();
     }));
 
   test('a repeated launch notices each change that its code depends on', () =>

@@ -9,6 +9,7 @@ import { Heap } from '../../dist/plugins/host/heap.js';
 import { FIRST_VARIANT, HostKernel } from '../../dist/plugins/host/kernel.js';
 import { Pool } from '../../dist/plugins/host/pool.js';
 import { HostQueue } from '../../dist/plugins/host/queue.js';
+import { inChild } from '../behaviour/support.js';
 import { needs } from '../support/tools.js';
 
 const device = selectDevice('host:0');
@@ -48,6 +49,12 @@ const BLOCKING_WAITS = {
   'polling the queue': (view) => {
     while (queue.pending > 0) Atomics.wait(view, 1, view[1], 1);
   },
+  'watching memory after a flush of a queue that waits for it': (view) => {
+    const follower = device.createQueue();
+    follower.wait(queue.record());
+    follower.flush();
+    while (view[0] !== 13 || view[1] !== 123) Atomics.wait(view, 1, view[1], 1);
+  },
   'watching memory after a flush': (view) => {
     queue.flush();
     while (view[0] !== 13 || view[1] !== 123) Atomics.wait(view, 1, view[1], 1);
@@ -69,17 +76,30 @@ test('a signal drops a launch that waits for its code', async () => {
   assert.deepEqual([...view], [1, 14]);
 });
 
-test('a build that fails is the fault of its launch, and is tried again', async () => {
+test('a build that fails is tried again', async () => {
   const own = new HostQueue(new Pool(new Heap(), 1), false);
   const builder = { later: async () => Promise.reject(new Error(`failure ${++builds}`)) };
   const unbuilt = new HostKernel({ name: 'unbuilt', parameters: [] }, 0, { needs: { width: 16 } }, builder);
   let builds = 0;
   for (const id of [1, 2]) {
-    own.launch(unbuilt, { id, groupSize: [1, 1, 1], groupCount: [1, 1, 1], small: false });
-    await own.record().whenDone();
+    const build = own.launch(unbuilt, { id, groupSize: [1, 1, 1], groupCount: [1, 1, 1], small: false }, true);
     assert.ok(own.isIdle());
-    assert.deepEqual(own.takeFaults(), [{ launchId: id, error: new Error(`failure ${id}`) }]);
+    await assert.rejects(build, new Error(`failure ${id}`));
   }
+});
+
+test('a process that ends with a launch waiting for its code still hears of its fault', async () => {
+  const { status, stderr } = await inChild(device, async ({ offlane: { kernel, inout, i32 }, device }) => {
+    process.env.OFFLANE_CACHE = 'off';
+    const mark = kernel({ args: [inout(i32)] }, ({ globalId }, data) => {
+      data[globalId.x] = 1;
+    });
+    const data = device.alloc(i32, 2);
+    await device.run(mark, 2, [data]);
+    device.queue.launch(mark, 3, [data]);
+  });
+  assert.equal(status, 1, stderr);
+  assert.match(stderr, /OUT_OF_BOUNDS/);
 });
 
 test('kernels past the budget for C are left for later, or become WebAssembly', needs('gcc'), () => {

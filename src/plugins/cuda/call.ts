@@ -1,7 +1,8 @@
 import { layOutParameters } from '../../core/parameters.js';
-import type { DriverKernel, Launch, Triple } from '../contract.js';
+import type { DriverKernel, Launch, PendingBuild, Triple } from '../contract.js';
 import type { Handle } from './generated/api.js';
 import { addressOf } from './library.js';
+import type { Stream } from './primary-context.js';
 
 /** In blocks, on every device. */
 export const GRID_LIMITS: Readonly<Triple> = [2 ** 31 - 1, 65535, 65535];
@@ -33,20 +34,13 @@ export class Call {
     this.parameters.set(starts.map((start) => addressOf(this.words) + BigInt(start)));
   }
 
-  /** Says whether any differs from what the call held. */
-  copyArguments(args: Uint8Array): boolean {
+  copyArguments(args: Uint8Array): void {
     if (args !== this.source) {
       this.source = args;
       this.sourceWords = new Uint32Array(args.buffer, args.byteOffset, this.argumentWords);
     }
     const { words, sourceWords, argumentWords } = this;
-    let differences = 0;
-    for (let index = 0; index < argumentWords; index++) {
-      const word = sourceWords[index];
-      differences |= words[index] ^ word;
-      words[index] = word;
-    }
-    return differences !== 0;
+    for (let index = 0; index < argumentWords; index++) words[index] = sourceWords[index];
   }
 
   /** Of a 64-bit field at a byte offset. The value is below 2^53. */
@@ -60,11 +54,17 @@ export class Call {
   }
 }
 
+/**
+ * How a launch gets tuned code that is not built yet. One that is to have the `best` builds it at once. Any other runs
+ * general code a few times, and then is put off if it names the stream that can wait, or else builds too.
+ */
+export type Patience = 'best' | Stream | undefined;
+
 /** A launch takes one call, or several where its grid is past the device's limits. */
 export interface CudaKernel extends DriverKernel {
   readonly call: Call;
-  /** Fills in the first call. It may build code, but otherwise allocates nothing. One that is `kept` gets the best code. */
-  begin(launch: Readonly<Launch>, kept: boolean): void;
+  /** Fills in the first call, or gives the build that it must wait for. Unless it needs more code, it allocates nothing. */
+  begin(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined;
   /** Fills in the next call, if there is one. */
   advance(): boolean;
 }

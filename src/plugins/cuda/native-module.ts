@@ -96,7 +96,7 @@ export class NativeKernel implements CudaKernel {
     this.call.function = handle;
   }
 
-  begin({ args, groupCount, groupSize, globalOffset }: Readonly<Launch>): void {
+  begin({ args, groupCount, groupSize, globalOffset }: Readonly<Launch>): undefined {
     for (let axis = 0; axis < 3; axis++) {
       if (globalOffset[axis] !== 0) throw this.cannotRun(`a global offset of ${globalOffset[axis]}`);
       if (groupCount[axis] > GRID_LIMITS[axis]) {

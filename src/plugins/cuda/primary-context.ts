@@ -8,6 +8,10 @@ import { check, errorFor } from './status.js';
 const RETRY_MS = 20;
 const current = new Slot();
 
+export interface Stream {
+  readonly handle: Handle;
+}
+
 /**
  * A device's primary context, which all libraries in the process share. Each thread has a current context, and any
  * library may change it, so calls to the driver lie between `enter` and `leave`.
@@ -16,7 +20,7 @@ export class PrimaryContext {
   /** Valid between `retain` and `release`. */
   handle: Handle = 0;
   /** Ours, so that we can tell when a release would wait. */
-  readonly streams = new Set<{ readonly handle: Handle }>();
+  readonly streams = new Set<Stream>();
   readonly spareEvents: Handle[] = [];
   readonly spareTimedEvents: Handle[] = [];
   /** Runs once, just before the context is released. */
@@ -135,9 +139,12 @@ export class PrimaryContext {
     return releases.length > 0;
   }
 
-  /** Loading a module may wait for all of the device's work too. This wait does not keep the process alive. */
-  async whenIdle(): Promise<void> {
-    while (this.users > 0 && this.isBusy()) await sleep(RETRY_MS, undefined, { ref: false });
+  /**
+   * Loading a module may wait for all of the device's work too. Once a stream is held up for the load, only its own work
+   * is waited for, since others may never fall idle. This wait does not keep the process alive.
+   */
+  async whenIdle(heldUp: () => Stream | undefined): Promise<void> {
+    while (this.users > 0 && this.isBusy(heldUp())) await sleep(RETRY_MS, undefined, { ref: false });
   }
 
   protected open(): Handle {
@@ -149,8 +156,9 @@ export class PrimaryContext {
     cu.cuDevicePrimaryCtxRelease(this.device);
   }
 
-  private isBusy(): boolean {
-    return this.within(() => [...this.streams].some(({ handle }) => cu.cuStreamQuery(handle) === Status.NOT_READY));
+  private isBusy(only?: Stream): boolean {
+    const streams = [...this.streams].filter((stream) => !only || stream === only);
+    return this.within(() => streams.some(({ handle }) => cu.cuStreamQuery(handle) === Status.NOT_READY));
   }
 
   private releaseIfIdle(): void {

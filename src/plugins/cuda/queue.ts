@@ -1,4 +1,12 @@
-import type { DriverEvent, DriverGraph, DriverKernel, DriverQueue, Launch, MemoryAdvice } from '../contract.js';
+import type {
+  DriverEvent,
+  DriverGraph,
+  DriverKernel,
+  DriverQueue,
+  Launch,
+  MemoryAdvice,
+  PendingBuild,
+} from '../contract.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
 import type { Call, CudaKernel } from './call.js';
 import type { CudaDevice } from './device.js';
@@ -65,13 +73,15 @@ export class CudaQueue implements DriverQueue {
     this.context.streams.add(this);
   }
 
-  launch(driverKernel: DriverKernel, launch: Readonly<Launch>): void {
+  launch(driverKernel: DriverKernel, launch: Readonly<Launch>, mayDefer = false): PendingBuild | undefined {
     const kernel = driverKernel as CudaKernel;
-    kernel.begin(launch, false);
+    const build = kernel.begin(launch, mayDefer ? this : undefined);
+    if (build) return build;
     do {
       const status = this.handle > LAST_DEFAULT_STREAM ? this.issue(kernel.call) : Status.INVALID_CONTEXT;
       if (status !== Status.SUCCESS) this.issueInContext(kernel, status);
     } while (kernel.advance());
+    return undefined;
   }
 
   copy(to: bigint, from: bigint, bytes: number): void {

@@ -4,9 +4,9 @@ import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
-import type { KernelProperties, Launch } from '../contract.js';
+import type { KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { isEfficientBlock, shapeBlock } from './blocks.js';
-import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
+import { Call, type CudaKernel, GRID_LIMITS, type Patience } from './call.js';
 import type { CudaDevice } from './device.js';
 import { FactFinder } from './facts.js';
 import type { Variant, Variants } from './variants.js';
@@ -77,12 +77,12 @@ export class SpirvKernel implements CudaKernel {
     this.headerAddresses[LaunchHeader.dataBase / 8] = dataBase;
   }
 
-  begin(launch: Readonly<Launch>, kept: boolean): void {
-    const hasNewArguments = this.call.copyArguments(launch.args);
+  begin(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined {
+    this.call.copyArguments(launch.args);
     if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
     if (!this.hasRange(launch)) this.takeRange(launch);
-    this.chooseVariant(launch, hasNewArguments || this.localArguments.length > 0, kept);
+    return this.isChosenFor(launch) ? undefined : this.choose(launch, patience);
   }
 
   advance(): boolean {
@@ -127,31 +127,33 @@ export class SpirvKernel implements CudaKernel {
     this.choice.isFinal = false;
   }
 
-  private chooseVariant(launch: Readonly<Launch>, hasNewArguments: boolean, kept: boolean): void {
+  /** Notes in `choice` what the launch allows, and says whether `variant` is still the best code for that. */
+  private isChosenFor(launch: Readonly<Launch>): boolean {
     const { choice } = this;
     const small = launch.small && this.hasSmallSizes;
-    const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
-    const settled = isRepeat ? choice.settled : small && this.precondition.holds(launch);
+    const settled = small && this.precondition.holds(launch);
     const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
-    if (choice.isFinal && !hasNewFacts && small === choice.small && settled === choice.settled) return;
+    if (hasNewFacts || small !== choice.small || settled !== choice.settled) choice.isFinal = false;
     choice.small = small;
     choice.settled = settled;
-    // A build may fail.
-    choice.isFinal = false;
-    choice.isFinal = this.useBest(launch, small, settled, kept) && !this.isSplit;
+    return choice.isFinal;
   }
 
-  /** Says whether that is the best code that such a launch will ever get. */
-  private useBest(launch: Readonly<Launch>, small: boolean, settled: boolean, kept: boolean): boolean {
-    const { variants } = this;
-    const { groupSize } = launch;
-    const facts = small ? this.factFinder.find(launch, this.call, this.sizes) : undefined;
-    const tuned = facts && variants.forFacts(facts, settled, kept || this.factFinder.policy === 'always');
+  private choose(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined {
+    const { variants, factFinder, choice } = this;
+    const { small, settled } = choice;
+    const facts = small ? factFinder.find(launch, this.call, this.sizes) : undefined;
+    const tuned = facts && variants.forFacts(facts, settled, factFinder.policy === 'always' ? 'best' : patience);
+    if (tuned instanceof Promise) return tuned;
     if (tuned) this.use(tuned, launch);
-    if (tuned && !this.isSplit) return true;
-    const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
-    this.use(variants.forAny(small, settled, threads), launch);
-    return !facts;
+    const isTuned = tuned !== undefined && !this.isSplit;
+    if (!isTuned) {
+      const { groupSize } = launch;
+      const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
+      this.use(variants.forAny(small, settled, threads), launch);
+    }
+    choice.isFinal = (isTuned || !facts) && !this.isSplit;
+    return undefined;
   }
 
   private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): void {

@@ -75,9 +75,9 @@ export class SpirvModule implements DriverModule {
     const loadKernel = (build: Build) => ({ module: this.load(build), kernel: build.kernels![0] });
     return {
       now: (variant) => loadKernel(buildSync(generator, this.source, optionsFor(variant))),
-      later: async (variant) => {
+      later: async (variant, heldUp) => {
         const build = await buildAsync(generator, this.source, optionsFor(variant));
-        await this.device.context.whenIdle();
+        await this.device.context.whenIdle(heldUp);
         return this.isDestroyed ? undefined : loadKernel(build);
       },
     };

@@ -4,12 +4,15 @@
  */
 import type { PtxOptions } from '../../codegen/ptx/generate.js';
 import type { LaunchFacts, MergeAxis, PtxKernel } from '../../codegen/ptx/launch.js';
+import type { PendingBuild } from '../contract.js';
+import type { Patience } from './call.js';
 import type { CudaDevice } from './device.js';
 import { sameFacts } from './facts.js';
 import { bestBlockSize, functionAttribute } from './function.js';
 import { FunctionAttribute, type Handle } from './generated/api.js';
 import { findFunction } from './jit.js';
 import { cu } from './library.js';
+import type { Stream } from './primary-context.js';
 
 export type VariantOptions = Pick<PtxOptions, 'small' | 'settle' | 'anyGroupSize' | 'facts'>;
 
@@ -22,7 +25,7 @@ export interface LoadedKernel {
 export interface VariantBuilder {
   now(options: VariantOptions): LoadedKernel;
   /** Gives undefined if the program is destroyed meanwhile. */
-  later(options: VariantOptions): Promise<LoadedKernel | undefined>;
+  later(options: VariantOptions, heldUp: () => Stream | undefined): Promise<LoadedKernel | undefined>;
 }
 
 export interface Variant {
@@ -41,13 +44,17 @@ export interface Variant {
 /** A kernel whose arguments keep changing in kind must not keep building. */
 const MOST_TUNED_VARIANTS = 12;
 
-/** Launches that come this fast may never let the event loop turn, so the next one waits for its tuned code. */
+/** Launches that come this fast may leave neither the event loop nor the device a pause to load tuned code in. */
 const MOST_UNTUNED_LAUNCHES = 8;
 
 interface Tuning {
   readonly settle: boolean;
   readonly facts: LaunchFacts;
-  variant: Variant | undefined;
+  variant?: Variant;
+  /** Never rejects. */
+  building?: PendingBuild;
+  /** The stream whose launch waits for `building`. */
+  heldUp?: Stream;
   launchesLeft: number;
 }
 
@@ -70,12 +77,16 @@ export class Variants {
     return threads <= usual.maxThreads ? usual : this.generalVariant(small, settle, true);
   }
 
-  /** Unless it is told to `wait`, it gives undefined while the code is being built. */
-  forFacts(facts: LaunchFacts, settle: boolean, wait: boolean): Variant | undefined {
-    const tuning = this.findTuning(facts, settle) ?? this.startTuning(facts, settle, wait);
-    if (tuning && !tuning.variant && (wait || tuning.launchesLeft-- === 0))
-      tuning.variant = this.tuneNow(tuning.facts, settle);
-    return tuning?.variant;
+  /** Gives undefined where general code is to run the launch, as it does the first few while the variant is built. */
+  forFacts(facts: LaunchFacts, settle: boolean, patience: Patience): Variant | PendingBuild | undefined {
+    const tuning = this.findTuning(facts, settle) ?? this.startTuning(facts, settle, patience !== 'best');
+    if (!tuning || tuning.variant) return tuning?.variant;
+    if (tuning.launchesLeft === 0 && tuning.building && typeof patience === 'object') {
+      tuning.heldUp = patience;
+      return tuning.building;
+    }
+    if (patience === 'best' || tuning.launchesLeft-- === 0) tuning.variant = this.tuneNow(tuning.facts, settle);
+    return tuning.variant;
   }
 
   private findTuning(facts: LaunchFacts, settle: boolean): Tuning | undefined {
@@ -86,12 +97,18 @@ export class Variants {
     return undefined;
   }
 
-  private startTuning(facts: LaunchFacts, settle: boolean, wait: boolean): Tuning | undefined {
+  private startTuning(facts: LaunchFacts, settle: boolean, inBackground: boolean): Tuning | undefined {
     if (this.tuned.length === MOST_TUNED_VARIANTS) return undefined;
-    const tuning = { settle, facts: structuredClone(facts), variant: undefined, launchesLeft: MOST_UNTUNED_LAUNCHES };
+    const tuning: Tuning = { settle, facts: structuredClone(facts), launchesLeft: MOST_UNTUNED_LAUNCHES };
     this.tuned.push(tuning);
-    // After a failure here, the launch that gives up waiting builds again, and reports it.
-    if (!wait) this.tuneLater(tuning, tuning.facts).catch(() => {});
+    if (inBackground) {
+      // After a failure here, the launch that must have the variant builds it again, and reports that.
+      tuning.building = this.tuneLater(tuning, tuning.facts)
+        .catch(() => {})
+        .finally(() => {
+          tuning.building = undefined;
+        });
+    }
     return tuning;
   }
 
@@ -108,7 +125,8 @@ export class Variants {
   }
 
   private async tuneLater(tuning: Tuning, facts: LaunchFacts): Promise<void> {
-    const loaded = await this.build.later({ small: true, settle: tuning.settle, facts });
+    const heldUp = () => (tuning.variant ? undefined : tuning.heldUp);
+    const loaded = await this.build.later({ small: true, settle: tuning.settle, facts }, heldUp);
     if (!loaded || tuning.variant) return;
     const variant = this.open(loaded);
     const narrower = this.narrowerFacts(variant, facts);

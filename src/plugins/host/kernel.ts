@@ -6,9 +6,9 @@ import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
-import type { DriverKernel, KernelProperties, Launch } from '../contract.js';
+import type { DriverKernel, KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
-import { LateVariant, type Variant, type VariantBuilder } from './variant.js';
+import { LazyVariant, type Variant, type VariantBuilder } from './variant.js';
 
 /** What a module builds at once. Nearly every launch can run it. */
 export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, layout: 'rows' };
@@ -37,7 +37,7 @@ export class HostKernel implements DriverKernel {
   readonly dataBase: number;
   private readonly observesSubgroups: boolean;
   private readonly localArguments: number[];
-  private readonly variants: Record<Deal, (Variant | LateVariant)[]>;
+  private readonly variants: Record<Deal, LazyVariant[]>;
   private readonly needs: ScratchNeeds;
   private readonly precondition: PreconditionCheck;
   private readonly builder: VariantBuilder;
@@ -64,7 +64,12 @@ export class HostKernel implements DriverKernel {
     this.dataBase = dataBase;
     this.observesSubgroups = description.subgroupSize !== undefined;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
-    this.variants = { rows: first.code === undefined ? [] : [first as Variant], shortRows: [], packed: [] };
+    const built = first.code === undefined ? undefined : (first as Variant);
+    this.variants = {
+      rows: [new LazyVariant(builder, { ...FIRST_VARIANT, only: name }, built)],
+      shortRows: [],
+      packed: [],
+    };
     this.needs = first.needs;
     this.precondition = new PreconditionCheck(description.precondition);
     this.builder = builder;
@@ -83,19 +88,13 @@ export class HostKernel implements DriverKernel {
     };
   }
 
-  variantFor(launch: Launch, threads: number): Variant | LateVariant {
+  variantFor(launch: Launch, threads: number, mayDefer: boolean): Variant | PendingBuild {
     const deal = this.dealFor(launch, threads);
     const settles = launch.small && this.precondition.holds(launch);
     const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
-    let known: Variant | LateVariant | undefined = this.variants[deal][promise];
-    // A build that failed is tried again.
-    if (known instanceof LateVariant && !known.isBuilding) known = known.variant;
-    if (!known) {
-      const options = { ...PROMISES[promise], ...DEALS[deal], only: this.name };
-      known = this.builder.later ? new LateVariant(this.builder, options) : this.builder.now(options);
-    }
-    this.variants[deal][promise] = known;
-    return known;
+    const variants = this.variants[deal];
+    variants[promise] ??= new LazyVariant(this.builder, { ...PROMISES[promise], ...DEALS[deal], only: this.name });
+    return variants[promise].get(mayDefer);
   }
 
   /** The kernel's own local memory, and then that of its arguments. */

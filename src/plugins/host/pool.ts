@@ -1,6 +1,5 @@
 import { OffloadError } from '../../core/error.js';
 import type { Fault } from '../contract.js';
-import { Backlog, type Held } from './backlog.js';
 import { CommandStream } from './command-stream.js';
 import type { Heap, Span } from './heap.js';
 import { Control, type Executable, Kind, runningMark, Word } from './protocol.js';
@@ -10,15 +9,12 @@ import { Threads } from './threads.js';
 const CHUNKS_PER_THREAD = 32;
 /** A chunk's groups are counted in an i32. */
 const MOST_PER_CHUNK = 2 ** 30;
-const LINGERING_ROUND_MS = 10;
-const MOST_LINGERING_ROUNDS = 100;
 const NO_FAULTS: readonly Fault[] = [];
 
 /** Runs the commands of all host queues, one after another, each on all threads. See `protocol.ts`. */
 export class Pool {
   readonly heap: Heap;
   readonly stream: CommandStream;
-  readonly backlog = new Backlog({ skip: (command, error) => this.skip(command, error), resumed: () => this.linger() });
   /** The sequence number of the last command in the stream. */
   submitted = 0;
   /** Set once a thread has died. Its chunk will never finish, so the pool is of no more use. */
@@ -84,7 +80,7 @@ export class Pool {
   /** Frees memory once the commands submitted so far are done with it. */
   retire(span: Span): void {
     if (this.loss) this.heap.free(span);
-    else this.retired.push({ span, after: this.submitted + this.backlog.length });
+    else this.retired.push({ span, after: this.submitted });
     this.freeRetired();
   }
 
@@ -120,13 +116,6 @@ export class Pool {
     return this.submitted;
   }
 
-  /** Gives the sequence number that the command will have. */
-  hold(command: Held): number {
-    if (this.loss) throw this.loss;
-    this.backlog.add(command);
-    return this.submitted + this.backlog.length;
-  }
-
   /** Wakes a thread once at most for all that `submitAll` submits. */
   batch(submitAll: () => void): void {
     const isNested = this.isBatching;
@@ -140,7 +129,6 @@ export class Pool {
   }
 
   isDone(sequence: number): boolean {
-    if (sequence > this.submitted) this.backlog.notePoll();
     const done = sequence <= this.completed;
     this.collectReports();
     if (this.loss) throw this.loss;
@@ -149,7 +137,6 @@ export class Pool {
 
   waitSync(sequence: number, timeoutMs: number): boolean {
     const { control } = this;
-    if (sequence > this.submitted) this.backlog.force(sequence - this.submitted);
     const deadline = performance.now() + timeoutMs;
     if (this.isBatching) this.ring();
     Atomics.store(control, Control.wanted, sequence);
@@ -194,27 +181,6 @@ export class Pool {
     // A command that opens after this read will see that it is cancelled.
     const running = runningMark(Atomics.load(this.control, Control.opened));
     if (marks.has(running)) this.threads.interrupt(running);
-    this.backlog.cancel(chosen);
-  }
-
-  /** Takes up a sequence number with a copy of address zero onto itself. */
-  private skip({ queue, launchId }: Held, error?: Error): void {
-    if (this.loss) return;
-    if (error && launchId !== undefined) this.addFault(queue, { launchId, error });
-    this.begin(Kind.copy, Word.transferEnd, queue, 1, 1);
-    this.stream.page.words.fill(0, this.stream.at + Word.to, this.stream.at + Word.transferEnd);
-    this.submit();
-  }
-
-  /** The runtime keeps an idle process alive for a while after a launch, to hear of its fault. A build uses that time up. */
-  private linger(): void {
-    const { submitted } = this;
-    let roundsLeft = MOST_LINGERING_ROUNDS;
-    const timer = setInterval(() => {
-      if (--roundsLeft === 0) clearInterval(timer);
-      // One more round gives the runtime's sweep its turn.
-      else if (this.completed >= submitted) roundsLeft = 1;
-    }, LINGERING_ROUND_MS);
   }
 
   private addFault(queue: number, fault: Fault): void {
@@ -283,7 +249,6 @@ export class Pool {
       'DEVICE_LOST',
       `The host device lost one of its threads (${cause}). To go on, dispose of the context and use the device again, or call createContext.`,
     );
-    this.backlog.clear();
     this.cancelAll();
     process.off('exit', this.cancelAll);
     void this.heap.quarantineUntil(this.threads.terminate());

@@ -1,12 +1,12 @@
 import { Frame, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import { alignUp } from '../../core/numbers.js';
-import type { DriverEvent, DriverKernel, DriverQueue, Fault, Launch } from '../contract.js';
+import type { DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
 import type { Span } from './heap.js';
 import type { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import { Kind, Word } from './protocol.js';
 import { rowLengthFor } from './regroup.js';
-import { LateVariant, type Variant } from './variant.js';
+import type { Variant } from './variant.js';
 
 /** Copying less than this is quicker than waking another thread. */
 const TRANSFER_GRAIN_BYTES = 256 * 1024;
@@ -57,6 +57,8 @@ class HostEvent implements DriverEvent {
 
 /** The pool runs all commands in the order of their submission, so every queue is in order, and waits and barriers hold. */
 export class HostQueue implements DriverQueue {
+  /** A launch takes its private and local memory from the heap before it enters the stream. */
+  readonly failedLaunchStartsNothing = true;
   private readonly id = queueCount++;
   private readonly pool: Pool;
   private readonly profiling: boolean;
@@ -68,12 +70,12 @@ export class HostQueue implements DriverQueue {
     this.profiling = profiling;
   }
 
-  launch(driverKernel: DriverKernel, launch: Launch): void {
-    const { pool } = this;
+  launch(driverKernel: DriverKernel, launch: Launch, mayDefer = false): PendingBuild | undefined {
     const kernel = driverKernel as HostKernel;
-    const variant = kernel.variantFor(launch, pool.threadLimit);
-    const isReady = !(variant instanceof LateVariant) && pool.backlog.length === 0;
-    this.last = isReady ? this.submitLaunch(kernel, variant, launch) : this.holdLaunch(kernel, variant, launch);
+    const variant = kernel.variantFor(launch, this.pool.threadLimit, mayDefer);
+    if (variant instanceof Promise) return variant;
+    this.last = this.submitLaunch(kernel, variant, launch);
+    return undefined;
   }
 
   copy(to: bigint, from: bigint, bytes: number): void {
@@ -114,10 +116,6 @@ export class HostQueue implements DriverQueue {
 
   flush(): void {}
 
-  hurry(): void {
-    this.pool.backlog.force();
-  }
-
   isIdle(): boolean {
     return this.pool.isDone(this.last);
   }
@@ -132,13 +130,6 @@ export class HostQueue implements DriverQueue {
 
   destroy(): void {
     this.pool.takeFaults(this.id);
-  }
-
-  private holdLaunch(kernel: HostKernel, variant: Variant | LateVariant, launch: Launch): number {
-    const kept = structuredClone(launch);
-    const isLate = variant instanceof LateVariant;
-    const submit = () => this.submitLaunch(kernel, isLate ? variant.get() : variant, kept);
-    return this.pool.hold({ queue: this.id, launchId: launch.id, awaits: isLate ? variant : undefined, submit });
   }
 
   private submitLaunch(kernel: HostKernel, { code, needs }: Variant, launch: Launch): number {
@@ -188,14 +179,11 @@ export class HostQueue implements DriverQueue {
 
   private transfer(kind: number, to: number, from: number, bytes: number, patternBytes: number): void {
     const { pool } = this;
-    const submit = (): number => {
-      pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1));
-      const { page, at } = pool.stream;
-      page.words[at + Word.to] = to;
-      page.words[at + Word.from] = from;
-      page.words[at + Word.patternBytes] = patternBytes;
-      return pool.submit();
-    };
-    this.last = pool.backlog.length === 0 ? submit() : pool.hold({ queue: this.id, submit });
+    pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1));
+    const { page, at } = pool.stream;
+    page.words[at + Word.to] = to;
+    page.words[at + Word.from] = from;
+    page.words[at + Word.patternBytes] = patternBytes;
+    this.last = pool.submit();
   }
 }

@@ -1,5 +1,6 @@
 import type { VariantOptions } from '../../codegen/vector/module.js';
 import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
+import type { PendingBuild } from '../contract.js';
 
 /** One compilation of a kernel, loaded into the pool. */
 export interface Variant {
@@ -13,42 +14,34 @@ export interface VariantBuilder {
   later?(options: VariantOptions, isWanted: () => boolean): Promise<Variant | undefined>;
 }
 
-/** A variant that is being built in the background. */
-export class LateVariant {
-  /** Never rejects. */
-  readonly settled: Promise<void>;
-  variant: Variant | undefined;
-  private error: unknown;
-  private readonly build: () => Variant;
+/** A variant that is built by the first launch that needs it. A build that failed is tried again by the next. */
+export class LazyVariant {
+  private readonly builder: VariantBuilder;
+  private readonly options: VariantOptions;
+  private variant: Variant | undefined;
+  private building: PendingBuild | undefined;
 
-  constructor(builder: VariantBuilder, options: VariantOptions) {
-    this.build = () => builder.now(options);
-    this.settled = builder.later!(options, () => this.isBuilding).then(
-      (variant) => {
-        this.variant ??= variant;
-      },
-      (error) => {
-        this.error ??= error;
-      },
-    );
+  constructor(builder: VariantBuilder, options: VariantOptions, built?: Variant) {
+    this.builder = builder;
+    this.options = options;
+    this.variant = built;
   }
 
-  get isBuilding(): boolean {
-    return !this.variant && !this.error;
-  }
-
-  /** For a caller that cannot wait for the event loop. */
-  buildNow(): void {
-    try {
-      if (this.isBuilding) this.variant = this.build();
-    } catch (error) {
-      this.error = error;
+  get(mayDefer: boolean): Variant | PendingBuild {
+    if (!this.variant && mayDefer && this.builder.later) {
+      this.building ??= this.buildLater();
+      return this.building;
     }
+    this.variant ??= this.builder.now(this.options);
+    return this.variant;
   }
 
-  /** Once the build is over. */
-  get(): Variant {
-    if (!this.variant) throw this.error;
-    return this.variant;
+  private async buildLater(): PendingBuild {
+    try {
+      const built = await this.builder.later!(this.options, () => !this.variant);
+      this.variant ??= built;
+    } finally {
+      this.building = undefined;
+    }
   }
 }

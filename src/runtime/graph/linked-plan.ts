@@ -4,6 +4,7 @@
  * records between them.
  */
 import type { DeviceMemory } from '../memory/device-memory.js';
+import { follow } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { order, Plan } from './plan.js';
@@ -96,7 +97,7 @@ export class LinkedPlan {
       timeline.makeRoom();
       try {
         if (start > 0) order(queue);
-        for (const marker of linksOf(this.#steps[start]).after) timeline.waitFor(marker);
+        for (const marker of linksOf(this.#steps[start]).after) follow(timeline, marker);
       } finally {
         timeline.commit();
       }

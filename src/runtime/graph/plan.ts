@@ -14,6 +14,7 @@ import type { Resource } from '../lifetime.js';
 import { type Block, regionOf } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { copyLaunch } from '../queue/commands.js';
+import { follow, followUploads } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { RECORD_STRIDE } from '../queue/reports.js';
@@ -113,7 +114,7 @@ export class Plan {
     this.#prepare(queue);
     try {
       if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
-      const native = timeline.isDirect ? this.#currentNative(events) : undefined;
+      const native = timeline.feed.isDirect ? this.#currentNative(events) : undefined;
       const signalled = native && timeline.native.replayWithEvents!(native, events);
       if (!signalled) return false;
       for (const [at, event] of signalled.entries()) onSignal(signalling[at].index, timeline.recordWithin(event));
@@ -173,12 +174,12 @@ export class Plan {
     if (this.#printOffsets.size > 0) reports.makeRoomToPrint();
     this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
     for (const block of this.#blocks) block.useOn(timeline);
-    timeline.followUploads();
+    followUploads(timeline);
   }
 
   /** Replays share the plan's reports, so they must not overlap. */
   #awaitOtherReplays({ timeline, inOrder }: QueueState, reports: Block): void {
-    for (const use of reports.uses()) if (use.timeline !== timeline || !inOrder) timeline.waitFor(use);
+    for (const use of reports.uses()) if (use.timeline !== timeline || !inOrder) follow(timeline, use);
     reports.useOn(timeline);
   }
 
@@ -230,28 +231,29 @@ export class Plan {
 
   #submit(queue: QueueState): void {
     const { timeline } = queue;
-    const native = timeline.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
+    const native = timeline.feed.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
     if (native) timeline.native.replay!(native, timeline.submitted + 1);
     else this.#submitEach(queue);
     if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
   }
 
   #submitEach(queue: QueueState): void {
-    const id = queue.timeline.submitted + 1;
+    const { feed, submitted } = queue.timeline;
+    const id = submitted + 1;
     for (const [index, command] of this.#commands.entries()) {
       if (index > 0) order(queue);
-      queue.timeline.submit(command.kind === 'launch' ? { ...command, launch: { ...command.launch, id } } : command);
+      feed.submit(command.kind === 'launch' ? { ...command, launch: { ...command.launch, id } } : command);
     }
   }
 
   #collectReports(queue: QueueState, base: bigint): void {
     const move = (to: bigint, offset: number, bytes: number) => {
       order(queue);
-      queue.timeline.submit({ kind: 'copy', to, from: base + BigInt(offset), bytes });
+      queue.timeline.feed.submit({ kind: 'copy', to, from: base + BigInt(offset), bytes });
     };
     const clear = (offset: number, bytes: number) => {
       order(queue);
-      queue.timeline.submit({ kind: 'fill', to: base + BigInt(offset), pattern: ZERO, bytes });
+      queue.timeline.feed.submit({ kind: 'fill', to: base + BigInt(offset), pattern: ZERO, bytes });
     };
     if (this.#recordBytes > 0) {
       move(this.#recordsFor(queue), 0, this.#recordBytes);
@@ -285,5 +287,5 @@ export class Plan {
 
 /** Puts a graph's next command after the last, as an in-order queue does unasked. */
 export function order({ inOrder, timeline }: QueueState): void {
-  if (!inOrder) timeline.enqueue((native) => native.barrier());
+  if (!inOrder) timeline.feed.enqueue((native) => native.barrier());
 }

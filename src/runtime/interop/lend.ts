@@ -42,7 +42,7 @@ export function lendQueue(plugin: InteropPlugin, queue: Queue): TaggedQueue {
 
 function lendEvent(plugin: InteropPlugin, event: QueueEvent): bigint {
   const marker = markerOf(OPERATION, event);
-  if (!marker.event) marker.timeline.drainBacklog();
+  if (!marker.event) marker.timeline.drainFeed();
   if (!marker.event) throw marker.timeline.lostWith ?? invalid(`${OPERATION}: the event could not be recorded`);
   marker.timeline.flush();
   return plugin.eventHandle(marker.event);

@@ -8,6 +8,7 @@ import type { ContextState } from '../context-state.js';
 import type { Device, InContext } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
 import { Handle, Resource } from '../lifetime.js';
+import { followUploads } from '../queue/ordering.js';
 import { Queue, stateOfQueue } from '../queue/queue.js';
 import { siteOf } from './adopt.js';
 
@@ -101,10 +102,10 @@ export class ExternalSemaphore {
     const value = this.#valueOf(operation, given);
     state.timeline.makeRoom();
     // Whoever hears the signal expects the data of earlier allocations too.
-    state.timeline.followUploads();
+    followUploads(state.timeline);
     state.command((native) => this.#imported.native[operation](native, value));
     // The other side may be waiting, and cannot flush the queue itself.
-    state.timeline.flush();
+    state.timeline.hurry();
   }
 
   #valueOf(operation: string, value: unknown): bigint {

@@ -57,7 +57,7 @@ export class Accesses {
     if (timeline.isShared) this.finish();
     else if (!last.followers.includes(timeline)) {
       last.followers.push(timeline);
-      timeline.hold(this.#stepsUpTo(last, transfers));
+      timeline.feed.hold(this.#stepsUpTo(last, transfers));
     }
   }
 

@@ -15,6 +15,7 @@ import type { Device } from '../device.js';
 import { encodeElements } from '../launch/values.js';
 import { Handle } from '../lifetime.js';
 import type { Fault } from '../queue/faults.js';
+import { passUploads } from '../queue/ordering.js';
 import { type Point, type Steps, waitingFor } from '../queue/points.js';
 import { areRunsWaiting, launchRunsUsing } from '../queue/waiting-runs.js';
 import { type Block, type Region, regionOf } from './block.js';
@@ -308,7 +309,7 @@ export function allocateArray<T extends ElementType>(
   try {
     if (data) memory.transfers.upload(regionOf(block, 0, bytes), data);
     else memory.transfers.zero(regionOf(block, 0, bytes));
-    for (const timeline of memory.context.sharedTimelines) timeline.passUploads();
+    for (const timeline of memory.context.sharedTimelines) passUploads(timeline);
   } catch (error) {
     block.release();
     throw error;

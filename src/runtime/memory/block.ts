@@ -2,6 +2,7 @@ import type { MemoryKind } from '../../plugins/contract.js';
 import type { ContextState } from '../context-state.js';
 import { type DeviceState, sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
+import { follow } from '../queue/ordering.js';
 import { afterAll, finishAll, type Point, type Steps } from '../queue/points.js';
 import type { Timeline } from '../queue/timeline.js';
 import { Accesses } from './accesses.js';
@@ -63,7 +64,7 @@ export class Block extends Resource {
   /** Notes that the command being enqueued uses the block. It is held back until earlier accesses are over. */
   useOn(timeline: Timeline): void {
     this.#accesses?.putBefore(timeline, this.memory.transfers);
-    if (this.#gate) timeline.waitFor(this.#gate);
+    if (this.#gate) follow(timeline, this.#gate);
     if (this.#lastTimeline !== timeline) {
       this.#earlierUses = this.#directUses().filter((use) => use.timeline !== timeline && !use.timeline.isSettled(use));
       this.#lastTimeline = timeline;

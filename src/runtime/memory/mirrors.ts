@@ -1,6 +1,7 @@
 /** The device's copies of the plain typed arrays that are passed to one queue. */
 import type { TypedArray } from '../../core/types.js';
 import { invalid } from '../checks.js';
+import { followUploads } from '../queue/ordering.js';
 import type { Steps } from '../queue/points.js';
 import { hurry } from '../queue/poller.js';
 import type { Timeline } from '../queue/timeline.js';
@@ -178,13 +179,13 @@ export class Mirrors {
 
   /** Results that have not been written back yet go over what was read from the user's array. */
   #inherit(mirror: Mirror, older: Mirror[]): void {
-    this.#timeline.followUploads();
+    followUploads(this.#timeline);
     for (const source of older) {
       source.sealed = true;
       const common = { ...mirror, start: Math.max(mirror.start, source.start), end: Math.min(mirror.end, source.end) };
       const from = regionIn(source, common);
       this.#orderAfterEarlierWork();
-      this.#timeline.submit({
+      this.#timeline.feed.submit({
         kind: 'copy',
         to: regionIn(mirror, common).address,
         from: from.address,
@@ -196,7 +197,7 @@ export class Mirrors {
   }
 
   #orderAfterEarlierWork(): void {
-    if (!this.#inOrder) this.#timeline.enqueue((native) => native.barrier());
+    if (!this.#inOrder) this.#timeline.feed.enqueue((native) => native.barrier());
   }
 
   #addTarget(mirror: Mirror, array: TypedArray, ticket: number): void {

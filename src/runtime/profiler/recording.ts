@@ -1,5 +1,5 @@
 /** Collects the spans of a trace. While no trace is running, the rest of the runtime only tests `activeRecording`. */
-import type { Command, DriverEvent } from '../../plugins/contract.js';
+import type { Command, DriverEvent, PendingBuild } from '../../plugins/contract.js';
 import { destroyQuietly } from '../lifetime.js';
 import { send } from '../queue/commands.js';
 import type { Timeline } from '../queue/timeline.js';
@@ -64,8 +64,8 @@ export class Recording {
     this.#add({ category, name, track, start, duration: performance.now() - start, details });
   }
 
-  /** Sends a command between two timed events. */
-  time(timeline: Timeline, ticket: number, command: Command): void {
+  /** Sends a command between two timed events. A launch that is put off gets only the first, and so no span. */
+  time(timeline: Timeline, ticket: number, command: Command, mayDefer: boolean): PendingBuild | undefined {
     const { native } = timeline;
     const sentAt = performance.now();
     const chain = this.chains.get(timeline) ?? { inFlight: 0 };
@@ -74,8 +74,9 @@ export class Recording {
     chain.inFlight++;
     timeline.linger();
     timeline.after(ticket, () => this.#collect(timeline, chain, events, sentAt, command));
-    send(native, command);
-    events.push(native.record(true));
+    const build = send(native, command, mayDefer);
+    if (!build) events.push(native.record(true));
+    return build;
   }
 
   #collect(timeline: Timeline, chain: Chain, events: DriverEvent[], sentAt: number, command: Command): void {

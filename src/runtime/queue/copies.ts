@@ -8,6 +8,7 @@ import { isTypedArray } from '../memory/bytes.js';
 import { checkPlainChannels, endsOfPictureCopy, isAt, isPictureCopy, openBox } from '../picture/operands.js';
 import { type Box, blockOf, bytesIn, copyCommands, type End, isBox } from '../picture/surface.js';
 import { checkCopy, checkPlainOperand, checkSameSize, openSlice } from './operands.js';
+import { follow, followUploads } from './ordering.js';
 import type { Point, Steps } from './points.js';
 import type { QueueState } from './queue-state.js';
 
@@ -76,8 +77,8 @@ function copyEnds(queue: QueueState, to: End, from: End): void {
   const blocks = [blockOf(to), blockOf(from)];
   const earlier = foreignWork(queue, blocks);
   for (const block of blocks) block.useOn(timeline);
-  timeline.followUploads();
-  for (const point of earlier) timeline.waitFor(point);
+  followUploads(timeline);
+  for (const point of earlier) follow(timeline, point);
   const commands = directCommands(queue, to, from);
   if (commands) {
     timeline.run(commands);
@@ -86,7 +87,7 @@ function copyEnds(queue: QueueState, to: End, from: End): void {
   // What has been enqueued for this copy so far must be over before the CPU begins, so it is a command of its own.
   const ready = timeline.record();
   for (const block of blocks) block.useOn(timeline);
-  timeline.hold(relayAfter(ready, to, from));
+  timeline.feed.hold(relayAfter(ready, to, from));
   timeline.commit();
 }
 

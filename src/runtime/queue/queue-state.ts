@@ -8,11 +8,11 @@ import { Resource } from '../lifetime.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { Mirrors } from '../memory/mirrors.js';
-import { isOutOfMemory, withReclaim } from '../memory/reclaim.js';
 import { resolveKernel } from '../program/resolve.js';
-import { copyLaunch } from './commands.js';
 import { EVERY_FAULT } from './faults.js';
+import type { Action } from './feed.js';
 import { localSlice, patternOf } from './operands.js';
+import { followUploads } from './ordering.js';
 import { RESOLVED } from './poller.js';
 import { Reports } from './reports.js';
 import { Timeline, type TimelineOwner } from './timeline.js';
@@ -80,14 +80,14 @@ export class QueueState extends Resource implements TimelineOwner {
     const { timeline } = this;
     timeline.makeRoom();
     slice.block.useOn(timeline);
-    timeline.followUploads();
+    followUploads(timeline);
     timeline.run([{ kind: 'fill', to: slice.address, pattern, bytes: slice.bytes }]);
   }
 
   /** Enqueues a command that is one call to the driver. */
-  command(action: (native: DriverQueue) => void): void {
+  command(action: Action): void {
     this.timeline.makeRoom();
-    this.timeline.enqueue(action);
+    this.timeline.feed.enqueue(action);
     this.timeline.commit();
   }
 
@@ -135,31 +135,15 @@ export class QueueState extends Resource implements TimelineOwner {
   #enqueueLaunch(launcher: Launcher): void {
     const { timeline } = this;
     const { kernel, launch } = launcher;
-    timeline.followUploads();
+    followUploads(timeline);
     if (kernel.prints) launcher.setPrintBuffer(this.reports.printBufferFor(kernel));
     if (kernel.layout.faultOffset >= 0) this.reports.watchFaults(launcher);
     launch.id = timeline.submitted + 1;
     try {
-      this.#submitLaunch(launcher);
+      timeline.feed.launch(kernel.native, launch);
     } catch (error) {
-      this.#submitAgain(launcher, error);
+      throw timeline.commitFailed(error);
     }
     timeline.commit();
-  }
-
-  #submitLaunch({ kernel, launch }: Launcher): void {
-    const { timeline } = this;
-    if (timeline.isDirect) timeline.native.launch(kernel.native, launch);
-    else timeline.submit({ kind: 'launch', kernel: kernel.native, launch: copyLaunch(launch) });
-  }
-
-  /** The host takes a launch's private and local memory from the arrays' own, and starts nothing if there is none. */
-  #submitAgain(launcher: Launcher, failure: unknown): void {
-    try {
-      if (!isOutOfMemory(failure) || this.memory.device.backend !== 'host') throw failure;
-      withReclaim(() => this.#submitLaunch(launcher), false);
-    } catch (error) {
-      throw this.timeline.commitFailed(error);
-    }
   }
 }

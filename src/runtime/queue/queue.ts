@@ -12,6 +12,7 @@ import type { PictureRegion } from '../picture/picture.js';
 import { enqueueCopy } from './copies.js';
 import { markerOf, QueueEvent } from './event.js';
 import { localSlice } from './operands.js';
+import { follow } from './ordering.js';
 import { turnIfDue } from './poller.js';
 import type { QueueState } from './queue-state.js';
 import { QUEUE_DEPTH } from './timeline.js';
@@ -104,7 +105,7 @@ export class Queue {
     const { timeline } = this.#open('wait');
     const marker = markerOf('wait', event);
     timeline.makeRoom();
-    timeline.waitFor(marker);
+    follow(timeline, marker);
     timeline.commit();
   }
 
@@ -116,10 +117,8 @@ export class Queue {
   /** Makes sure that the commands so far start without delay. */
   flush(): void {
     const { timeline } = this.#open('flush');
-    if (timeline.isShared) timeline.drainBacklog();
-    timeline.native.hurry?.();
-    timeline.flush();
-    timeline.poll();
+    if (timeline.isShared) timeline.drainFeed();
+    timeline.hurry();
   }
 
   /** A hint to move shared memory to this device before kernels need it. */

@@ -3,18 +3,18 @@
  * done. That is learnt when the queue falls idle, or from a marker: an event that is recorded only where somebody needs
  * to wait, so a plain launch costs no event.
  *
- * To enqueue: `makeRoom`, then the driver's calls, then `commit`. Until the commit, a poll does not count the command.
+ * To enqueue: `makeRoom`, then give `feed` the driver's calls, then `commit`.
+ * Until the commit, a poll does not count the command.
  */
 import type { Command, DriverEvent, DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { ContextState, ErrorHandler } from '../context-state.js';
 import { destroyQuietly, Resource } from '../lifetime.js';
-import { activeRecording } from '../profiler/recording.js';
-import { type Action, Backlog, type Role } from './backlog.js';
-import { send } from './commands.js';
 import { type Claim, EVERY_FAULT, type Fault, isFatal } from './faults.js';
+import { Feed } from './feed.js';
 import { Milestones } from './milestones.js';
-import { Marker, type Point, type Steps, waitingFor } from './points.js';
+import { passUploads } from './ordering.js';
+import { Marker, type Point } from './points.js';
 import { Need, Watch } from './poller.js';
 import type { WaitTerms } from './waiters.js';
 import { Waits } from './waits.js';
@@ -43,6 +43,7 @@ export class Timeline extends Resource {
   readonly context: ContextState;
   readonly native: DriverQueue;
   readonly name: string;
+  readonly feed: Feed;
   submitted = 0;
   completed = 0;
   /** The error that ended the device. Every later command and wait fails with it. */
@@ -51,12 +52,12 @@ export class Timeline extends Resource {
   isShared = false;
   /** Other work has been made to wait for it. */
   isFollowed = false;
+  /** The context's `uploadCount` when it last followed uploads. */
+  uploadsFollowed = 0;
   readonly #owner: TimelineOwner;
   readonly #milestones = new Milestones();
   readonly #watch = new Watch(() => this.#tend());
   readonly #waits: Waits;
-  #backlog: Backlog | undefined;
-  #uploadsFollowed = 0;
   #needsFlush = false;
   #isNativeGone = false;
   #isPolling = false;
@@ -67,6 +68,7 @@ export class Timeline extends Resource {
     this.context = context;
     this.native = native;
     this.name = name;
+    this.feed = new Feed(this);
     this.#owner = owner;
     this.#waits = new Waits(this, owner.onError);
     context.timelines.add(this);
@@ -74,11 +76,6 @@ export class Timeline extends Resource {
 
   get pending(): number {
     return this.submitted - this.completed;
-  }
-
-  /** Whether a launch may go straight to `native`, and not through `submit`. */
-  get isDirect(): boolean {
-    return this.#backlog === undefined && activeRecording === undefined;
   }
 
   end(): Point {
@@ -91,25 +88,6 @@ export class Timeline extends Resource {
     if (this.pending < MARKER_EVERY) return;
     if (this.submitted - this.#milestones.markedAt >= MARKER_EVERY) this.mark(this.submitted);
     if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
-  }
-
-  enqueue(action: Action, role?: Role): void {
-    if (this.#backlog) this.#backlog.add(this.submitted + 1, action, role);
-    else action(this.native);
-  }
-
-  /** The command must not change afterwards. */
-  submit(command: Command): void {
-    const recording = activeRecording;
-    const ticket = this.submitted + 1;
-    const action: Action = (native) => (recording ? recording.time(this, ticket, command) : send(native, command));
-    this.enqueue(action, command.kind === 'launch' ? 'launch' : 'other');
-  }
-
-  /** Holds later commands back until the steps have run. They start without waiting for earlier commands. */
-  hold(gate: Steps): void {
-    this.#backlog ??= new Backlog();
-    this.#backlog.add(this.submitted + 1, gate);
   }
 
   commit(): number {
@@ -128,7 +106,7 @@ export class Timeline extends Resource {
   /** Submits these as one command, and commits it. */
   run(parts: readonly Command[]): void {
     try {
-      for (const part of parts) this.submit(part);
+      for (const part of parts) this.feed.submit(part);
     } catch (error) {
       throw this.commitFailed(error);
     }
@@ -140,39 +118,12 @@ export class Timeline extends Resource {
     this.#watch.linger();
   }
 
-  /** Holds later commands back until a point of any queue. */
-  waitFor(point: Point): void {
-    const { timeline: source, ticket } = point;
-    if (source !== this && source.completed < ticket) source.poll();
-    if (source.lostWith) throw source.tellOfLoss();
-    if (source.completed >= ticket) return;
-    source.isFollowed = true;
-    const marker = source.mark(ticket);
-    const { event } = marker;
-    if (!event || source.context !== this.context) {
-      this.hold(waitingFor([marker]));
-      return;
-    }
-    marker.retain();
-    this.after(this.submitted + 1, () => marker.release());
-    this.enqueue((native) => native.wait(event));
-  }
-
-  /** Puts the next command after every allocation and write that the context has begun. */
-  followUploads(): void {
-    const { context } = this;
-    if (this.#uploadsFollowed === context.uploadCount) return;
-    const { uploadCount } = context;
-    for (const { transfers } of context.memories.values()) if (transfers.lastUpload) this.waitFor(transfers.lastUpload);
-    this.#uploadsFollowed = uploadCount;
-  }
-
   /** From now on native code may put work on the driver's queue. That comes after every command so far. */
   share(): void {
     this.isShared = true;
     this.context.sharedTimelines.add(this);
-    this.passUploads();
-    this.drainBacklog();
+    passUploads(this);
+    this.drainFeed();
   }
 
   /** Gives a ticket to whatever native code has enqueued, so that a wait for `submitted` covers it. */
@@ -185,16 +136,9 @@ export class Timeline extends Resource {
     }
   }
 
-  /** Follows uploads now, since native code's next command cannot. */
-  passUploads(): void {
-    if (this.lostWith || this.#uploadsFollowed === this.context.uploadCount) return;
-    this.followUploads();
-    this.commit();
-  }
-
   /** Blocks until the driver has been given every command. */
-  drainBacklog(): void {
-    while (this.#backlog && this.pending > 0) this.waitBriefly(this.submitted);
+  drainFeed(): void {
+    while (this.feed.isHolding && this.pending > 0) this.waitBriefly(this.submitted);
   }
 
   /** The first marker at or after a pending ticket, which is recorded if there is none. */
@@ -223,6 +167,13 @@ export class Timeline extends Resource {
     if (!this.#needsFlush) return;
     this.native.flush();
     this.#needsFlush = false;
+  }
+
+  /** Starts the commands so far without a turn of the event loop, building on this thread what they wait for. */
+  hurry(): void {
+    this.feed.hurry();
+    this.flush();
+    this.poll();
   }
 
   /**
@@ -276,15 +227,16 @@ export class Timeline extends Resource {
     this.#waits.waitSync(ticket, claims);
   }
 
-  /** Blocks for a short while at most, on whatever stands between now and the ticket. */
+  /** Blocks for a short while or for a build, on whatever stands between now and the ticket. */
   waitBriefly(ticket: number): void {
     if (this.completed >= ticket) return;
-    const gate = this.#backlog?.blockedOn;
+    const gate = this.feed.blockedOn;
     try {
       this.mark(ticket);
       const { event } = this.#milestones.nextMarker!;
-      event?.waitSync(WAIT_SLICE_MS);
-      if (!event && gate?.timeline !== this) gate?.timeline.waitBriefly(gate.ticket);
+      if (event) event.waitSync(WAIT_SLICE_MS);
+      else if (!gate) this.feed.hurry();
+      else if (gate.timeline !== this) gate.timeline.waitBriefly(gate.ticket);
     } catch (error) {
       this.#fail(error as Error);
     }
@@ -302,7 +254,7 @@ export class Timeline extends Resource {
     const from = Math.max(first, this.completed + 1);
     if (from > last) return;
     this.#owner.abandon?.(from, last);
-    this.#backlog?.dropLaunches(from, last);
+    this.feed.dropLaunches(from, last);
     this.native.cancel?.(from, last);
     this.#waits.cancel(from, last, first === last ? undefined : error);
   }
@@ -326,7 +278,7 @@ export class Timeline extends Resource {
     this.noteNativeWork();
     this.context.sharedTimelines.delete(this);
     // A command that failed to enqueue may have left waits and callbacks behind, under a ticket that it never took.
-    if (this.#backlog || this.#milestones.hasCallbackAfter(this.submitted)) this.commit();
+    if (this.feed.isHolding || this.#milestones.hasCallbackAfter(this.submitted)) this.commit();
     this.after(this.submitted, () => {
       this.context.timelines.delete(this);
       this.release();
@@ -345,11 +297,8 @@ export class Timeline extends Resource {
   }
 
   #record(ticket: number): Marker {
-    const marker = new Marker(this, ticket, this.#backlog ? undefined : this.native.record());
-    const recordLater: Action = (native) => {
-      marker.event = native.record();
-    };
-    this.#backlog?.add(ticket, recordLater, 'marker');
+    const marker = new Marker(this, ticket, this.feed.isHolding ? undefined : this.native.record());
+    if (!marker.event) this.feed.recordLater(marker);
     this.#milestones.addMarker(marker);
     this.#needsFlush = true;
     return marker;
@@ -369,20 +318,13 @@ export class Timeline extends Resource {
   /** The last ticket that the driver says is done. */
   #ask(): number {
     if (this.lostWith) return this.submitted;
-    if (this.#backlog) {
+    if (this.feed.isHolding) {
       this.#needsFlush = true;
-      if (this.#backlog.advance(this.native, (fault) => this.#reportHeld(fault))) this.#backlog = undefined;
+      this.feed.advance();
     }
     this.flush();
-    if (!this.#backlog && this.native.isIdle()) return this.submitted;
+    if (!this.feed.isHolding && this.native.isIdle()) return this.submitted;
     return this.#milestones.lastDone() ?? this.completed;
-  }
-
-  /** A gate that has waited for a lost queue of this context fails with that loss, of which it is told only once. */
-  #reportHeld(fault: Fault): void {
-    const { error } = fault;
-    const isLoss = isFatal(error) && [...this.context.timelines].some(({ lostWith }) => lostWith === error);
-    this.report({ ...fault, isLoss });
   }
 
   #retire(reached: number): void {
@@ -401,8 +343,7 @@ export class Timeline extends Resource {
     if (isLoss || ++this.#failedPolls >= MAX_FAILED_POLLS) {
       this.lostWith = error;
       this.#owner.abandon?.(this.completed + 1, this.submitted);
-      this.#backlog?.abandon();
-      this.#backlog = undefined;
+      this.feed.abandon();
     }
     this.#waits.fail(error, isLoss || this.#failedPolls === 1);
   }

@@ -18,6 +18,7 @@ typedef struct { Function *function; unsigned grid[3], block[3], shared; void **
 // What tests read and set.
 int mockLive, mockBusy, mockStatus, mockLinks, mockModules, mockMaxThreads = 1024;
 size_t mockFreeBytes = 1ul << 32;
+void *mockLastStream, *mockBusyStream;
 
 static char primary, other;
 static int otherIsLive;
@@ -115,10 +116,10 @@ API(cuMemsetD32Async, unsigned *to, unsigned value, size_t count, void *stream) 
 API(cuMemPrefetchAsync, void *address, size_t size, int device, void *stream) { WORKING; return OK; }
 API(cuMemAdvise, void *address, size_t size, int advice, int device) { WORKING; return OK; }
 
-API(cuStreamCreate, void ***stream, unsigned flags) { WORKING; *stream = create(sizeof(void *)); **stream = contexts[depth]; return OK; }
+API(cuStreamCreate, void ***stream, unsigned flags) { WORKING; *stream = mockLastStream = create(sizeof(void *)); **stream = contexts[depth]; return OK; }
 API(cuStreamGetCtx, void **stream, void **context) { IN_CONTEXT; *context = stream ? *stream : contexts[depth]; return OK; }
 API(cuStreamDestroy_v2, void *stream) { return destroy(stream); }
-API(cuStreamQuery, void *stream) { WORKING; return mockBusy ? NOT_READY : OK; }
+API(cuStreamQuery, void *stream) { WORKING; return mockBusy || (stream && stream == mockBusyStream) ? NOT_READY : OK; }
 API(cuStreamSynchronize, void *stream) { WORKING; return OK; }
 API(cuStreamWaitEvent, void *stream, void *event, unsigned flags) { WORKING; return OK; }
 API(cuEventCreate, unsigned **event, unsigned flags) { WORKING; *event = create(sizeof flags); **event = flags; return OK; }

@@ -107,7 +107,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     return !this.#progress.hasReached(this.#latestIndirect);
   }
 
-  launch(kernel: DriverKernel, launch: Launch): void {
+  launch(kernel: DriverKernel, launch: Launch): undefined {
     const prepared = kernel as LevelZeroKernel;
     prepared.prepare(launch, this.context.memory.indirectAccess);
     prepared.append(this.nextList());
