@@ -2,6 +2,7 @@
  * The work-group vectoriser. It turns what one work-item does into a program in which one thread runs whole groups, with
  * neighbouring work-items in the lanes of its vectors.
  */
+import { mostSteps } from '../../ir/analysis/steps.js';
 import type { Func } from '../../ir/ir.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
@@ -18,6 +19,11 @@ import { layOutPrivateMemory } from './private-memory.js';
 import { type KernelProfile, profileOf } from './profile.js';
 import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
 import { Schedule } from './schedule.js';
+
+/** For the loops over groups and vectors. */
+const STEPS_TO_ENTER = 4;
+/** A longer kernel may take long to compile at its first call, or need much stack. */
+const MOST_COUNTED_STEPS = 2048;
 
 /** What an emitter asks of the vectoriser. */
 export interface Machine extends MemoryFeatures {
@@ -37,6 +43,8 @@ export interface ScratchNeeds {
   privateBytes: number;
   /** For each vector of the group. */
   contextBytes: number;
+  /** At least as many instructions as a work-item runs. Infinite for a kernel that has a loop, or is long. */
+  steps: number;
 }
 
 export interface VectorisedKernel {
@@ -60,6 +68,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   flattenPointers(kernel);
   polish(kernel);
   const profile = profileOf(kernel);
+  const steps = STEPS_TO_ENTER + mostSteps(kernel);
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const entryPoint = kernel.entryPoint!;
@@ -85,6 +94,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
     regionCount: regions.length,
     privateBytes,
     contextBytes: contexts.bytes,
+    steps: steps <= MOST_COUNTED_STEPS ? steps : Infinity,
   };
   return { program: { width, functions: lowered }, needs };
 }

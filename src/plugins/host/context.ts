@@ -44,13 +44,13 @@ export class HostContext implements DriverContext {
 
   build(_device: DriverDevice, given: ModuleSource): DriverModule {
     const source = openBundles(given);
-    this.pool.warmUp();
+    if (this.pool.loss) throw this.pool.loss;
     return new HostModule(this.pool, this.codeKind, source, this.codeKind.build(source, FIRST_VARIANT), true);
   }
 
   async buildAsync(_device: DriverDevice, given: ModuleSource): Promise<DriverModule> {
     const source = openBundles(given);
-    this.pool.warmUp();
+    if (this.pool.loss) throw this.pool.loss;
     const build = await this.codeKind.buildAsync(source, FIRST_VARIANT);
     return new HostModule(this.pool, this.codeKind, source, build, false);
   }

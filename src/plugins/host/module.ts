@@ -37,6 +37,7 @@ export class HostModule implements DriverModule {
   kernel(name: string): DriverKernel {
     const { codeKind, source } = this;
     const { description, needs, code } = this.compiled.kernels[this.kernelNames.indexOf(name)];
+    if (needs.steps === Infinity) this.pool.warmUp();
     const builder: VariantBuilder = { now: (options) => this.adopt(codeKind.build(source, options)) };
     if (!this.mayBlock) {
       builder.later = async (options, isWanted) => {

@@ -89,16 +89,16 @@ export class Pool {
   }
 
   /**
-   * Starts a command of `total` groups or bytes, cut into chunks that are multiples of `grain`. The caller writes the rest
-   * of it at `stream.at`, and then calls `submit`.
+   * Starts a command of `total` groups or bytes, cut into chunks that are multiples of `grain`. `steps` bounds the
+   * instructions that it runs. The caller writes the rest of it at `stream.at`, and then calls `submit`.
    */
-  begin(kind: number, length: number, queue: number, total: number, grain: number): void {
+  begin(kind: number, length: number, queue: number, total: number, grain: number, steps: number): void {
     if (this.loss) throw this.loss;
     const { stream, threads } = this;
     const evenShare = Math.min(total / (threads.limit * CHUNKS_PER_THREAD), MOST_PER_CHUNK);
     const perChunk = Math.ceil(evenShare / grain) * grain;
     const chunks = Math.ceil(total / perChunk);
-    if (threads.count < chunks) threads.ensure(chunks);
+    threads.provide(chunks, steps);
     stream.begin(length, this.submitted + 1, this.completed);
     const { page, at } = stream;
     page.words[at + Word.kind] = kind;
@@ -112,6 +112,7 @@ export class Pool {
   /** Gives the command's sequence number. */
   submit(): number {
     Atomics.store(this.control, Control.submitted, ++this.submitted);
+    this.threads.runIfAlone();
     if (!this.isBatching) this.ring();
     return this.submitted;
   }

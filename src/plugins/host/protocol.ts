@@ -29,9 +29,8 @@ export const Control = {
   /** Threads sleep on the bell, and whoever wakes them changes it first. */
   bell: 48,
   sleeping: 49,
-  started: 50,
   /** Counts the reports that threads have posted. */
-  reports: 51,
+  reports: 50,
 
   /** One line for each thread: native code polls it as WebAssembly polls `Frame.running`, and counts in the next word. */
   running: 64,
@@ -98,13 +97,18 @@ export type Message =
 export type Report =
   { kind: 'fault'; queue: number; launchId: number; code: number; cause: string } | { kind: 'crash'; cause: string };
 
-export interface ThreadData {
+/** All that a thread needs to run commands. */
+export interface Seat {
   index: number;
   control: Int32Array;
   memory: WebAssembly.Memory;
   frame: number;
-  port: MessagePort;
   bulk: WebAssembly.Module;
+}
+
+export interface ThreadData {
+  seat: Seat;
+  port: MessagePort;
 }
 
 /** A page of commands, seen in the three ways that commands need. */

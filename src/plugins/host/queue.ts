@@ -150,7 +150,8 @@ export class HostQueue implements DriverQueue {
     const scratch = pool.scratchFor(scratchBytes);
 
     const length = Word.launch + (Frame.args - Frame.launch + kernel.argumentBytes) / 4;
-    pool.begin(Kind.launch, length, this.id, groupsAcross * groupCount[1] * groupCount[2], 1);
+    const groups = groupsAcross * groupCount[1] * groupCount[2];
+    pool.begin(Kind.launch, length, this.id, groups, 1, groups * vectors * needs.width * needs.steps);
     const { page, at } = pool.stream;
     const { words } = page;
     page.numbers[(at + Word.launchId) / 2] = launch.id;
@@ -179,7 +180,7 @@ export class HostQueue implements DriverQueue {
 
   private transfer(kind: number, to: number, from: number, bytes: number, patternBytes: number): void {
     const { pool } = this;
-    pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1));
+    pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1), bytes);
     const { page, at } = pool.stream;
     page.words[at + Word.to] = to;
     page.words[at + Word.from] = from;

@@ -1,23 +1,22 @@
-import { receiveMessageOnPort } from 'node:worker_threads';
-import {
-  Control,
-  type Executable,
-  type Message,
-  type Page,
-  pageOver,
-  type Report,
-  type ThreadData,
-} from '../protocol.js';
+import { Control, type Executable, type Message, type Page, pageOver, type Report, type Seat } from '../protocol.js';
 import { type Entry, link } from './link.js';
+
+/** A thread's connection with its pool. */
+export interface Line {
+  receive(): Message | undefined;
+  send(report: Report): void;
+}
 
 /** What the pool has posted to this thread. */
 export class Mailbox {
-  private readonly data: ThreadData;
+  private readonly seat: Seat;
+  private readonly line: Line;
   private readonly pages: Page[] = [];
   private readonly codes = new Map<number, { executable: Executable; entry?: Entry }>();
 
-  constructor(data: ThreadData) {
-    this.data = data;
+  constructor(seat: Seat, line: Line) {
+    this.seat = seat;
+    this.line = line;
   }
 
   page(id: number): Page {
@@ -28,13 +27,12 @@ export class Mailbox {
   entry(id: number): Entry {
     if (!this.codes.has(id)) this.drain();
     const code = this.codes.get(id)!;
-    code.entry ??= link(code.executable, this.data);
+    code.entry ??= link(code.executable, this.seat);
     return code.entry;
   }
 
   drain(): void {
-    for (let next = receiveMessageOnPort(this.data.port); next; next = receiveMessageOnPort(this.data.port)) {
-      const message = next.message as Message;
+    for (let message = this.line.receive(); message; message = this.line.receive()) {
       if (message.kind === 'page') {
         this.pages[message.id] = pageOver(message.id, message.buffer);
       } else if (message.kind === 'load') {
@@ -46,7 +44,7 @@ export class Mailbox {
   }
 
   report(report: Report): void {
-    this.data.port.postMessage(report);
-    Atomics.add(this.data.control, Control.reports, 1);
+    this.line.send(report);
+    Atomics.add(this.seat.control, Control.reports, 1);
   }
 }

@@ -1,7 +1,7 @@
 import { FaultNote, FRAME_BYTES, Frame, Status } from '../../../codegen/lanes/frame.js';
 import type { BulkMemory } from '../../../codegen/wasm/bulk.js';
 import { FaultRecord } from '../../../core/signature.js';
-import { Control, Kind, type Page, runningMark, type ThreadData, Word } from '../protocol.js';
+import { Control, Kind, type Page, runningMark, type Seat, Word } from '../protocol.js';
 import type { Mailbox } from './mailbox.js';
 
 const CAUSES: Record<number, string> = {
@@ -14,18 +14,18 @@ const AXES = [0, 1, 2];
 
 /** Runs chunks of commands on this thread. */
 export class Runner {
-  private readonly data: ThreadData;
+  private readonly seat: Seat;
   private readonly mailbox: Mailbox;
   private readonly bulk: BulkMemory;
   private readonly frame: Int32Array;
   private readonly runningWord: number;
 
-  constructor(data: ThreadData, mailbox: Mailbox) {
-    this.data = data;
+  constructor(seat: Seat, mailbox: Mailbox) {
+    this.seat = seat;
     this.mailbox = mailbox;
-    this.bulk = new WebAssembly.Instance(data.bulk, { host: { memory: data.memory } }).exports as unknown as BulkMemory;
-    this.frame = new Int32Array(data.memory.buffer, data.frame, FRAME_BYTES / 4);
-    this.runningWord = Control.running + data.index * Control.wordsPerThread;
+    this.bulk = new WebAssembly.Instance(seat.bulk, { host: { memory: seat.memory } }).exports as unknown as BulkMemory;
+    this.frame = new Int32Array(seat.memory.buffer, seat.frame, FRAME_BYTES / 4);
+    this.runningWord = Control.running + seat.index * Control.wordsPerThread;
   }
 
   run(page: Page, at: number, chunk: number): void {
@@ -42,7 +42,7 @@ export class Runner {
     const from = words[at + Word.from] >>> 0;
     if (kind === Kind.copy) this.bulk.copy(to, from + first, count);
     else if (kind === Kind.fill) this.fill(to, from, words[at + Word.patternBytes] >>> 0, count);
-    else new BigInt64Array(this.data.memory.buffer, to, 1)[0] = process.hrtime.bigint();
+    else new BigInt64Array(this.seat.memory.buffer, to, 1)[0] = process.hrtime.bigint();
   }
 
   private fill(to: number, pattern: number, patternBytes: number, bytes: number): void {
@@ -60,7 +60,7 @@ export class Runner {
     // The pool cancels first and clears the marks second, so either this sees the one or the code sees the other.
     const mark = runningMark(words[at + Word.sequence]);
     Atomics.store(frame, Frame.running / 4, mark);
-    Atomics.store(this.data.control, this.runningWord, mark);
+    Atomics.store(this.seat.control, this.runningWord, mark);
     const entry = this.mailbox.entry(words[at + Word.code]);
 
     const end = firstGroup + groups;
@@ -91,7 +91,7 @@ export class Runner {
     frame[Frame.fault / 4] = 0;
 
     const scratchBytes = words[at + Word.scratchBytes];
-    const scratch = words[at + Word.scratch] + this.data.index * scratchBytes;
+    const scratch = words[at + Word.scratch] + this.seat.index * scratchBytes;
     frame[Frame.waitingBase / 4] = scratch;
     frame[Frame.localBase / 4] = scratch + words[at + Word.localOffset];
     frame[Frame.contextBase / 4] = scratch + words[at + Word.contextOffset];
@@ -104,7 +104,7 @@ export class Runner {
   /** Copies the frame's note to the launch's record, unless that is taken. Gives false if the note makes no sense. */
   private recordFailedCheck(): boolean {
     const { frame } = this;
-    const { buffer } = this.data.memory;
+    const { buffer } = this.seat.memory;
     const note = (field: number): number => frame[(Frame.fault + field) / 4];
     const address = note(FaultNote.record) >>> 0;
     if (address % 8 !== 0 || address + FaultRecord.bytes > buffer.byteLength) return false;

@@ -1,0 +1,68 @@
+import { Control, Kind, type Page, type Seat, Word } from '../protocol.js';
+import type { Mailbox } from './mailbox.js';
+import { Runner } from './runner.js';
+
+/** One thread's part in the protocol: it opens commands, and claims and runs their chunks. It never waits. */
+export class Member {
+  private readonly control: Int32Array;
+  private readonly mailbox: Mailbox;
+  private readonly runner: Runner;
+
+  constructor(seat: Seat, mailbox: Mailbox) {
+    this.control = seat.control;
+    this.mailbox = mailbox;
+    this.runner = new Runner(seat, mailbox);
+  }
+
+  canClaim(): boolean {
+    return this.read(Control.claimed) !== this.read(Control.endTicket);
+  }
+
+  canOpen(): boolean {
+    const opened = this.read(Control.opened);
+    return opened === this.read(Control.completed) && opened !== this.read(Control.submitted);
+  }
+
+  /** Moves on to the next command and lets its chunks be claimed, unless another thread gets there first. */
+  openNext(): void {
+    const { control, mailbox } = this;
+    const completed = this.read(Control.completed);
+    if (completed === this.read(Control.submitted)) return;
+    if (Atomics.compareExchange(control, Control.opened, completed, completed + 1) !== completed) return;
+    let page: Page = mailbox.page(control[Control.page]);
+    let offset = control[Control.offset];
+    offset += page.words[offset + Word.length];
+    if (page.words[offset + Word.kind] === Kind.nextPage) {
+      page = mailbox.page(page.words[offset + Word.length]);
+      offset = 0;
+    }
+    const chunks = page.words[offset + Word.chunks];
+    control[Control.page] = page.id;
+    control[Control.offset] = offset;
+    control[Control.firstTicket] = control[Control.endTicket];
+    Atomics.add(control, Control.endTicket, chunks);
+    if (chunks > 1 && this.read(Control.sleeping) > 0) {
+      Atomics.add(control, Control.bell, 1);
+      Atomics.notify(control, Control.bell, chunks - 1);
+    }
+  }
+
+  /** Runs a chunk if one can be claimed, and says whether that completed its command. */
+  runChunk(): boolean {
+    const { control } = this;
+    const ticket = this.read(Control.claimed);
+    const endTicket = this.read(Control.endTicket);
+    if (ticket === endTicket) return false;
+    if (Atomics.compareExchange(control, Control.claimed, ticket, ticket + 1) !== ticket) return false;
+    const chunk = (ticket - control[Control.firstTicket]) | 0;
+    this.runner.run(this.mailbox.page(control[Control.page]), control[Control.offset], chunk);
+    if (((Atomics.add(control, Control.finished, 1) + 1) | 0) !== endTicket) return false;
+    const completed = (Atomics.add(control, Control.completed, 1) + 1) | 0;
+    if (completed === this.read(Control.wanted)) Atomics.notify(control, Control.completed);
+    return true;
+  }
+
+  private read(word: number): number {
+    return Atomics.load(this.control, word);
+  }
+}
