@@ -13,7 +13,7 @@ export function entryUrl(path: string): URL {
   return new URL(`../${path}`, ownUrl);
 }
 
-/** Code that `loader/cached.ts` has compiled cannot use `import()` itself. */
+/** Code that `loader/bytecode.ts` has compiled cannot use `import()` itself. */
 export function importModule<Exports>(url: string): Promise<Exports> {
   return import(/* webpackIgnore: true */ /* @vite-ignore */ url);
 }

@@ -1,21 +1,27 @@
 /**
- * The package ships as one file, the library, which `scripts/bundle.js` makes from all of `src` but this folder. A loader
- * evaluates it, and each entry file of the package then takes its exports from the loader.
+ * The package ships its code as libraries, which `scripts/bundle.js` makes: each is one file that holds one function. The
+ * whole library has all the code. The lean one leaves out the code generators, which a warm cache makes needless. A loader
+ * evaluates a library, and each entry file of the package takes its exports from the loader.
  */
 import { createRequire } from 'node:module';
 import * as cache from '../compiler/cache.js';
+import * as error from '../core/error.js';
 import * as location from '../core/location.js';
 
-/** By the path of the entry file. A module is evaluated when an entry first needs it. */
-export type Entries = Record<string, () => Record<string, unknown>>;
+/** Gives the exports of a module, by its path below `src`. */
+export type Open = (path: string) => Record<string, unknown>;
 
-/** The library's default export. */
-export type Library = (require: (name: string) => unknown) => Entries;
+/** A library's default export. The lean one calls `openWhole` for what it lacks. */
+export type Library = (require: (name: string) => unknown, openWhole?: Open) => Open;
 
-/** The modules that a loader needs before it has the library, and that the library therefore leaves out. */
-export const SHARED_MODULES: Record<string, unknown> = { 'compiler/cache.js': cache, 'core/location.js': location };
+/** The libraries leave these out: a loader needs them first, or there must be only one of each. */
+export const SHARED_MODULES: Record<string, unknown> = {
+  'compiler/cache.js': cache,
+  'core/error.js': error,
+  'core/location.js': location,
+};
 
-export function link(library: Library): Entries {
+export function link(library: Library, openWhole?: Open): Open {
   const requireFromNode = createRequire(location.ownUrl);
-  return library((name) => SHARED_MODULES[name] ?? requireFromNode(name));
+  return library((name) => SHARED_MODULES[name] ?? requireFromNode(name), openWhole);
 }

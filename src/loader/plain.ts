@@ -1,5 +1,5 @@
 /** The loader for bundlers, which choose it by the condition `module` in package.json. */
-import library from './library.js';
-import { type Entries, link } from './link.js';
+import { link, type Open } from './link.js';
+import whole from './whole.js';
 
-export const entries: Entries = link(library);
+export const open: Open = link(whole);

@@ -1,5 +1,5 @@
 import type { Library } from './link.js';
 
 /** Made by `scripts/bundle.js`. */
-declare const library: Library;
-export default library;
+declare const whole: Library;
+export default whole;
