@@ -38,9 +38,12 @@ export function launchCost(device) {
   });
 }
 
+/** Extra certificates slow the start of every Node process, which would flatter the ratio. */
+const { NODE_EXTRA_CA_CERTS: _, ...PLAIN_ENVIRONMENT } = process.env;
+
 function timeProcess(args, expectedOutput) {
   const start = performance.now();
-  const output = execFileSync(process.execPath, args, { encoding: 'utf8' });
+  const output = execFileSync(process.execPath, args, { encoding: 'utf8', env: PLAIN_ENVIRONMENT });
   const ms = performance.now() - start;
   assert.equal(output, expectedOutput);
   return ms;

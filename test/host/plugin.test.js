@@ -48,7 +48,7 @@ test('commands from many queues stay in order across pages of the stream', async
 test('a thread that dies loses the pool, and wakes those who wait', async () => {
   const pool = new Pool(new Heap(), 2);
   const queue = new HostQueue(pool, false);
-  pool.begin(Kind.launch, Word.launch, 0, 1, 1);
+  pool.begin(Kind.launch, Word.launch, 0, 1, 1, Infinity);
   pool.stream.page.words[pool.stream.at + Word.code] = 12345;
   await pool.whenDone(pool.submit());
   assert.throws(() => queue.isIdle(), { code: 'DEVICE_LOST', message: /createContext/ });

@@ -1,7 +1,17 @@
 // The package as `npm pack` makes it, in a project of its own. Its dependencies are linked, so no registry is needed.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
@@ -92,17 +102,84 @@ test('it works in a worker thread', () => {
   assert.equal(node([write('parent.js', text)]), SUM);
 });
 
-for (const [format, extension] of Object.entries({ esm: 'mjs', cjs: 'cjs' })) {
-  test(`it works inside an application's minified ${format} bundle`, async (t) => {
-    const outfile = join(project, 'out', `bundle.${extension}`);
+const BUNDLES = {
+  'esm bundle': { format: 'esm' },
+  'cjs bundle': { format: 'cjs' },
+  'esm bundle, made without the condition "module"': { format: 'esm', conditions: [] },
+  'cjs bundle, made without the condition "module"': { format: 'cjs', conditions: [], logLevel: 'error' },
+};
+for (const [title, options] of Object.entries(BUNDLES)) {
+  test(`it works inside an application's minified ${title}`, async (t) => {
+    const outfile = join(project, 'out', options.format === 'esm' ? 'bundle.mjs' : 'bundle.cjs');
     const entryPoints = [join(project, write('application.js', MODULE))];
-    await build({ entryPoints, outfile, format, bundle: true, minify: true, keepNames: true, platform: 'node' });
+    await build({ entryPoints, outfile, ...options, bundle: true, minify: true, keepNames: true, platform: 'node' });
     assert.equal(node([outfile], { OFFLANE_HOST_CODE: 'wasm' }), SUM);
     await t.test('with native code too', needs('gcc'), () => {
       assert.equal(node([outfile], { OFFLANE_HOST_CODE: 'native' }), SUM);
     });
   });
 }
+
+test('a launch that builds on the spot has the code generators, and throws the one class of error', () => {
+  const text = `
+    import { f32, kernel, OffloadError, output, selectDevice } from 'offlane';
+    const device = selectDevice('host:0');
+    const roots = new Float32Array(3);
+    const store = kernel({ args: [output(f32)] }, ({ globalId }, out) => {
+      out[globalId.x] = Math.cbrt(globalId.x ** 3);
+    });
+    device.queue.launch(store, 3, [roots]);
+    device.queue.finishSync();
+    const [header] = new Uint32Array(store.toSpirv().buffer);
+    const failure = await device.loadProgram(Uint32Array.of(header, 0, 0, 0, 0)).catch((error) => error);
+    console.log(roots.join(), failure instanceof OffloadError, failure.code);`;
+  assert.equal(node([write('blocking.js', text)], { OFFLANE_CACHE: 'off' }), '0,1,2 true INVALID_IMAGE\n');
+});
+
+/** Prints whether the engine took bytecode for the first script that the package compiles. */
+const WATCHED = `
+  import { syncBuiltinESMExports } from 'node:module';
+  import vm from 'node:vm';
+  const scripts = [];
+  vm.Script = class extends vm.Script {
+    constructor(...args) {
+      super(...args);
+      scripts.push(this);
+    }
+  };
+  syncBuiltinESMExports();
+  await import('./main.js');
+  console.log(scripts[0].cachedDataRejected === false);`;
+
+test('its bytecode is cached, and is not used once it is damaged, or the flags or the code differ', () => {
+  const cache = join(project, 'bytecode-cache');
+  const run = (...flags) => node([...flags, write('watched.js', WATCHED)], { OFFLANE_CACHE: cache });
+  const files = () => readdirSync(cache).map((name) => `${name} ${statSync(join(cache, name)).ino}`);
+  const [COLD, WARM] = [`false\n${SUM}`, `true\n${SUM}`];
+  write('main.js', MODULE);
+  assert.equal(run(), COLD);
+  const saved = files();
+  assert.equal(run(), WARM);
+  assert.deepEqual(files(), saved);
+  assert.deepEqual([run('--no-opt'), run('--no-opt'), run()], [COLD, WARM, WARM]);
+
+  for (const name of readdirSync(cache)) {
+    const bytes = readFileSync(join(cache, name));
+    bytes[bytes.length >> 1] ^= 1;
+    writeFileSync(join(cache, name), bytes);
+  }
+  assert.deepEqual([run(), run()], [COLD, WARM]);
+
+  const library = join(installed, 'lib/loader/lean.js');
+  writeFileSync(library, readFileSync(library));
+  assert.deepEqual([run(), run()], [COLD, WARM]);
+});
+
+test('importing it writes nothing', () => {
+  const cache = join(project, 'unused-cache');
+  node([write('import.js', "import 'offlane';")], { OFFLANE_CACHE: cache });
+  assert.equal(existsSync(cache), false);
+});
 
 test('its command runs', () => {
   assert.equal(node([join(installed, manifest.bin.offlane), '--version']).trim(), manifest.version);
