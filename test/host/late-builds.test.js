@@ -88,15 +88,16 @@ test('a build that fails is tried again', async () => {
   }
 });
 
-test('a process that ends with a launch waiting for its code still hears of its fault', async () => {
+test('a process that ends while a queue waits for the code of another still hears of its fault', async () => {
   const { status, stderr } = await inChild(device, async ({ offlane: { kernel, inout, i32 }, device }) => {
-    process.env.OFFLANE_CACHE = 'off';
     const mark = kernel({ args: [inout(i32)] }, ({ globalId }, data) => {
       data[globalId.x] = 1;
     });
-    const data = device.alloc(i32, 2);
+    const [data, follower] = [device.alloc(i32, 2), device.createQueue()];
     await device.run(mark, 2, [data]);
-    device.queue.launch(mark, 3, [data]);
+    device.queue.launch(mark, { global: [1], offset: [1] }, [data]);
+    follower.wait(device.queue.record());
+    follower.launch(mark, 3, [data]);
   });
   assert.equal(status, 1, stderr);
   assert.match(stderr, /OUT_OF_BOUNDS/);

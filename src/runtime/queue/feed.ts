@@ -148,10 +148,13 @@ export class Feed {
   }
 
   #isRecorded(ticket: number, marker: Marker): boolean {
-    const isOpen = this.#hasReached(ticket, marker) || marker.event !== undefined;
-    this.blockedOn = isOpen ? undefined : marker;
-    if (isOpen && marker.timeline.lostWith) throw marker.timeline.lostWith;
-    return isOpen;
+    this.blockedOn = marker;
+    if (!this.#hasReached(ticket, marker) && !marker.event) return false;
+    this.blockedOn = undefined;
+    if (marker.timeline.lostWith) throw marker.timeline.lostWith;
+    // The other queue's build may have used up the time for which the process would have waited for this one.
+    this.#timeline.linger();
+    return true;
   }
 
   #hasReached(heldTicket: number, { timeline, ticket }: Point): boolean {
