@@ -34,13 +34,20 @@ export class Call {
     this.parameters.set(starts.map((start) => addressOf(this.words) + BigInt(start)));
   }
 
-  copyArguments(args: Uint8Array): void {
+  /** Says whether any differs from what the call held. */
+  copyArguments(args: Uint8Array): boolean {
     if (args !== this.source) {
       this.source = args;
       this.sourceWords = new Uint32Array(args.buffer, args.byteOffset, this.argumentWords);
     }
     const { words, sourceWords, argumentWords } = this;
-    for (let index = 0; index < argumentWords; index++) words[index] = sourceWords[index];
+    let differences = 0;
+    for (let index = 0; index < argumentWords; index++) {
+      const word = sourceWords[index];
+      differences |= words[index] ^ word;
+      words[index] = word;
+    }
+    return differences !== 0;
   }
 
   /** Of a 64-bit field at a byte offset. The value is below 2^53. */

@@ -78,11 +78,12 @@ export class SpirvKernel implements CudaKernel {
   }
 
   begin(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined {
-    this.call.copyArguments(launch.args);
+    // The sizes of local arguments are compared with the offsets that replaced them, which proves nothing.
+    const hasNewArguments = this.call.copyArguments(launch.args) || this.localArguments.length > 0;
     if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
     if (!this.hasRange(launch)) this.takeRange(launch);
-    return this.isChosenFor(launch) ? undefined : this.choose(launch, patience);
+    return this.isChosenFor(launch, hasNewArguments) ? undefined : this.choose(launch, patience);
   }
 
   advance(): boolean {
@@ -128,10 +129,13 @@ export class SpirvKernel implements CudaKernel {
   }
 
   /** Notes in `choice` what the launch allows, and says whether `variant` is still the best code for that. */
-  private isChosenFor(launch: Readonly<Launch>): boolean {
+  private isChosenFor(launch: Readonly<Launch>, hasNewArguments: boolean): boolean {
     const { choice } = this;
     const small = launch.small && this.hasSmallSizes;
-    const settled = small && this.precondition.holds(launch);
+    // An exact repeat is the cheapest to tell. Otherwise the precondition and the facts each watch the arguments that they
+    // read, so a new float or fault record costs neither a new answer.
+    const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
+    const settled = isRepeat ? choice.settled : small && this.precondition.holds(launch);
     const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
     if (hasNewFacts || small !== choice.small || settled !== choice.settled) choice.isFinal = false;
     choice.small = small;
