@@ -1,7 +1,6 @@
 /** The one place that loads koffi, which can be configured only before its first library is opened. */
 
-import { createRequire } from 'node:module';
-import { ownUrl } from './location.js';
+import { requireModule } from './location.js';
 
 export type Koffi = typeof import('koffi');
 
@@ -12,7 +11,7 @@ let koffi: Koffi | undefined;
 
 export function loadKoffi(): Koffi {
   if (koffi) return koffi;
-  koffi = createRequire(ownUrl)('koffi') as Koffi;
+  koffi = requireModule('koffi') as Koffi;
   try {
     koffi.config({ sync_stack_size: COMPILER_STACK_BYTES, async_stack_size: COMPILER_STACK_BYTES });
   } catch {

@@ -3,6 +3,7 @@
  * files under their roots; or it may be part of an application's bundle, with none of our files beside it.
  */
 import { readFileSync } from 'node:fs';
+import nodeModule from 'node:module';
 import { pathToFileURL } from 'node:url';
 
 /** The file that holds this code. A CommonJS bundle has no `import.meta`. */
@@ -12,6 +13,9 @@ export const ownUrl: string = import.meta.url ?? pathToFileURL(__filename).href;
 export function entryUrl(path: string): URL {
   return new URL(`../${path}`, ownUrl);
 }
+
+/** Loads a package or a module of Node's. Bundlers leave the call alone: webpack would drop a plain `createRequire(url)`. */
+export const requireModule: (name: string) => unknown = nodeModule.createRequire.call(undefined, ownUrl);
 
 /** Code that `loader/bytecode.ts` has compiled cannot use `import()` itself. */
 export function importModule<Exports>(url: string): Promise<Exports> {

@@ -3,7 +3,6 @@
  * whole library has all the code. The lean one leaves out the code generators, which a warm cache makes needless. A loader
  * evaluates a library, and each entry file of the package takes its exports from the loader.
  */
-import { createRequire } from 'node:module';
 import * as cache from '../compiler/cache.js';
 import * as error from '../core/error.js';
 import * as location from '../core/location.js';
@@ -22,6 +21,5 @@ export const SHARED_MODULES: Record<string, unknown> = {
 };
 
 export function link(library: Library, openWhole?: Open): Open {
-  const requireFromNode = createRequire(location.ownUrl);
-  return library((name) => SHARED_MODULES[name] ?? requireFromNode(name), openWhole);
+  return library((name) => SHARED_MODULES[name] ?? location.requireModule(name), openWhole);
 }
