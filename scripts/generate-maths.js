@@ -14,6 +14,8 @@ const FORMATS = {
 const ERF_SQUARINGS = 3;
 const ERFC_PIVOT = 3;
 const STIRLING_FROM = 12;
+/** A table fills two registers of AVX-512. */
+const TABLE_BITS = 1024;
 
 /** Fits `(f(x) - head(x)) / x ** power`, for the least relative error of the whole. */
 function tail(f, head, power) {
@@ -51,8 +53,46 @@ function stirlingCorrection(reciprocal) {
   return { value: exact.lgamma(x).sub(exact.stirlingMainTerm(x)).mul(x), weight: reciprocal };
 }
 
+const logHead = (r) => r.sub(r.square().scale(-1));
+
+const entriesOf = ({ width }) => Array.from({ length: TABLE_BITS / width }, (_, index) => index);
+
+/**
+ * The significands from 3/4 to 3/2 whose fractions start with each index, and a reciprocal for them. That is so short
+ * that `significand * reciprocal - 1` fits the format. Beside one it is one, so that a small logarithm loses nothing.
+ */
+function logIntervalsOf(format) {
+  const { length } = entriesOf(format);
+  return entriesOf(format).map((index) => {
+    const isBelowOne = index >= length / 2;
+    const [from, to] = [index, index + 1].map((end) => (1 + end / length) / (isBelowOne ? 2 : 1));
+    const steps = isBelowOne ? length : 2 * length;
+    const reciprocal = from === 1 || to === 1 ? 1 : Math.round((2 * steps) / (from + to)) / steps;
+    return { reciprocal, least: from * reciprocal - 1, greatest: to * reciprocal - 1 };
+  });
+}
+
+function tablesOf(format) {
+  const { bits, exponentBits } = format;
+  const rounded = (value) => (value.sign === 0 ? 0 : value.roundToBits(bits).toNumber());
+  const reciprocals = logIntervalsOf(format).map(({ reciprocal }) => reciprocal);
+  const logs = reciprocals.map((reciprocal) => exact.log(precise(reciprocal)).neg());
+  const logHighs = logs.map((log) => log.roundToPlaces(bits - exponentBits));
+  const powers = entriesOf(format).map((index, _, { length }) => exact.exp(LN2.mul(index / length)));
+  return {
+    reciprocals,
+    logHighs: logHighs.map(rounded),
+    logLows: logs.map((log, index) => rounded(log.sub(logHighs[index]))),
+    powers: powers.map(rounded),
+    powerErrors: powers.map((power) => rounded(power.div(rounded(power)).sub(1))),
+  };
+}
+
 /** Each tolerance is a relative error, in units of `2 ** -bits`. The ranges leave room for rounding in the reductions. */
-function polynomialsOf({ bits, erfLimit, erfcLimit }) {
+function polynomialsOf(format) {
+  const { bits, erfLimit, erfcLimit } = format;
+  const intervals = logIntervalsOf(format);
+  const halfStep = 0.348 / intervals.length;
   const atanhRange = { from: 0, to: 0.0295 };
   const angleRange = { from: 0, to: 0.79 ** 2 };
   const erfcEnd = (erfcLimit - ERFC_PIVOT) / (erfcLimit + ERFC_PIVOT);
@@ -64,9 +104,16 @@ function polynomialsOf({ bits, erfLimit, erfcLimit }) {
     expTail: { from: -0.347, to: 0.347, tolerance: 0.3, sample: tail(exact.expm1, itself, 2) },
     logTail,
     preciseLogTail: { ...atanhRange, tolerance: 2 ** -10, sample: ofSquare(tail(twiceAtanh, twiceAtanhHead, 5)) },
+    tabledExpTail: { from: -halfStep, to: halfStep, tolerance: 0.1, sample: tail(exact.expm1, itself, 2) },
+    tabledLogTail: {
+      from: Math.min(...intervals.map(({ least }) => least)),
+      to: Math.max(...intervals.map(({ greatest }) => greatest)),
+      tolerance: 2 ** (1 - format.exponentBits),
+      sample: tail(exact.log1p, logHead, 3),
+    },
     sinTail: { ...angleRange, tolerance: 0.15, sample: ofSquare(tail(exact.sin, itself, 3)) },
     cosTail: { ...angleRange, tolerance: 0.15, sample: ofSquare(tail(exact.cos, cosineHead, 4)) },
-    atanTail: { from: 0, to: 1, tolerance: 0.4, sample: ofSquare(tail(exact.atan, itself, 3)) },
+    atanTail: { from: 0, to: 0.4143 ** 2, tolerance: 0.4, sample: ofSquare(tail(exact.atan, itself, 3)) },
     asinTail: { from: 0, to: 0.25, tolerance: 0.2, sample: ofSquare(tail(exact.asin, itself, 3)) },
     cbrtEstimate: {
       from: 0.35,
@@ -100,10 +147,11 @@ function scalarsOf({ bits, exponentBits, halfPiPlaces, erfLimit, erfcLimit }) {
   return {
     ...split('ln2', LN2, bits - exponentBits),
     ...split('log10Of2', LN2.div(LN10), bits - exponentBits),
-    ...split('log2OfE', ONE.div(LN2), bits >> 1),
+    log2OfE: rounded(ONE.div(LN2)),
     ...split('log10OfE', ONE.div(LN10), bits >> 1),
     ...split('halfPi', halfPi, bits),
     ...split('twoThirds', precise(2).div(3), bits),
+    ln2Error: rounded(LN2.sub(LN2.roundToBits(bits))),
     halfPiLowest: rounded(belowHalfPi.sub(belowHalfPi.roundToBits(bits))),
     halfPiPiece1: first.toNumber(),
     halfPiPiece2: second.sub(first).toNumber(),
@@ -134,10 +182,12 @@ function declarations([name, format]) {
     const { coefficients, error } = fit(problem, problem.tolerance * 2 ** -format.bits, format.bits);
     return [`// Within ${error.toExponential(1)}.`, list(`${key}: [`, coefficients, '],')];
   });
+  const tables = Object.entries(tablesOf(format)).map(([key, entries]) => list(`${key}: [`, entries, '],'));
   return [
     list(`export const ${name}_CONSTANTS = {`, scalars, '};\n'),
     list(`export const ${name}_TWO_OVER_PI = [`, twoOverPiWords(format), '];\n'),
     block(`export const ${name}_POLYNOMIALS = {`, polynomials, '};\n'),
+    block(`export const ${name}_TABLES = {`, tables, '};\n'),
   ];
 }
 

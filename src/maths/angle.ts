@@ -1,12 +1,11 @@
 /** Reduces an angle of zero or more to a number of right angles and a rest of at most about half of one. */
 import { i32, i64 } from '../core/types.js';
 import { F32_TWO_OVER_PI, F64_TWO_OVER_PI } from './generated/constants.js';
-import { orderedSum, productError } from './pairs.js';
-import { lowBits } from './representation.js';
-import { binary, byFormat, derived, lookUp, primitive, real, record, routine } from './routine.js';
+import { fused, orderedSum, productError } from './pairs.js';
+import { binary, byFeature, byFormat, type Generic, lookUp, real, record, routine } from './routine.js';
 
-/** Only the two lowest bits of `quadrant` count. `rest` is in radians. */
-export const Angle = record({ quadrant: i32, rest: real });
+/** `quadrant` is a sum with the shifter, of which only the two lowest bits count. `rest` is in radians. */
+export const Angle = record({ quadrant: real, rest: real });
 
 const TO_ANGLE = { args: [real], returns: Angle } as const;
 
@@ -25,7 +24,7 @@ const toRadians = routine(
  * earlier bits add whole turns, and later ones too little. The top two words of the product are the quadrant, in two
  * bits, and the fraction. One word is as wide as the format.
  */
-const reduceHuge = byFormat(
+const reduceFinite = byFormat(
   routine({ ...TO_ANGLE, use: { toRadians, word: lookUp(i32, F32_TWO_OVER_PI) } }, (k, a) => {
     const bits = k.bitcast(k.i32, a);
     const significand = (bits & 0x7fffff) | 0x800000;
@@ -38,7 +37,7 @@ const reduceHuge = byFormat(
     const high = (Math.imul(significand, window(0)) + k.math('u_mul_hi', k.i32, significand, window(1)) + carry) | 0;
     const second = ((high & 0xff) << 16) | (low >>> 16);
     const rest = k.toRadians(((high << 2) >> 10) * 2 ** -22, second * 2 ** -46, (low & 0xffff) * 2 ** -62);
-    return { quadrant: (high + (1 << 29)) >> 30, rest };
+    return { quadrant: k.f32((high + (1 << 29)) >> 30) + k.shifter, rest };
   }),
   routine({ ...TO_ANGLE, use: { toRadians, word: lookUp(i64, F64_TWO_OVER_PI) } }, (k, a) => {
     const bits = k.bitcast(k.i64, a);
@@ -52,40 +51,46 @@ const reduceHuge = byFormat(
     const high = k.i64(significand * window(0) + k.math('u_mul_hi', k.i64, significand, window(1)) + carry);
     const second = Number(((high & 0xfffn) << 40n) | k.i64(low >> 24n)) * 2 ** -102;
     const rest = k.toRadians(Number(k.i64(high << 2n) >> 14n) * 2 ** -50, second, Number(low & 0xffffffn) * 2 ** -126);
-    return { quadrant: Number(((high + (1n << 61n)) >> 62n) & 3n), rest };
+    return { quadrant: k.f64(Number(((high + (1n << 61n)) >> 62n) & 3n)) + k.shifter, rest };
   }),
 );
 
-/** Up to here, the number of right angles times each of the first three pieces of pi / 2 is exact. */
-const hugeFrom = derived(({ precision }) => (precision === 24 ? 2 ** 13 : 2 ** 23) * 1.5);
-
-/** `a - n * pi / 2`, where that is at most about half a right angle. */
-const lessRightAngles = primitive('less_right_angles');
-
-/** Cody and Waite's method, which needs no fused multiply-add. */
-export const lessRightAnglesByPieces = binary({ orderedSum }, (k, a, n) => {
-  const exact = k.mad(n, -k.halfPiPiece2, k.mad(n, -k.halfPiPiece1, a));
-  const { high, low } = k.orderedSum(exact, n * -k.halfPiPiece3);
-  return high + k.mad(n, -k.halfPiPiece4, low);
+/** Of an angle past `hugeFrom`. An infinity leaves a rest of NaN. */
+export const reduceHuge = routine({ ...TO_ANGLE, use: { reduceFinite } }, (k, a) => {
+  const { quadrant, rest } = k.reduceFinite(a);
+  return { quadrant, rest: a < Infinity ? rest : Number.NaN };
 });
 
-/** An infinity leaves a rest of NaN. */
-export const reduceRadians = routine(
-  { ...TO_ANGLE, use: { reduceHuge, hugeFrom, lessRightAngles, lowBits } },
-  (k, a) => {
-    if (a > k.hugeFrom) {
-      const { quadrant, rest } = k.reduceHuge(a);
-      return { quadrant, rest: a < Infinity ? rest : Number.NaN };
-    }
-    const shifted = k.mad(a, 2 / Math.PI, k.shifter);
-    return { quadrant: k.lowBits(shifted), rest: k.lessRightAngles(a, shifted - k.shifter) };
-  },
+/**
+ * Up to here, the number of right angles times each of the first three pieces of pi / 2 is exact. Fused steps need no
+ * such care, and serve until the rounding of 2 / pi would leave too great a rest.
+ */
+export const hugeFrom: Generic<number> = ({ type, fuses }) => {
+  const [ofF32, ofF64] = fuses ? [16, 35] : [13, 23];
+  return 1.5 * 2 ** (type.name === 'f32' ? ofF32 : ofF64);
+};
+
+/** `a - n * pi / 2`, where that is at most about half a right angle, by Cody and Waite's method. */
+const lessRightAngles = byFeature(
+  'fuses',
+  binary({ fused }, (k, a, n) => k.fused(n, -k.halfPiLowest, k.fused(n, -k.halfPiLow, k.fused(n, -k.halfPi, a)))),
+  binary({ orderedSum }, (k, a, n) => {
+    const exact = k.mad(n, -k.halfPiPiece2, k.mad(n, -k.halfPiPiece1, a));
+    const { high, low } = k.orderedSum(exact, n * -k.halfPiPiece3);
+    return high + k.mad(n, -k.halfPiPiece4, low);
+  }),
 );
 
+/** Of an angle up to `hugeFrom`. */
+export const reduceRadians = routine({ ...TO_ANGLE, use: { lessRightAngles } }, (k, a) => {
+  const quadrant = k.mad(a, 2 / Math.PI, k.shifter);
+  return { quadrant, rest: k.lessRightAngles(a, quadrant - k.shifter) };
+});
+
 /** Of an angle in units of pi. */
-export const reduceHalfTurns = routine({ ...TO_ANGLE, use: { lowBits } }, (k, a) => {
-  const quadrants = 2 * k.mad(Math.floor(0.5 * a), -2, a);
-  const n = k.rint(quadrants);
-  const fraction = quadrants - n;
-  return { quadrant: k.lowBits(n + k.shifter), rest: k.mad(fraction, Math.PI / 2 - 1.5, 0.5 * fraction) + fraction };
+export const reduceHalfTurns = routine(TO_ANGLE, (k, a) => {
+  const halfTurns = k.mad(Math.floor(0.5 * a), -2, a);
+  const quadrant = k.mad(halfTurns, 2, k.shifter);
+  const fraction = k.mad(quadrant - k.shifter, -0.5, halfTurns);
+  return { quadrant, rest: k.mad(fraction, 2, k.mad(fraction, Math.PI - 3, fraction)) };
 });

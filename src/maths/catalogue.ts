@@ -1,6 +1,5 @@
 /** The routine behind each name of the IR's `math` operation. */
 import type { Type } from '../ir/types.js';
-import { lessRightAnglesByPieces } from './angle.js';
 import { cosh, exp, exp2, exp10, expm1, sinh, tanh } from './exponential.js';
 import { fma } from './fused.js';
 import { floatToHalf, halfToFloat } from './half.js';
@@ -24,7 +23,6 @@ const OF_REALS: Readonly<Record<string, Routine>> = {
   ...{ frexp, frexp_exponent: frexpExponent, ilogb, ldexp, logb },
   ...{ fma, floatToHalf },
   scale: scaleByHalves,
-  less_right_angles: lessRightAnglesByPieces,
   product_error: productErrorByHalves,
   // These three are asked for only in their `native_` forms.
   sqrt: unary({}, (_, x) => Math.sqrt(x)),

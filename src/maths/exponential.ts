@@ -1,12 +1,10 @@
 /** Exponentials and the hyperbolic functions. Each splits its argument as `n * ln 2 + r`, with r as small as can be. */
 import { orderedSum } from './pairs.js';
-import { clamp, powerOfTwo, scale } from './representation.js';
-import { binary, derived, polynomial, unary } from './routine.js';
+import { clamp, expLimit, powerOfTwo, scale } from './representation.js';
+import { binary, byFeature, derived, polynomial, unary } from './routine.js';
+import { expOfPairByTable } from './tabled.js';
 
 const expTail = polynomial('expTail');
-
-/** Past this, `exp` is zero or infinite. */
-const expLimit = derived(({ binadeLimit }) => binadeLimit * Math.LN2);
 
 /** Past this, `exp(-x)` is lost beside one. */
 const saturation = derived(({ precision }) => (precision + 3) * Math.LN2);
@@ -34,8 +32,7 @@ export const exp10 = unary({ clamp, reducedExpm1, scale }, (k, x) => {
   return k.scale(1 + k.reducedExpm1(k.mad(r, Math.LN10 - 2, r + r)), n);
 });
 
-/** `exp(high + low)`. Before its last rounding it is within half an ulp, so a result that fits is exact. */
-export const expOfPair = binary({ clamp, expLimit, orderedSum, expTail, scale }, (k, high, low) => {
+const expOfPairBySeries = binary({ clamp, expLimit, orderedSum, expTail, scale }, (k, high, low) => {
   const bounded = k.clamp(high, k.expLimit);
   const n = k.rint(bounded * k.log2OfE);
   const r = k.orderedSum(k.mad(n, -k.ln2High, bounded), k.mad(n, -k.ln2Low, bounded === high ? low : 0));
@@ -43,6 +40,9 @@ export const expOfPair = binary({ clamp, expLimit, orderedSum, expTail, scale },
   const tail = k.mad(r.high * r.high, k.expTail(r.high), k.mad(r.low, head.high, head.low));
   return k.scale(head.high + tail, n);
 });
+
+/** `exp(high + low)`. Before its last rounding it is within half an ulp, so a result that fits is exact. */
+export const expOfPair = byFeature('hasTables', expOfPairByTable, expOfPairBySeries);
 
 export const expm1 = unary({ expLimit, saturation, reduce, reducedExpm1, powerOfTwo, scale }, (k, x) => {
   const bounded = k.atLeast(k.atMost(x, k.expLimit), -k.saturation);

@@ -8,7 +8,7 @@ import { cleanUp } from '../ir/passes/optimise.js';
 import { isInteger, type Type } from '../ir/types.js';
 import { lowerLibraryFunc } from '../language/library.js';
 import { findRoutine } from './catalogue.js';
-import { F32, F64 } from './format.js';
+import { type Features, type Format, formatFor } from './format.js';
 import type { Routine } from './routine.js';
 
 const compiled = new Map<string, Func>();
@@ -25,8 +25,7 @@ function forbidFusing(func: Func): void {
   }
 }
 
-function compile(name: string, routine: Routine, result: Type, operands: readonly Type[]): Func {
-  const format = operands[0] === 'f64' ? F64 : F32;
+function compile(name: string, routine: Routine, format: Format, result: Type, operands: readonly Type[]): Func {
   const [body] = lowerLibraryFunc(routine(format), format.type.name).functions;
   const builder = new Builder(new Func(name, result));
   const parameters = operands.map((type) => builder.block.addParameter(type));
@@ -39,10 +38,16 @@ function compile(name: string, routine: Routine, result: Type, operands: readonl
 }
 
 /** The body of a `math` operation. It is shared, so never change it. It has no calls, but may have other `math`. */
-export function libraryFunction(name: string, result: Type, operands: readonly Type[]): Func | undefined {
+export function libraryFunction(
+  name: string,
+  result: Type,
+  operands: readonly Type[],
+  features?: Features,
+): Func | undefined {
   const routine = findRoutine(name, operands[0]);
   if (!routine) return undefined;
-  const key = [name, ...operands].join('.');
-  if (!compiled.has(key)) compiled.set(key, compile(key, routine, result, operands));
+  const format = formatFor(operands[0], features);
+  const key = [name, ...operands, format.fuses, format.hasTables].join('.');
+  if (!compiled.has(key)) compiled.set(key, compile(key, routine, format, result, operands));
   return compiled.get(key);
 }

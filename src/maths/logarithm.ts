@@ -1,7 +1,8 @@
 /** Logarithms and the inverse hyperbolic functions. Each splits its argument as `(1 + f) * 2 ** exponent`. */
 import { orderedSum, Pair, productError } from './pairs.js';
-import { highHalf, partsOf } from './representation.js';
-import { byFormat, derived, type Generic, polynomial, real, routine, unary } from './routine.js';
+import { highHalf, partsOf, powerOfTwo } from './representation.js';
+import { byFeature, byFormat, polynomial, real, routine, unary } from './routine.js';
+import { logAsPairByTable } from './tabled.js';
 
 const logTail = polynomial('logTail');
 
@@ -20,31 +21,22 @@ export const log = unary({ partsOf, shortfall }, (k, x) => {
   return k.mad(exponent, k.ln2, f + k.shortfall(f));
 });
 
-/** Takes the logarithms of e and of two in the base. The leading products are exact, and so are powers of the base. */
-function logInBase(logs: Record<'ofEHigh' | 'ofELow' | 'ofTwoHigh' | 'ofTwoLow', Generic<number>>) {
-  return unary({ ...logs, partsOf, shortfall, highHalf, orderedSum }, (k, x) => {
-    const { significand, exponent } = k.partsOf(x);
-    const f = significand - 1;
-    const fHigh = k.highHalf(f);
-    const head = k.orderedSum(exponent * k.ofTwoHigh, fHigh * k.ofEHigh);
-    const small = k.mad(fHigh, k.ofELow, k.mad(exponent, k.ofTwoLow, head.low));
-    const result = head.high + k.mad(f - fHigh + k.shortfall(f), k.ofEHigh + k.ofELow, small);
-    return Math.abs(exponent) < Infinity ? result : exponent;
-  });
-}
-
-export const log2 = logInBase({
-  ofEHigh: derived(({ log2OfEHigh }) => log2OfEHigh),
-  ofELow: derived(({ log2OfELow }) => log2OfELow),
-  ofTwoHigh: () => 1,
-  ofTwoLow: () => 0,
+/** A power of two leaves f zero, and so is exact. */
+export const log2 = unary({ partsOf, shortfall }, (k, x) => {
+  const { significand, exponent } = k.partsOf(x);
+  const f = significand - 1;
+  return exponent + k.mad(f, k.log2OfE, k.shortfall(f) * k.log2OfE);
 });
 
-export const log10 = logInBase({
-  ofEHigh: derived(({ log10OfEHigh }) => log10OfEHigh),
-  ofELow: derived(({ log10OfELow }) => log10OfELow),
-  ofTwoHigh: derived(({ log10Of2High }) => log10Of2High),
-  ofTwoLow: derived(({ log10Of2Low }) => log10Of2Low),
+/** The leading products are exact, and so are powers of ten. */
+export const log10 = unary({ partsOf, shortfall, highHalf, orderedSum }, (k, x) => {
+  const { significand, exponent } = k.partsOf(x);
+  const f = significand - 1;
+  const fHigh = k.highHalf(f);
+  const head = k.orderedSum(exponent * k.log10Of2High, fHigh * k.log10OfEHigh);
+  const small = k.mad(fHigh, k.log10OfELow, k.mad(exponent, k.log10Of2Low, head.low));
+  const result = head.high + k.mad(f - fHigh + k.shortfall(f), k.log10OfE, small);
+  return Math.abs(exponent) < Infinity ? result : exponent;
 });
 
 export const log1p = unary({ partsOf, shortfall }, (k, x) => {
@@ -56,11 +48,8 @@ export const log1p = unary({ partsOf, shortfall }, (k, x) => {
   return k.copysign(Math.abs(exponent) < Infinity ? result : exponent, x);
 });
 
-/**
- * The logarithm with about nine more bits, as `2 s + 2/3 s ** 3 + ...` for `s = f / (2 + f)`. The first two terms are
- * carried as pairs. Where the logarithm is not finite, only `high` is of use.
- */
-export const logAsPair = routine(
+/** As `2 s + 2/3 s ** 3 + ...` for `s = f / (2 + f)`. The first two terms are carried as pairs. */
+const logAsPairBySeries = routine(
   { args: [real], returns: Pair, use: { partsOf, orderedSum, productError, tail: polynomial('preciseLogTail') } },
   (k, x) => {
     const { significand, exponent } = k.partsOf(x);
@@ -84,24 +73,36 @@ export const logAsPair = routine(
   },
 );
 
-/** Past this, one is lost beside the argument, whose square is still finite. */
+/** The logarithm with about nine more bits. Where it is not finite, only `high` is of use. */
+export const logAsPair = byFeature('hasTables', logAsPairByTable, logAsPairBySeries);
+
+/** `log1p` with an ulp more of error and no division. A finite x must be at most an eighth of the greatest real. */
+const roughLog1p = unary({ partsOf, powerOfTwo, shortfall }, (k, x) => {
+  const { exponent } = k.partsOf(1 + x);
+  const factor = k.powerOfTwo(-exponent);
+  const f = k.mad(x, factor, factor - 1);
+  const result = k.mad(exponent, k.ln2, f + k.shortfall(f));
+  return exponent < Infinity ? result : exponent;
+});
+
+/** Past this, one is lost beside an eighth of the argument, whose square is still finite. */
 const HUGE = 2 ** 60;
 
-export const asinh = unary({ log1p, huge: HUGE }, (k, x) => {
+export const asinh = unary({ roughLog1p, huge: HUGE }, (k, x) => {
   const a = Math.abs(x);
   const excess = (a * a) / (1 + Math.sqrt(k.mad(a, a, 1)));
-  const result = k.log1p(a > k.huge ? a : a + excess);
-  return k.copysign(a > k.huge ? result + k.ln2 : result, x);
+  const result = k.roughLog1p(a > k.huge ? 0.125 * a : a + excess);
+  return k.copysign(a > k.huge ? result + 4 * k.ln2 : result, x);
 });
 
-export const acosh = unary({ log1p, huge: HUGE }, (k, x) => {
+export const acosh = unary({ roughLog1p, huge: HUGE }, (k, x) => {
   const above = x - 1;
   const root = Math.sqrt(k.mad(above, above, 2 * above));
-  const result = k.log1p(x > k.huge ? x : above + root);
-  return x < 1 ? Number.NaN : x > k.huge ? result + k.ln2 : result;
+  const result = k.roughLog1p(x > k.huge ? 0.125 * x : above + root);
+  return x < 1 ? Number.NaN : x > k.huge ? result + 4 * k.ln2 : result;
 });
 
-export const atanh = unary({ log1p }, (k, x) => {
+export const atanh = unary({ roughLog1p }, (k, x) => {
   const a = Math.abs(x);
-  return k.copysign(0.5 * k.log1p((2 * a) / (1 - a)), x);
+  return k.roughLog1p((2 * a) / (1 - a)) * k.copysign(0.5, x);
 });

@@ -20,8 +20,11 @@ export const exactSum = routine(TO_PAIR, (_, a, b) => {
   return { high, low: a - (high - fromB) + (b - fromB) };
 });
 
+/** `a * b + c`, rounded once. Only for a target that `fuses`, as it is slow on others. */
+export const fused = primitive('fma', 3);
+
 /** What rounding takes from `a * b`. It is exact in f32, and but for its last bit in f64. */
-export const productError = primitive('product_error');
+export const productError = primitive('product_error', 2);
 
 export const productErrorByHalves = binary({ highHalf }, (k, a, b) => {
   const aHigh = k.highHalf(a);

@@ -4,22 +4,23 @@ import { expOfPair } from './exponential.js';
 import { logAsPair } from './logarithm.js';
 import { exactSum, productError } from './pairs.js';
 import { isOdd, partsOf, powerOfTwo } from './representation.js';
-import { binary, derived, polynomial, real, routine, unary } from './routine.js';
+import { binary, derived, polynomial, real, routine, ternary, unary } from './routine.js';
 
 /** `exp((y + yLow) * log(x))`, so NaN where that product is of zero and an infinity. */
-const raise = routine(
-  { args: [real, real, real], returns: real, use: { logAsPair, productError, expOfPair } },
-  (k, x, y, yLow) => {
-    const { high, low } = k.logAsPair(x);
-    return k.expOfPair(y * high, k.mad(y, low, k.mad(yLow, high, k.productError(y, high))));
-  },
-);
+const raise = ternary({ logAsPair, productError, expOfPair }, (k, x, y, yLow) => {
+  const { high, low } = k.logAsPair(x);
+  return k.expOfPair(y * high, k.mad(y, low, k.mad(yLow, high, k.productError(y, high))));
+});
 
-export const powr = binary({ raise }, (k, x, y) => k.raise(x, y, 0));
+/** `exp(y * log(x))`, likewise. */
+export const powr = binary({ logAsPair, productError, expOfPair }, (k, x, y) => {
+  const { high, low } = k.logAsPair(x);
+  return k.expOfPair(y * high, k.mad(y, low, k.productError(y, high)));
+});
 
-export const pow = binary({ raise, isOdd }, (k, x, y) => {
+export const pow = binary({ powr, isOdd }, (k, x, y) => {
   const a = Math.abs(x);
-  const raised = k.raise(a, y, 0);
+  const raised = k.powr(a, y);
   if (x > 0 && x + Math.abs(y) < Infinity) return raised;
   const size = y === 0 || x === 1 || (a === 1 && Math.abs(y) === Infinity) ? 1 : raised;
   if (x < 0 && a < Infinity && Math.floor(y) !== y) return Number.NaN;
@@ -28,11 +29,19 @@ export const pow = binary({ raise, isOdd }, (k, x, y) => {
 
 const OF_INTEGER = { args: [real, i32], returns: real } as const;
 
-export const pown = routine({ ...OF_INTEGER, use: { raise, exactSum } }, (k, x, n) => {
+/** For n from 0 to 15. Each of at most 14 roundings costs less than an ulp, and a result that fits has none. */
+const smallPower = routine(OF_INTEGER, (_, x, n) => {
+  const square = x * x;
+  const fourth = square * square;
+  const low = ((n & 1) === 0 ? 1 : x) * ((n & 2) === 0 ? 1 : square);
+  return low * ((n & 4) === 0 ? 1 : fourth) * ((n & 8) === 0 ? 1 : fourth * fourth);
+});
+
+export const pown = routine({ ...OF_INTEGER, use: { smallPower, raise, exactSum } }, (k, x, n) => {
+  if (n >>> 0 < 16) return k.smallPower(x, n);
   // An f32 cannot hold every i32.
   const y = k.exactSum(n & -256, n & 255);
-  const raised = k.raise(Math.abs(x), y.high, y.low);
-  const size = n === 0 ? 1 : raised;
+  const size = k.raise(Math.abs(x), y.high, y.low);
   return (n & 1) === 1 ? k.copysign(size, x) : size;
 });
 
@@ -68,6 +77,8 @@ const safe = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 5) / 16));
 const rescue = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 45) / 64));
 
 export const hypot = binary({ safe, rescue }, (k, x, y) => {
+  const sum = k.mad(x, x, y * y);
+  if (sum > k.minNormal * k.subnormalScale && sum < Infinity) return Math.sqrt(sum);
   const size = Math.abs(x) + Math.abs(y);
   const factor = size > k.safe ? 1 / k.rescue : size < 1 / k.safe ? k.rescue : 1;
   const unit = size > k.safe ? k.rescue : size < 1 / k.safe ? 1 / k.rescue : 1;

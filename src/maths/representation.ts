@@ -1,6 +1,6 @@
 /** Routines that take a real apart or put one together. Exponents travel as reals, which keeps vector lanes one width. */
 import { bool, i32 } from '../core/types.js';
-import { binary, byFormat, primitive, real, record, routine, unary } from './routine.js';
+import { binary, byFeature, byFormat, derived, primitive, real, record, routine, unary } from './routine.js';
 
 /** The number `significand * 2 ** exponent`, with the significand between the square roots of one half and of two. */
 export const Parts = record({ significand: real, exponent: real });
@@ -24,8 +24,22 @@ export const normalParts = byFormat(
   }),
 );
 
-/** The exponent is what a logarithm should be: -Infinity for zero, Infinity for itself, and NaN for NaN or a negative. */
-export const partsOf = routine({ ...TO_PARTS, use: { normalParts } }, (k, x) => {
+/** The whole part of the binary logarithm of the magnitude, for a target that `hasTables`. */
+export const binade = primitive('binade', 1);
+
+/**
+ * x scaled by a power of two to at least 3/4 and less than 3/2, for a target that `hasTables`. It is one for a zero and
+ * for Infinity, and NaN for a negative.
+ */
+export const significandOf = primitive('significand', 1);
+
+const partsByInstructions = routine({ ...TO_PARTS, use: { binade, significandOf } }, (k, x) => {
+  const wide = k.significandOf(x);
+  const significand = wide < Math.SQRT2 ? wide : 0.5 * wide;
+  return { significand, exponent: k.binade(x) - k.binade(significand) };
+});
+
+const partsByBits = routine({ ...TO_PARTS, use: { normalParts } }, (k, x) => {
   let parts = k.normalParts(x);
   if (!(x >= k.minNormal && x < Infinity)) {
     const { significand, exponent } = k.normalParts(x * k.subnormalScale);
@@ -35,6 +49,9 @@ export const partsOf = routine({ ...TO_PARTS, use: { normalParts } }, (k, x) => 
   return parts;
 });
 
+/** The exponent is what a logarithm should be: -Infinity for zero, Infinity for itself, and NaN for NaN or a negative. */
+export const partsOf = byFeature('hasTables', partsByInstructions, partsByBits);
+
 /** `2 ** n`, for a whole n in the normal range. */
 export const powerOfTwo = byFormat(
   unary({}, (k, n) => k.bitcast(k.f32, k.bitcast(k.i32, n + (k.shifter + k.maxExponent)) << 23)),
@@ -43,9 +60,10 @@ export const powerOfTwo = byFormat(
 
 /**
  * `x * 2 ** n`, rounded once, for a whole n of up to twice the normal range. It takes two equal steps, and the first
- * must not be rounded unless the result is zero, which holds for x near one.
+ * must not be rounded unless the result is zero, which holds for x near one. A target that `hasTables` takes any x and
+ * any n, which it rounds down.
  */
-export const scale = primitive('scale');
+export const scale = primitive('scale', 2);
 
 export const scaleByHalves = byFormat(
   binary({}, (k, x, n) => {
@@ -66,10 +84,22 @@ export const highHalf = byFormat(
   unary({}, (k, x) => k.bitcast(k.f64, k.bitcast(k.i64, x) & -0x8000000n)),
 );
 
-/** Of a sum with the shifter, these are the lowest bits of the whole number nearest the other term. */
-export const lowBits = byFormat(
-  routine({ args: [real], returns: i32 }, (k, shifted) => k.bitcast(k.i32, shifted)),
-  routine({ args: [real], returns: i32 }, (k, shifted) => k.i32(k.bitcast(k.i64, shifted))),
+/** x, negated if the sign bit of y is set. */
+export const timesSign = byFormat(
+  binary({}, (k, x, y) => k.bitcast(k.f32, k.bitcast(k.i32, x) ^ (k.bitcast(k.i32, y) & (1 << 31)))),
+  binary({}, (k, x, y) => k.bitcast(k.f64, k.bitcast(k.u64, x) ^ (k.bitcast(k.u64, y) & 0x8000000000000000n))),
+);
+
+/** Of a sum with the shifter: a real whose sign bit is the twos bit of the whole number that was added. */
+export const twosBit = byFormat(
+  unary({}, (k, shifted) => k.bitcast(k.f32, k.bitcast(k.i32, shifted) << 30)),
+  unary({}, (k, shifted) => k.bitcast(k.f64, k.bitcast(k.i64, shifted) << 62n)),
+);
+
+/** Of a sum with the shifter: whether the whole number that was added is even. */
+export const isEvenShifted = byFormat(
+  routine({ args: [real], returns: bool }, (k, shifted) => (k.bitcast(k.i32, shifted) & 1) === 0),
+  routine({ args: [real], returns: bool }, (k, shifted) => k.i64(k.bitcast(k.i64, shifted) << 63n) >= 0n),
 );
 
 export const isOdd = routine(
@@ -80,16 +110,33 @@ export const isOdd = routine(
 /** Keeps x within `-limit` and `limit`, and passes NaN on. */
 export const clamp = binary({}, (k, x, limit) => k.atLeast(k.atMost(x, limit), -limit));
 
-export const ldexp = routine({ args: [real, i32], returns: real, use: { partsOf, scale, clamp } }, (k, x, n) => {
+/** Past this, `exp` is zero or infinite. */
+export const expLimit = derived(({ binadeLimit }) => binadeLimit * Math.LN2);
+
+const OF_INTEGER = { args: [real, i32], returns: real } as const;
+
+const ldexpByParts = routine({ ...OF_INTEGER, use: { partsOf, scale, clamp } }, (k, x, n) => {
   const { significand, exponent } = k.partsOf(Math.abs(x));
   const scaled = k.scale(significand, k.clamp(exponent + n, k.binadeLimit));
   return Math.abs(exponent) < Infinity ? k.copysign(scaled, x) : x;
 });
 
-export const logb = unary({ partsOf }, (k, x) => {
+export const ldexp = byFeature(
+  'hasTables',
+  routine({ ...OF_INTEGER, use: { scale } }, (k, x, n) => k.scale(x, n)),
+  ldexpByParts,
+);
+
+const logbByParts = unary({ partsOf }, (k, x) => {
   const { significand, exponent } = k.partsOf(Math.abs(x));
   return significand < 1 ? exponent - 1 : exponent;
 });
+
+export const logb = byFeature(
+  'hasTables',
+  unary({ binade }, (k, x) => k.binade(x)),
+  logbByParts,
+);
 
 /** Zero gives the least i32, and an infinity or NaN the greatest. */
 export const ilogb = routine({ args: [real], returns: i32, use: { logb } }, (k, x) => {

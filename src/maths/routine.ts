@@ -4,13 +4,13 @@
  *
  * Only `k.mad` may fuse. Bounds must hold whether it does or not, so a product in it is either exact or free to round.
  */
-import { type ElementType, type f32, i32, type i64, struct, type ValueOf } from '../core/types.js';
+import { type ElementType, f32, i32, type i64, struct, type ValueOf } from '../core/types.js';
 import type { Builder } from '../ir/builder.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { KernelFunction } from '../language/kernel.js';
 import { type Intrinsics, intrinsic, libraryFunc } from '../language/library.js';
 import type { KernelContext } from '../language/typing.js';
-import { F32, type Format } from './format.js';
+import { type Features, type Format, LOOK_UPS, type TableName } from './format.js';
 
 export type Generic<T> = (format: Format) => T;
 
@@ -93,15 +93,35 @@ export function binary<Use extends Uses>(use: Use, body: (k: Context<Use>, x: nu
   return routine({ args: [real, real], returns: real, use }, body);
 }
 
-export function byFormat<Call>(ofF32: Routine<Call>, ofF64: Routine<Call>): Routine<Call> {
-  return (format) => (format === F32 ? ofF32 : ofF64)(format);
+export function ternary<Use extends Uses>(
+  use: Use,
+  body: (k: Context<Use>, x: number, y: number, z: number) => number,
+) {
+  return routine({ args: [real, real, real], returns: real, use }, body);
 }
 
-/** A step of other routines that some targets have an instruction for. The catalogue has a routine for the rest. */
-export function primitive(name: string): Routine<(x: number, y: number) => number> {
+export function byFormat<Call>(ofF32: Routine<Call>, ofF64: Routine<Call>): Routine<Call> {
+  return (format) => (format.type === f32 ? ofF32 : ofF64)(format);
+}
+
+export function byFeature<Call>(feature: keyof Features, given: Routine<Call>, lacking: Routine<Call>): Routine<Call> {
+  return (format) => (format[feature] ? given : lacking)(format);
+}
+
+/**
+ * A step of other routines, on so many reals, that some targets have an instruction for. Either the catalogue has a
+ * routine for the rest, or it is used only `byFeature`.
+ */
+export function primitive(name: string, count: number): Routine<(...operands: number[]) => number> {
   return perFormat(({ type }) => {
-    return intrinsic({ args: [type, type], returns: type }, (builder, x, y) => builder.math(name, type.name, [x, y]));
+    const args = Array.from({ length: count }, () => type);
+    return intrinsic({ args, returns: type }, (builder, ...operands) => builder.math(name, type.name, operands));
   });
+}
+
+/** The entry that the lowest bits of a real name, for a target that `hasTables`. */
+export function table(name: TableName): Routine<(index: number) => number> {
+  return primitive(LOOK_UPS[name], 1);
 }
 
 /** A polynomial with more terms than this is bound by the latency of its chain of multiply-adds. */

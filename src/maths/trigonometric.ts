@@ -1,7 +1,8 @@
 /** The trigonometric functions and their inverses, in radians and in units of pi. */
-import { i32 } from '../core/types.js';
-import { reduceHalfTurns, reduceRadians } from './angle.js';
-import { binary, type Generic, polynomial, real, routine, unary } from './routine.js';
+import { bool } from '../core/types.js';
+import { hugeFrom, reduceHalfTurns, reduceHuge, reduceRadians } from './angle.js';
+import { isEvenShifted, timesSign, twosBit } from './representation.js';
+import { binary, derived, type Generic, polynomial, real, routine, ternary, unary } from './routine.js';
 
 const reducedSin = unary({ tail: polynomial('sinTail') }, (k, r) => k.mad(r * (r * r), k.tail(r * r), r));
 
@@ -10,37 +11,64 @@ const reducedCos = unary({ tail: polynomial('cosTail') }, (k, r) => {
   return k.mad(square, k.mad(square, k.tail(square), -0.5), 1);
 });
 
-/** Subtracting from zero leaves a zero positive, as `sinpi` and `cospi` require. */
-const sineAt = routine({ args: [i32, real], returns: real, use: { reducedSin, reducedCos } }, (k, quadrant, rest) => {
+const SINE_PARTS = { reducedSin, reducedCos, isEvenShifted, timesSign, twosBit };
+
+const sineAt = binary(SINE_PARTS, (k, quadrant, rest) => {
   const sine = k.reducedSin(rest);
   const cosine = k.reducedCos(rest);
-  const size = (quadrant & 1) === 0 ? sine : cosine;
-  return (quadrant & 2) === 0 ? size : 0 - size;
+  return k.timesSign(k.isEvenShifted(quadrant) ? sine : cosine, k.twosBit(quadrant));
 });
 
-function circularFunctions(reduce: typeof reduceRadians) {
-  const use = { reduce, sineAt };
-  return {
-    sin: unary(use, (k, x) => {
-      const { quadrant, rest } = k.reduce(Math.abs(x));
-      return k.sineAt(quadrant, rest) * k.copysign(1, x);
-    }),
-    cos: unary(use, (k, x) => {
-      const { quadrant, rest } = k.reduce(Math.abs(x));
-      return k.sineAt((quadrant + 1) | 0, rest);
-    }),
-    tan: unary(use, (k, x) => {
-      const { quadrant, rest } = k.reduce(Math.abs(x));
-      return (k.sineAt(quadrant, rest) / k.sineAt((quadrant + 1) | 0, rest)) * k.copysign(1, x);
-    }),
-  };
+const cosineAt = binary({ sineAt }, (k, quadrant, rest) => k.sineAt(quadrant + 1, rest));
+
+const tangentAt = binary(SINE_PARTS, (k, quadrant, rest) => {
+  const sine = k.reducedSin(rest);
+  const cosine = k.reducedCos(rest);
+  const isEven = k.isEvenShifted(quadrant);
+  return (isEven ? sine : -cosine) / (isEven ? cosine : sine);
+});
+
+/** Of the magnitude. The usual way comes before the branch, so that a sine and a cosine of one angle share it. */
+function ofRadians(valueAt: typeof sineAt) {
+  return unary({ valueAt, reduceRadians, reduceHuge, hugeFrom }, (k, x) => {
+    const a = Math.abs(x);
+    const usual = k.reduceRadians(a);
+    const value = k.valueAt(usual.quadrant, usual.rest);
+    if (!(a > k.hugeFrom)) return value;
+    const { quadrant, rest } = k.reduceHuge(a);
+    return k.valueAt(quadrant, rest);
+  });
 }
 
-export const { sin, cos, tan } = circularFunctions(reduceRadians);
-export const { sin: sinpi, cos: cospi, tan: tanpi } = circularFunctions(reduceHalfTurns);
+/** Of the magnitude. Adding zero makes a zero positive, as `sinpi` and `cospi` require. */
+function ofHalfTurns(valueAt: typeof sineAt) {
+  return unary({ valueAt, reduceHalfTurns }, (k, x) => {
+    const { quadrant, rest } = k.reduceHalfTurns(Math.abs(x));
+    return k.valueAt(quadrant, rest) + 0;
+  });
+}
 
-/** Of a ratio from zero to one. */
+function odd(ofMagnitude: typeof reducedSin) {
+  return unary({ ofMagnitude, timesSign }, (k, x) => k.timesSign(k.ofMagnitude(x), x));
+}
+
+export const sin = odd(ofRadians(sineAt));
+export const cos = ofRadians(cosineAt);
+export const tan = odd(ofRadians(tangentAt));
+export const sinpi = odd(ofHalfTurns(sineAt));
+export const cospi = ofHalfTurns(cosineAt);
+
+/** The signs of its zeros and infinities are those of this quotient. */
+export const tanpi = unary({ sinpi, cospi }, (k, x) => k.sinpi(x) / k.cospi(x));
+
+/** Of a ratio of at most `tan(pi / 8)` in size. */
 const reducedAtan = unary({ tail: polynomial('atanTail') }, (k, t) => k.mad(t * (t * t), k.tail(t * t), t));
+
+/** As a real, where a plain choice of one or zero would make an integer. */
+const oneIf = routine({ args: [bool], returns: real }, (_, condition) => (condition ? 1 : 0));
+
+/** One is lost beside this. It is also far from both ends of the range, and takes any subnormal well into it. */
+const vast = derived(({ subnormalScale }) => subnormalScale ** 2);
 
 /** Up to one half, `asin(a)`. Above, half of `acos(a)`, which is the arcsine of a smaller number. */
 const reducedAsin = unary({ tail: polynomial('asinTail') }, (k, a) => {
@@ -57,12 +85,19 @@ function inverseFunctions(unit: Unit) {
   /** `count` right angles less `angle`. */
   const complement = binary(unit, (k, count, angle) => count * k.right - (angle - count * k.rightLow));
 
-  const fromRatio = unary({ ...unit, reducedAtan }, (k, ratio) => {
-    const angle = k.reducedAtan(ratio) * k.perRadian;
-    return ratio === 1 ? k.right / 2 : angle;
+  /**
+   * The angle of a point in the upper half plane, where `rise + run` is finite and far above the subnormals. The point
+   * is turned back by the nearest multiple of half a right angle. `facing` is one, or -1 for the left side.
+   */
+  const angleOf = ternary({ ...unit, oneIf, reducedAtan }, (k, rise, run, facing) => {
+    const sine = k.oneIf(rise > (Math.SQRT2 - 1) * run);
+    const cosine = k.oneIf(rise <= (Math.SQRT2 + 1) * run);
+    const ratio = k.mad(cosine, rise, -sine * run) / k.mad(sine, rise, cosine * run);
+    const count = k.mad(facing, sine - cosine - 1, 2);
+    return k.mad(count, k.right / 2, k.mad(count, k.rightLow / 2, facing * k.reducedAtan(ratio) * k.perRadian));
   });
 
-  const use = { ...unit, complement, fromRatio, reducedAsin };
+  const use = { ...unit, complement, angleOf, reducedAsin, vast };
   return {
     asin: unary(use, (k, x) => {
       const angle = k.reducedAsin(Math.abs(x)) * k.perRadian;
@@ -73,22 +108,18 @@ function inverseFunctions(unit: Unit) {
       if (x > 0.5) return 2 * angle;
       return x < -0.5 ? k.complement(2, 2 * angle) : k.complement(1, k.copysign(angle, x));
     }),
-    atan: unary(use, (k, x) => {
-      const a = Math.abs(x);
-      const inverse = 1 / a;
-      const angle = k.fromRatio(a > 1 ? inverse : a);
-      return k.copysign(a > 1 ? k.complement(1, angle) : angle, x);
-    }),
+    atan: unary(use, (k, x) => k.copysign(k.angleOf(k.atMost(Math.abs(x), k.vast), 1, 1), x)),
     atan2: binary(use, (k, y, x) => {
-      const rise = Math.abs(y);
-      const run = Math.abs(x);
-      const steep = rise > run;
-      const ratio = (steep ? run : rise) / (steep ? rise : run);
-      // Two zeros make a ratio of zero, and two infinities one of one.
-      const angle = k.fromRatio(rise !== run ? ratio : rise === 0 ? rise : 1);
-      const leftward = k.copysign(1, x) < 0;
-      const turned = steep ? k.complement(1, leftward ? -angle : angle) : leftward ? k.complement(2, angle) : angle;
-      return k.copysign(turned, y);
+      let rise = Math.abs(y);
+      let run = Math.abs(x);
+      const size = rise + run;
+      if (!(size > 1 / k.vast && size < Infinity)) {
+        // An infinity counts as one, and leaves nothing of a finite number. Two zeros lie on the x axis.
+        const factor = size < 1 ? k.vast : rise === Infinity || run === Infinity ? 0 : 0.25;
+        rise = rise === Infinity ? 1 : rise * factor;
+        run = run === Infinity || size === 0 ? 1 : run * factor;
+      }
+      return k.copysign(k.angleOf(rise, run, k.copysign(1, x)), y);
     }),
   };
 }

@@ -8,7 +8,12 @@ import { compile, emitters, interpreted, resultOf } from './support.js';
 /** Each group has whole vectors and a partial one, at every width. */
 const GRID = { global: [74], local: [37] };
 const BYTES = { i8: 1, i16: 2, i32: 4, f32: 4, i64: 8, f64: 8 };
-const STRIDES = { i8: [2, 3, 4, 7, 16], i16: [3, 4, 6], f32: [8, 12, 16], i64: [16, 24, 32] };
+const STRIDES = {
+  i8: [2, 3, 4, 7, 16, -1, -3],
+  i16: [3, 4, 6, -2, -6],
+  f32: [8, 12, 16, -4, -12],
+  i64: [16, 24, 32, -8, -24],
+};
 const AREA_BYTES = 32 * (GRID.global[0] + 1);
 
 const kernel = (lines) =>
@@ -25,7 +30,8 @@ const strides = Object.entries(STRIDES).flatMap(([type, list]) => list.map((stri
 /** Each stride is gathered into one area of the output and scattered into the next, whose gaps must stay as they were. */
 const strided = kernel(
   strides.flatMap(({ type, stride }, n) => [
-    `%apart${n}: i64 = mul %id, ${stride}`,
+    `%steps${n}: i64 = sub %id, ${stride < 0 ? GRID.global[0] - 1 : 0}`,
+    `%apart${n}: i64 = mul %steps${n}, ${stride}`,
     `%dense${n}: i64 = mul %id, ${BYTES[type]}`,
     `%gatherArea${n}: global* = offset %out, ${2 * n * AREA_BYTES}`,
     `%scatterArea${n}: global* = offset %out, ${(2 * n + 1) * AREA_BYTES + BYTES[type]}`,
@@ -98,6 +104,31 @@ const tables = kernel([
   ]),
 ]);
 
+/** Sums scattered elements of each type, with fewer lanes in each round. */
+const ragged = kernel([
+  '%start: i64 = shl %id, 3',
+  '%mixed: i64 = mul %id, 0x9e3779b1',
+  '%rounds: i64 = urem %mixed, 19',
+  'jump add(0, 0)',
+  'add(%round: i64, %sum0: i64):',
+  '%hash: i64 = lshr %mixed, %round',
+  '%index: i64 = urem %hash, 2003',
+  '%from: global* = offset %in, %index',
+  ...['i8', 'i16', 'i32'].flatMap((type, n) => [
+    `%value${n}: ${type} = load %from {alignment=1}`,
+    `%wide${n}: i64 = zext %value${n}`,
+    `%sum${n + 1}: i64 = add %sum${n}, %wide${n}`,
+  ]),
+  '%long: i64 = load %from {alignment=1}',
+  '%sum: i64 = add %sum3, %long',
+  '%next: i64 = add %round, 1',
+  '%more: bool = ult %round, %rounds',
+  'branch %more, add(%next, %sum), done',
+  'done:',
+  '%result: global* = offset %out, %start',
+  'store %result, %sum',
+]);
+
 /** Each step moves one channel, as `[type, array, from, to]`. A batch's loads all come before its stores. */
 function movesChannels(...batches) {
   const lines = batches.flatMap((batch, b) => [
@@ -144,7 +175,7 @@ const channels = movesChannels(
 );
 
 const UNALIGNED = ['%odd: private* = offset %array, 3', 'store %odd, i32(0x01020304) {alignment=1}'];
-const KERNELS = { strided, tables, channels, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
+const KERNELS = { strided, tables, ragged, channels, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
 
 test('private memory is interleaved unless something could tell', () => {
   const strideOf = (extra) => layOutPrivateMemory(parseFunc(privateArray(extra))).stride;

@@ -2,20 +2,20 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { profileOf } from '../../dist/codegen/vector/profile.js';
 import { parseFunc } from '../../dist/ir/text/parse.js';
-import { rowLengthFor } from '../../dist/plugins/host/regroup.js';
+import { rowCountFor, rowLengthFor } from '../../dist/plugins/host/regroup.js';
 import { compile, emitters, interpreted, resultOf } from './support.js';
 
 const ROW = 1024;
 
 /** Adds a mix of the range's size and of `extra` to the work-item's own element, so that a second visit shows. */
-const counting = (extra) => `
+const counting = (extra, [major, minor] = ['%y', '%x']) => `
   kernel @count(%out: global*) {
     %x: i64 = builtin {name=globalId axis=0}
     %y: i64 = builtin {name=globalId axis=1}
     %size: i64 = builtin {name=globalSize axis=0}
     %extra: i64 = builtin {name=${extra} axis=0}
-    %row: i64 = mul %y, ${ROW}
-    %index: i64 = add %row, %x
+    %row: i64 = mul ${major}, ${ROW}
+    %index: i64 = add %row, ${minor}
     %bytes: i64 = shl %index, 3
     %place: global* = offset %out, %bytes
     %old: i64 = load %place
@@ -53,6 +53,24 @@ test('rows are merged as far as leaves each thread several groups', () => {
   assert.equal(lengthOf([1, 1, 1], [64, 1, 1]), 1);
 });
 
+const TRANSPOSED = ['%x', '%y'];
+
+test('a kernel whose neighbours in memory lie along y is run in tall tiles', () => {
+  assert.equal(profileOf(parseFunc(counting('globalOffset'))).isCrosswise, false);
+  assert.equal(profileOf(parseFunc(counting('globalOffset', TRANSPOSED))).isCrosswise, true);
+  const needs = { width: 16, ignoresGroups: true, byColumns: true };
+  const shapeOf = (groupSize, groupCount) =>
+    [rowLengthFor, rowCountFor].map((size) => size(needs, { groupSize, groupCount }, 4));
+  assert.deepEqual(shapeOf([1024, 1, 1], [1, 1024, 1]), [16, 64]);
+  assert.deepEqual(shapeOf([8, 8, 1], [100, 100, 1]), [16, 40]);
+  assert.deepEqual(shapeOf([1024, 1, 1], [1, 1021, 1]), [1024, 1]);
+});
+
+const TALL_GRIDS = [
+  { global: [70, 96], local: [70, 1], offset: [3, 5] },
+  { global: [39, 60], local: [3, 4], offset: [0, 1] },
+];
+
 const GRIDS = [
   { global: [1009, 1], local: [1, 1], offset: [7, 0] },
   { global: [303, 4], local: [3, 2], offset: [0, 1] },
@@ -60,10 +78,19 @@ const GRIDS = [
 
 for (const emitter of emitters.filter(({ title }) => /WebAssembly|gcc, avx512/.test(title))) {
   test(`merged groups run each work-item once: ${emitter.title}`, { skip: emitter.skip }, () => {
-    const texts = ['globalOffset', 'groupId'].map(counting);
+    const texts = ['globalOffset', 'groupId'].map((extra) => counting(extra));
     const args = [new BigInt64Array(6 * ROW)];
     for (const [index, run] of compile(emitter, texts).entries()) {
       for (const grid of GRIDS)
+        assert.deepEqual(resultOf(run, grid, args), resultOf(interpreted(texts[index]), grid, args));
+    }
+  });
+
+  test(`tall tiles run each work-item once: ${emitter.title}`, { skip: emitter.skip }, () => {
+    const texts = ['globalOffset', 'groupId'].map((extra) => counting(extra, TRANSPOSED));
+    const args = [new BigInt64Array(80 * ROW)];
+    for (const [index, run] of compile(emitter, texts).entries()) {
+      for (const grid of TALL_GRIDS)
         assert.deepEqual(resultOf(run, grid, args), resultOf(interpreted(texts[index]), grid, args));
     }
   });

@@ -44,7 +44,7 @@ function randomKernel(seed) {
       [
         2,
         () =>
-          `${random.pick(['and', 'and', 'or', 'xor'])} ${value}, ${random.pick([1, 3, 63, 255, -4, -64, 0x3f0, 0x51f])}`,
+          `${random.pick(['and', 'and', 'or', 'xor'])} ${value}, ${random.pick([1, 3, 63, 255, -1, -4, -64, 0x3f0, 0x51f])}`,
       ],
       [2, () => `${random.pick(['smin', 'smax', 'umin', 'umax'])} ${either(value, uniform())}`],
       [2, () => `${random.pick(['sdiv', 'udiv', 'srem', 'urem'])} ${value}, ${divisor()}`],

@@ -25,7 +25,7 @@ function wasmEmitter(width) {
   return {
     title: `WebAssembly, ${width} lanes`,
     width,
-    features: { maskedStores: false, mostTableBytes: 0 },
+    features: { maskedStores: false, byteLanes: false, mostTableBytes: 0 },
     emit,
     skip: false,
   };

@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import { devices } from 'offlane';
-import { PI } from '../../scripts/maths/functions.js';
+import { precise } from '../../scripts/maths/precise.js';
 import { APPROXIMATE } from './support/approximate.js';
-import { FORMATS, roundTo } from './support/formats.js';
+import { exactCases, range } from './support/exact-cases.js';
+import { FORMATS, roundTo, ulpsApart } from './support/formats.js';
 import { applyToRows, constant, needing } from './support/instruction.js';
 import { Random } from './support/random.js';
 import { sampleRows, sweep, worstError, worstOf } from './support/sweep.js';
@@ -15,42 +16,6 @@ const { f16, f32, f64 } = FORMATS;
 
 function assertWithin(worst, bound) {
   assert.ok(worst.ulps <= bound, `past ${bound} ulp: ${inspect(worst)}`);
-}
-
-const range = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index);
-
-/** Rows of operands, each ending with a result that the format holds exactly. */
-function exactCases({ precision, leastExponent, maxExponent }) {
-  const fits = (integer) => integer < 2n ** BigInt(precision);
-  const powers = [...range(2, 40), 255, 1001, 4095].flatMap((base) => {
-    const rows = range(1, precision).map((n) => [base, n, BigInt(base) ** BigInt(n)]);
-    return rows.filter(([, , power]) => fits(power)).map((row) => row.map(Number));
-  });
-  const twos = range(leastExponent, maxExponent).map((n) => [n, 2 ** n]);
-  const tens = range(0, 30)
-    .filter((n) => fits(5n ** BigInt(n)))
-    .map((n) => [n, Number(`1e${n}`)]);
-  const scaledPowers = powers.map(([base, n, power]) => [-base / 8, n, (n % 2 ? -power : power) / 8 ** n]);
-  const random = new Random('first powers');
-  const firstPowers = range(1, 200)
-    .map(() => random.real(precision === 24 ? f32 : f64))
-    .map((x) => [x, 1, x]);
-  const wholePowers = [
-    ...powers,
-    ...scaledPowers,
-    ...firstPowers,
-    ...[...twos].map((row) => [2, ...row]),
-    ...tens.map((row) => [10, ...row]),
-  ];
-  return {
-    pow: wholePowers,
-    pown: wholePowers,
-    exp2: twos,
-    log2: twos.map((row) => row.toReversed()),
-    log10: tens.map((row) => row.toReversed()),
-    cbrt: range(-255, 255).map((n) => [n ** 3, n]),
-    tgamma: range(1, 11).map((n) => [n, range(1, n - 1).reduce((product, factor) => product * factor, 1)]),
-  };
 }
 
 for (const device of devices()) {
@@ -76,8 +41,13 @@ for (const device of devices()) {
     }
 
     test('tan of f32 keeps its bound at every multiple of pi / 2 until past the short reduction', async () => {
-      const rows = range(1, 10_000).map((n) => [Math.fround(PI.mul(n / 2).toNumber())]);
-      assertWithin(await worstError(device, 'tan', f32, rows), APPROXIMATE.tan.bound);
+      const rows = range(1, 70_000).map((n) => [Math.fround((n * Math.PI) / 2)]);
+      const results = await applyToRows(device, { name: 'tan', result: 'f32' }, ['f32'], rows);
+      const errors = rows.map(([x], at) => ({ x, ulps: ulpsApart(f32, results[at], precise(Math.tan(x))) }));
+      assertWithin(
+        errors.reduce((worst, error) => (error.ulps <= worst.ulps ? worst : error)),
+        APPROXIMATE.tan.bound,
+      );
     });
 
     test('pow and pown keep their bound and special cases with a constant exponent', async () => {

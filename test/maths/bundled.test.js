@@ -40,7 +40,9 @@ const { fma, fmod, remainder, ldexp, frexp, logb } = EXACT;
 
 /** Runs each function on a few operands. */
 function resultsOf(library) {
-  const interpreter = new library.Interpreter({ math: library.libraryFunction });
+  const interpreter = new library.Interpreter({
+    math: (name, result, types) => library.libraryFunction(name, result, types),
+  });
   const call = (name, result, types, row) => {
     const args = row.map((value, index) => (types[index].startsWith('i') ? BigInt(value) : value));
     return [name, row, interpreter.call(library.libraryFunction(name, result, types), args)];

@@ -13,8 +13,10 @@ import { sampleRows, typesOf, worstOf } from './support/sweep.js';
 
 const SAMPLES = Number(process.env.OFFLANE_MATHS_SAMPLES ?? 40);
 
-function copyOf(name, format) {
-  return cloneFunc(libraryFunction(name, format.name, typesOf(APPROXIMATE[name].operands, format)));
+const FUSING = { fuses: true, hasTables: false };
+
+function copyOf(name, format, features) {
+  return cloneFunc(libraryFunction(name, format.name, typesOf(APPROXIMATE[name].operands, format), features));
 }
 
 function optimised(name, format) {
@@ -24,10 +26,10 @@ function optimised(name, format) {
 }
 
 test('the common functions have no branch, but for rare arguments', () => {
-  const straight = 'acos asin atan atan2 cosh cospi erf erfc exp exp10 exp2 expm1 hypot rsqrt sinh sinpi tanh';
-  const withRarePath = 'acosh asinh atanh cbrt cos log log10 log1p log2 pown powr rootn sin tan';
-  // One for the logarithm's rare arguments, and one around the rules for signs and infinities.
-  const withTwoRarePaths = 'pow';
+  const straight = 'acos asin atan cosh cospi erf erfc exp exp10 exp2 expm1 rsqrt sinh sinpi tanh';
+  const withRarePath = 'acosh asinh atan2 atanh cbrt cos hypot log log10 log1p log2 powr rootn sin tan';
+  // One for the logarithm's rare arguments, and one around the rules for signs and infinities, or the small powers.
+  const withTwoRarePaths = 'pow pown';
   for (const format of [FORMATS.f32, FORMATS.f64]) {
     for (const [branches, names] of [straight, withRarePath, withTwoRarePaths].entries()) {
       for (const name of names.split(' ')) {
@@ -57,7 +59,7 @@ for (const format of [FORMATS.f32, FORMATS.f64]) {
       return name === 'fma' ? EXACT.fma.value(format, ...values) : libraryFunction(name, result, types);
     };
     for (const [name, entry] of Object.entries(APPROXIMATE)) {
-      const func = copyOf(name, format);
+      const func = copyOf(name, format, FUSING);
       for (const instruction of instructionsOf(func.blocks).filter(({ op }) => op === 'mad')) {
         Object.assign(instruction, { op: 'math', attributes: { name: 'fma' } });
       }

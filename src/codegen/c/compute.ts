@@ -1,4 +1,5 @@
 import { type Compute, ELEMENT_BYTES, type Literal, type Operand } from '../lanes/code.js';
+import { computeBytes } from './bytes.js';
 import { plainElement, type Registers } from './registers.js';
 import { scalarExpression } from './scalars.js';
 import { type Expression, type Lanes, NEEDS_WIDE_LANES } from './vectors.js';
@@ -46,6 +47,14 @@ function applyToLanes(registers: Registers, statement: Compute, first: number, l
   );
 }
 
+/** Of two registers of 64-bit lanes, in one shuffle. */
+function lowWords(registers: Registers, source: Operand, first: number): string {
+  const { narrow, wide } = registers;
+  const halves = [first, first + wide.count].map((half) => narrow.as('i32', registers.slice(source, half, wide)).text);
+  const words = Array.from({ length: narrow.count }, (_, lane) => 2 * lane);
+  return `SHUFFLE(vu32, ${halves.join(', ')}, ${words.join(', ')})`;
+}
+
 /** The register of the result that starts at a lane. */
 function vectorResult(registers: Registers, statement: Compute, first: number): string {
   const { op, target, operands } = statement;
@@ -61,6 +70,7 @@ function vectorResult(registers: Registers, statement: Compute, first: number): 
     return lanes.as('bool', `(${laneBits.text} & ${mask}) != 0`).text;
   }
   if (op === 'insert') return registers.slice(operands[0], first, lanes).text;
+  if (op === 'trunc') return lowWords(registers, operands[0], first);
 
   const wide = NEEDS_WIDE_LANES.has(op) || operands.some(({ element }) => ELEMENT_BYTES[element] === 8);
   if (lanes.wide || !wide) return applyToLanes(registers, statement, first, lanes);
@@ -73,6 +83,7 @@ function vectorResult(registers: Registers, statement: Compute, first: number): 
 
 export function emitCompute(registers: Registers, statement: Compute): string[] {
   const { op, target, operands } = statement;
+  if (target.element === 'i8' || operands[0].element === 'i8') return computeBytes(registers, statement);
   if (!target.vector) return [`${registers.name(target)} = ${scalarResult(registers, statement)};`];
   const assign = (first: number) => `${registers.name(target, first)} = ${vectorResult(registers, statement, first)};`;
   const lines = registers.firstLanes(target).map(assign);

@@ -2,12 +2,13 @@ import type { Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
+import { LOOK_UPS } from '../../maths/format.js';
 import { type CompiledKernel, type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
 import { type WasmOptions, generator as wasmGenerator } from '../wasm/generate.js';
 import { CALLER_TEXT } from './caller.js';
 import { emitKernel, symbolOf, translationUnit } from './emit.js';
-import { type InstructionSetName, instructionSet, memoryFeatures } from './instruction-sets.js';
+import { type InstructionSet, type InstructionSetName, instructionSet, memoryFeatures } from './instruction-sets.js';
 import { compileC, type Toolchain } from './toolchain.js';
 import { Lanes } from './vectors.js';
 
@@ -29,17 +30,27 @@ export type NativeModule = Library | CompiledModule<Uint8Array>;
 
 /**
  * A second register hides the latency of long chains of arithmetic, and shares the scalar work of short kernels. But a kernel
- * that knows its groups often has rows too short to fill it, and f64 lanes take two registers as it is.
+ * that knows its groups often has rows too short to fill it, and f64 lanes take two registers as it is. More lanes of
+ * a transpose would only evict each other's cache lines.
  */
 function registersFor(kernel: KernelProfile): number {
   const { instructions, floatInstructions, f64Instructions } = kernel;
+  if (kernel.isCrosswise && !kernel.hasLoops) return 1;
   if (kernel.hasBarriers || instructions > (f64Instructions > 0 ? 260 : 600)) return 1;
   const isLatencyBound = f64Instructions === 0 && (kernel.hasLoops || floatInstructions > 32);
   return isLatencyBound || kernel.ignoresGroups ? 2 : 1;
 }
 
-/** The `math` functions that are made from an instruction of another name. */
-const BUILT_ON: Readonly<Record<string, string>> = { rsqrt: 'estimate', product_error: 'fma' };
+/** The `math` functions that are made from an instruction of another name, or come along with one. */
+const BUILT_ON: Readonly<Record<string, string>> = {
+  rsqrt: 'estimate',
+  ...Object.fromEntries(Object.values(LOOK_UPS).map((name) => [name, 'significand'])),
+};
+
+function hasMath(set: InstructionSet, name: string, result: Type): boolean {
+  if (name === 'fma' || name === 'product_error') return set.fuses;
+  return Object.hasOwn(set.assembly, `${BUILT_ON[name] ?? name} ${result}`);
+}
 
 /** Each kernel's code is its C text. */
 export function generateC(
@@ -50,13 +61,10 @@ export function generateC(
 ): CompiledModule<string> & { setName: InstructionSetName } {
   const set = instructionSet(setName);
   const lanes = set.vectorBytes / 4;
-  const hasMath = (name: string, result: Type): boolean => {
-    return Object.hasOwn(set.assembly, `${BUILT_ON[name] ?? name} ${result}`);
-  };
   const machine = {
     chooseWidth: (kernel: KernelProfile) => lanes * registersFor(kernel),
     ...memoryFeatures(set),
-    hasMath,
+    hasMath: (name: string, result: Type) => hasMath(set, name, result),
   };
   const { kernels, data } = vectoriseModule(source, options, machine);
   // A kernel may require subgroups that would not fill this set's registers.
@@ -122,7 +130,8 @@ export function callerText(setName: InstructionSetName): string {
   const lanes = new Lanes(set, true);
   const value = lanes.as('f32', 'LOW(hf32, *place)');
   const wide = lanes.apply('fext', 'f64', value);
-  const half = lanes.apply('fround', 'f32', lanes.apply('fmin', 'f64', wide, lanes.apply('sqrt', 'f64', wide)));
+  const product = lanes.apply(set.fuses ? 'fma' : 'mad', 'f64', wide, wide, wide);
+  const half = lanes.apply('fround', 'f32', lanes.apply('fmin', 'f64', product, lanes.apply('sqrt', 'f64', wide)));
   const probe = `void probe(vf32 *place) { hf32 half = ${half.text}; *place = JOIN(vf32, half, half); }`;
   return translationUnit(set, [CALLER_TEXT, probe]);
 }

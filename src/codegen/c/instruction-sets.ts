@@ -10,6 +10,8 @@ export interface InstructionSet {
   vectorBytes: number;
   /** Conditions are bits in mask registers, rather than lanes of ones and zeros. */
   maskRegisters: boolean;
+  /** The prelude defines `FUSED`. */
+  fuses: boolean;
   /** By operation and the element of its first operand. `%0` is the result and the operands follow. */
   assembly: Readonly<Record<string, string>>;
 }
@@ -41,14 +43,12 @@ function avx2Assembly(): Record<string, string> {
     ...forElements(FLOATS, { lesser: 'vmin', greater: 'vmax' }, (name, suffix) => `${name}${suffix} %2,%1,%0`),
     'sqrt f32': 'vsqrtps %1,%0',
     'sqrt f64': 'vsqrtpd %1,%0',
-    'fma f32': 'vmovaps %3,%0; vfmadd231ps %2,%1,%0',
-    'fma f64': 'vmovapd %3,%0; vfmadd231pd %2,%1,%0',
     'bits bool': 'vmovmskps %1,%0',
     'sext i32': 'vpmovsxdq %1,%0',
     'zext i32': 'vpmovzxdq %1,%0',
     'fext f32': 'vcvtps2pd %1,%0',
     'fround f64': 'vcvtpd2ps %1,%0',
-    // These are named by both elements. Out of range they give some value, where a cast in C is undefined.
+    // These are named by both elements. Out of range they give a fixed value, where a cast in C is undefined.
     'signed i32 f64': 'vcvtdq2pd %1,%0',
     'signed f32 i32': 'vcvttps2dq %1,%0',
     'signed f64 i32': 'vcvttpd2dq %1,%0',
@@ -68,17 +68,23 @@ function avx512Assembly(): Record<string, string> {
     ...avx2Assembly(),
     ...forElements(FLOATS, ROUNDINGS, (mode, suffix) => `vrndscale${suffix} $${mode},%1,%0`),
     ...forElements(FLOATS, FLOAT_COMPARES, (name, suffix) => `vcmp${name}${suffix} %2,%1,%0`),
-    ...forElements(INTEGERS, INTEGER_COMPARES, (name, suffix) => `vpcmp${name}${suffix} %2,%1,%0`),
-    ...forElements(INTEGERS, EXTREMES, (name, suffix) => `vp${name}${suffix} %2,%1,%0`),
+    ...forElements({ ...INTEGERS, i8: 'b' }, INTEGER_COMPARES, (name, suffix) => `vpcmp${name}${suffix} %2,%1,%0`),
+    ...forElements({ ...INTEGERS, i8: 'b' }, EXTREMES, (name, suffix) => `vp${name}${suffix} %2,%1,%0`),
     ...forElements(INTEGERS, { clz: 'vplzcnt' }, (name, suffix) => `${name}${suffix} %1,%0`),
+    'select 1': 'vpblendmb %2,%3,%0%{%1%}',
     'select 4': 'vpblendmd %2,%3,%0%{%1%}',
     'select 8': 'vpblendmq %2,%3,%0%{%1%}',
     ...forElements(FLOATS, { estimate: 'vrsqrt14' }, (name, suffix) => `${name}${suffix} %1,%0`),
     ...forElements(FLOATS, { scale: 'vscalef' }, (name, suffix) => `${name}${suffix} %2,%1,%0`),
-    permute: 'vmovdqa32 %1,%0; vpermi2d %3,%2,%0',
+    ...forElements(FLOATS, { binade: 'vgetexp' }, (name, suffix) => `${name}${suffix} %1,%0`),
+    ...forElements(FLOATS, { significand: 'vgetmant' }, (name, suffix) => `${name}${suffix} $15,%1,%0`),
+    'permute 4': 'vmovdqa32 %1,%0; vpermi2d %3,%2,%0',
+    'permute 8': 'vmovdqa64 %1,%0; vpermi2q %3,%2,%0',
     'gather 4': 'vpgatherdd (%2,%3),%0%{%1%}',
     'gather 8': 'vpgatherdq (%2,%3),%0%{%1%}',
-    'trunc i64': 'vpmovqd %1,%0',
+    // From memory, into the lanes of a mask.
+    'insert 4': 'vpbroadcastd %1,%0%{%2%}',
+    'insert 8': 'vpbroadcastq %1,%0%{%2%}',
     'unsigned i32 f32': 'vcvtudq2ps %1,%0',
     'unsigned i32 f64': 'vcvtudq2pd %1,%0',
     'unsigned f32 i32': 'vcvttps2udq %1,%0',
@@ -95,14 +101,18 @@ function avx512Assembly(): Record<string, string> {
 }
 
 export function instructionSet(name: InstructionSetName): InstructionSet {
-  if (name === 'avx512') return { vectorBytes: 64, maskRegisters: true, assembly: avx512Assembly() };
-  if (name === 'avx2') return { vectorBytes: 32, maskRegisters: false, assembly: avx2Assembly() };
-  return { vectorBytes: 16, maskRegisters: false, assembly: {} };
+  if (name === 'avx512') return { vectorBytes: 64, maskRegisters: true, fuses: true, assembly: avx512Assembly() };
+  if (name === 'avx2') return { vectorBytes: 32, maskRegisters: false, fuses: true, assembly: avx2Assembly() };
+  return { vectorBytes: 16, maskRegisters: false, fuses: false, assembly: {} };
 }
 
 /** Past this many, permuting a table's registers takes longer than a gather. */
 const MOST_TABLE_REGISTERS = 16;
 
 export function memoryFeatures({ maskRegisters, vectorBytes, assembly }: InstructionSet): MemoryFeatures {
-  return { maskedStores: maskRegisters, mostTableBytes: assembly.permute ? MOST_TABLE_REGISTERS * vectorBytes : 0 };
+  return {
+    maskedStores: maskRegisters,
+    byteLanes: maskRegisters,
+    mostTableBytes: assembly['permute 4'] ? MOST_TABLE_REGISTERS * vectorBytes : 0,
+  };
 }

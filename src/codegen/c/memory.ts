@@ -12,10 +12,11 @@ import {
   type Store,
 } from '../lanes/code.js';
 import { Status } from '../lanes/frame.js';
+import { loadBytes, storeBytes } from './bytes.js';
 import type { Registers } from './registers.js';
 import { SCALAR_TYPES } from './scalars.js';
 import { gather, lookUp } from './scattered.js';
-import { isShortStride, loadStrided, type RegisterAt, storeStrided } from './strided.js';
+import { isShortStride, loadStrided, type RegisterAt, reverse, storeStrided } from './strided.js';
 import type { Lanes } from './vectors.js';
 
 const ATOMICS: Record<Exclude<Atomic['op'], 'load' | 'compareExchange'>, string> = {
@@ -47,6 +48,7 @@ export class MemoryEmitter {
     const { registers } = this;
     const { target, address, offset } = load;
     const lines = this.check(load);
+    if (target.element === 'i8') return [...lines, loadBytes(registers, load)];
     if (!target.vector)
       return [
         ...lines,
@@ -61,13 +63,15 @@ export class MemoryEmitter {
     const { value, address, offset, bytes, stride, mask } = store;
     const type = storedType(value.element, bytes);
     const lines = this.check(store);
+    if (value.element === 'i8') return [...lines, storeBytes(registers, store)];
     if (!value.vector) {
       const isInteger = value.kind === 'variable' && type.startsWith('u');
       const scalar = isInteger ? `IN_REGISTER(${registers.scalar(value)})` : registers.scalar(value);
       return [...lines, `AT(${type}, ${registers.scalar(address)}, ${offset}) = ${scalar};`];
     }
     const lanes = registers.lanesOf(value);
-    if (isShortStride(store) && lanes.set.assembly['store bytes']) {
+    const isReversed = stride === -bytes;
+    if (isShortStride(store) && !isReversed && lanes.set.assembly['store bytes']) {
       const storeRegister = (first: number) =>
         storeStrided(lanes, store, registers.slice(value, first, lanes).text, this.registersFrom(store, first));
       return [...lines, ...registers.firstLanes(value).flatMap(storeRegister)];
@@ -79,7 +83,7 @@ export class MemoryEmitter {
       };
       return [...lines, ...registers.firstLanes(value).map(storeRegister)];
     }
-    if (address.vector || stride !== bytes) {
+    if (address.vector || Math.abs(stride) !== bytes) {
       const storeLane = (_: unknown, lane: number) =>
         `${this.laneAt(type, store, lane)} = ${registers.lane(value, lane)};`;
       return [...lines, ...Array.from({ length: registers.width }, storeLane)];
@@ -87,8 +91,10 @@ export class MemoryEmitter {
 
     const code = lanes.set.assembly[`store ${bytes}`];
     for (const first of registers.firstLanes(value)) {
-      const { text } = registers.slice(value, first, lanes);
-      const place = this.laneAt(bytes < 4 ? `v${type}` : lanes.typeOf(value.element), store, first);
+      const slice = registers.slice(value, first, lanes);
+      const text = isReversed ? reverse(lanes, slice) : slice.text;
+      const lowestLane = isReversed ? first + lanes.count - 1 : first;
+      const place = this.laneAt(bytes < 4 ? `v${type}` : lanes.typeOf(value.element), store, lowestLane);
       if (mask || (code && bytes < 4)) {
         const active = lanes.as('bool', mask ? `${registers.scalar(mask)} >> ${first}` : '-1').text;
         lines.push(`__asm__("${code}" : "+m"(${place}) : "v"(${text}), "Yk"(${active}));`);
@@ -124,7 +130,8 @@ export class MemoryEmitter {
     const asTarget = (text: string): string => lanes.as(target.element, text).text;
     if (load.volatile) return this.loadEachLane(load, first, isRare);
     if (address.vector) {
-      const gathered = gather(lanes, registers.slice(address, first, lanes), load.offset, bytes);
+      const mask = load.mask && !isRare ? `${registers.scalar(load.mask)} >> ${first}` : undefined;
+      const gathered = gather(lanes, registers.slice(address, first, lanes), load, mask);
       return gathered ? asTarget(gathered) : this.loadEachLane(load, first, isRare);
     }
     if (table)

@@ -1,5 +1,7 @@
+import { F32, F64 } from '../../maths/format.js';
 import { Status } from '../lanes/frame.js';
 import type { InstructionSet } from './instruction-sets.js';
+import { scalarLiteral } from './scalars.js';
 
 /**
  * Integers are held unsigned, so that they wrap. `v` types fill a register, `h` types are the halves that pair with 64-bit
@@ -20,6 +22,8 @@ typedef double f64;
 VECTORS(u32) VECTORS(i32) VECTORS(f32) VECTORS(u64) VECTORS(i64) VECTORS(f64)
 typedef u8 vu8 __attribute__((vector_size(BYTES / 4)));
 typedef u16 vu16 __attribute__((vector_size(BYTES / 2)));
+typedef u8 bytes16 __attribute__((vector_size(16)));
+typedef u8 bytes32 __attribute__((vector_size(32)));
 #define FULL(bits) typedef u##bits full##bits __attribute__((vector_size(BYTES)));
 FULL(8) FULL(16) FULL(32) FULL(64)
 `;
@@ -85,7 +89,32 @@ const OPAQUE = `
 #define IN_REGISTER(x) ({ __auto_type held = (x); __asm__("" : "+r"(held)); held; })
 `;
 
-export function prelude({ vectorBytes, maskRegisters }: InstructionSet): string {
+/** A built-in, unlike assembly, lets the compiler fold negations in and choose which operand to overwrite. */
+const FUSED = `
+#ifndef __has_builtin
+#define __has_builtin(name) 0
+#endif
+#if __has_builtin(__builtin_elementwise_fma)
+#define FUSED(suffix, a, b, c) __builtin_elementwise_fma(a, b, c)
+#elif BYTES == 64
+#define FUSED(suffix, a, b, c) __builtin_ia32_vfmadd##suffix##512_mask(a, b, c, -1, 4)
+#else
+#define FUSED(suffix, a, b, c) __builtin_ia32_vfmadd##suffix##256(a, b, c)
+#endif
+`;
+
+/** Those of the maths library. Each fills two registers. */
+function declareTables(): string[] {
+  return [F32, F64].flatMap(({ type: { name: element }, tables }) => {
+    return Object.entries(tables).map(([table, entries]) => {
+      const values = entries.map((value) => scalarLiteral({ element, value })).join(', ');
+      const forms = `${element} entries[${entries.length}]; v${element} halves[2];`;
+      return `static const union { ${forms} } ${table}_${element} = { { ${values} } };`;
+    });
+  });
+}
+
+export function prelude({ vectorBytes, maskRegisters, fuses, assembly }: InstructionSet): string {
   const half = Array.from({ length: vectorBytes / 8 }, (_, lane) => lane);
   return [
     `#define BYTES ${vectorBytes}`,
@@ -101,5 +130,7 @@ export function prelude({ vectorBytes, maskRegisters }: InstructionSet): string 
     '#endif',
     maskRegisters ? MASK_REGISTERS : MASK_VECTORS,
     OPAQUE,
+    ...(fuses ? [FUSED] : []),
+    ...(assembly['permute 4'] ? declareTables() : []),
   ].join('\n');
 }

@@ -13,12 +13,15 @@ export class Registers {
   readonly width: number;
   readonly narrow: Lanes;
   readonly wide: Lanes;
+  /** Of a whole vector of bytes. */
+  readonly bytesType: string;
   private readonly names = new Map<Variable, string>();
 
   constructor(set: InstructionSet, width: number, frame: Variable) {
     this.width = width;
     this.narrow = new Lanes(set, false);
     this.wide = new Lanes(set, true);
+    this.bytesType = `bytes${width}`;
     this.names.set(frame, 'frame');
   }
 
@@ -35,6 +38,7 @@ export class Registers {
 
   declare(variable: Variable, zeroed: boolean): string {
     const element = plainElement(variable);
+    if (element === 'i8') return `${this.bytesType} ${this.name(variable)}${zeroed ? ' = { 0 }' : ''};`;
     const type = variable.vector ? this.lanesOf(variable).typeOf(element) : SCALAR_TYPES[element];
     const names = variable.vector
       ? this.firstLanes(variable).map((lane) => this.name(variable, lane))

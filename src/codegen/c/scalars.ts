@@ -1,9 +1,11 @@
 /** C expressions for scalars. None has undefined behaviour for any operand. Operands may be evaluated more than once. */
+import { LOOK_UPS } from '../../maths/format.js';
 import { ELEMENT_BYTES, type Element, type Literal } from '../lanes/code.js';
 
 export const SCALAR_TYPES: Readonly<Record<Element, string>> = {
   bool: 'u32',
   bool64: 'u32',
+  i8: 'u8',
   i32: 'u32',
   i64: 'u64',
   f32: 'f32',
@@ -67,6 +69,9 @@ function saturating(a: string, from: Element, to: Element, signed: boolean): str
   return `${a} >= ${ceiling} ? ${atCeiling} : ${a} > ${floor} ? ${within} : ${a} == ${a} ? ${atFloor} : 0`;
 }
 
+/** The entry that the low bits of `a` name, in a table of 128 bytes. */
+const entryOf = (table: string): string => `${table}_$T.entries[CAST($S, $a) & (128 / sizeof($T) - 1)]`;
+
 /**
  * `a`, `b` and `c` are the operands and `T` the result's type. `S` is the signed type, `BITS` the width, and `L`, `F` and `P`
  * the suffixes of built-ins and instructions, for the first operand.
@@ -112,8 +117,11 @@ const TEMPLATES: Readonly<Record<string, string>> = {
   bitcast: 'CAST($T, $a)',
   fma: '__builtin_fma$F($a, $b, $c)',
   product_error: '__builtin_fma$F($a, $b, -OPAQUE($a * $b))',
-  // Only an instruction set that has this for vectors is asked for it.
+  // Only an instruction set that has these for vectors is asked for them.
   scale: '{ $T made; __asm__("vscalefs$P %2,%1,%0" : "=v"(made) : "v"($a), "v"($b)); made; }',
+  binade: '{ $T made; __asm__("vgetexps$P %1,%1,%0" : "=v"(made) : "v"($a)); made; }',
+  significand: '{ $T made; __asm__("vgetmants$P $15,%1,%1,%0" : "=v"(made) : "v"($a)); made; }',
+  ...Object.fromEntries(Object.entries(LOOK_UPS).map(([table, name]) => [name, entryOf(table)])),
   rsqrt: '1 / __builtin_sqrt$F($a)',
   s_mul_hi: '(u32)((i64)(i32)$a * (i32)$b >> 32)',
   u_mul_hi: '(u32)((u64)$a * $b >> 32)',
@@ -139,5 +147,5 @@ export function scalarExpression(op: string, from: Element, to: Element, [a, b, 
     P: from === 'f32' ? 's' : 'd',
     F: from === 'f32' ? 'f' : '',
   };
-  return `(${TEMPLATES[op].replace(/\$(BITS|\w)/g, (_, word) => words[word])})`;
+  return `(${TEMPLATES[op].replace(/\$(BITS|[a-zA-Z])/g, (_, word) => words[word])})`;
 }

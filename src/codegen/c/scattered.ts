@@ -6,19 +6,43 @@ import type { Expression, Lanes } from './vectors.js';
 /** Gather instructions take signed indices, so the base lies in the middle of the memory and their top bit is flipped. */
 const MIDDLE = '0x80000000u';
 
+function gatherAll(lanes: Lanes, offset: number, wordBytes: number): string {
+  const { set } = lanes;
+  // The instruction clears its mask, and waits for the old contents of its result.
+  const mask = set.maskRegisters ? '"+&Yk"(all)' : '"+&v"(all)';
+  const inputs = `"r"(memory + ${MIDDLE} + ${offset}), "v"(at ^ ${MIDDLE}), "m"(WHOLE_MEMORY)`;
+  const start = `${lanes.typeOf('bool')} all = ~(${lanes.typeOf('bool')}){ 0 };`;
+  return `{ ${start} __asm__("${set.assembly[`gather ${wordBytes}`]}" : "+&v"(made), ${mask} : ${inputs}); }`;
+}
+
+function gatherEach(lanes: Lanes, offset: number, wordBytes: number): string {
+  const word = `AT(u${8 * wordBytes}, at[__builtin_ctz(wanted)], ${offset})`;
+  const inputs = `"m"(${word}), "Yk"((${lanes.typeOf('bool')})(wanted & -wanted))`;
+  return `for (; wanted; wanted &= wanted - 1) __asm__("${lanes.set.assembly[`insert ${wordBytes}`]}" : "+v"(made) : ${inputs});`;
+}
+
 /**
  * One register of lanes, from as many addresses. Undefined where the instruction set has no gather. A lane of less than
  * a word is loaded with the bytes after it, which are always mapped.
+ *
+ * A gather takes as long for one lane as for all. So where few of the bits in `mask` are set, as towards the end of a
+ * loop over ragged rows, their lanes are loaded one by one.
  */
-export function gather(lanes: Lanes, addresses: Expression, offset: number, bytes: number): string | undefined {
-  const { set, wide } = lanes;
-  const code = set.assembly[`gather ${Math.max(bytes, 4)}`];
-  if (!code) return undefined;
-  // The instruction clears its mask, and waits for the old contents of its result.
-  const mask = set.maskRegisters ? '"+&Yk"(all)' : '"+&v"(all)';
-  const inputs = `"r"(memory + ${MIDDLE} + ${offset}), "v"(${addresses.text} ^ ${MIDDLE}), "m"(WHOLE_MEMORY)`;
-  const start = `${wide ? 'vu64' : 'vu32'} made = { 0 }; ${lanes.typeOf('bool')} all = ~(${lanes.typeOf('bool')}){ 0 };`;
-  const words = `({ ${start} __asm__("${code}" : "+&v"(made), ${mask} : ${inputs}); made; })`;
+export function gather(
+  lanes: Lanes,
+  addresses: Expression,
+  { offset, bytes }: Load,
+  mask?: string,
+): string | undefined {
+  const { set, wide, count } = lanes;
+  const wordBytes = Math.max(bytes, 4);
+  if (!set.assembly[`gather ${wordBytes}`]) return undefined;
+  let steps = gatherAll(lanes, offset, wordBytes);
+  if (mask && set.assembly[`insert ${wordBytes}`]) {
+    const choice = `u32 wanted = ${mask} & ${2 ** count - 1}; if (__builtin_popcount(wanted) > ${count / 2})`;
+    steps = `${choice} ${steps} else ${gatherEach(lanes, offset, wordBytes)}`;
+  }
+  const words = `({ __auto_type at = ${addresses.text}; ${wide ? 'vu64' : 'vu32'} made = { 0 }; ${steps} made; })`;
   return bytes < 4 ? `${words} & ${2 ** (8 * bytes) - 1}` : words;
 }
 
@@ -30,7 +54,7 @@ export function lookUp(lanes: Lanes, indices: Expression, load: Load, registerAt
     const half = bytes / 2;
     if (half === vectorBytes) {
       const pair = [start, start + half].map((distance) => lanes.as('i32', registerAt('vu32', distance)));
-      return lanes.assemble('permute', 'i32', [words, ...pair])!;
+      return lanes.assemble('permute 4', 'i32', [words, ...pair])!;
     }
     if (start + half >= load.table!.bytes) return choose(start, half);
     const isLow = lanes.apply('eq', 'bool', lanes.as('i32', `words & ${half / 4}`), lanes.constant('i32', 0n));

@@ -1,3 +1,4 @@
+import { LOOK_UPS } from '../../maths/format.js';
 import { ELEMENT_BYTES, type Element } from '../lanes/code.js';
 import type { InstructionSet } from './instruction-sets.js';
 import {
@@ -164,23 +165,29 @@ function convert(key: string, signed: boolean): Recipe {
   };
 }
 
-/** Conditions apply to whole registers only, so a narrower result is clamped while it is still a float. */
-function saturate(sign: 'signed' | 'unsigned'): Recipe {
-  return (lanes, [value], result) => {
-    const { element } = value;
-    const key = `${sign} ${element} ${result}`;
-    if (!lanes.set.assembly[key]) return undefined;
-    const { low, high, most } = saturationOf(result, sign === 'signed');
-    const float = (number: number): Expression => lanes.constant(element, number);
-    const number = lanes.select(lanes.apply('feq', 'bool', value, value), value, float(0));
-    const raised = lanes.select(lanes.apply('flt', 'bool', value, float(low)), float(low), number);
-    const tooHigh = lanes.apply('fle', 'bool', float(high), value);
-    if (ELEMENT_BYTES[result] < ELEMENT_BYTES[element]) {
-      return lanes.assemble(key, result, [lanes.select(tooHigh, float(high - 1), raised)]);
-    }
-    return lanes.select(tooHigh, lanes.constant(result, most), lanes.assemble(key, result, [raised])!);
-  };
-}
+/** An unsigned conversion gives its greatest value for whatever is out of range, so only the low end needs a clamp. */
+const saturateUnsigned: Recipe = (lanes, [value], result) => {
+  const raised = lanes.apply('greater', value.element, value, lanes.constant(value.element, 0));
+  return lanes.assemble(`unsigned ${value.element} ${result}`, result, [raised]);
+};
+
+/**
+ * A signed conversion gives its least value for whatever is out of range. Conditions apply to whole registers only, so a
+ * narrower result is clamped while it is still a float.
+ */
+const saturateSigned: Recipe = (lanes, [value], result) => {
+  const { element } = value;
+  const key = `signed ${element} ${result}`;
+  if (!lanes.set.assembly[key]) return undefined;
+  const { high, most } = saturationOf(result, true);
+  const float = (number: number): Expression => lanes.constant(element, number);
+  const number = lanes.select(lanes.apply('feq', 'bool', value, value), value, float(0));
+  if (ELEMENT_BYTES[result] < ELEMENT_BYTES[element]) {
+    return lanes.assemble(key, result, [lanes.apply('lesser', element, number, float(high - 1))]);
+  }
+  const tooHigh = lanes.apply('fle', 'bool', float(high), value);
+  return lanes.select(tooHigh, lanes.constant(result, most), lanes.assemble(key, result, [number])!);
+};
 
 /** A quotient of 32-bit integers is exact enough in f64. */
 function divide(sign: 'signed' | 'unsigned', gives: 'quotient' | 'remainder'): Recipe {
@@ -228,6 +235,18 @@ const countOnes: Recipe = (lanes, [value], result) => {
   return lanes.as(result, `({ ${steps.join('; ')}; })`);
 };
 
+const fuse: Recipe = (lanes, operands, result) => {
+  const texts = operands.map(({ text }) => text);
+  return lanes.as(result, `FUSED(${result === 'f32' ? 'ps' : 'pd'}, ${texts.join(', ')})`);
+};
+
+function lookUpIn(table: string): Recipe {
+  return (lanes, [index], result) => {
+    const halves = [0, 1].map((half) => lanes.as(result, `${table}_${result}.halves[${half}]`));
+    return lanes.assemble(`permute ${ELEMENT_BYTES[result]}`, result, [index, ...halves]);
+  };
+}
+
 /** Where an operation has no recipe and no assembly, or its recipe gives undefined, its lanes are done one by one. */
 const RECIPES: Readonly<Record<string, Recipe>> = {
   copy: (_, [value]) => value,
@@ -257,19 +276,20 @@ const RECIPES: Readonly<Record<string, Recipe>> = {
   udiv: divide('unsigned', 'quotient'),
   srem: divide('signed', 'remainder'),
   urem: divide('unsigned', 'remainder'),
-  trunc: convert('trunc FROM', false),
   zext: convert('zext FROM', false),
   sext: convert('sext FROM', true),
   fext: convert('fext FROM', false),
   fround: convert('fround FROM', false),
   signedToFloat: convert('signed FROM TO', true),
   unsignedToFloat: convert('unsigned FROM TO', false),
-  floatToSigned: saturate('signed'),
-  floatToUnsigned: saturate('unsigned'),
+  floatToSigned: saturateSigned,
+  floatToUnsigned: saturateUnsigned,
   s_mul_hi: multiplyHigh('s_mul_hi'),
   u_mul_hi: multiplyHigh('u_mul_hi'),
   rsqrt: reciprocalRoot,
   popcount: countOnes,
+  fma: fuse,
+  ...Object.fromEntries(Object.entries(LOOK_UPS).map(([table, name]) => [name, lookUpIn(table)])),
   product_error: (lanes, [a, b], result) =>
     lanes.apply('fma', result, a, b, lanes.as(result, `-OPAQUE(${a.text} * ${b.text})`)),
 };

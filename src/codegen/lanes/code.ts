@@ -6,10 +6,23 @@
  */
 import type { AtomicOperation, Operation } from '../../ir/operations.js';
 
-/** `bool64` is a condition laid out to match 64-bit lanes. Only vector variables have it, and `copy` makes a bool of one. */
-export type Element = 'bool' | 'bool64' | 'i32' | 'i64' | 'f32' | 'f64';
+/**
+ * `bool64` is a condition laid out to match 64-bit lanes. Only vector variables have it, and `copy` makes a bool of one.
+ *
+ * `i8` is only for vectors too, and only for a machine with `byteLanes`. A compare of those gives the bits of
+ * its lanes as an i32, and a select takes such bits or a scalar bool.
+ */
+export type Element = 'bool' | 'bool64' | 'i8' | 'i32' | 'i64' | 'f32' | 'f64';
 
-export const ELEMENT_BYTES: Readonly<Record<Element, number>> = { bool: 4, bool64: 8, i32: 4, i64: 8, f32: 4, f64: 8 };
+export const ELEMENT_BYTES: Readonly<Record<Element, number>> = {
+  bool: 4,
+  bool64: 8,
+  i8: 1,
+  i32: 4,
+  i64: 8,
+  f32: 4,
+  f64: 8,
+};
 
 export interface Variable {
   readonly kind: 'variable';
@@ -64,6 +77,8 @@ export interface Load extends Place {
   target: Variable;
   /** Another thread may change the memory, so the load is made each time. */
   volatile?: boolean;
+  /** The bits of the lanes that are wanted, where addresses are a vector. The others are safe to load too. */
+  mask?: Operand;
   /** Each lane lies at its index past the scalar address, within so many bytes. Only up to a machine's `mostTableBytes`. */
   table?: { indices: Operand; bytes: number };
 }

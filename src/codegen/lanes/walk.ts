@@ -5,7 +5,7 @@ export function operandsOf(statement: Statement): readonly Operand[] {
     case 'compute':
       return statement.operands;
     case 'load':
-      return statement.table ? [statement.address, statement.table.indices] : [statement.address];
+      return [statement.address, statement.table?.indices, statement.mask].filter((operand) => operand !== undefined);
     case 'store':
       return [statement.address, statement.value, ...(statement.mask ? [statement.mask] : [])];
     case 'atomic':
@@ -33,6 +33,15 @@ export function forEachStatement(body: readonly Statement[], visit: (statement: 
     visit(statement);
     for (const inner of bodiesOf(statement)) forEachStatement(inner, visit);
   }
+}
+
+export function findAssignments(body: readonly Statement[]): Map<Variable, Statement[]> {
+  const assignments = new Map<Variable, Statement[]>();
+  forEachStatement(body, (statement) => {
+    const target = targetOf(statement);
+    if (target && !assignments.get(target)?.push(statement)) assignments.set(target, [statement]);
+  });
+  return assignments;
 }
 
 /** The stretch of statements, numbered as `forEachStatement` visits them, over which a variable holds its value. */

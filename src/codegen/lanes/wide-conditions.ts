@@ -1,24 +1,14 @@
 import { type Compute, ELEMENT_BYTES, type LaneFunction, type Operand, type Statement, variable } from './code.js';
-import { bodiesOf, forEachStatement, targetOf } from './walk.js';
+import { bodiesOf, findAssignments } from './walk.js';
 
 const LOGIC: ReadonlySet<string> = new Set(['and', 'or', 'xor', 'not']);
-
-function findReassigned(body: readonly Statement[]): Set<Operand | undefined> {
-  const assigned = new Set<Operand | undefined>();
-  const reassigned = new Set<Operand | undefined>();
-  forEachStatement(body, (statement) => {
-    const target = targetOf(statement);
-    (assigned.has(target) ? reassigned : assigned).add(target);
-  });
-  return reassigned;
-}
 
 /**
  * Gives a `bool64` twin to each condition that can have one at no cost, and lets selects of 64-bit lanes use that. They
  * would otherwise wait for it to be packed into 32-bit lanes and spread again. `tidy` drops whichever form goes unused.
  */
 export function widenConditions(func: LaneFunction): void {
-  const reassigned = findReassigned(func.body);
+  const assignments = findAssignments(func.body);
   const twins = new Map<Operand, Operand>();
 
   const twinOperands = ({ op, operands }: Compute): Operand[] | undefined => {
@@ -32,7 +22,7 @@ export function widenConditions(func: LaneFunction): void {
     if (statement.kind !== 'compute' || !statement.target.vector) return [statement];
     const { op, target, operands } = statement;
     if (op === 'select' && ELEMENT_BYTES[target.element] === 8) operands[0] = twins.get(operands[0]) ?? operands[0];
-    const wideOperands = target.element === 'bool' && !reassigned.has(target) && twinOperands(statement);
+    const wideOperands = target.element === 'bool' && assignments.get(target)!.length === 1 && twinOperands(statement);
     if (!wideOperands) return [statement];
     const twin = variable('bool64', true);
     twins.set(target, twin);

@@ -21,6 +21,8 @@ export function splitOffset(pointer: Value): { address: Value; offset: number } 
 export interface MemoryFeatures {
   /** Whether some lanes of a consecutive vector can be stored about as cheaply as all. */
   maskedStores: boolean;
+  /** Whether it has vectors of `i8`. */
+  byteLanes: boolean;
   /** The largest table of 32-bit or smaller elements that it would rather load whole than gather from. */
   mostTableBytes: number;
 }
@@ -56,7 +58,8 @@ export class Accesses {
     }
     const stride = this.nearStride(address);
     const gather = (): void => {
-      writer.load(target, { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes }, volatile);
+      const place: Place = { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes };
+      writer.add({ kind: 'load', target, ...place, volatile, mask: mask === writer.allLanes ? undefined : mask });
     };
     const table = stride === undefined && bytes <= 4 && !volatile && findTable(forms.shapes, address, bytes);
     if (table && table.tableBytes <= this.features.mostTableBytes) {

@@ -1,4 +1,4 @@
-import { Constant, Instruction, isResultOf, type Parameter, sameValue, type Value } from '../../ir/ir.js';
+import { Constant, Instruction, integerOf, isResultOf, type Parameter, sameValue, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, isPointer, type Type } from '../../ir/types.js';
 import { type Element, literal, type Operand, type Sequence, variable } from '../lanes/code.js';
@@ -38,6 +38,14 @@ function extremeOf({ op, operands: [condition, a, b] }: Instruction): 'lesser' |
   const [low, high] = condition.operands;
   if (sameValue(a, low) && sameValue(b, high)) return 'lesser';
   return sameValue(a, high) && sameValue(b, low) ? 'greater' : undefined;
+}
+
+/** Low bits that were taken from an i64 and widened again are that i64 under a mask, which moves no lanes. */
+function maskedSourceOf({ op, type, operands: [narrow] }: Instruction): [Value, bigint] | undefined {
+  if (type !== 'i64' || (op !== 'zext' && op !== 'sext')) return undefined;
+  const [low, mask] = isResultOf(narrow, 'and') ? [narrow.operands[0], integerOf(narrow.operands[1])] : [narrow, -1n];
+  if (!isResultOf(low, 'trunc') || low.type !== 'i32' || mask === undefined) return undefined;
+  return op === 'zext' || mask >= 0n ? [low.operands[0], BigInt.asUintN(32, mask)] : undefined;
 }
 
 /**
@@ -162,6 +170,8 @@ export class Forms implements ScalarForms {
     if (value.op === 'laneIn') return writer.expand(this.base(value.operands[0]));
     const extreme = extremeOf(value);
     if (extreme) return writer.op(extreme, this.vector(value.operands[1]), this.vector(value.operands[2]));
+    const masked = maskedSourceOf(value);
+    if (masked) return writer.op('and', this.vector(masked[0]), masked[1]);
     const mayStayScalar = SCALAR_OPERAND[value.op];
     const operands = value.operands.map((operand, index) => {
       return index === mayStayScalar && isUniform(this.shapeOf(operand)) ? this.base(operand) : this.vector(operand);

@@ -1,6 +1,7 @@
 /** Lowers a function's blocks and edges to lane code, by the plan that `divergence.ts` describes. */
 import type { Block, Edge, Instruction, Parameter } from '../../ir/ir.js';
 import type { Loop as IrLoop } from '../../ir/loops.js';
+import { narrowToBytes } from '../lanes/byte-lanes.js';
 import {
   type Label,
   type LaneFunction,
@@ -229,5 +230,6 @@ export function lowerFunction(divergence: Divergence, environment: LoweringEnvir
   const lowered = new FlowLowering(divergence, environment).lower();
   widenConditions(lowered);
   tidy(lowered);
+  if (environment.features.byteLanes) narrowToBytes(lowered);
   return lowered;
 }

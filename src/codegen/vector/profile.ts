@@ -3,6 +3,7 @@ import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Func, Instruction } from '../../ir/ir.js';
 import { LoopForest } from '../../ir/loops.js';
 import { isFloat } from '../../ir/types.js';
+import { hasCrosswiseAccess } from './crosswise.js';
 
 /** What an emitter goes by when it chooses a kernel's width. */
 export interface KernelProfile {
@@ -13,6 +14,8 @@ export interface KernelProfile {
   hasBarriers: boolean;
   /** Nothing that it does depends on which work-items share a group. */
   ignoresGroups: boolean;
+  /** Some access finds the rest of its cache lines in the next rows, so the kernel had better run down narrow tiles. */
+  isCrosswise: boolean;
 }
 
 /** The built-ins that are the same however a range is cut into groups. */
@@ -41,6 +44,7 @@ export function profileOf(kernel: Func): KernelProfile {
     hasLoops,
     ignoresGroups:
       !takesLocalMemory && !instructions.some((each) => observesGroup(each) || (hasLoops && maySpin(each))),
+    isCrosswise: hasCrosswiseAccess(instructions),
     hasBarriers: instructions.some(({ op }) => op === 'barrier'),
   };
 }

@@ -202,10 +202,11 @@ function isTwoDimensional({ op, attributes: { name, axis } }: Instruction): bool
 }
 
 /** The first region starts the kernel. The kernel's own function is used up. */
-export function splitIntoRegions(kernel: Func, options: Omit<ItemLoopOptions, 'hasBarriers' | 'byColumns'>): Region[] {
+export function splitIntoRegions(kernel: Func, options: Omit<ItemLoopOptions, 'hasBarriers'>): Region[] {
   const crossings = new Crossings(kernel);
   const hasBarriers = crossings.starts.size > 1;
-  const byColumns = hasBarriers && options.layout === 'rows' && instructionsOf(kernel.blocks).some(isTwoDimensional);
+  const isTiled = hasBarriers && options.layout === 'rows' && instructionsOf(kernel.blocks).some(isTwoDimensional);
+  const byColumns = options.byColumns || isTiled;
   return [...crossings.starts].map(([start, index]) => {
     const loop = new ItemLoop(`${kernel.name}.${index}`, { ...options, hasBarriers, byColumns }, index > 0);
     return new RegionCopier(crossings, loop).copy(kernel, start);

@@ -52,6 +52,12 @@ const setsBits: Rule = (instruction, shapes) => {
   return bits === undefined ? undefined : changesLowBits(shapes, value, bits);
 };
 
+/** LLVM writes `n - 1 - x` as a sum with the complement of x. */
+const flipsBits: Rule = (instruction, shapes) => {
+  const [value, bits] = withConstant(instruction);
+  return bits === -1n ? scaled(shapes, value, -1n) : setsBits(instruction, shapes);
+};
+
 /** Guards that rising lanes lie in one aligned run of `length` values, which is a power of two. */
 function inOneRun(shapes: Shapes, value: Value, length: bigint): LaneTest | undefined {
   const span = spanOf(shapes, value);
@@ -143,7 +149,7 @@ const RULES: Partial<Record<Operation, Rule>> = {
     return count === undefined ? undefined : scaled(shapes, instruction.operands[0], 1n << count);
   },
   or: setsBits,
-  xor: setsBits,
+  xor: flipsBits,
   and: clearsBits,
   lshr: shiftsRight(false),
   ashr: shiftsRight(true),

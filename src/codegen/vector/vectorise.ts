@@ -37,6 +37,8 @@ export interface ScratchNeeds {
   layout: Layout;
   /** Its rows may be cut into groups at any length, the last one shorter. */
   ignoresGroups: boolean;
+  /** It runs fastest in groups that are tall and narrow. */
+  byColumns: boolean;
   /** More than one if the kernel has barriers. */
   regionCount: number;
   /** For each work-item that can be under way at once. */
@@ -71,8 +73,9 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   const steps = STEPS_TO_ENTER + mostSteps(kernel);
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
+  const byColumns = profile.isCrosswise && layout === 'rows' && subgroupSize === undefined;
   const entryPoint = kernel.entryPoint!;
-  const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, privateStride, entryPoint });
+  const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride, entryPoint });
   for (const { func } of regions) {
     polish(func);
     dropUnchangedSaves(func);
@@ -91,6 +94,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
     width,
     layout,
     ignoresGroups,
+    byColumns,
     regionCount: regions.length,
     privateBytes,
     contextBytes: contexts.bytes,

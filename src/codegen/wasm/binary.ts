@@ -12,9 +12,9 @@ const NO_RESULT = 0x40;
 const scratch = new DataView(new ArrayBuffer(8));
 
 /** A bool is an i32: 0 or 1 as a scalar, and all zeros or all ones in a lane. */
-export function scalarTypeOf(element: Element): Exclude<Element, 'bool' | 'bool64'> {
+export function scalarTypeOf(element: Element): Exclude<Element, 'bool' | 'bool64' | 'i8'> {
   if (element === 'bool64') return 'i64';
-  return element === 'bool' ? 'i32' : element;
+  return element === 'bool' || element === 'i8' ? 'i32' : element;
 }
 
 export class Assembler {

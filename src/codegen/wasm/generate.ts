@@ -26,7 +26,7 @@ export const generator: Generator<WasmOptions, CompiledModule<Uint8Array>> = {
     const hasMath = (name: string, result: Type): boolean => {
       return result === 'i32' ? Object.hasOwn(SCALAR_MATH, name) : options.fuses && Object.hasOwn(FUSED_MATH, name);
     };
-    const machine = { chooseWidth, maskedStores: false, mostTableBytes: 0, hasMath };
+    const machine = { chooseWidth, maskedStores: false, byteLanes: false, mostTableBytes: 0, hasMath };
     const { kernels, data } = vectoriseModule(source, options, machine);
     if (options.fuses) for (const { code } of kernels) fuseMultiplyAdds(code);
     return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code) })), data };

@@ -3,6 +3,7 @@ import { cloneFunc, instructionsOf } from '../../ir/edit.js';
 import type { Func, Instruction } from '../../ir/ir.js';
 import { inlineCalls } from '../../ir/passes/inline.js';
 import { optimiseFunc } from '../../ir/passes/optimise.js';
+import type { Features } from '../../maths/format.js';
 import { libraryFunction } from '../../maths/library.js';
 import type { Target } from '../lowered.js';
 
@@ -11,9 +12,16 @@ const optimised = new Map<Func, Func>();
 
 const operandTypes = ({ operands }: Instruction) => operands.map(({ type }) => type);
 
-function libraryBody(instruction: Instruction): Func {
+function featuresOf(target: Target): Features {
+  return {
+    fuses: target.hasMath('fma', 'f32', ['f32', 'f32', 'f32']),
+    hasTables: target.hasMath('significand', 'f32', ['f32']),
+  };
+}
+
+function libraryBody(instruction: Instruction, target: Target): Func {
   const { type, attributes } = instruction;
-  const original = libraryFunction(attributes.name!, type, operandTypes(instruction));
+  const original = libraryFunction(attributes.name!, type, operandTypes(instruction), featuresOf(target));
   if (!original) {
     const signature = `${attributes.name}(${operandTypes(instruction).join(', ')}): ${type}`;
     throw new OffloadError('UNSUPPORTED', `Cannot build the kernel: the maths library has no ${signature}.`);
@@ -36,7 +44,7 @@ function link(instruction: Instruction, target: Target): boolean {
     instruction.attributes = { ...instruction.attributes, name: own };
     return false;
   }
-  instruction.attributes = { callee: libraryBody(instruction) };
+  instruction.attributes = { callee: libraryBody(instruction, target) };
   instruction.op = 'call';
   return true;
 }

@@ -5,7 +5,7 @@ import type { Span } from './heap.js';
 import type { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import { Kind, Word } from './protocol.js';
-import { rowLengthFor } from './regroup.js';
+import { rowCountFor, rowLengthFor } from './regroup.js';
 import type { Variant } from './variant.js';
 
 /** Copying less than this is quicker than waking another thread. */
@@ -138,7 +138,9 @@ export class HostQueue implements DriverQueue {
     const rangeWidth = groupSize[0] * groupCount[0];
     const groupWidth = rowLengthFor(needs, launch, pool.threadLimit);
     const groupsAcross = Math.ceil(rangeWidth / groupWidth);
-    const items = groupWidth * groupSize[1] * groupSize[2];
+    const groupHeight = rowCountFor(needs, launch, pool.threadLimit);
+    const groupsDown = (groupSize[1] * groupCount[1]) / groupHeight;
+    const items = groupWidth * groupHeight * groupSize[2];
     const rowLength = needs.layout === 'rows' ? groupWidth : items;
     const vectors = Math.ceil(rowLength / needs.width) * (items / rowLength);
     const hasBarriers = needs.regionCount > 1;
@@ -150,7 +152,7 @@ export class HostQueue implements DriverQueue {
     const scratch = pool.scratchFor(scratchBytes);
 
     const length = Word.launch + (Frame.args - Frame.launch + kernel.argumentBytes) / 4;
-    const groups = groupsAcross * groupCount[1] * groupCount[2];
+    const groups = groupsAcross * groupsDown * groupCount[2];
     pool.begin(Kind.launch, length, this.id, groups, 1, groups * vectors * needs.width * needs.steps);
     const { page, at } = pool.stream;
     const { words } = page;
@@ -166,9 +168,10 @@ export class HostQueue implements DriverQueue {
 
     const frame = at + Word.launch - Frame.launch / 4;
     for (let axis = 0; axis < 3; axis++) {
-      writeWide(words, frame + Frame.groupCount / 4 + 2 * axis, axis === 0 ? groupsAcross : groupCount[axis]);
+      const count = axis === 0 ? groupsAcross : axis === 1 ? groupsDown : groupCount[2];
+      writeWide(words, frame + Frame.groupCount / 4 + 2 * axis, count);
       writeWide(words, frame + Frame.globalOffset / 4 + 2 * axis, launch.globalOffset[axis]);
-      words[frame + Frame.groupSize / 4 + axis] = axis === 0 ? groupWidth : groupSize[axis];
+      words[frame + Frame.groupSize / 4 + axis] = axis === 0 ? groupWidth : axis === 1 ? groupHeight : groupSize[2];
     }
     writeWide(words, frame + Frame.rangeWidth / 4, rangeWidth);
     words[frame + Frame.dimensions / 4] = launch.dimensions;

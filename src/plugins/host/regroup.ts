@@ -3,18 +3,43 @@ import type { Launch } from '../contract.js';
 
 /** Long enough to hide the cost of starting a group, and short enough that what it touches stays in the cache. */
 export const PREFERRED_GROUP_SIZE = 1024;
+/** A kernel without loops would spend a good part of its time starting groups of that size. */
+const ITEMS_OF_SHORT_KERNEL = 4096;
 /** Groups are not merged so far that a thread would have fewer than this. */
 const GROUPS_PER_THREAD = 8;
 
+/** Enough for a column of bytes to fill a cache line. */
+const TILE_ROWS = 64;
+
+/**
+ * The rows of a group as it is run. A kernel that goes by columns, and cannot tell which group it is in, takes those of
+ * several groups together.
+ */
+export function rowCountFor(needs: ScratchNeeds, { groupSize, groupCount }: Launch, threads: number): number {
+  if (!needs.byColumns || !needs.ignoresGroups) return groupSize[1];
+  const columns = Math.ceil((groupSize[0] * groupCount[0]) / needs.width);
+  const share = (columns * groupCount[1] * groupCount[2]) / (threads * GROUPS_PER_THREAD);
+  let merged = Math.max(Math.floor(Math.min(TILE_ROWS / groupSize[1], groupCount[1], share)), 1);
+  while (groupCount[1] % merged !== 0) merged--;
+  return groupSize[1] * merged;
+}
+
 /**
  * The length of a group's rows as they are run. A kernel that cannot tell which group it is in gets longer rows than it
- * was launched with, where those would waste lanes or time: an image over a prime range has groups of one.
+ * was launched with, where those would waste lanes or time: an image over a prime range has groups of one. Where it gets
+ * more rows, they may be shorter.
  */
-export function rowLengthFor(needs: ScratchNeeds, { groupSize, groupCount }: Launch, threads: number): number {
+export function rowLengthFor(needs: ScratchNeeds, launch: Launch, threads: number): number {
   const { width, ignoresGroups } = needs;
-  if (!ignoresGroups || groupCount[0] === 1) return groupSize[0];
-  const rows = groupSize[1] * groupSize[2];
-  const share = (groupSize[0] * groupCount[0] * groupCount[1] * groupCount[2]) / (threads * GROUPS_PER_THREAD);
-  const wanted = Math.min(Math.max(PREFERRED_GROUP_SIZE / rows, width), share);
-  return Math.max(groupSize[0], Math.floor(wanted / width) * width);
+  const { groupSize, groupCount } = launch;
+  if (!ignoresGroups) return groupSize[0];
+  const merged = rowCountFor(needs, launch, threads) / groupSize[1];
+  const rangeWidth = groupSize[0] * groupCount[0];
+  const rows = merged * groupSize[1] * groupSize[2];
+  const share = (rangeWidth * groupCount[1] * groupCount[2]) / (merged * threads * GROUPS_PER_THREAD);
+  const items = Number.isFinite(needs.steps) && !needs.byColumns ? ITEMS_OF_SHORT_KERNEL : PREFERRED_GROUP_SIZE;
+  const wanted = Math.min(Math.max(items / rows, width), share);
+  const least = merged > 1 ? width : groupSize[0];
+  const length = Math.max(least, Math.floor(wanted / width) * width);
+  return groupCount[0] === 1 ? Math.min(length, rangeWidth) : length;
 }

@@ -1,7 +1,6 @@
 /** The `math` functions that the device has instructions for. The maths library supplies the rest. */
 import { Constant, Instruction, type Value } from '../../../ir/ir.js';
 import { bitsOf, type Type } from '../../../ir/types.js';
-import { F32, F64 } from '../../../maths/format.js';
 import type { Rule } from './context.js';
 import { classOf, type Writer } from './writer.js';
 
@@ -48,14 +47,6 @@ const productError: Body = (out, [a, b], instruction) => {
   return fma(out, [a, b, negated], instruction);
 };
 
-/** With fused steps, the pieces of pi / 2 can each be as wide as the format. */
-const lessRightAngles: Body = (out, [angle, count], instruction) => {
-  const { type } = instruction;
-  const { halfPiHigh, halfPiLow, halfPiLowest } = (type === 'f32' ? F32 : F64).constants;
-  const pieces = [halfPiHigh, halfPiLow, halfPiLowest].map((piece) => out.of(new Constant(type, -piece)));
-  return pieces.reduce((rest, piece) => fma(out, [count, piece, rest], instruction), angle);
-};
-
 const FLOATS: readonly Type[] = ['f32', 'f64'];
 const INTEGERS: readonly Type[] = ['i32', 'i64'];
 
@@ -63,7 +54,6 @@ const INTEGERS: readonly Type[] = ['i32', 'i64'];
 const FUNCTIONS: Readonly<Record<string, readonly [readonly Type[], Body]>> = {
   fma: [FLOATS, fma],
   product_error: [FLOATS, productError],
-  less_right_angles: [FLOATS, lessRightAngles],
   rsqrt: [FLOATS, rsqrt],
   s_mul_hi: [INTEGERS, single('mul.hi', 's')],
   u_mul_hi: [INTEGERS, single('mul.hi', 'u')],
