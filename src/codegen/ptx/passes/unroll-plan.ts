@@ -4,6 +4,7 @@ import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
 import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
+import { onlyExitOf } from './loop-results.js';
 
 export interface Depth {
   mostCopies: number;
@@ -19,6 +20,8 @@ const SPECULATIVE_DEPTH: Depth = { mostCopies: 8, leastCopies: 2, largest: 128 }
 
 /** In a longer body, the loop's own tests cost too little to matter. */
 const LARGEST_TIGHT_BODY = 48;
+/** The driver predicates a body of about this size, where it would branch around a longer one. */
+const LARGEST_GUARDED_BODY = 24;
 const LARGEST_STEP = 2n ** 16n;
 /** A loop that counts to a constant below this would hardly use its unrolled form. */
 const SHORTEST_LOOP = 8n;
@@ -47,6 +50,10 @@ export interface UnrollPlan {
   steps: Map<Value, Instruction>;
   /** The body only computes, so all copies can run before their exits are tested. */
   speculates: boolean;
+  /** There is one exit, at the latch, and the last copy may take it. A count that divides evenly then leaves no rest. */
+  takesExit: boolean;
+  /** With `takesExit`: the rest needs no loop, so its loads can be in flight together too. */
+  hasStraightTail: boolean;
 }
 
 function isInvariant({ blocks }: Loop, value: Value): boolean {
@@ -159,7 +166,12 @@ export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPl
   const { mostCopies, leastCopies, largest } = speculates && depth === USUAL_DEPTH ? SPECULATIVE_DEPTH : depth;
   let copies = mostCopies;
   while (copies * instructions.length > largest) copies /= 2;
-  return copies >= leastCopies && (loads || depth === USUAL_DEPTH)
-    ? { loop, copies, exits, steps, speculates }
-    : undefined;
+  if (copies < leastCopies || (!loads && depth !== USUAL_DEPTH)) return undefined;
+
+  const takesExit = loads && onlyExitOf(loop) !== undefined;
+  const isGuardable = blocks.size === 1 && instructions.length <= LARGEST_GUARDED_BODY;
+  const hasStraightTail = takesExit && isGuardable && depth === USUAL_DEPTH;
+  // That tail must know that the loop ends, and a longer step could wrap past its limit.
+  if (hasStraightTail && exits[0].approach?.step !== 1n) exits[0].approach = undefined;
+  return { loop, copies, exits, steps, speculates, takesExit, hasStraightTail };
 }
