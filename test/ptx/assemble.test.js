@@ -81,7 +81,7 @@ test("no character of a kernel's name but letters and digits reaches the text", 
 
 test('the zeros that a memset copies from are aligned as its target is', () => {
   const image = readFileSync(new URL('../behaviour/images/built/aggregates.clang-O0.spv', import.meta.url));
-  const { text } = generatePtx(sourceOf(image), { ...HOPPER, only: 'privateArrays' });
+  const { text } = generatePtx(sourceOf(image), { ...HOPPER, computeCapability: 80, only: 'privateArrays' });
   const offsets = [...text.matchAll(/ld\.global\.nc\.u32 .*\+(\d+)\]/g)].map(([, offset]) => offset % 4);
   assert.deepEqual(new Set(offsets), new Set([0]));
 });

@@ -142,3 +142,22 @@ kernel void runningSums(global int *data, int n) {
   global int *row = data + n * get_global_id(0);
   for (int i = 1; i < n; i++) row[i] += row[i / 2] + row[i - 1];
 }
+
+kernel void twoSums(global int *out, global const int *in, int n) {
+  int i = get_global_id(0), sum = 0, last = -1, j = i;
+  for (; j < i + n; j++) sum += last = in[j];
+  for (uint k = 1; k < 3u * n; k += 3) sum = sum * 3 + in[k + i];
+  out[2 * i] = sum;
+  out[2 * i + 1] = last * j;
+}
+
+kernel void window(global int *out, global const uchar *in, int width, int height, int reach) {
+  int x = get_global_id(0), y = get_global_id(1), sum = 0;
+  for (int row = y - reach % 3; row <= y + reach % 3; row++) {
+    for (int column = x - reach / 2; column < x + (reach + 1) / 2; column++) {
+      if (column >= 0 && row >= 0 && column < width && row < height) sum = 3 * sum + in[row * width + column];
+      sum++;
+    }
+  }
+  out[y * width + x] = sum;
+}

@@ -11,6 +11,8 @@ import { needs } from '../support/tools.js';
 import { LAUNCHES } from './launches.js';
 import { compileOpenCL, HOPPER, idealFacts, interpretLowered, interpretTuned, sourceOf } from './support.js';
 
+const AMPERE = { ...HOPPER, computeCapability: 80 };
+
 function factsOf({ global, local }, args, changes) {
   const maskOf = (holds) => args.reduce((mask, arg, index) => mask | (Number(holds(arg)) << index), 0);
   return idealFacts({
@@ -24,13 +26,13 @@ function factsOf({ global, local }, args, changes) {
 }
 
 /** Gives the tuned kernel and its text. */
-function compare(lower, makeLaunch, changes) {
+function compare(lower, makeLaunch, changes, device = HOPPER) {
   const [grid, expected] = makeLaunch();
   const [, actual] = makeLaunch();
   interpretLowered(lower(), grid, expected);
   const kernel = lower();
   const facts = changes && factsOf(grid, actual, changes);
-  const { kernels, text } = writeModule([kernel], { ...HOPPER, facts });
+  const { kernels, text } = writeModule([kernel], { ...device, facts });
   verifyFunc(kernel.func);
   interpretTuned(kernel, kernels[0], grid, actual);
   assert.deepEqual(actual, expected);
@@ -43,7 +45,9 @@ describe('kernels from clang', needs('clang-22'), () => {
     source ??= sourceOf(compileOpenCL(fileURLToPath(new URL('kernels.cl', import.meta.url))));
     return lowerModule(source, PTX_TARGET, { small: true, only }).kernels[0];
   };
-  const tuned = (name, size, changes = {}) => compare(lowering(name), () => LAUNCHES[name](size), changes);
+  const tuned = (name, size, changes = {}, device = HOPPER) => {
+    return compare(lowering(name), () => LAUNCHES[name](size), changes, device);
+  };
 
   for (const name of Object.keys(LAUNCHES)) {
     test(`${name} gives the same results however it is tuned`, () => {
@@ -56,7 +60,7 @@ describe('kernels from clang', needs('clang-22'), () => {
 
   test('aligned neighbours share a thread and wide accesses, and inputs are read-only', () => {
     for (const name of ['scale', 'transposeTiled', 'product', 'detour']) {
-      const { itemsPerThread, text } = tuned(name, 20);
+      const { itemsPerThread, text } = tuned(name, 20, {}, AMPERE);
       assert.equal(itemsPerThread, 4, name);
       assert.match(text, /ld\.global\.nc\.v4\.u32/, name);
       assert.match(text, /st\.global\.v4\.u32/, name);
@@ -71,19 +75,40 @@ describe('kernels from clang', needs('clang-22'), () => {
   });
 
   test('nothing is assumed of pointers that may be misaligned or overlap', () => {
-    const { itemsPerThread, text } = tuned('scale', 20, { roundMask: 0, disjoint: false });
+    const { itemsPerThread, text } = tuned('scale', 20, { roundMask: 0, disjoint: false }, AMPERE);
     assert.equal(itemsPerThread, 1);
     assert.doesNotMatch(text, /\.v[24]|\.nc/);
   });
 
   test('a kernel may start early only if it waits first and has no read-only load', () => {
-    const [general, readOnly] = [tuned('scale', 20, { disjoint: false }), tuned('scale', 20)];
-    assert.deepEqual([general.mayStartEarly, readOnly.mayStartEarly], [true, false]);
-    assert.equal(general.text.match(/griddepcontrol\.wait|\$block0:/)[0], 'griddepcontrol.wait');
+    for (const name of Object.keys(LAUNCHES)) {
+      const { mayStartEarly, text } = tuned(name, 20);
+      assert.equal(text.includes('.nc'), !mayStartEarly, name);
+      assert.equal(text.match(/griddepcontrol\.wait|\$block0:/)[0] === 'griddepcontrol.wait', mayStartEarly, name);
+    }
+  });
+
+  test('read-only loads win over an early start where they follow a write', () => {
+    const startsEarly = (name, changes) => tuned(name, 20, changes).mayStartEarly;
+    assert.deepEqual([startsEarly('scale'), startsEarly('groupSums'), startsEarly('tally')], [true, true, false]);
+    assert.equal(startsEarly('tally', { disjoint: false }), true);
+  });
+
+  test('a loop gives the same results for every count, whatever is left after its unrolled form', () => {
+    for (let count = 0; count <= 37; count++) {
+      for (const crowding of [undefined, 512]) {
+        for (const name of ['twoSums', 'window']) tuned(name, count, { crowding });
+      }
+    }
+  });
+
+  test('the last iterations of a short loop that loads need no loop', () => {
+    assert.doesNotMatch(tuned('sparseRows', 20).text, /nounroll/);
+    assert.match(tuned('window', 20).text, /nounroll/);
   });
 
   test('an array that is written is never read as read-only', () => {
-    assert.doesNotMatch(tuned('runningSums', 20).text, /\.nc/);
+    assert.doesNotMatch(tuned('runningSums', 20, {}, AMPERE).text, /\.nc/);
   });
 
   test('work-items that loop apart keep their own threads', () => {
@@ -219,5 +244,32 @@ test('64-bit division is right on both sides of its short cut', () => {
     }`);
   for (const by of [7n, -7n, 2n ** 32n - 1n, 2n ** 32n]) {
     compare(divide, () => [{ global: [4] }, [BigInt64Array.of(100n, -100n, 2n ** 32n - 1n, 2n ** 40n), by]]);
+  }
+});
+
+test('the two tests of a range become one, which also holds for a negative limit', () => {
+  const CHAINS = {
+    and: '%low: bool = slt -1, %x \n %high: bool = slt %x, %limit',
+    or: '%low: bool = slt %x, 0 \n %high: bool = sle %limit, %x',
+  };
+  for (const [joint, tests] of Object.entries(CHAINS)) {
+    const within = fromText(`
+      kernel @within(%data: global*, %limit: i32, %other: i32) {
+        %i: i64 = builtin {name=globalId axis=0}
+        %at: i64 = shl %i, 2
+        %place: global* = offset %data, %at
+        %x: i32 = load %place
+        ${tests}
+        %third: bool = ${joint === 'and' ? 'ne' : 'eq'} %x, %other
+        %first: bool = ${joint} %low, %third
+        %all: bool = ${joint} %first, %high
+        %result: i32 = select %all, 7, 9
+        store %place, %result
+        return
+      }`);
+    for (const limit of [-(2 ** 31), -1, 0, 1, 3, 2 ** 31 - 1]) {
+      const launch = () => [{ global: [8] }, [Int32Array.of(-(2 ** 31), -2, -1, 0, 1, 2, 3, 2 ** 31 - 1), limit, 1]];
+      assert.match(compare(within, launch).text, /max\.s32/);
+    }
   }
 });

@@ -105,14 +105,14 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
   const kernels = lowered.map((kernel, index): PtxKernel => {
     checkSupported(kernel, dialect);
     const { description, func } = kernel;
-    const { aliasing, rolled, ...tuned } = tune(kernel, options.small, options.facts);
+    const { aliasing, rolled, loadsLate, ...tuned } = tune(kernel, options.small, options.facts);
     const name = entryName(description.name, index);
     const bounds = boundsOf(kernel, options, tuned.itemsPerThread);
     const subgroupSize = description.subgroupSize ?? WARP_SIZE;
-    // A read-only load takes its memory to be settled from the kernel's start, so no wait would hold it back.
-    const mayStartEarly =
-      architecture >= EARLY_START.architecture &&
-      !instructionsOf(func.blocks).some((each) => aliasing.isReadOnly(each));
+    // A read-only load takes its memory to be settled from the kernel's start, so no wait would hold it back. A kernel
+    // can thus have those or an early start, and the first gain nothing where all loads come before the first write.
+    const needsReadOnly = loadsLate && instructionsOf(func.blocks).some((each) => aliasing.isReadOnly(each));
+    const mayStartEarly = architecture >= EARLY_START.architecture && !needsReadOnly;
     parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, mayStartEarly, ...bounds }));
     return { description, entry: name, mayStartEarly, writtenMask: aliasing.written, ...tuned };
   });

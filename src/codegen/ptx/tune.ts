@@ -3,12 +3,13 @@ import type { LoweredKernel } from '../../compiler/lowered.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, Parameter, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
-import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { blend, cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
 import { Aliasing, isAccess } from './analysis/aliasing.js';
 import type { KnownFactor } from './analysis/residues.js';
 import { rowLengthFor, runsDownColumns } from './analysis/rows.js';
+import { loadsAfterWrites, loadsArray } from './analysis/slices.js';
 import { type LaunchFacts, MASKED_PARAMETERS, type MergeAxis, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
@@ -16,6 +17,7 @@ import { lowerGeometry, observesGroups } from './passes/geometry.js';
 import { bypassWideDivisions, legalise } from './passes/legalise.js';
 import { mergeWorkItems } from './passes/merge.js';
 import { planMerge } from './passes/merge-plan.js';
+import { joinRangeTests } from './passes/range-tests.js';
 import { shareAddresses } from './passes/share-addresses.js';
 import { unrollLoops } from './passes/unroll.js';
 
@@ -26,6 +28,8 @@ export interface TunedKernel {
   rowLength: number;
   relevantMask: number;
   aliasing: Aliasing;
+  /** Some load follows a write, which the driver can move it past only as a read-only load. */
+  loadsLate: boolean;
   /** Headers of loops that run only a few times. */
   rolled: ReadonlySet<Block>;
 }
@@ -98,10 +102,14 @@ export function tune(
   const downColumns = !grouped && facts !== undefined && runsDownColumns(func, knownFactor);
   const axes: MergeAxis[] = facts?.tall && !grouped && !downColumns ? [0, 1] : [0];
   const plan = facts && planMerge(func, mergeLimitOf(facts), axes, knownFactor);
+  // Lanes that run one by one have their loads after each other's stores.
+  const loadsLate =
+    loadsAfterWrites(func) || [...(plan?.serial ?? [])].some(({ instructions }) => instructions.some(loadsArray));
   if (plan) {
     mergeWorkItems(func, plan);
     cleanUp(func);
   }
+  if (joinRangeTests(func)) blend(func);
   const itemsPerThread = plan?.lanes ?? 1;
   const rolled = unrollLoops(func, (facts?.crowding ?? Infinity) / itemsPerThread <= FEW_THREADS);
   bypassWideDivisions(func);
@@ -119,6 +127,7 @@ export function tune(
     rowLength: rowLengthFor(downColumns, itemsPerThread),
     relevantMask,
     aliasing,
+    loadsLate,
     rolled,
   };
 }

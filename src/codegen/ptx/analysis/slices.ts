@@ -1,4 +1,4 @@
-import { type Block, Instruction, type Value } from '../../../ir/ir.js';
+import { type Block, type Func, Instruction, type Value } from '../../../ir/ir.js';
 
 /**
  * The pure instructions that compute a value from inputs, operands first, so that it can be computed early. Undefined if
@@ -29,4 +29,18 @@ export function blocksAfterWrites(start: Block, blocks: ReadonlySet<Block>): Set
     for (const next of block.successors) if (next !== start && blocks.has(next)) after.add(next);
   }
   return after;
+}
+
+export function loadsArray({ op, operands }: Instruction): boolean {
+  return op === 'load' && (operands[0].type === 'global*' || operands[0].type === 'constant*');
+}
+
+/** Whether a work-item may load from an array once it has written any memory, or passed a barrier. */
+export function loadsAfterWrites(func: Func): boolean {
+  const written = blocksAfterWrites(func.entry, new Set(func.blocks));
+  const followers = new Set([...written].flatMap((block) => block.successors));
+  return [...written].some((block) => {
+    const from = followers.has(block) ? 0 : block.instructions.findIndex(({ effect }) => effect === 'write');
+    return block.instructions.slice(from).some(loadsArray);
+  });
 }

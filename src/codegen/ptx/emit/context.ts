@@ -10,6 +10,8 @@ export interface Context {
   readonly architecture: number;
   readonly subgroupSize: number;
   readonly aliasing: Aliasing;
+  /** The kernel then makes no read-only load. */
+  readonly mayStartEarly: boolean;
   /** The blocks that every work-item runs exactly once, unless it has exited. */
   readonly convergent: ReadonlySet<Block>;
 }

@@ -107,14 +107,14 @@ function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => s
 }
 
 export function writeEntry(func: Func, options: EntryOptions): string {
-  const { name, maxThreads, residentBlocks, rolled, mayStartEarly, ...facts } = options;
+  const { name, maxThreads, residentBlocks, rolled, ...facts } = options;
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
   const out = new Writer();
   const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
   const labelOf = (block: Block) => `$block${graph.position(block)}`;
   const bytes = loadParameters(out, func);
-  if (mayStartEarly) out.write('griddepcontrol.wait');
+  if (options.mayStartEarly) out.write('griddepcontrol.wait');
   const isCold = (block: Block) => block !== func.entry && (block.cold === true || faulting.has(block));
   for (const block of [...graph.order.filter((each) => !isCold(each)), ...graph.order.filter(isCold)]) {
     out.label(labelOf(block));

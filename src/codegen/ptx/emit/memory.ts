@@ -74,11 +74,11 @@ export function runAt(instructions: readonly Instruction[], start: number): Inst
 }
 
 /** Writes one load or store for the whole run. */
-export function writeAccess(run: readonly Instruction[], { out, aliasing }: Context): void {
+export function writeAccess(run: readonly Instruction[], { out, aliasing, mayStartEarly }: Context): void {
   const [first] = run;
   const [pointer] = first.operands;
   const isVolatile = first.attributes.volatile && pointer.type !== 'private*';
-  const readOnly = run.every((access) => aliasing.isReadOnly(access));
+  const readOnly = !mayStartEarly && run.every((access) => aliasing.isReadOnly(access));
   const vector = run.length > 1 ? `.v${run.length}` : '';
   const qualifiers = `${isVolatile ? '.volatile' : ''}${stateSpaceOf(pointer)}${readOnly ? '.nc' : ''}${vector}`;
   const suffix = `${qualifiers}.u${8 * accessBytes(first)}`;
