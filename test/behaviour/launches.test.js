@@ -126,6 +126,26 @@ eachDevice('arguments of images', (device) => {
     assert.deepEqual([...whole, ...real], [-1n, 2n, -3n, -(2n ** 40n) - 1n, 0.25]);
   });
 
+  test("a value's bytes are read afresh at each launch, and refused once they are gone", async () => {
+    const { scale_and_add: step } = await basicKernels(device);
+    const data = device.alloc(i32, [1]);
+    const factor = new Int32Array(new ArrayBuffer(4, { maxByteLength: 8 }));
+    const addend = Int32Array.of(0, 0).subarray(1);
+    const launch = () => device.queue.launch(step, 1, [data, factor, addend]);
+    for (const value of [2, 3, 4]) {
+      factor[0] = addend[0] = value;
+      launch();
+    }
+    await assertHolds(data, [64]);
+    factor.buffer.resize(8);
+    assert.throws(launch, failure('INVALID_ARGUMENT', /exactly 4 bytes/));
+    factor.buffer.resize(4);
+    launch();
+    await assertHolds(data, [260]);
+    structuredClone(factor.buffer, { transfer: [factor.buffer] });
+    assert.throws(launch, failure('INVALID_ARGUMENT', /exactly 4 bytes/));
+  });
+
   test('vectors and structs are passed as bytes', async () => {
     const { aggregates } = await basicKernels(device);
     const [out, pair] = [new Float32Array(2), Float32Array.of(0, 1.5)];

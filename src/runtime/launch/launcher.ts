@@ -13,7 +13,15 @@ import { LocalMemory } from './arguments.js';
 import { planGeometry } from './geometry.js';
 import type { Binding } from './layout.js';
 import { RangeRequest } from './range.js';
-import { describeEncoding, encodeValue, setInt64, tryCopyBytes, tryEncode, untypedEncoding } from './values.js';
+import {
+  describeEncoding,
+  encodeValue,
+  setInt64,
+  tryCopyBytes,
+  tryEncode,
+  untypedEncoding,
+  ValueBytes,
+} from './values.js';
 
 const SMALL = 2 ** 31;
 /** That of the widest OpenCL vector. */
@@ -36,6 +44,7 @@ export class Launcher {
   readonly #structBytes: Uint8Array;
   /** By argument: the array that `launch` already holds, checked. */
   readonly #slices: (Slice | undefined)[];
+  readonly #valueBytes: ValueBytes[];
   /** The range that `launch` was planned for, and the one that is being read. */
   #planned = new RangeRequest();
   #request = new RangeRequest();
@@ -60,6 +69,7 @@ export class Launcher {
     };
     this.blocks = bindings.map(() => undefined);
     this.#slices = bindings.map(() => undefined);
+    this.#valueBytes = bindings.map(() => new ValueBytes());
     this.lengths = new Float64Array(bindings.length);
     this.#view = new DataView(this.launch.args.buffer);
     this.#structBytes = new Uint8Array(
@@ -173,7 +183,7 @@ export class Launcher {
       else if (binding.kind === 'struct') this.#bindStruct(binding, value);
       else if (binding.kind === 'image') this.#bindPicture(binding, index, value);
       else if (binding.kind === 'sampler') this.#bindSampler(binding, value);
-      else this.#bindValue(binding, value);
+      else this.#bindValue(binding, index, value);
     }
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
     if (this.#localBytes > this.kernel.maxLocalBytes) {
@@ -252,9 +262,9 @@ export class Launcher {
     return tryCopyBytes(8, this.launch.args, offset, value);
   }
 
-  #bindValue({ encoding, offset, size, label }: Binding, value: unknown): void {
+  #bindValue({ encoding, offset, size, label }: Binding, index: number, value: unknown): void {
     if (encoding && tryEncode(encoding, this.#view, offset, value)) return;
-    if (tryCopyBytes(size, this.launch.args, offset, value)) return;
+    if (this.#valueBytes[index].tryCopy(size, this.launch.args, offset, value)) return;
     const bytes = `a typed array of exactly ${plural(size, 'byte')}`;
     throw invalid(`${label} is ${show(value)}, not ${encoding ? `${describeEncoding(encoding)} or ${bytes}` : bytes}`);
   }

@@ -1,7 +1,7 @@
 /** Turns JavaScript values into the bytes of arguments, constants and elements. A value that does not fit is refused. */
 import { toF16Bits } from '../../core/half.js';
 import type { ScalarName } from '../../core/signature.js';
-import type { ElementType } from '../../core/types.js';
+import type { ElementType, TypedArray } from '../../core/types.js';
 import { invalid, show } from '../checks.js';
 import { bytesOf, isTypedArray } from '../memory/bytes.js';
 
@@ -105,6 +105,28 @@ export function tryCopyBytes(size: number, to: Uint8Array, at: number, value: un
   if (!isTypedArray(value) || value.byteLength !== size) return false;
   to.set(value instanceof Uint8Array ? value : bytesOf(value), at);
   return true;
+}
+
+const NO_BYTES = new Uint8Array(0);
+
+/** `tryCopyBytes` for one argument, which is mostly given the same array again. It then allocates nothing. */
+export class ValueBytes {
+  #array: TypedArray = NO_BYTES;
+  #bytes: Uint8Array = NO_BYTES;
+
+  tryCopy(size: number, to: Uint8Array, at: number, value: unknown): boolean {
+    // Its buffer may have been resized or detached since.
+    if (value !== this.#array || this.#array.byteLength !== size) {
+      if (!isTypedArray(value) || value.byteLength !== size) return false;
+      // To keep a part of a longer buffer would be to hold all of that.
+      if (value.buffer.byteLength > size) return tryCopyBytes(size, to, at, value);
+      this.#array = value;
+      this.#bytes = bytesOf(value);
+    }
+    const bytes = this.#bytes;
+    for (let index = 0; index < size; index++) to[at + index] = bytes[index];
+    return true;
+  }
 }
 
 /** `subject` names the value in an error. */

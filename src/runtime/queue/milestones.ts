@@ -12,10 +12,6 @@ export class Milestones {
     return this.#markers[0];
   }
 
-  get hasCallbacks(): boolean {
-    return this.#callbacks.length > 0;
-  }
-
   markerFrom(ticket: number): Marker | undefined {
     return this.#markers.find((marker) => marker.ticket >= ticket);
   }

@@ -197,7 +197,8 @@ export class Timeline extends Resource {
       this.#fail(error as Error);
     }
     if (this.lostWith) reached = this.submitted;
-    if (reached > this.completed || this.#milestones.hasCallbacks) this.#retire(reached);
+    // Even with no progress. That keeps the code in the processor's caches, where the end of a long wait needs it.
+    this.#retire(reached);
     this.#isPolling = false;
   }
 
