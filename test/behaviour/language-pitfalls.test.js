@@ -250,7 +250,7 @@ eachDevice('pitfalls', (device) => {
 
 test('9. the CPU runs a kernel with no compiler, no Python and no GPU', () => {
   const { dependencies, scripts } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url)));
-  assert.deepEqual(Object.keys(dependencies), ['acorn', 'koffi']);
+  assert.deepEqual(Object.keys(dependencies), ['koffi']);
   assert.deepEqual(
     Object.keys(scripts).filter((name) => name.endsWith('install')),
     [],
