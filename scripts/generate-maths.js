@@ -13,6 +13,7 @@ const FORMATS = {
 
 const ERF_SQUARINGS = 3;
 const ERFC_PIVOT = 3;
+const TANH_SERIES_LIMIT = 0.625;
 const STIRLING_FROM = 12;
 /** A table fills two registers of AVX-512. */
 const TABLE_BITS = 1024;
@@ -35,6 +36,11 @@ const twiceAtanh = (s) => exact.smallAtanh(s).scale(1);
 const twiceAtanhHead = (s) => s.add(s.square().mul(s).div(3)).scale(1);
 const cosineHead = (x) => ONE.sub(x.square().scale(-1));
 const reciprocalGamma = (t) => exact.exp(exact.lgamma(t.add(1)).neg());
+
+function tanh(x) {
+  const grown = exact.expm1(x.scale(1));
+  return grown.div(grown.add(2));
+}
 
 function erfRoot(x) {
   const complement = exact.erfc(x);
@@ -115,6 +121,7 @@ function polynomialsOf(format) {
     cosTail: { ...angleRange, tolerance: 0.15, sample: ofSquare(tail(exact.cos, cosineHead, 4)) },
     atanTail: { from: 0, to: 0.4143 ** 2, tolerance: 0.4, sample: ofSquare(tail(exact.atan, itself, 3)) },
     asinTail: { from: 0, to: 0.25, tolerance: 0.2, sample: ofSquare(tail(exact.asin, itself, 3)) },
+    tanhTail: { from: 0, to: TANH_SERIES_LIMIT ** 2, tolerance: 0.8, sample: ofSquare(tail(tanh, itself, 3)) },
     cbrtEstimate: {
       from: 0.35,
       to: 2.83,
@@ -161,6 +168,7 @@ function scalarsOf({ bits, exponentBits, halfPiPlaces, erfLimit, erfcLimit }) {
     erfLimit,
     erfcLimit,
     erfcPivot: ERFC_PIVOT,
+    tanhSeriesLimit: TANH_SERIES_LIMIT,
     stirlingFrom: STIRLING_FROM,
   };
 }

@@ -30,9 +30,11 @@ export interface Features {
   fuses: boolean;
   /** So are `binade`, `significand`, `scale` and the look-ups in `tables`, as in AVX-512. Such a target also fuses. */
   hasTables: boolean;
+  /** So are estimates of a reciprocal, `exp2` and `log2`, as on NVIDIA's GPUs. Such a target also fuses. */
+  hasEstimates: boolean;
 }
 
-const NO_FEATURES: Features = { fuses: false, hasTables: false };
+const NO_FEATURES: Features = { fuses: false, hasTables: false, hasEstimates: false };
 
 export type TableName = keyof typeof F32_TABLES;
 
@@ -68,10 +70,10 @@ export const F64: Format = {
 const formats = new Map<string, Format>();
 
 /** Any type but f64 computes in f32. The same arguments give the same object. */
-export function formatFor(type: Type, { fuses, hasTables }: Features = NO_FEATURES): Format {
+export function formatFor(type: Type, { fuses, hasTables, hasEstimates }: Features = NO_FEATURES): Format {
   const plain = type === 'f64' ? F64 : F32;
-  const key = [plain.type.name, fuses, hasTables].join();
-  if (!formats.has(key)) formats.set(key, { ...plain, fuses, hasTables });
+  const key = [plain.type.name, fuses, hasTables, hasEstimates].join();
+  if (!formats.has(key)) formats.set(key, { ...plain, fuses, hasTables, hasEstimates });
   return formats.get(key)!;
 }
 

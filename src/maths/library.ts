@@ -47,7 +47,7 @@ export function libraryFunction(
   const routine = findRoutine(name, operands[0]);
   if (!routine) return undefined;
   const format = formatFor(operands[0], features);
-  const key = [name, ...operands, format.fuses, format.hasTables].join('.');
+  const key = [name, ...operands, format.fuses, format.hasTables, format.hasEstimates].join('.');
   if (!compiled.has(key)) compiled.set(key, compile(key, routine, format, result, operands));
   return compiled.get(key);
 }

@@ -1,5 +1,6 @@
 /** Logarithms and the inverse hyperbolic functions. Each splits its argument as `(1 + f) * 2 ** exponent`. */
-import { orderedSum, Pair, productError } from './pairs.js';
+import { orderedSum, Pair, productError, residual } from './pairs.js';
+import { quotient, reciprocal, roughQuotient } from './quotients.js';
 import { highHalf, partsOf, powerOfTwo } from './representation.js';
 import { byFeature, byFormat, polynomial, real, routine, unary } from './routine.js';
 import { logAsPairByTable } from './tabled.js';
@@ -9,8 +10,8 @@ const logTail = polynomial('logTail');
 /** `log(1 + f) - f`. In f64 a polynomial in f would be long, and a division buys one in the square of `f / (2 + f)`. */
 const shortfall = byFormat(
   unary({ logTail }, (k, f) => f * f * k.logTail(f)),
-  unary({ logTail }, (k, f) => {
-    const s = f / (2 + f);
+  unary({ logTail, quotient }, (k, f) => {
+    const s = k.quotient(f, 2 + f);
     return s * k.mad(s * s, k.logTail(s * s), -f);
   }),
 );
@@ -39,25 +40,29 @@ export const log10 = unary({ partsOf, shortfall, highHalf, orderedSum }, (k, x) 
   return Math.abs(exponent) < Infinity ? result : exponent;
 });
 
-export const log1p = unary({ partsOf, shortfall }, (k, x) => {
+export const log1p = unary({ partsOf, shortfall, roughQuotient }, (k, x) => {
   const sum = 1 + x;
   const { significand, exponent } = k.partsOf(sum);
   const f = exponent === 0 ? x : significand - 1;
-  const lost = (exponent === 0 ? 0 : x - (sum - 1)) / sum;
+  const lost = k.roughQuotient(exponent === 0 ? 0 : x - (sum - 1), sum);
   const result = k.mad(exponent, k.ln2High, f + (k.shortfall(f) + k.mad(exponent, k.ln2Low, lost)));
   return k.copysign(Math.abs(exponent) < Infinity ? result : exponent, x);
 });
 
 /** As `2 s + 2/3 s ** 3 + ...` for `s = f / (2 + f)`. The first two terms are carried as pairs. */
 const logAsPairBySeries = routine(
-  { args: [real], returns: Pair, use: { partsOf, orderedSum, productError, tail: polynomial('preciseLogTail') } },
+  {
+    args: [real],
+    returns: Pair,
+    use: { partsOf, orderedSum, productError, residual, reciprocal, tail: polynomial('preciseLogTail') },
+  },
   (k, x) => {
     const { significand, exponent } = k.partsOf(x);
     const f = significand - 1;
     const divisor = k.orderedSum(2, f);
-    const inverse = 1 / divisor.high;
+    const inverse = k.reciprocal(divisor.high);
     const s = f * inverse;
-    const sLow = k.mad(-s, divisor.low, f - s * divisor.high - k.productError(s, divisor.high)) * inverse;
+    const sLow = k.mad(-s, divisor.low, k.residual(f, s, divisor.high)) * inverse;
     const square = s * s;
     const cube = square * s;
     const cubeLow = k.mad(k.productError(s, s), s, k.productError(square, s));

@@ -1,6 +1,6 @@
 /** Arithmetic in about twice the format's precision, with no need for a fused multiply-add. */
 import { highHalf } from './representation.js';
-import { binary, primitive, real, record, routine } from './routine.js';
+import { binary, byFeature, primitive, real, record, routine, ternary } from './routine.js';
 
 /** The number `high + low`, where `low` is far smaller. */
 export const Pair = record({ high: real, low: real });
@@ -25,6 +25,13 @@ export const fused = primitive('fma', 3);
 
 /** What rounding takes from `a * b`. It is exact in f32, and but for its last bit in f64. */
 export const productError = primitive('product_error', 2);
+
+/** `a - b * c`, where the product is so near a that the difference fits. */
+export const residual = byFeature(
+  'fuses',
+  ternary({ fused }, (k, a, b, c) => k.fused(-b, c, a)),
+  ternary({ productError }, (k, a, b, c) => a - b * c - k.productError(b, c)),
+);
 
 export const productErrorByHalves = binary({ highHalf }, (k, a, b) => {
   const aHigh = k.highHalf(a);

@@ -1,10 +1,11 @@
 /** Powers and roots. */
 import { i32 } from '../core/types.js';
+import { nearCubeRoot } from './estimated.js';
 import { expOfPair } from './exponential.js';
 import { logAsPair } from './logarithm.js';
-import { exactSum, productError } from './pairs.js';
+import { exactSum, productError, residual } from './pairs.js';
 import { isOdd, partsOf, powerOfTwo } from './representation.js';
-import { binary, derived, polynomial, real, routine, ternary, unary } from './routine.js';
+import { binary, byFeature, derived, polynomial, real, routine, ternary, unary } from './routine.js';
 
 /** `exp((y + yLow) * log(x))`, so NaN where that product is of zero and an infinity. */
 const raise = ternary({ logAsPair, productError, expOfPair }, (k, x, y, yLow) => {
@@ -45,9 +46,9 @@ export const pown = routine({ ...OF_INTEGER, use: { smallPower, raise, exactSum 
   return (n & 1) === 1 ? k.copysign(size, x) : size;
 });
 
-const root = binary({ raise, productError }, (k, a, n) => {
+const root = binary({ raise, residual }, (k, a, n) => {
   const y = 1 / n;
-  return k.raise(a, y, (1 - y * n - k.productError(y, n)) * y);
+  return k.raise(a, y, k.residual(1, y, n) * y);
 });
 
 export const rootn = routine({ ...OF_INTEGER, use: { root } }, (k, x, n) => {
@@ -57,14 +58,19 @@ export const rootn = routine({ ...OF_INTEGER, use: { root } }, (k, x, n) => {
 });
 
 /** An estimate, a step of Halley's method, then one of Newton's in a form that rounds little. */
-export const cbrt = unary({ partsOf, powerOfTwo, estimate: polynomial('cbrtEstimate') }, (k, x) => {
-  const { significand, exponent } = k.partsOf(Math.abs(x));
-  const third = k.rint(exponent * (1 / 3));
-  const reduced = significand * k.powerOfTwo(k.mad(third, -3, exponent));
-  const rough = k.estimate(reduced);
+const cubeRootByDivisions = unary({ estimate: polynomial('cbrtEstimate') }, (k, x) => {
+  const rough = k.estimate(x);
   const cube = rough * rough * rough;
-  const close = (rough * k.mad(2, reduced, cube)) / k.mad(2, cube, reduced);
-  const result = k.mad(reduced / (close * close) - close, 1 / 3, close) * k.powerOfTwo(third);
+  const close = (rough * k.mad(2, x, cube)) / k.mad(2, cube, x);
+  return k.mad(x / (close * close) - close, 1 / 3, close);
+});
+
+const reducedCbrt = byFeature('hasEstimates', nearCubeRoot, cubeRootByDivisions);
+
+export const cbrt = unary({ partsOf, powerOfTwo, reducedCbrt }, (k, x) => {
+  const { significand, exponent } = k.partsOf(Math.abs(x));
+  const third = k.mad(exponent, 1 / 3, k.shifter) - k.shifter;
+  const result = k.reducedCbrt(significand * k.powerOfTwo(k.mad(third, -3, exponent))) * k.powerOfTwo(third);
   return Math.abs(exponent) < Infinity ? k.copysign(result, x) : x;
 });
 

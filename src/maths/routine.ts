@@ -124,7 +124,7 @@ export function table(name: TableName): Routine<(index: number) => number> {
   return primitive(LOOK_UPS[name], 1);
 }
 
-/** A polynomial with more terms than this is bound by the latency of its chain of multiply-adds. */
+/** A polynomial with more terms than this is bound by the latency of its chain of multiply-adds, except on a GPU. */
 const MOST_CHAINED_TERMS = 7;
 
 function horner(builder: Builder, coefficients: readonly Value[], x: Value): Value {
@@ -133,10 +133,10 @@ function horner(builder: Builder, coefficients: readonly Value[], x: Value): Val
 
 /** By Horner's rule. In a long one the higher terms, whose roundings count least, go in two chains of even and odd powers. */
 export function polynomial(name: keyof Format['polynomials']): Routine<(x: number) => number> {
-  return perFormat(({ type, polynomials }) => {
+  return perFormat(({ type, polynomials, hasEstimates }) => {
     const coefficients = polynomials[name].map((value): Value => new Constant(type.name, value));
     return intrinsic({ args: [type], returns: type }, (builder, x) => {
-      if (coefficients.length <= MOST_CHAINED_TERMS) return horner(builder, coefficients, x);
+      if (hasEstimates || coefficients.length <= MOST_CHAINED_TERMS) return horner(builder, coefficients, x);
       const [first, second, ...higher] = coefficients;
       const square = builder.op('fmul', x, x);
       const everyOther = (parity: number) => higher.filter((_, power) => power % 2 === parity);

@@ -3,6 +3,7 @@ import { bool, i32 } from '../core/types.js';
 import { expOfPair } from './exponential.js';
 import { log, log1p, logAsPair } from './logarithm.js';
 import { orderedSum, Pair, productError } from './pairs.js';
+import { quotient } from './quotients.js';
 import { isOdd } from './representation.js';
 import { polynomial, real, routine, unary } from './routine.js';
 import { sinpi } from './trigonometric.js';
@@ -12,19 +13,19 @@ import { sinpi } from './trigonometric.js';
  * and `erf = w / (1 + w)` for `w = (1 + u) ** 8 - 1`. The squarings start from 8 u and leave the one out, so a small
  * argument loses nothing.
  */
-export const erf = unary({ root: polynomial('erfRoot') }, (k, x) => {
+export const erf = unary({ root: polynomial('erfRoot'), quotient }, (k, x) => {
   const a = k.atMost(Math.abs(x), k.erfLimit);
   let w = a * k.root(a);
   w = k.mad(w * w, 1 / 16, w);
   w = k.mad(w * w, 1 / 8, w);
   w = k.mad(w * w, 1 / 4, w);
-  return k.copysign(w / (1 + w), x);
+  return k.copysign(k.quotient(w, 1 + w), x);
 });
 
 /** `erfc(a) * exp(a * a) * (1 + 2 a)` stays near one, and is a polynomial in a map of a onto -1 to 1. */
-export const erfc = unary({ scaled: polynomial('scaledErfc'), expOfPair, productError }, (k, x) => {
+export const erfc = unary({ scaled: polynomial('scaledErfc'), expOfPair, productError, quotient }, (k, x) => {
   const a = k.atMost(Math.abs(x), k.erfcLimit);
-  const factor = k.scaled((a - k.erfcPivot) / (a + k.erfcPivot)) / k.mad(2, a, 1);
+  const factor = k.quotient(k.scaled(k.quotient(a - k.erfcPivot, a + k.erfcPivot)), k.mad(2, a, 1));
   const result = k.expOfPair(-(a * a), -k.productError(a, a)) * factor;
   return x === 0 ? 1 : x < 0 ? 2 - result : result;
 });

@@ -1,6 +1,7 @@
 /** The trigonometric functions and their inverses, in radians and in units of pi. */
 import { bool } from '../core/types.js';
 import { hugeFrom, reduceHalfTurns, reduceHuge, reduceRadians } from './angle.js';
+import { quotient } from './quotients.js';
 import { isEvenShifted, timesSign, twosBit } from './representation.js';
 import { binary, derived, type Generic, polynomial, real, routine, ternary, unary } from './routine.js';
 
@@ -21,11 +22,11 @@ const sineAt = binary(SINE_PARTS, (k, quadrant, rest) => {
 
 const cosineAt = binary({ sineAt }, (k, quadrant, rest) => k.sineAt(quadrant + 1, rest));
 
-const tangentAt = binary(SINE_PARTS, (k, quadrant, rest) => {
+const tangentAt = binary({ ...SINE_PARTS, quotient }, (k, quadrant, rest) => {
   const sine = k.reducedSin(rest);
   const cosine = k.reducedCos(rest);
   const isEven = k.isEvenShifted(quadrant);
-  return (isEven ? sine : -cosine) / (isEven ? cosine : sine);
+  return k.quotient(isEven ? sine : -cosine, isEven ? cosine : sine);
 });
 
 /** Of the magnitude. The usual way comes before the branch, so that a sine and a cosine of one angle share it. */
@@ -86,13 +87,13 @@ function inverseFunctions(unit: Unit) {
   const complement = binary(unit, (k, count, angle) => count * k.right - (angle - count * k.rightLow));
 
   /**
-   * The angle of a point in the upper half plane, where `rise + run` is finite and far above the subnormals. The point
+   * The angle of a point in the upper half plane, where `rise + run` is far from both ends of the range. The point
    * is turned back by the nearest multiple of half a right angle. `facing` is one, or -1 for the left side.
    */
-  const angleOf = ternary({ ...unit, oneIf, reducedAtan }, (k, rise, run, facing) => {
+  const angleOf = ternary({ ...unit, oneIf, quotient, reducedAtan }, (k, rise, run, facing) => {
     const sine = k.oneIf(rise > (Math.SQRT2 - 1) * run);
     const cosine = k.oneIf(rise <= (Math.SQRT2 + 1) * run);
-    const ratio = k.mad(cosine, rise, -sine * run) / k.mad(sine, rise, cosine * run);
+    const ratio = k.quotient(k.mad(cosine, rise, -sine * run), k.mad(sine, rise, cosine * run));
     const count = k.mad(facing, sine - cosine - 1, 2);
     return k.mad(count, k.right / 2, k.mad(count, k.rightLow / 2, facing * k.reducedAtan(ratio) * k.perRadian));
   });
@@ -113,9 +114,9 @@ function inverseFunctions(unit: Unit) {
       let rise = Math.abs(y);
       let run = Math.abs(x);
       const size = rise + run;
-      if (!(size > 1 / k.vast && size < Infinity)) {
+      if (!(size > 1 / k.vast && size < k.vast)) {
         // An infinity counts as one, and leaves nothing of a finite number. Two zeros lie on the x axis.
-        const factor = size < 1 ? k.vast : rise === Infinity || run === Infinity ? 0 : 0.25;
+        const factor = size < 1 ? k.vast : rise === Infinity || run === Infinity ? 0 : 1 / k.vast;
         rise = rise === Infinity ? 1 : rise * factor;
         run = run === Infinity || size === 0 ? 1 : run * factor;
       }

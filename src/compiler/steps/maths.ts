@@ -16,6 +16,7 @@ function featuresOf(target: Target): Features {
   return {
     fuses: target.hasMath('fma', 'f32', ['f32', 'f32', 'f32']),
     hasTables: target.hasMath('significand', 'f32', ['f32']),
+    hasEstimates: target.hasMath('exp2_estimate', 'f32', ['f32']),
   };
 }
 

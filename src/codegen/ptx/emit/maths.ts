@@ -54,6 +54,10 @@ const INTEGERS: readonly Type[] = ['i32', 'i64'];
 const FUNCTIONS: Readonly<Record<string, readonly [readonly Type[], Body]>> = {
   fma: [FLOATS, fma],
   product_error: [FLOATS, productError],
+  reciprocal_estimate: [FLOATS, single('rcp.approx.ftz')],
+  exp2_estimate: [['f32'], single('ex2.approx.ftz')],
+  log2_estimate: [['f32'], single('lg2.approx.ftz')],
+  unit_clamp: [['f32'], single('cvt.sat.f32')],
   rsqrt: [FLOATS, rsqrt],
   s_mul_hi: [INTEGERS, single('mul.hi', 's')],
   u_mul_hi: [INTEGERS, single('mul.hi', 'u')],
