@@ -12,33 +12,6 @@ const USE = { reciprocalEstimate, fused };
 
 const divide = binary({}, (_, a, b) => a / b);
 
-/** Good for more than half the format's bits. */
-const closeReciprocal = byFormat(
-  reciprocalEstimate,
-  unary(USE, (k, b) => {
-    const estimate = k.reciprocalEstimate(b);
-    return k.fused(k.fused(-b, estimate, 1), estimate, estimate);
-  }),
-);
-
-/** Of a finite a. It is as good as correctly rounded, and exact where the quotient fits, but a zero may lose its sign. */
-export const quotient = byFeature(
-  'hasEstimates',
-  binary({ closeReciprocal, fused }, (k, a, b) => {
-    const inverse = k.closeReciprocal(b);
-    const close = a * inverse;
-    return k.fused(k.fused(-b, close, a), inverse, close);
-  }),
-  divide,
-);
-
-/** For a small correction. Here b may be of any size, and one near the greatest real may give zero. */
-export const roughQuotient = byFeature(
-  'hasEstimates',
-  binary(USE, (k, a, b) => a * k.reciprocalEstimate(b)),
-  divide,
-);
-
 /** Within an ulp. */
 export const reciprocal = byFeature(
   'hasEstimates',
@@ -51,4 +24,25 @@ export const reciprocal = byFeature(
     }),
   ),
   unary({}, (_, b) => 1 / b),
+);
+
+/**
+ * Of a finite a. It is exact where the quotient fits, and as good as correctly rounded unless a is near the subnormals,
+ * where it is within two ulps. A zero may lose its sign.
+ */
+export const quotient = byFeature(
+  'hasEstimates',
+  binary({ reciprocal, fused }, (k, a, b) => {
+    const inverse = k.reciprocal(b);
+    const close = a * inverse;
+    return k.fused(k.fused(-b, close, a), inverse, close);
+  }),
+  divide,
+);
+
+/** For a small correction. Here b may be of any size, and one near the greatest real may give zero. */
+export const roughQuotient = byFeature(
+  'hasEstimates',
+  binary(USE, (k, a, b) => a * k.reciprocalEstimate(b)),
+  divide,
 );

@@ -15,7 +15,8 @@ export const normalParts = byFormat(
     return { significand: k.bitcast(k.f32, (offset & 0x7fffff) + rootHalf), exponent: offset >> 23 };
   }),
   routine(TO_PARTS, (k, x) => {
-    const rootHalf = 0x3fe6a09e667f3bcdn;
+    // Its lower half is left out, which spares a GPU the carries.
+    const rootHalf = 0x3fe6a09e00000000n;
     const offset = k.bitcast(k.i64, x) - rootHalf;
     // Vector units cannot convert a 64-bit integer, so the exponent is laid into the low bits of the shifter.
     const biased = k.i64(k.u64(offset + (1n << 63n)) >> 52n);

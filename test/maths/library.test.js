@@ -112,6 +112,20 @@ for (const format of [FORMATS.f32, FORMATS.f64]) {
     }
   });
 
+  test(`a subnormal ${format.name} over a small one keeps its angle on a GPU's estimates`, () => {
+    const least = 2 ** format.leastExponent;
+    const rows = [1, 3, 1001, 71_171].flatMap((count) =>
+      [1.5, 1.75, 1.9375].map((run) => [count * least, run * 2 ** -40]),
+    );
+    const worst = worstOf(
+      'atan2',
+      format,
+      rows,
+      rows.map(fusingRunner('atan2', format, ESTIMATING, estimatesOf(format, 1))),
+    );
+    assert.ok(worst.ulps <= APPROXIMATE.atan2.bound, inspect(worst));
+  });
+
   test(`whole cubes and powers of ${format.name} stay exact on a GPU's estimates`, () => {
     for (const name of ['cbrt', 'pow']) {
       const run = fusingRunner(name, format, ESTIMATING, estimatesOf(format, 1));
