@@ -3,7 +3,7 @@ import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
-import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
+import { blocksAfterWrites, loadsArray, pureSlice } from '../analysis/slices.js';
 import { onlyExitOf } from './loop-results.js';
 
 export interface Depth {
@@ -14,7 +14,7 @@ export interface Depth {
 }
 
 export const USUAL_DEPTH: Depth = { mostCopies: 4, leastCopies: 2, largest: 400 };
-/** For a kernel with registers to spare. The original loop is then unrolled again, to the usual depth. */
+/** For a kernel with registers to spare, or a loop that `loadsIndirectly`. The original loop is then unrolled again, to the usual depth. */
 export const GREAT_DEPTH: Depth = { mostCopies: 16, leastCopies: 8, largest: 160 };
 const SPECULATIVE_DEPTH: Depth = { mostCopies: 8, leastCopies: 2, largest: 128 };
 
@@ -50,10 +50,12 @@ export interface UnrollPlan {
   steps: Map<Value, Instruction>;
   /** The body only computes, so all copies can run before their exits are tested. */
   speculates: boolean;
-  /** There is one exit, at the latch, and the last copy may take it. A count that divides evenly then leaves no rest. */
-  takesExit: boolean;
-  /** With `takesExit`: the rest needs no loop, so its loads can be in flight together too. */
-  hasStraightTail: boolean;
+  /**
+   * What spares a loop that loads from running its last iterations one at a time. Both need one exit, at the latch.
+   * - `straight`: they run without a loop, so that their loads are in flight together. The body has no branch.
+   * - `exit`: the last copy may leave, so that a count which divides evenly has no rest.
+   */
+  ending: 'straight' | 'exit' | undefined;
 }
 
 function isInvariant({ blocks }: Loop, value: Value): boolean {
@@ -168,10 +170,20 @@ export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPl
   while (copies * instructions.length > largest) copies /= 2;
   if (copies < leastCopies || (!loads && depth !== USUAL_DEPTH)) return undefined;
 
-  const takesExit = loads && onlyExitOf(loop) !== undefined;
   const isGuardable = blocks.size === 1 && instructions.length <= LARGEST_GUARDED_BODY;
-  const hasStraightTail = takesExit && isGuardable && depth === USUAL_DEPTH;
-  // That tail must know that the loop ends, and a longer step could wrap past its limit.
-  if (hasStraightTail && exits[0].approach?.step !== 1n) exits[0].approach = undefined;
-  return { loop, copies, exits, steps, speculates, takesExit, hasStraightTail };
+  const ending = loads && depth === USUAL_DEPTH && onlyExitOf(loop) ? (isGuardable ? 'straight' : 'exit') : undefined;
+  // A straight tail must know that the loop ends, and a longer step could wrap past its limit.
+  if (ending === 'straight' && exits[0].approach?.step !== 1n) exits[0].approach = undefined;
+  return { loop, copies, exits, steps, speculates, ending };
+}
+
+/** Whether a load's address comes from another load of the same iteration, which doubles the wait for memory. */
+export function loadsIndirectly({ blocks }: Loop): boolean {
+  const loaded = new Set<Value>();
+  for (const instruction of instructionsOf(blocks)) {
+    const usesLoaded = instruction.operands.some((operand) => loaded.has(operand));
+    if (usesLoaded && loadsArray(instruction)) return true;
+    if (usesLoaded || loadsArray(instruction)) loaded.add(instruction);
+  }
+  return false;
 }

@@ -2,7 +2,7 @@
  * Unrolls inner loops, which the driver does not: those that load, so that several loads are in flight and neighbouring
  * ones can be made wide, and short ones, so that they test less often.
  *
- * The unrolled loop goes in front of the original, which runs the iterations that are left. Unless the plan `takesExit`,
+ * The unrolled loop goes in front of the original, which runs the iterations that are left. Unless its `ending` is `exit`,
  * it leaves only for the original's header, so no value after the loop changes.
  */
 import { Builder } from '../../../ir/builder.js';
@@ -11,7 +11,15 @@ import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
 import { passResultsOut } from './loop-results.js';
-import { type Exit, GREAT_DEPTH, planUnroll, splitMixedExits, type UnrollPlan, USUAL_DEPTH } from './unroll-plan.js';
+import {
+  type Exit,
+  GREAT_DEPTH,
+  loadsIndirectly,
+  planUnroll,
+  splitMixedExits,
+  type UnrollPlan,
+  USUAL_DEPTH,
+} from './unroll-plan.js';
 
 function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
   return staying === 0 ? condition : builder.op('not', condition);
@@ -76,13 +84,13 @@ function addBlockLike(func: Func, header: Block): Block {
 const onTo = (target: Block, source: Block): Edge => ({ target, args: [...source.parameters] });
 
 /**
- * Fewer than `copies` iterations are left. The original runs the last of them, and no longer loops. Each of the others
+ * At most `copies` iterations are left. The original runs the last of them, and no longer loops. Each of the others
  * gets a copy behind a test of its own. Gives the first block.
  */
 function straightenTail(func: Func, plan: UnrollPlan): Block {
   const { header } = plan.loop;
   let next = header;
-  for (let copy = 2; copy < plan.copies; copy++) {
+  for (let copy = 1; copy < plan.copies; copy++) {
     const guard = addBlockLike(func, header);
     const builder = new Builder(func, guard);
     const body = copyIteration(func, plan, next);
@@ -96,7 +104,8 @@ function straightenTail(func: Func, plan: UnrollPlan): Block {
 }
 
 function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
-  const { loop, copies, speculates, takesExit } = plan;
+  const { loop, copies, speculates, ending } = plan;
+  const takesExit = ending === 'exit';
   const { header, blocks } = loop;
   const [test, end] = [addBlockLike(func, header), addBlockLike(func, header)];
   for (const { source, edge } of graph.incoming(header)) if (!blocks.has(source)) edge.target = test;
@@ -108,7 +117,7 @@ function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
     first = copyIteration(func, plan, first, speculates ? deferred : undefined);
   const builder = new Builder(func, test);
   const allStay = willStay(builder, plan, foreseen);
-  const rest = plan.hasStraightTail ? straightenTail(func, plan) : header;
+  const rest = ending === 'straight' ? straightenTail(func, plan) : header;
   builder.branch(allStay, onTo(first, test), onTo(rest, test));
   builder.block = end;
   const stayed = deferred.reduceRight((a, b) => builder.op('and', a, b), new Constant('bool', true));
@@ -128,8 +137,10 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
   for (const loop of loops) splitMixedExits(func, original, loop);
   const headers = new Set(loops.map(({ header }) => header));
   const rolled = new Set<Block>();
-  for (const depth of deeply ? [GREAT_DEPTH, USUAL_DEPTH] : [USUAL_DEPTH]) {
-    const candidates = innermostLoops(new FlowGraph(func)).filter(({ header }) => headers.has(header));
+  for (const depth of [GREAT_DEPTH, USUAL_DEPTH]) {
+    const isWanted = (loop: Loop) =>
+      headers.has(loop.header) && (depth === USUAL_DEPTH || deeply || loadsIndirectly(loop));
+    const candidates = innermostLoops(new FlowGraph(func)).filter(isWanted);
     passResultsOut(func, candidates);
     // Unrolling one loop now adds no edge into another, so one snapshot serves all.
     const graph = new FlowGraph(func);
@@ -137,7 +148,7 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
       const plan = planUnroll(graph, loop, depth);
       if (!plan) continue;
       unroll(func, graph, plan);
-      if (plan.hasStraightTail) rolled.delete(loop.header);
+      if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }
   }
