@@ -105,3 +105,16 @@ test('what CUDA cannot launch is refused by name', () => {
     message: /"big" take 4000 bytes, and CUDA allows 3976/,
   });
 });
+
+test('long f64 constants come from the constant bank, once each, for as long as it has room', needs('ptxas'), () => {
+  const textOf = (factors) => {
+    const steps = factors.map((factor, index) => `%x${index + 1}: f64 = fmul %x${index}, ${factor}`);
+    const body = ['%x0: f64 = load %data', ...steps, `store %data, %x${factors.length}`, 'return'];
+    return writeModule(lowerText(`kernel @scale(%data: global*) {\n${body.join('\n')}\n}`), HOPPER).text;
+  };
+  const pooled = (text) => text.match(/reals\[\] = \{(.*)\}/)[1].split(', ');
+  assert.deepEqual(pooled(textOf([0.1, 1.5, 0.1])), ['0d3fb999999999999a']);
+  const crowded = textOf(Array.from({ length: 2100 }, (_, index) => index + 0.1));
+  assert.equal(pooled(crowded).length, 2048);
+  assemble(crowded);
+});

@@ -7,6 +7,7 @@ import { instructionsOf } from '../../ir/edit.js';
 import { LOCAL_MEMORY } from './emit/context.js';
 import { type EntryOptions, writeEntry } from './emit/kernel.js';
 import { hasMath } from './emit/maths.js';
+import { RealPool } from './emit/real-pool.js';
 import {
   type LaunchFacts,
   LaunchHeader,
@@ -98,10 +99,12 @@ function boundsOf({ description }: LoweredKernel, { facts, anyGroupSize }: PtxOp
 export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptions): Omit<PtxModule, 'data'> {
   const dialect = dialectFor(options);
   const { version, architecture } = dialect;
-  const parts = [
+  const head = [
     `.version ${version}\n.target sm_${architecture}\n.address_size 64\n`,
     `.extern .shared .align 128 .b8 ${LOCAL_MEMORY}[];\n`,
   ];
+  const reals = new RealPool();
+  const entries: string[] = [];
   const kernels = lowered.map((kernel, index): PtxKernel => {
     checkSupported(kernel, dialect);
     const { description, func } = kernel;
@@ -113,10 +116,12 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
     // can thus have those or an early start, and the first gain nothing where all loads come before the first write.
     const needsReadOnly = loadsLate && instructionsOf(func.blocks).some((each) => aliasing.isReadOnly(each));
     const mayStartEarly = architecture >= EARLY_START.architecture && !needsReadOnly;
-    parts.push(writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, mayStartEarly, ...bounds }));
+    entries.push(
+      writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, mayStartEarly, reals, ...bounds }),
+    );
     return { description, entry: name, mayStartEarly, writtenMask: aliasing.written, ...tuned };
   });
-  return { text: parts.join('\n'), kernels };
+  return { text: [...head, ...reals.declare(), ...entries].join('\n'), kernels };
 }
 
 export function generatePtx(source: ProgramSource, options: PtxOptions): PtxModule {

@@ -20,6 +20,16 @@ function plain(opcode: string, letter: string): Rule {
   };
 }
 
+function ofTerms(opcode: string): Rule {
+  return (instruction, { out }) => {
+    out.write(
+      `${opcode}.${instruction.type}`,
+      out.of(instruction),
+      ...instruction.operands.map((each) => out.term(each)),
+    );
+  };
+}
+
 function conversion(opcode: string, to: string, from: string): Rule {
   return (instruction, { out }) => {
     const [source] = instruction.operands;
@@ -155,11 +165,11 @@ export const ARITHMETIC: Rules = {
   popcount: bitCount('popc'),
 
   // An explicit rounding mode keeps the driver from fusing.
-  fadd: plain('add.rn', 'f'),
-  fsub: plain('sub.rn', 'f'),
-  fmul: plain('mul.rn', 'f'),
+  fadd: ofTerms('add.rn'),
+  fsub: ofTerms('sub.rn'),
+  fmul: ofTerms('mul.rn'),
   fdiv: approximable('div.rn', 'div.full'),
-  mad: plain('fma.rn', 'f'),
+  mad: ofTerms('fma.rn'),
   fneg: plain('neg', 'f'),
   fabs: plain('abs', 'f'),
   sqrt: approximable('sqrt.rn', 'sqrt.approx'),

@@ -10,6 +10,7 @@ import { ARITHMETIC } from './arithmetic.js';
 import { type Context, LOCAL_MEMORY, type Rules } from './context.js';
 import { math } from './maths.js';
 import { MEMORY, runAt, writeAccess } from './memory.js';
+import type { RealPool } from './real-pool.js';
 import { THREADS } from './threads.js';
 import { classOf, Writer } from './writer.js';
 
@@ -27,6 +28,7 @@ export interface EntryOptions {
   /** Headers of loops that the driver should not unroll. */
   rolled: ReadonlySet<Block>;
   mayStartEarly: boolean;
+  reals: RealPool;
 }
 
 function convergentBlocks(graph: FlowGraph, faulting: ReadonlySet<Block>): Set<Block> {
@@ -107,10 +109,10 @@ function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => s
 }
 
 export function writeEntry(func: Func, options: EntryOptions): string {
-  const { name, maxThreads, residentBlocks, rolled, ...facts } = options;
+  const { name, maxThreads, residentBlocks, rolled, reals, ...facts } = options;
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
-  const out = new Writer();
+  const out = new Writer(reals);
   const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
   const labelOf = (block: Block) => `$block${graph.position(block)}`;
   const bytes = loadParameters(out, func);

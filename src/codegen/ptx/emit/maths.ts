@@ -89,6 +89,6 @@ export function hasMath(name: string, result: Type): boolean {
 
 export const math: Rule = (instruction, { out }) => {
   const [, body] = FUNCTIONS[instruction.attributes.name!];
-  const operands = instruction.operands.map((operand) => out.inRegister(operand));
+  const operands = instruction.operands.map((operand) => (body === fma ? out.term(operand) : out.inRegister(operand)));
   out.write(`mov.${classOf(instruction.type)}`, out.of(instruction), body(out, operands, instruction));
 };

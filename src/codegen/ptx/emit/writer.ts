@@ -1,6 +1,7 @@
 /** Lines of PTX, and the registers and literals in them. */
 import { Constant, type Value } from '../../../ir/ir.js';
 import type { Type } from '../../../ir/types.js';
+import type { RealPool } from './real-pool.js';
 
 export type RegisterClass = 'pred' | 'b16' | 'b32' | 'b64';
 
@@ -28,6 +29,11 @@ export class Writer {
   private readonly lines: string[] = [];
   private readonly registers = new Map<Value, string>();
   private readonly counts: Record<RegisterClass, number> = { pred: 0, b16: 0, b32: 0, b64: 0 };
+  private readonly reals: RealPool;
+
+  constructor(reals: RealPool) {
+    this.reals = reals;
+  }
 
   /** The value's register, or its literal. */
   of(value: Value): string {
@@ -38,6 +44,12 @@ export class Writer {
       this.registers.set(value, register);
     }
     return register;
+  }
+
+  /** As `of`, for an operand of a sum or a product, whose value the driver has no use for. */
+  term(value: Value): string {
+    const place = value instanceof Constant && value.type === 'f64' ? this.reals.placeOf(literal(value)) : undefined;
+    return place ? this.compute('b64', 'ld.const.f64', place) : this.of(value);
   }
 
   /** For the places where PTX takes no literal. */

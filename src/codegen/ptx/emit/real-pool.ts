@@ -1,0 +1,26 @@
+/** The name of the array in the constant bank. */
+const NAME = 'reals';
+/** A quarter of the bank. */
+const MOST_REALS = 2048;
+
+/**
+ * A module's f64 constants. An instruction holds only the upper half of one, so the driver builds any other anew before
+ * each use, in two instructions. One from the constant bank takes one, and mostly stays in its register through a loop.
+ */
+export class RealPool {
+  private readonly places = new Map<string, string>();
+
+  /** The address of an f64 literal, or undefined where the literal itself serves. */
+  placeOf(literal: string): string | undefined {
+    const { places } = this;
+    if (literal.endsWith('00000000')) return undefined;
+    if (!places.has(literal) && places.size < MOST_REALS) places.set(literal, `[${NAME}+${8 * places.size}]`);
+    return places.get(literal);
+  }
+
+  declare(): string[] {
+    return this.places.size === 0
+      ? []
+      : [`.const .align 8 .f64 ${NAME}[] = {${[...this.places.keys()].join(', ')}};\n`];
+  }
+}
