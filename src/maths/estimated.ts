@@ -1,8 +1,9 @@
 /** The shorter ways of a target that `hasEstimates`, as a GPU does. Its branches are cheap, and its f32 estimates good. */
+import { bool } from '../core/types.js';
 import { intrinsic } from '../language/library.js';
 import { fused } from './pairs.js';
 import { roughQuotient } from './quotients.js';
-import { binary, byFormat, polynomial, primitive, type Routine, unary } from './routine.js';
+import { binary, byFormat, polynomial, primitive, type Routine, real, routine, unary } from './routine.js';
 
 /** Of an f32, and within two ulps. A subnormal result is zero. */
 const exp2Estimate = primitive('exp2_estimate', 1);
@@ -50,11 +51,31 @@ export const tanhByEstimate = unary({ exp2Estimate, roughQuotient, tail: polynom
   return k.copysign(a < k.tanhSeriesLimit ? near : far, x);
 });
 
-/** The cube root of a number near one, by Newton's method with a slope that stays as it was estimated. */
-export const nearCubeRoot = unary({ inverseSquareOfRoot, fused }, (k, x) => {
+/** The cube root of a positive number that an f32 can hold, far above the subnormals, by Newton's method with a slope that stays as it was estimated. */
+const nearCubeRoot = unary({ inverseSquareOfRoot, fused }, (k, x) => {
   const inverseSquare = k.inverseSquareOfRoot(x);
   const slope = inverseSquare * (1 / 3);
   let root = x * inverseSquare;
   root = k.fused(k.fused(-root * root, root, x), slope, root);
   return k.precision > 24 ? k.fused(k.fused(-root * root, root, x), slope, root) : root;
 });
+
+/** Of a finite positive number far above the subnormals. An f64 first gives up whole threes of its exponent. */
+export const usualCubeRoot = byFormat(
+  nearCubeRoot,
+  unary({ nearCubeRoot }, (k, x) => {
+    const bits = k.bitcast(k.i64, x);
+    const third = BigInt(((k.u32(Number(bits >> 52n) & 0x7ff) * 21846) >> 16) - 341);
+    const root = k.nearCubeRoot(k.bitcast(k.f64, k.i64(bits - ((3n * third) << 52n))));
+    return k.bitcast(k.f64, k.i64(k.bitcast(k.i64, root) + (third << 52n)));
+  }),
+);
+
+/** Whether the magnitude is less than the limit, of which an f64's lower half is ignored. That spares an f64 comparison. */
+export const isWithin = byFormat(
+  routine({ args: [real, real], returns: bool }, (_, x, limit) => Math.abs(x) < limit),
+  routine({ args: [real, real], returns: bool }, (k, x, limit) => {
+    const upperHalf = (of: number) => k.bitcast(k.f32, k.i32(k.bitcast(k.i64, of) >> 32n));
+    return Math.abs(upperHalf(x)) < upperHalf(limit);
+  }),
+);

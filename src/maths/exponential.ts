@@ -1,5 +1,5 @@
 /** Exponentials and the hyperbolic functions. Each splits its argument as `n * ln 2 + r`, with r as small as can be. */
-import { powerByEstimate, scaleNormal, tanhByEstimate } from './estimated.js';
+import { isWithin, powerByEstimate, scaleNormal, tanhByEstimate } from './estimated.js';
 import { orderedSum } from './pairs.js';
 import { quotient } from './quotients.js';
 import { clamp, expLimit, powerOfTwo, scale } from './representation.js';
@@ -25,11 +25,11 @@ const expOfAny = unary({ clamp, expLimit, reduce, reducedExpm1, scale }, (k, x) 
 const normalLimit = derived(({ maxExponent }) => (maxExponent - 3) * Math.LN2);
 
 /** Where branches are cheap, the usual arguments need no clamp and no second step of scaling. */
-const expByBranch = unary({ expOfAny, normalLimit, reduce, expTail, scaleNormal }, (k, x) => {
+const expByBranch = unary({ expOfAny, isWithin, normalLimit, reduce, expTail, scaleNormal }, (k, x) => {
   const shifted = k.mad(x, k.log2OfE, k.shifter);
   const r = k.reduce(x, shifted - k.shifter);
   const usual = k.scaleNormal(k.mad(k.mad(k.expTail(r), r, 1), r, 1), shifted);
-  return Math.abs(x) < k.normalLimit ? usual : k.expOfAny(x);
+  return k.isWithin(x, k.normalLimit) ? usual : k.expOfAny(x);
 });
 
 export const exp = byFeature('hasEstimates', byFormat(powerByEstimate(Math.E), expByBranch), expOfAny);
@@ -64,11 +64,14 @@ const expOfAnyPair = binary({ clamp, expLimit, reducedExpOfPair, scale }, (k, hi
   return k.scale(k.reducedExpOfPair(bounded, bounded === high ? low : 0, n), n);
 });
 
-const expOfPairByBranch = binary({ expOfAnyPair, normalLimit, reducedExpOfPair, scaleNormal }, (k, high, low) => {
-  const shifted = k.mad(high, k.log2OfE, k.shifter);
-  const usual = k.scaleNormal(k.reducedExpOfPair(high, low, shifted - k.shifter), shifted);
-  return Math.abs(high) < k.normalLimit ? usual : k.expOfAnyPair(high, low);
-});
+const expOfPairByBranch = binary(
+  { expOfAnyPair, isWithin, normalLimit, reducedExpOfPair, scaleNormal },
+  (k, high, low) => {
+    const shifted = k.mad(high, k.log2OfE, k.shifter);
+    const usual = k.scaleNormal(k.reducedExpOfPair(high, low, shifted - k.shifter), shifted);
+    return k.isWithin(high, k.normalLimit) ? usual : k.expOfAnyPair(high, low);
+  },
+);
 
 const expOfPairBySeries = byFeature('hasEstimates', expOfPairByBranch, expOfAnyPair);
 

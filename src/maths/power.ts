@@ -1,6 +1,6 @@
 /** Powers and roots. */
 import { i32 } from '../core/types.js';
-import { nearCubeRoot } from './estimated.js';
+import { usualCubeRoot } from './estimated.js';
 import { expOfPair } from './exponential.js';
 import { logAsPair } from './logarithm.js';
 import { exactSum, productError, residual } from './pairs.js';
@@ -58,21 +58,27 @@ export const rootn = routine({ ...OF_INTEGER, use: { root } }, (k, x, n) => {
 });
 
 /** An estimate, a step of Halley's method, then one of Newton's in a form that rounds little. */
-const cubeRootByDivisions = unary({ estimate: polynomial('cbrtEstimate') }, (k, x) => {
+const reducedCbrt = unary({ estimate: polynomial('cbrtEstimate') }, (k, x) => {
   const rough = k.estimate(x);
   const cube = rough * rough * rough;
   const close = (rough * k.mad(2, x, cube)) / k.mad(2, cube, x);
   return k.mad(x / (close * close) - close, 1 / 3, close);
 });
 
-const reducedCbrt = byFeature('hasEstimates', nearCubeRoot, cubeRootByDivisions);
-
-export const cbrt = unary({ partsOf, powerOfTwo, reducedCbrt }, (k, x) => {
+const cbrtByParts = unary({ partsOf, powerOfTwo, reducedCbrt }, (k, x) => {
   const { significand, exponent } = k.partsOf(Math.abs(x));
-  const third = k.mad(exponent, 1 / 3, k.shifter) - k.shifter;
+  const third = k.rint(exponent * (1 / 3));
   const result = k.reducedCbrt(significand * k.powerOfTwo(k.mad(third, -3, exponent))) * k.powerOfTwo(third);
   return Math.abs(exponent) < Infinity ? k.copysign(result, x) : x;
 });
+
+const cbrtByEstimate = unary({ usualCubeRoot }, (k, x) => {
+  const a = Math.abs(x);
+  if (a > k.minNormal * k.subnormalScale && a < Infinity) return k.copysign(k.usualCubeRoot(a), x);
+  return a > 0 && a < Infinity ? k.copysign(k.usualCubeRoot(a * 2 ** 90) * 2 ** -30, x) : x;
+});
+
+export const cbrt = byFeature('hasEstimates', cbrtByEstimate, cbrtByParts);
 
 export const rsqrt = unary({}, (_, x) => 1 / Math.sqrt(x));
 

@@ -30,7 +30,7 @@ function estimatesOf(format, side) {
       return format === FORMATS.f32 ? spoilt(exact, side * 2 ** -25) : exact * (1 + side * 2 ** -19);
     },
     exp2_estimate: (x) => flushed(FORMATS.f32, spoilt(2 ** x, side * 1.5 * 2 ** -24)),
-    log2_estimate: (x) => Math.fround(Math.log2(x) + side * 2 ** -22),
+    log2_estimate: (x) => Math.fround(Math.log2(x) + side * 2 ** -22 * Math.max(1, Math.abs(Math.log2(x)))),
     unit_clamp: (x) => Math.min(Math.max(x, 0), 1) || 0,
   };
 }
