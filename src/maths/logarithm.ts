@@ -26,7 +26,7 @@ export const log = unary({ partsOf, shortfall }, (k, x) => {
 export const log2 = unary({ partsOf, shortfall }, (k, x) => {
   const { significand, exponent } = k.partsOf(x);
   const f = significand - 1;
-  return exponent + k.mad(f, k.log2OfE, k.shortfall(f) * k.log2OfE);
+  return exponent + (f + k.mad(f, Math.LOG2E - 1, k.shortfall(f) * k.log2OfE));
 });
 
 /** The leading products are exact, and so are powers of ten. */
