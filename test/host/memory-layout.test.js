@@ -1,7 +1,9 @@
 // Accesses that the vectoriser or an emitter rearranges: short strides, tables, channels and private memory.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { forEachStatement } from '../../dist/codegen/lanes/walk.js';
 import { layOutPrivateMemory } from '../../dist/codegen/vector/private-memory.js';
+import { vectorise } from '../../dist/codegen/vector/vectorise.js';
 import { parseFunc } from '../../dist/ir/text/parse.js';
 import { compile, emitters, interpreted, resultOf } from './support.js';
 
@@ -129,6 +131,55 @@ const ragged = kernel([
   'store %result, %sum',
 ]);
 
+/**
+ * Hashes a run of bytes and one of shorts, of each lane's own length. `inLoop` may skip the loads in some rounds, or write
+ * to the byte that comes next.
+ */
+const walking = (start, inLoop = []) =>
+  kernel([
+    '%mixed: i64 = mul %id, 0x9e3779b1',
+    '%length: i64 = urem %mixed, 11',
+    '%rowAt: i64 = mul %id, 32',
+    '%scattered: i64 = urem %mixed, 2003',
+    '%row: global* = offset %out, %rowAt',
+    `%text: global* = offset ${start}`,
+    'jump round(0, 0)',
+    'round(%at: i64, %hash: i64):',
+    '%from: global* = offset %text, %at',
+    ...inLoop,
+    '%byte: i8 = load %from',
+    '%twice: i64 = shl %at, 1',
+    '%shortFrom: global* = offset %text, %twice',
+    '%short: i16 = load %shortFrom {alignment=1}',
+    '%wideByte: i64 = zext %byte',
+    '%wideShort: i64 = sext %short',
+    '%turned: i64 = mul %hash, 31',
+    '%partial: i64 = add %turned, %wideByte',
+    '%sum: i64 = xor %partial, %wideShort',
+    'jump next(%sum)',
+    'next(%kept: i64):',
+    '%after: i64 = add %at, 1',
+    '%more: bool = ult %at, %length',
+    'branch %more, round(%after, %kept), done',
+    'done:',
+    '%result: global* = offset %row, 24',
+    'store %result, %kept',
+  ]);
+const SKIPS = [
+  '%bits: i64 = lshr %mixed, %at',
+  '%low: i64 = and %bits, 3',
+  '%skips: bool = eq %low, 0',
+  'branch %skips, next(%hash), read',
+  'read:',
+];
+const WRITES = ['%ahead: global* = offset %from, 1', '%mark: i8 = trunc %hash', 'store %ahead, %mark'];
+const walks = {
+  scatteredWalk: walking('%in, %scattered'),
+  stridedWalk: walking('%in, %rowAt'),
+  skippingWalk: walking('%in, %scattered', SKIPS),
+  writingWalk: walking('%out, %rowAt', WRITES),
+};
+
 /** Each step moves one channel, as `[type, array, from, to]`. A batch's loads all come before its stores. */
 function movesChannels(...batches) {
   const lines = batches.flatMap((batch, b) => [
@@ -175,7 +226,15 @@ const channels = movesChannels(
 );
 
 const UNALIGNED = ['%odd: private* = offset %array, 3', 'store %odd, i32(0x01020304) {alignment=1}'];
-const KERNELS = { strided, tables, ragged, channels, interleaved: privateArray(), unaligned: privateArray(UNALIGNED) };
+const KERNELS = {
+  strided,
+  tables,
+  ragged,
+  ...walks,
+  channels,
+  interleaved: privateArray(),
+  unaligned: privateArray(UNALIGNED),
+};
 
 test('private memory is interleaved unless something could tell', () => {
   const strideOf = (extra) => layOutPrivateMemory(parseFunc(privateArray(extra))).stride;
@@ -184,6 +243,18 @@ test('private memory is interleaved unless something could tell', () => {
   assert.equal(strideOf(['%seen: i64 = pointerToInt %array']), 64);
   assert.equal(strideOf(['%generic: generic* = spaceCast %array']), 64);
   assert.equal(strideOf(['barrier {scope=group}']), 64);
+});
+
+test('a gather serves several rounds only where each lane loads in every round, and nothing is written', () => {
+  const machine = { chooseWidth: () => 16, maskedStores: false, byteLanes: false, mostTableBytes: 0 };
+  const loadsWords = (text) => {
+    const sizes = new Set();
+    for (const { body } of vectorise(parseFunc(text), machine, 'rows').program.functions) {
+      forEachStatement(body, ({ kind, target, bytes }) => kind === 'load' && target.vector && sizes.add(bytes));
+    }
+    return !sizes.has(1) && !sizes.has(2);
+  };
+  assert.deepEqual(Object.values(walks).map(loadsWords), [true, true, false, false]);
 });
 
 for (const emitter of emitters) {

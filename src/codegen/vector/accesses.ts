@@ -27,12 +27,19 @@ export interface MemoryFeatures {
   mostTableBytes: number;
 }
 
+/** What a load that walks along small elements has fetched and not yet used. */
+interface Walk {
+  words: Variable;
+  bytesLeft: Variable;
+}
+
 /** Lowers loads, stores and exchanges between lanes. Each method takes the mask of active lanes, which is never empty. */
 export class Accesses {
   private readonly forms: Forms;
   private readonly writer: Writer;
   private readonly frame: Variable;
   private readonly features: MemoryFeatures;
+  private readonly walks = new Map<Instruction, Walk>();
 
   constructor(forms: Forms, frame: Variable, features: MemoryFeatures) {
     this.forms = forms;
@@ -41,7 +48,12 @@ export class Accesses {
     this.features = features;
   }
 
-  /** Lanes with a stride are all loaded, active or not: they lie near an active one, and so in mapped memory. */
+  /** Just before the loop in which `findWalks` found the load. */
+  startWalk(load: Instruction): void {
+    const { writer } = this;
+    this.walks.set(load, { words: writer.copy(literal('i32', 0, true)), bytesLeft: writer.copy(literal('i32', 0)) });
+  }
+
   load(instruction: Instruction, mask: Operand): void {
     const { forms, writer } = this;
     const { address, offset } = splitOffset(instruction.operands[0]);
@@ -56,6 +68,35 @@ export class Accesses {
       forms.define(instruction, { base, vector: once ? undefined : writer.load(target, place) });
       return;
     }
+    const walk = this.walks.get(instruction);
+    if (!walk) this.loadLanes(instruction, target, bytes, mask);
+    forms.define(instruction, { vector: walk ? this.walkOn(instruction, walk, mask) : target });
+  }
+
+  /** A word may reach past the elements that are wanted, into memory that is always mapped. */
+  private walkOn(load: Instruction, { words, bytesLeft }: Walk, mask: Operand): Operand {
+    const { writer } = this;
+    const bytes = bytesOf(load.type);
+    const fetch = (): void => {
+      this.loadLanes(load, words, ELEMENT_BYTES.i32, mask);
+      writer.assign(bytesLeft, literal('i32', ELEMENT_BYTES.i32));
+    };
+    writer.when(writer.op('eq', bytesLeft, 0), fetch);
+    const element = writer.op('and', words, 2 ** (8 * bytes) - 1);
+    writer.assign(words, writer.op('lshr', words, literal('i32', 8 * bytes)));
+    writer.assign(bytesLeft, writer.op('sub', bytesLeft, bytes));
+    return element;
+  }
+
+  /** Lanes with a stride are all loaded, active or not: they lie near an active one, and so in mapped memory. */
+  private loadLanes(
+    { operands, attributes: { volatile } }: Instruction,
+    target: Variable,
+    bytes: number,
+    mask: Operand,
+  ): void {
+    const { forms, writer } = this;
+    const { address, offset } = splitOffset(operands[0]);
     const stride = this.nearStride(address);
     const gather = (): void => {
       const place: Place = { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes };
@@ -76,7 +117,6 @@ export class Accesses {
       const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes }, volatile);
       writer.usually(forms.guards(address), strided, forms.slowly(gather));
     }
-    forms.define(instruction, { vector: target });
   }
 
   store({ operands: [pointer, value] }: Instruction, mask: Operand): void {

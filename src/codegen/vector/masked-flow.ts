@@ -21,6 +21,7 @@ import { elementOf, Forms } from './forms.js';
 import { testLanes } from './lane-tests.js';
 import type { Schedule } from './schedule.js';
 import { isExact, isUniform } from './shape.js';
+import { findWalks } from './walks.js';
 
 /** The variables that hold a block's parameter. A guarded one has all three. */
 interface Registers {
@@ -86,6 +87,7 @@ class FlowLowering {
       const end = position + inner!.blocks.size;
       this.loops.set(block, loop);
       writer.add(this.labels.get(block)!);
+      for (const load of findWalks(inner!, this.divergence)) this.tools.accesses.startWalk(load);
       writer.add(loop);
       writer.into(loop, () => this.lowerRun(position, end, inner));
       position = end;

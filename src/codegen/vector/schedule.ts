@@ -10,6 +10,7 @@ import { addPreheadersAndLatches, closeLoops } from './loop-form.js';
  */
 export class Schedule {
   readonly order: Block[] = [];
+  readonly graph: FlowGraph;
   readonly loops: LoopForest;
   /**
    * Instructions that run on an edge: those of a failed check. They are listed in the edge's source too. Running them on
@@ -22,6 +23,7 @@ export class Schedule {
     this.takeDetours(new FlowGraph(func));
     addPreheadersAndLatches(func);
     const graph = new FlowGraph(func);
+    this.graph = graph;
     this.loops = new LoopForest(graph);
     closeLoops(func, graph, this.loops);
     this.orderBlocks(graph);
