@@ -5,7 +5,8 @@ import { expOfPair } from './exponential.js';
 import { logAsPair } from './logarithm.js';
 import { exactSum, productError, residual } from './pairs.js';
 import { isOdd, partsOf, powerOfTwo } from './representation.js';
-import { binary, byFeature, derived, polynomial, real, routine, ternary, unary } from './routine.js';
+import { binary, byFeature, byFormat, derived, polynomial, real, routine, ternary, unary } from './routine.js';
+import { rootByEstimate } from './tabled.js';
 
 /** `exp((y + yLow) * log(x))`, so NaN where that product is of zero and an infinity. */
 const raise = ternary({ logAsPair, productError, expOfPair }, (k, x, y, yLow) => {
@@ -88,9 +89,12 @@ const safe = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 5) / 16));
 /** Brings any other number near enough to those. */
 const rescue = derived(({ maxExponent }) => 2 ** (((maxExponent + 1) * 45) / 64));
 
-export const hypot = binary({ safe, rescue }, (k, x, y) => {
+const squareRoot = unary({}, (_, x) => Math.sqrt(x));
+const rootOfNormal = byFormat(squareRoot, byFeature('hasTables', rootByEstimate, squareRoot));
+
+export const hypot = binary({ safe, rescue, rootOfNormal }, (k, x, y) => {
   const sum = k.mad(x, x, y * y);
-  if (sum > k.minNormal * k.subnormalScale && sum < Infinity) return Math.sqrt(sum);
+  if (sum > k.minNormal * k.subnormalScale && sum < Infinity) return k.rootOfNormal(sum);
   const size = Math.abs(x) + Math.abs(y);
   const factor = size > k.safe ? 1 / k.rescue : size < 1 / k.safe ? k.rescue : 1;
   const unit = size > k.safe ? k.rescue : size < 1 / k.safe ? 1 / k.rescue : 1;

@@ -1,7 +1,7 @@
-/** The precise logarithm and exponential of a target that `hasTables`. They take half the steps of those without. */
+/** The routines of a target that `hasTables`. Its precise logarithm and exponential take half the steps of the others. */
 import { fused, Pair } from './pairs.js';
 import { binade, clamp, expLimit, scale, significandOf } from './representation.js';
-import { binary, byFormat, type Generic, polynomial, real, routine, table, unary } from './routine.js';
+import { binary, byFormat, type Generic, polynomial, primitive, real, routine, table, unary } from './routine.js';
 
 /** Moves as many bits as index a table from the start of the fraction to the lowest places. */
 const leadingBits = byFormat(
@@ -47,4 +47,16 @@ export const expOfPairByTable = binary(EXP_PARTS, (k, high, low) => {
   const r = k.fused(n, -k.ln2, bounded) + k.mad(n, -k.ln2Error, bounded === high ? low : 0);
   const power = k.power(index);
   return k.scale(k.mad(power, k.mad(r * r, k.tail(r), r + k.powerError(index)), power), n);
+});
+
+/**
+ * Of a normal f64, where the instruction for a root is slow. Each step doubles the estimate's 14 bits, and the last one
+ * works on an exact remainder, so that a root which fits is exact.
+ */
+export const rootByEstimate = unary({ estimate: primitive('estimate', 1), fused }, (k, x) => {
+  const inverse = k.estimate(x);
+  const [rough, half] = [x * inverse, 0.5 * inverse];
+  const miss = k.mad(-rough, half, 0.5);
+  const close = k.mad(rough, miss, rough);
+  return k.mad(k.fused(-close, close, x), k.mad(half, miss, half), close);
 });

@@ -29,7 +29,7 @@ for (const [type, Reals] of [
   const format = FORMATS[type.name];
 
   test(`native functions of ${format.name} keep their bounds`, needs('gcc'), async () => {
-    for (const name of ['pow', 'log2', 'tan']) {
+    for (const name of ['pow', 'log2', 'tan', 'hypot']) {
       const worst = await sweep(selectDevice('host'), name, format, SAMPLES);
       assert.ok(worst.ulps <= APPROXIMATE[name].bound, `${name}: ${inspect(worst)}`);
     }

@@ -119,6 +119,7 @@ const TEMPLATES: Readonly<Record<string, string>> = {
   product_error: '__builtin_fma$F($a, $b, -OPAQUE($a * $b))',
   // Only an instruction set that has these for vectors is asked for them.
   scale: '{ $T made; __asm__("vscalefs$P %2,%1,%0" : "=v"(made) : "v"($a), "v"($b)); made; }',
+  estimate: '{ $T made; __asm__("vrsqrt14s$P %1,%1,%0" : "=v"(made) : "v"($a)); made; }',
   binade: '{ $T made; __asm__("vgetexps$P %1,%1,%0" : "=v"(made) : "v"($a)); made; }',
   significand: '{ $T made; __asm__("vgetmants$P $15,%1,%1,%0" : "=v"(made) : "v"($a)); made; }',
   ...Object.fromEntries(Object.entries(LOOK_UPS).map(([table, name]) => [name, entryOf(table)])),
