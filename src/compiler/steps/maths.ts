@@ -39,7 +39,8 @@ function libraryBody(instruction: Instruction, target: Target): Func {
 /** Says whether it made the instruction a call. */
 function link(instruction: Instruction, target: Target): boolean {
   const { name, precision } = instruction.attributes;
-  const names = precision === 'fast' ? [`native_${name}`, name!] : [name!];
+  const full = name!.replace(/^native_/, '');
+  const names = precision === 'fast' || name !== full ? [`native_${full}`, full] : [full];
   const own = names.find((candidate) => target.hasMath(candidate, instruction.type, operandTypes(instruction)));
   if (own) {
     instruction.attributes = { ...instruction.attributes, name: own };
