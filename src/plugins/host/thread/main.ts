@@ -1,4 +1,5 @@
 /** A thread of the pool. It never returns to its event loop: it runs chunks, spins briefly, or sleeps on the bell. */
+import { availableParallelism } from 'node:os';
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { Control, type ThreadData } from '../protocol.js';
 import { Mailbox } from './mailbox.js';
@@ -6,6 +7,8 @@ import { Member } from './member.js';
 
 /** Waking a thread takes tens of microseconds, so it is worth waiting about that long for more work. */
 const SPIN_MS = 0.15;
+/** On the only core, spinning would keep the application from hearing of the end, and from sending more. */
+const MAY_SPIN = availableParallelism() > 1;
 const LOOKS_BETWEEN_CLOCKS = 32;
 
 const { seat, port } = workerData as ThreadData;
@@ -42,7 +45,7 @@ function serve(member: Member): never {
       finishedLast = member.runChunk();
     } else if (member.canOpen()) {
       member.openNext();
-    } else if (!spinForWork(member, finishedLast)) {
+    } else if (!MAY_SPIN || !spinForWork(member, finishedLast)) {
       finishedLast = false;
       sleep(member);
     }
