@@ -3,7 +3,8 @@ import { type Instruction, integerOf, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 
 const CACHE_LINE_BYTES = 64;
-const MOST_NEIGHBOUR_BYTES = 16;
+/** Larger elements use a line up within a few rows, and narrow tiles would only cut the other side into short runs. */
+const MOST_NEIGHBOUR_BYTES = 8;
 
 /** A stand-in for a factor that is known only at the launch, such as the length of a row. */
 const UNKNOWN_FACTOR = 1024;
