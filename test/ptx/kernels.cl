@@ -161,3 +161,9 @@ kernel void window(global int *out, global const uchar *in, int width, int heigh
   }
   out[y * width + x] = sum;
 }
+
+kernel void firstAbove(global int *out, global const int *in, int n) {
+  int i = get_global_id(0), j = 0;
+  while (j < n && in[i + j] <= 30) j++;
+  out[i] = j;
+}

@@ -26,6 +26,7 @@ export const LAUNCHES = {
   escape: (n) => [{ global: [n] }, [integers(n), 3 * n]],
   detour: (n) => [{ global: [n] }, [integers(n), integers(n), integers(41)]],
   swapPairs: (n) => [{ global: [n] }, [integers(4 * n)]],
+  firstAbove: (n) => [{ global: [n] }, [integers(n), integers(2 * n), n]],
   twoSums: (n) => [{ global: [5] }, [integers(10), integers(4 * n + 20), n]],
   window: (n) => [{ global: [4, 3] }, [integers(12), bytes(12), 4, 3, n]],
   runningSums: (n) => [{ global: [2] }, [integers(2 * n), n]],

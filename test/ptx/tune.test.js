@@ -102,6 +102,10 @@ describe('kernels from clang', needs('clang-22'), () => {
     }
   });
 
+  test('a loop that breaks on what it loads is not unrolled', () => {
+    assert.ok(tuned('firstAbove', 20).text.match(/ld\.global/g).length <= 2);
+  });
+
   test('the last iterations of a short loop that loads need no loop', () => {
     assert.doesNotMatch(tuned('sparseRows', 20).text, /nounroll/);
     assert.match(tuned('window', 20).text, /nounroll/);
@@ -272,4 +276,27 @@ test('the two tests of a range become one, which also holds for a negative limit
       assert.match(compare(within, launch).text, /max\.s32/);
     }
   }
+});
+
+test('an index scaled in 32 bits, and a product with a 32-bit constant, each take one widening multiply', () => {
+  const mix = fromText(`
+    kernel @mix(%out: global*, %table: global*) {
+      %i: i64 = builtin {name=globalId axis=0}
+      %at: i64 = shl %i, 3
+      %to: global* = offset %out, %at
+      %key: i32 = load %to
+      %slot: i32 = lshr %key, 29
+      %bytes: i32 = shl %slot, 2 {noSignedWrap}
+      %wide: i64 = sext %bytes
+      %from: global* = offset %table, %wide
+      %entry: i32 = load %from
+      %unsigned: i64 = zext %entry
+      %product: i64 = mul %unsigned, 4000000007
+      store %to, %product
+      return
+    }`);
+  const launch = () => [{ global: [2] }, [Int32Array.of(-1, 0, 2 ** 29, 0), Int32Array.of(1, -2, 3, 4, 5, 6, 7, -8)]];
+  const { text } = compare(mix, launch);
+  assert.match(text, /mul\.wide\.s32 .*, 4;/);
+  assert.match(text, new RegExp(`mul\\.wide\\.u32 .*, ${4000000007 | 0};`));
 });

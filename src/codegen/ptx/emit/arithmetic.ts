@@ -1,5 +1,5 @@
 /** PTX for the operations on numbers and bools. */
-import { Constant, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import { Constant, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { bitsOf, type Type } from '../../../ir/types.js';
 import type { Rule, Rules } from './context.js';
 import { classOf } from './writer.js';
@@ -82,10 +82,23 @@ function widening(otherwise: Rule): Rule {
   };
 }
 
+/** An index that was scaled in 32 bits is scaled as it is extended instead, since that too folds into the address. */
+function scaling(otherwise: Rule): Rule {
+  return (instruction, context) => {
+    const [scaled] = instruction.operands;
+    const isScaled = instruction.type === 'i64' && scaled.type === 'i32' && isResultOf(scaled, 'shl');
+    const count = isScaled && scaled.attributes.noSignedWrap ? integerOf(scaled.operands[1]) : undefined;
+    if (!isScaled || count === undefined || count < 0n || count > 30n) return otherwise(instruction, context);
+    const { out } = context;
+    out.write('mul.wide.s32', out.of(instruction), out.of(scaled.operands[0]), 1n << count);
+  };
+}
+
 function narrowFactor({ op }: Instruction, extension: Instruction, operand: Value): Value | undefined {
   if (operand instanceof Constant) {
     const factor = op === 'shl' ? 1n << (BigInt(operand.value) & 63n) : BigInt(operand.value);
-    return factor >= 0n && factor < 2n ** 31n ? new Constant('i32', factor) : undefined;
+    const limit = extension.op === 'zext' ? 2n ** 32n : 2n ** 31n;
+    return factor >= 0n && factor < limit ? new Constant('i32', factor) : undefined;
   }
   const alike = op === 'mul' && isResultOf(operand, extension.op) && operand.operands[0].type === 'i32';
   return alike ? operand.operands[0] : undefined;
@@ -205,7 +218,7 @@ export const ARITHMETIC: Rules = {
     else move(instruction, context);
   },
   zext: conversion('cvt', 'u', 'u'),
-  sext: conversion('cvt', 's', 's'),
+  sext: scaling(conversion('cvt', 's', 's')),
   signedToFloat: conversion('cvt.rn', 'f', 's'),
   unsignedToFloat: conversion('cvt.rn', 'f', 'u'),
   floatToSigned: toInteger('s'),

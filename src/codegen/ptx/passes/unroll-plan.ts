@@ -142,7 +142,12 @@ export function splitMixedExits(func: Func, graph: FlowGraph, loop: Loop): void 
   }
 }
 
-export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPlan | undefined {
+export function planUnroll(
+  graph: FlowGraph,
+  faulting: ReadonlySet<Block>,
+  loop: Loop,
+  depth: Depth,
+): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
   const backEdges = backEdgesOf(graph, loop);
   const instructions = instructionsOf(blocks);
@@ -163,7 +168,9 @@ export function planUnroll(graph: FlowGraph, loop: Loop, depth: Depth): UnrollPl
     instructions.length <= LARGEST_TIGHT_BODY &&
     instructions.every(({ effect }) => effect === 'pure');
   const isTight = unforeseen.length === 0 && instructions.length <= LARGEST_TIGHT_BODY;
-  if (!(loads || speculates || isTight) || exits.some(isShort)) return undefined;
+  // No load can start ahead of a `break`, and the iteration that takes it would load twice. A failed check is rare.
+  const breaks = unforeseen.some(({ block, staying }) => !faulting.has(block.successors[1 - staying]));
+  if (!((loads && !breaks) || speculates || isTight) || exits.some(isShort)) return undefined;
 
   const { mostCopies, leastCopies, largest } = speculates && depth === USUAL_DEPTH ? SPECULATIVE_DEPTH : depth;
   let copies = mostCopies;

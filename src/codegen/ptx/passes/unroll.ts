@@ -10,6 +10,7 @@ import { cloneBlocks } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
+import { faultBlocks } from '../analysis/faults.js';
 import { passResultsOut } from './loop-results.js';
 import {
   type Exit,
@@ -144,8 +145,9 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
     passResultsOut(func, candidates);
     // Unrolling one loop now adds no edge into another, so one snapshot serves all.
     const graph = new FlowGraph(func);
+    const faulting = faultBlocks(graph);
     for (const loop of candidates) {
-      const plan = planUnroll(graph, loop, depth);
+      const plan = planUnroll(graph, faulting, loop, depth);
       if (!plan) continue;
       unroll(func, graph, plan);
       if (plan.ending === 'straight') rolled.delete(loop.header);
