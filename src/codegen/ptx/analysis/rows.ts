@@ -1,7 +1,7 @@
 import { Ranges } from '../../../ir/analysis/ranges.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import type { Func } from '../../../ir/ir.js';
-import { WARP_SIZE } from '../launch.js';
+import { WARP_SIZE, WIDEST_ACCESS } from '../launch.js';
 import { accessBytes, isAccess } from './aliasing.js';
 import type { KnownFactor } from './residues.js';
 import { Strides } from './strides.js';
@@ -15,7 +15,9 @@ export function runsDownColumns(func: Func, knownFactor: KnownFactor): boolean {
     .flatMap((block) => block.instructions.filter(isAccess))
     .some((access) => {
       const [pointer] = access.operands;
-      const isConsecutive = down.of(pointer).stride === BigInt(accessBytes(access));
+      const { stride = 0n } = down.of(pointer);
+      // An element may have several fields, as a complex number does.
+      const isConsecutive = stride >= accessBytes(access) && stride <= WIDEST_ACCESS;
       return pointer.type === 'global*' && isConsecutive && across.of(pointer).stride === undefined;
     });
 }

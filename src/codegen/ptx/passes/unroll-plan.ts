@@ -14,7 +14,7 @@ export interface Depth {
 }
 
 export const USUAL_DEPTH: Depth = { mostCopies: 4, leastCopies: 2, largest: 400 };
-/** For a kernel with registers to spare, or a loop that `loadsIndirectly`. The original loop is then unrolled again, to the usual depth. */
+/** For a kernel with registers to spare, or a loop that `walksSparseRow`. The original loop is then unrolled again, to the usual depth. */
 export const GREAT_DEPTH: Depth = { mostCopies: 16, leastCopies: 8, largest: 160 };
 const SPECULATIVE_DEPTH: Depth = { mostCopies: 8, leastCopies: 2, largest: 128 };
 
@@ -185,7 +185,7 @@ export function planUnroll(
 }
 
 /** Whether a load's address comes from another load of the same iteration, which doubles the wait for memory. */
-export function loadsIndirectly({ blocks }: Loop): boolean {
+function loadsIndirectly({ blocks }: Loop): boolean {
   const loaded = new Set<Value>();
   for (const instruction of instructionsOf(blocks)) {
     const usesLoaded = instruction.operands.some((operand) => loaded.has(operand));
@@ -193,4 +193,11 @@ export function loadsIndirectly({ blocks }: Loop): boolean {
     if (usesLoaded || loadsArray(instruction)) loaded.add(instruction);
   }
   return false;
+}
+
+/** Whether a work-item goes through a list of indices by itself. One that shares a list with others has few iterations. */
+export function walksSparseRow(graph: FlowGraph, loop: Loop): boolean {
+  const backEdges = backEdgesOf(graph, loop);
+  if (backEdges.length !== 1 || !loadsIndirectly(loop)) return false;
+  return findExits(loop, findSteps(loop, backEdges[0].edge.args)).some(({ approach }) => approach?.step === 1n);
 }

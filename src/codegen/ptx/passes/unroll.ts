@@ -15,11 +15,11 @@ import { passResultsOut } from './loop-results.js';
 import {
   type Exit,
   GREAT_DEPTH,
-  loadsIndirectly,
   planUnroll,
   splitMixedExits,
   type UnrollPlan,
   USUAL_DEPTH,
+  walksSparseRow,
 } from './unroll-plan.js';
 
 function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
@@ -139,9 +139,10 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
   const headers = new Set(loops.map(({ header }) => header));
   const rolled = new Set<Block>();
   for (const depth of [GREAT_DEPTH, USUAL_DEPTH]) {
+    const before = new FlowGraph(func);
     const isWanted = (loop: Loop) =>
-      headers.has(loop.header) && (depth === USUAL_DEPTH || deeply || loadsIndirectly(loop));
-    const candidates = innermostLoops(new FlowGraph(func)).filter(isWanted);
+      headers.has(loop.header) && (depth === USUAL_DEPTH || deeply || walksSparseRow(before, loop));
+    const candidates = innermostLoops(before).filter(isWanted);
     passResultsOut(func, candidates);
     // Unrolling one loop now adds no edge into another, so one snapshot serves all.
     const graph = new FlowGraph(func);
