@@ -202,6 +202,23 @@ test('a loop is unrolled though one branch tests its counter and its value', () 
   }
 });
 
+test('a variable that each iteration sets to the same sum is not taken to count', () => {
+  const twice = fromText(`
+    kernel @twice(%out: global*, %from: i32, %limit: i32) {
+      jump loop(0, 0)
+    loop(%at: i32, %sum: i32):
+      %word: i32 = load %out
+      %total: i32 = add %sum, %word
+      %next: i32 = add %from, 1
+      %more: bool = slt %at, %limit
+      branch %more, loop(%next, %total), done
+    done:
+      store %out, %total
+      return
+    }`);
+  compare(twice, () => [{ global: [1] }, [Int32Array.of(1), 100, 50]]);
+});
+
 test('a misaligned access is made in pieces', () => {
   const shift = fromText(`
     kernel @shift(%bytes: global*) {

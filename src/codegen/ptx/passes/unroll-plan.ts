@@ -1,7 +1,16 @@
 /** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
 import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Constant, type Func, Global, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import {
+  type Block,
+  Constant,
+  type Func,
+  Global,
+  Instruction,
+  integerOf,
+  isResultOf,
+  type Value,
+} from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
 import { blocksAfterWrites, loadsArray, pureSlice } from '../analysis/slices.js';
 import { onlyExitOf } from './loop-results.js';
@@ -76,8 +85,9 @@ function findSteps(loop: Loop, nextValues: readonly Value[]): Map<Value, Instruc
 function growthOf(loop: Loop, steps: ReadonlyMap<Value, Instruction>, value: Value): bigint | undefined {
   if (isInvariant(loop, value)) return 0n;
   const isShifted = isResultOf(value, 'add') && value.operands[1] instanceof Constant;
-  const step = steps.get(isShifted ? value.operands[0] : value);
-  return step?.op === 'add' && step.operands[1] instanceof Constant ? BigInt(step.operands[1].value) : undefined;
+  const counter = isShifted ? value.operands[0] : value;
+  const step = steps.get(counter);
+  return step?.op === 'add' && step.operands[0] === counter ? integerOf(step.operands[1]) : undefined;
 }
 
 function findApproach(
