@@ -1,10 +1,10 @@
 /** The loader for Node. The libraries' paths are written out, for tools that trace which files to deploy. */
-import { packageVersion } from '../core/location.js';
+import { ownUrl } from '../core/location.js';
 import { evaluateLibrary } from './bytecode.js';
 import { link, type Open } from './link.js';
 
 /** A bundler that ignores the condition `module` takes this loader, and puts the library in place of the `require`. */
-const isBundled = packageVersion() === undefined;
+const isBundled = !new URL(ownUrl).pathname.endsWith('/loader/cached.js');
 
 let whole: Open | undefined;
 let lean: Open | undefined;

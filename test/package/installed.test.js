@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import {
+  cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -173,6 +174,13 @@ test('its bytecode is cached, and is not used once it is damaged, or the flags o
   const library = join(installed, 'lib/loader/lean.js');
   writeFileSync(library, readFileSync(library));
   assert.deepEqual([run(), run()], [COLD, WARM]);
+});
+
+test('it loads when it has been published under another name', () => {
+  const copy = join(project, 'node_modules', 'renamed');
+  cpSync(installed, copy, { recursive: true });
+  writeFileSync(join(copy, 'package.json'), JSON.stringify({ ...manifest, name: 'renamed' }));
+  assert.equal(node([write('renamed.js', "import { f32 } from 'renamed'; console.log(f32.name);")]), 'f32\n');
 });
 
 test('importing it writes nothing', () => {
