@@ -294,6 +294,8 @@ export type PendingBuild = Promise<void>;
 export interface DriverQueue {
   /** Set where a `launch` that throws has started nothing. After `OUT_OF_MEMORY`, the runtime then makes room and retries. */
   readonly failedLaunchStartsNothing?: boolean;
+  /** Set where the commands of all queues run in the order of their submission. A build then holds them all back. */
+  readonly keepsOneOrder?: boolean;
   /**
    * Allocates nothing on the JavaScript heap, unless it needs more code. Where it `mayDefer`, it may then start nothing
    * and give that build, the same promise each time. The runtime holds the queue's later commands back, and calls again

@@ -1,7 +1,7 @@
 // Code that a launch needs, but that its kernel's first build did not make.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { i32, inout, kernel, selectDevice } from 'offlane';
+import { createContext, i32, inout, kernel, selectDevice } from 'offlane';
 import { findToolchains } from '../../dist/codegen/c/toolchain.js';
 import { openImage } from '../../dist/image/open.js';
 import { nativeCode } from '../../dist/plugins/host/code-kinds.js';
@@ -68,6 +68,32 @@ for (const [name, wait] of Object.entries(BLOCKING_WAITS)) {
     assert.deepEqual([...view], [13, 123]);
   });
 }
+
+for (const [name, finish] of Object.entries({
+  finish: (each) => each.finish(),
+  finishSync: (each) => each.finishSync(),
+})) {
+  test(`other queues keep their places behind a launch that waits for its code, through ${name}`, async () => {
+    const { adder, data, view } = await launchHeld();
+    const [second, third] = [device.createQueue(), device.createQueue()];
+    for (const [index, each] of [second, third, queue, second, third].entries())
+      each.launch(adder, 2, [data, 4 + index]);
+    await finish(third);
+    assert.deepEqual([...view], [1345678, 12345678]);
+  });
+}
+
+test('a queue that is held behind another context outlives it', async () => {
+  const context = createContext([device]);
+  const [adder, own] = [makeAdder(), context.createQueue()];
+  const [theirs, ours] = [context.alloc(i32, 2), device.alloc(i32, 2)];
+  await context.prepare(adder);
+  own.launch(adder, UNSETTLED, [theirs, 1]);
+  queue.fill(ours, 7);
+  context.dispose();
+  await queue.finish();
+  assert.deepEqual([...(await ours.read())], [7, 7]);
+});
 
 test('a signal drops a launch that waits for its code', async () => {
   const { adder, data, view } = await launchHeld();

@@ -59,6 +59,7 @@ class HostEvent implements DriverEvent {
 export class HostQueue implements DriverQueue {
   /** A launch takes its private and local memory from the heap before it enters the stream. */
   readonly failedLaunchStartsNothing = true;
+  readonly keepsOneOrder = true;
   private readonly id = queueCount++;
   private readonly pool: Pool;
   private readonly profiling: boolean;

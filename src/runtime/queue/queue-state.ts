@@ -34,12 +34,14 @@ export class QueueState extends Resource implements TimelineOwner {
   readonly inOrder: boolean;
   readonly profiling: boolean;
   readonly onError: ErrorHandler | undefined;
+  readonly keepsOneOrder: boolean | undefined;
 
   constructor(context: ContextState, device: DeviceState, native: DriverQueue, settings: QueueSettings) {
     super();
     this.inOrder = settings.inOrder;
     this.profiling = settings.profiling;
     this.onError = settings.onError;
+    this.keepsOneOrder = native.keepsOneOrder;
     this.memory = context.retain().memoryOf(device);
     this.timeline = new Timeline(context, native, `${device.id} queue ${queuesMade++}`, this);
     this.mirrors = new Mirrors(this.memory, this.timeline, this.inOrder);

@@ -1,6 +1,7 @@
 import type { Command } from '../../plugins/contract.js';
 import { activeRecording } from '../profiler/recording.js';
 import { send } from './commands.js';
+import { noteHeldForBuild } from './one-order.js';
 import type { Timeline } from './timeline.js';
 
 /** A caller that polls for this long without a turn of the event loop will never hear that a build is done. */
@@ -37,6 +38,7 @@ export class Submission {
 
   async #resumeAfter(build: Promise<void>): Promise<void> {
     this.#isBuilding = true;
+    noteHeldForBuild(this.#timeline);
     await build.catch((error) => {
       this.#buildFailure = error;
     });

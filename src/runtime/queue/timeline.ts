@@ -13,6 +13,7 @@ import { destroyQuietly, Resource } from '../lifetime.js';
 import { type Claim, EVERY_FAULT, type Fault, isFatal } from './faults.js';
 import { Feed } from './feed.js';
 import { Milestones } from './milestones.js';
+import { keepOneOrder } from './one-order.js';
 import { passUploads } from './ordering.js';
 import { Marker, type Point } from './points.js';
 import { Need, Watch } from './poller.js';
@@ -31,6 +32,8 @@ const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 export interface TimelineOwner {
   readonly onError?: ErrorHandler | undefined;
+  /** Whether the driver's `keepsOneOrder` is promised to the user. */
+  readonly keepsOneOrder?: boolean | undefined;
   /** The driver has done the commands up to this ticket. Gives the last of them that anybody else may hear is done. */
   retire?(ticket: number): number;
   /** The results of these commands are not to be used. */
@@ -74,6 +77,10 @@ export class Timeline extends Resource {
     context.timelines.add(this);
   }
 
+  get keepsOneOrder(): boolean {
+    return this.#owner.keepsOneOrder === true;
+  }
+
   get pending(): number {
     return this.submitted - this.completed;
   }
@@ -82,12 +89,14 @@ export class Timeline extends Resource {
     return { timeline: this, ticket: this.submitted };
   }
 
-  /** Blocks while the queue is full. */
+  /** Comes before each command. It blocks while the queue is full. */
   makeRoom(): void {
     if (this.lostWith) throw this.tellOfLoss();
-    if (this.pending < MARKER_EVERY) return;
-    if (this.submitted - this.#milestones.markedAt >= MARKER_EVERY) this.mark(this.submitted);
-    if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
+    if (this.pending >= MARKER_EVERY) {
+      if (this.submitted - this.#milestones.markedAt >= MARKER_EVERY) this.mark(this.submitted);
+      if (this.pending >= QUEUE_DEPTH) this.waitSync(this.completed + 1);
+    }
+    keepOneOrder(this);
   }
 
   commit(): number {
