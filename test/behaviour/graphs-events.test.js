@@ -110,6 +110,19 @@ eachDevice('events in graphs', (device) => {
     await assert.rejects(nodes[1].event.finish(), failure('OUT_OF_BOUNDS', /5/));
   });
 
+  test('a read hears of a fault that an event parts from its own launch', async () => {
+    const storeAt = kernel({ args: [output(i32), i32] }, (_, out, index) => {
+      out[index] = 1;
+    });
+    const [queue, data, result] = [device.createQueue(), device.alloc(i32, 1), device.alloc(i32, 1)];
+    const graph = device.createGraph((recorder) => {
+      recorder.launch(storeAt, 1, [data, 5], { record: true });
+      recorder.copy(result, data);
+    });
+    queue.replay(graph);
+    await assert.rejects(result.read(), failure('OUT_OF_BOUNDS', /5/));
+  });
+
   test('bad options are refused, and change nothing', async () => {
     const { scale_and_add } = await basicKernels(device);
     const [data, gone] = [device.alloc(i32, 1), device.queue.record()];

@@ -3,12 +3,13 @@
  * launch new events. Otherwise it is cut at those launches into plans that have none, with the queue's own waits and
  * records between them.
  */
+import type { Block } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { follow } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { order, Plan } from './plan.js';
-import { isLinked, type LaunchStep, linksOf, type Step } from './steps.js';
+import { blocksOf, isLinked, type LaunchStep, linksOf, type Step } from './steps.js';
 
 /** The steps from `start` to before `end`. Only the first may wait, and only the last may signal. */
 interface Part {
@@ -35,6 +36,11 @@ export class LinkedPlan {
   readonly #parts: Part[];
   readonly #onSignal: OnSignal;
   #whole: Plan | undefined;
+  #blocks: Block[] | undefined;
+  readonly #allBlocks = (): Block[] => {
+    this.#blocks ??= this.#steps.flatMap(blocksOf);
+    return this.#blocks;
+  };
 
   constructor(memory: DeviceMemory, steps: readonly Step[], onSignal: OnSignal) {
     this.#memory = memory;
@@ -47,6 +53,7 @@ export class LinkedPlan {
   /** Says whether the plan could absorb the change. The step has as many events as the one that it replaces. */
   replace(index: number, step: LaunchStep): boolean {
     this.#steps[index] = step;
+    this.#blocks = undefined;
     const { start, plan } = this.#parts.find(({ end }) => index < end)!;
     return (plan?.replace(index - start, step) ?? true) && (this.#whole?.replace(index, step) ?? true);
   }
@@ -101,7 +108,7 @@ export class LinkedPlan {
       } finally {
         timeline.commit();
       }
-      part.plan ??= new Plan(this.#memory, this.#steps.slice(start, end));
+      part.plan ??= new Plan(this.#memory, this.#steps.slice(start, end), this.#allBlocks);
       part.plan.replayOn(queue);
       if (linksOf(this.#steps[end - 1]).record) this.#onSignal(end - 1, timeline.record(), queue);
     }

@@ -40,6 +40,7 @@ export class Plan {
   readonly #commandIndices: number[] = [];
   readonly #commands: Command[] = [];
   #blocks: Block[] | undefined;
+  readonly #graphBlocks: (() => Block[]) | undefined;
   /** A fault record for each step, then a print buffer for each that prints. */
   readonly #reports: Block | undefined;
   readonly #recordBytes: number;
@@ -51,8 +52,10 @@ export class Plan {
   /** The modules that the native graph has known, which must outlive it. */
   #nativeModules = new Set<Resource>();
 
-  constructor(memory: DeviceMemory, steps: readonly Step[]) {
+  /** A plan for a part of a graph takes `graphBlocks`, since its fault spoils the memory of later parts too. */
+  constructor(memory: DeviceMemory, steps: readonly Step[], graphBlocks?: () => Block[]) {
     this.#memory = memory;
+    this.#graphBlocks = graphBlocks;
     this.#steps = [...steps];
     this.#launchers = steps.map(launcherOf);
     this.#recordBytes = this.#launchers.some(canFault) ? steps.length * RECORD_STRIDE : 0;
@@ -271,7 +274,7 @@ export class Plan {
     const chunk = this.#memory.allocateForReports(this.#recordBytes);
     const view = new DataView(chunk.mapped!.buffer, chunk.mapped!.byteOffset, this.#recordBytes);
     const launchers = this.#launchers;
-    const blocks = this.#blocks;
+    const blocks = this.#graphBlocks?.() ?? this.#blocks;
     const ticket = timeline.submitted + 1;
     timeline.linger();
     timeline.after(ticket, () => {

@@ -155,8 +155,8 @@ function nudge(world) {
 }
 
 /** What a graph's step needs later. It holds no array, so that the graph alone keeps the memory. */
-function remember({ cells, apply }, node) {
-  return { cells, apply, node };
+function remember({ cells, apply }, node, isLinked) {
+  return { cells, apply, node, isLinked };
 }
 
 /** The world has ordered the cells already, so these change no result. They must not hang or leak. */
@@ -171,15 +171,18 @@ function createGraph(world) {
   const commands = Array.from({ length: world.random.between(1, 4) }, () => pickCommand(world, side));
   let steps;
   const graph = side.context.createGraph((recorder) => {
-    steps = commands.map((each) => remember(each, each.give(recorder, pickLinks(world))));
+    steps = commands.map((each) => {
+      const links = pickLinks(world);
+      return remember(each, each.give(recorder, links), 'after' in links);
+    });
   });
   side.graphs.push({ graph, steps });
 }
 
-function update({ steps }, index, launch, links) {
-  const { node } = steps[index];
+function update({ steps }, index, launch, links = {}) {
+  const { node, isLinked } = steps[index];
   node.update({ ...launch.launch, ...links });
-  steps[index] = remember(launch, node);
+  steps[index] = remember(launch, node, isLinked || 'after' in links);
 }
 
 function replayOn(world, lane, { graph, steps }) {
@@ -213,7 +216,10 @@ function replay(world) {
     );
   try {
     const cells = replayOn(world, lane, entry);
-    if (strays) referee.expectFault(lane, cells);
+    // Events may cut a graph into parts, and a read does not wait for the parts after its array's last use.
+    const spoilt = entry.steps.some(({ isLinked }) => isLinked) ? entry.steps.slice(index) : entry.steps;
+    const spoiltCells = spoilt.flatMap((each) => each.cells);
+    if (strays) referee.expectFault(lane, cells, spoiltCells);
   } finally {
     if (strays) update(entry, index, sound);
   }

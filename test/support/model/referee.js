@@ -31,9 +31,9 @@ export class Referee {
     return this.faults.filter(({ isHeard }) => !isHeard);
   }
 
-  /** Notes that a launch with `nextStrayIndex` has been enqueued. */
-  expectFault(lane, cells) {
-    this.faults.push({ lane, cells, isHeard: false });
+  /** Notes that a launch with `nextStrayIndex` has been enqueued. A read of `cells` may hear of it, and one of `spoilt` must. */
+  expectFault(lane, cells, spoilt = cells) {
+    this.faults.push({ lane, cells, spoilt, isHeard: false });
   }
 
   /** An error from a call that enqueues. It excuses only the memory that the call was given. */

@@ -142,7 +142,7 @@ export class World {
   async read({ cell, array, model }) {
     const { referee } = this;
     const [expected, { isUnknown }] = [model.slice(), cell];
-    const faults = referee.unheard.filter(({ cells }) => cells.includes(cell));
+    const faults = referee.unheard.filter(({ spoilt }) => spoilt.includes(cell));
     cell.lane = undefined;
     try {
       const actual = await array.read(this.random.chance(0.3) ? new Int32Array(array.length) : undefined);
