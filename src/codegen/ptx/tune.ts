@@ -17,6 +17,7 @@ import { lowerGeometry, observesGroups } from './passes/geometry.js';
 import { bypassWideDivisions, legalise } from './passes/legalise.js';
 import { mergeWorkItems } from './passes/merge.js';
 import { planMerge } from './passes/merge-plan.js';
+import { predicateUpdates } from './passes/predicate.js';
 import { joinRangeTests } from './passes/range-tests.js';
 import { shareAddresses } from './passes/share-addresses.js';
 import { unrollLoops } from './passes/unroll.js';
@@ -117,6 +118,7 @@ export function tune(
   // Folding may have brought back arithmetic on bytes and halves.
   if (widenSmallIntegers(func)) removeDeadCode(func);
   shareAddresses(func, knownFactor);
+  if (predicateUpdates(func)) removeDeadCode(func);
   const disjoint = facts?.disjoint ?? false;
   gatherAccesses(func, new Aliasing(func, disjoint), knownFactor);
   const aliasing = new Aliasing(func, disjoint);
