@@ -26,6 +26,27 @@ kernel void sparseRows(global float *out, global const int *starts, global const
   out[row] = sum;
 }
 
+kernel void offDiagonal(global int *out, global const int *starts, global const int *columns, global const long *values,
+                        global const int *x) {
+  int row = get_global_id(0), sum = 0, diagonal = 1, j = starts[row];
+  for (; j < starts[row + 1]; j++) {
+    long value = values[j];
+    if (columns[j] == row) diagonal += value;
+    else sum = 3 * sum + value * x[columns[j]];
+  }
+  out[row] = sum * diagonal + j;
+}
+
+kernel void remainders(global uint *out, global const uint *in) {
+  uint i = get_global_id(0), bits = in[i], sum = i, flags = 0;
+  for (int step = 0; step < 4; step++) {
+    bits = (bits >> 1) ^ (0xedb88320u & -(bits & 1));
+    sum = (bits & 4 ? 0 : step + 3) - sum - (bits & 2 ? i : 0);
+    flags = flags << 3 | (bits & 16 ? 5 : 0);
+  }
+  out[i] = bits + sum * flags;
+}
+
 kernel void blur(global uchar *out, global const uchar *in, int width, int height) {
   int x = get_global_id(0), y = get_global_id(1);
   if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1) {

@@ -3,16 +3,21 @@
 const reals = (length) => Float32Array.from({ length }, (_, index) => ((index * 37) % 101) / 8);
 const bytes = (length) => Uint8Array.from({ length }, (_, index) => index * 151 + 7);
 const integers = (length, of = (index) => (index * 73) % 41) => Int32Array.from({ length }, (_, index) => of(index));
+const raggedStarts = (rows) => integers(rows + 1, (row) => (row * (row - 1)) / 2);
 
 /** Each gives a range and arguments for a size `n`, which need not be round. */
 export const LAUNCHES = {
   scale: (n) => [{ global: [n + 8] }, [reals(n + 8), reals(n + 8), 1.5, n]],
   transposeNaive: (n) => [{ global: [n, n] }, [reals(n * n), reals(n * n), n]],
   transposeTiled: (n) => [{ global: [32, 32], local: [16, 16] }, [reals(32 * (n + 32)), reals(32 * (n + 32)), n + 32]],
-  sparseRows: (n) => {
-    const starts = integers(n + 1, (row) => (row * (row - 1)) / 2);
+  sparseRows: (n, starts = raggedStarts(n)) => {
     return [{ global: [n] }, [reals(n), starts, integers(starts[n]), reals(starts[n]), reals(41)]];
   },
+  offDiagonal: (n, starts = raggedStarts(n)) => {
+    const values = BigInt64Array.from(integers(starts[n]).reverse(), BigInt);
+    return [{ global: [n] }, [integers(n), starts, integers(starts[n]), values, integers(41)]];
+  },
+  remainders: (n) => [{ global: [n] }, [integers(n), integers(n)]],
   blur: (n) => [{ global: [n, 5] }, [bytes(5 * n), bytes(5 * n), n, 5]],
   grey: (n) => [{ global: [n] }, [bytes(n), bytes(3 * n)]],
   hash: (n) => [{ global: [n] }, [integers(n), integers(n), n]],

@@ -102,6 +102,31 @@ describe('kernels from clang', needs('clang-22'), () => {
     }
   });
 
+  test('sparse rows give the same results for every start and length', () => {
+    for (const name of ['sparseRows', 'offDiagonal']) {
+      for (let length = 0; length <= 26; length++) {
+        // One row alone, rows that are all aligned, and an aligned row beside one that may not be.
+        const layouts = [[0], [1], [2], [3], [4, 8, 8, 24], [0, length]];
+        for (const starts of layouts) {
+          const launch = () => LAUNCHES[name](starts.length, Int32Array.of(...starts, starts.at(-1) + length));
+          compare(lowering(name), launch, {});
+        }
+      }
+    }
+  });
+
+  test('sparse rows have wide loads, past branches too, behind a vote on their alignment', () => {
+    assert.match(tuned('sparseRows', 20).text, /vote.*ld\.global\.v4\.u32/s);
+    assert.match(tuned('offDiagonal', 20).text, /vote.*ld\.global\.v2\.u64/s);
+    assert.doesNotMatch(tuned('sparseRows', 20).text.split('vote')[0], /\.v[24]/);
+  });
+
+  test('an update by a value or zero becomes a choice between results', () => {
+    const { text } = tuned('remainders', 20);
+    assert.match(text, /xor\.b32 %r\d+, %r\d+, -306674912/);
+    assert.doesNotMatch(text, /selp.*-306674912/);
+  });
+
   test('a loop that breaks on what it loads is not unrolled', () => {
     assert.ok(tuned('firstAbove', 20).text.match(/ld\.global/g).length <= 2);
   });
@@ -163,6 +188,47 @@ test('a failed check stops only its own work-item in a merged thread', () => {
     const keys = Int32Array.of(0, 1, 2, 3, 3, 2, badKey, 0, 1, 1, 2, 2);
     const args = [new Int32Array(12), keys, Int32Array.of(5, 6, 7, 8), length, new Uint8Array(FaultRecord.bytes)];
     assert.equal(compare(lookUp, () => [{ global: [12] }, structuredClone(args)], {}).itemsPerThread, 4);
+  }
+});
+
+test('a row that is walked by index is loaded ahead only if its index counts, and nothing is stored', () => {
+  for (const [step, store, isAhead] of [
+    ['%j, 1', '', true],
+    ['%j, 2', '', false],
+    ['%start, 1', '', false],
+    ['%j, 1', 'store %place, %total', false],
+  ]) {
+    const walk = fromText(`
+      kernel @walk(%out: global*, %columns: global*, %x: global*, %start: i32, %length: i32) {
+        jump loop(%start, 0, 0)
+      loop(%j: i32, %count: i32, %sum: i32):
+        %wide: i64 = sext %j
+        %at: i64 = shl %wide, 2
+        %from: global* = offset %columns, %at
+        %column: i32 = load %from
+        %index: i64 = sext %column
+        %distance: i64 = shl %index, 2
+        %place: global* = offset %x, %distance
+        %value: i32 = load %place
+        %tripled: i32 = mul %sum, 3
+        %total: i32 = add %tripled, %value
+        ${store}
+        %next: i32 = add ${step} {noSignedWrap}
+        %done: i32 = add %count, 1
+        %more: bool = slt %done, %length
+        branch %more, loop(%next, %done, %total), out
+      out:
+        store %out, %total
+        return
+      }`);
+    for (const start of [0, 1, 2, 3]) {
+      for (const length of [1, 7, 8, 9, 16, 21]) {
+        const columns = Int32Array.from({ length: start + 2 * length }, (_, j) => (j * j) % 5);
+        const args = [new Int32Array(1), columns, Int32Array.of(3, 1, 4, 5, 9), start, length];
+        const { text } = compare(walk, () => [{ global: [1] }, structuredClone(args)], { mergeLimit: 1 });
+        assert.equal(/vote.*ld\.global\.v4/s.test(text), isAhead, `${step} ${store}`);
+      }
+    }
   }
 });
 

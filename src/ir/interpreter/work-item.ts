@@ -121,6 +121,9 @@ export class WorkItem {
     const { memory, hooks } = this.machine;
     const address = values[0] as bigint;
     const types = () => operands.map((operand) => operand.type);
+    if ((op === 'load' || op === 'store') && address % BigInt(attributes.alignment ?? 1) !== 0n) {
+      throw new Error(`a ${op} at 0x${address.toString(16)} is not aligned to ${attributes.alignment}, as it claims`);
+    }
     switch (op) {
       case 'load':
         return memory.load(address, type);

@@ -51,12 +51,15 @@ export interface Exit {
   approach: Approach | undefined;
 }
 
-export interface UnrollPlan {
+export interface CountedLoop {
   loop: Loop;
-  copies: number;
   exits: Exit[];
   /** For each parameter of the header that is a counter, the instruction that steps it. */
   steps: Map<Value, Instruction>;
+}
+
+export interface UnrollPlan extends CountedLoop {
+  copies: number;
   /** The body only computes, so all copies can run before their exits are tested. */
   speculates: boolean;
   /**
@@ -67,7 +70,7 @@ export interface UnrollPlan {
   ending: 'straight' | 'exit' | undefined;
 }
 
-function isInvariant({ blocks }: Loop, value: Value): boolean {
+export function isInvariant({ blocks }: Loop, value: Value): boolean {
   return value instanceof Constant || value instanceof Global || !blocks.has(value.block);
 }
 
@@ -133,12 +136,20 @@ function backEdgesOf(graph: FlowGraph, { header, latches }: Loop) {
   return graph.incoming(header).filter(({ source }) => latches.includes(source));
 }
 
+/** Undefined for a loop with several back edges. */
+export function findCounters(graph: FlowGraph, loop: Loop): CountedLoop | undefined {
+  const backEdges = backEdgesOf(graph, loop);
+  if (backEdges.length !== 1) return undefined;
+  const steps = findSteps(loop, backEdges[0].edge.args);
+  return { loop, steps, exits: findExits(loop, steps) };
+}
+
 /** Gives the counter's test in `i < n && goOn` an exit of its own, which can then be foreseen. */
 export function splitMixedExits(func: Func, graph: FlowGraph, loop: Loop): void {
-  const backEdges = backEdgesOf(graph, loop);
-  if (backEdges.length !== 1) return;
-  const steps = findSteps(loop, backEdges[0].edge.args);
-  for (const { block, staying, slice } of findExits(loop, steps)) {
+  const counters = findCounters(graph, loop);
+  if (!counters) return;
+  const { steps, exits } = counters;
+  for (const { block, staying, slice } of exits) {
     const { operands, edges } = block.terminator;
     const [condition] = operands;
     if (slice || !isResultOf(condition, staying === 0 ? 'and' : 'or')) continue;
@@ -159,13 +170,12 @@ export function planUnroll(
   depth: Depth,
 ): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
-  const backEdges = backEdgesOf(graph, loop);
+  const counters = findCounters(graph, loop);
   const instructions = instructionsOf(blocks);
   const synchronises = instructions.some(({ op, effect }) => op === 'barrier' || effect === 'convergent');
-  if (backEdges.length !== 1 || synchronises) return undefined;
+  if (!counters || synchronises) return undefined;
 
-  const steps = findSteps(loop, backEdges[0].edge.args);
-  const exits = findExits(loop, steps);
+  const { steps, exits } = counters;
   const unforeseen = exits.filter(({ slice }) => !slice);
   // The original repeats an iteration that leaves unforeseen, so that iteration must not have written yet.
   const afterWrites = blocksAfterWrites(header, blocks);
@@ -207,7 +217,6 @@ function loadsIndirectly({ blocks }: Loop): boolean {
 
 /** Whether a work-item goes through a list of indices by itself. One that shares a list with others has few iterations. */
 export function walksSparseRow(graph: FlowGraph, loop: Loop): boolean {
-  const backEdges = backEdgesOf(graph, loop);
-  if (backEdges.length !== 1 || !loadsIndirectly(loop)) return false;
-  return findExits(loop, findSteps(loop, backEdges[0].edge.args)).some(({ approach }) => approach?.step === 1n);
+  const exits = findCounters(graph, loop)?.exits ?? [];
+  return loadsIndirectly(loop) && exits.some(({ approach }) => approach?.step === 1n);
 }

@@ -6,14 +6,14 @@
  * it leaves only for the original's header, so no value after the loop changes.
  */
 import { Builder } from '../../../ir/builder.js';
-import { cloneBlocks } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import { type Block, Constant, type Func, type Value } from '../../../ir/ir.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
 import { faultBlocks } from '../analysis/faults.js';
+import { addBlockLike, copyIteration, copyLoop, onTo, willStay } from './iterations.js';
 import { passResultsOut } from './loop-results.js';
+import { enterIfAligned, loadAhead, type Row, rowOf } from './sparse-rows.js';
 import {
-  type Exit,
   GREAT_DEPTH,
   planUnroll,
   splitMixedExits,
@@ -22,67 +22,8 @@ import {
   walksSparseRow,
 } from './unroll-plan.js';
 
-function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
-  return staying === 0 ? condition : builder.op('not', condition);
-}
-
-/** Whether the next `count` iterations take none of the exits that the counters settle. */
-function willStay(builder: Builder, { loop, exits, steps }: UnrollPlan, count: number): Value {
-  const state = builder.block.parameters;
-  let values = new Map<Value, Value>(loop.header.parameters.map((parameter, index) => [parameter, state[index]]));
-  const current = (value: Value) => values.get(value) ?? value;
-  const compute = ({ op, type, operands, attributes }: Instruction) => {
-    return builder.emit(op, type, operands.map(current), attributes);
-  };
-  const tests: Value[] = [];
-  for (let iteration = 0; iteration < count; iteration++) {
-    for (const exit of exits) {
-      const { block, slice, approach } = exit;
-      if (!slice || (approach && iteration > 0)) continue;
-      for (const instruction of slice) values.set(instruction, compute(instruction));
-      tests.push(staysAt(builder, exit, current(block.terminator.operands[0])));
-      if (!approach || count === 1) continue;
-      const room = builder.op('sub', current(approach.upper), current(approach.lower));
-      tests.push(builder.op('ult', approach.step * BigInt(count - 1), room));
-    }
-    values = new Map([...steps].map(([counter, step]) => [counter, compute(step)]));
-  }
-  return tests.reduce((a, b) => builder.op('and', a, b));
-}
-
-/** Copies the loop's blocks, with a back edge that goes to `next`. */
-function copyLoop(func: Func, { header, latches, blocks }: Loop, next: Block): Map<Block, Block> {
-  const copies = cloneBlocks(func, [...blocks], new Map());
-  for (const edge of copies.get(latches[0])!.terminator.edges)
-    if (edge.target === copies.get(header)) edge.target = next;
-  return copies;
-}
-
-/**
- * Copies one iteration without the exits that were foreseen, and gives its first block. With `deferred`, the copy takes no
- * exit, and adds to that list the conditions under which it should have stayed.
- */
-function copyIteration(func: Func, { loop, exits }: UnrollPlan, next: Block, deferred?: Value[]): Block {
-  const copies = copyLoop(func, loop, next);
-  const start = copies.get(loop.header)!;
-  for (const exit of exits) {
-    const builder = new Builder(func, copies.get(exit.block)!);
-    const { operands, edges } = builder.block.terminator;
-    if (!exit.slice) deferred?.push(staysAt(builder, exit, operands[0]));
-    if (exit.slice || deferred) builder.jump(edges[exit.staying].target, edges[exit.staying].args);
-    else edges[1 - exit.staying] = { target: loop.header, args: [...start.parameters] };
-  }
-  return start;
-}
-
-function addBlockLike(func: Func, header: Block): Block {
-  const block = func.addBlock();
-  for (const { type } of header.parameters) block.addParameter(type);
-  return block;
-}
-
-/** An edge that passes on the parameters of `source`. */
-const onTo = (target: Block, source: Block): Edge => ({ target, args: [...source.parameters] });
+/** A row shorter than this gets no wide loads. */
+const WIDE_COPIES = 8;
 
 /**
  * At most `copies` iterations are left. The original runs the last of them, and no longer loops. Each of the others
@@ -104,18 +45,19 @@ function straightenTail(func: Func, plan: UnrollPlan): Block {
   return next;
 }
 
-function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
+/** Gives the first block of the unrolled loop, which nothing enters yet. */
+function unroll(func: Func, plan: UnrollPlan, row: Row, isAligned = false): Block {
   const { loop, copies, speculates, ending } = plan;
   const takesExit = ending === 'exit';
-  const { header, blocks } = loop;
+  const { header } = loop;
   const [test, end] = [addBlockLike(func, header), addBlockLike(func, header)];
-  for (const { source, edge } of graph.incoming(header)) if (!blocks.has(source)) edge.target = test;
 
   const foreseen = takesExit ? copies - 1 : copies;
   const deferred: Value[] = [];
-  let first = takesExit ? copyLoop(func, loop, end).get(header)! : end;
-  for (let copy = 0; copy < foreseen; copy++)
-    first = copyIteration(func, plan, first, speculates ? deferred : undefined);
+  const starts = takesExit ? [copyLoop(func, loop, end).get(header)!] : [];
+  while (starts.length < copies)
+    starts.unshift(copyIteration(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
+  const first = row.length > 0 ? loadAhead(func, plan, row, starts, isAligned) : starts[0];
   const builder = new Builder(func, test);
   const allStay = willStay(builder, plan, foreseen);
   const rest = ending === 'straight' ? straightenTail(func, plan) : header;
@@ -123,6 +65,11 @@ function unroll(func: Func, graph: FlowGraph, plan: UnrollPlan): void {
   builder.block = end;
   const stayed = deferred.reduceRight((a, b) => builder.op('and', a, b), new Constant('bool', true));
   builder.branch(stayed, onTo(test, end), onTo(rest, test));
+  return test;
+}
+
+function enterAt(graph: FlowGraph, { header, blocks }: Loop, entry: Block): void {
+  for (const { source, edge } of graph.incoming(header)) if (!blocks.has(source)) edge.target = entry;
 }
 
 function innermostLoops(graph: FlowGraph): Loop[] {
@@ -131,12 +78,30 @@ function innermostLoops(graph: FlowGraph): Loop[] {
   return loops.filter((loop) => !outer.has(loop));
 }
 
+/** Gives each loop over a row a form with wide loads, for the warps whose rows are aligned. */
+function addWideForms(func: Func): void {
+  const before = new FlowGraph(func);
+  const loops = innermostLoops(before).filter((loop) => rowOf(before, loop).length > 0);
+  if (loops.length === 0) return;
+  passResultsOut(func, loops);
+  const graph = new FlowGraph(func);
+  const faulting = faultBlocks(graph);
+  for (const loop of loops) {
+    const narrow = planUnroll(graph, faulting, loop, GREAT_DEPTH) ?? planUnroll(graph, faulting, loop, USUAL_DEPTH);
+    if (!narrow) continue;
+    const plan: UnrollPlan = { ...narrow, copies: Math.min(narrow.copies, WIDE_COPIES), ending: 'exit' };
+    const row = rowOf(graph, loop);
+    enterAt(graph, loop, enterIfAligned(func, plan, row, unroll(func, plan, row, true)));
+  }
+}
+
 /** Gives the headers of the original loops, which now run only a few times. */
 export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
   const original = new FlowGraph(func);
   const loops = innermostLoops(original);
   for (const loop of loops) splitMixedExits(func, original, loop);
   const headers = new Set(loops.map(({ header }) => header));
+  addWideForms(func);
   const rolled = new Set<Block>();
   for (const depth of [GREAT_DEPTH, USUAL_DEPTH]) {
     const before = new FlowGraph(func);
@@ -150,7 +115,7 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
     for (const loop of candidates) {
       const plan = planUnroll(graph, faulting, loop, depth);
       if (!plan) continue;
-      unroll(func, graph, plan);
+      enterAt(graph, loop, unroll(func, plan, rowOf(graph, loop)));
       if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }

@@ -1,0 +1,102 @@
+/**
+ * Speeds up a loop in which a work-item reads along a row of its own. Neighbouring threads are then in different cache
+ * lines, so the loop costs by its number of loads and not by their bytes, and a line must be used before it is evicted.
+ */
+import { Builder } from '../../../ir/builder.js';
+import { instructionsOf, replaceUses } from '../../../ir/edit.js';
+import type { FlowGraph } from '../../../ir/flow-graph.js';
+import { type Block, type Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
+import type { Loop } from '../../../ir/loops.js';
+import { operandOf, withConstant } from '../../../ir/rules/rule.js';
+import { accessBytes } from '../analysis/aliasing.js';
+import { loadsArray, pureSlice } from '../analysis/slices.js';
+import { WIDEST_ACCESS } from '../launch.js';
+import { mayBeWide, VECTOR_LENGTHS } from './gather-accesses.js';
+import { addBlockLike, Lookahead, onTo } from './iterations.js';
+import { onlyExitOf } from './loop-results.js';
+import { type CountedLoop, findCounters, isInvariant, type UnrollPlan, walksSparseRow } from './unroll-plan.js';
+
+/** A longer body is not limited by its loads. */
+const LARGEST_BODY = 48;
+
+/** Loads that every iteration makes, each of the element after its last. */
+export type Row = readonly Instruction[];
+
+function stepsBy({ steps }: CountedLoop, counter: Value, amount: number): boolean {
+  const step = steps.get(counter);
+  return step?.operands[0] === counter && step.op !== 'sub' && integerOf(step.operands[1]) === BigInt(amount);
+}
+
+/** Producers step either the pointer or an index. */
+function readsAlong(counted: CountedLoop, load: Instruction): boolean {
+  if (!loadsArray(load) || !mayBeWide(load)) return false;
+  const [pointer] = load.operands;
+  if (!isResultOf(pointer, 'offset')) return stepsBy(counted, pointer, accessBytes(load));
+  const [array, distance] = pointer.operands;
+  const { variable, constant } = withConstant(distance, 'shl') ?? { variable: distance, constant: 0n };
+  const index = operandOf(variable, 'sext') ?? operandOf(variable, 'zext') ?? variable;
+  return isInvariant(counted.loop, array) && stepsBy(counted, index, 1) && 2 ** Number(constant) === accessBytes(load);
+}
+
+/** Empty unless the loop has a row, and its loads may pass the rest of the iterations before them. */
+export function rowOf(graph: FlowGraph, loop: Loop): Row {
+  const instructions = instructionsOf(loop.blocks);
+  const onlyReads = instructions.every(({ effect, attributes }) => {
+    return effect === 'pure' || (effect === 'read' && !attributes.volatile && !attributes.ordered);
+  });
+  if (!onlyReads || instructions.length > LARGEST_BODY || !onlyExitOf(loop) || !walksSparseRow(graph, loop)) return [];
+  const counted = findCounters(graph, loop)!;
+  return loop.header.instructions.filter((instruction) => readsAlong(counted, instruction));
+}
+
+function addressAt(ahead: Lookahead, { loop, steps }: CountedLoop, { operands: [pointer] }: Instruction): Value {
+  ahead.run(pureSlice(pointer, (value) => steps.has(value) || isInvariant(loop, value))!);
+  return ahead.of(pointer);
+}
+
+/** The bytes of the widest load that an unrolled body can make of these. Each round of the body moves on by a multiple. */
+function wideBytes(load: Instruction, { copies }: UnrollPlan): number {
+  return Math.min(WIDEST_ACCESS, accessBytes(load) * Math.min(VECTOR_LENGTHS[0], copies));
+}
+
+/**
+ * Gives a block that goes to `wide` if every row of the warp is aligned, and otherwise to the loop. A warp that took both
+ * ways would pay for both. Running a row's first iterations apart, to align it, costs more than it gains.
+ */
+export function enterIfAligned(func: Func, plan: UnrollPlan, row: Row, wide: Block): Block {
+  const { header } = plan.loop;
+  const guard = addBlockLike(func, header);
+  const builder = new Builder(func, guard);
+  const ahead = new Lookahead(builder, plan);
+  const excesses = row.map((load) => {
+    const address = builder.op('pointerToInt', addressAt(ahead, plan, load));
+    return builder.op('and', builder.convert('trunc', address, 'i32'), wideBytes(load, plan) - 1);
+  });
+  const excess = excesses.reduce((a, b) => builder.op('or', a, b));
+  const misaligned = builder.op('ballot', builder.op('ne', excess, 0));
+  builder.branch(builder.op('eq', misaligned, 0), onTo(wide, guard), onTo(header, guard));
+  return guard;
+}
+
+/**
+ * Puts a block before the copies of an unrolled body, all of which must be sure to start. It makes their loads of the
+ * row, which can be joined there whatever branches lie between the copies. Gives that block.
+ */
+export function loadAhead(func: Func, plan: UnrollPlan, row: Row, copies: readonly Block[], isAligned: boolean): Block {
+  const { header } = plan.loop;
+  const start = addBlockLike(func, header);
+  const builder = new Builder(func, start);
+  const ahead = new Lookahead(builder, plan);
+  const replacements = new Map<Value, Value>();
+  for (const copy of copies) {
+    for (const load of row) {
+      const known = isAligned && copy === copies[0] ? { alignment: wideBytes(load, plan) } : {};
+      const early = builder.load(load.type, addressAt(ahead, plan, load), { ...load.attributes, ...known });
+      replacements.set(copy.instructions[header.instructions.indexOf(load)], early);
+    }
+    ahead.advance();
+  }
+  replaceUses(func, replacements);
+  builder.jump(copies[0], [...start.parameters]);
+  return start;
+}
