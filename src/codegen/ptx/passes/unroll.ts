@@ -115,7 +115,9 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
     for (const loop of candidates) {
       const plan = planUnroll(graph, faulting, loop, depth);
       if (!plan) continue;
-      enterAt(graph, loop, unroll(func, plan, rowOf(graph, loop)));
+      // Where no branch is in their way, the driver orders the loads well by itself.
+      const row = loop.blocks.size > 1 ? rowOf(graph, loop) : [];
+      enterAt(graph, loop, unroll(func, plan, row));
       if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }
