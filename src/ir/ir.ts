@@ -53,6 +53,8 @@ export interface Attributes {
   /** What an access or an `alloca` is known to be aligned to. An access without it is naturally aligned. */
   alignment?: number;
   volatile?: boolean;
+  /** A `ballot` that the kernel did not ask for. It counts whichever lanes are there, as the others may be spinning on this one. */
+  neverWaits?: boolean;
   space?: Space;
   scope?: Scope;
   atomic?: AtomicOperation;

@@ -232,6 +232,38 @@ test('a row that is walked by index is loaded ahead only if its index counts, an
   }
 });
 
+test('an index that may wrap gets wide loads too, and their vote waits for no lane', () => {
+  const wrap = fromText(`
+    kernel @wrap(%out: global*, %columns: global*, %x: global*, %shift: i64, %start: i32, %end: i32) {
+      %shifted: global* = offset %columns, %shift
+      jump loop(%start, 0)
+    loop(%j: i32, %sum: i32):
+      %wide: i64 = zext %j
+      %from: global* = offset %shifted, %wide
+      %column: i8 = load %from
+      %distance: i64 = zext %column
+      %place: global* = offset %x, %distance
+      %byte: i8 = load %place
+      %value: i32 = zext %byte
+      %tripled: i32 = mul %sum, 3
+      %total: i32 = add %tripled, %value
+      %next: i32 = add %j, 1
+      %more: bool = ne %next, %end
+      branch %more, loop(%next, %total), out
+    out:
+      store %out, %total
+      return
+    }`);
+  for (const start of [0, 1, 4]) {
+    for (const shift of [0, 3]) {
+      const columns = Uint8Array.from({ length: 30 }, (_, j) => (j * j) % 5);
+      const args = [new Int32Array(1), columns, Uint8Array.of(3, 1, 4, 5, 9), shift, start, 21];
+      const { text } = compare(wrap, () => [{ global: [1] }, structuredClone(args)], { mergeLimit: 1 });
+      assert.match(text, /activemask.*vote.*ld\.global\.v4\.u8/s);
+    }
+  }
+});
+
 test('a loop is unrolled though one branch tests its counter and its value', () => {
   for (const [test, branch] of [
     [

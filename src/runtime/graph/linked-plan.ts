@@ -38,7 +38,7 @@ export class LinkedPlan {
   #whole: Plan | undefined;
   #blocks: Block[] | undefined;
   readonly #allBlocks = (): Block[] => {
-    this.#blocks ??= this.#steps.flatMap(blocksOf);
+    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
     return this.#blocks;
   };
 

@@ -16,8 +16,9 @@ function subgroupMask(context: Context): string | number {
 }
 
 /** The lanes that an exchange waits for. Where some may have gone another way, waiting for them could never end. */
-function members({ block }: Instruction, context: Context): string | number {
-  return context.convergent.has(block) ? -1 : context.out.compute('b32', 'activemask.b32');
+function members({ block, attributes }: Instruction, context: Context): string | number {
+  const waitsForAll = context.convergent.has(block) && !attributes.neverWaits;
+  return waitsForAll ? -1 : context.out.compute('b32', 'activemask.b32');
 }
 
 const builtin: Rule = (instruction, { out, subgroupSize }) => {

@@ -19,23 +19,35 @@ import { type CountedLoop, findCounters, isInvariant, type UnrollPlan, walksSpar
 /** A longer body is not limited by its loads. */
 const LARGEST_BODY = 48;
 
-/** Loads that every iteration makes, each of the element after its last. */
-export type Row = readonly Instruction[];
+/** A load that every iteration makes, of the element after its last. Producers step either its pointer or an index. */
+interface Walk {
+  load: Instruction;
+  index?: Value;
+}
+
+type Row = readonly Walk[];
+
+export interface RowForm {
+  row: Row;
+  /** The code is reached only through `enterIfAligned`. */
+  isAligned: boolean;
+}
 
 function stepsBy({ steps }: CountedLoop, counter: Value, amount: number): boolean {
   const step = steps.get(counter);
   return step?.operands[0] === counter && step.op !== 'sub' && integerOf(step.operands[1]) === BigInt(amount);
 }
 
-/** Producers step either the pointer or an index. */
-function readsAlong(counted: CountedLoop, load: Instruction): boolean {
-  if (!loadsArray(load) || !mayBeWide(load)) return false;
+function walkOf(counted: CountedLoop, load: Instruction): Walk | undefined {
+  if (!loadsArray(load) || !mayBeWide(load)) return undefined;
   const [pointer] = load.operands;
-  if (!isResultOf(pointer, 'offset')) return stepsBy(counted, pointer, accessBytes(load));
+  const size = accessBytes(load);
+  if (!isResultOf(pointer, 'offset')) return stepsBy(counted, pointer, size) ? { load } : undefined;
   const [array, distance] = pointer.operands;
   const { variable, constant } = withConstant(distance, 'shl') ?? { variable: distance, constant: 0n };
   const index = operandOf(variable, 'sext') ?? operandOf(variable, 'zext') ?? variable;
-  return isInvariant(counted.loop, array) && stepsBy(counted, index, 1) && 2 ** Number(constant) === accessBytes(load);
+  const walks = isInvariant(counted.loop, array) && stepsBy(counted, index, 1) && 2 ** Number(constant) === size;
+  return walks ? { load, index } : undefined;
 }
 
 /** Empty unless the loop has a row, and its loads may pass the rest of the iterations before them. */
@@ -46,7 +58,7 @@ export function rowOf(graph: FlowGraph, loop: Loop): Row {
   });
   if (!onlyReads || instructions.length > LARGEST_BODY || !onlyExitOf(loop) || !walksSparseRow(graph, loop)) return [];
   const counted = findCounters(graph, loop)!;
-  return loop.header.instructions.filter((instruction) => readsAlong(counted, instruction));
+  return loop.header.instructions.flatMap((instruction) => walkOf(counted, instruction) ?? []);
 }
 
 function addressAt(ahead: Lookahead, { loop, steps }: CountedLoop, { operands: [pointer] }: Instruction): Value {
@@ -54,9 +66,9 @@ function addressAt(ahead: Lookahead, { loop, steps }: CountedLoop, { operands: [
   return ahead.of(pointer);
 }
 
-/** The bytes of the widest load that an unrolled body can make of these. Each round of the body moves on by a multiple. */
-function wideBytes(load: Instruction, { copies }: UnrollPlan): number {
-  return Math.min(WIDEST_ACCESS, accessBytes(load) * Math.min(VECTOR_LENGTHS[0], copies));
+/** How many elements a wide load has. Each round of the unrolled body moves on by a multiple of that. */
+function wideLength(load: Instruction, { copies }: UnrollPlan): number {
+  return Math.min(WIDEST_ACCESS / accessBytes(load), VECTOR_LENGTHS[0], copies);
 }
 
 /**
@@ -68,12 +80,17 @@ export function enterIfAligned(func: Func, plan: UnrollPlan, row: Row, wide: Blo
   const guard = addBlockLike(func, header);
   const builder = new Builder(func, guard);
   const ahead = new Lookahead(builder, plan);
-  const excesses = row.map((load) => {
+  const remainder = (value: Value, divisor: number) =>
+    builder.op('and', builder.resize(value, 'i32', false), divisor - 1);
+  const excesses = row.flatMap(({ load, index }) => {
+    const length = wideLength(load, plan);
     const address = builder.op('pointerToInt', addressAt(ahead, plan, load));
-    return builder.op('and', builder.convert('trunc', address, 'i32'), wideBytes(load, plan) - 1);
+    const ofAddress = remainder(address, length * accessBytes(load));
+    // An index that is aligned too cannot wrap in the middle of a wide load.
+    return index ? [ofAddress, remainder(ahead.of(index), length)] : [ofAddress];
   });
   const excess = excesses.reduce((a, b) => builder.op('or', a, b));
-  const misaligned = builder.op('ballot', builder.op('ne', excess, 0));
+  const misaligned = builder.opWith('ballot', { neverWaits: true }, builder.op('ne', excess, 0));
   builder.branch(builder.op('eq', misaligned, 0), onTo(wide, guard), onTo(header, guard));
   return guard;
 }
@@ -82,17 +99,25 @@ export function enterIfAligned(func: Func, plan: UnrollPlan, row: Row, wide: Blo
  * Puts a block before the copies of an unrolled body, all of which must be sure to start. It makes their loads of the
  * row, which can be joined there whatever branches lie between the copies. Gives that block.
  */
-export function loadAhead(func: Func, plan: UnrollPlan, row: Row, copies: readonly Block[], isAligned: boolean): Block {
+export function loadAhead(func: Func, plan: UnrollPlan, { row, isAligned }: RowForm, copies: readonly Block[]): Block {
   const { header } = plan.loop;
   const start = addBlockLike(func, header);
   const builder = new Builder(func, start);
   const ahead = new Lookahead(builder, plan);
   const replacements = new Map<Value, Value>();
-  for (const copy of copies) {
-    for (const load of row) {
-      const known = isAligned && copy === copies[0] ? { alignment: wideBytes(load, plan) } : {};
-      const early = builder.load(load.type, addressAt(ahead, plan, load), { ...load.attributes, ...known });
-      replacements.set(copy.instructions[header.instructions.indexOf(load)], early);
+  for (let first = 0; first < copies.length; first++) {
+    for (const { load } of row) {
+      const length = isAligned ? wideLength(load, plan) : 1;
+      if (first % length !== 0) continue;
+      const [size, address] = [accessBytes(load), addressAt(ahead, plan, load)];
+      for (const [at, copy] of copies.slice(first, first + length).entries()) {
+        const known = isAligned && at === 0 ? { alignment: length * size } : {};
+        const early = builder.load(load.type, builder.op('offset', address, at * size), {
+          ...load.attributes,
+          ...known,
+        });
+        replacements.set(copy.instructions[header.instructions.indexOf(load)], early);
+      }
     }
     ahead.advance();
   }

@@ -3,7 +3,8 @@
  * ones can be made wide, and short ones, so that they test less often.
  *
  * The unrolled loop goes in front of the original, which runs the iterations that are left. Unless its `ending` is `exit`,
- * it leaves only for the original's header, so no value after the loop changes.
+ * it leaves only for the original's header, so no value after the loop changes. A loop may get several such forms, one after
+ * another: a wide one for aligned rows, a deep one, and the usual one.
  */
 import { Builder } from '../../../ir/builder.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
@@ -12,7 +13,7 @@ import { type Loop, LoopForest } from '../../../ir/loops.js';
 import { faultBlocks } from '../analysis/faults.js';
 import { addBlockLike, copyIteration, copyLoop, onTo, willStay } from './iterations.js';
 import { passResultsOut } from './loop-results.js';
-import { enterIfAligned, loadAhead, type Row, rowOf } from './sparse-rows.js';
+import { enterIfAligned, loadAhead, type RowForm, rowOf } from './sparse-rows.js';
 import {
   GREAT_DEPTH,
   planUnroll,
@@ -22,7 +23,7 @@ import {
   walksSparseRow,
 } from './unroll-plan.js';
 
-/** A row shorter than this gets no wide loads. */
+/** The most in a wide form. With more, short rows would not reach it. */
 const WIDE_COPIES = 8;
 
 /**
@@ -46,7 +47,7 @@ function straightenTail(func: Func, plan: UnrollPlan): Block {
 }
 
 /** Gives the first block of the unrolled loop, which nothing enters yet. */
-function unroll(func: Func, plan: UnrollPlan, row: Row, isAligned = false): Block {
+function unroll(func: Func, plan: UnrollPlan, form: RowForm): Block {
   const { loop, copies, speculates, ending } = plan;
   const takesExit = ending === 'exit';
   const { header } = loop;
@@ -57,7 +58,7 @@ function unroll(func: Func, plan: UnrollPlan, row: Row, isAligned = false): Bloc
   const starts = takesExit ? [copyLoop(func, loop, end).get(header)!] : [];
   while (starts.length < copies)
     starts.unshift(copyIteration(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
-  const first = row.length > 0 ? loadAhead(func, plan, row, starts, isAligned) : starts[0];
+  const first = form.row.length > 0 ? loadAhead(func, plan, form, starts) : starts[0];
   const builder = new Builder(func, test);
   const allStay = willStay(builder, plan, foreseen);
   const rest = ending === 'straight' ? straightenTail(func, plan) : header;
@@ -89,9 +90,10 @@ function addWideForms(func: Func): void {
   for (const loop of loops) {
     const narrow = planUnroll(graph, faulting, loop, GREAT_DEPTH) ?? planUnroll(graph, faulting, loop, USUAL_DEPTH);
     if (!narrow) continue;
+    // A loop with a row has the one exit that this ending needs, and `passResultsOut` has kept the loops apart.
     const plan: UnrollPlan = { ...narrow, copies: Math.min(narrow.copies, WIDE_COPIES), ending: 'exit' };
     const row = rowOf(graph, loop);
-    enterAt(graph, loop, enterIfAligned(func, plan, row, unroll(func, plan, row, true)));
+    enterAt(graph, loop, enterIfAligned(func, plan, row, unroll(func, plan, { row, isAligned: true })));
   }
 }
 
@@ -117,7 +119,7 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
       if (!plan) continue;
       // Where no branch is in their way, the driver orders the loads well by itself.
       const row = loop.blocks.size > 1 ? rowOf(graph, loop) : [];
-      enterAt(graph, loop, unroll(func, plan, row));
+      enterAt(graph, loop, unroll(func, plan, { row, isAligned: false }));
       if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }
