@@ -117,9 +117,8 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
     for (const loop of candidates) {
       const plan = planUnroll(graph, faulting, loop, depth);
       if (!plan) continue;
-      // Where no branch is in their way, the driver orders the loads well by itself.
-      const row = loop.blocks.size > 1 ? rowOf(graph, loop) : [];
-      enterAt(graph, loop, unroll(func, plan, { row, isAligned: false }));
+      // Even with no branch in their way, the driver orders a row's loads better if they come first.
+      enterAt(graph, loop, unroll(func, plan, { row: rowOf(graph, loop), isAligned: false }));
       if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }
