@@ -18,14 +18,15 @@ const MAX_ENTRIES = 4096;
 /** After its first write, a thread looks at the folder's size again only once it has written this share of a limit. */
 const TRIM_SHARE = 1 / 16;
 const DIGEST_BYTES = 32;
+const NOTED_KEYS = 8;
 /** The names of our own files. Nothing else in the folder is ever removed. */
 const OWN_FILE = /^[0-9a-f]{64}\.entry(\.[0-9a-f-]{36})?$/;
 
 let stamp: string | undefined;
 let shareWritten = TRIM_SHARE;
 
-/** How many entries this thread has found, and how many it has made. */
-export const cacheUse = { hits: 0, writes: 0 };
+/** How many entries this thread has found, how many it has made, and the first few that it has looked for. */
+export const cacheUse = { hits: 0, writes: 0, firstKeys: new Set<string>() };
 
 function attempt<T>(action: () => T): T | undefined {
   try {
@@ -105,6 +106,7 @@ function deserialize(payload: Buffer): unknown {
 
 export function readCache<T>(key: string): T | undefined {
   const folder = cacheFolder();
+  if (cacheUse.firstKeys.size < NOTED_KEYS) cacheUse.firstKeys.add(key);
   return attempt(() => {
     if (!folder || !isPrivate(folder)) return undefined;
     const path = join(folder, `${key}.entry`);

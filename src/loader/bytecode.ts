@@ -10,21 +10,36 @@ import { cacheKey, cacheUse, readCache, writeCache } from '../compiler/cache.js'
 import type { Library } from './link.js';
 
 const EXPORT = 'export default ';
+const MOST_APPLICATIONS = 64;
+
+/** Bytecode holds only the functions that had run when it was made, and applications differ in which they run. */
+interface Saved {
+  bytecode: Uint8Array;
+  /** Those that it is known to serve, each named by the first programs that it loads. */
+  applications: string[];
+}
 
 /**
- * Bytecode covers the functions that have run so far, so it is saved at the exit, and only by a process that has loaded a
- * program. One that had to build it has paid far more than saving costs, and may have run other functions.
+ * Saving takes a good part of a short run. So it is left to a process that has loaded a program, and has either built
+ * one, which cost far more, or is not known to be served.
  */
-function saveAtExit(script: Script, key: string, savedBytes: number): void {
+function saveAtExit(script: Script, key: string, saved: Saved | undefined): void {
   const { hits } = cacheUse;
   const engine = cachedDataVersionTag();
   process.once('exit', () => {
-    const isWanted = cacheUse.writes > 0 || (savedBytes === 0 && cacheUse.hits > hits);
+    const application = cacheKey([...cacheUse.firstKeys].sort());
+    const isServed = saved?.applications.includes(application);
+    const isWanted = cacheUse.writes > 0 || (!isServed && cacheUse.hits > hits);
     // If the application has changed the engine's flags, its next start would refuse the bytecode.
     if (!isWanted || cachedDataVersionTag() !== engine) return;
     const bytecode = script.createCachedData();
-    // A long process has dropped the bytecode of functions that it no longer calls.
-    if (bytecode.length > savedBytes) writeCache(key, bytecode);
+    // A long process drops the functions that it no longer calls, so even longer bytecode may not serve the others.
+    if (!saved || bytecode.length > saved.bytecode.length) {
+      writeCache(key, { bytecode, applications: [application] } satisfies Saved);
+    } else if (!isServed) {
+      const applications = [application, ...saved.applications].slice(0, MOST_APPLICATIONS);
+      writeCache(key, { ...saved, applications } satisfies Saved);
+    }
   });
 }
 
@@ -37,8 +52,10 @@ export function evaluateLibrary(url: URL): Library {
   if (runInThisContext('globalThis') !== globalThis) return new Function(`return ${text}`)();
 
   const key = cacheKey('bytecode', filename, mtimeMs, ctimeMs, process.version, cachedDataVersionTag());
-  const cachedData = readCache<Uint8Array>(key);
-  const script = new Script(text, { filename, cachedData });
-  saveAtExit(script, key, cachedData && !script.cachedDataRejected ? cachedData.length : 0);
+  const saved = readCache<Saved>(key);
+  // Only a run that builds loads the second library, and it is the same application as one that does not.
+  cacheUse.firstKeys.delete(key);
+  const script = new Script(text, { filename, cachedData: saved?.bytecode });
+  saveAtExit(script, key, script.cachedDataRejected ? undefined : saved);
   return script.runInThisContext();
 }

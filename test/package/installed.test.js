@@ -176,6 +176,36 @@ test('its bytecode is cached, and is not used once it is damaged, or the flags o
   assert.deepEqual([run(), run()], [COLD, WARM]);
 });
 
+test('an application mends bytecode that was saved without its functions, and then all leave it alone', () => {
+  const cache = join(project, 'shared-cache');
+  const run = (script) => node([script], { OFFLANE_CACHE: cache });
+  const files = () => readdirSync(cache).map((name) => ({ name, ...statSync(join(cache, name)) }));
+  const versions = () => files().map(({ name, ino, size }) => `${name} ${ino} ${size}`);
+  const totalBytes = () => files().reduce((sum, { size }) => sum + size, 0);
+  const ofKernel = write('main.js', MODULE);
+  const ofImage = write(
+    'image.js',
+    `import { readFileSync } from 'node:fs';
+    import { selectDevice } from 'offlane';
+    await selectDevice('host:0').loadProgram(readFileSync(${JSON.stringify(join(root, 'bench/kernels.spv'))}));`,
+  );
+  run(ofKernel);
+  run(ofImage);
+  // Both programs stay built, but the next bytecode comes from a run that compiles no TypeScript kernel.
+  for (const { name } of files()) {
+    if (readFileSync(join(cache, name)).includes('bytecode')) rmSync(join(cache, name));
+  }
+  run(ofImage);
+  const before = totalBytes();
+  assert.equal(run(ofKernel), SUM);
+  assert.ok(totalBytes() > before + 100_000);
+
+  for (const script of [ofImage, ofKernel, ofImage]) run(script);
+  const settled = versions();
+  for (const script of [ofKernel, ofImage]) run(script);
+  assert.deepEqual(versions(), settled);
+});
+
 test('it loads when it has been published under another name', () => {
   const copy = join(project, 'node_modules', 'renamed');
   cpSync(installed, copy, { recursive: true });
