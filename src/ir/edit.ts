@@ -10,6 +10,16 @@ export function forEachUseList(block: Block, visit: (values: Value[]) => void): 
   for (const edge of block.terminator.edges) visit(edge.args);
 }
 
+export function usedMoreThanOnce(func: Func): Set<Value> {
+  const [seen, again] = [new Set<Value>(), new Set<Value>()];
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) (seen.has(value) ? again : seen).add(value);
+    });
+  }
+  return again;
+}
+
 /** Follows a chain of replacements to its end. */
 export function resolve(value: Value, replacements: ReadonlyMap<Value, Value>): Value {
   let current = value;

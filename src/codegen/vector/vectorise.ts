@@ -8,6 +8,7 @@ import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
 import type { MemoryFeatures } from './accesses.js';
+import { maskBitChoices } from './bit-choices.js';
 import { Contexts } from './contexts.js';
 import { Divergence } from './divergence.js';
 import { flattenPointers } from './flatten-pointers.js';
@@ -69,6 +70,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
+  if (maskBitChoices(kernel)) cleanUp(kernel);
   const profile = profileOf(kernel);
   const steps = STEPS_TO_ENTER + mostSteps(kernel);
   const width = subgroupSize ?? machine.chooseWidth(profile);
