@@ -184,3 +184,33 @@ test('a long run of launches and allocations keeps its handles and memory flat',
   assert.ok(peaks.handles < 1100 && peaks.bytes <= 2 ** 19, JSON.stringify(peaks));
   assert.deepEqual(fake.breaches, []);
 });
+
+test('a fault that a longer wait has claimed, but not told of yet, also fails the next wait for its launch', async () => {
+  const { fake, device } = await setUp();
+  await device.prepare(straying);
+  const { queue } = device;
+  for (const isSeenFirst of [true, false]) {
+    const [first, second, sound] = [0, 1, 2].map(() => device.alloc(i32, 1, { kind: 'host' }));
+    fake.paused = true;
+    queue.launch(straying, 1, [first, 0, 0, 7]);
+    queue.launch(straying, 1, [second, 0, 0, 8]);
+    const strayed = queue.record();
+    for (let launch = 0; launch < 50; launch++) queue.launch(straying, 1, [sound, 0, 0, 0]);
+    const runPastFaults = () => {
+      fake.paused = false;
+      while (!strayed.done);
+      fake.paused = true;
+    };
+    if (isSeenFirst) runPastFaults();
+    const finishing = assert.rejects(queue.finish(), failure('OUT_OF_BOUNDS', /index 7 /));
+    if (!isSeenFirst) runPastFaults();
+    assert.ok(queue.pending > 0);
+
+    await assert.rejects(second.read(), failure('OUT_OF_BOUNDS', /index 8 /));
+    await assert.rejects(first.read(), failure('OUT_OF_BOUNDS', /index 7 /));
+    await assertHolds(first, [0]);
+    fake.paused = false;
+    await finishing;
+    await queue.finish();
+  }
+});

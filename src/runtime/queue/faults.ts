@@ -30,6 +30,10 @@ export type Claim = (fault: Fault) => boolean;
 
 export const EVERY_FAULT: Claim = () => true;
 
+export function earliestOf(faults: readonly Fault[]): Fault | undefined {
+  return faults.length === 0 ? undefined : faults.reduce((first, next) => (next.ticket < first.ticket ? next : first));
+}
+
 /** The number of waits and builds that have not ended, on any device. */
 export const awaited = { count: 0 };
 
@@ -71,13 +75,13 @@ export class UnclaimedFaults {
     this.#timer ??= setTimeout(() => this.#deliver(), this.#onError ? 0 : GRACE_MS);
   }
 
-  /** Takes every fault up to a ticket that the claim covers, and gives the first. */
-  take(ticket: number, claims: Claim | undefined): Fault | undefined {
-    if (this.isEmpty || !claims) return undefined;
+  /** Takes every fault up to a ticket that the claim covers. */
+  take(ticket: number, claims: Claim | undefined): Fault[] {
+    if (this.isEmpty || !claims) return [];
     const taken = new Set(this.#faults.filter((fault) => fault.ticket <= ticket && claims(fault)));
     this.#faults = this.#faults.filter((fault) => !taken.has(fault));
     if (this.isEmpty) this.#reset();
-    return [...taken].sort((a, b) => a.ticket - b.ticket)[0];
+    return [...taken];
   }
 
   /** A loop that neither waits nor yields would pile them up without end. */

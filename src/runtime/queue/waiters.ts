@@ -1,5 +1,5 @@
 import { aborted } from '../checks.js';
-import { awaited, type Claim, type Fault } from './faults.js';
+import { awaited, type Claim, earliestOf, type Fault } from './faults.js';
 
 export interface WaitTerms {
   /** Without it, the wait fails only if the device does. */
@@ -14,8 +14,8 @@ export interface WaitTerms {
 export interface Waiter {
   readonly ticket: number;
   readonly claims: Claim | undefined;
-  /** The earliest fault that it has claimed. */
-  fault: Fault | undefined;
+  /** Those that it has claimed. It will fail with the earliest. */
+  readonly faults: Fault[];
   /** The device will say when it is done, so it needs no polling. */
   isNotified: boolean;
   settle(error: Error | undefined): void;
@@ -24,6 +24,8 @@ export interface Waiter {
 /** The promises that wait on one queue. */
 export class Waiters {
   readonly #waiters = new Set<Waiter>();
+  /** Claimed by waiters that have not ended. Nobody has heard of these yet, so a new wait must find them too. */
+  readonly #untold = new Set<Fault>();
 
   get isEmpty(): boolean {
     return this.#waiters.size === 0;
@@ -34,7 +36,7 @@ export class Waiters {
     return false;
   }
 
-  add(ticket: number, terms: WaitTerms, fault: Fault | undefined, settled: (error?: Error) => void): Waiter {
+  add(ticket: number, terms: WaitTerms, faults: Fault[], settled: (error?: Error) => void): Waiter {
     const { claims, signal, onAbort } = terms;
     const abort = () => {
       waiter.settle(aborted(signal!));
@@ -44,10 +46,12 @@ export class Waiters {
       this.#waiters.delete(waiter);
       awaited.count--;
       signal?.removeEventListener('abort', abort);
-      settled(waiter.fault?.error ?? error);
+      this.markTold(faults);
+      settled(earliestOf(faults)?.error ?? error);
     };
-    const waiter: Waiter = { ticket, claims, fault, isNotified: false, settle };
+    const waiter: Waiter = { ticket, claims, faults, isNotified: false, settle };
     this.#waiters.add(waiter);
+    for (const fault of faults) this.#untold.add(fault);
     awaited.count++;
     signal?.addEventListener('abort', abort);
     return waiter;
@@ -55,13 +59,30 @@ export class Waiters {
 
   /** Gives a fault to each waiter that claims it, and says whether any did. */
   offer(fault: Fault): boolean {
+    const isClaimed = this.tell(fault);
+    if (isClaimed) this.#untold.add(fault);
+    return isClaimed;
+  }
+
+  /** As `offer`, but only to those that wait now. */
+  tell(fault: Fault): boolean {
     let isClaimed = false;
     for (const waiter of this.#waiters) {
       if (fault.ticket > waiter.ticket || !waiter.claims?.(fault)) continue;
-      if (!waiter.fault || fault.ticket < waiter.fault.ticket) waiter.fault = fault;
+      waiter.faults.push(fault);
       isClaimed = true;
     }
     return isClaimed;
+  }
+
+  /** The faults up to a ticket that the claim covers, and that only waiters know of. */
+  untold(ticket: number, claims: Claim | undefined): Fault[] {
+    if (this.#untold.size === 0 || !claims) return [];
+    return [...this.#untold].filter((fault) => fault.ticket <= ticket && claims(fault));
+  }
+
+  markTold(faults: readonly Fault[]): void {
+    for (const fault of faults) this.#untold.delete(fault);
   }
 
   /** Ends the waits for commands up to a ticket. */

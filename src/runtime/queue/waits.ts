@@ -1,7 +1,7 @@
 /** The waits on one timeline, and which of them hears of each fault. */
 import { aborted } from '../checks.js';
 import type { ErrorHandler } from '../context-state.js';
-import { type Claim, EVERY_FAULT, type Fault, isFatal, UnclaimedFaults } from './faults.js';
+import { type Claim, EVERY_FAULT, earliestOf, type Fault, isFatal, UnclaimedFaults } from './faults.js';
 import type { Marker } from './points.js';
 import { hurry, turnIfDue } from './poller.js';
 import type { Timeline } from './timeline.js';
@@ -63,7 +63,7 @@ export class Waits {
   /** Drops the faults of these commands. Whoever waits for them gets the error instead, if there is one. */
   cancel(first: number, last: number, error: Error | undefined): void {
     this.#cancelled.push({ first, last });
-    if (error) for (let ticket = first; ticket <= last; ticket++) this.#waiters.offer({ ticket, error });
+    if (error) for (let ticket = first; ticket <= last; ticket++) this.#waiters.tell({ ticket, error });
   }
 
   /** Ends the waits for commands that are done. */
@@ -82,8 +82,15 @@ export class Waits {
 
   #throwFailure(ticket: number, claims: Claim | undefined): void {
     const loss = this.#timeline.tellOfLoss();
-    const error = this.#unclaimed.take(ticket, loss ? EVERY_FAULT : claims)?.error ?? loss;
+    const faults = this.#claim(ticket, loss ? EVERY_FAULT : claims);
+    this.#waiters.markTold(faults);
+    const error = earliestOf(faults)?.error ?? loss;
     if (error) throw error;
+  }
+
+  #claim(ticket: number, claims: Claim | undefined): Fault[] {
+    const faults = this.#unclaimed.take(ticket, claims);
+    return this.#waiters.isEmpty ? faults : [...faults, ...this.#waiters.untold(ticket, claims)];
   }
 
   #spin(ticket: number, deadline: number): boolean {
@@ -100,8 +107,8 @@ export class Waits {
 
   #waitLong({ event }: Marker, ticket: number, terms: WaitTerms): Promise<void> {
     return new Promise((resolve, reject) => {
-      const fault = this.#unclaimed.take(ticket, terms.claims);
-      const waiter = this.#waiters.add(ticket, terms, fault, (error) => (error ? reject(error) : resolve()));
+      const faults = this.#claim(ticket, terms.claims);
+      const waiter = this.#waiters.add(ticket, terms, faults, (error) => (error ? reject(error) : resolve()));
       if (!event?.whenDone) {
         hurry();
         return;
