@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createContext, i32 } from 'offlane';
+import { createContext, i32, OffloadError } from 'offlane';
 import { assertHolds, failure } from '../behaviour/support.js';
 import { mix, step as straying } from '../support/model/kernels.js';
 import { setUp } from './fake-plugin.js';
@@ -213,4 +213,25 @@ test('a fault that a longer wait has claimed, but not told of yet, also fails th
     await finishing;
     await queue.finish();
   }
+});
+
+test('a bad index does not hide that the driver refused a later command', async () => {
+  const { fake, device } = await setUp();
+  await device.prepare(straying);
+  const [strayed, unfilled] = [0, 1].map(() => device.alloc(i32, 1, { kind: 'host' }));
+  const other = createContext(device);
+  const otherQueue = other.createQueue();
+  fake.paused = true;
+  otherQueue.fill(other.alloc(i32, 1), 1);
+  device.queue.launch(straying, 1, [strayed, 0, 0, 7]);
+  // The wait for another context holds the fill back, so that its failure cannot be thrown at once.
+  device.queue.wait(otherQueue.record());
+  device.queue.fill(unfilled, 5);
+  const call = fake.call.bind(fake);
+  fake.call = (name, object) => {
+    if (name === 'fill') throw new OffloadError('DRIVER_ERROR', 'the fill is refused');
+    call(name, object);
+  };
+  fake.paused = false;
+  await assert.rejects(device.queue.finish(), failure('DRIVER_ERROR', /the fill is refused/));
 });

@@ -30,8 +30,14 @@ export type Claim = (fault: Fault) => boolean;
 
 export const EVERY_FAULT: Claim = () => true;
 
-export function earliestOf(faults: readonly Fault[]): Fault | undefined {
-  return faults.length === 0 ? undefined : faults.reduce((first, next) => (next.ticket < first.ticket ? next : first));
+/** The codes of a command that was not carried out. A kernel's own fault would not warn that other results are missing. */
+const LOST_WORK: ReadonlySet<string> = new Set(['DRIVER_ERROR', 'OUT_OF_MEMORY', 'BUILD_FAILED']);
+
+/** The one that a wait fails with: the earliest that lost work, or else the earliest. */
+export function chooseFault(faults: readonly Fault[]): Fault | undefined {
+  if (faults.length === 0) return undefined;
+  const inOrder = faults.toSorted((a, b) => a.ticket - b.ticket);
+  return inOrder.find(({ error }) => error instanceof OffloadError && LOST_WORK.has(error.code)) ?? inOrder[0];
 }
 
 /** The number of waits and builds that have not ended, on any device. */

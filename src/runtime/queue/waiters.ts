@@ -1,5 +1,5 @@
 import { aborted } from '../checks.js';
-import { awaited, type Claim, earliestOf, type Fault } from './faults.js';
+import { awaited, type Claim, chooseFault, type Fault } from './faults.js';
 
 export interface WaitTerms {
   /** Without it, the wait fails only if the device does. */
@@ -14,7 +14,7 @@ export interface WaitTerms {
 export interface Waiter {
   readonly ticket: number;
   readonly claims: Claim | undefined;
-  /** Those that it has claimed. It will fail with the earliest. */
+  /** Those that it has claimed. It will fail with one of them. */
   readonly faults: Fault[];
   /** The device will say when it is done, so it needs no polling. */
   isNotified: boolean;
@@ -47,7 +47,7 @@ export class Waiters {
       awaited.count--;
       signal?.removeEventListener('abort', abort);
       this.markTold(faults);
-      settled(earliestOf(faults)?.error ?? error);
+      settled(chooseFault(faults)?.error ?? error);
     };
     const waiter: Waiter = { ticket, claims, faults, isNotified: false, settle };
     this.#waiters.add(waiter);

@@ -220,6 +220,13 @@ function replay(world) {
     const spoilt = entry.steps.some(({ isLinked }) => isLinked) ? entry.steps.slice(index) : entry.steps;
     const spoiltCells = spoilt.flatMap((each) => each.cells);
     if (strays) referee.expectFault(lane, cells, spoiltCells);
+  } catch (error) {
+    if (strays)
+      referee.allowFault(
+        lane,
+        entry.steps.flatMap((each) => each.cells),
+      );
+    throw error;
   } finally {
     if (strays) update(entry, index, sound);
   }

@@ -36,6 +36,11 @@ export class Referee {
     this.faults.push({ lane, cells, spoilt, isHeard: false });
   }
 
+  /** Notes a stray launch of a command that threw, and so may or may not have run it. */
+  allowFault(lane, cells) {
+    this.faults.push({ lane, cells, spoilt: [], isHeard: true });
+  }
+
   /** An error from a call that enqueues. It excuses only the memory that the call was given. */
   refused(error) {
     // Only its text is kept, since an error holds on to the objects in its stack.
