@@ -63,7 +63,7 @@ export class Table {
 
   /** Prints what went wrong, and throws at a leak. Gives the number of the driver's calls of each name. */
   async play(seed, steps, failure) {
-    const referee = new Referee();
+    const referee = new Referee(this.#referee);
     this.#referee = referee;
     const world = new World(this.#device, new Random(seed), referee);
     this.#saboteur.arm(failure);

@@ -22,9 +22,15 @@ export class Referee {
   #mismatches = [];
   #offences = [];
   #pending = [];
+  #firstIndex;
+
+  /** A game that was excused may end before its faults are reported, so those of all games have different indices. */
+  constructor(previous) {
+    this.#firstIndex = previous?.nextStrayIndex ?? FIRST_STRAY_INDEX;
+  }
 
   get nextStrayIndex() {
-    return FIRST_STRAY_INDEX + this.faults.length;
+    return this.#firstIndex + this.faults.length;
   }
 
   get unheard() {
@@ -50,7 +56,8 @@ export class Referee {
   /** An error from a wait, or one that nobody awaited. Gives the fault that it tells of. */
   hear(error) {
     const index = error.code === 'OUT_OF_BOUNDS' && error.message.match(/index (\d+) /)?.[1];
-    const fault = index ? this.faults[index - FIRST_STRAY_INDEX] : undefined;
+    if (index >= FIRST_STRAY_INDEX && index < this.#firstIndex) return undefined;
+    const fault = index ? this.faults[index - this.#firstIndex] : undefined;
     if (fault) fault.isHeard = true;
     else if (error.code === 'OUT_OF_BOUNDS') this.mismatch(`no such launch was made: ${error.message}`);
     else this.refused(error);
