@@ -235,3 +235,25 @@ test('a bad index does not hide that the driver refused a later command', async 
   fake.paused = false;
   await assert.rejects(device.queue.finish(), failure('DRIVER_ERROR', /the fill is refused/));
 });
+
+for (const code of ['DRIVER_ERROR', 'DEVICE_LOST']) {
+  test(`a bad index does not hide that a poll's ${code} ended the wait early`, async () => {
+    const { fake, device } = await setUp();
+    const context = createContext(device);
+    await context.prepare(straying);
+    const [queue, data] = [context.createQueue(), context.alloc(i32, 1, { kind: 'host' })];
+    queue.launch(straying, 1, [data, 0, 0, 7]);
+    while (queue.pending > 0);
+    fake.paused = true;
+    queue.launch(straying, 1, [data, 0, 0, 0]);
+    const finishing = queue.finish();
+    const { poll } = fake;
+    fake.poll = () => {
+      fake.poll = poll;
+      fake.paused = false;
+      fake.lost = code === 'DEVICE_LOST';
+      throw new OffloadError(code, 'the poll failed');
+    };
+    await assert.rejects(finishing, failure(code, /the poll failed/));
+  });
+}

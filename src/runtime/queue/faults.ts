@@ -30,14 +30,22 @@ export type Claim = (fault: Fault) => boolean;
 
 export const EVERY_FAULT: Claim = () => true;
 
-/** The codes of a command that was not carried out. A kernel's own fault would not warn that other results are missing. */
-const LOST_WORK: ReadonlySet<string> = new Set(['DRIVER_ERROR', 'OUT_OF_MEMORY', 'BUILD_FAILED']);
+/** The codes of a failure after which commands may not have been carried out. */
+const LOST_WORK: readonly string[] = ['DRIVER_ERROR', 'OUT_OF_MEMORY', 'BUILD_FAILED', 'DEVICE_LOST'];
 
-/** The one that a wait fails with: the earliest that lost work, or else the earliest. */
-export function chooseFault(faults: readonly Fault[]): Fault | undefined {
-  if (faults.length === 0) return undefined;
-  const inOrder = faults.toSorted((a, b) => a.ticket - b.ticket);
-  return inOrder.find(({ error }) => error instanceof OffloadError && LOST_WORK.has(error.code)) ?? inOrder[0];
+const hasCode = (error: Error, ...codes: string[]): boolean =>
+  error instanceof OffloadError && codes.includes(error.code);
+
+/**
+ * What a wait fails with: its earliest fault, or else the failure that ended it. A bad index gives way to lost work,
+ * since it tells the caller that all other results stand.
+ */
+export function chooseError(faults: readonly Fault[], failure: Error | undefined): Error | undefined {
+  if (faults.length === 0) return failure;
+  const errors = faults.toSorted((a, b) => a.ticket - b.ticket).map(({ error }) => error);
+  if (failure) errors.push(failure);
+  const [first] = errors;
+  return hasCode(first, 'OUT_OF_BOUNDS') ? (errors.find((error) => hasCode(error, ...LOST_WORK)) ?? first) : first;
 }
 
 /** The number of waits and builds that have not ended, on any device. */

@@ -1,5 +1,5 @@
 import { aborted } from '../checks.js';
-import { awaited, type Claim, chooseFault, type Fault } from './faults.js';
+import { awaited, type Claim, chooseError, type Fault } from './faults.js';
 
 export interface WaitTerms {
   /** Without it, the wait fails only if the device does. */
@@ -47,7 +47,7 @@ export class Waiters {
       awaited.count--;
       signal?.removeEventListener('abort', abort);
       this.markTold(faults);
-      settled(chooseFault(faults)?.error ?? error);
+      settled(chooseError(faults, error));
     };
     const waiter: Waiter = { ticket, claims, faults, isNotified: false, settle };
     this.#waiters.add(waiter);

@@ -1,7 +1,7 @@
 /** The waits on one timeline, and which of them hears of each fault. */
 import { aborted } from '../checks.js';
 import type { ErrorHandler } from '../context-state.js';
-import { type Claim, chooseFault, EVERY_FAULT, type Fault, isFatal, UnclaimedFaults } from './faults.js';
+import { type Claim, chooseError, EVERY_FAULT, type Fault, isFatal, UnclaimedFaults } from './faults.js';
 import type { Marker } from './points.js';
 import { hurry, turnIfDue } from './poller.js';
 import type { Timeline } from './timeline.js';
@@ -84,7 +84,7 @@ export class Waits {
     const loss = this.#timeline.tellOfLoss();
     const faults = this.#claim(ticket, loss ? EVERY_FAULT : claims);
     this.#waiters.markTold(faults);
-    const error = chooseFault(faults)?.error ?? loss;
+    const error = chooseError(faults, loss);
     if (error) throw error;
   }
 
