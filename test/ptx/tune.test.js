@@ -233,10 +233,13 @@ test('a row that is walked by index is loaded ahead only if its index counts, an
 });
 
 test('an index that may wrap gets wide loads too, and their vote waits for no lane', () => {
+  // A kernel that sees its group has no test of the range, so every lane comes to the vote, and it could wait for all.
   const wrap = fromText(`
     kernel @wrap(%out: global*, %columns: global*, %x: global*, %shift: i64, %start: i32, %end: i32) {
       %shifted: global* = offset %columns, %shift
-      jump loop(%start, 0)
+      %lane: i64 = builtin {name=localId axis=0}
+      %first: i32 = trunc %lane
+      jump loop(%start, %first)
     loop(%j: i32, %sum: i32):
       %wide: i64 = zext %j
       %from: global* = offset %shifted, %wide
@@ -258,7 +261,7 @@ test('an index that may wrap gets wide loads too, and their vote waits for no la
     for (const shift of [0, 3]) {
       const columns = Uint8Array.from({ length: 30 }, (_, j) => (j * j) % 5);
       const args = [new Int32Array(1), columns, Uint8Array.of(3, 1, 4, 5, 9), shift, start, 21];
-      const { text } = compare(wrap, () => [{ global: [1] }, structuredClone(args)], { mergeLimit: 1 });
+      const { text } = compare(wrap, () => [{ global: [1], local: [1] }, structuredClone(args)], { mergeLimit: 1 });
       assert.match(text, /activemask.*vote.*ld\.global\.v4\.u8/s);
     }
   }
