@@ -11,6 +11,8 @@ import type { Library } from './link.js';
 
 const EXPORT = 'export default ';
 const MOST_APPLICATIONS = 64;
+/** The same functions give lengths some hundred bytes apart, and a few small ones more are not worth saving. */
+const LEAST_GROWTH_BYTES = 4096;
 
 /** Bytecode holds only the functions that had run when it was made, and applications differ in which they run. */
 interface Saved {
@@ -34,7 +36,7 @@ function saveAtExit(script: Script, key: string, saved: Saved | undefined): void
     if (!isWanted || cachedDataVersionTag() !== engine) return;
     const bytecode = script.createCachedData();
     // A long process drops the functions that it no longer calls, so even longer bytecode may not serve the others.
-    if (!saved || bytecode.length > saved.bytecode.length) {
+    if (!saved || bytecode.length >= saved.bytecode.length + LEAST_GROWTH_BYTES) {
       writeCache(key, { bytecode, applications: [application] } satisfies Saved);
     } else if (!isServed) {
       const applications = [application, ...saved.applications].slice(0, MOST_APPLICATIONS);
