@@ -3,6 +3,10 @@ import { test } from 'node:test';
 import { createContext, i32, kernel, output } from 'offlane';
 import { assertHolds, basicKernels, eachDevice, failure, fixture, SLOW_ROUNDS } from './support.js';
 
+const storeAt = kernel({ args: [output(i32), i32] }, (_, out, index) => {
+  out[index] = 1;
+});
+
 eachDevice('events in graphs', (device) => {
   for (const inOrder of [true, false]) {
     const kind = `queues ${inOrder ? 'in' : 'out of'} order`;
@@ -97,9 +101,6 @@ eachDevice('events in graphs', (device) => {
   });
 
   test("a launch's event tells of the faults before it, and of none after", async () => {
-    const storeAt = kernel({ args: [output(i32), i32] }, (_, out, index) => {
-      out[index] = 1;
-    });
     const [queue, data] = [device.createQueue(), device.alloc(i32, 1)];
     const nodes = [];
     const graph = device.createGraph((recorder) => {
@@ -111,9 +112,6 @@ eachDevice('events in graphs', (device) => {
   });
 
   test('a read hears of a fault that an event parts from its own launch', async () => {
-    const storeAt = kernel({ args: [output(i32), i32] }, (_, out, index) => {
-      out[index] = 1;
-    });
     const [queue, data, result] = [device.createQueue(), device.alloc(i32, 1), device.alloc(i32, 1)];
     const graph = device.createGraph((recorder) => {
       recorder.launch(storeAt, 1, [data, 5], { record: true });

@@ -2,7 +2,7 @@
  * Makes a mask of a tested bit by two shifts, where the bit only decides whether a value counts, as in a CRC or a product in
  * a finite field. A comparison and a blend would take twice as long, and each step of such code waits for the last.
  */
-import { bitLength } from '../../ir/bigints.js';
+import { exactLog2 } from '../../ir/bigints.js';
 import { expandInstructions, usedMoreThanOnce } from '../../ir/edit.js';
 import { type Func, Instruction, integerOf, isResultOf, sameValue, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
@@ -23,9 +23,8 @@ function asBitTest(condition: Value): BitTest | undefined {
   const [tested, other] = condition.operands;
   const masked = withConstant(tested, 'and');
   if (!masked || tested.type !== 'i32' || integerOf(other) !== 0n) return undefined;
-  const mask = BigInt.asUintN(32, masked.constant);
-  const isOneBit = mask !== 0n && (mask & (mask - 1n)) === 0n;
-  return isOneBit ? { word: masked.variable, bit: bitLength(mask) - 1, holdsIfSet: condition.op === 'ne' } : undefined;
+  const bit = exactLog2(BigInt.asUintN(32, masked.constant));
+  return bit === undefined ? undefined : { word: masked.variable, bit, holdsIfSet: condition.op === 'ne' };
 }
 
 /** How `changed` comes from `base`, if a zero in place of `change` would give `base` itself. */

@@ -1,3 +1,4 @@
+import { exactLog2 } from '../../ir/bigints.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
 import { integer, known, type Num, type Quotient, type Whole } from '../values.js';
@@ -18,10 +19,8 @@ export function absolute(flow: Flow, value: Value): Value {
 }
 
 function divideRounding(flow: Flow, mode: Rounding, a: Value, b: Value): Value {
-  const divisor = b instanceof Constant ? BigInt(b.value) : 0n;
-  if (mode === 'floor' && divisor > 0n && (divisor & (divisor - 1n)) === 0n) {
-    return flow.op('ashr', a, divisor.toString(2).length - 1);
-  }
+  const exponent = b instanceof Constant ? exactLog2(BigInt(b.value)) : undefined;
+  if (mode === 'floor' && exponent !== undefined) return flow.op('ashr', a, exponent);
   const truncated = flow.op('sdiv', a, b);
   if (mode === 'trunc') return truncated;
   // The remainder with the sign of the fraction that truncation dropped.

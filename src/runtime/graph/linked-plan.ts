@@ -9,7 +9,7 @@ import { follow } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { order, Plan } from './plan.js';
-import { blocksOf, isLinked, type LaunchStep, linksOf, type Step } from './steps.js';
+import { blocksOfAll, isLinked, type LaunchStep, linksOf, type Step } from './steps.js';
 
 /** The steps from `start` to before `end`. Only the first may wait, and only the last may signal. */
 interface Part {
@@ -38,7 +38,7 @@ export class LinkedPlan {
   #whole: Plan | undefined;
   #blocks: Block[] | undefined;
   readonly #allBlocks = (): Block[] => {
-    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
+    this.#blocks ??= blocksOfAll(this.#steps);
     return this.#blocks;
   };
 

@@ -18,7 +18,7 @@ import { follow, followUploads } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { RECORD_STRIDE } from '../queue/reports.js';
-import { blocksOf, type LaunchStep, type Step } from './steps.js';
+import { blocksOf, blocksOfAll, type LaunchStep, type Step } from './steps.js';
 
 const ZERO = new Uint8Array(1);
 const NO_EVENTS: readonly LaunchEvents[] = [];
@@ -175,7 +175,7 @@ export class Plan {
   #prepare({ timeline, reports }: QueueState): void {
     timeline.makeRoom();
     if (this.#printOffsets.size > 0) reports.makeRoomToPrint();
-    this.#blocks ??= [...new Set(this.#steps.flatMap(blocksOf))];
+    this.#blocks ??= blocksOfAll(this.#steps);
     for (const block of this.#blocks) block.useOn(timeline);
     followUploads(timeline);
   }

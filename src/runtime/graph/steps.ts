@@ -34,6 +34,11 @@ export function blocksOf(step: Step): Block[] {
   return 'launcher' in step ? step.launcher.blocks.filter((block) => block !== undefined) : step.blocks;
 }
 
+/** Each block once. */
+export function blocksOfAll(steps: readonly Step[]): Block[] {
+  return [...new Set(steps.flatMap(blocksOf))];
+}
+
 export function resourcesOf(step: Step): Resource[] {
   return 'launcher' in step ? [...blocksOf(step), step.launcher.kernel.module] : blocksOf(step);
 }

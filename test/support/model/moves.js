@@ -185,8 +185,10 @@ function update({ steps }, index, launch, links = {}) {
   steps[index] = remember(launch, node, isLinked || 'after' in links);
 }
 
+const cellsOf = (steps) => steps.flatMap(({ cells }) => cells);
+
 function replayOn(world, lane, { graph, steps }) {
-  const cells = steps.flatMap((each) => each.cells);
+  const cells = cellsOf(steps);
   world.enqueue(lane, cells, () => {
     lane.queue.replay(graph);
     for (const { apply } of steps) apply();
@@ -204,8 +206,7 @@ function replay(world) {
   const index = random.between(0, entry.steps.length - 1);
   const cell = world.pickCell(side);
   const updates = entry.steps[index].node && random.chance(0.6);
-  const strays =
-    updates && random.chance(0.2) && world.mayFault(lane, [cell, ...entry.steps.flatMap(({ cells }) => cells)]);
+  const strays = updates && random.chance(0.2) && world.mayFault(lane, [cell, ...cellsOf(entry.steps)]);
   const sound = pickLaunch(world, side, () => world.pickCell(side));
   if (updates)
     update(
@@ -218,14 +219,9 @@ function replay(world) {
     const cells = replayOn(world, lane, entry);
     // Events may cut a graph into parts, and a read does not wait for the parts after its array's last use.
     const spoilt = entry.steps.some(({ isLinked }) => isLinked) ? entry.steps.slice(index) : entry.steps;
-    const spoiltCells = spoilt.flatMap((each) => each.cells);
-    if (strays) referee.expectFault(lane, cells, spoiltCells);
+    if (strays) referee.expectFault(lane, cells, cellsOf(spoilt));
   } catch (error) {
-    if (strays)
-      referee.allowFault(
-        lane,
-        entry.steps.flatMap((each) => each.cells),
-      );
+    if (strays) referee.allowFault(lane, cellsOf(entry.steps));
     throw error;
   } finally {
     if (strays) update(entry, index, sound);

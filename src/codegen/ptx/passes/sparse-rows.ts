@@ -5,7 +5,7 @@
 import { Builder } from '../../../ir/builder.js';
 import { instructionsOf, replaceUses } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, type Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
+import { type Block, type Func, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
 import { operandOf, withConstant } from '../../../ir/rules/rule.js';
 import { accessBytes } from '../analysis/aliasing.js';
@@ -14,7 +14,14 @@ import { WIDEST_ACCESS } from '../launch.js';
 import { mayBeWide, VECTOR_LENGTHS } from './gather-accesses.js';
 import { addBlockLike, Lookahead, onTo } from './iterations.js';
 import { onlyExitOf } from './loop-results.js';
-import { type CountedLoop, findCounters, isInvariant, type UnrollPlan, walksSparseRow } from './unroll-plan.js';
+import {
+  type CountedLoop,
+  findCounters,
+  isInvariant,
+  strideOf,
+  type UnrollPlan,
+  walksSparseRow,
+} from './unroll-plan.js';
 
 /** A longer body is not limited by its loads. */
 const LARGEST_BODY = 48;
@@ -33,20 +40,15 @@ export interface RowForm {
   isAligned: boolean;
 }
 
-function stepsBy({ steps }: CountedLoop, counter: Value, amount: number): boolean {
-  const step = steps.get(counter);
-  return step?.operands[0] === counter && step.op !== 'sub' && integerOf(step.operands[1]) === BigInt(amount);
-}
-
-function walkOf(counted: CountedLoop, load: Instruction): Walk | undefined {
+function walkOf({ loop, steps }: CountedLoop, load: Instruction): Walk | undefined {
   if (!loadsArray(load) || !mayBeWide(load)) return undefined;
   const [pointer] = load.operands;
   const size = accessBytes(load);
-  if (!isResultOf(pointer, 'offset')) return stepsBy(counted, pointer, size) ? { load } : undefined;
+  if (!isResultOf(pointer, 'offset')) return strideOf(steps, pointer) === BigInt(size) ? { load } : undefined;
   const [array, distance] = pointer.operands;
   const { variable, constant } = withConstant(distance, 'shl') ?? { variable: distance, constant: 0n };
   const index = operandOf(variable, 'sext') ?? operandOf(variable, 'zext') ?? variable;
-  const walks = isInvariant(counted.loop, array) && stepsBy(counted, index, 1) && 2 ** Number(constant) === size;
+  const walks = isInvariant(loop, array) && strideOf(steps, index) === 1n && 2 ** Number(constant) === size;
   return walks ? { load, index } : undefined;
 }
 
@@ -95,6 +97,15 @@ export function enterIfAligned(func: Func, plan: UnrollPlan, row: Row, wide: Blo
   return guard;
 }
 
+/** Loads neighbouring elements as `load` does one. The address must be aligned to all of them together. */
+function loadRun(builder: Builder, load: Instruction, address: Value, length: number): Value[] {
+  const size = accessBytes(load);
+  return Array.from({ length }, (_, at) => {
+    const attributes = length > 1 && at === 0 ? { ...load.attributes, alignment: length * size } : load.attributes;
+    return builder.load(load.type, builder.op('offset', address, at * size), attributes);
+  });
+}
+
 /**
  * Puts a block before the copies of an unrolled body, all of which must be sure to start. It makes their loads of the
  * row, which can be joined there whatever branches lie between the copies. Gives that block.
@@ -109,15 +120,9 @@ export function loadAhead(func: Func, plan: UnrollPlan, { row, isAligned }: RowF
     for (const { load } of row) {
       const length = isAligned ? wideLength(load, plan) : 1;
       if (first % length !== 0) continue;
-      const [size, address] = [accessBytes(load), addressAt(ahead, plan, load)];
-      for (const [at, copy] of copies.slice(first, first + length).entries()) {
-        const known = isAligned && at === 0 ? { alignment: length * size } : {};
-        const early = builder.load(load.type, builder.op('offset', address, at * size), {
-          ...load.attributes,
-          ...known,
-        });
-        replacements.set(copy.instructions[header.instructions.indexOf(load)], early);
-      }
+      const early = loadRun(builder, load, addressAt(ahead, plan, load), length);
+      const position = header.instructions.indexOf(load);
+      for (const [at, value] of early.entries()) replacements.set(copies[first + at].instructions[position], value);
     }
     ahead.advance();
   }

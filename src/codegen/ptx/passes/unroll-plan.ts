@@ -84,13 +84,17 @@ function findSteps(loop: Loop, nextValues: readonly Value[]): Map<Value, Instruc
   return steps;
 }
 
+/** The constant that each iteration adds to a counter, in bytes for a pointer. One that is set afresh each time has none. */
+export function strideOf(steps: ReadonlyMap<Value, Instruction>, counter: Value): bigint | undefined {
+  const step = steps.get(counter);
+  return step?.operands[0] === counter && step.op !== 'sub' ? integerOf(step.operands[1]) : undefined;
+}
+
 /** What a value changes by in each iteration, if it is fixed, a counter, or a counter plus a constant. */
 function growthOf(loop: Loop, steps: ReadonlyMap<Value, Instruction>, value: Value): bigint | undefined {
   if (isInvariant(loop, value)) return 0n;
   const isShifted = isResultOf(value, 'add') && value.operands[1] instanceof Constant;
-  const counter = isShifted ? value.operands[0] : value;
-  const step = steps.get(counter);
-  return step?.op === 'add' && step.operands[0] === counter ? integerOf(step.operands[1]) : undefined;
+  return strideOf(steps, isShifted ? value.operands[0] : value);
 }
 
 function findApproach(
@@ -217,6 +221,7 @@ function loadsIndirectly({ blocks }: Loop): boolean {
 
 /** Whether a work-item goes through a list of indices by itself. One that shares a list with others has few iterations. */
 export function walksSparseRow(graph: FlowGraph, loop: Loop): boolean {
+  if (!loadsIndirectly(loop)) return false;
   const exits = findCounters(graph, loop)?.exits ?? [];
-  return loadsIndirectly(loop) && exits.some(({ approach }) => approach?.step === 1n);
+  return exits.some(({ approach }) => approach?.step === 1n);
 }
