@@ -1,19 +1,17 @@
-// Runs each js and ts example of the README and the manual. After the language, a fence may say:
+// Runs each js and ts example of the README, the changelog and the manual. After the language, a fence may say:
 // - `fragment`: it is not a program, and is left out;
 // - `needs=cuda` or `needs=level_zero`: it runs only where there is such a device.
 // An example that imports nothing continues the one before it. A comment `// prints: TEXT` names a line of its output.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { transformSync } from 'esbuild';
 import { devices } from 'offlane';
-
-const root = fileURLToPath(new URL('../..', import.meta.url));
+import { pages, root, textOf } from './pages.js';
 
 // A project of its own, in which the package is installed.
 const project = mkdtempSync(join(tmpdir(), 'offlane-'));
@@ -22,7 +20,7 @@ symlinkSync(root, join(project, 'node_modules', 'offlane'), 'junction');
 after(() => rmSync(project, { recursive: true }));
 
 function programsOf(page) {
-  const text = readFileSync(join(root, page), 'utf8');
+  const text = textOf(page);
   const programs = [];
   for (const { 1: marks, 2: code, index } of text.matchAll(/^```(?:js|ts)\b(.*)\n([\s\S]*?)^```$/gm)) {
     if (marks.includes('fragment')) continue;
@@ -35,12 +33,7 @@ function programsOf(page) {
   return programs;
 }
 
-const isPage = (name) => name.endsWith('.md');
-const manual = readdirSync(join(root, 'docs'))
-  .filter(isPage)
-  .map((name) => `docs/${name}`);
-
-for (const page of [...readdirSync(root).filter(isPage), ...manual]) {
+for (const page of pages) {
   for (const { line, code, backend } of programsOf(page)) {
     const isAbsent = backend && !devices().some((device) => device.backend === backend);
     test(`the example at ${page}:${line}`, { skip: isAbsent && `no GPU for ${backend}` }, async () => {
