@@ -1,4 +1,5 @@
 import type { Signature } from '../core/signature.js';
+import { Origins } from '../ir/analysis/origins.js';
 import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
 import { sinkOffsets } from '../ir/passes/fold-offsets.js';
@@ -37,7 +38,8 @@ function lowerRuntimeServices(
   exitAfterFaults(func);
   cleanUp(func);
   applyPrecision(func, precision);
-  const description: KernelDescription = { name: func.name, parameters, localMemoryBytes: 0 };
+  const writtenMask = new Origins(func).written;
+  const description: KernelDescription = { name: func.name, parameters, writtenMask, localMemoryBytes: 0 };
   if (requiredGroupSize) description.requiredGroupSize = requiredGroupSize;
   const instructions = instructionsOf(func.blocks);
   if (instructions.some(observesSubgroups)) {

@@ -50,6 +50,8 @@ export interface KernelDescription {
   subgroupSize?: number;
   /** Static local memory, which starts at the built-in `localBase`, aligned to 128 bytes. */
   localMemoryBytes: number;
+  /** A bit for each parameter that the kernel may write through, as `Origins` numbers them. */
+  writtenMask: number;
   printFormats?: string[];
   /** Only with `settle`: this code may run only the launches for which `preconditionHolds`. */
   precondition?: Precondition;

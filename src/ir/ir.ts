@@ -6,11 +6,12 @@
  * - Values keep no list of their uses. A pass collects its replacements and applies them in one sweep.
  * - Nothing has undefined behaviour except a memory access, so pure operations can run anywhere their operands exist.
  */
-import type { KernelParameter } from '../core/parameters.js';
+import { type KernelParameter, layOutParameters } from '../core/parameters.js';
 import { type AtomicOperation, type Effect, OPERATIONS, type Operation, type Scope } from './operations.js';
 import { bitsOf, isFloat, type PointerType, type Space, type Type } from './types.js';
 
-export type Value = Constant | Parameter | Instruction | Global;
+export type Value = Constant | Definition | Global;
+export type Definition = Parameter | Instruction;
 
 /** Constants are not unique objects: compare them with `sameValue`. */
 export class Constant {
@@ -53,6 +54,10 @@ export interface Attributes {
   /** What an access or an `alloca` is known to be aligned to. An access without it is naturally aligned. */
   alignment?: number;
   volatile?: boolean;
+  /** A mask of the kernel's arguments that an access may reach, in a launch whose arguments are disjoint. */
+  origins?: number;
+  /** A load from an argument that nothing writes during such a launch. */
+  readOnly?: boolean;
   /** A `ballot` that the kernel did not ask for. It counts whichever lanes are there, as the others may be spinning on this one. */
   neverWaits?: boolean;
   space?: Space;
@@ -209,4 +214,16 @@ export function isResultOf<Op extends Operation>(value: Value, op: Op): value is
 /** The value of an integer, bool or pointer constant; undefined for anything else. */
 export function integerOf(value: Value): bigint | undefined {
   return value instanceof Constant && typeof value.value === 'bigint' ? value.value : undefined;
+}
+
+/** Whether a value belongs to a block, as constants and globals do not. */
+export function isDefinition(value: Value): value is Definition {
+  return value instanceof Instruction || value instanceof Parameter;
+}
+
+/** The launch's parameter that a kernel's parameter is part of, its index, and where that part lies in the argument block. */
+export function sourceOf({ entryPoint }: Func, part: Parameter): KernelParameter & { index: number; offset: number } {
+  const { parameters, sources } = entryPoint!;
+  const { parameter: index, offset } = sources[part.block.parameters.indexOf(part)];
+  return { ...parameters[index], index, offset: layOutParameters(parameters).offsets[index] + offset };
 }

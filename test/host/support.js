@@ -80,11 +80,11 @@ function launch(kernel, types, { global, local, offset }, args) {
 }
 
 /** Gives a function `(grid, args)` for each kernel, which changes the typed arrays among its arguments. */
-export function compile(emitter, texts, layout = 'rows') {
+export function compile(emitter, texts, layout = 'rows', facts = {}) {
   const funcs = texts.map(parseFunc);
   const types = funcs.map((func) => func.parameters.map(({ type }) => type));
   const machine = { chooseWidth: () => emitter.width, ...emitter.features };
-  const vectorised = funcs.map((func) => vectorise(func, machine, layout));
+  const vectorised = funcs.map((func) => vectorise(func, machine, layout, facts));
   return emitter.emit(vectorised.map(({ program }) => program)).map((executable, index) => {
     const { name, entryPoint } = funcs[index];
     const variant = { code: pool.load(executable, name), needs: vectorised[index].needs };

@@ -1,8 +1,10 @@
 /** From a program's SPIR-V to PTX text. */
+
 import { lowerModule } from '../../compiler/lower.js';
 import type { DataSegment, LoweredKernel, LowerOptions, ProgramSource, Target } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { layOutParameters } from '../../core/parameters.js';
+import { isReadOnly } from '../../ir/analysis/aliasing.js';
 import { instructionsOf } from '../../ir/edit.js';
 import { LOCAL_MEMORY } from './emit/context.js';
 import { type EntryOptions, writeEntry } from './emit/kernel.js';
@@ -108,18 +110,16 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
   const kernels = lowered.map((kernel, index): PtxKernel => {
     checkSupported(kernel, dialect);
     const { description, func } = kernel;
-    const { aliasing, rolled, loadsLate, ...tuned } = tune(kernel, options.small, options.facts);
+    const { rolled, loadsLate, ...tuned } = tune(kernel, options.small, options.facts);
     const name = entryName(description.name, index);
     const bounds = boundsOf(kernel, options, tuned.itemsPerThread);
     const subgroupSize = description.subgroupSize ?? WARP_SIZE;
     // A read-only load takes its memory to be settled from the kernel's start, so no wait would hold it back. A kernel
     // can thus have those or an early start, and the first gain nothing where all loads come before the first write.
-    const needsReadOnly = loadsLate && instructionsOf(func.blocks).some((each) => aliasing.isReadOnly(each));
+    const needsReadOnly = loadsLate && instructionsOf(func.blocks).some(isReadOnly);
     const mayStartEarly = architecture >= EARLY_START.architecture && !needsReadOnly;
-    entries.push(
-      writeEntry(func, { name, architecture, subgroupSize, aliasing, rolled, mayStartEarly, reals, ...bounds }),
-    );
-    return { description, entry: name, mayStartEarly, writtenMask: aliasing.written, ...tuned };
+    entries.push(writeEntry(func, { name, architecture, subgroupSize, rolled, mayStartEarly, reals, ...bounds }));
+    return { description, entry: name, mayStartEarly, writtenMask: description.writtenMask, ...tuned };
   });
   return { text: [...head, ...reals.declare(), ...entries].join('\n'), kernels };
 }

@@ -53,8 +53,6 @@ export interface LaunchFacts {
   crowding?: number;
 }
 
-export const MASKED_PARAMETERS = 30;
-
 export interface PtxKernel {
   description: KernelDescription;
   /** The name of its `.entry`. */

@@ -1,16 +1,19 @@
 /** The passes between a lowered kernel and its PTX. */
+
 import type { LoweredKernel } from '../../compiler/lowered.js';
+import { isAccess, loadsArray } from '../../ir/analysis/accesses.js';
+import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
+import type { KnownFactor } from '../../ir/analysis/residues.js';
+import { loadsAfterWrites } from '../../ir/analysis/slices.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
-import { type Block, Constant, type Func, Instruction, Parameter, type Value } from '../../ir/ir.js';
+import { type Block, Constant, type Func, Instruction, Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
+import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { blend, cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
-import { Aliasing, isAccess } from './analysis/aliasing.js';
-import type { KnownFactor } from './analysis/residues.js';
 import { rowLengthFor, runsDownColumns } from './analysis/rows.js';
-import { loadsAfterWrites, loadsArray } from './analysis/slices.js';
-import { type LaunchFacts, MASKED_PARAMETERS, type MergeAxis, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
+import { type LaunchFacts, type MergeAxis, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
 import { lowerGeometry, observesGroups } from './passes/geometry.js';
@@ -28,7 +31,6 @@ export interface TunedKernel {
   mergeAxis: MergeAxis;
   rowLength: number;
   relevantMask: number;
-  aliasing: Aliasing;
   /** Some load follows a write, which the driver can move it past only as a read-only load. */
   loadsLate: boolean;
   /** Headers of loops that run only a few times. */
@@ -41,10 +43,8 @@ const FEW_THREADS = 512;
 
 /** The bit of the launch's parameter that a parameter of the function is the whole of, or 0. */
 function bitOf(func: Func, value: Parameter): number {
-  const { parameters, sources } = func.entryPoint!;
-  const { parameter } = sources[func.parameters.indexOf(value)];
-  const { kind, scalar } = parameters[parameter];
-  return parameter < MASKED_PARAMETERS && (kind === 'pointer' || scalar === 'int') ? 1 << parameter : 0;
+  const { index, kind, scalar } = sourceOf(func, value);
+  return index < MASKED_PARAMETERS && (kind === 'pointer' || scalar === 'int') ? 1 << index : 0;
 }
 
 function findRelevantMask(func: Func): number {
@@ -119,16 +119,14 @@ export function tune(
   if (widenSmallIntegers(func)) removeDeadCode(func);
   shareAddresses(func, knownFactor);
   if (predicateUpdates(func)) removeDeadCode(func);
-  const disjoint = facts?.disjoint ?? false;
-  gatherAccesses(func, new Aliasing(func, disjoint), knownFactor);
-  const aliasing = new Aliasing(func, disjoint);
+  if (facts?.disjoint) markDisjoint(func);
+  gatherAccesses(func, knownFactor);
   return {
     observesGroups: grouped,
     itemsPerThread,
     mergeAxis: plan?.axis ?? 0,
     rowLength: rowLengthFor(downColumns, itemsPerThread),
     relevantMask,
-    aliasing,
     loadsLate,
     rolled,
   };

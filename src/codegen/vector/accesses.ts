@@ -1,4 +1,5 @@
-import { Constant, type Instruction, isResultOf, type Value } from '../../ir/ir.js';
+import { splitPointer } from '../../ir/analysis/accesses.js';
+import type { Instruction, Value } from '../../ir/ir.js';
 import { bytesOf } from '../../ir/types.js';
 import { ELEMENT_BYTES, literal, type Operand, type Place, type Variable, variable } from '../lanes/code.js';
 import { Frame, REACH_BYTES } from '../lanes/frame.js';
@@ -8,13 +9,10 @@ import { isExact, isUniform } from './shape.js';
 import { findTable } from './tables.js';
 
 /** Splits a small constant off an address, for the machine's addressing mode to add. */
-export function splitOffset(pointer: Value): { address: Value; offset: number } {
-  const address = isResultOf(pointer, 'address') ? pointer.operands[0] : pointer;
-  if (isResultOf(address, 'add') && address.operands[1] instanceof Constant) {
-    const offset = Number(address.operands[1].value);
-    if (offset >= 0 && offset <= REACH_BYTES) return { address: address.operands[0], offset };
-  }
-  return { address, offset: 0 };
+function splitOffset(pointer: Value): { address: Value; offset: number } {
+  const { base, displacement } = splitPointer(pointer);
+  if (displacement >= 0n && displacement <= REACH_BYTES) return { address: base, offset: Number(displacement) };
+  return { address: (pointer as Instruction).operands[0], offset: 0 };
 }
 
 /** What a machine does cheaply, beside moving whole vectors. */

@@ -6,8 +6,9 @@
  * it parks its own lanes too, and picks up the earliest. Anywhere else it simply jumps, so uniform control flow costs
  * what it does in scalar code. A block is never run with no active lane.
  */
+
 import type { Block, Edge, Instruction, Value } from '../../ir/ir.js';
-import { isDefinition } from './liveness.js';
+import { isDefinition } from '../../ir/ir.js';
 import type { Schedule } from './schedule.js';
 import { CONSECUTIVE, isUniform, joinShapes, type Shape, type Shapes, sameShape, UNIFORM, VARYING } from './shape.js';
 import { planStride } from './strides.js';

@@ -1,10 +1,8 @@
+import { isAccess } from '../../ir/analysis/accesses.js';
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
-import type { Operation } from '../../ir/operations.js';
 import { isPointer, type Type } from '../../ir/types.js';
-
-const ACCESSES: ReadonlySet<Operation> = new Set(['load', 'store', 'atomic', 'compareExchange']);
 
 /**
  * Makes every pointer an i32, so that the optimiser can drop the 64-bit arithmetic that only fed addresses. An `address`
@@ -14,7 +12,7 @@ export function flattenPointers(func: Func): void {
   const pointerTypes = new Map<Instruction, Type>();
   const storesPointer = new Set<Instruction>();
   for (const instruction of instructionsOf(func.blocks)) {
-    if (ACCESSES.has(instruction.op)) pointerTypes.set(instruction, instruction.operands[0].type);
+    if (isAccess(instruction)) pointerTypes.set(instruction, instruction.operands[0].type);
     if (instruction.op === 'store' && isPointer(instruction.operands[1].type)) storesPointer.add(instruction);
   }
   const loadsPointer = retypePointers(func);
@@ -39,7 +37,7 @@ export function flattenPointers(func: Func): void {
       case 'spaceCast':
         return first;
       default:
-        return ACCESSES.has(instruction.op) ? flattenAccess(instruction, builder) : undefined;
+        return isAccess(instruction) ? flattenAccess(instruction, builder) : undefined;
     }
   });
 }

@@ -1,11 +1,11 @@
-import { layOutParameters } from '../../core/parameters.js';
+import type { Func } from '../../ir/ir.js';
 import {
   type Attributes,
   type Block,
   Constant,
-  type EntryPoint,
   type Instruction,
   type Parameter,
+  sourceOf,
   type Value,
 } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
@@ -24,7 +24,6 @@ export interface ItemLoopOptions {
   layout: Layout;
   /** The last group of a row may be cut short. */
   ignoresGroups: boolean;
-  entryPoint: EntryPoint;
   privateStride: number;
   hasBarriers: boolean;
   /** The innermost loop goes down the rows. It suits tiles, whose rows are only a vector or two long. */
@@ -120,13 +119,10 @@ export class ItemLoop {
     this.builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
   }
 
-  argument(parameter: Parameter): Value {
-    const { parameters, sources } = this.options.entryPoint;
-    const source = sources[parameter.block.parameters.indexOf(parameter)];
-    const offset = layOutParameters(parameters).offsets[source.parameter] + source.offset;
+  argument(kernel: Func, parameter: Parameter): Value {
+    const { kind, offset } = sourceOf(kernel, parameter);
     const value = this.fromFrame(parameter.type, Frame.args + offset);
-    if (parameters[source.parameter].kind !== 'local') return value;
-    return this.builder.op('add', this.fromFrame('i32', Frame.localBase), value);
+    return kind === 'local' ? this.builder.op('add', this.fromFrame('i32', Frame.localBase), value) : value;
   }
 
   /** Builds an instruction whose meaning depends on the loop or the frame. Gives undefined for any other. */

@@ -1,12 +1,7 @@
 import { forEachUseList } from '../../ir/edit.js';
 import type { FlowGraph } from '../../ir/flow-graph.js';
-import { type Block, Instruction, Parameter, type Value } from '../../ir/ir.js';
-
-export type Definition = Instruction | Parameter;
-
-export function isDefinition(value: Value): value is Definition {
-  return value instanceof Instruction || value instanceof Parameter;
-}
+import type { Block, Definition } from '../../ir/ir.js';
+import { isDefinition } from '../../ir/ir.js';
 
 /** For each value, the blocks other than its own that use it. */
 export function findDistantUses(blocks: readonly Block[]): Map<Definition, Set<Block>> {

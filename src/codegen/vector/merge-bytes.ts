@@ -2,135 +2,86 @@
  * Turns a work-item's accesses to neighbouring bytes and shorts, such as the channels of a pixel, into one of a word. That
  * pays only where the next work-item's lie further on, so it runs once shapes are known. The host needs no alignment.
  */
+import { accessBytes } from '../../ir/analysis/accesses.js';
+import type { Family, Member } from '../../ir/analysis/neighbours.js';
+import { findFamilies } from '../../ir/analysis/neighbours.js';
 import { Builder } from '../../ir/builder.js';
-import { type Block, Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
-import { bytesOf, type Type } from '../../ir/types.js';
-import { splitOffset } from './accesses.js';
+import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import type { Shapes } from './shape.js';
 
 const WORD_BYTES = 4;
 
-interface Part {
-  access: Instruction;
-  offset: number;
-  bytes: number;
-}
-
-/** Accesses of one kind, between which nothing happens that their order could matter to. */
-type Run = Map<Value, Part[]>;
-
 /** Writes what takes an access's place. */
 type Rewrite = (builder: Builder) => void;
 
-const typeMoved = ({ op, type, operands }: Instruction): Type => (op === 'store' ? operands[1].type : type);
-
-function isSmall(access: Instruction): boolean {
-  const type = typeMoved(access);
-  return (type === 'i8' || type === 'i16') && !access.attributes.volatile;
-}
-
-function findRuns({ instructions }: Block, op: 'load' | 'store'): Run[] {
-  const runs: Run[] = [new Map()];
-  for (const access of instructions) {
-    if (access.effect === 'pure') continue;
-    const isPart = access.op === op && isSmall(access);
-    if (!isPart && op === 'load' && access.effect === 'read') continue;
-    const base = isPart ? splitOffset(access.operands[0]) : undefined;
-    // A store through another base may overlap.
-    if (!base || (op === 'store' && !runs.at(-1)!.has(base.address))) runs.push(new Map());
-    if (!base) continue;
-    const part = { access, offset: base.offset, bytes: bytesOf(typeMoved(access)) };
-    if (!runs.at(-1)!.get(base.address)?.push(part)) runs.at(-1)!.set(base.address, [part]);
-  }
-  return runs;
-}
-
-/** Cuts parts into groups that each lie within a word's length. */
-function groupByWord(parts: readonly Part[]): Part[][] {
-  const groups: Part[][] = [];
-  for (const part of parts.toSorted((a, b) => a.offset - b.offset)) {
+/** Cuts a family into groups that each lie within a word's length. */
+function groupByWord({ members }: Family): Member[][] {
+  const groups: Member[][] = [];
+  for (const member of members.toSorted((a, b) => a.location.offset - b.location.offset)) {
     const group = groups.at(-1);
-    if (group && part.offset + part.bytes <= group[0].offset + WORD_BYTES) group.push(part);
-    else groups.push([part]);
+    const { offset, bytes } = member.location;
+    if (group && offset + bytes <= group[0].location.offset + WORD_BYTES) group.push(member);
+    else groups.push([member]);
   }
   return groups;
 }
 
-const endOf = ({ offset, bytes }: Part): number => offset + bytes;
+/** The word starts at the group's first member, and has the same origins. */
+function wordOf([{ access, location }]: readonly Member[]) {
+  return {
+    pointer: (builder: Builder) =>
+      builder.convert('address', builder.op('add', location.base, location.offset), 'global*'),
+    attributes: { ...access.attributes, alignment: 1 },
+    shiftOf: (member: Member) => 8 * (member.location.offset - location.offset),
+  };
+}
 
-class Merger {
-  private readonly rewrites = new Map<Instruction, Rewrite>();
-
-  /** A word may reach past the bytes that are wanted, into memory that is always mapped. */
-  mergeLoads(base: Value, parts: readonly Part[]): void {
-    for (const group of groupByWord(parts).filter(({ length }) => length > 1)) {
-      let word: Value | undefined;
-      for (const { access, offset } of group) {
-        this.rewrites.set(access, (builder) => {
-          word ??= builder.load('i32', pointerTo(builder, base, group[0]), { alignment: 1 });
-          access.operands = [builder.op('lshr', word, 8 * (offset - group[0].offset))];
-          access.op = 'trunc';
-          builder.block.instructions.push(access);
-        });
-      }
-    }
-  }
-
-  /** Each word is stored in the place of the last of its parts. */
-  mergeStores(base: Value, parts: readonly Part[]): void {
-    const groups = groupByWord(parts);
-    const sorted = groups.flat();
-    if (sorted.some((part, index) => index > 0 && part.offset < endOf(sorted[index - 1]))) return;
-    for (const group of groups) {
-      if (group.reduce((total, { bytes }) => total + bytes, 0) !== WORD_BYTES) continue;
-      const waiting = new Set(group);
-      for (const part of group) {
-        this.rewrites.set(part.access, (builder) => {
-          waiting.delete(part);
-          if (waiting.size > 0) return;
-          builder.store(pointerTo(builder, base, group[0]), packWord(builder, group), { alignment: 1 });
-        });
-      }
-    }
-  }
-
-  apply(func: Func, block: Block): boolean {
-    if (this.rewrites.size === 0) return false;
-    const builder = new Builder(func, block);
-    for (const instruction of block.instructions.splice(0)) {
-      const rewrite = this.rewrites.get(instruction);
-      if (rewrite) rewrite(builder);
-      else block.instructions.push(instruction);
-    }
-    return true;
+/** The word is loaded in the place of its first part. It may reach past the parts, into memory that is always mapped. */
+function mergeLoads(group: readonly Member[], rewrites: Map<Instruction, Rewrite>): void {
+  if (group.length === 1) return;
+  const { pointer, attributes, shiftOf } = wordOf(group);
+  let word: Value | undefined;
+  for (const member of group) {
+    rewrites.set(member.access, (builder) => {
+      word ??= builder.load('i32', pointer(builder), attributes);
+      const operands = [builder.op('lshr', word, shiftOf(member))];
+      builder.block.instructions.push(Object.assign(member.access, { op: 'trunc', operands }));
+    });
   }
 }
 
-function pointerTo(builder: Builder, base: Value, { offset }: Part): Value {
-  return builder.convert('address', builder.op('add', base, offset), 'global*');
-}
-
-function packWord(builder: Builder, group: readonly Part[]): Value {
-  return group.reduce<Value>((word, { access, offset }) => {
-    const part = builder.convert('zext', access.operands[1], 'i32');
-    return builder.op('or', word, builder.op('shl', part, 8 * (offset - group[0].offset)));
-  }, new Constant('i32', 0));
+/** The word is stored in the place of its last part, if the parts fill it. */
+function mergeStores(group: readonly Member[], rewrites: Map<Instruction, Rewrite>): void {
+  if (group.reduce((total, { location }) => total + location.bytes, 0) !== WORD_BYTES) return;
+  const { pointer, attributes, shiftOf } = wordOf(group);
+  let waiting = group.length;
+  const store: Rewrite = (builder) => {
+    if (--waiting > 0) return;
+    const place = pointer(builder);
+    const word = group.reduce<Value>((packed, member) => {
+      const part = builder.convert('zext', member.access.operands[1], 'i32');
+      return builder.op('or', packed, builder.op('shl', part, shiftOf(member)));
+    }, new Constant('i32', 0));
+    builder.store(place, word, attributes);
+  };
+  for (const { access } of group) rewrites.set(access, store);
 }
 
 /** Says whether it changed anything. The new values then need shapes. */
 export function mergeBytes(func: Func, shapes: Shapes): boolean {
-  const isSpread = (base: Value): boolean => {
-    const { stride } = shapes.shapeOf(base);
-    return stride === undefined || stride % BigInt(WORD_BYTES) === 0n;
-  };
-  const spreadParts = (block: Block, op: 'load' | 'store') => {
-    return findRuns(block, op).flatMap((run) => [...run].filter(([base]) => isSpread(base)));
-  };
-  const changed = func.blocks.filter((block) => {
-    const merger = new Merger();
-    for (const [base, parts] of spreadParts(block, 'load')) merger.mergeLoads(base, parts);
-    for (const [base, parts] of spreadParts(block, 'store')) merger.mergeStores(base, parts);
-    return merger.apply(func, block);
-  });
-  return changed.length > 0;
+  const rewrites = new Map<Instruction, Rewrite>();
+  for (const block of func.blocks) {
+    for (const family of findFamilies(block, (access) => (accessBytes(access) < WORD_BYTES ? 0 : undefined))) {
+      const { stride } = shapes.shapeOf(family.base);
+      if (stride !== undefined && stride % BigInt(WORD_BYTES) !== 0n) continue;
+      for (const group of groupByWord(family)) (family.op === 'load' ? mergeLoads : mergeStores)(group, rewrites);
+    }
+    const builder = new Builder(func, block);
+    for (const instruction of block.instructions.splice(0)) {
+      const rewrite = rewrites.get(instruction);
+      if (rewrite) rewrite(builder);
+      else block.instructions.push(instruction);
+    }
+  }
+  return rewrites.size > 0;
 }

@@ -14,6 +14,8 @@ export interface VariantOptions extends LowerOptions {
   layout: Layout;
   /** A limit on the width, for groups whose rows are short. */
   mostLanes?: number;
+  /** No array that the kernel writes overlaps another argument. `assumesDisjoint` tells whether the code relies on it. */
+  disjoint?: boolean;
 }
 
 export interface CompiledKernel<Code> {
@@ -34,6 +36,7 @@ export function vectoriseModule(
   machine: Machine & Pick<Target, 'hasMath'>,
 ): CompiledModule<LaneProgram> {
   const target = { subgroupSize: DEFAULT_SUBGROUP_SIZE, maxGroupSize: MAX_GROUP_SIZE, hasMath: machine.hasMath };
+  const { layout, disjoint } = options;
   const lowered = lowerModule(source, target, options);
   const chooseWidth = (kernel: KernelProfile) => Math.min(machine.chooseWidth(kernel), options.mostLanes ?? Infinity);
   const kernels = lowered.kernels.map(({ description, func }) => {
@@ -44,7 +47,7 @@ export function vectoriseModule(
         `Cannot build kernel "${name}": it requires subgroups of ${subgroupSize}, and the host has ${SUBGROUP_SIZES.join(', ')}.`,
       );
     }
-    const { program, needs } = vectorise(func, { ...machine, chooseWidth }, options.layout, subgroupSize);
+    const { program, needs } = vectorise(func, { ...machine, chooseWidth }, layout, { subgroupSize, disjoint });
     return { description, needs, code: program };
   });
   return { kernels, data: lowered.data };

@@ -2,7 +2,9 @@
  * Places private variables. Where it can, it interleaves the lanes' memory word by word, as a GPU does. An index that is
  * the same in all lanes then reaches one consecutive vector, rather than a place for each lane.
  */
+
 import { alignUp } from '../../core/numbers.js';
+import { accessType } from '../../ir/analysis/accesses.js';
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
@@ -30,7 +32,7 @@ function allowsInterleaving(instruction: Instruction): boolean {
   // Work-items that meet at a barrier each have their own memory, however they fall into vectors.
   if (op === 'barrier') return attributes.scope === 'subgroup';
   if (isPrivateAccess(instruction)) {
-    const accessed = op === 'load' ? type : operands[1].type;
+    const accessed = accessType(instruction);
     return !isPointer(accessed) && (attributes.alignment ?? Infinity) >= Math.min(bytesOf(accessed), WORD_BYTES);
   }
   if (op === 'alloca' || op === 'offset' || op === 'select') return true;

@@ -3,12 +3,14 @@
  * before it meets the next. Running a region for every work-item of the group before going on is what the barrier asks.
  * A block that several regions reach is copied into each, which is how barriers in loops work.
  */
+
 import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
-import { type Block, type Edge, type Func, Instruction, isResultOf, type Value } from '../../ir/ir.js';
+import type { Definition } from '../../ir/ir.js';
+import { type Block, type Edge, type Func, Instruction, isDefinition, isResultOf, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { ItemLoop, type ItemLoopOptions } from './item-loop.js';
-import { type Definition, findDistantUses, findLiveBlocks, isDefinition } from './liveness.js';
+import { findDistantUses, findLiveBlocks } from './liveness.js';
 import { assignSlots } from './slots.js';
 
 export interface Region {
@@ -117,7 +119,7 @@ class RegionCopier {
 
   copy(kernel: Func, start: Block): Region {
     const { builder, context } = this.loop;
-    for (const parameter of kernel.parameters) this.copies.set(parameter, this.loop.argument(parameter));
+    for (const parameter of kernel.parameters) this.copies.set(parameter, this.loop.argument(kernel, parameter));
     const restored = new Map<Value, Value>();
     for (const value of this.crossings.at(start)) {
       const slot = this.crossings.slots.get(value);

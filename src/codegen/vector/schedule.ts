@@ -1,3 +1,4 @@
+import { reportsFault } from '../../ir/analysis/checks.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Block, Edge, Func, Instruction } from '../../ir/ir.js';
 import { LoopForest } from '../../ir/loops.js';
@@ -48,8 +49,12 @@ export class Schedule {
   private takeDetours(graph: FlowGraph): void {
     const isFailedCheck = (block: Block): boolean => {
       const simple = block.terminator.kind === 'jump' && block.parameters.length === 0;
-      const marked = block.instructions.some(({ attributes }) => attributes.site !== undefined);
-      return simple && marked && graph.incoming(block).length === 1 && graph.incoming(block.successors[0]).length > 1;
+      return (
+        simple &&
+        reportsFault(block) &&
+        graph.incoming(block).length === 1 &&
+        graph.incoming(block.successors[0]).length > 1
+      );
     };
     for (const source of graph.order) {
       const edge = source.terminator.edges.find(({ target }) => isFailedCheck(target));

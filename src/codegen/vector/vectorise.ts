@@ -2,8 +2,11 @@
  * The work-group vectoriser. It turns what one work-item does into a program in which one thread runs whole groups, with
  * neighbouring work-items in the lanes of its vectors.
  */
-import { mostSteps } from '../../ir/analysis/steps.js';
+
+import { mostSteps } from '../../ir/analysis/run-length.js';
+import { loadsAfterWrites } from '../../ir/analysis/slices.js';
 import type { Func } from '../../ir/ir.js';
+import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
@@ -48,6 +51,8 @@ export interface ScratchNeeds {
   contextBytes: number;
   /** At least as many instructions as a work-item runs. Infinite for a kernel that has a loop, or is long. */
   steps: number;
+  /** It is wrong for a launch in which a written array overlaps another argument. */
+  assumesDisjoint: boolean;
 }
 
 export interface VectorisedKernel {
@@ -66,7 +71,15 @@ function settleShapes(analyses: readonly Divergence[]): void {
 }
 
 /** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
-export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgroupSize?: number): VectorisedKernel {
+export function vectorise(
+  kernel: Func,
+  machine: Machine,
+  layout: Layout,
+  { subgroupSize, disjoint = false }: { subgroupSize?: number; disjoint?: boolean } = {},
+): VectorisedKernel {
+  // Where all loads come before the first write there is nothing to gain, and the code had better serve every launch.
+  const assumesDisjoint = disjoint && loadsAfterWrites(kernel);
+  if (assumesDisjoint) markDisjoint(kernel);
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
@@ -76,8 +89,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const byColumns = profile.isCrosswise && layout === 'rows' && subgroupSize === undefined;
-  const entryPoint = kernel.entryPoint!;
-  const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride, entryPoint });
+  const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride });
   for (const { func } of regions) {
     polish(func);
     dropUnchangedSaves(func);
@@ -101,6 +113,7 @@ export function vectorise(kernel: Func, machine: Machine, layout: Layout, subgro
     privateBytes,
     contextBytes: contexts.bytes,
     steps: steps <= MOST_COUNTED_STEPS ? steps : Infinity,
+    assumesDisjoint,
   };
   return { program: { width, functions: lowered }, needs };
 }

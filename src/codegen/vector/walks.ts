@@ -2,6 +2,7 @@
  * Finds the loads by which each lane of a loop walks along bytes or shorts of its own, as in the hash of a string. One
  * gather of words then serves several rounds.
  */
+import { isReadOnly } from '../../ir/analysis/aliasing.js';
 import { isDefinedIn } from '../../ir/analysis/loop-shape.js';
 import { instructionsOf } from '../../ir/edit.js';
 import type { FlowGraph } from '../../ir/flow-graph.js';
@@ -46,7 +47,7 @@ function stepOfParameter(
   return others.every((other) => other === step) ? step : undefined;
 }
 
-/** Every lane that goes round again has made each of these loads once, and nothing has been written since. */
+/** Every lane that goes round again has made each of these loads once, and its bytes have not been written since. */
 export function findWalks(loop: Loop, divergence: Divergence): Instruction[] {
   const { graph, loops, detours } = divergence.schedule;
   const instructions = instructionsOf(loop.blocks);
@@ -60,8 +61,6 @@ export function findWalks(loop: Loop, divergence: Divergence): Instruction[] {
   if (walks.length === 0) return walks;
   // A failed check writes only its note.
   const notes = new Set([...detours.values()].flat());
-  const onlyReads = instructions.every((each) => {
-    return (each.effect === 'pure' || each.effect === 'read' || notes.has(each)) && !each.attributes.volatile;
-  });
-  return onlyReads ? walks : [];
+  const writes = instructions.some((each) => each.effect !== 'pure' && each.effect !== 'read' && !notes.has(each));
+  return writes ? walks.filter(isReadOnly) : walks;
 }

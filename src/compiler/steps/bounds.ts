@@ -1,6 +1,6 @@
 /** Expresses the least and greatest value of an integer in terms of a launch's sizes and arguments. */
+import { checkAt } from '../../ir/analysis/checks.js';
 import { type Fact, Facts, factsOf } from '../../ir/analysis/facts.js';
-import { checkAt } from '../../ir/analysis/loop-shape.js';
 import type { Ranges } from '../../ir/analysis/ranges.js';
 import { instructionsOf } from '../../ir/edit.js';
 import type { IncomingEdge } from '../../ir/flow-graph.js';

@@ -4,8 +4,8 @@
  */
 
 import type { Signature } from '../../core/signature.js';
+import { boundsCheckAt, dropCheck } from '../../ir/analysis/checks.js';
 import { I32, isWithin } from '../../ir/analysis/intervals.js';
-import { boundsCheckAt, dropCheck } from '../../ir/analysis/loop-shape.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
 import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
 import {

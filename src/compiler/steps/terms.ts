@@ -1,6 +1,7 @@
 /** Builds a `Precondition`. Where a rule holds only under a condition, the term that it makes requires that condition. */
-import { layOutParameters } from '../../core/parameters.js';
+
 import type { Func, Parameter } from '../../ir/ir.js';
+import { sourceOf } from '../../ir/ir.js';
 import { bytesOf } from '../../ir/types.js';
 import { EXACT_LIMIT, type Precondition, type Term, type TermKind } from '../precondition.js';
 
@@ -64,11 +65,8 @@ export class Terms {
 
   /** Undefined where the function's parameter is not part of a value argument. */
   argument(func: Func, parameter: Parameter): Bound | undefined {
-    const { parameters, sources } = func.entryPoint!;
-    const source = sources[func.parameters.indexOf(parameter)];
-    if (parameters[source.parameter].kind !== 'value') return undefined;
-    const offset = layOutParameters(parameters).offsets[source.parameter] + source.offset;
-    return this.leaf('argument', true, offset, bytesOf(parameter.type));
+    const { kind, offset } = sourceOf(func, parameter);
+    return kind === 'value' ? this.leaf('argument', true, offset, bytesOf(parameter.type)) : undefined;
   }
 
   fitting(bound: Bound, bits: number): Bound {

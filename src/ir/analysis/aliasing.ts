@@ -1,8 +1,10 @@
-/** Simple rules for which accesses may touch the same bytes. */
+/** Which accesses may touch the same bytes. */
 import { instructionsOf } from '../edit.js';
-import { type Block, Global, type Instruction, integerOf, isResultOf, type Value } from '../ir.js';
+import { type Block, Global, type Instruction, isResultOf, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
-import { bytesOf, isPointer, type Space, spaceOf } from '../types.js';
+import { type PointerType, type Space, spaceOf } from '../types.js';
+import { accessBytes, splitPointer } from './accesses.js';
+import { ANY_ARGUMENT } from './origins.js';
 
 export interface Location {
   space: Space;
@@ -12,20 +14,32 @@ export interface Location {
   base: Value;
   offset: number;
   bytes: number;
+  /** The arguments that it may lie in. Locations with none in common do not overlap. */
+  origins: number;
+  /** Nothing changes it during the launch. */
+  readOnly: boolean;
 }
 
 const MAX_OFFSETS = 8;
 
-/** What a load, store or atomic touches. */
+export function isReadOnly({ op, operands, attributes }: Instruction): boolean {
+  return op === 'load' && !attributes.volatile && (attributes.readOnly || operands[0].type === 'constant*');
+}
+
 export function locationOf(access: Instruction): Location {
   const [pointer] = access.operands;
-  const constant = isResultOf(pointer, 'offset') ? integerOf(pointer.operands[1]) : undefined;
-  const base = constant === undefined ? pointer : (pointer as Instruction).operands[0];
+  const { base, displacement } = splitPointer(pointer);
   let root = base;
   for (let depth = 0; depth < MAX_OFFSETS && isResultOf(root, 'offset'); depth++) root = root.operands[0];
-  const space = isPointer(pointer.type) ? spaceOf(pointer.type) : 'generic';
-  const { type } = access.op === 'store' ? access.operands[1] : access;
-  return { space, root, base, offset: Number(constant ?? 0n), bytes: bytesOf(type) };
+  return {
+    space: spaceOf(pointer.type as PointerType),
+    root,
+    base,
+    offset: Number(displacement),
+    bytes: accessBytes(access),
+    origins: access.attributes.origins ?? ANY_ARGUMENT,
+    readOnly: isReadOnly(access),
+  };
 }
 
 /** The size of a variable, if the value is the address of one. */
@@ -38,10 +52,12 @@ function areDistinct(a: Value, b: Value): boolean {
   return a !== b && variableSize(a) !== undefined && variableSize(b) !== undefined;
 }
 
-function mayOverlap(a: Location, b: Location): boolean {
+/** Whether two locations, of which one is written, may share a byte. */
+export function mayOverlap(a: Location, b: Location): boolean {
+  if (a.readOnly || b.readOnly) return false;
   if (a.space !== b.space) return a.space === 'generic' || b.space === 'generic';
   if (a.base === b.base) return a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
-  return !areDistinct(a.root, b.root);
+  return (a.origins & b.origins) !== 0 && !areDistinct(a.root, b.root);
 }
 
 /** Whether a load may run where it otherwise would not. */
@@ -52,8 +68,8 @@ export function isAlwaysValid({ base, offset, bytes }: Location): boolean {
 /** Says whether a location may change. */
 export type Clobber = (location: Location) => boolean;
 
-const everything: Clobber = ({ space }) => space !== 'constant';
-const sharedMemory: Clobber = ({ space }) => space !== 'constant' && space !== 'private';
+const everything: Clobber = ({ readOnly }) => !readOnly;
+const sharedMemory: Clobber = ({ readOnly, space }) => !readOnly && space !== 'private';
 
 /** After any of these, what other work-items wrote may show. */
 const SYNCHRONISING: ReadonlySet<Operation> = new Set(['barrier', 'fence', 'collective', 'shuffle', 'ballot']);

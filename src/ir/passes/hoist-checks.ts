@@ -2,17 +2,9 @@
  * Takes bounds checks out of counted loops. One test before the loop covers the first and the last trip. If it fails,
  * a copy of the loop that keeps its checks runs instead, so a fault comes at the same access, after the same stores.
  */
+import { boundsCheckAt, checkAt, dropCheck } from '../analysis/checks.js';
 import { fullRange, INTERVAL_RULES, intersect, isWithin, union } from '../analysis/intervals.js';
-import {
-  backEdgesOf,
-  boundsCheckAt,
-  checkAt,
-  dropCheck,
-  entriesOf,
-  holdsConvergence,
-  innermostLoops,
-  isDefinedIn,
-} from '../analysis/loop-shape.js';
+import { backEdgesOf, entriesOf, holdsConvergence, innermostLoops, isDefinedIn } from '../analysis/loop-shape.js';
 import { Ranges } from '../analysis/ranges.js';
 import { Builder } from '../builder.js';
 import { cloneBlocks, sizeOf } from '../edit.js';

@@ -1,6 +1,7 @@
 /** Scalar replacement: private memory that is reached only at constant offsets becomes SSA values. */
 
 import { floorToPowerOfTwo } from '../../core/numbers.js';
+import { accessType } from '../analysis/accesses.js';
 import type { Builder } from '../builder.js';
 import { replaceUses, resolve } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
@@ -47,7 +48,7 @@ function findAccesses(graph: FlowGraph): { places: Map<Value, Place>; accesses: 
       return distance !== undefined;
     }
     if ((op !== 'load' && op !== 'store') || attributes.volatile) return false;
-    const { type } = op === 'load' ? instruction : operands[1];
+    const type = accessType(instruction);
     accesses.push({ alloca, offset, instruction, type, slices: [] });
     return offset >= 0 && offset + sizeOfType(type) <= alloca.attributes.size!;
   };

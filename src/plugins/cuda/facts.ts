@@ -1,14 +1,9 @@
 /** Reads from a launch the facts that a kernel can be tuned for. */
-import {
-  type LaunchFacts,
-  MASKED_PARAMETERS,
-  type PtxKernel,
-  WARP_SIZE,
-  WIDEST_ACCESS,
-  WIDEST_MERGE,
-} from '../../codegen/ptx/launch.js';
+
+import { type LaunchFacts, type PtxKernel, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from '../../codegen/ptx/launch.js';
 import { OffloadError } from '../../core/error.js';
 import { layOutParameters } from '../../core/parameters.js';
+import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
 import type { Launch } from '../contract.js';
 import type { Call } from './call.js';
 

@@ -1,10 +1,10 @@
+import { accessBytes, isAccess } from '../../../ir/analysis/accesses.js';
 import { Ranges } from '../../../ir/analysis/ranges.js';
+import type { KnownFactor } from '../../../ir/analysis/residues.js';
+import { Strides } from '../../../ir/analysis/strides.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import type { Func } from '../../../ir/ir.js';
 import { WARP_SIZE, WIDEST_ACCESS } from '../launch.js';
-import { accessBytes, isAccess } from './aliasing.js';
-import type { KnownFactor } from './residues.js';
-import { Strides } from './strides.js';
 
 /** Whether some access to global memory is scattered along x and consecutive along y, as in a transpose. */
 export function runsDownColumns(func: Func, knownFactor: KnownFactor): boolean {

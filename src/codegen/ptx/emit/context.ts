@@ -1,6 +1,5 @@
 import type { Block, Instruction } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
-import type { Aliasing } from '../analysis/aliasing.js';
 import type { Writer } from './writer.js';
 
 /** What the rules need to know of the kernel that is being written. */
@@ -9,7 +8,6 @@ export interface Context {
   /** The PTX target, such as 80 for `sm_80`. */
   readonly architecture: number;
   readonly subgroupSize: number;
-  readonly aliasing: Aliasing;
   /** The kernel then makes no read-only load. */
   readonly mayStartEarly: boolean;
   /** The blocks that every work-item runs exactly once, unless it has exited. */

@@ -1,11 +1,12 @@
 /** Writes a function, as the passes leave it, as a PTX entry. */
+
 import { layOutParameters } from '../../../core/parameters.js';
+import { faultBlocks } from '../../../ir/analysis/checks.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import type { Block, Edge, Func } from '../../../ir/ir.js';
+import { sourceOf } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';
 import { bytesOf, type Type } from '../../../ir/types.js';
-import type { Aliasing } from '../analysis/aliasing.js';
-import { faultBlocks } from '../analysis/faults.js';
 import { ARITHMETIC } from './arithmetic.js';
 import { type Context, LOCAL_MEMORY, type Rules } from './context.js';
 import { math } from './maths.js';
@@ -20,7 +21,6 @@ export interface EntryOptions {
   name: string;
   architecture: number;
   subgroupSize: number;
-  aliasing: Aliasing;
   /** The driver keeps to the registers that a block of this size can have. */
   maxThreads?: number;
   /** With this it uses all the registers that so many blocks leave, where it would otherwise spare them. */
@@ -54,12 +54,10 @@ function loadField(out: Writer, result: string, type: Type, offset: number): voi
   }
 }
 
-/** A local memory argument arrives as its offset. Gives the size of the block. */
-function loadParameters(out: Writer, func: Func): number {
-  const { parameters, sources } = func.entryPoint!;
-  const { offsets, bytes } = layOutParameters(parameters);
-  for (const [index, parameter] of func.parameters.entries()) {
-    const offset = offsets[sources[index].parameter] + sources[index].offset;
+/** A local memory argument arrives as its offset. */
+function loadParameters(out: Writer, func: Func): void {
+  for (const parameter of func.parameters) {
+    const { offset } = sourceOf(func, parameter);
     const place = `[arguments+${offset}]`;
     if (parameter.type === 'local*') {
       const base = out.compute('b32', 'mov.u32', LOCAL_MEMORY);
@@ -70,7 +68,6 @@ function loadParameters(out: Writer, func: Func): number {
       loadField(out, out.of(parameter), parameter.type, offset);
     }
   }
-  return bytes;
 }
 
 function writeInstructions({ instructions }: Block, context: Context): void {
@@ -115,7 +112,8 @@ export function writeEntry(func: Func, options: EntryOptions): string {
   const out = new Writer(reals);
   const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
   const labelOf = (block: Block) => `$block${graph.position(block)}`;
-  const bytes = loadParameters(out, func);
+  const { bytes } = layOutParameters(func.entryPoint!.parameters);
+  loadParameters(out, func);
   if (options.mayStartEarly) out.write('griddepcontrol.wait');
   const isCold = (block: Block) => block !== func.entry && (block.cold === true || faulting.has(block));
   for (const block of [...graph.order.filter((each) => !isCold(each)), ...graph.order.filter(isCold)]) {

@@ -1,8 +1,10 @@
 /** PTX for pointers, loads, stores and atomics. Global and constant pointers are generic addresses too. */
+
+import { accessBytes, splitPointer } from '../../../ir/analysis/accesses.js';
+import { isReadOnly } from '../../../ir/analysis/aliasing.js';
 import type { Instruction, Value } from '../../../ir/ir.js';
 import type { AtomicOperation, Scope } from '../../../ir/operations.js';
 import { bitsOf, type PointerType, type Space, spaceOf } from '../../../ir/types.js';
-import { accessBytes, splitPointer } from '../analysis/aliasing.js';
 import { WIDEST_ACCESS } from '../launch.js';
 import { mayBeWide, VECTOR_LENGTHS } from '../passes/gather-accesses.js';
 import type { Context, Rule, Rules } from './context.js';
@@ -74,11 +76,11 @@ export function runAt(instructions: readonly Instruction[], start: number): Inst
 }
 
 /** Writes one load or store for the whole run. */
-export function writeAccess(run: readonly Instruction[], { out, aliasing, mayStartEarly }: Context): void {
+export function writeAccess(run: readonly Instruction[], { out, mayStartEarly }: Context): void {
   const [first] = run;
   const [pointer] = first.operands;
   const isVolatile = first.attributes.volatile && pointer.type !== 'private*';
-  const readOnly = !mayStartEarly && run.every((access) => aliasing.isReadOnly(access));
+  const readOnly = !mayStartEarly && run.every(isReadOnly);
   const vector = run.length > 1 ? `.v${run.length}` : '';
   const qualifiers = `${isVolatile ? '.volatile' : ''}${stateSpaceOf(pointer)}${readOnly ? '.nc' : ''}${vector}`;
   const suffix = `${qualifiers}.u${8 * accessBytes(first)}`;

@@ -1,11 +1,12 @@
 /** Rewrites what PTX has no instruction for, or does differently. */
+
 import { FaultRecord } from '../../../core/signature.js';
+import { accessBytes } from '../../../ir/analysis/accesses.js';
 import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions } from '../../../ir/edit.js';
 import { type Attributes, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
 import { bitsOf, bytesOf, integerOfBits, isFloat, isPointer, type Type } from '../../../ir/types.js';
-import { accessBytes } from '../analysis/aliasing.js';
 
 /** Builds `condition ? whenTrue() : whenFalse()`, running only one of them. */
 function choose(builder: Builder, condition: Value, whenTrue: () => Value, whenFalse: () => Value): Value {

@@ -1,10 +1,11 @@
 /** Estimates whether a merge of work-items pays, from what it does to their accesses. */
+import { accessBytes, isAccess } from '../../../ir/analysis/accesses.js';
 import type { Ranges } from '../../../ir/analysis/ranges.js';
+import type { KnownFactor } from '../../../ir/analysis/residues.js';
+import { factorOf } from '../../../ir/analysis/residues.js';
+import { Strides } from '../../../ir/analysis/strides.js';
 import type { Instruction } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';
-import { accessBytes, isAccess } from '../analysis/aliasing.js';
-import { factorOf, type KnownFactor } from '../analysis/residues.js';
-import { Strides } from '../analysis/strides.js';
 import { WIDEST_ACCESS } from '../launch.js';
 import type { MergePlan } from './merge-plan.js';
 

@@ -1,12 +1,13 @@
 /** Decides whether neighbouring work-items can share a thread, and how it takes their branches. */
+import { faultBlocks } from '../../../ir/analysis/checks.js';
 import { Ranges } from '../../../ir/analysis/ranges.js';
+import type { Region } from '../../../ir/analysis/regions.js';
+import { regionAfter } from '../../../ir/analysis/regions.js';
+import type { KnownFactor } from '../../../ir/analysis/residues.js';
+import { blocksAfterWrites, pureSlice } from '../../../ir/analysis/slices.js';
+import { Strides } from '../../../ir/analysis/strides.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Instruction, Parameter, type Value } from '../../../ir/ir.js';
-import { faultBlocks } from '../analysis/faults.js';
-import { type Region, regionAfter } from '../analysis/regions.js';
-import type { KnownFactor } from '../analysis/residues.js';
-import { blocksAfterWrites, pureSlice } from '../analysis/slices.js';
-import { Strides } from '../analysis/strides.js';
 import type { MergeAxis } from '../launch.js';
 import { pays } from './merge-gain.js';
 

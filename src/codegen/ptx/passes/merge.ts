@@ -5,12 +5,14 @@
  * The merged code has no masks. Its lanes take short detours in turn, and otherwise the same path. Where that is not
  * proved, the thread checks it before writing anything, and failing that runs the original code once for each lane.
  */
+
+import type { Region } from '../../../ir/analysis/regions.js';
+import { inputsOf } from '../../../ir/analysis/regions.js';
+import { isAlong } from '../../../ir/analysis/strides.js';
 import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks, instructionsOf, replaceUses } from '../../../ir/edit.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import { isPointer } from '../../../ir/types.js';
-import { inputsOf, type Region } from '../analysis/regions.js';
-import { isAlong } from '../analysis/strides.js';
 import type { MergePlan } from './merge-plan.js';
 import { prependEntry } from './prepend-entry.js';
 

@@ -1,9 +1,9 @@
 /** Rewrites an address as an earlier access's address plus a constant, which the hardware adds for nothing. */
+import { isAccess } from '../../../ir/analysis/accesses.js';
+import type { KnownFactor } from '../../../ir/analysis/residues.js';
+import { Sums } from '../../../ir/analysis/sums.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, NO_ATTRIBUTES, type Value } from '../../../ir/ir.js';
-import { isAccess } from '../analysis/aliasing.js';
-import type { KnownFactor } from '../analysis/residues.js';
-import { Sums } from '../analysis/sums.js';
 
 export function shareAddresses(func: Func, knownFactor: KnownFactor): void {
   const graph = new FlowGraph(func);

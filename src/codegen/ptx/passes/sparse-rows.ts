@@ -2,14 +2,14 @@
  * Speeds up a loop in which a work-item reads along a row of its own. Neighbouring threads are then in different cache
  * lines, so the loop costs by its number of loads and not by their bytes, and a line must be used before it is evicted.
  */
+import { accessBytes, loadsArray } from '../../../ir/analysis/accesses.js';
+import { pureSlice } from '../../../ir/analysis/slices.js';
 import { Builder } from '../../../ir/builder.js';
 import { instructionsOf, replaceUses } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, type Func, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
 import { operandOf, withConstant } from '../../../ir/rules/rule.js';
-import { accessBytes } from '../analysis/aliasing.js';
-import { loadsArray, pureSlice } from '../analysis/slices.js';
 import { WIDEST_ACCESS } from '../launch.js';
 import { mayBeWide, VECTOR_LENGTHS } from './gather-accesses.js';
 import { addBlockLike, Lookahead, onTo } from './iterations.js';

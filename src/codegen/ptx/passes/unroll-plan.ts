@@ -1,4 +1,7 @@
 /** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
+
+import { loadsArray } from '../../../ir/analysis/accesses.js';
+import { blocksAfterWrites, pureSlice } from '../../../ir/analysis/slices.js';
 import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
 import {
@@ -12,7 +15,6 @@ import {
   type Value,
 } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
-import { blocksAfterWrites, loadsArray, pureSlice } from '../analysis/slices.js';
 import { onlyExitOf } from './loop-results.js';
 
 export interface Depth {

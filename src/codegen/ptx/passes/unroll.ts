@@ -6,11 +6,11 @@
  * it leaves only for the original's header, so no value after the loop changes. A loop may get several such forms, one after
  * another: a wide one for aligned rows, a deep one, and the usual one.
  */
+import { faultBlocks } from '../../../ir/analysis/checks.js';
 import { Builder } from '../../../ir/builder.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Value } from '../../../ir/ir.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
-import { faultBlocks } from '../analysis/faults.js';
 import { addBlockLike, copyIteration, copyLoop, onTo, willStay } from './iterations.js';
 import { passResultsOut } from './loop-results.js';
 import { enterIfAligned, loadAhead, type RowForm, rowOf } from './sparse-rows.js';

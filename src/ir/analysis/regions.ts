@@ -1,6 +1,6 @@
-import { forEachUseList } from '../../../ir/edit.js';
-import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Instruction, Parameter, type Value } from '../../../ir/ir.js';
+import { forEachUseList } from '../edit.js';
+import type { FlowGraph } from '../flow-graph.js';
+import { type Block, Instruction, Parameter, type Value } from '../ir.js';
 
 /** The blocks between a branch and the block where its paths meet again. */
 export interface Region {

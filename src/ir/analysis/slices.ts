@@ -1,4 +1,5 @@
-import { type Block, type Func, Instruction, type Value } from '../../../ir/ir.js';
+import { type Block, type Func, Instruction, type Value } from '../ir.js';
+import { loadsArray } from './accesses.js';
 
 /**
  * The pure instructions that compute a value from inputs, operands first, so that it can be computed early. Undefined if
@@ -29,10 +30,6 @@ export function blocksAfterWrites(start: Block, blocks: ReadonlySet<Block>): Set
     for (const next of block.successors) if (next !== start && blocks.has(next)) after.add(next);
   }
   return after;
-}
-
-export function loadsArray({ op, operands }: Instruction): boolean {
-  return op === 'load' && (operands[0].type === 'global*' || operands[0].type === 'constant*');
 }
 
 /** Whether a work-item may load from an array once it has written any memory, or passed a barrier. */

@@ -1,8 +1,9 @@
 /** Addresses as sums, to find those that lie a constant apart. */
-import { Ranges } from '../../../ir/analysis/ranges.js';
-import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { Constant, type Func, Instruction, type Value } from '../../../ir/ir.js';
-import { bitsOf } from '../../../ir/types.js';
+
+import type { FlowGraph } from '../flow-graph.js';
+import { Constant, type Func, Instruction, type Value } from '../ir.js';
+import { bitsOf } from '../types.js';
+import { Ranges } from './ranges.js';
 import { type KnownFactor, Residues } from './residues.js';
 
 /** How a value counts in a 64-bit sum: as it is, or extended from 32 bits. */

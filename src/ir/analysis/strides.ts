@@ -1,10 +1,11 @@
 /** How each value differs between neighbouring work-items that take the same path. The first is at a round local id. */
-import type { Ranges } from '../../../ir/analysis/ranges.js';
-import { bitLength } from '../../../ir/bigints.js';
-import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
-import { bitsOf } from '../../../ir/types.js';
-import { propagate } from './propagate.js';
+
+import { bitLength } from '../bigints.js';
+import type { FlowGraph } from '../flow-graph.js';
+import { type Instruction, integerOf, isResultOf, type Value } from '../ir.js';
+import { bitsOf } from '../types.js';
+import { solve } from './dataflow.js';
+import type { Ranges } from './ranges.js';
 import { factorOf, type KnownFactor, Residues } from './residues.js';
 
 export interface Shape {
@@ -46,7 +47,7 @@ export class Strides {
     this.residues = new Residues(graph, (value) => {
       return isAlong(value, 'localId', axis) || isAlong(value, 'localSize', axis) ? lanes : knownFactor(value);
     });
-    propagate(graph, this.shapes, {
+    solve(graph, this.shapes, {
       of: (value) => this.of(value),
       ofParameter: () => UNIFORM,
       ofInstruction: (instruction) => this.compute(instruction),

@@ -1,9 +1,10 @@
 /** The low bits of integers and pointers, where they are known. */
-import { bitLength } from '../../../ir/bigints.js';
-import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { Constant, type Instruction, type Value } from '../../../ir/ir.js';
-import { bitsOf, isFloat } from '../../../ir/types.js';
-import { propagate } from './propagate.js';
+
+import { bitLength } from '../bigints.js';
+import type { FlowGraph } from '../flow-graph.js';
+import { Constant, type Instruction, type Value } from '../ir.js';
+import { bitsOf, isFloat } from '../types.js';
+import { solve } from './dataflow.js';
 
 /** The value leaves `remainder` when it is divided by `modulus`, a power of two. */
 export interface Residue {
@@ -71,7 +72,7 @@ export class Residues {
 
   constructor(graph: FlowGraph, knownFactor: KnownFactor) {
     this.knownFactor = knownFactor;
-    propagate(graph, this.known, {
+    solve(graph, this.known, {
       of: (value) => this.of(value),
       ofParameter: (parameter) => residue(knownFactor(parameter) ?? 1, 0),
       ofInstruction: (instruction) => this.compute(instruction),

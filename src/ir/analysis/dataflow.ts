@@ -1,5 +1,6 @@
-import type { FlowGraph } from '../../../ir/flow-graph.js';
-import { type Block, Constant, type Instruction, type Parameter, type Value } from '../../../ir/ir.js';
+import type { FlowGraph } from '../flow-graph.js';
+import type { Block, Instruction, Parameter, Value } from '../ir.js';
+import { isDefinition } from '../ir.js';
 
 export interface Lattice<Fact> {
   /** What is known so far of any value. */
@@ -13,7 +14,7 @@ export interface Lattice<Fact> {
 }
 
 /** Fills in a fact for each value. It assumes the best of back edges, and then weakens facts until they all hold. */
-export function propagate<Fact>(graph: FlowGraph, facts: Map<Value, Fact>, lattice: Lattice<Fact>): void {
+export function solve<Fact>(graph: FlowGraph, facts: Map<Value, Fact>, lattice: Lattice<Fact>): void {
   const [entry] = graph.order;
   for (const parameter of entry.parameters) facts.set(parameter, lattice.ofParameter(parameter));
 
@@ -27,7 +28,7 @@ export function propagate<Fact>(graph: FlowGraph, facts: Map<Value, Fact>, latti
   const visit = (block: Block) => {
     for (const { edge } of graph.incoming(block)) {
       for (const [index, arg] of edge.args.entries()) {
-        if (arg instanceof Constant || facts.has(arg)) weaken(block.parameters[index], lattice.of(arg));
+        if (!isDefinition(arg) || facts.has(arg)) weaken(block.parameters[index], lattice.of(arg));
       }
     }
     for (const instruction of block.instructions) weaken(instruction, lattice.ofInstruction(instruction));
