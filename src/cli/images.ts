@@ -8,7 +8,9 @@ import type { ReflectedKernel } from '../spirv/reflect.js';
 import { FileError } from './command.js';
 
 /** What an image and a built program both tell of a kernel. */
-export type KernelFacts = Omit<ReflectedKernel, 'parameters'> & { parameters: readonly KernelParameter[] };
+export type KernelFacts = Omit<ReflectedKernel, 'parameters' | 'memoryUse'> & {
+  parameters: readonly KernelParameter[];
+};
 
 /** An argument of a launch. Only a TypeScript kernel's is `declared`. */
 export interface Argument {

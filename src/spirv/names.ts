@@ -17,3 +17,10 @@ export function nameOf(enumeration: Enumeration, value: number): string {
 export function opcodeName(opcode: number): string {
   return `Op${nameOf(Op, opcode)}`;
 }
+
+/** A name that is not mangled is its own. */
+export function demangle(symbol: string): { name: string; parameters: string } {
+  const [prefix, length] = /^_Z(\d+)/.exec(symbol) ?? ['', symbol.length];
+  const end = prefix.length + Number(length);
+  return { name: symbol.slice(prefix.length, end), parameters: symbol.slice(end) };
+}

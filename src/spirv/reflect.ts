@@ -4,6 +4,7 @@ import { SIGNATURE_PREFIX, type Signature } from '../core/signature.js';
 import type { Declarations } from './declarations.js';
 import { readEntryPoints } from './entry-points.js';
 import { Capability, Decoration, Op, OpenclStd, StorageClass } from './generated/enums.js';
+import { findMemoryUses, type MemoryUse } from './memory-use.js';
 import type { SpirvModule } from './module.js';
 import { nameOf, opcodeName } from './names.js';
 import { instructionSetOf, OPENCL_SET } from './operands.js';
@@ -20,6 +21,8 @@ export interface ReflectedKernel {
   requiredSubgroupSize?: number;
   /** Only a kernel that was written in TypeScript has one. */
   signature?: Signature;
+  /** The first call works it out for every kernel of the module. */
+  memoryUse(): MemoryUse;
 }
 
 export interface SpecConstant {
@@ -53,9 +56,21 @@ export interface Reflection {
   variables: { name: string; bytes: number }[];
 }
 
-function reflectKernels(declarations: Declarations): ReflectedKernel[] {
+/** It keeps the bytes and not the parsed module, which is many times their size. */
+function memoryUsesOf(bytes: Uint8Array): (name: string) => () => MemoryUse {
+  let uses: Map<string, MemoryUse> | undefined;
+  return (name) => () => {
+    uses ??= findMemoryUses(validate(bytes));
+    return uses.get(name)!;
+  };
+}
+
+function reflectKernels(bytes: Uint8Array, declarations: Declarations): ReflectedKernel[] {
+  const memoryUseOf = memoryUsesOf(bytes);
   const kernels = new Map<string, ReflectedKernel>();
-  for (const { func, contracts, ...kernel } of readEntryPoints(declarations)) kernels.set(kernel.name, kernel);
+  for (const { func, contracts, ...kernel } of readEntryPoints(declarations)) {
+    kernels.set(kernel.name, { ...kernel, memoryUse: memoryUseOf(kernel.name) });
+  }
   for (const { operands } of declarations.module.inPreamble(Op.String)) {
     const text = readString(operands, 0);
     if (!text.startsWith(SIGNATURE_PREFIX)) continue;
@@ -148,7 +163,7 @@ export function reflect(bytes: Uint8Array): Reflection {
   const { module } = declarations;
   const reflection: Reflection = {
     version: versionText(module.binary.version),
-    entryPoints: reflectKernels(declarations),
+    entryPoints: reflectKernels(bytes, declarations),
     specConstants: reflectSpecConstants(declarations),
     needs: reflectNeeds(declarations),
     capabilities: module.inPreamble(Op.Capability).map(({ operands }) => nameOf(Capability, operands[0])),

@@ -3,6 +3,7 @@ import type { OffloadError } from '../../../core/error.js';
 import { Constant, type Value } from '../../../ir/ir.js';
 import type { TypedInstruction } from '../../declarations.js';
 import { Op } from '../../generated/enums.js';
+import { demangle } from '../../names.js';
 import { walkOperands } from '../../operands.js';
 import { BOOL, INT32, lanesOf, type SpirvType, sameType, VOID, vectorType } from '../../types.js';
 import { checkTypes } from '../../validate/instructions.js';
@@ -15,13 +16,6 @@ export type Family = (call: BuiltinCall) => number | undefined;
 
 /** What may come before the first letter that tells a number's type: pointers, qualifiers and vectors. */
 const FIRST_NUMBER = /^(?:[PVKr]|U\d+AS\d+|U\d+CL(?:global|local|constant|private|generic)|U7_Atomic|Dv\d+_)*(.)/;
-
-/** A name that is not mangled is its own. */
-function demangle(symbol: string): { name: string; parameters: string } {
-  const [prefix, length] = /^_Z(\d+)/.exec(symbol) ?? ['', symbol.length];
-  const end = prefix.length + Number(length);
-  return { name: symbol.slice(prefix.length, end), parameters: symbol.slice(end) };
-}
 
 export class BuiltinCall {
   readonly context: Context;
