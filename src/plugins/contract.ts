@@ -1,12 +1,11 @@
 /**
- * What a back end gives the runtime. It follows Level Zero's object model: driver, device, context, queue, event, module
- * and kernel, with three kinds of memory.
+ * What a back end gives the runtime: drivers, devices, contexts, buffers, queues, events, modules and kernels.
  *
- * The runtime does all that is the same for every device. It checks arguments, chooses geometry, pools and zeroes memory,
- * stages the user's typed arrays, and keeps each object alive until its last use has finished. So a plugin may trust
- * its arguments, and destroys an object at once when told to: exactly once, and after the objects made from it.
+ * The runtime does all that is the same for every device. It checks arguments, chooses group sizes, pools and zeroes
+ * memory, stages the user's typed arrays, orders commands, and keeps each object alive until its last use has finished.
+ * So a plugin may trust its arguments. Each object is destroyed exactly once, after the objects that were made from it.
  *
- * No method waits without a bound, and each throws only `OffloadError`.
+ * No method waits without a time limit, and each throws only `OffloadError`.
  */
 import type { KernelParameter } from '../core/parameters.js';
 import type { PictureFormat, SamplerSettings } from '../core/pictures.js';
@@ -19,13 +18,15 @@ export type Triple = [x: number, y: number, z: number];
 
 export interface Plugin {
   readonly backend: Backend;
+  /** The type of all its devices. A selector that wants the other type need not load this plugin's driver. */
+  readonly deviceType: 'cpu' | 'gpu';
   /** Called at most once in a thread. A missing driver is not an error. */
   discover(): Discovery;
 }
 
 export interface Discovery {
   drivers: Driver[];
-  /** Why there are none, and what the user can do about it. */
+  /** Why there are no drivers, and what the user can do about it. */
   absence?: { reason: string; remedy: string };
 }
 
@@ -37,12 +38,12 @@ export interface Driver {
   /** Each extension's version, by name. */
   readonly extensions: ReadonlyMap<string, string>;
   readonly features: Readonly<Record<string, boolean>>;
-  /** Root devices, in the driver's order. */
+  /** The root devices, in the driver's order. */
   readonly devices: readonly DriverDevice[];
   createContext(devices: readonly DriverDevice[]): DriverContext;
 }
 
-/** A device's limits and capabilities. */
+/** A device's limits and features. */
 export interface DeviceInfo {
   type: 'gpu' | 'cpu';
   vendor: string;
@@ -71,6 +72,19 @@ export interface DeviceInfo {
   code?: 'wasm' | 'native';
 }
 
+/** The parts of this contract that not every kind of driver can meet. */
+export interface Capabilities {
+  /** Every buffer has an `address`, and pointers are passed in `Launch.args`. Otherwise `Launch.buffers` is used. */
+  addresses: boolean;
+  /**
+   * Kernels can reach buffers that the CPU has mapped. Without this, the runtime asks for no `shared` memory, and uses
+   * a `host` buffer only as one end of a copy. Its contents are then valid once that copy is done.
+   */
+  mapping: boolean;
+  /** The thread can block until work is done, so every event has `waitSync`. */
+  blocking: boolean;
+}
+
 export interface PoolOptions {
   /** Requests up to this size share slabs. With 0, every request goes to the driver, and nothing is kept. */
   maxChunkBytes: number;
@@ -85,9 +99,9 @@ export interface Tuning {
   pools?: Partial<Record<MemoryKind, PoolOptions>>;
   /** The size of the pieces in which typed arrays are staged. With 0, a transfer is staged whole. */
   stagingBytes?: number;
-  /** The teams heuristic counts only half of each compute unit's threads. */
+  /** Only half of each compute unit's threads are counted when the runtime chooses a number of teams. */
   halfThreads?: boolean;
-  /** The CPU's touch moves a whole shared allocation to the host, and what running work then writes to it is lost. */
+  /** When the CPU touches a shared buffer, all of it moves to the host, and a running kernel's writes to it are lost. */
   sharedMovesWhole?: boolean;
   /** The memory for fault records and print buffers, on which kernels use atomics. The default is `host`. */
   reportMemory?: 'host' | 'shared';
@@ -96,28 +110,36 @@ export interface Tuning {
 export interface DriverDevice {
   readonly name: string;
   readonly info: Readonly<DeviceInfo>;
+  readonly capabilities: Readonly<Capabilities>;
   readonly subDevices: readonly DriverDevice[];
   readonly tuning?: Readonly<Tuning>;
   /** Whether these bytes are native code for this device. The runtime asks about anything that is not SPIR-V. */
   claims(bytes: Uint8Array): boolean;
   /** Whether its queues can `copy` to and from the device memory of another device of their context. */
   hasPeer?(other: DriverDevice): boolean;
-  /** Absent or undefined where the driver cannot tell. */
+  /** It is absent, or gives undefined, where the driver cannot tell. */
   freeMemoryBytes?(): number | undefined;
 }
 
-/** Memory straight from the driver, aligned to 256 bytes at least. It may hold anything. */
-export interface Allocation {
-  readonly address: bigint;
+/** Memory straight from the driver, aligned to 256 bytes at least. Unless it is `zeroed`, it may hold anything. */
+export interface DriverBuffer {
   readonly bytes: number;
-  /** Set where the memory is known to hold only zeros. */
   readonly zeroed?: boolean;
+  /** Present on a device that has the `addresses` capability. */
+  readonly address?: bigint;
   /**
-   * The memory as JavaScript sees it; absent where the CPU cannot reach it. Each call gives an array over a new buffer
-   * object, so that the runtime can tell when that buffer has been collected. `isView` says that the user will have it.
+   * Gives the memory as JavaScript sees it. It is absent where the CPU cannot reach the memory, and a `host` buffer always
+   * has it. With the `mapping` capability, each call gives an array over a new `ArrayBuffer` object, so that the runtime
+   * can tell when that object has been collected. `isView` says that the array is for the user.
    */
   map?(isView?: boolean): Uint8Array;
   free(): void;
+}
+
+/** A place in a buffer. The offset is in bytes. */
+export interface BufferOffset {
+  readonly buffer: DriverBuffer;
+  readonly offset: number;
 }
 
 export interface QueueOptions {
@@ -131,7 +153,7 @@ export interface QueueOptions {
 export type MemoryAdvice = 'readMostly' | 'preferDevice' | 'preferHost' | 'cached' | 'uncached' | 'none';
 
 export interface ModuleSource {
-  /** Validated SPIR-V, or native code that the device claimed. Several are to be linked. */
+  /** Validated SPIR-V, or native code that the device claimed. If there are several, the plugin links them. */
   images: readonly Image[];
   /** The bytes of each constant, by its id, already of the size that the image declares. */
   specConstants: ReadonlyMap<number, Uint8Array>;
@@ -152,26 +174,26 @@ export interface DriverPicture {
 }
 
 export interface DriverPictures {
-  /** Its texels may hold anything. */
+  /** The new picture's texels may hold anything. */
   create(device: DriverDevice, shape: PictureShape): DriverPicture;
-  /** What a kernel takes as its argument. It lasts as long as the context. */
+  /** Gives the handle that a kernel takes as its argument. It lasts as long as the context. */
   sampler(device: DriverDevice, settings: SamplerSettings): number;
 }
 
 export interface DriverContext {
   /** Where this is absent, the runtime lays pictures out in device memory, as the SPIR-V translator expects them. */
   readonly pictures?: DriverPictures;
-  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation;
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer;
   createQueue(device: DriverDevice, options: QueueOptions): DriverQueue;
   build(device: DriverDevice, source: ModuleSource): DriverModule;
-  /** Leaves the event loop running. */
+  /** Builds without blocking the event loop. */
   buildAsync(device: DriverDevice, source: ModuleSource): Promise<DriverModule>;
-  /** Whether this context's queues can `copy` to and from any device's memory in a context of the same back end. */
+  /** Whether this context's queues can `copy` to and from all the memory of another context of the same back end. */
   reaches?(other: DriverContext): boolean;
   /**
-   * Prepares one or more commands to be replayed, each after the one before. The commands never change, so they may be
-   * kept. Where this is absent or gives undefined, the runtime submits them one by one. There are `events` only for
-   * `replayWithEvents`, and they show how many each launch will have.
+   * Prepares one or more commands to be replayed, each after the one before. The commands never change, so the plugin
+   * may keep them. Where this is absent or gives undefined, the runtime submits the commands one by one. `events` is
+   * empty unless the graph is for `replayWithEvents`; it then shows how many events each launch will have.
    */
   createGraph?(
     device: DriverDevice,
@@ -183,13 +205,13 @@ export interface DriverContext {
 
 export interface DriverModule {
   readonly kernelNames: readonly string[];
-  /** The SPIR-V within native code, where there is any: a saved TypeScript kernel's signature is read from it. */
+  /** The SPIR-V within native code, where there is any. A saved TypeScript kernel's signature is read from it. */
   readonly signatureSource?: Uint8Array;
   /** Called at most once for a name. The kernel is destroyed with its module. */
   kernel(name: string): DriverKernel;
-  /** The variable lies in device memory, and lives as long as the module. */
-  global(name: string): { address: bigint; bytes: number } | undefined;
-  /** Bytes that this device claims, and that build to the same module. */
+  /** Finds a program variable in device memory. Its buffer belongs to the module, so the runtime never frees it. */
+  global(name: string): (BufferOffset & { bytes: number }) | undefined;
+  /** Gives bytes that this device claims, and that build to the same module. */
   nativeBinary(): Uint8Array;
   destroy(): void;
 }
@@ -216,24 +238,27 @@ export interface DriverKernel {
   readonly printFormats?: readonly string[];
 }
 
-/** The runtime reuses this object and its arrays for every launch: a plugin copies what it needs before it returns. */
+/** The runtime reuses this object and its arrays for every launch, so a plugin copies what it needs before it returns. */
 export interface Launch {
-  /** Names the launch in a `Fault`. */
+  /** Names the launch in a `Fault` and in `cancel`. */
   id: number;
   dimensions: number;
-  /** Never zero. The plugin splits a grid that is past its device's limits. */
+  /** No count is zero. The plugin splits or refuses a grid that is past its device's limits. */
   groupCount: Triple;
   groupSize: Triple;
-  /** The user chose the group size. */
+  /** Whether the user chose the group size. */
   groupSizeGiven: boolean;
   globalOffset: Triple;
-  /** Every global id, global size and array length is below 2^31, so code built on that promise may run. */
+  /** Whether every global id, global size and array length is below 2^31, so that code which assumes it may run. */
   small: boolean;
   /** The argument block, as `layOutParameters` lays it out. It starts at an 8-byte boundary and may be longer. */
   args: Uint8Array;
-  /** By parameter, for a pointer: the bytes of the array behind it; 0 for null, and Infinity if unknown. */
+  /** By parameter, where each pointer points. Only a plugin without the `addresses` capability may read this. */
+  buffers: (BufferOffset | undefined)[];
+  /** By parameter, the size in bytes of the array behind each pointer. It is 0 for null, and Infinity if unknown. */
   extents: Float64Array;
-  printBuffer: bigint;
+  /** Set for a kernel that has `printFormats`. */
+  printBuffer: BufferOffset | undefined;
 }
 
 export interface LaunchCommand {
@@ -247,11 +272,11 @@ export interface TexelPlace {
   readonly origin: Triple;
 }
 
-/** Copies a box of texels. One side may be an address, where they lie packed. */
+/** Copies a box of texels. One end may be in a buffer, where the texels lie with no gaps between rows. */
 export interface TexelCopy {
   readonly kind: 'copyTexels';
-  readonly to: TexelPlace | bigint;
-  readonly from: TexelPlace | bigint;
+  readonly to: TexelPlace | BufferOffset;
+  readonly from: TexelPlace | BufferOffset;
   readonly size: Triple;
   readonly bytes: number;
 }
@@ -260,22 +285,23 @@ export interface TexelCopy {
 export type Command =
   | LaunchCommand
   | TexelCopy
-  | { readonly kind: 'copy'; readonly to: bigint; readonly from: bigint; readonly bytes: number }
-  | { readonly kind: 'fill'; readonly to: bigint; readonly pattern: Uint8Array; readonly bytes: number };
+  | { readonly kind: 'copy'; readonly to: BufferOffset; readonly from: BufferOffset; readonly bytes: number }
+  | { readonly kind: 'fill'; readonly to: BufferOffset; readonly pattern: Uint8Array; readonly bytes: number };
 
 /** The events of one launch of a graph, in one replay. */
 export interface LaunchEvents {
   /** The launch's place among the graph's commands. */
   readonly index: number;
-  /** Events of the same context. One that is done may be undefined. */
+  /** The events that it waits for, all of the same context. One that is already done may be given as undefined. */
   readonly waits: readonly (DriverEvent | undefined)[];
+  /** Whether it signals an event of its own. */
   readonly signals: boolean;
 }
 
 export interface DriverGraph {
   /**
-   * Replaces the launch at `index` for later replays, and leaves those already enqueued as they are. Where it cannot, it
-   * gives false: the runtime then makes a new graph, and never replays this one again.
+   * Replaces the launch at `index` for later replays, and leaves those already submitted as they are. Where it cannot, it
+   * gives false. The runtime then makes a new graph, and never replays this one again.
    */
   update(index: number, command: LaunchCommand): boolean;
   destroy(): void;
@@ -287,52 +313,50 @@ export interface Fault {
   error: Error;
 }
 
-/** Code that is being built in the background. A rejection is the fault of the launch that waited for it. */
+/** Code that is being built in the background. If it rejects, that is the fault of the launch that waited for it. */
 export type PendingBuild = Promise<void>;
 
-/** Addresses are those of the context's own allocations, of any kind. Sizes are never zero. */
+/** A queue takes buffers of any kind from its own context, and from one that the context `reaches`. No size is zero. */
 export interface DriverQueue {
-  /** Set where a `launch` that throws has started nothing. After `OUT_OF_MEMORY`, the runtime then makes room and retries. */
-  readonly failedLaunchStartsNothing?: boolean;
-  /** Set where the commands of all queues run in the order of their submission. A build then holds them all back. */
-  readonly keepsOneOrder?: boolean;
   /**
-   * Allocates nothing on the JavaScript heap, unless it needs more code. Where it `mayDefer`, it may then start nothing
-   * and give that build, the same promise each time. The runtime holds the queue's later commands back, and calls again
-   * once the build is over, or sooner without `mayDefer` if its caller cannot wait for the event loop.
+   * Submits a launch. It allocates nothing on the JavaScript heap, unless the launch needs code that is not built yet.
+   *
+   * With `mayDefer` it may then submit nothing and give that build, the same promise each time. The runtime calls again
+   * when the build is over. If its caller cannot wait for the event loop, it calls again sooner, without `mayDefer`.
+   *
+   * A launch that throws `OUT_OF_MEMORY` has started nothing, so the runtime may free memory and try it again. A plugin
+   * that may have started part of a launch throws `DRIVER_ERROR` instead.
    */
   launch(kernel: DriverKernel, launch: Launch, mayDefer?: boolean): PendingBuild | undefined;
-  copy(to: bigint, from: bigint, bytes: number): void;
-  /** The pattern has any length that divides `bytes`, and may be changed once this returns. */
-  fill(to: bigint, pattern: Uint8Array, bytes: number): void;
+  copy(to: BufferOffset, from: BufferOffset, bytes: number): void;
+  /** The pattern has any length that divides `bytes`. The caller may change it once this returns. */
+  fill(to: BufferOffset, pattern: Uint8Array, bytes: number): void;
   /** Present where the context has `pictures`. */
   copyTexels?(copy: TexelCopy): void;
   /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
   replay?(graph: DriverGraph, id: number): void;
   /**
-   * Runs a graph that was made with events, and gives a new event for each launch that signals, which is done once that
-   * launch and all earlier work are. Where it gives undefined it has run nothing, and the runtime replays in parts.
+   * Runs a graph that was made with events. It gives a new event for each launch that signals, which is done once that
+   * launch and all earlier work are. If it gives undefined, it has run nothing, and the runtime replays in parts.
    */
   replayWithEvents?(graph: DriverGraph, events: readonly LaunchEvents[]): DriverEvent[] | undefined;
-  /** Runs `submitAll`, which gives this queue a graph's commands one by one, and wakes the device once. Calls may nest. */
-  batch?(submitAll: () => void): void;
-  /** Hints about shared memory. */
-  prefetch?(address: bigint, bytes: number): void;
-  advise?(address: bigint, bytes: number, advice: MemoryAdvice): void;
+  /** These two are hints about shared memory. */
+  prefetch?(start: BufferOffset, bytes: number): void;
+  advise?(start: BufferOffset, bytes: number, advice: MemoryAdvice): void;
   /**
-   * An event that is done once all earlier work is, on an out-of-order queue too. It holds a time if the queue is a
-   * profiling one, or if `timed` is set, as the profiler does on any queue.
+   * Gives an event that is done once all earlier work is, on an out-of-order queue too. The event holds a time if the
+   * queue is a profiling one, or if `timed` is set.
    */
   record(timed?: boolean): DriverEvent;
-  /** Holds later work back until an event of the same context is done. */
+  /** Makes later work wait for an event of the same context. */
   wait(event: DriverEvent): void;
-  /** Holds later work back until earlier work is done. */
+  /** Makes later work wait for earlier work. */
   barrier(): void;
-  /** Makes sure that enqueued work will start. The runtime calls it before it polls or waits. */
+  /** Makes sure that submitted work will start. The runtime calls it before it polls or waits. */
   flush(): void;
   /** Whether all work is done and its writes can be seen. Throws if the device is lost. */
   isIdle(): boolean;
-  /** The faults since the last call, on a device that survives them. */
+  /** Gives the faults since the last call, on a device that survives them. */
   takeFaults?(): readonly Fault[];
   /** Stops this queue's launches with ids in `[first, last]`, running or not, on a device that can. */
   cancel?(first: number, last: number): void;
@@ -342,11 +366,11 @@ export interface DriverQueue {
 export interface DriverEvent {
   /** Throws if the device is lost. */
   isDone(): boolean;
-  /** Blocks for about `timeoutMs` at most, and says whether the event is done. */
-  waitSync(timeoutMs: number): boolean;
-  /** Where a device has this, the runtime awaits it in place of polling. It keeps the process alive until it settles. */
+  /** Blocks for about `timeoutMs` at most, and says whether the event is done. It needs the `blocking` capability. */
+  waitSync?(timeoutMs: number): boolean;
+  /** Where a device has this, the runtime awaits it instead of polling. It does not keep the process alive. */
   whenDone?(): Promise<void>;
-  /** Device time between two events that hold a time, both done. */
+  /** The device's time between two events. Both are done, and both hold a time. */
   msSince(earlier: DriverEvent): number;
   /** Called once the event is done, and so is all work that waits for it. */
   destroy(): void;

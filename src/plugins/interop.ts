@@ -4,8 +4,8 @@
  */
 import type { KernelParameter } from '../core/parameters.js';
 import type {
-  Allocation,
   Backend,
+  DriverBuffer,
   DriverContext,
   DriverDevice,
   DriverEvent,
@@ -88,5 +88,5 @@ export interface InteropPlugin {
   ): { kernel: DriverKernel; release(): void };
   /** Undefined for an address that the context does not know. */
   findMemory(place: Place, address: bigint): MemoryFacts | undefined;
-  adoptMemory(place: Place, foreign: Foreign, kind: MemoryKind, bytes: number): Allocation;
+  adoptMemory(place: Place, foreign: Foreign, kind: MemoryKind, bytes: number): DriverBuffer;
 }

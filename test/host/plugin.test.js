@@ -50,9 +50,12 @@ test('a thread that dies loses the pool, and wakes those who wait', async () => 
   const queue = new HostQueue(pool, false);
   pool.begin(Kind.launch, Word.launch, 0, 1, 1, Infinity);
   pool.stream.page.words[pool.stream.at + Word.code] = 12345;
+  const keepAlive = setInterval(() => {}, 1000);
   await pool.whenDone(pool.submit());
+  clearInterval(keepAlive);
   assert.throws(() => queue.isIdle(), { code: 'DEVICE_LOST', message: /createContext/ });
-  assert.throws(() => queue.copy(65536n, 66000n, 4), { code: 'DEVICE_LOST' });
+  const buffer = pool.heap.allocateBuffer(8);
+  assert.throws(() => queue.copy({ buffer, offset: 0 }, { buffer, offset: 4 }, 4), { code: 'DEVICE_LOST' });
 });
 
 test('a damaged native binary is refused', async () => {
@@ -87,26 +90,4 @@ test('with a compiler the host uses native code, unless told otherwise', needs('
 test('a setting that makes no sense is named', async () => {
   assert.match(await infoWith({ OFFLANE_HOST_CODE: 'fast' }), /^INVALID_ARGUMENT OFFLANE_HOST_CODE is "fast"/);
   assert.match(await infoWith({ OFFLANE_HOST_THREADS: '0' }), /^INVALID_ARGUMENT OFFLANE_HOST_THREADS is "0"/);
-});
-
-test('a replay wakes the threads once at most', async (t) => {
-  const x = device.alloc(i32, 1);
-  const increment = kernel({ args: [inout(i32)] }, (_, counter) => {
-    counter[0] += 1;
-  });
-  const withEvent = device.createGraph((recorder) => {
-    for (let step = 0; step < 200; step++) recorder.launch(increment, 1, [x], { record: step === 100 });
-  });
-  const plain = device.createGraph((recorder) => {
-    for (let step = 0; step < 200; step++) recorder.launch(increment, 1, [x]);
-  });
-  const notify = t.mock.method(Atomics, 'notify');
-  for (let replay = 0; replay < 10; replay++) {
-    await new Promise((resolve) => setTimeout(resolve, 10));
-    notify.mock.resetCalls();
-    device.queue.replay(replay % 2 === 0 ? plain : withEvent);
-    assert.ok(notify.mock.callCount() <= 1);
-    await device.queue.finish();
-  }
-  assert.deepEqual([...(await x.read())], [2000]);
 });

@@ -22,7 +22,8 @@ const STEP = {
 export function fakeDevice({ type = 'gpu', discrete = true, memoryBytes = 2 ** 26, parts = [], tuning } = {}) {
   const limits = { computeUnits: 2, threadsPerComputeUnit: 8, localMemoryBytes: 1024, maxGroupSize: 64 };
   const info = { ...limits, type, discrete, memoryBytes, maxAllocationBytes: memoryBytes, maxGroupSizes: [64, 64, 64] };
-  return { name: 'fake', info, subDevices: parts, tuning, claims: (bytes) => IMAGE.equals(bytes) };
+  const capabilities = { addresses: true, mapping: true, blocking: true };
+  return { name: 'fake', info, capabilities, subDevices: parts, tuning, claims: (bytes) => IMAGE.equals(bytes) };
 }
 
 class FakeQueue {
@@ -41,6 +42,10 @@ class FakeQueue {
 
   #bytes(address, length) {
     return this.fake.bytesAt(this.context, address, length);
+  }
+
+  #bytesIn({ buffer, offset }, length) {
+    return this.#bytes(buffer.address + BigInt(offset), length);
   }
 
   /** Runs one command, if one can run. */
@@ -83,13 +88,13 @@ class FakeQueue {
   }
 
   copy(to, from, bytes) {
-    this.#push('copy', () => this.#bytes(to, bytes).set(this.#bytes(from, bytes)));
+    this.#push('copy', () => this.#bytesIn(to, bytes).set(this.#bytesIn(from, bytes)));
   }
 
   fill(to, pattern, bytes) {
     const own = Buffer.from(pattern);
     this.#push('fill', () => {
-      const { buffer, byteOffset } = this.#bytes(to, bytes);
+      const { buffer, byteOffset } = this.#bytesIn(to, bytes);
       Buffer.from(buffer, byteOffset, bytes).fill(own);
     });
   }
@@ -147,6 +152,7 @@ export class Fake {
 
   constructor(backend = 'cuda', drivers = [[fakeDevice()]]) {
     this.backend = backend;
+    this.deviceType = backend === 'host' ? 'cpu' : 'gpu';
     this.drivers = drivers;
   }
 

@@ -93,23 +93,24 @@ test('a launch that was put off is traced once', async () => {
 });
 
 test('a held launch that finds no memory is tried again with the pools trimmed, if it started nothing', async () => {
-  for (const failedLaunchStartsNothing of [true, false]) {
+  for (const code of ['OUT_OF_MEMORY', 'DRIVER_ERROR']) {
+    const startedNothing = code === 'OUT_OF_MEMORY';
     const build = new Build();
     let roomAtBytes = 0;
     const intercept = (mayDefer) => {
       const pending = build.intercept(mayDefer);
-      if (!pending && fake.allocatedBytes > roomAtBytes) throw new OffloadError('OUT_OF_MEMORY', 'no scratch');
+      if (!pending && fake.allocatedBytes > roomAtBytes) throw new OffloadError(code, 'no scratch');
       return pending;
     };
-    const { fake, device, queue, step, data } = await setUpWith(intercept, { failedLaunchStartsNothing });
+    const { fake, device, queue, step, data } = await setUpWith(intercept);
     const pooled = device.alloc(i32, 1000);
     await pooled.read();
     pooled.dispose();
     roomAtBytes = fake.allocatedBytes - 1;
     queue.launch(step, 1, [data, 1]);
     build.end();
-    if (failedLaunchStartsNothing) await queue.finish();
-    else await assert.rejects(queue.finish(), failure('OUT_OF_MEMORY'));
-    await assertHolds(data, [failedLaunchStartsNothing ? 4 : 1]);
+    if (startedNothing) await queue.finish();
+    else await assert.rejects(queue.finish(), failure(code));
+    await assertHolds(data, [startedNothing ? 4 : 1]);
   }
 });

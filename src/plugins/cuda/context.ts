@@ -1,8 +1,8 @@
 import { buildAsync, buildSync } from '../../compiler/build.js';
 import { OffloadError } from '../../core/error.js';
 import type {
-  Allocation,
   Command,
+  DriverBuffer,
   DriverContext,
   DriverDevice,
   DriverModule,
@@ -67,7 +67,7 @@ export class CudaContext implements DriverContext {
     return this.devices.find(({ handle }) => handle === (device as CudaDevice).handle)!;
   }
 
-  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation {
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer {
     return allocate(this.member(device), kind, bytes);
   }
 

@@ -1,4 +1,5 @@
 import { MAX_THREADS, SUBGROUP_SIZES, WARP_SIZE } from '../../codegen/ptx/launch.js';
+import { ALL_CAPABILITIES } from '../common.js';
 import type { DeviceInfo, DriverDevice } from '../contract.js';
 import { DeviceAttribute } from './generated/api.js';
 import { nativeFormatOf, runsOn } from './images.js';
@@ -11,6 +12,7 @@ export class CudaDevice implements DriverDevice {
   readonly handle: number;
   readonly name: string;
   readonly info: DeviceInfo;
+  readonly capabilities = ALL_CAPABILITIES;
   readonly subDevices = [];
   /** Such as 90 for 9.0. */
   readonly computeCapability: number;

@@ -66,7 +66,7 @@ export class ForeignModule implements DriverModule {
     });
   }
 
-  global(name: string): { address: bigint; bytes: number } | undefined {
+  global(name: string): ReturnType<DriverModule['global']> {
     return findGlobal(this.device, this.handle, name);
   }
 

@@ -1,7 +1,5 @@
-import { constants } from 'node:buffer';
-import { OffloadError } from '../../core/error.js';
-import { loadKoffi } from '../../core/koffi.js';
-import type { Allocation, MemoryKind } from '../contract.js';
+import { type AddressedBuffer, mapAddress } from '../common.js';
+import type { MemoryKind } from '../contract.js';
 import type { MemoryFacts } from '../interop.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
 import type { CudaDevice } from './device.js';
@@ -22,19 +20,17 @@ const ALLOCATORS: Readonly<Record<MemoryKind, (bytes: number) => number>> = {
   host: (bytes) => cu.cuMemHostAlloc(slot.words, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
 };
 
-function viewOf(address: bigint, bytes: number): Uint8Array {
-  if (bytes <= constants.MAX_LENGTH) return new Uint8Array(loadKoffi().view(address, bytes));
-  const limit = `this Node.js allows ${constants.MAX_LENGTH} in a typed array`;
-  throw new OffloadError('UNSUPPORTED', `A view of ${bytes} bytes is too long: ${limit}. Use several smaller arrays.`);
-}
-
 function free(address: bigint, kind: MemoryKind): void {
   ownedHandles.delete(address);
   if (kind === 'host') cu.cuMemFreeHost(address);
   else cu.cuMemFree(address);
 }
 
-export function allocate({ context, sharesManagedMemory }: CudaDevice, wanted: MemoryKind, bytes: number): Allocation {
+export function allocate(
+  { context, sharesManagedMemory }: CudaDevice,
+  wanted: MemoryKind,
+  bytes: number,
+): AddressedBuffer {
   // Elsewhere, as on Windows, touching managed memory while any kernel runs ends the process.
   const kind = wanted === 'shared' && !sharesManagedMemory ? 'host' : wanted;
   context.call(`allocate ${bytes} bytes of ${wanted} memory`, () => {
@@ -46,7 +42,7 @@ export function allocate({ context, sharesManagedMemory }: CudaDevice, wanted: M
   return {
     address,
     bytes,
-    map: kind === 'device' ? undefined : () => viewOf(address, bytes),
+    map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
     free: () => context.releaseWhenIdle(() => free(address, kind)),
   };
 }
@@ -69,12 +65,17 @@ export function findMemory({ context, sharesManagedMemory }: CudaDevice, address
   });
 }
 
-export function adoptMemory({ context }: CudaDevice, foreign: Foreign, kind: MemoryKind, bytes: number): Allocation {
+export function adoptMemory(
+  { context }: CudaDevice,
+  foreign: Foreign,
+  kind: MemoryKind,
+  bytes: number,
+): AddressedBuffer {
   const address = foreign.handle;
   return {
     address,
     bytes,
-    map: kind === 'device' ? undefined : () => viewOf(address, bytes),
+    map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
     free: () => context.releaseWhenIdle(() => foreign.release(() => free(address, kind))),
   };
 }

@@ -1,8 +1,10 @@
 /** A program that came as PTX, a cubin or a fatbin. Its kernels take their parameters as CUDA C++ declares them. */
+
 import { WARP_SIZE } from '../../codegen/ptx/launch.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import type { KernelParameter } from '../../core/parameters.js';
+import { variableAt } from '../common.js';
 import type { DriverModule, KernelProperties, Launch } from '../contract.js';
 import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
 import type { CudaDevice } from './device.js';
@@ -71,7 +73,7 @@ export function findGlobal({ context }: CudaDevice, module: Handle, name: string
   const status = context.within(() => cu.cuModuleGetGlobal(slot.words, secondSlot.words, module, name));
   if (status === Status.NOT_FOUND || status === Status.INVALID_VALUE) return undefined;
   context.check(status, `find variable "${name}"`);
-  return { address: slot.address, bytes: secondSlot.number };
+  return variableAt(slot.address, secondSlot.number);
 }
 
 export class NativeKernel implements CudaKernel {
@@ -153,7 +155,7 @@ export class NativeModule implements DriverModule {
     });
   }
 
-  global(name: string): { address: bigint; bytes: number } | undefined {
+  global(name: string): ReturnType<DriverModule['global']> {
     return findGlobal(this.device, this.handle, name);
   }
 

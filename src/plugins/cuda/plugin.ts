@@ -69,4 +69,4 @@ function discover(): Discovery {
   );
 }
 
-export const cudaPlugin: Plugin = { backend: 'cuda', discover };
+export const cudaPlugin: Plugin = { backend: 'cuda', deviceType: 'gpu', discover };

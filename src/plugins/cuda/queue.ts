@@ -1,4 +1,6 @@
+import { addressAt, afterPartialLaunch } from '../common.js';
 import type {
+  BufferOffset,
   DriverEvent,
   DriverGraph,
   DriverKernel,
@@ -77,21 +79,25 @@ export class CudaQueue implements DriverQueue {
     const kernel = driverKernel as CudaKernel;
     const build = kernel.begin(launch, mayDefer ? this : undefined);
     if (build) return build;
-    do {
-      const status = this.handle > LAST_DEFAULT_STREAM ? this.issue(kernel.call) : Status.INVALID_CONTEXT;
-      if (status !== Status.SUCCESS) this.issueInContext(kernel, status);
-    } while (kernel.advance());
+    this.submit(kernel);
+    try {
+      while (kernel.advance()) this.submit(kernel);
+    } catch (error) {
+      throw afterPartialLaunch(error);
+    }
     return undefined;
   }
 
-  copy(to: bigint, from: bigint, bytes: number): void {
+  copy(target: BufferOffset, source: BufferOffset, bytes: number): void {
+    const [to, from] = [addressAt(target), addressAt(source)];
     this.context.within(() => {
       if (isPinned(to) && isPinned(from)) this.device.memoryKernels.copy(this.handle, to, from, bytes);
       else this.context.check(cu.cuMemcpyAsync(to, from, bytes, this.handle), 'copy memory');
     });
   }
 
-  fill(to: bigint, pattern: Uint8Array, bytes: number): void {
+  fill(target: BufferOffset, pattern: Uint8Array, bytes: number): void {
+    const to = addressAt(target);
     const { context, handle } = this;
     context.within(() => {
       if (repeatsEvery(pattern, 1)) {
@@ -111,13 +117,13 @@ export class CudaQueue implements DriverQueue {
     this.context.check(status, 'replay a graph');
   }
 
-  prefetch(address: bigint, bytes: number): void {
-    this.hint(() => cu.cuMemPrefetchAsync(address, bytes, this.device.handle, this.handle));
+  prefetch(start: BufferOffset, bytes: number): void {
+    this.hint(() => cu.cuMemPrefetchAsync(addressAt(start), bytes, this.device.handle, this.handle));
   }
 
-  advise(address: bigint, bytes: number, advice: MemoryAdvice): void {
+  advise(start: BufferOffset, bytes: number, advice: MemoryAdvice): void {
     const place = advice === 'preferHost' ? CPU : this.device.handle;
-    for (const each of ADVICE[advice]) this.hint(() => cu.cuMemAdvise(address, bytes, each, place));
+    for (const each of ADVICE[advice]) this.hint(() => cu.cuMemAdvise(addressAt(start), bytes, each, place));
   }
 
   record(timed = false): CudaEvent {
@@ -171,6 +177,11 @@ export class CudaQueue implements DriverQueue {
       parameters,
       null,
     );
+  }
+
+  private submit(kernel: CudaKernel): void {
+    const status = this.handle > LAST_DEFAULT_STREAM ? this.issue(kernel.call) : Status.INVALID_CONTEXT;
+    if (status !== Status.SUCCESS) this.issueInContext(kernel, status);
   }
 
   private issueInContext({ call, name }: CudaKernel, status: number): void {

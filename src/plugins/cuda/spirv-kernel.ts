@@ -1,9 +1,11 @@
 /** A kernel that was built from SPIR-V: chooses its variant and its blocks, and fills in its `LaunchHeader`. */
+
 import { LaunchHeader, MAX_THREADS, type PtxKernel, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
 import { PreconditionCheck } from '../../compiler/precondition.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
+import { addressAt } from '../common.js';
 import type { KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { isEfficientBlock, shapeBlock } from './blocks.js';
 import { Call, type CudaKernel, GRID_LIMITS, type Patience } from './call.js';
@@ -81,7 +83,7 @@ export class SpirvKernel implements CudaKernel {
     // The sizes of local arguments are compared with the offsets that replaced them, which proves nothing.
     const hasNewArguments = this.call.copyArguments(launch.args) || this.localArguments.length > 0;
     if (this.localArguments.length > 0) this.placeLocalMemory();
-    if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = launch.printBuffer;
+    if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = addressAt(launch.printBuffer!);
     if (!this.hasRange(launch)) this.takeRange(launch);
     return this.isChosenFor(launch, hasNewArguments) ? undefined : this.choose(launch, patience);
   }

@@ -1,6 +1,7 @@
 import { buildAsync, buildSync } from '../../compiler/build.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
-import type { Allocation, DriverModule } from '../contract.js';
+import { type AddressedBuffer, variableAt } from '../common.js';
+import type { DriverModule } from '../contract.js';
 import type { CudaDevice } from './device.js';
 import type { Handle } from './generated/api.js';
 import { type Build, type BuildOptions, generator } from './generator.js';
@@ -31,7 +32,7 @@ export class SpirvModule implements DriverModule {
   private readonly build: Required<Build>;
   /** The first has every kernel. The others each have one variant. */
   readonly modules: Handle[] = [];
-  private data: Allocation | undefined;
+  private data: AddressedBuffer | undefined;
   private isDestroyed = false;
 
   constructor(device: CudaDevice, source: ProgramSource, build: Build) {
@@ -55,9 +56,9 @@ export class SpirvModule implements DriverModule {
     return new SpirvKernel(this.device, kernel, variants, this.data?.address ?? 0n);
   }
 
-  global(name: string): { address: bigint; bytes: number } | undefined {
+  global(name: string): ReturnType<DriverModule['global']> {
     const symbol = this.build.data.symbols.get(name);
-    return symbol && { address: (this.data?.address ?? 0n) + BigInt(symbol.offset), bytes: symbol.bytes };
+    return symbol && variableAt((this.data?.address ?? 0n) + BigInt(symbol.offset), symbol.bytes);
   }
 
   nativeBinary(): Uint8Array {
@@ -102,7 +103,7 @@ export class SpirvModule implements DriverModule {
     const queue = new CudaQueue(this.device, false);
     const call = (body: () => number) => this.device.context.call("set the program's variables", body);
     try {
-      queue.fill(address, Uint8Array.of(0), bytes);
+      queue.fill({ buffer: this.data, offset: 0 }, Uint8Array.of(0), bytes);
       if (contents.length > 0) call(() => cu.cuMemcpyHtoDAsync(address, contents, contents.length, queue.handle));
       call(() => cu.cuStreamSynchronize(queue.handle));
     } finally {

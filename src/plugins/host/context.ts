@@ -1,5 +1,5 @@
 import type {
-  Allocation,
+  DriverBuffer,
   DriverContext,
   DriverDevice,
   DriverModule,
@@ -25,17 +25,9 @@ export class HostContext implements DriverContext {
     this.codeKind = codeKind;
   }
 
-  allocate(_device: DriverDevice, _kind: MemoryKind, bytes: number): Allocation {
-    const { heap } = this.pool;
+  allocate(_device: DriverDevice, _kind: MemoryKind, bytes: number): DriverBuffer {
     this.pool.freeRetired();
-    const span = heap.allocate(bytes);
-    return {
-      address: BigInt(span.start),
-      bytes,
-      zeroed: span.zeroed,
-      map: () => new Uint8Array(structuredClone(heap.memory.buffer), span.start, bytes),
-      free: () => heap.free(span),
-    };
+    return this.pool.heap.allocateBuffer(bytes);
   }
 
   createQueue(_device: DriverDevice, { profiling }: QueueOptions): DriverQueue {

@@ -2,6 +2,7 @@ import { MARGIN_BYTES, REACH_BYTES } from '../../codegen/lanes/frame.js';
 import { MOST_PAGES, PAGE_BYTES } from '../../codegen/wasm/binary.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
+import type { AddressedBuffer } from '../common.js';
 import { adviseHugePages, HUGE_PAGE_BYTES } from './huge-pages.js';
 
 const ALIGNMENT = 256;
@@ -51,6 +52,17 @@ export class Heap {
     const zeroed = start >= this.untouched;
     this.untouched = Math.max(this.untouched, start + bytes);
     return { start, bytes, zeroed };
+  }
+
+  allocateBuffer(bytes: number): AddressedBuffer {
+    const span = this.allocate(bytes);
+    return {
+      address: BigInt(span.start),
+      bytes,
+      zeroed: span.zeroed,
+      map: () => new Uint8Array(structuredClone(this.memory.buffer), span.start, bytes),
+      free: () => this.free(span),
+    };
   }
 
   /** Reuses nothing that is freed from now until the promise has resolved. */

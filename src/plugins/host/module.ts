@@ -1,8 +1,8 @@
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
+import type { AddressedBuffer } from '../common.js';
 import type { DriverKernel, DriverModule } from '../contract.js';
 import { packBundle } from './bundle.js';
 import type { Build, CodeKind } from './code-kinds.js';
-import type { Span } from './heap.js';
 import { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import type { Executable } from './protocol.js';
@@ -15,7 +15,7 @@ export class HostModule implements DriverModule {
   private readonly codeKind: CodeKind;
   private readonly source: ProgramSource;
   private readonly compiled: Build;
-  private readonly data: Span;
+  private readonly data: AddressedBuffer;
   private readonly codes: number[] = [];
   private readonly builds: Build[];
   private readonly mayBlock: boolean;
@@ -47,12 +47,17 @@ export class HostModule implements DriverModule {
         return undefined;
       };
     }
-    return new HostKernel(description, this.data.start, { needs, code: code && this.load(code, name) }, builder);
+    return new HostKernel(
+      description,
+      Number(this.data.address),
+      { needs, code: code && this.load(code, name) },
+      builder,
+    );
   }
 
-  global(name: string): { address: bigint; bytes: number } | undefined {
+  global(name: string): ReturnType<DriverModule['global']> {
     const symbol = this.compiled.data.symbols.get(name);
-    return symbol && { address: BigInt(this.data.start + symbol.offset), bytes: symbol.bytes };
+    return symbol && { buffer: this.data, ...symbol };
   }
 
   nativeBinary(): Uint8Array {
@@ -64,7 +69,7 @@ export class HostModule implements DriverModule {
     for (const code of this.codes) this.pool.unload(code);
     // The threads of a lost pool may still be running the code.
     if (!this.pool.loss) for (const build of this.builds) build.release?.();
-    this.pool.heap.free(this.data);
+    this.data.free();
   }
 
   /** Takes the build of one kernel. */
@@ -80,13 +85,13 @@ export class HostModule implements DriverModule {
     return code;
   }
 
-  private placeData({ bytes, initialiser, relocations }: DataSegment): Span {
-    const span = this.pool.heap.allocate(bytes);
-    const memory = this.pool.heap.bytesAt(span);
-    if (!span.zeroed) memory.fill(0);
+  private placeData({ bytes, initialiser, relocations }: DataSegment): AddressedBuffer {
+    const buffer = this.pool.heap.allocateBuffer(bytes);
+    const memory = this.pool.heap.bytesAt({ start: Number(buffer.address), bytes });
+    if (!buffer.zeroed) memory.fill(0);
     memory.set(initialiser);
-    const view = new DataView(memory.buffer, span.start, span.bytes);
-    for (const at of relocations) view.setBigUint64(at, view.getBigUint64(at, true) + BigInt(span.start), true);
-    return span;
+    const view = new DataView(memory.buffer, memory.byteOffset, bytes);
+    for (const at of relocations) view.setBigUint64(at, view.getBigUint64(at, true) + buffer.address, true);
+    return buffer;
   }
 }

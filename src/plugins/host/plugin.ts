@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { MAX_GROUP_SIZE, SUBGROUP_SIZES } from '../../codegen/vector/module.js';
 import { OffloadError } from '../../core/error.js';
+import { ALL_CAPABILITIES } from '../common.js';
 import type { DeviceInfo, Driver, DriverContext, DriverDevice, Plugin } from '../contract.js';
 import { isBundle } from './bundle.js';
 import { chooseCodeKind } from './code-kinds.js';
@@ -55,7 +56,7 @@ class HostDriver implements Driver {
       atomics64: true,
     };
     const freeMemoryBytes = () => Math.min(memoryBytes, this.pool?.heap.freeBytes ?? memoryBytes);
-    this.devices = [{ name, info, subDevices: [], claims: isBundle, freeMemoryBytes }];
+    this.devices = [{ name, info, capabilities: ALL_CAPABILITIES, subDevices: [], claims: isBundle, freeMemoryBytes }];
   }
 
   /** Contexts share a pool until it is lost. The next context then gets a new one, over the same heap. */
@@ -67,5 +68,6 @@ class HostDriver implements Driver {
 
 export const hostPlugin: Plugin = {
   backend: 'host',
+  deviceType: 'cpu',
   discover: () => ({ drivers: [new HostDriver()] }),
 };

@@ -30,7 +30,6 @@ export class Pool {
   private openedAtLastRing: number | undefined;
   private waiters: { sequence: number; resolve: () => void }[] = [];
   private watching = false;
-  private isBatching = false;
   private readonly cancelAll = () => this.cancel(() => true);
 
   constructor(heap: Heap, threadLimit: number) {
@@ -113,20 +112,8 @@ export class Pool {
   submit(): number {
     Atomics.store(this.control, Control.submitted, ++this.submitted);
     this.threads.runIfAlone();
-    if (!this.isBatching) this.ring();
+    this.ring();
     return this.submitted;
-  }
-
-  /** Wakes a thread once at most for all that `submitAll` submits. */
-  batch(submitAll: () => void): void {
-    const isNested = this.isBatching;
-    this.isBatching = true;
-    try {
-      submitAll();
-    } finally {
-      this.isBatching = isNested;
-      if (!isNested) this.ring();
-    }
   }
 
   isDone(sequence: number): boolean {
@@ -139,7 +126,6 @@ export class Pool {
   waitSync(sequence: number, timeoutMs: number): boolean {
     const { control } = this;
     const deadline = performance.now() + timeoutMs;
-    if (this.isBatching) this.ring();
     Atomics.store(control, Control.wanted, sequence);
     try {
       for (;;) {
@@ -212,7 +198,6 @@ export class Pool {
   private async watch(): Promise<void> {
     const { control } = this;
     this.watching = true;
-    this.threads.keepProcessAlive(true);
     while (this.waiters.length > 0) {
       const earliest = this.waiters.reduce((least, { sequence }) => Math.min(least, sequence), Infinity);
       Atomics.store(control, Control.wanted, earliest);
@@ -226,7 +211,6 @@ export class Pool {
       for (const { resolve } of this.waiters.filter(isReady)) resolve();
       this.waiters = this.waiters.filter((waiter) => !isReady(waiter));
     }
-    this.threads.keepProcessAlive(false);
     this.watching = false;
   }
 

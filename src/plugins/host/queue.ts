@@ -1,6 +1,6 @@
 import { Frame, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import { alignUp } from '../../core/numbers.js';
-import type { DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
+import type { BufferOffset, DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
 import type { Span } from './heap.js';
 import type { HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
@@ -12,6 +12,10 @@ import type { Variant } from './variant.js';
 const TRANSFER_GRAIN_BYTES = 256 * 1024;
 
 let queueCount = 0;
+
+function addressOf({ buffer, offset }: BufferOffset): number {
+  return Number(buffer.address) + offset;
+}
 
 function writeWide(words: Int32Array, at: number, value: number): void {
   words[at] = value;
@@ -57,9 +61,6 @@ class HostEvent implements DriverEvent {
 
 /** The pool runs all commands in the order of their submission, so every queue is in order, and waits and barriers hold. */
 export class HostQueue implements DriverQueue {
-  /** A launch takes its private and local memory from the heap before it enters the stream. */
-  readonly failedLaunchStartsNothing = true;
-  readonly keepsOneOrder = true;
   private readonly id = queueCount++;
   private readonly pool: Pool;
   private readonly profiling: boolean;
@@ -79,27 +80,23 @@ export class HostQueue implements DriverQueue {
     return undefined;
   }
 
-  copy(to: bigint, from: bigint, bytes: number): void {
-    this.transfer(Kind.copy, Number(to), Number(from), bytes, 0);
+  copy(to: BufferOffset, from: BufferOffset, bytes: number): void {
+    this.transfer(Kind.copy, addressOf(to), addressOf(from), bytes, 0);
   }
 
-  fill(to: bigint, pattern: Uint8Array, bytes: number): void {
+  fill(to: BufferOffset, pattern: Uint8Array, bytes: number): void {
     if (pattern.every((byte) => byte === pattern[0])) {
-      this.transfer(Kind.fill, Number(to), pattern[0], bytes, 0);
+      this.transfer(Kind.fill, addressOf(to), pattern[0], bytes, 0);
       return;
     }
     const { heap } = this.pool;
     const seed = heap.allocate(pattern.length);
     heap.bytesAt(seed).set(pattern);
     try {
-      this.transfer(Kind.fill, Number(to), seed.start, bytes, pattern.length);
+      this.transfer(Kind.fill, addressOf(to), seed.start, bytes, pattern.length);
     } finally {
       this.pool.retire(seed);
     }
-  }
-
-  batch(submitAll: () => void): void {
-    this.pool.batch(submitAll);
   }
 
   record(timed = false): DriverEvent {
@@ -177,7 +174,7 @@ export class HostQueue implements DriverQueue {
     writeWide(words, frame + Frame.rangeWidth / 4, rangeWidth);
     words[frame + Frame.dimensions / 4] = launch.dimensions;
     words[frame + Frame.dataBase / 4] = kernel.dataBase;
-    words[frame + Frame.printBuffer / 4] = kernel.printFormats ? Number(launch.printBuffer) : 0;
+    words[frame + Frame.printBuffer / 4] = kernel.printFormats ? addressOf(launch.printBuffer!) : 0;
     kernel.writeArguments(launch.args, words, frame + Frame.args / 4);
     return pool.submit();
   }

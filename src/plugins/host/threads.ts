@@ -91,10 +91,6 @@ export class Threads {
     }
   }
 
-  keepProcessAlive(alive: boolean): void {
-    this.threads[0]?.worker[alive ? 'ref' : 'unref']();
-  }
-
   async terminate(): Promise<void> {
     await Promise.all(this.threads.map(({ worker }) => worker.terminate()));
   }

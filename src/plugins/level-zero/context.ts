@@ -1,7 +1,7 @@
 /** A Level Zero context, and what its queues share. */
 import type {
-  Allocation,
   Command,
+  DriverBuffer,
   DriverContext,
   DriverDevice,
   LaunchEvents,
@@ -54,7 +54,7 @@ export class LevelZeroContext implements DriverContext {
     this.fillSeeds = new HostSlots(SEED_BYTES, allocateHost);
   }
 
-  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): Allocation {
+  allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer {
     return this.memory.allocate(device as LevelZeroDevice, kind, bytes);
   }
 

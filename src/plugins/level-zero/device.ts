@@ -1,5 +1,7 @@
 /** A card, a tile of a card, or one compute engine of a tile. */
+
 import { isVersionAtLeast } from '../../core/version.js';
+import { ALL_CAPABILITIES } from '../common.js';
 import type { DeviceInfo, DriverDevice, Tuning } from '../contract.js';
 import * as c from './api/generated/bindings.js';
 import { ze } from './api/library.js';
@@ -21,6 +23,7 @@ export class LevelZeroDevice implements DriverDevice {
   readonly slice: number | undefined;
   readonly name: string;
   readonly info: DeviceInfo;
+  readonly capabilities = ALL_CAPABILITIES;
   readonly tuning: Tuning;
   readonly subDevices: readonly LevelZeroDevice[];
   #parent: LevelZeroDevice | undefined;

@@ -1,8 +1,7 @@
 /** Unified shared memory: host, shared and device allocations of one context. */
-import { constants } from 'node:buffer';
-import { OffloadError } from '../../core/error.js';
-import { loadKoffi } from '../../core/koffi.js';
-import type { Allocation, MemoryKind } from '../contract.js';
+import type { OffloadError } from '../../core/error.js';
+import { type AddressedBuffer, mapAddress } from '../common.js';
+import type { MemoryKind } from '../contract.js';
 import type { MemoryFacts } from '../interop.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
@@ -32,11 +31,7 @@ export const ALL_INDIRECT_ACCESS = INDIRECT_FLAGS.host | INDIRECT_FLAGS.device |
 
 function view(address: bigint, bytes: number, isForUser = false): Uint8Array {
   if (isForUser) noteUsersView();
-  if (bytes > constants.MAX_LENGTH) {
-    const limit = `this Node.js allows a buffer ${constants.MAX_LENGTH}`;
-    throw new OffloadError('UNSUPPORTED', `Cannot map ${bytes} bytes: ${limit}. Use device memory, or smaller arrays.`);
-  }
-  return new Uint8Array(loadKoffi().view(address, bytes));
+  return mapAddress(address, bytes);
 }
 
 /** Host memory is for all of a driver's devices, so the least of their limits holds. */
@@ -59,7 +54,7 @@ export class Memory {
     this.#context = context;
   }
 
-  allocate(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
+  allocate(device: LevelZeroDevice, kind: MemoryKind, bytes: number): AddressedBuffer {
     if (this.frees.bytes > MAX_DEFERRED_BYTES) this.frees.hurry();
     try {
       return this.#allocateNow(device, kind, bytes);
@@ -84,7 +79,7 @@ export class Memory {
     return { kind, base: base[0], bytes: Number(size[0]), device: device[0] || undefined };
   }
 
-  adopt(foreign: Foreign, kind: MemoryKind, bytes: number): Allocation {
+  adopt(foreign: Foreign, kind: MemoryKind, bytes: number): AddressedBuffer {
     const address = foreign.handle;
     const memory = this.#track(kind, () => foreign.release(() => this.#free(address)));
     const free = foreign.isKept ? memory.release : () => this.frees.add(memory, bytes);
@@ -110,7 +105,7 @@ export class Memory {
     if (!this.#isClosed) ze.zeMemFree(this.#context, address);
   }
 
-  #allocateNow(device: LevelZeroDevice, kind: MemoryKind, bytes: number): Allocation {
+  #allocateNow(device: LevelZeroDevice, kind: MemoryKind, bytes: number): AddressedBuffer {
     const address = queryAddress((out) => this.#request(device, kind, bytes, out));
     const memory = this.#track(kind, () => this.#free(address));
     ownedHandles.add(address);
@@ -139,7 +134,7 @@ export class Memory {
    * Drivers back memory lazily, so a full device shows here or else in some later launch. Any other failure is
    * harmless, since a launch makes its memory resident anyway.
    */
-  #makeResident(device: LevelZeroDevice, { address, bytes, free }: Allocation): void {
+  #makeResident(device: LevelZeroDevice, { address, bytes, free }: AddressedBuffer): void {
     const result = callUnchecked('zeContextMakeMemoryResident', this.#context, device.handle, address, bytes);
     if (result !== c.ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY) return;
     free();
@@ -164,11 +159,11 @@ const SLOTS_PER_SLAB = 64;
 /** Equal pieces of host memory for the back end's own use. None is freed before its context, so kernels may be running. */
 export class HostSlots {
   readonly #slotBytes: number;
-  readonly #allocate: (bytes: number) => Allocation;
-  readonly #slabs: Allocation[] = [];
+  readonly #allocate: (bytes: number) => AddressedBuffer;
+  readonly #slabs: AddressedBuffer[] = [];
   readonly #free: HostSlot[] = [];
 
-  constructor(slotBytes: number, allocate: (bytes: number) => Allocation) {
+  constructor(slotBytes: number, allocate: (bytes: number) => AddressedBuffer) {
     this.#slotBytes = slotBytes;
     this.#allocate = allocate;
   }

@@ -2,6 +2,7 @@
 
 import type { PictureFormat, SamplerSettings } from '../../core/pictures.js';
 import { Addressing, CHANNEL_ORDERS, CHANNEL_TYPES, packSampler } from '../../core/pictures.js';
+import { addressAt } from '../common.js';
 import type { DriverDevice, DriverPicture, DriverPictures, PictureShape, TexelCopy, TexelPlace } from '../contract.js';
 import type { Foreign } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
@@ -109,11 +110,11 @@ export class Pictures implements DriverPictures {
 export function appendTexelCopy(list: Handle, { to, from, size: [width, height, depth] }: TexelCopy): void {
   const regionOf = ({ origin: [originX, originY, originZ] }: TexelPlace) =>
     pack(c.ze_image_region_t, { originX, originY, originZ, width, height, depth });
-  if (typeof to === 'bigint') {
+  if (!('picture' in to)) {
     const source = from as TexelPlace;
-    ze.zeCommandListAppendImageCopyToMemory(list, to, source.picture.handle, regionOf(source), 0, 0, null);
-  } else if (typeof from === 'bigint') {
-    ze.zeCommandListAppendImageCopyFromMemory(list, to.picture.handle, from, regionOf(to), 0, 0, null);
+    ze.zeCommandListAppendImageCopyToMemory(list, addressAt(to), source.picture.handle, regionOf(source), 0, 0, null);
+  } else if (!('picture' in from)) {
+    ze.zeCommandListAppendImageCopyFromMemory(list, to.picture.handle, addressAt(from), regionOf(to), 0, 0, null);
   } else {
     const [target, source] = [to.picture.handle, from.picture.handle];
     ze.zeCommandListAppendImageCopyRegion(list, target, source, regionOf(to), regionOf(from), 0, 0, null);

@@ -77,4 +77,4 @@ function discover(): Discovery {
   return { drivers };
 }
 
-export const levelZeroPlugin: Plugin = { backend: 'level_zero', discover };
+export const levelZeroPlugin: Plugin = { backend: 'level_zero', deviceType: 'gpu', discover };

@@ -7,6 +7,7 @@ import { Launcher } from '../launch/launcher.js';
 import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
 import type { DeviceArray } from '../memory/array.js';
+import { placeOf } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { endsOfPictureCopy, isPictureCopy } from '../picture/operands.js';
@@ -185,7 +186,7 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
       const to = localSlice('copy', 'the destination', toArray, memory);
       const from = localSlice('copy', 'the source', fromArray, memory);
       checkCopy(to, from);
-      const command = { kind: 'copy', to: to.address, from: from.address, bytes: to.bytes } as const;
+      const command = { kind: 'copy', to: placeOf(to), from: placeOf(from), bytes: to.bytes } as const;
       if (to.bytes > 0) state.add({ command, blocks: [to.block, from.block] });
     },
     fill(array, value) {
@@ -193,7 +194,7 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
       const slice = localSlice('fill', 'the array', array, memory);
       const command = {
         kind: 'fill',
-        to: slice.address,
+        to: placeOf(slice),
         pattern: patternOf(slice, value),
         bytes: slice.bytes,
       } as const;

@@ -65,11 +65,10 @@ export class LinkedPlan {
       // An event that will never be signalled is refused before any part has run.
       if (timeline.lostWith) throw timeline.lostWith;
     }
-    const { timeline, mirrors } = queue;
+    const { mirrors } = queue;
     if (this.#linked.some((index) => linksOf(this.#steps[index]).record)) mirrors.seal();
     if (this.#tryWhole(queue, awaited)) return;
-    if (timeline.native.batch) timeline.native.batch(() => this.#replayParts(queue));
-    else this.#replayParts(queue);
+    this.#replayParts(queue);
   }
 
   destroy(): void {

@@ -4,15 +4,17 @@
  * A recorded launch cannot be given a fresh fault record or print buffer for each replay. So the plan has its own, and
  * each replay is followed by a copy of them to memory of that replay's own, and by a fill that clears them.
  */
+
 import { OffloadError } from '../../core/error.js';
 import { FaultRecord, PrintBuffer } from '../../core/signature.js';
-import type { Command, DriverGraph, LaunchCommand, LaunchEvents } from '../../plugins/contract.js';
+import type { BufferOffset, Command, DriverGraph, LaunchCommand, LaunchEvents } from '../../plugins/contract.js';
 import { boundsFault } from '../launch/bounds-fault.js';
 import type { Launcher } from '../launch/launcher.js';
 import { PRINT_BUFFER_BYTES, printBufferHeader } from '../launch/printing.js';
 import type { Resource } from '../lifetime.js';
 import { type Block, regionOf } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
+import { type Chunk, placeIn } from '../memory/pool.js';
 import { copyLaunch } from '../queue/commands.js';
 import { follow, followUploads } from '../queue/ordering.js';
 import type { Marker } from '../queue/points.js';
@@ -92,8 +94,7 @@ export class Plan {
     this.#prepare(queue);
     try {
       if (this.#reports) this.#awaitOtherReplays(queue, this.#reports);
-      if (timeline.native.batch) timeline.native.batch(() => this.#submit(queue));
-      else this.#submit(queue);
+      this.#submit(queue);
     } finally {
       // Some commands may be under way even if a later one failed.
       timeline.commit();
@@ -123,7 +124,7 @@ export class Plan {
       for (const [at, event] of signalled.entries()) onSignal(signalling[at].index, timeline.recordWithin(event));
       // The markers have taken tickets, and the replay ends only with the next.
       for (const block of this.#blocks!) block.useOn(timeline);
-      if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
+      if (this.#reports) this.#collectReports(queue, this.#reports.chunk);
       return true;
     } finally {
       timeline.commit();
@@ -168,7 +169,7 @@ export class Plan {
     const { kernel } = launcher;
     const base = this.#reports?.chunk.address ?? 0n;
     if (canFault(launcher)) launcher.setAddress(kernel.layout.faultOffset, base + BigInt(index * RECORD_STRIDE));
-    if (kernel.prints) launcher.setPrintBuffer(base + BigInt(this.#printOffsets.get(index)!));
+    if (kernel.prints) launcher.setPrintBuffer(placeIn(this.#reports!.chunk, this.#printOffsets.get(index)!));
     return { kind: 'launch', kernel: kernel.native, launch: copyLaunch(launcher.launch) };
   }
 
@@ -237,7 +238,7 @@ export class Plan {
     const native = timeline.feed.isDirect && timeline.native.replay ? this.#currentNative() : undefined;
     if (native) timeline.native.replay!(native, timeline.submitted + 1);
     else this.#submitEach(queue);
-    if (this.#reports) this.#collectReports(queue, this.#reports.chunk.address);
+    if (this.#reports) this.#collectReports(queue, this.#reports.chunk);
   }
 
   #submitEach(queue: QueueState): void {
@@ -249,14 +250,14 @@ export class Plan {
     }
   }
 
-  #collectReports(queue: QueueState, base: bigint): void {
-    const move = (to: bigint, offset: number, bytes: number) => {
+  #collectReports(queue: QueueState, base: Chunk): void {
+    const move = (to: BufferOffset, offset: number, bytes: number) => {
       order(queue);
-      queue.timeline.feed.submit({ kind: 'copy', to, from: base + BigInt(offset), bytes });
+      queue.timeline.feed.submit({ kind: 'copy', to, from: placeIn(base, offset), bytes });
     };
     const clear = (offset: number, bytes: number) => {
       order(queue);
-      queue.timeline.feed.submit({ kind: 'fill', to: base + BigInt(offset), pattern: ZERO, bytes });
+      queue.timeline.feed.submit({ kind: 'fill', to: placeIn(base, offset), pattern: ZERO, bytes });
     };
     if (this.#recordBytes > 0) {
       move(this.#recordsFor(queue), 0, this.#recordBytes);
@@ -270,7 +271,7 @@ export class Plan {
   }
 
   /** Memory for one replay's copy of the fault records, which is read when the replay ends. */
-  #recordsFor({ timeline }: QueueState): bigint {
+  #recordsFor({ timeline }: QueueState): BufferOffset {
     const chunk = this.#memory.allocateForReports(this.#recordBytes);
     const view = new DataView(chunk.mapped!.buffer, chunk.mapped!.byteOffset, this.#recordBytes);
     const launchers = this.#launchers;
@@ -284,7 +285,7 @@ export class Plan {
       chunk.free();
       if (error) timeline.report({ ticket, error, blocks });
     });
-    return chunk.address;
+    return placeIn(chunk);
   }
 }
 

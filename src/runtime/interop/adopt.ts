@@ -211,10 +211,18 @@ export function adoptBuffer<T extends ElementType>(
     checkExtent(foreign, bytes, facts);
     const holder = holderOf(plugin, options.context, facts);
     const { home, context, device, place } = siteOf(plugin, 'makeBuffer', options.context, holder);
-    const { map, free } = plugin.adoptMemory(place, foreign, facts.kind, bytes);
+    const buffer = plugin.adoptMemory(place, foreign, facts.kind, bytes);
+    const { map, free } = buffer;
     const mapped = bytes <= constants.MAX_LENGTH ? map?.() : undefined;
     const mapAfresh = () => map!(true);
-    const block = new Block(context.memoryOf(device), facts.kind, { address, bytes, mapped, mapAfresh, free });
+    const block = new Block(context.memoryOf(device), facts.kind, {
+      place: { buffer, offset: 0 },
+      address,
+      bytes,
+      mapped,
+      mapAfresh,
+      free,
+    });
     block.exposed = true;
     if (gate) block.gateOn(gate);
     if (foreign.isKept) block.loan = new Loan(context, () => block.finishUses());

@@ -1,7 +1,7 @@
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import type { TypedArray } from '../../core/types.js';
-import type { Launch } from '../../plugins/contract.js';
+import type { BufferOffset, Launch } from '../../plugins/contract.js';
 import { disposed, invalid, plural, show } from '../checks.js';
 import { type Slice, sliceOf } from '../memory/array.js';
 import type { Block, Region } from '../memory/block.js';
@@ -65,7 +65,8 @@ export class Launcher {
       small: true,
       args: new Uint8Array(new ArrayBuffer(bytes)),
       extents: new Float64Array(kernel.native.parameters.length),
-      printBuffer: 0n,
+      buffers: [],
+      printBuffer: undefined,
     };
     this.blocks = bindings.map(() => undefined);
     this.#slices = bindings.map(() => undefined);
@@ -118,10 +119,10 @@ export class Launcher {
     this.#view.setBigUint64(offset, address, true);
   }
 
-  setPrintBuffer(address: bigint): void {
+  setPrintBuffer(place: BufferOffset): void {
     const { printOffset } = this.kernel.layout;
-    if (printOffset >= 0) this.setAddress(printOffset, address);
-    else this.launch.printBuffer = address;
+    if (printOffset >= 0) this.setAddress(printOffset, place.buffer.address! + BigInt(place.offset));
+    else this.launch.printBuffer = place;
   }
 
   #named(operation: string, error: unknown): unknown {

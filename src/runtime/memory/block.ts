@@ -1,4 +1,4 @@
-import type { MemoryKind } from '../../plugins/contract.js';
+import type { BufferOffset, MemoryKind } from '../../plugins/contract.js';
 import type { ContextState } from '../context-state.js';
 import { type DeviceState, sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
@@ -7,7 +7,7 @@ import { afterAll, finishAll, type Point, type Steps } from '../queue/points.js'
 import type { Timeline } from '../queue/timeline.js';
 import { Accesses } from './accesses.js';
 import type { DeviceMemory } from './device-memory.js';
-import type { Chunk } from './pool.js';
+import { type Chunk, placeIn } from './pool.js';
 import { usage } from './reclaim.js';
 
 /** A stretch of a block. */
@@ -20,6 +20,10 @@ export interface Region {
 
 export function regionOf(block: Block, offset: number, bytes: number): Region {
   return { block, offset, bytes, address: block.chunk.address + BigInt(offset) };
+}
+
+export function placeOf(region: Region, offset = 0): BufferOffset {
+  return placeIn(region.block.chunk, region.offset + offset);
 }
 
 /** The memory behind an array, and the record of who uses it. The array, its views and graphs each hold it. */

@@ -1,11 +1,12 @@
 /** The device's copies of the plain typed arrays that are passed to one queue. */
+
 import type { TypedArray } from '../../core/types.js';
 import { invalid } from '../checks.js';
 import { followUploads } from '../queue/ordering.js';
 import type { Steps } from '../queue/points.js';
 import { hurry } from '../queue/poller.js';
 import type { Timeline } from '../queue/timeline.js';
-import { type Block, type Region, regionOf } from './block.js';
+import { type Block, placeOf, type Region, regionOf } from './block.js';
 import { bytesOf, copyBytes } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
 
@@ -187,8 +188,8 @@ export class Mirrors {
       this.#orderAfterEarlierWork();
       this.#timeline.feed.submit({
         kind: 'copy',
-        to: regionIn(mirror, common).address,
-        from: from.address,
+        to: placeOf(regionIn(mirror, common)),
+        from: placeOf(from),
         bytes: from.bytes,
       });
       source.block.useOn(this.#timeline);

@@ -1,6 +1,6 @@
 import { constants } from 'node:buffer';
 import { alignUp } from '../../core/numbers.js';
-import type { Allocation, PoolOptions } from '../../plugins/contract.js';
+import type { BufferOffset, DriverBuffer, PoolOptions } from '../../plugins/contract.js';
 import { destroyQuietly } from '../lifetime.js';
 import { KiB } from './bytes.js';
 
@@ -9,6 +9,8 @@ const MIN_SLAB_BYTES = 64 * KiB;
 
 /** A piece of a context's memory. */
 export interface Chunk {
+  /** Absent for a picture that the driver holds. */
+  readonly place?: BufferOffset;
   readonly address: bigint;
   readonly bytes: number;
   /** Absent where the CPU cannot reach it. */
@@ -21,15 +23,20 @@ export interface Chunk {
   free(): void;
 }
 
+export function placeIn({ place }: Chunk, offset = 0): BufferOffset {
+  return { buffer: place!.buffer, offset: place!.offset + offset };
+}
+
 /** One allocation of the driver, cut into equal chunks. */
 interface Slab {
-  readonly allocation: Allocation;
+  readonly allocation: DriverBuffer;
   readonly chunkBytes: number;
   chunksInUse: number;
 }
 
 class PooledChunk implements Chunk {
   readonly slab: Slab;
+  readonly place: BufferOffset;
   readonly address: bigint;
   readonly bytes: number;
   readonly mapped: Uint8Array | undefined;
@@ -39,7 +46,8 @@ class PooledChunk implements Chunk {
 
   constructor(pool: Pool, slab: Slab, offset: number, slabBytes: Uint8Array | undefined) {
     this.slab = slab;
-    this.address = slab.allocation.address + BigInt(offset);
+    this.place = { buffer: slab.allocation, offset };
+    this.address = slab.allocation.address! + BigInt(offset);
     this.bytes = slab.chunkBytes;
     this.mapped = slabBytes?.subarray(offset, offset + this.bytes);
     this.zeroed = slab.allocation.zeroed ?? false;
@@ -62,7 +70,7 @@ class PooledChunk implements Chunk {
  * to itself. Slabs with no chunk in use are kept up to a limit, past which the oldest go back to the driver.
  */
 export class Pool {
-  readonly #allocate: (bytes: number) => Allocation;
+  readonly #allocate: (bytes: number) => DriverBuffer;
   readonly #options: PoolOptions;
   readonly #maxAllocationBytes: number;
   /** Otherwise every chunk has a slab to itself, which is still kept for reuse. */
@@ -73,7 +81,7 @@ export class Pool {
   #idleBytes = 0;
 
   constructor(
-    allocate: (bytes: number) => Allocation,
+    allocate: (bytes: number) => DriverBuffer,
     options: PoolOptions,
     maxAllocationBytes: number,
     sharesSlabs = true,

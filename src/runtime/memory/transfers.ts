@@ -3,14 +3,17 @@
  * through pinned staging, in pieces that overlap. Either way, no driver holds a pointer into the user's buffer.
  * The caller has waited for the memory's earlier uses.
  */
-import type { Command } from '../../plugins/contract.js';
+
+import type { BufferOffset, Command } from '../../plugins/contract.js';
 import { activeRecording } from '../profiler/recording.js';
 import type { Point, Steps } from '../queue/points.js';
 import { Timeline } from '../queue/timeline.js';
 import type { Region } from './block.js';
+import { placeOf } from './block.js';
 import { bytesOf, copyBytes, KiB, MiB, zeroBytes } from './bytes.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { Chunk } from './pool.js';
+import { placeIn } from './pool.js';
 
 const PIECE_BYTES = 4 * MiB;
 const MAX_PIECE_BYTES = 256 * MiB;
@@ -46,7 +49,8 @@ export class Transfers {
     this.#pieceBytes = (memory.device.native.tuning?.stagingBytes ?? PIECE_BYTES) || MAX_PIECE_BYTES;
   }
 
-  zero({ block, address, offset, bytes }: Region): void {
+  zero(region: Region): void {
+    const { block, offset, bytes } = region;
     const { zeroed, mapped } = block.chunk;
     if (zeroed || bytes === 0) return;
     if (mapped && (bytes < LONG_ZERO_BYTES || block.kind !== 'device')) {
@@ -55,7 +59,7 @@ export class Transfers {
     }
     // Reads and writes of mapped memory do not pass through this timeline.
     if (mapped) block.useOn(this.#begin());
-    this.move([{ kind: 'fill', to: address, pattern: ZERO, bytes }]);
+    this.move([{ kind: 'fill', to: placeOf(region), pattern: ZERO, bytes }]);
   }
 
   /** Writes `data` at `offset` in the region. It has read all of `data` when it returns. */
@@ -65,7 +69,7 @@ export class Transfers {
     for (let done = 0; done < data.byteLength; done += pieceBytes) {
       const piece = bytesOf(data, done, Math.min(pieceBytes, data.byteLength - done));
       if (!mapped) {
-        this.#uploadPiece(region.address + BigInt(offset + done), piece);
+        this.#uploadPiece(placeOf(region, offset + done), piece);
         continue;
       }
       const start = activeRecording && performance.now();
@@ -117,14 +121,14 @@ export class Transfers {
     this.#memory.context.uploadCount++;
   }
 
-  #uploadPiece(to: bigint, piece: Uint8Array): void {
+  #uploadPiece(to: BufferOffset, piece: Uint8Array): void {
     const timeline = this.#begin();
     const isPaced = piece.length >= PACED_BYTES;
     if (isPaced && this.#pacedTickets.length >= PIECES_IN_FLIGHT) timeline.waitSync(this.#pacedTickets.shift()!);
     const staging = this.#memory.allocateChunk('host', piece.length);
     try {
       copyBytes(staging.mapped!.subarray(0, piece.length), piece);
-      this.move([{ kind: 'copy', to, from: staging.address, bytes: piece.length }]);
+      this.move([{ kind: 'copy', to, from: placeIn(staging), bytes: piece.length }]);
     } finally {
       timeline.after(timeline.submitted, () => staging.free());
     }
@@ -167,7 +171,7 @@ export class Transfers {
     const bytes = Math.min(this.#pieceBytes, region.bytes - offset);
     const staging = this.#memory.allocateChunk('host', bytes);
     inFlight.push({ staging, offset, bytes, ticket: timeline.submitted + 1 });
-    timeline.run([{ kind: 'copy', to: staging.address, from: region.address + BigInt(offset), bytes }]);
+    timeline.run([{ kind: 'copy', to: placeIn(staging), from: placeOf(region, offset), bytes }]);
     if (offset + bytes < region.bytes) timeline.mark(timeline.submitted);
     return bytes;
   }

@@ -2,6 +2,7 @@
  * A picture as the runtime's insides know it. Whether it is a driver's object or a descriptor and texels in plain memory,
  * it is a block whose address is what a kernel receives. So it is ordered, kept alive and freed just as an array is.
  */
+
 import { OffloadError } from '../../core/error.js';
 import {
   CHANNEL_ORDERS,
@@ -12,12 +13,13 @@ import {
   texelBytesOf,
 } from '../../core/pictures.js';
 import type { ScalarType, TypedArray } from '../../core/types.js';
-import type { Command, DriverPicture, PictureShape, Triple } from '../../plugins/contract.js';
+import type { BufferOffset, Command, DriverPicture, PictureShape, Triple } from '../../plugins/contract.js';
 import { checkChoice, checkOptions, invalid, isCount, show } from '../checks.js';
 import type { DeviceState } from '../device-state.js';
 import { destroyQuietly } from '../lifetime.js';
-import { Block, type Region, regionOf } from '../memory/block.js';
+import { Block, placeOf, type Region, regionOf } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
+import { placeIn } from '../memory/pool.js';
 import { beforeAllocating, withReclaim } from '../memory/reclaim.js';
 
 /** In plain memory. Along a longer side, an f32 could not name the middle of every texel. */
@@ -143,7 +145,7 @@ export function blockOf(end: End): Block {
 
 /** Where the rows of a box lie in plain memory. */
 interface Rows {
-  first: bigint;
+  first: BufferOffset;
   rowPitch: number;
   slicePitch: number;
 }
@@ -152,10 +154,10 @@ function rowsOf(end: End, size: Triple, texelBytes: number): Rows {
   const [width, height] = isBox(end) ? end.surface.size : size;
   const rowPitch = width * texelBytes;
   const slicePitch = height * rowPitch;
-  if (!isBox(end)) return { first: end.address, rowPitch, slicePitch };
+  if (!isBox(end)) return { first: placeOf(end), rowPitch, slicePitch };
   const [x, y, z] = end.origin;
   const offset = PictureDescriptor.texels + x * texelBytes + y * rowPitch + z * slicePitch;
-  return { first: end.surface.block.chunk.address + BigInt(offset), rowPitch, slicePitch };
+  return { first: placeIn(end.surface.block.chunk, offset), rowPitch, slicePitch };
 }
 
 /** One copy for each run of rows that is unbroken on both sides. */
@@ -167,7 +169,10 @@ function copyRows(to: Rows, from: Rows, rowBytes: number, height: number, depth:
   const commands: Command[] = [];
   for (let z = 0; z < depth; z += sliceStep) {
     for (let y = 0; y < height; y += rowStep) {
-      const within = ({ first, rowPitch, slicePitch }: Rows) => first + BigInt(y * rowPitch + z * slicePitch);
+      const within = ({ first, rowPitch, slicePitch }: Rows) => ({
+        buffer: first.buffer,
+        offset: first.offset + y * rowPitch + z * slicePitch,
+      });
       commands.push({ kind: 'copy', to: within(to), from: within(from), bytes });
     }
   }
@@ -178,8 +183,8 @@ function copyRows(to: Rows, from: Rows, rowBytes: number, height: number, depth:
 export function copyCommands(to: End, from: End): Command[] {
   const { surface, size } = isBox(to) ? to : (from as Box);
   if (surface.native) {
-    const placeOf = (end: End) => (isBox(end) ? { picture: end.surface.native!, origin: end.origin } : end.address);
-    return [{ kind: 'copyTexels', to: placeOf(to), from: placeOf(from), size, bytes: bytesIn(surface.format, size) }];
+    const endOf = (end: End) => (isBox(end) ? { picture: end.surface.native!, origin: end.origin } : placeOf(end));
+    return [{ kind: 'copyTexels', to: endOf(to), from: endOf(from), size, bytes: bytesIn(surface.format, size) }];
   }
   const texelBytes = texelBytesOf(surface.format);
   const [width, height, depth] = size;

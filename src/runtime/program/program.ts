@@ -1,7 +1,7 @@
 import type { KernelParameter } from '../../core/parameters.js';
 import type { Signature } from '../../core/signature.js';
 import { type ElementType, isElementType } from '../../core/types.js';
-import type { KernelProperties } from '../../plugins/contract.js';
+import type { BufferOffset, KernelProperties } from '../../plugins/contract.js';
 import { disposed, invalid, show } from '../checks.js';
 import type { Context, Home } from '../context.js';
 import type { Device } from '../device.js';
@@ -46,8 +46,8 @@ export class ProgramKernel {
 }
 
 /** A global variable's block holds the module that the variable lies in. */
-function blockOfGlobal(module: Module, address: bigint, bytes: number): Block {
-  const chunk = { address, bytes, free: () => module.release() };
+function blockOfGlobal(module: Module, place: BufferOffset, bytes: number): Block {
+  const chunk = { place, address: place.buffer.address! + BigInt(place.offset), bytes, free: () => module.release() };
   const block = new Block(module.retain().context.memoryOf(module.device), 'device', chunk);
   block.exposed = true;
   return block;
@@ -150,7 +150,7 @@ export class Program {
   #findGlobal(module: Module, name: string): Block {
     const variable = typeof name === 'string' && !name.includes('\0') ? module.native.global(name) : undefined;
     if (!variable) throw invalid(`global: the program has no variable ${show(name)}`);
-    const block = blockOfGlobal(module, variable.address, variable.bytes);
+    const block = blockOfGlobal(module, variable, variable.bytes);
     this.#globals.set(name, { block, handle: new Handle(this, block, module.context) });
     return block;
   }

@@ -13,7 +13,7 @@ export function sendLaunch(native: DriverQueue, kernel: DriverKernel, launch: La
   try {
     return native.launch(kernel, launch, mayDefer);
   } catch (error) {
-    if (!native.failedLaunchStartsNothing || !isOutOfMemory(error)) throw error;
+    if (!isOutOfMemory(error)) throw error;
     return reclaimAndLaunch(native, kernel, launch, mayDefer);
   }
 }

@@ -1,9 +1,10 @@
 /** A queue's copy between any two arrays, of any devices or one of them a plain typed array, and to or from a picture. */
+
 import type { TypedArray } from '../../core/types.js';
 import type { Command } from '../../plugins/contract.js';
 import { invalid } from '../checks.js';
 import type { Slice } from '../memory/array.js';
-import { Block, type Region, regionOf } from '../memory/block.js';
+import { Block, placeOf, type Region, regionOf } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
 import { checkPlainChannels, endsOfPictureCopy, isAt, isPictureCopy, openBox } from '../picture/operands.js';
 import { type Box, blockOf, bytesIn, copyCommands, type End, isBox } from '../picture/surface.js';
@@ -25,7 +26,7 @@ function reaches({ memory }: QueueState, { block }: Region): boolean {
 function directCommands(queue: QueueState, to: End, from: End): Command[] | undefined {
   if (![to, from].every((end) => (isBox(end) ? isAt(end, queue.memory) : reaches(queue, end)))) return undefined;
   if (isBox(to) || isBox(from)) return copyCommands(to, from);
-  return [{ kind: 'copy', to: to.address, from: from.address, bytes: to.bytes }];
+  return [{ kind: 'copy', to: placeOf(to), from: placeOf(from), bytes: to.bytes }];
 }
 
 /** Lends memory of a box's device, through which its texels pass. */

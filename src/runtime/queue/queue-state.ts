@@ -5,6 +5,7 @@ import type { ContextState, ErrorHandler } from '../context-state.js';
 import type { DeviceState } from '../device-state.js';
 import type { Launcher } from '../launch/launcher.js';
 import { Resource } from '../lifetime.js';
+import { placeOf } from '../memory/block.js';
 import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { Mirrors } from '../memory/mirrors.js';
@@ -41,7 +42,7 @@ export class QueueState extends Resource implements TimelineOwner {
     this.inOrder = settings.inOrder;
     this.profiling = settings.profiling;
     this.onError = settings.onError;
-    this.keepsOneOrder = native.keepsOneOrder;
+    this.keepsOneOrder = device.backend === 'host';
     this.memory = context.retain().memoryOf(device);
     this.timeline = new Timeline(context, native, `${device.id} queue ${queuesMade++}`, this);
     this.mirrors = new Mirrors(this.memory, this.timeline, this.inOrder);
@@ -83,7 +84,7 @@ export class QueueState extends Resource implements TimelineOwner {
     timeline.makeRoom();
     slice.block.useOn(timeline);
     followUploads(timeline);
-    timeline.run([{ kind: 'fill', to: slice.address, pattern, bytes: slice.bytes }]);
+    timeline.run([{ kind: 'fill', to: placeOf(slice), pattern, bytes: slice.bytes }]);
   }
 
   /** Enqueues a command that is one call to the driver. */

@@ -8,6 +8,7 @@ import type { AnyKernel, LaunchArguments } from '../launch/arguments.js';
 import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
 import { type DeviceArray, followWaitingRuns } from '../memory/array.js';
+import { placeOf } from '../memory/block.js';
 import type { PictureRegion } from '../picture/picture.js';
 import { enqueueCopy } from './copies.js';
 import { markerOf, QueueEvent } from './event.js';
@@ -124,16 +125,18 @@ export class Queue {
   /** A hint to move shared memory to this device before kernels need it. */
   prefetch(array: DeviceArray): void {
     const state = this.#open('prefetch');
-    const { block, address, bytes } = localSlice('prefetch', 'the array', array, state.memory);
-    if (block.kind === 'shared' && bytes > 0) state.command((native) => native.prefetch?.(address, bytes));
+    const slice = localSlice('prefetch', 'the array', array, state.memory);
+    const { block, bytes } = slice;
+    if (block.kind === 'shared' && bytes > 0) state.command((native) => native.prefetch?.(placeOf(slice), bytes));
   }
 
   /** A hint about how shared memory will be used. */
   advise(array: DeviceArray, advice: MemoryAdvice): void {
     const state = this.#open('advise');
-    const { block, address, bytes } = localSlice('advise', 'the array', array, state.memory);
+    const slice = localSlice('advise', 'the array', array, state.memory);
+    const { block, bytes } = slice;
     checkChoice('advise: the advice', advice, ADVICE);
-    if (block.kind === 'shared' && bytes > 0) state.command((native) => native.advise?.(address, bytes, advice));
+    if (block.kind === 'shared' && bytes > 0) state.command((native) => native.advise?.(placeOf(slice), bytes, advice));
   }
 
   /** Resolves once there is room for 512 more commands, so that a producer need never block. */

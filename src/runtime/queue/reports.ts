@@ -1,11 +1,14 @@
 /** The fault records and print buffers of one queue's launches, which are read as the launches end. */
+
 import { FaultRecord } from '../../core/signature.js';
+import type { BufferOffset } from '../../plugins/contract.js';
 import { boundsFault } from '../launch/bounds-fault.js';
 import type { Launcher } from '../launch/launcher.js';
 import { drainPrintBuffer, PRINT_BUFFER_BYTES, printBufferHeader } from '../launch/printing.js';
 import type { Block } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import type { Chunk } from '../memory/pool.js';
+import { placeIn } from '../memory/pool.js';
 import type { LoadedKernel } from '../program/module.js';
 import { QUEUE_DEPTH, type Timeline } from './timeline.js';
 
@@ -75,7 +78,7 @@ export class Reports {
   }
 
   /** An empty buffer for the command that is being enqueued, which is printed when that ends. */
-  printBufferFor(kernel: LoadedKernel): bigint {
+  printBufferFor(kernel: LoadedKernel): BufferOffset {
     const buffer = this.#freePrintBuffers.pop() ?? this.#createPrintBuffer();
     const ticket = this.#timeline.submitted + 1;
     this.#printTickets.push(ticket);
@@ -85,7 +88,7 @@ export class Reports {
       this.#freePrintBuffers.push(buffer);
       drainPrintBuffer(kernel, buffer.mapped!);
     });
-    return buffer.address;
+    return placeIn(buffer);
   }
 
   retire(ticket: number): void {

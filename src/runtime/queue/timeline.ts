@@ -32,7 +32,7 @@ const CLAIM_ALL: WaitTerms = { claims: EVERY_FAULT };
 
 export interface TimelineOwner {
   readonly onError?: ErrorHandler | undefined;
-  /** Whether the driver's `keepsOneOrder` is promised to the user. */
+  /** Whether the device runs the commands of all its queues in one order. */
   readonly keepsOneOrder?: boolean | undefined;
   /** The driver has done the commands up to this ticket. Gives the last of them that anybody else may hear is done. */
   retire?(ticket: number): number;
@@ -244,7 +244,7 @@ export class Timeline extends Resource {
     try {
       this.mark(ticket);
       const { event } = this.#milestones.nextMarker!;
-      if (event) event.waitSync(WAIT_SLICE_MS);
+      if (event) event.waitSync!(WAIT_SLICE_MS);
       else if (!gate) this.feed.hurry();
       else if (gate.timeline !== this) gate.timeline.waitBriefly(gate.ticket);
     } catch (error) {

@@ -108,12 +108,18 @@ export class Waits {
   #waitLong({ event }: Marker, ticket: number, terms: WaitTerms): Promise<void> {
     return new Promise((resolve, reject) => {
       const faults = this.#claim(ticket, terms.claims);
-      const waiter = this.#waiters.add(ticket, terms, faults, (error) => (error ? reject(error) : resolve()));
+      let keepAlive: NodeJS.Timeout | undefined;
+      const waiter = this.#waiters.add(ticket, terms, faults, (error) => {
+        clearInterval(keepAlive);
+        if (error) reject(error);
+        else resolve();
+      });
       if (!event?.whenDone) {
         hurry();
         return;
       }
       waiter.isNotified = true;
+      keepAlive = setInterval(() => {}, 2 ** 30);
       const wake = () => {
         waiter.isNotified = false;
         if (!this.#timeline.hasReached(ticket)) hurry();

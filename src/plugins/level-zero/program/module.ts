@@ -1,4 +1,5 @@
 /** A built program: one of the driver's modules, or several that are linked to each other. */
+import { variableAt } from '../../common.js';
 import type { DriverModule } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
@@ -55,13 +56,13 @@ export class LevelZeroModule implements DriverModule {
     return [...this.#kernels.values()].filter((other) => other !== kernel).slice(0, limit);
   }
 
-  global(name: string): { address: bigint; bytes: number } | undefined {
+  global(name: string): ReturnType<DriverModule['global']> {
     const size = new BigUint64Array(1);
     for (const { resource } of this.parts) {
       const address = optionally(() =>
         queryAddress((out) => ze.zeModuleGetGlobalPointer(resource.handle, name, size, out)),
       );
-      if (address) return { address, bytes: Number(size[0]) };
+      if (address) return variableAt(address, Number(size[0]));
     }
     return undefined;
   }

@@ -2,6 +2,7 @@
  * A graph is a closed regular list. Barriers order its commands, since they keep no state: the list can be submitted
  * again while it is still waiting to run.
  */
+import { addressAt } from '../../common.js';
 import type { Command, DriverGraph, LaunchCommand, LaunchEvents } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
@@ -178,11 +179,19 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
 
   #append(command: Command, { waits, signal }: EventHandles): void {
     if (command.kind === 'fill') {
-      appendFill(this, command.to, command.pattern, command.bytes);
+      appendFill(this, addressAt(command.to), command.pattern, command.bytes);
     } else if (command.kind === 'copyTexels') {
       appendTexelCopy(this.#list.handle, command);
     } else if (command.kind === 'copy') {
-      ze.zeCommandListAppendMemoryCopy(this.#list.handle, command.to, command.from, command.bytes, 0, 0, null);
+      ze.zeCommandListAppendMemoryCopy(
+        this.#list.handle,
+        addressAt(command.to),
+        addressAt(command.from),
+        command.bytes,
+        0,
+        0,
+        null,
+      );
     } else {
       const kernel = command.kernel as LevelZeroKernel;
       // A replay may follow pointers into kinds of memory that are not in use yet.

@@ -7,7 +7,9 @@
  *
  * Once native code shares the compute engine, that engine always counts as busy, and order is kept eagerly.
  */
+import { addressAt, afterPartialLaunch } from '../../common.js';
 import type {
+  BufferOffset,
   DriverEvent,
   DriverGraph,
   DriverKernel,
@@ -112,10 +114,15 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     prepared.prepare(launch, this.context.memory.indirectAccess);
     prepared.append(this.nextList());
     if (prepared.isIndirect) this.#latestIndirect = this.#progress.submitted;
-    this.#end();
+    try {
+      this.#end();
+    } catch (error) {
+      throw afterPartialLaunch(error);
+    }
   }
 
-  copy(to: bigint, from: bigint, bytes: number): void {
+  copy(target: BufferOffset, source: BufferOffset, bytes: number): void {
+    const [to, from] = [addressAt(target), addressAt(source)];
     const list = this.#begin(this.#laneForCopy(to, from, bytes)).list();
     ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
     this.#end();
@@ -126,8 +133,8 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#end();
   }
 
-  fill(to: bigint, pattern: Uint8Array, bytes: number): void {
-    appendFill(this, to, pattern, bytes);
+  fill(to: BufferOffset, pattern: Uint8Array, bytes: number): void {
+    appendFill(this, addressAt(to), pattern, bytes);
     this.#end();
   }
 
@@ -152,13 +159,13 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     return signalled;
   }
 
-  prefetch(address: bigint, bytes: number): void {
-    this.#hint((list) => ze.zeCommandListAppendMemoryPrefetch(list, address, bytes));
+  prefetch(start: BufferOffset, bytes: number): void {
+    this.#hint((list) => ze.zeCommandListAppendMemoryPrefetch(list, addressAt(start), bytes));
   }
 
-  advise(address: bigint, bytes: number, advice: MemoryAdvice): void {
+  advise(start: BufferOffset, bytes: number, advice: MemoryAdvice): void {
     for (const value of ADVICE[advice]) {
-      this.#hint((list) => ze.zeCommandListAppendMemAdvise(list, this.device.handle, address, bytes, value));
+      this.#hint((list) => ze.zeCommandListAppendMemAdvise(list, this.device.handle, addressAt(start), bytes, value));
     }
   }
 

@@ -1,0 +1,31 @@
+/** Small helpers that several plugins need to meet the contract. */
+import { constants } from 'node:buffer';
+import { OffloadError } from '../core/error.js';
+import { loadKoffi } from '../core/koffi.js';
+import type { BufferOffset, Capabilities, DriverBuffer } from './contract.js';
+
+export const ALL_CAPABILITIES: Capabilities = { addresses: true, mapping: true, blocking: true };
+
+export type AddressedBuffer = DriverBuffer & { readonly address: bigint };
+
+export function addressAt({ buffer, offset }: BufferOffset): bigint {
+  return buffer.address! + BigInt(offset);
+}
+
+/** A program variable that the driver placed itself. It is freed with its module. */
+export function variableAt(address: bigint, bytes: number): BufferOffset & { bytes: number } {
+  return { buffer: { address, bytes, free() {} }, offset: 0, bytes };
+}
+
+/** A typed array over a driver's memory. */
+export function mapAddress(address: bigint, bytes: number): Uint8Array {
+  if (bytes <= constants.MAX_LENGTH) return new Uint8Array(loadKoffi().view(address, bytes));
+  const limit = `this Node.js allows ${constants.MAX_LENGTH} in a typed array`;
+  throw new OffloadError('UNSUPPORTED', `Cannot map ${bytes} bytes: ${limit}. Use device memory, or smaller arrays.`);
+}
+
+/** The error to throw once part of a launch has started. The runtime would take `OUT_OF_MEMORY` as leave to repeat it. */
+export function afterPartialLaunch(error: unknown): unknown {
+  const isRetried = error instanceof OffloadError && error.code === 'OUT_OF_MEMORY';
+  return isRetried ? new OffloadError('DRIVER_ERROR', error.message, { cause: error }) : error;
+}
