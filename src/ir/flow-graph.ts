@@ -1,4 +1,4 @@
-import type { Block, Edge, Func } from './ir.js';
+import type { Block, Edge, Func, Parameter, Value } from './ir.js';
 
 export interface IncomingEdge {
   source: Block;
@@ -77,6 +77,12 @@ export class FlowGraph {
     return this.node(block).incoming;
   }
 
+  /** What each incoming edge passes to a parameter. */
+  argumentsOf(parameter: Parameter): Value[] {
+    const index = parameter.block.parameters.indexOf(parameter);
+    return this.incoming(parameter.block).map(({ edge }) => edge.args[index]);
+  }
+
   immediateDominator(block: Block): Block | undefined {
     return this.node(block).dominator;
   }
@@ -100,10 +106,12 @@ export class FlowGraph {
     return order;
   }
 
-  /** Whether an edge leads to the block from itself or from later in the order, as one does to a loop's header. */
-  closesCycle(block: Block): boolean {
-    const { incoming, position } = this.node(block);
-    return incoming.length > 0 && this.position(incoming[incoming.length - 1].source) >= position;
+  /** The blocks to which an edge leads from themselves or from later in the order, as one does to a loop's header. */
+  headers(): Block[] {
+    return this.order.filter((block, position) => {
+      const last = this.incoming(block).at(-1);
+      return last !== undefined && this.position(last.source) >= position;
+    });
   }
 
   commonDominator(a: Block, b: Block): Block {

@@ -56,8 +56,8 @@ test('rows are merged as far as leaves each thread several groups', () => {
 const TRANSPOSED = ['%x', '%y'];
 
 test('a kernel whose neighbours in memory lie along y is run in tall tiles', () => {
-  assert.equal(profileOf(parseFunc(counting('globalOffset'))).isCrosswise, false);
-  assert.equal(profileOf(parseFunc(counting('globalOffset', TRANSPOSED))).isCrosswise, true);
+  assert.equal(profileOf(parseFunc(counting('globalOffset'))).isTranspose, false);
+  assert.equal(profileOf(parseFunc(counting('globalOffset', TRANSPOSED))).isTranspose, true);
   const needs = { width: 16, ignoresGroups: true, byColumns: true };
   const shapeOf = (groupSize, groupCount) =>
     [rowLengthFor, rowCountFor].map((size) => size(needs, { groupSize, groupCount }, 4));

@@ -35,7 +35,7 @@ export type NativeModule = Library | CompiledModule<Uint8Array>;
  */
 function registersFor(kernel: KernelProfile): number {
   const { instructions, floatInstructions, f64Instructions } = kernel;
-  if (kernel.isCrosswise && !kernel.hasLoops) return 1;
+  if (kernel.isTranspose && !kernel.hasLoops) return 1;
   if (kernel.hasBarriers || instructions > (f64Instructions > 0 ? 260 : 600)) return 1;
   const isLatencyBound = f64Instructions === 0 && (kernel.hasLoops || floatInstructions > 32);
   return isLatencyBound || kernel.ignoresGroups ? 2 : 1;

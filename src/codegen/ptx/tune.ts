@@ -2,21 +2,22 @@
 
 import type { LoweredKernel } from '../../compiler/lowered.js';
 import { isAccess, loadsArray } from '../../ir/analysis/accesses.js';
+import { observesGroups } from '../../ir/analysis/groups.js';
 import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
 import type { KnownFactor } from '../../ir/analysis/residues.js';
-import { loadsAfterWrites } from '../../ir/analysis/slices.js';
+import { addSources, loadsAfterWrites } from '../../ir/analysis/slices.js';
+import { findTransposes } from '../../ir/analysis/transposes.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
-import { type Block, Constant, type Func, Instruction, Parameter, sourceOf, type Value } from '../../ir/ir.js';
+import { type Block, Constant, type Func, Instruction, type Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { blend, cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
-import { rowLengthFor, runsDownColumns } from './analysis/rows.js';
-import { type LaunchFacts, type MergeAxis, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
+import { type LaunchFacts, type MergeAxis, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
-import { lowerGeometry, observesGroups } from './passes/geometry.js';
+import { lowerGeometry } from './passes/geometry.js';
 import { bypassWideDivisions, legalise } from './passes/legalise.js';
 import { mergeWorkItems } from './passes/merge.js';
 import { planMerge } from './passes/merge-plan.js';
@@ -54,15 +55,11 @@ function findRelevantMask(func: Func): number {
     for (const access of instructions.filter(isAccess)) relevant.add(access.operands[0]);
     for (const condition of terminator.operands) relevant.add(condition);
   }
-  let mask = 0;
-  for (const value of relevant) {
-    if (value instanceof Instruction) for (const operand of value.operands) relevant.add(operand);
-    if (!(value instanceof Parameter)) continue;
-    if (value.block === func.entry) mask |= bitOf(func, value);
-    const index = value.block.parameters.indexOf(value);
-    for (const { edge } of graph.incoming(value.block)) relevant.add(edge.args[index]);
-  }
-  return mask;
+  addSources(relevant, graph, () => true);
+  return func.parameters.reduce(
+    (mask, parameter) => (relevant.has(parameter) ? mask | bitOf(func, parameter) : mask),
+    0,
+  );
 }
 
 /** Puts the facts about integers' ranges into the function, and gives those about low bits. */
@@ -81,6 +78,18 @@ function applyFacts(func: Func, facts: LaunchFacts | undefined, width: Value): K
   };
 }
 
+function isTranspose(func: Func): boolean {
+  // An element may have several fields, as a complex number does.
+  const transposes = findTransposes(new FlowGraph(func), { far: Infinity, near: WIDEST_ACCESS });
+  return transposes.some(({ operands }) => operands[0].type === 'global*');
+}
+
+/** A warp that covers several short rows fills sectors of memory in both directions. */
+function rowLengthFor(transposes: boolean, itemsPerThread: number): number {
+  if (!transposes) return WARP_SIZE;
+  return itemsPerThread > 1 ? 4 : 8;
+}
+
 function mergeLimitOf(facts: LaunchFacts): number {
   const width = facts.groupSize?.[0] ?? WIDEST_MERGE;
   return Math.min(facts.mergeLimit, width & -width);
@@ -92,7 +101,7 @@ export function tune(
   small: boolean,
   facts: LaunchFacts | undefined,
 ): TunedKernel {
-  const grouped = observesGroups(func, description);
+  const grouped = description.requiredGroupSize !== undefined || observesGroups(func);
   const relevantMask = findRelevantMask(func);
   fuseMultiplyAdds(func);
   legalise(func);
@@ -100,8 +109,8 @@ export function tune(
   const knownFactor = applyFacts(func, facts, width);
   optimiseFunc(func);
 
-  const downColumns = !grouped && facts !== undefined && runsDownColumns(func, knownFactor);
-  const axes: MergeAxis[] = facts?.tall && !grouped && !downColumns ? [0, 1] : [0];
+  const transposes = !grouped && facts !== undefined && isTranspose(func);
+  const axes: MergeAxis[] = facts?.tall && !grouped && !transposes ? [0, 1] : [0];
   const plan = facts && planMerge(func, mergeLimitOf(facts), axes, knownFactor);
   // Lanes that run one by one have their loads after each other's stores.
   const loadsLate =
@@ -125,7 +134,7 @@ export function tune(
     observesGroups: grouped,
     itemsPerThread,
     mergeAxis: plan?.axis ?? 0,
-    rowLength: rowLengthFor(downColumns, itemsPerThread),
+    rowLength: rowLengthFor(transposes, itemsPerThread),
     relevantMask,
     loadsLate,
     rolled,

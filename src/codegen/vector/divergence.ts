@@ -9,9 +9,9 @@
 
 import type { Block, Edge, Instruction, Value } from '../../ir/ir.js';
 import { isDefinition } from '../../ir/ir.js';
+import { planStride } from './guards.js';
 import type { Schedule } from './schedule.js';
 import { CONSECUTIVE, isUniform, joinShapes, type Shape, type Shapes, sameShape, UNIFORM, VARYING } from './shape.js';
-import { planStride } from './strides.js';
 
 /** Past this, repeating a guarded value's operations in each slow path would bloat the code. */
 const MOST_GUARDED_DEPTH = 24;
@@ -81,7 +81,7 @@ export class Divergence implements Shapes {
     if (op === 'shuffle') return shapes.some(isUniform) ? UNIFORM : VARYING;
     if (shapes.every(isUniform)) return UNIFORM;
 
-    const plan = op === 'load' ? undefined : planStride(instruction, this);
+    const plan = planStride(instruction, this);
     if (!plan) return VARYING;
     const guarded = plan.guard !== undefined || shapes.some((shape) => shape.guarded);
     const depth = guarded ? shapes.reduce((total, shape) => total + shape.depth, 1) : 0;

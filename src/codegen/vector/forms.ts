@@ -3,9 +3,9 @@ import type { Operation } from '../../ir/operations.js';
 import { bitsOf, isPointer, type Type } from '../../ir/types.js';
 import { type Element, literal, type Operand, type Sequence, variable } from '../lanes/code.js';
 import type { Writer } from '../lanes/writer.js';
+import { planStride } from './guards.js';
 import type { ScalarForms } from './lane-tests.js';
 import { isExact, isUniform, type Shape, type Shapes } from './shape.js';
-import { planStride } from './strides.js';
 
 /** A small integer lies in an i32. Only a load leaves its upper bits zero. */
 export function elementOf(type: Type): Element {

@@ -1,6 +1,8 @@
 /** Scalar tests that a condition holds in every lane. They spare the hot path a vector compare at each bounds check. */
+
+import type { Ordering } from '../../ir/analysis/facts.js';
+import { ORDERINGS } from '../../ir/analysis/facts.js';
 import { Instruction, type Value } from '../../ir/ir.js';
-import type { Operation } from '../../ir/operations.js';
 import { bitsOf, type Type } from '../../ir/types.js';
 import { literal, type Operand } from '../lanes/code.js';
 import type { Writer } from '../lanes/writer.js';
@@ -17,18 +19,6 @@ export interface ScalarForms {
 
 /** Writes conditions that together are enough. When one fails, nothing is known. */
 export type LaneTest = (forms: ScalarForms) => Operand[];
-
-export interface Ordering {
-  signed: boolean;
-  strict: boolean;
-}
-
-const ORDERINGS: Partial<Record<Operation, Ordering>> = {
-  slt: { signed: true, strict: true },
-  sle: { signed: true, strict: false },
-  ult: { signed: false, strict: true },
-  ule: { signed: false, strict: false },
-};
 
 const MOST_LEVELS_OF_LOGIC = 4;
 

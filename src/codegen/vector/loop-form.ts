@@ -1,10 +1,10 @@
 /** Puts loops in the form that masked execution relies on. No pass may run after this, since it would undo the form. */
 
+import { findDistantUses, findLiveBlocks } from '../../ir/analysis/liveness.js';
 import { forEachUseList, replaceUses, resolve } from '../../ir/edit.js';
 import { FlowGraph, type IncomingEdge } from '../../ir/flow-graph.js';
 import type { Block, Definition, Func, Parameter, Value } from '../../ir/ir.js';
 import { type Loop, LoopForest } from '../../ir/loops.js';
-import { findDistantUses, findLiveBlocks } from './liveness.js';
 
 /** Leads edges to a header through one block that only jumps on, unless they already come from such a block. */
 function funnel(func: Func, header: Block, incoming: readonly IncomingEdge[]): void {

@@ -4,13 +4,13 @@
  * A block that several regions reach is copied into each, which is how barriers in loops work.
  */
 
+import { findDistantUses, findLiveBlocks } from '../../ir/analysis/liveness.js';
 import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Definition } from '../../ir/ir.js';
 import { type Block, type Edge, type Func, Instruction, isDefinition, isResultOf, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { ItemLoop, type ItemLoopOptions } from './item-loop.js';
-import { findDistantUses, findLiveBlocks } from './liveness.js';
 import { assignSlots } from './slots.js';
 
 export interface Region {

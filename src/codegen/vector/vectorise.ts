@@ -88,7 +88,7 @@ export function vectorise(
   const steps = STEPS_TO_ENTER + mostSteps(kernel);
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
-  const byColumns = profile.isCrosswise && layout === 'rows' && subgroupSize === undefined;
+  const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;
   const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride });
   for (const { func } of regions) {
     polish(func);

@@ -7,6 +7,7 @@ import type { Signature } from '../../core/signature.js';
 import { boundsCheckAt, dropCheck } from '../../ir/analysis/checks.js';
 import { I32, isWithin } from '../../ir/analysis/intervals.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
+import { addSources } from '../../ir/analysis/slices.js';
 import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
 import {
   type Block,
@@ -14,6 +15,7 @@ import {
   type Func,
   Instruction,
   integerOf,
+  isDefinition,
   isResultOf,
   Parameter,
   type Value,
@@ -92,21 +94,14 @@ function assumePlainGrid(func: Func, extents: ReadonlySet<Value>, terms: Terms):
 
 /** The indices of all accesses, the loop counters, and what those are computed from. */
 function findIndexValues(func: Func, { graph }: Ranges): Set<Value> {
-  const values = new Set<Value>(
-    graph.order.filter((block) => graph.closesCycle(block)).flatMap(({ parameters }) => parameters),
-  );
+  const values = new Set<Value>(graph.headers().flatMap(({ parameters }) => parameters));
   for (const instruction of instructionsOf(func.blocks).filter((candidate) => isResultOf(candidate, 'offset'))) {
     const [, distance] = instruction.operands;
     values.add((withConstant(distance, 'shl') ?? withConstant(distance, 'mul'))?.variable ?? distance);
   }
-  for (const value of values) {
-    if (!isInteger(value.type)) continue;
-    if (value instanceof Instruction && INDEX_ARITHMETIC.has(value.op))
-      for (const operand of value.operands) values.add(operand);
-    if (!(value instanceof Parameter)) continue;
-    for (const { edge } of graph.incoming(value.block)) values.add(edge.args[value.block.parameters.indexOf(value)]);
-  }
-  return values;
+  return addSources(values, graph, (value) => {
+    return isInteger(value.type) && (value instanceof Parameter || INDEX_ARITHMETIC.has(value.op));
+  });
 }
 
 function isUnmarkedArithmetic(value: Value): value is Instruction {
@@ -145,7 +140,7 @@ class Settler {
   /** Says whether the value is now sure to fit an i32, where that was not known before. */
   settleWidth(value: Value): boolean {
     const isInDoubt = value.type === 'i64' ? !isWithin(this.ranges.of(value), I32) : isUnmarkedArithmetic(value);
-    if (!isInDoubt || !('block' in value) || this.assumptions.size > ENOUGH_TERMS) return false;
+    if (!isInDoubt || !isDefinition(value) || this.assumptions.size > ENOUGH_TERMS) return false;
     const bound = this.bounds.at(value, value.block);
     if (!isClosed(bound) || !bound.term.dependsOnLaunch) return false;
     this.assumptions.add(this.terms.fits(bound, 32));

@@ -1,40 +1,42 @@
 import type { FlowGraph } from '../flow-graph.js';
-import type { Block, Instruction, Parameter, Value } from '../ir.js';
-import { isDefinition } from '../ir.js';
+import { type Instruction, isDefinition, type Value } from '../ir.js';
 
-export interface Lattice<Fact> {
-  /** What is known so far of any value. */
-  of(value: Value): Fact;
-  /** Of a parameter of the function. */
-  ofParameter(parameter: Parameter): Fact;
-  ofInstruction(instruction: Instruction): Fact;
-  /** What holds of both. */
-  join(a: Fact, b: Fact): Fact;
-  same(a: Fact, b: Fact): boolean;
-}
+/** An analysis that finds a fact for each value from the facts of its operands. It is a snapshot of the function. */
+export abstract class Dataflow<Fact> {
+  private readonly facts = new Map<Value, Fact>();
 
-/** Fills in a fact for each value. It assumes the best of back edges, and then weakens facts until they all hold. */
-export function solve<Fact>(graph: FlowGraph, facts: Map<Value, Fact>, lattice: Lattice<Fact>): void {
-  const [entry] = graph.order;
-  for (const parameter of entry.parameters) facts.set(parameter, lattice.ofParameter(parameter));
+  of(value: Value): Fact {
+    return this.facts.get(value) ?? this.ofInput(value);
+  }
 
-  let changed = true;
-  const weaken = (value: Value, fact: Fact) => {
-    const before = facts.get(value);
-    const after = before === undefined ? fact : lattice.join(before, fact);
-    changed ||= before === undefined || !lattice.same(before, after);
-    facts.set(value, after);
-  };
-  const visit = (block: Block) => {
-    for (const { edge } of graph.incoming(block)) {
-      for (const [index, arg] of edge.args.entries()) {
-        if (!isDefinition(arg) || facts.has(arg)) weaken(block.parameters[index], lattice.of(arg));
+  /** The fact of a constant, a global or a parameter of the function. */
+  protected abstract ofInput(value: Value): Fact;
+
+  protected abstract ofInstruction(instruction: Instruction): Fact;
+
+  /** What holds of a value that may be either. It must give `old` itself where that already says so. */
+  protected abstract join(old: Fact, other: Fact): Fact;
+
+  /** Starts by ignoring back edges, and then weakens facts until they all hold. A subclass calls it once it is set up. */
+  protected solve(graph: FlowGraph): void {
+    const { facts } = this;
+    for (const parameter of graph.order[0].parameters) facts.set(parameter, this.ofInput(parameter));
+    let changed = true;
+    const weaken = (value: Value, fact: Fact) => {
+      const old = facts.get(value);
+      facts.set(value, old === undefined ? fact : this.join(old, fact));
+      changed ||= facts.get(value) !== old;
+    };
+    while (changed) {
+      changed = false;
+      for (const block of graph.order) {
+        for (const { edge } of graph.incoming(block)) {
+          for (const [index, arg] of edge.args.entries()) {
+            if (!isDefinition(arg) || facts.has(arg)) weaken(block.parameters[index], this.of(arg));
+          }
+        }
+        for (const instruction of block.instructions) weaken(instruction, this.ofInstruction(instruction));
       }
     }
-    for (const instruction of block.instructions) weaken(instruction, lattice.ofInstruction(instruction));
-  };
-  while (changed) {
-    changed = false;
-    for (const block of graph.order) visit(block);
   }
 }

@@ -13,7 +13,9 @@ export interface Fact {
   signed: boolean;
 }
 
-const ORDERINGS: Partial<Record<Operation, { strict: boolean; signed: boolean }>> = {
+export type Ordering = Pick<Fact, 'strict' | 'signed'>;
+
+export const ORDERINGS: Partial<Record<Operation, Ordering>> = {
   slt: { strict: true, signed: true },
   sle: { strict: false, signed: true },
   ult: { strict: true, signed: false },

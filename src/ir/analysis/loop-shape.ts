@@ -1,10 +1,11 @@
 import { instructionsOf } from '../edit.js';
 import type { FlowGraph, IncomingEdge } from '../flow-graph.js';
-import { type Block, Instruction, Parameter, type Value } from '../ir.js';
+import type { Block, Value } from '../ir.js';
+import { isDefinition } from '../ir.js';
 import type { Loop, LoopForest } from '../loops.js';
 
 export function isDefinedIn(value: Value, blocks: ReadonlySet<Block>): boolean {
-  return (value instanceof Instruction || value instanceof Parameter) && blocks.has(value.block);
+  return isDefinition(value) && blocks.has(value.block);
 }
 
 export function innermostLoops({ loops }: LoopForest): Loop[] {

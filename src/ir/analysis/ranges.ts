@@ -44,7 +44,7 @@ export class Ranges {
     this.graph = graph;
     this.facts = new Facts(graph);
     this.assumed = assumed;
-    const headers = graph.order.filter((block) => graph.closesCycle(block));
+    const headers = graph.headers();
     const carried = headers.flatMap(({ parameters }) => parameters.filter(({ type }) => isInteger(type)));
     this.sweep(new Set(headers), widen);
     if (carried.length > 0) this.solveLoops(new Set(headers), carried);
@@ -56,6 +56,11 @@ export class Ranges {
     if (value instanceof Constant) return [value.value as bigint, value.value as bigint];
     const range = this.ranges.get(value) ?? EMPTY;
     return this.isSolved && isEmpty(range) ? fullRange(value.type) : range;
+  }
+
+  /** Whether an integer is never negative. */
+  isNatural(value: Value): boolean {
+    return this.of(value)[0] >= 0n;
   }
 
   /** The range of an integer within a block that its definition dominates. */

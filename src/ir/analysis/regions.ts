@@ -1,22 +1,10 @@
-import { forEachUseList } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
-import { type Block, Instruction, Parameter, type Value } from '../ir.js';
+import type { Block } from '../ir.js';
 
 /** The blocks between a branch and the block where its paths meet again. */
 export interface Region {
   blocks: Block[];
   join: Block;
-}
-
-/** The values that some of the blocks use and none of them defines. */
-export function inputsOf(blocks: readonly Block[]): Set<Instruction | Parameter> {
-  const inside = new Set(blocks);
-  const inputs = new Set<Instruction | Parameter>();
-  const note = (value: Value) => {
-    if ((value instanceof Instruction || value instanceof Parameter) && !inside.has(value.block)) inputs.add(value);
-  };
-  for (const block of blocks) forEachUseList(block, (values) => values.forEach(note));
-  return inputs;
 }
 
 function regionUpTo(graph: FlowGraph, branch: Block, join: Block): Region | undefined {

@@ -2,9 +2,9 @@
 
 import { bitLength } from '../bigints.js';
 import type { FlowGraph } from '../flow-graph.js';
-import { Constant, type Instruction, type Value } from '../ir.js';
-import { bitsOf, isFloat } from '../types.js';
-import { solve } from './dataflow.js';
+import { Constant, type Instruction, integerOf, type Value } from '../ir.js';
+import { multiplierOf } from '../rules/rule.js';
+import { Dataflow } from './dataflow.js';
 
 /** The value leaves `remainder` when it is divided by `modulus`, a power of two. */
 export interface Residue {
@@ -66,24 +66,13 @@ const RULES: Partial<Record<Instruction['op'], (a: Residue, b: Residue, c: Resid
   zext: unchanged,
 };
 
-export class Residues {
-  private readonly known = new Map<Value, Residue>();
+export class Residues extends Dataflow<Residue> {
   private readonly knownFactor: KnownFactor;
 
   constructor(graph: FlowGraph, knownFactor: KnownFactor) {
+    super();
     this.knownFactor = knownFactor;
-    solve(graph, this.known, {
-      of: (value) => this.of(value),
-      ofParameter: (parameter) => residue(knownFactor(parameter) ?? 1, 0),
-      ofInstruction: (instruction) => this.compute(instruction),
-      join: common,
-      same: (a, b) => a.modulus === b.modulus && a.remainder === b.remainder,
-    });
-  }
-
-  of(value: Value): Residue {
-    if (!(value instanceof Constant)) return this.known.get(value) ?? UNKNOWN;
-    return isFloat(value.type) ? UNKNOWN : residue(LARGEST_MODULUS, Number(BigInt(value.value) & 0xffn));
+    this.solve(graph);
   }
 
   /** Whether adding `amount` changes only the known low bits, so that the sum cannot wrap, signed or not. */
@@ -99,16 +88,25 @@ export class Residues {
     return bits >= 0n && 2 ** bitLength(bits) <= modulus && (BigInt(remainder) & bits) === 0n;
   }
 
-  private compute(instruction: Instruction): Residue {
-    const { op, operands, attributes, type } = instruction;
-    if (op === 'builtin') return residue(this.knownFactor(instruction) ?? 1, 0);
+  protected ofInput(value: Value): Residue {
+    const constant = integerOf(value);
+    if (constant === undefined) return residue(this.knownFactor(value) ?? 1, 0);
+    return residue(LARGEST_MODULUS, Number(constant & BigInt(LARGEST_MODULUS - 1)));
+  }
+
+  protected join(old: Residue, other: Residue): Residue {
+    const both = common(old, other);
+    return both.modulus === old.modulus ? old : both;
+  }
+
+  protected ofInstruction(instruction: Instruction): Residue {
+    const { op, operands, attributes } = instruction;
+    if (op === 'builtin') return this.ofInput(instruction);
     if (op === 'alloca') return residue(attributes.alignment!, 0);
     const [a, b, c] = operands.map((operand) => this.of(operand));
     if (op === 'urem' || op === 'srem') return residue(Math.min(a.modulus, factorOf(b)), a.remainder);
-    if (op === 'shl' && operands[1] instanceof Constant) {
-      const count = Number(BigInt(operands[1].value) & BigInt(bitsOf(type) - 1));
-      return product(a, residue(LARGEST_MODULUS, Math.min(2 ** count, LARGEST_MODULUS)));
-    }
+    const factor = op === 'shl' ? multiplierOf(instruction) : undefined;
+    if (factor !== undefined) return product(a, this.ofInput(new Constant('i64', factor)));
     return RULES[op]?.(a, b, c) ?? UNKNOWN;
   }
 }

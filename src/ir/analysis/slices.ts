@@ -1,4 +1,6 @@
-import { type Block, type Func, Instruction, type Value } from '../ir.js';
+import type { FlowGraph } from '../flow-graph.js';
+import type { Definition } from '../ir.js';
+import { type Block, type Func, Instruction, isDefinition, type Value } from '../ir.js';
 import { loadsArray } from './accesses.js';
 
 /**
@@ -20,6 +22,15 @@ export function pureSlice(value: Value, isInput: (value: Value) => boolean): Ins
     pending.pop();
   }
   return [...slice];
+}
+
+/** Adds to a set all that its values are computed from, through the instructions and block parameters that `passes` picks. */
+export function addSources(values: Set<Value>, graph: FlowGraph, passes: (value: Definition) => boolean): Set<Value> {
+  for (const value of values) {
+    if (!isDefinition(value) || !passes(value)) continue;
+    for (const source of value instanceof Instruction ? value.operands : graph.argumentsOf(value)) values.add(source);
+  }
+  return values;
 }
 
 /** Those of `blocks` by whose end memory may have been written, counting from `start`. */

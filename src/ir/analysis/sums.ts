@@ -1,8 +1,8 @@
 /** Addresses as sums, to find those that lie a constant apart. */
 
 import type { FlowGraph } from '../flow-graph.js';
-import { Constant, type Func, Instruction, type Value } from '../ir.js';
-import { bitsOf } from '../types.js';
+import { Constant, type Func, Instruction, integerOf, type Value } from '../ir.js';
+import { multiplierOf } from '../rules/rule.js';
 import { Ranges } from './ranges.js';
 import { type KnownFactor, Residues } from './residues.js';
 
@@ -34,7 +34,7 @@ export class Sums {
   private terms = 0;
 
   constructor(func: Func, graph: FlowGraph, knownFactor: KnownFactor) {
-    this.ranges = new Ranges(func);
+    this.ranges = new Ranges(func, graph);
     this.residues = new Residues(graph, knownFactor);
   }
 
@@ -46,7 +46,7 @@ export class Sums {
   }
 
   private of(value: Value, given: Widening, depth: number): Sum {
-    const widening = given === 'zext' && this.isNatural(value) ? 'sext' : given;
+    const widening = given === 'zext' && this.ranges.isNatural(value) ? 'sext' : given;
     if (value instanceof Constant) {
       return constantSum(widening === 'zext' ? BigInt.asUintN(32, BigInt(value.value)) : BigInt(value.value));
     }
@@ -59,28 +59,24 @@ export class Sums {
   }
 
   private takeApart(instruction: Instruction, widening: Widening, depth: number): Sum | undefined {
-    const { op, type, operands, attributes } = instruction;
+    const { op, operands, attributes } = instruction;
     const [a, b] = operands;
     const part = (value: Value) => this.of(value, widening, depth);
     if (op === 'sext' || op === 'zext') return a.type === 'i32' ? this.of(a, op, depth) : undefined;
-    const constant = b instanceof Constant && typeof b.value === 'bigint' ? b.value : undefined;
+    const constant = b && integerOf(b);
     if (constant !== undefined && this.addsWithoutCarry(instruction, constant))
       return combine(part(a), constantSum(constant), 1n);
-    if (op === 'add' && widening === 'zext' && this.isNatural(a) && this.isNatural(b))
+    if (op === 'add' && widening === 'zext' && this.ranges.isNatural(a) && this.ranges.isNatural(b))
       return combine(part(a), part(b), 1n);
 
     const cannotWrap = widening === 'none' || (widening === 'sext' && attributes.noSignedWrap === true);
     if (!cannotWrap) return undefined;
     if (op === 'add' || op === 'offset' || op === 'sub') return combine(part(a), part(b), op === 'sub' ? -1n : 1n);
-    if (constant === undefined || (op !== 'mul' && op !== 'shl')) return undefined;
-    return combine(constantSum(0n), part(a), op === 'mul' ? constant : 1n << (constant & BigInt(bitsOf(type) - 1)));
+    const multiplier = multiplierOf(instruction);
+    return multiplier === undefined ? undefined : combine(constantSum(0n), part(a), multiplier);
   }
 
   private addsWithoutCarry({ op, operands: [a] }: Instruction, constant: bigint): boolean {
     return op === 'add' ? this.residues.absorbs(a, constant) : op === 'or' && this.residues.lacksBits(a, constant);
-  }
-
-  private isNatural(value: Value): boolean {
-    return this.ranges.of(value)[0] >= 0n;
   }
 }

@@ -1,6 +1,6 @@
 import { Builder } from '../builder.js';
 import { forEachUseList } from '../edit.js';
-import { type Block, type Func, Instruction, Parameter, type Value } from '../ir.js';
+import { type Block, type Func, Instruction, isDefinition, type Value } from '../ir.js';
 import { bytesOf } from '../types.js';
 import { promoteAllocas } from './promote.js';
 
@@ -19,7 +19,7 @@ function spillEscapingValues(func: Func, regions: readonly Iterable<Block>[]): v
     const loads: Instruction[] = [];
     forEachUseList(block, (values) => {
       for (const [index, value] of values.entries()) {
-        const home = value instanceof Instruction || value instanceof Parameter ? regionOf.get(value.block) : undefined;
+        const home = isDefinition(value) ? regionOf.get(value.block) : undefined;
         if (!home || home === regionOf.get(block)) continue;
         loads.push(new Instruction('load', value.type, [slotOf(value)], {}, block));
         values[index] = loads.at(-1)!;

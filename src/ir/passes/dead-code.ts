@@ -1,12 +1,12 @@
 import { dropParameters } from '../edit.js';
-import { type Block, type Edge, type Func, Instruction, Parameter, type Value } from '../ir.js';
+import { type Block, type Edge, type Func, Instruction, isDefinition, type Parameter, type Value } from '../ir.js';
 
 /** Removes instructions and block parameters on which no effect depends, cycles of them included. */
 export function removeDeadCode(func: Func): boolean {
   const live = new Set<Value>();
   const pending: Value[] = [];
   const need = (value: Value) => {
-    if (!(value instanceof Instruction || value instanceof Parameter) || live.has(value)) return;
+    if (!isDefinition(value) || live.has(value)) return;
     live.add(value);
     pending.push(value);
   };

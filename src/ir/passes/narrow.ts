@@ -1,6 +1,8 @@
 /** Computes in 32 bits what is held in 64: where ranges show that it fits, or where only its low half is used. */
+
 import { I32, isWithin, U32 } from '../analysis/intervals.js';
 import { Ranges } from '../analysis/ranges.js';
+import { addSources } from '../analysis/slices.js';
 import type { Builder } from '../builder.js';
 import { type Retyping, retypeParameters } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
@@ -130,24 +132,19 @@ function passesLowHalves({ op, type, operands }: Instruction): boolean {
   return LOW_FROM_LOW.has(op) || (op === 'shl' && ((integerOf(operands[1]) ?? 32n) & 63n) < 32n);
 }
 
-/** The i64 values whose upper half matters. */
+/** Has every i64 whose upper half matters. */
 function findWideUses(graph: FlowGraph): Set<Value> {
   const wide = new Set<Value>();
   const demand = (value: Value) => value.type === 'i64' && wide.add(value);
-  const positions = new Map<Value, number>();
   for (const block of graph.order) {
-    for (const [index, parameter] of block.parameters.entries()) positions.set(parameter, index);
     for (const instruction of block.instructions) {
       if (instruction.op !== 'trunc' && !passesLowHalves(instruction)) instruction.operands.forEach(demand);
     }
     block.terminator.operands.forEach(demand);
   }
-  for (const value of wide) {
-    if (value instanceof Instruction && passesLowHalves(value)) value.operands.forEach(demand);
-    if (!positions.has(value)) continue;
-    for (const { edge } of graph.incoming((value as Parameter).block)) demand(edge.args[positions.get(value)!]);
-  }
-  return wide;
+  return addSources(wide, graph, (value) =>
+    value instanceof Instruction ? passesLowHalves(value) : value.type === 'i64',
+  );
 }
 
 export function narrowByUse(func: Func): boolean {

@@ -50,10 +50,7 @@ export function runStage(func: Func, passes: readonly Pass[], rounds = 1): void 
   for (let round = 0; round < rounds && runAll(func, passes); round++) cleanUp(func);
 }
 
-function hasLoop(func: Func): boolean {
-  const graph = new FlowGraph(func);
-  return graph.order.some((block) => graph.closesCycle(block));
-}
+const hasLoop = (func: Func) => new FlowGraph(func).headers().length > 0;
 
 /** The part of `optimiseFunc` that only removes work, and leaves the code in the shape that its author gave it. */
 export function reduce(func: Func): void {

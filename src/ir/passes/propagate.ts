@@ -18,7 +18,7 @@ class Propagation {
 
   constructor(graph: FlowGraph) {
     this.graph = graph;
-    const headers = graph.order.filter((block) => graph.closesCycle(block));
+    const headers = graph.headers();
     for (const header of headers) this.findWrongGuesses(header, (arg) => !isComputedNumber(arg));
     for (let attempt = 1; ; attempt++) {
       this.sweep();

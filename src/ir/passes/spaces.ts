@@ -1,17 +1,32 @@
+import { Dataflow } from '../analysis/dataflow.js';
 import { type Retyping, retypeParameters } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
-import { type Func, Instruction, integerOf, type Parameter, type Value } from '../ir.js';
+import { type Func, type Instruction, integerOf, type Parameter, type Value } from '../ir.js';
 import type { Type } from '../types.js';
 
 const isGeneric = ({ type }: Value) => type === 'generic*';
 
-/** The generic pointers from which this one may come; undefined where nothing is known of it. */
-function originsOf(value: Instruction | Parameter, graph: FlowGraph): Value[] | undefined {
-  if (value instanceof Instruction)
-    return value.op === 'offset' || value.op === 'select' ? value.operands.filter(isGeneric) : undefined;
-  const incoming = graph.incoming(value.block);
-  const index = value.block.parameters.indexOf(value);
-  return incoming.length > 0 ? incoming.map(({ edge }) => edge.args[index]) : undefined;
+/** The type that each generic pointer could have. A null pointer could have any, which `void` stands for. */
+class Spaces extends Dataflow<Type> {
+  constructor(graph: FlowGraph) {
+    super();
+    this.solve(graph);
+  }
+
+  protected ofInput(value: Value): Type {
+    return integerOf(value) === 0n ? 'void' : 'generic*';
+  }
+
+  protected ofInstruction({ op, operands }: Instruction): Type {
+    if (op === 'select') return this.join(this.of(operands[1]), this.of(operands[2]));
+    if (op === 'offset') return this.of(operands[0]);
+    return op === 'spaceCast' ? operands[0].type : 'generic*';
+  }
+
+  protected join(old: Type, other: Type): Type {
+    if (old === 'void') return other;
+    return other === 'void' || other === old ? old : 'generic*';
+  }
 }
 
 /**
@@ -21,38 +36,11 @@ function originsOf(value: Instruction | Parameter, graph: FlowGraph): Value[] | 
 export function inferSpaces(func: Func): boolean {
   if (!func.blocks.some((block) => block !== func.entry && block.parameters.some(isGeneric))) return false;
   const graph = new FlowGraph(func);
-  const types = new Map<Value, Type>();
-  const derived = new Map<Value, Value[]>();
-  const pending: Value[] = [];
-  const meet = (value: Value, type: Type) => {
-    const old = types.get(value);
-    if (old === type || old === 'generic*') return;
-    types.set(value, old ? 'generic*' : type);
-    pending.push(value);
-  };
-
-  const pointers = graph.order.flatMap((block) => [...block.parameters, ...block.instructions].filter(isGeneric));
-  for (const pointer of pointers) {
-    const origins = originsOf(pointer, graph);
-    if (!origins)
-      meet(
-        pointer,
-        pointer instanceof Instruction && pointer.op === 'spaceCast' ? pointer.operands[0].type : 'generic*',
-      );
-    for (const origin of origins ?? []) {
-      if (!('block' in origin) && integerOf(origin) !== 0n) meet(pointer, 'generic*');
-      if (!derived.has(origin)) derived.set(origin, []);
-      derived.get(origin)!.push(pointer);
-    }
-  }
-  for (let value = pending.pop(); value; value = pending.pop()) {
-    for (const user of derived.get(value) ?? []) meet(user, types.get(value)!);
-  }
-
+  const spaces = new Spaces(graph);
   const retypings = new Map<Parameter, Retyping>();
-  for (const pointer of pointers) {
-    const type = types.get(pointer) ?? 'generic*';
-    if (pointer instanceof Instruction || type === 'generic*') continue;
+  for (const pointer of graph.order.flatMap(({ parameters }) => parameters.filter(isGeneric))) {
+    const type = spaces.of(pointer);
+    if (type === 'generic*' || type === 'void') continue;
     retypings.set(pointer, {
       type,
       pack: (builder, argument) => builder.convert('spaceCast', argument, type),

@@ -66,3 +66,9 @@ export function trailingZeros(value: Value, depth = 4): number {
       return 0;
   }
 }
+
+/** The constant by which a `mul` or `shl` multiplies its first operand. Undefined for any other instruction. */
+export function multiplierOf({ op, type, operands }: Instruction): bigint | undefined {
+  const constant = op === 'mul' || op === 'shl' ? integerOf(operands[1]) : undefined;
+  return constant === undefined || op === 'mul' ? constant : 1n << (constant & BigInt(bitsOf(type) - 1));
+}

@@ -1,8 +1,3 @@
-/**
- * Rewrites a kernel's ids and sizes in terms of what the hardware gives. Afterwards `localId`, `groupId` and `localSize`
- * are a thread's `%tid`, `%ctaid` and `%ntid`, and all else comes from the `LaunchHeader`, a new last parameter.
- */
-import type { KernelDescription } from '../../../compiler/lowered.js';
 import { Builder } from '../../../ir/builder.js';
 import { expandInstructions, instructionsOf } from '../../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Parameter, type Value } from '../../../ir/ir.js';
@@ -14,18 +9,6 @@ import { prependEntry } from './prepend-entry.js';
 const AXES = [0, 1, 2];
 const NO_WRAP = { noSignedWrap: true };
 const REGISTER_LIMITS = { localId: MAX_THREADS, localSize: MAX_THREADS + 1, groupId: 2 ** 31 };
-const GROUP_BUILTINS: readonly string[] = ['localId', 'groupId', 'localSize', 'groupCount', 'subgroupLocalId'];
-
-function involvesGroup({ op, effect, type, attributes }: Instruction): boolean {
-  if (op === 'builtin' && GROUP_BUILTINS.includes(attributes.name!)) return true;
-  return op === 'barrier' || effect === 'convergent' || type === 'local*';
-}
-
-/** Whether anything that the kernel does depends on how its work-items are grouped. */
-export function observesGroups(func: Func, description: KernelDescription): boolean {
-  if (description.requiredGroupSize || func.parameters.some(({ type }) => type === 'local*')) return true;
-  return func.blocks.some((block) => block.instructions.some(involvesGroup));
-}
 
 export interface GeometryOptions {
   small: boolean;

@@ -61,7 +61,7 @@ function gainAcrossRows(
 export function pays(plan: MergePlan, ranges: Ranges, knownFactor: KnownFactor): boolean {
   const { graph, axis, faulting } = plan;
   const loops = new LoopForest(graph);
-  const alongRows = axis === 0 ? undefined : new Strides(graph, ranges, knownFactor, { lanes: 2, axis: 0 });
+  const alongRows = axis === 0 ? undefined : new Strides(ranges, knownFactor, { lanes: 2, axis: 0 });
   let total = 0;
   for (const block of graph.order.filter((each) => !faulting.has(each))) {
     const inLoop = loops.loopOf(block) !== undefined;

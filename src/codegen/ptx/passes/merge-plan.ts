@@ -110,11 +110,11 @@ function planLanes(
   ranges: Ranges,
   knownFactor: KnownFactor,
 ): MergePlan | undefined {
-  const { graph, lanes, axis } = given;
+  const { lanes, axis } = given;
   const rejoined = new Set<Value>();
   for (;;) {
     const known = rejoined.size;
-    const strides = new Strides(graph, ranges, knownFactor, { lanes, axis, rejoined });
+    const strides = new Strides(ranges, knownFactor, { lanes, axis, rejoined });
     const plan = planBranches(func, { ...given, strides });
     for (const branch of plan?.branches.values() ?? []) {
       if (branch.kind === 'serial') for (const parameter of branch.region.join.parameters) rejoined.add(parameter);
@@ -137,7 +137,7 @@ export function planMerge(
   const faulting = faultBlocks(graph);
   const instructions = graph.order.flatMap((block) => (faulting.has(block) ? [] : block.instructions));
   if (instructions.some(needsOwnThread)) return undefined;
-  const ranges = new Ranges(func);
+  const ranges = new Ranges(func, graph);
   for (const axis of axes) {
     for (let lanes = limit; lanes > 1; lanes /= 2) {
       if (lanes * instructions.length > LARGEST_MERGED_KERNEL) continue;

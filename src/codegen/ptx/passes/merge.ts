@@ -6,8 +6,8 @@
  * proved, the thread checks it before writing anything, and failing that runs the original code once for each lane.
  */
 
+import { findDistantUses } from '../../../ir/analysis/liveness.js';
 import type { Region } from '../../../ir/analysis/regions.js';
-import { inputsOf } from '../../../ir/analysis/regions.js';
 import { isAlong } from '../../../ir/analysis/strides.js';
 import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks, instructionsOf, replaceUses } from '../../../ir/edit.js';
@@ -128,7 +128,8 @@ class Merger {
 
   /** Gives the lane's arguments for the join, and leaves the builder there. */
   private runRegion({ terminator }: Block, { blocks, join }: Region, lane: number): Value[] {
-    const values = new Map<Value, Value>([...inputsOf(blocks)].map((input) => [input, this.inLane(input, lane)]));
+    const inputs = [...findDistantUses(blocks).keys()].filter(({ block }) => !blocks.includes(block));
+    const values = new Map<Value, Value>(inputs.map((input) => [input, this.inLane(input, lane)]));
     const copies = cloneBlocks(this.func, blocks, values);
     const after = this.func.addBlock();
     const [whenTrue, whenFalse] = terminator.edges.map(({ target, args }) => {
