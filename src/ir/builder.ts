@@ -9,7 +9,7 @@ import {
   type Value,
 } from './ir.js';
 import { BUILTINS, type BuiltinName, OPERATIONS, type Operation, type OperationRule } from './operations.js';
-import { bitsOf, type IntegerType, isType, type Type } from './types.js';
+import { bitsOf, type IntegerType, integerOfBits, isFloat, isInteger, isPointer, isType, type Type } from './types.js';
 
 /** A plain number stands for a constant of the type of the operation's other operands. */
 export type Operand = Value | number | bigint;
@@ -62,6 +62,15 @@ export class Builder {
     if (value.type === type) return value;
     if (bitsOf(type) < bitsOf(value.type)) return this.convert('trunc', value, type);
     return this.convert(signed ? 'sext' : 'zext', value, type);
+  }
+
+  /** The same bits as another type of the same size. */
+  reinterpret(value: Value, type: Type): Value {
+    if (value.type === type) return value;
+    let bits = value;
+    if (isPointer(value.type)) bits = this.convert('pointerToInt', value, 'i64');
+    else if (isFloat(value.type)) bits = this.convert('bitcast', value, integerOfBits(bitsOf(type)));
+    return isInteger(type) ? bits : this.convert(isPointer(type) ? 'intToPointer' : 'bitcast', bits, type);
   }
 
   builtin(name: BuiltinName, axis?: number): Value {
@@ -118,6 +127,19 @@ export class Builder {
     body();
     this.jump(after);
     this.block = after;
+  }
+
+  /** Builds `condition ? whenTrue() : whenFalse()`, of which only one side runs, and goes on after it. */
+  choose(condition: Value, whenTrue: () => Value, whenFalse: () => Value): Value {
+    const [yes, no, after] = [0, 1, 2].map(() => this.func.addBlock());
+    this.branch(condition, yes, no);
+    this.block = yes;
+    const result = whenTrue();
+    this.jump(after, [result]);
+    this.block = no;
+    this.jump(after, [whenFalse()]);
+    this.block = after;
+    return after.addParameter(result.type);
   }
 
   /** Builds `while (test(state)) state = step(state)`, and gives the last state. */

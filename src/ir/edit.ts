@@ -146,18 +146,17 @@ export function retypeParameters(func: Func, graph: FlowGraph, retypings: Readon
   replaceUses(func, replacements);
 }
 
-/** Builds code that runs before all the rest. It may add control flow. */
+/** Builds code that runs before all the rest, from a new entry block that takes the parameters and allocas. */
 export function prepend(func: Func, build: (builder: Builder) => void): void {
-  const { entry } = func;
-  const { instructions, terminator } = entry;
+  const [body, entry] = [func.entry, new Block()];
+  entry.parameters = body.parameters.splice(0);
+  entry.instructions = body.instructions.filter(({ op }) => op === 'alloca');
+  body.instructions = body.instructions.filter(({ op }) => op !== 'alloca');
+  for (const moved of [...entry.parameters, ...entry.instructions]) moved.block = entry;
+  func.blocks.unshift(entry);
   const builder = new Builder(func);
-  entry.instructions = instructions.filter(({ op }) => op === 'alloca');
   build(builder);
-  for (const instruction of instructions.filter(({ op }) => op !== 'alloca')) {
-    instruction.block = builder.block;
-    builder.block.instructions.push(instruction);
-  }
-  builder.block.terminator = terminator;
+  builder.jump(body);
 }
 
 /** Puts an empty block on an edge. The new block passes the arguments on. */

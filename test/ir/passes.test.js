@@ -160,7 +160,7 @@ const countedLoop = (parameters, limit, body, after = 'return') => `func @f(${pa
 test('ranges follow a counter through its loop and the test above it', () => {
   const func = parseFunc(countedLoop('%n: i64 [0, 1000]', '%n', ''));
   const [, head, body] = func.blocks;
-  const ranges = new Ranges(func);
+  const ranges = new Ranges(new FlowGraph(func));
   assert.deepEqual(ranges.of(head.parameters[0]), [0n, 1000n]);
   assert.deepEqual(ranges.at(head.parameters[0], body), [0n, 999n]);
   assert.deepEqual(ranges.of(body.instructions[0]), [0n, 7992n]);

@@ -100,8 +100,10 @@ export class Accesses {
       const place: Place = { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes };
       writer.add({ kind: 'load', target, ...place, volatile, mask: mask === writer.allLanes ? undefined : mask });
     };
-    const table = stride === undefined && bytes <= 4 && !volatile && findTable(forms.shapes, address, bytes);
-    if (table && table.tableBytes <= this.features.mostTableBytes) {
+    const { mostTableBytes } = this.features;
+    const mayLookUp = mostTableBytes > 0 && stride === undefined && bytes <= 4 && !volatile;
+    const table = mayLookUp && findTable(forms.shapes, address, bytes);
+    if (table && table.tableBytes <= mostTableBytes) {
       const place: Place = { address: forms.base(table.start), offset, stride: 0, bytes };
       writer.add({
         kind: 'load',

@@ -7,7 +7,8 @@
  * what it does in scalar code. A block is never run with no active lane.
  */
 
-import type { Block, Edge, Instruction, Value } from '../../ir/ir.js';
+import { Ranges } from '../../ir/analysis/ranges.js';
+import type { Block, Edge, Instruction, Range, Value } from '../../ir/ir.js';
 import { isDefinition } from '../../ir/ir.js';
 import { planStride } from './guards.js';
 import type { Schedule } from './schedule.js';
@@ -25,6 +26,7 @@ export class Divergence implements Shapes {
   private readonly parked = new Map<Block, Set<Block>>();
   /** Shared by all regions of the kernel. */
   private readonly slotShapes: Map<number, Shape>;
+  private ranges: Ranges | undefined;
   private changed = false;
 
   constructor(schedule: Schedule, width: number, slotShapes: Map<number, Shape>) {
@@ -37,6 +39,11 @@ export class Divergence implements Shapes {
 
   shapeOf(value: Value): Shape {
     return isDefinition(value) ? this.shapes.get(value)! : UNIFORM;
+  }
+
+  rangeOf(value: Value): Range {
+    this.ranges ??= new Ranges(this.schedule.graph);
+    return this.ranges.of(value);
   }
 
   /** The later blocks at which other lanes may be parked while this one runs. If there are none, all lanes are active. */

@@ -53,15 +53,14 @@ function interleaveLoad(builder: Builder, { type, operands: [pointer] }: Instruc
   const [low, high] = [0, 1].map((word) => {
     return builder.convert('zext', builder.load('i32', interleavedPointer(builder, pointer, bytes, word)), 'i64');
   });
-  const bits = builder.op('or', low, builder.op('shl', high, 32));
-  return type === 'i64' ? bits : builder.convert('bitcast', bits, type);
+  return builder.reinterpret(builder.op('or', low, builder.op('shl', high, 32)), type);
 }
 
 function interleaveStore(builder: Builder, { operands: [pointer, value] }: Instruction): null {
   const bytes = bytesOf(value.type);
   let words = [value];
   if (bytes > WORD_BYTES) {
-    const bits = value.type === 'i64' ? value : builder.convert('bitcast', value, 'i64');
+    const bits = builder.reinterpret(value, 'i64');
     words = [bits, builder.op('lshr', bits, 32)].map((half) => builder.convert('trunc', half, 'i32'));
   }
   for (const [word, part] of words.entries()) builder.store(interleavedPointer(builder, pointer, bytes, word), part);

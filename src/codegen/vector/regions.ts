@@ -9,7 +9,7 @@ import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Definition } from '../../ir/ir.js';
 import { type Block, type Edge, type Func, Instruction, isDefinition, isResultOf, type Value } from '../../ir/ir.js';
-import type { Operation } from '../../ir/operations.js';
+import { COSTLY } from '../../ir/operations.js';
 import { ItemLoop, type ItemLoopOptions } from './item-loop.js';
 import { assignSlots } from './slots.js';
 
@@ -23,7 +23,6 @@ export interface Region {
 
 /** A value of ids and arguments alone is computed again after a barrier, not saved, if it takes this few operations. */
 const RECOMPUTE_LIMIT = 16;
-const COSTLY: ReadonlySet<Operation> = new Set(['sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt', 'math']);
 
 /** Ends a block at each barrier, and returns the blocks that follow them. */
 function cutAtBarriers(kernel: Func): Block[] {

@@ -1,13 +1,22 @@
 import { reportsFault } from '../../ir/analysis/checks.js';
+import { backEdgesOf, entriesOf } from '../../ir/analysis/loop-shape.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Block, Edge, Func, Instruction } from '../../ir/ir.js';
+import { closeLoops, funnel } from '../../ir/loop-form.js';
 import { LoopForest } from '../../ir/loops.js';
-import { addPreheadersAndLatches, closeLoops } from './loop-form.js';
+
+/** Gives each loop one way in and one way back, each an unconditional jump. Lanes gather there for the next iteration. */
+function addPreheadersAndLatches(func: Func, graph: FlowGraph): void {
+  for (const loop of new LoopForest(graph).loops) {
+    for (const ways of [entriesOf(loop, graph), backEdgesOf(loop, graph)]) funnel(func, loop.header, ways);
+  }
+}
 
 /**
  * The one order in which a vector passes over a function's blocks. Edges go forwards, but for the jump from the last block
  * of each loop to its first. A loop's blocks lie together, and so do the blocks that one block dominates, as far as loops
- * allow: that keeps uniform branches clear of the lanes that other branches have set aside.
+ * allow: that keeps uniform branches clear of the lanes that other branches have set aside. No pass may run on the
+ * function afterwards, since it would undo the form of its loops.
  */
 export class Schedule {
   readonly order: Block[] = [];
@@ -22,11 +31,13 @@ export class Schedule {
 
   constructor(func: Func) {
     this.takeDetours(new FlowGraph(func));
-    addPreheadersAndLatches(func);
+    addPreheadersAndLatches(func, new FlowGraph(func));
     const graph = new FlowGraph(func);
     this.graph = graph;
     this.loops = new LoopForest(graph);
-    closeLoops(func, graph, this.loops);
+    // Lanes leave a loop at different times, and each must keep the values of its own last iteration. With those passed
+    // along the edge that leaves, that is the same as any other join.
+    closeLoops(func, graph, this.loops.loops);
     this.orderBlocks(graph);
   }
 

@@ -1,4 +1,4 @@
-import type { Value } from '../../ir/ir.js';
+import type { Range, Value } from '../../ir/ir.js';
 
 /** How a value differs between the lanes of a vector. */
 export interface Shape {
@@ -36,4 +36,6 @@ export function joinShapes(a: Shape | undefined, b: Shape): Shape {
 export interface Shapes {
   readonly width: number;
   shapeOf(value: Value): Shape;
+  /** What an integer can be in any active lane. */
+  rangeOf(value: Value): Range;
 }

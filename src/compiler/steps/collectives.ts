@@ -34,14 +34,11 @@ class Collectives {
   withinSubgroup(kind: Kind, combine: Operation, value: Value): Value {
     const { builder } = this;
     const active = builder.op('ballot', TRUE);
-    const [whole, sparse, after] = [0, 1, 2].map(() => builder.func.addBlock());
-    builder.branch(builder.op('eq', active, (1n << BigInt(this.width)) - 1n), whole, sparse);
-    builder.block = whole;
-    builder.jump(after, [this.overAllLanes(kind, combine, value)]);
-    builder.block = sparse;
-    builder.jump(after, [this.overActiveLanes(kind, combine, value, active)]);
-    builder.block = after;
-    return after.addParameter(value.type);
+    return builder.choose(
+      builder.op('eq', active, (1n << BigInt(this.width)) - 1n),
+      () => this.overAllLanes(kind, combine, value),
+      () => this.overActiveLanes(kind, combine, value, active),
+    );
   }
 
   /**

@@ -3,7 +3,6 @@ import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { forEachUseList, prepend, replaceUses } from '../../ir/edit.js';
 import { type Func, Global, type Value } from '../../ir/ir.js';
-import { reinterpret } from '../../ir/passes/promote.js';
 import type { DataSegment } from '../lowered.js';
 
 /** What one work-item may keep in memory, after all that fits in registers has gone there. NVIDIA GPUs allow no more. */
@@ -80,15 +79,16 @@ export function layOutData(globals: readonly Global[]): { layout: Layout; segmen
 /** Replaces each `Global` with an offset from its base, and says whether there were any. */
 export function placeGlobals(func: Func, data: Layout, local: Layout): boolean {
   const globals = globalsUsedBy(func);
+  if (globals.length === 0) return false;
   const addresses = new Map<Value, Value>();
   prepend(func, (builder) => {
     for (const global of globals) {
-      const base = reinterpret(builder, builder.builtin(isLocal(global) ? 'localBase' : 'dataBase'), global.type);
+      const base = builder.reinterpret(builder.builtin(isLocal(global) ? 'localBase' : 'dataBase'), global.type);
       addresses.set(global, builder.op('offset', base, (isLocal(global) ? local : data).offsets.get(global)!));
     }
   });
   replaceUses(func, addresses);
-  return globals.length > 0;
+  return true;
 }
 
 export function checkPrivateMemory(func: Func): void {

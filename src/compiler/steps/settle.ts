@@ -9,6 +9,7 @@ import { I32, isWithin } from '../../ir/analysis/intervals.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
 import { addSources } from '../../ir/analysis/slices.js';
 import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
+import { FlowGraph } from '../../ir/flow-graph.js';
 import {
   type Block,
   Constant,
@@ -155,13 +156,13 @@ export function settleAtLaunch(func: Func, signature: Signature): Precondition |
   assumptions.add(assumePositiveDivisors(func, terms));
   reduce(func);
 
-  const ranges = new Ranges(func);
+  const ranges = new Ranges(new FlowGraph(func));
   const settler = new Settler(func, ranges, terms, assumptions);
   const passing = ranges.graph.order.filter((block) => settler.settleCheck(block));
   const fitting = [...findIndexValues(func, ranges)].filter((value) => settler.settleWidth(value));
   for (const instruction of fitting.filter(isUnmarkedArithmetic)) instruction.attributes = NO_SIGNED_WRAP;
   // The checks still say much about the ranges, so the narrowing comes before they go.
-  narrowByRange(func, new Ranges(func, ranges.graph, new Map(fitting.map((value) => [value, I32]))));
+  narrowByRange(func, new Ranges(ranges.graph, new Map(fitting.map((value) => [value, I32]))));
   passing.forEach(dropCheck);
   return assumptions.size > 0 ? assumptions.toPrecondition() : undefined;
 }

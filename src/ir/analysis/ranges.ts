@@ -1,5 +1,5 @@
-import { FlowGraph, type IncomingEdge } from '../flow-graph.js';
-import { type Block, Constant, type Func, type Instruction, type Parameter, type Range, type Value } from '../ir.js';
+import type { FlowGraph, IncomingEdge } from '../flow-graph.js';
+import { type Block, Constant, type Instruction, type Parameter, type Range, type Value } from '../ir.js';
 import { bitsOf, isInteger } from '../types.js';
 import { type Fact, Facts } from './facts.js';
 import {
@@ -40,7 +40,7 @@ export class Ranges {
   private isSolved = false;
 
   /** `assumed` has ranges that the caller vouches for. */
-  constructor(func: Func, graph = new FlowGraph(func), assumed: ReadonlyMap<Value, Range> = new Map()) {
+  constructor(graph: FlowGraph, assumed: ReadonlyMap<Value, Range> = new Map()) {
     this.graph = graph;
     this.facts = new Facts(graph);
     this.assumed = assumed;

@@ -1,7 +1,7 @@
 /** Addresses as sums, to find those that lie a constant apart. */
 
 import type { FlowGraph } from '../flow-graph.js';
-import { Constant, type Func, Instruction, integerOf, type Value } from '../ir.js';
+import { Constant, Instruction, integerOf, type Value } from '../ir.js';
 import { multiplierOf } from '../rules/rule.js';
 import { Ranges } from './ranges.js';
 import { type KnownFactor, Residues } from './residues.js';
@@ -33,8 +33,8 @@ export class Sums {
   private readonly known: Record<Widening, Map<Value, Sum>> = { none: new Map(), sext: new Map(), zext: new Map() };
   private terms = 0;
 
-  constructor(func: Func, graph: FlowGraph, knownFactor: KnownFactor) {
-    this.ranges = new Ranges(func, graph);
+  constructor(graph: FlowGraph, knownFactor: KnownFactor) {
+    this.ranges = new Ranges(graph);
     this.residues = new Residues(graph, knownFactor);
   }
 

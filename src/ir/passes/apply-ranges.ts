@@ -1,8 +1,10 @@
 /** Folds what ranges and earlier branches decide: comparisons, bounds checks, clamps, masks and signs. */
+
 import { type Fact, factOfComparison } from '../analysis/facts.js';
 import { fullRange, isEmpty, isWithin, refine } from '../analysis/intervals.js';
 import { Ranges } from '../analysis/ranges.js';
 import { bitLength } from '../bigints.js';
+import { FlowGraph } from '../flow-graph.js';
 import { type Block, Constant, type Func, Instruction, integerOf, type Range, sameValue, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { UNSIGNED_FORMS } from '../rules/choices.js';
@@ -134,7 +136,7 @@ function settleTerminator(block: Block, ranges: Ranges): boolean {
 }
 
 export function applyRanges(func: Func): boolean {
-  const ranges = new Ranges(func);
+  const ranges = new Ranges(new FlowGraph(func));
   const { graph } = ranges;
   const rewrites = planRewrites(graph, (instruction) => {
     markNoWrap(instruction, ranges);

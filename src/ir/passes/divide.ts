@@ -1,9 +1,11 @@
 /** Division by a constant, as multiplication by its reciprocal, after Granlund and Montgomery. */
+
 import { asUnsigned } from '../analysis/intervals.js';
 import { Ranges } from '../analysis/ranges.js';
 import { bitLength, exactLog2 } from '../bigints.js';
 import type { Builder } from '../builder.js';
 import { instructionsOf } from '../edit.js';
+import { FlowGraph } from '../flow-graph.js';
 import { type Func, type Instruction, integerOf, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { lowMask } from '../rules/rule.js';
@@ -78,7 +80,7 @@ function plan({ op, type, operands, block }: Instruction, ranges: Ranges): Rewri
 
 export function expandDivisions(func: Func): boolean {
   if (!instructionsOf(func.blocks).some(isByConstant)) return false;
-  const ranges = new Ranges(func);
+  const ranges = new Ranges(new FlowGraph(func));
   const rewrites = planRewrites(ranges.graph, (instruction) =>
     isByConstant(instruction) ? plan(instruction, ranges) : undefined,
   );

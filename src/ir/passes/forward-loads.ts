@@ -3,7 +3,6 @@ import { rewriteInOrder } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import type { Block, Func, Value } from '../ir.js';
 import { LoopForest } from '../loops.js';
-import { reinterpret } from './promote.js';
 import { FoldingBuilder } from './simplify.js';
 
 /** Only the latest few are remembered, which keeps the time linear. */
@@ -55,7 +54,7 @@ export function forwardLoads(func: Func): boolean {
         return base === location.base && offset === location.offset && bytes === location.bytes;
       };
       const earlier = op === 'load' ? known.find(isSame) : undefined;
-      if (earlier) return reinterpret(builder, earlier.value, type);
+      if (earlier) return builder.reinterpret(earlier.value, type);
       known = [...known.slice(1 - MAX_KNOWN), { location, value: op === 'load' ? instruction : operands[1] }];
     }
     knownAtEnd.set(block, known);

@@ -2,18 +2,21 @@
  * Takes bounds checks out of counted loops. One test before the loop covers the first and the last trip. If it fails,
  * a copy of the loop that keeps its checks runs instead, so a fault comes at the same access, after the same stores.
  */
+
 import { boundsCheckAt, checkAt, dropCheck } from '../analysis/checks.js';
+import type { Update } from '../analysis/counters.js';
+import { Counters } from '../analysis/counters.js';
 import { fullRange, INTERVAL_RULES, intersect, isWithin, union } from '../analysis/intervals.js';
-import { backEdgesOf, entriesOf, holdsConvergence, innermostLoops, isDefinedIn } from '../analysis/loop-shape.js';
+import { entriesOf, holdsConvergence, innermostLoops, isInvariant } from '../analysis/loop-shape.js';
 import { Ranges } from '../analysis/ranges.js';
 import { Builder } from '../builder.js';
 import { cloneBlocks, sizeOf } from '../edit.js';
-import { type Block, type Func, Instruction, isResultOf, Parameter, type Range, type Value } from '../ir.js';
+import { type Block, type Func, Instruction, Parameter, type Range, type Value } from '../ir.js';
+import { addPreheaders } from '../loop-form.js';
 import type { Loop } from '../loops.js';
 import type { Operation } from '../operations.js';
 import { bitsOf } from '../types.js';
 import { copyRegions } from './copy-regions.js';
-import { addPreheaders } from './hoist.js';
 
 const MAX_LOOP_SIZE = 600;
 const MAX_DEPTH = 6;
@@ -30,21 +33,23 @@ interface Progression {
 class LoopChecks {
   private readonly loop: Loop;
   private readonly ranges: Ranges;
+  private readonly counters: Counters;
 
   constructor(loop: Loop, ranges: Ranges) {
     this.loop = loop;
     this.ranges = ranges;
+    this.counters = new Counters(loop, ranges.graph);
   }
 
   /** Builds a condition under which the block's check passes on every trip. */
   guardOf(block: Block): ((builder: Builder) => Value) | undefined {
     const check = checkAt(block);
-    if (check && this.isInvariant(check.condition)) {
+    if (check && isInvariant(check.condition, this.loop)) {
       return (builder) => (check.passes ? check.condition : builder.op('not', check.condition));
     }
     const { index, length } = boundsCheckAt(block) ?? {};
     const progression = index && this.progressionOf(index, block, MAX_DEPTH);
-    if (!progression || !this.isInvariant(length!) || this.ranges.of(length!)[0] < 0n) return undefined;
+    if (!progression || !isInvariant(length!, this.loop) || this.ranges.of(length!)[0] < 0n) return undefined;
     return (builder) => {
       const [first, last] = (['first', 'last'] as const).map((end) =>
         builder.op('ult', progression.at(end, builder), length!),
@@ -53,18 +58,14 @@ class LoopChecks {
     };
   }
 
-  private isInvariant(value: Value): boolean {
-    return !isDefinedIn(value, this.loop.blocks);
-  }
-
   private progressionOf(value: Value, block: Block, depth: number): Progression | undefined {
-    if (this.isInvariant(value)) return { range: this.ranges.of(value), at: () => value };
-    if (value instanceof Parameter) return value.block === this.loop.header ? this.counter(value, block) : undefined;
+    if (isInvariant(value, this.loop)) return { range: this.ranges.of(value), at: () => value };
+    if (value instanceof Parameter) return this.counters.updates.has(value) ? this.counter(value, block) : undefined;
     if (!(value instanceof Instruction) || !MONOTONIC.has(value.op) || depth === 0) return undefined;
     const { op, type, operands } = value;
-    if (operands.length === 2 && !operands.some((operand) => this.isInvariant(operand))) return undefined;
+    if (operands.length === 2 && !operands.some((operand) => isInvariant(operand, this.loop))) return undefined;
     const parts = operands.map((operand) => this.progressionOf(operand, block, depth - 1));
-    if (!parts.every((part) => part !== undefined) || (op === 'shl' && !this.isInvariant(operands[1])))
+    if (!parts.every((part) => part !== undefined) || (op === 'shl' && !isInvariant(operands[1], this.loop)))
       return undefined;
     const range = INTERVAL_RULES[op]!(parts[0].range, parts.at(-1)!.range, bitsOf(type))!;
     if (!isWithin(range, fullRange(type))) return undefined;
@@ -84,12 +85,10 @@ class LoopChecks {
     const { loop, ranges } = this;
     const index = loop.header.parameters.indexOf(parameter);
     const start = entriesOf(loop, ranges.graph)[0].edge.args[index];
-    const directions = new Set(
-      backEdgesOf(loop, ranges.graph).map(({ edge }) => this.directionOf(edge.args[index], parameter)),
-    );
+    const directions = new Set(this.counters.updates.get(parameter)!.map((update) => this.directionOf(update)));
     const [direction] = directions;
     const limit = ranges.facts.at(parameter, block).find(({ relation, signed, other }) => {
-      return relation === direction && signed && this.isInvariant(other);
+      return relation === direction && signed && isInvariant(other, this.loop);
     });
     if (!limit || directions.size > 1) return undefined;
     const back = BigInt(limit.strict) * (direction === 'below' ? -1n : 1n);
@@ -103,10 +102,10 @@ class LoopChecks {
   }
 
   /** The side of its limit on which a counter stays: `below` if it rises. */
-  private directionOf(next: Value, parameter: Parameter): 'below' | 'above' | undefined {
-    if (!isResultOf(next, 'add') || !next.operands.includes(parameter)) return undefined;
-    if (!isWithin(this.ranges.unwrapped(next)!, fullRange(next.type))) return undefined;
-    const [least, greatest] = this.ranges.at(next.operands[next.operands[0] === parameter ? 1 : 0], next.block);
+  private directionOf({ instruction, amount }: Update): 'below' | 'above' | undefined {
+    const { op, type, block } = instruction;
+    if (op !== 'add' || !isWithin(this.ranges.unwrapped(instruction)!, fullRange(type))) return undefined;
+    const [least, greatest] = this.ranges.at(amount, block);
     if (least >= 0n) return 'below';
     return greatest <= 0n ? 'above' : undefined;
   }
@@ -119,7 +118,7 @@ export function hoistChecks(func: Func): boolean {
     return !header.cold && [...blocks].some(checkAt) && sizeOf(blocks) <= MAX_LOOP_SIZE && !holdsConvergence(blocks);
   });
   if (loops.length === 0) return false;
-  const ranges = new Ranges(func, graph);
+  const ranges = new Ranges(graph);
   const plans = loops.flatMap((loop) => {
     const checks = new LoopChecks(loop, ranges);
     const builder = new Builder(func, entriesOf(loop, graph)[0].source);

@@ -1,31 +1,9 @@
 import { type Clobber, clobbersIn, isAlwaysValid, locationOf } from '../analysis/aliasing.js';
-import { entriesOf, exitingBlocks, isDefinedIn } from '../analysis/loop-shape.js';
-import { Builder } from '../builder.js';
-import { FlowGraph } from '../flow-graph.js';
-import type { Block, Func, Instruction, Value } from '../ir.js';
-import { type Loop, LoopForest } from '../loops.js';
-
-/** Gives each loop a single entry, from a block that leads nowhere else. */
-export function addPreheaders(func: Func): { graph: FlowGraph; forest: LoopForest } {
-  const graph = new FlowGraph(func);
-  const forest = new LoopForest(graph);
-  const blocksBefore = func.blocks.length;
-  for (const loop of forest.loops) {
-    const entries = entriesOf(loop, graph);
-    if (entries.length === 1 && entries[0].source.terminator.kind === 'jump') continue;
-    const preheader = func.addBlock();
-    const passed =
-      entries.length === 1
-        ? entries[0].edge.args
-        : loop.header.parameters.map(({ type }) => preheader.addParameter(type));
-    new Builder(func, preheader).jump(loop.header, passed);
-    for (const { edge } of entries) edge.target = preheader;
-    if (entries.length === 1) entries[0].edge.args = [];
-  }
-  if (func.blocks.length === blocksBefore) return { graph, forest };
-  const newGraph = new FlowGraph(func);
-  return { graph: newGraph, forest: new LoopForest(newGraph) };
-}
+import { entriesOf, exitingBlocks, isInvariant } from '../analysis/loop-shape.js';
+import type { FlowGraph } from '../flow-graph.js';
+import type { Block, Func, Instruction } from '../ir.js';
+import { addPreheaders } from '../loop-form.js';
+import type { Loop, LoopForest } from '../loops.js';
 
 function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   const preheader = entriesOf(loop, graph)[0].source;
@@ -33,7 +11,6 @@ function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   const lastAlwaysRun = [...exitingBlocks(loop), ...loop.latches].reduce((a, b) => graph.commonDominator(a, b));
   let clobber: Clobber | undefined;
 
-  const isInvariant = (value: Value) => !isDefinedIn(value, loop.blocks);
   const canLoadEarly = (load: Instruction, block: Block) => {
     const location = locationOf(load);
     if (!graph.dominates(block, lastAlwaysRun) && !isAlwaysValid(location)) return false;
@@ -45,7 +22,7 @@ function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   for (const block of [...loop.blocks].filter((member) => forest.loopOf(member) === loop)) {
     for (const instruction of block.instructions) {
       const { op, effect, operands } = instruction;
-      if (!operands.every(isInvariant)) continue;
+      if (!operands.every((operand) => isInvariant(operand, loop))) continue;
       if (effect === 'pure' || (op === 'load' && effect === 'read' && canLoadEarly(instruction, block))) {
         instruction.block = preheader;
         preheader.instructions.push(instruction);

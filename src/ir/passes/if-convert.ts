@@ -1,13 +1,13 @@
 /** Replaces branches around a little pure code with selects and logic. */
+
 import { Builder } from '../builder.js';
 import { reversePostOrder } from '../flow-graph.js';
 import { type Block, type Edge, type Func, sameValue } from '../ir.js';
-import type { Operation } from '../operations.js';
+import { COSTLY } from '../operations.js';
 import { countIncoming } from './control-flow.js';
 
 /** About as many instructions as a branch is worth, when work-items disagree on it. */
 const MAX_COST = 10;
-const COSTLY: ReadonlySet<Operation> = new Set(['sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt', 'math']);
 
 function differingArguments(a: Edge, b: Edge): number {
   return a.args.filter((arg, index) => !sameValue(arg, b.args[index])).length;

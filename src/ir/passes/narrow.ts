@@ -108,7 +108,7 @@ function apply(
   return applyRewrites(func, graph, rewrites) || retypings.size > 0;
 }
 
-export function narrowByRange(func: Func, ranges = new Ranges(func)): boolean {
+export function narrowByRange(func: Func, ranges = new Ranges(new FlowGraph(func))): boolean {
   const rewrites = planRewrites(ranges.graph, (instruction) => {
     const { op, type, operands, block } = instruction;
     const narrowing = NARROWINGS[op];

@@ -17,7 +17,7 @@ import { makeReducible } from './reducible.js';
 import { rotateLoops } from './rotate.js';
 import { simplify } from './simplify.js';
 import { inferSpaces } from './spaces.js';
-import { unrollLoops } from './unroll.js';
+import { unrollInFull } from './unroll.js';
 
 export type Pass = (func: Func) => boolean;
 
@@ -63,7 +63,7 @@ export function optimiseFunc(func: Func): void {
   const loops = hasLoop(func);
   if (loops) {
     runStage(func, [hoistInvariants, hoistChecks]);
-    runStage(func, [unrollLoops], 4);
+    runStage(func, [unrollInFull], 4);
   }
   if (foldOffsets(func) || loops) runStage(func, [simplify, applyRanges]);
   // Ranges come before rotation and selects, which hide the conditions that they are drawn from.

@@ -6,7 +6,7 @@ import type { Builder } from '../builder.js';
 import { replaceUses, resolve } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Func, type Instruction, integerOf, type Value } from '../ir.js';
-import { bytesOf, integerOfBits, isFloat, isInteger, isPointer, type Type } from '../types.js';
+import { bytesOf, integerOfBits, isInteger, type Type } from '../types.js';
 import { FoldingBuilder } from './simplify.js';
 import { Renamer, Variable } from './variables.js';
 
@@ -100,24 +100,13 @@ function slice(accesses: readonly Access[]): Variable[] {
 
 const integerLike = (type: Type) => integerOfBits(bytesOf(type) * 8);
 
-/** The same bits as another type of the same size. */
-export function reinterpret(builder: Builder, value: Value, type: Type): Value {
-  if (value.type === type) return value;
-  let bits = value;
-  if (isPointer(value.type)) bits = builder.convert('pointerToInt', value, 'i64');
-  else if (isFloat(value.type)) bits = builder.convert('bitcast', value, integerLike(type));
-  if (isInteger(type)) return bits;
-  return builder.convert(isPointer(type) ? 'intToPointer' : 'bitcast', bits, type);
-}
-
 function assemble(builder: Builder, renamer: Renamer, { offset, type, slices }: Access): Value {
-  if (slices.length === 1) return reinterpret(builder, renamer.read(slices[0].variable, builder.block), type);
+  if (slices.length === 1) return builder.reinterpret(renamer.read(slices[0].variable, builder.block), type);
   const parts = slices.map(({ start, variable }) => {
-    const bits = reinterpret(builder, renamer.read(variable, builder.block), integerLike(variable.type));
+    const bits = builder.reinterpret(renamer.read(variable, builder.block), integerLike(variable.type));
     return builder.op('shl', builder.resize(bits, integerLike(type), false), (start - offset) * 8);
   });
-  return reinterpret(
-    builder,
+  return builder.reinterpret(
     parts.reduce((low, high) => builder.op('or', low, high)),
     type,
   );
@@ -127,10 +116,10 @@ function distribute(builder: Builder, renamer: Renamer, { offset, type, slices }
   for (const { start, variable } of slices) {
     let part = value;
     if (slices.length > 1) {
-      const shifted = builder.op('lshr', reinterpret(builder, value, integerLike(type)), (start - offset) * 8);
+      const shifted = builder.op('lshr', builder.reinterpret(value, integerLike(type)), (start - offset) * 8);
       part = builder.resize(shifted, integerLike(variable.type), false);
     }
-    renamer.write(variable, builder.block, reinterpret(builder, part, variable.type));
+    renamer.write(variable, builder.block, builder.reinterpret(part, variable.type));
   }
 }
 

@@ -1,12 +1,12 @@
-import { entriesOf, holdsConvergence } from '../analysis/loop-shape.js';
+import { holdsConvergence } from '../analysis/loop-shape.js';
 import { Builder } from '../builder.js';
 import { cloneBlocks, forEachUseList, resolve } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
 import type { Func, Value } from '../ir.js';
+import { addPreheaders, enterAt } from '../loop-form.js';
 import type { Loop } from '../loops.js';
 import type { Operation } from '../operations.js';
 import { copyRegions } from './copy-regions.js';
-import { addPreheaders } from './hoist.js';
 
 const MAX_HEADER_SIZE = 16;
 
@@ -60,8 +60,7 @@ export function rotateLoops(func: Func): boolean {
   const regions = loops.map(({ header }) => [header]);
   return copyRegions(func, regions, () => {
     for (const loop of loops) {
-      const guard = cloneBlocks(func, [loop.header], new Map()).get(loop.header)!;
-      for (const { edge } of entriesOf(loop, graph)) edge.target = guard;
+      enterAt(loop, graph, cloneBlocks(func, [loop.header], new Map()).get(loop.header)!);
     }
   });
 }

@@ -1,12 +1,12 @@
 import { locationOf } from '../analysis/aliasing.js';
 import { backEdgesOf, entriesOf, exitingBlocks, holdsConvergence, innermostLoops } from '../analysis/loop-shape.js';
-import { cloneBlocks, instructionsOf } from '../edit.js';
+import { instructionsOf } from '../edit.js';
 import { evaluate } from '../evaluate.js';
 import type { FlowGraph } from '../flow-graph.js';
 import { Constant, type Func, Global, Instruction, isResultOf, type Value } from '../ir.js';
+import { addPreheaders, copyIteration, enterAt } from '../loop-form.js';
 import type { Loop } from '../loops.js';
 import { copyRegions } from './copy-regions.js';
-import { addPreheaders } from './hoist.js';
 
 /** The most copies, and instructions in them all. */
 const PLAIN_LIMITS = { copies: 33, size: 400 };
@@ -67,19 +67,13 @@ function countPasses(loop: Loop, graph: FlowGraph, limit: number): number | unde
 
 /** Puts copies of the loop's body before it. Folding then finds that the loop itself is never reached. */
 function peel(func: Func, loop: Loop, graph: FlowGraph, count: number): void {
-  const [{ source: latch, edge: backEdge }] = backEdgesOf(loop, graph);
-  const backIndex = latch.terminator.edges.indexOf(backEdge);
-  let [{ edge: entry }] = entriesOf(loop, graph);
-  for (let pass = 0; pass < count; pass++) {
-    const copies = cloneBlocks(func, [...loop.blocks], new Map());
-    entry.target = copies.get(loop.header)!;
-    entry = copies.get(latch)!.terminator.edges[backIndex];
-  }
-  entry.target = loop.header;
+  let first = loop.header;
+  for (let copy = 0; copy < count; copy++) first = copyIteration(func, loop, first).get(loop.header)!;
+  enterAt(loop, graph, first);
 }
 
 /** Unrolls in full each innermost loop that is small and makes a known number of trips. */
-export function unrollLoops(func: Func): boolean {
+export function unrollInFull(func: Func): boolean {
   const { graph, forest } = addPreheaders(func);
   const counts = new Map<Loop, number>();
   for (const loop of innermostLoops(forest)) {

@@ -1,13 +1,12 @@
 import { Builder } from '../../../ir/builder.js';
-import { expandInstructions, instructionsOf } from '../../../ir/edit.js';
+import { expandInstructions, instructionsOf, prepend } from '../../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Parameter, type Value } from '../../../ir/ir.js';
 import type { BuiltinName } from '../../../ir/operations.js';
+import { NO_SIGNED_WRAP } from '../../../ir/rules/rule.js';
 import type { IntegerType, Type } from '../../../ir/types.js';
 import { type LaunchFacts, LaunchHeader, MAX_THREADS } from '../launch.js';
-import { prependEntry } from './prepend-entry.js';
 
 const AXES = [0, 1, 2];
-const NO_WRAP = { noSignedWrap: true };
 const REGISTER_LIMITS = { localId: MAX_THREADS, localSize: MAX_THREADS + 1, groupId: 2 ** 31 };
 
 export interface GeometryOptions {
@@ -57,7 +56,7 @@ class Geometry {
   private narrow(name: BuiltinName, axis: number): Value | undefined {
     switch (name) {
       case 'globalId':
-        return this.builder.opWith('add', NO_WRAP, this.index(axis), this.start('globalOffset', axis));
+        return this.builder.opWith('add', NO_SIGNED_WRAP, this.index(axis), this.start('globalOffset', axis));
       case 'groupId':
         return this.groupId(axis);
       case 'localId':
@@ -75,12 +74,12 @@ class Geometry {
 
   /** The global id, less the offset. */
   private index(axis: number): Value {
-    const first = this.builder.opWith('mul', NO_WRAP, this.groupId(axis), this.register('localSize', axis));
-    return this.builder.opWith('add', NO_WRAP, first, this.register('localId', axis));
+    const first = this.builder.opWith('mul', NO_SIGNED_WRAP, this.groupId(axis), this.register('localSize', axis));
+    return this.builder.opWith('add', NO_SIGNED_WRAP, first, this.register('localId', axis));
   }
 
   private groupId(axis: number): Value {
-    return this.builder.opWith('add', NO_WRAP, this.register('groupId', axis), this.start('firstGroup', axis));
+    return this.builder.opWith('add', NO_SIGNED_WRAP, this.register('groupId', axis), this.start('firstGroup', axis));
   }
 
   private start(name: 'globalOffset' | 'firstGroup', axis: number): Value {
@@ -119,7 +118,8 @@ class Geometry {
 
 /** Gives the parameter that holds the global size in x. */
 export function lowerGeometry(func: Func, options: GeometryOptions): Value {
-  const body = prependEntry(func);
+  const body = func.entry;
+  prepend(func, () => {});
   const builder = new Builder(func, func.entry);
   const geometry = new Geometry(builder, options);
   const replacements = new Map<Instruction, Value | undefined>();

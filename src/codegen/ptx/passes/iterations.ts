@@ -1,8 +1,8 @@
 /** Copies a loop's iterations, and tests ahead of time whether they will run. */
+
 import { Builder } from '../../../ir/builder.js';
-import { cloneBlocks } from '../../../ir/edit.js';
 import type { Block, Edge, Func, Instruction, Value } from '../../../ir/ir.js';
-import type { Loop } from '../../../ir/loops.js';
+import { copyIteration } from '../../../ir/loop-form.js';
 import type { CountedLoop, Exit } from './unroll-plan.js';
 
 function staysAt(builder: Builder, { staying }: Exit, condition: Value): Value {
@@ -60,20 +60,12 @@ export function willStay(builder: Builder, counted: CountedLoop, count: number):
   return tests.reduce((a, b) => builder.op('and', a, b));
 }
 
-/** Copies the loop's blocks, with a back edge that goes to `next`. */
-export function copyLoop(func: Func, { header, latches, blocks }: Loop, next: Block): Map<Block, Block> {
-  const copies = cloneBlocks(func, [...blocks], new Map());
-  for (const edge of copies.get(latches[0])!.terminator.edges)
-    if (edge.target === copies.get(header)) edge.target = next;
-  return copies;
-}
-
 /**
  * Copies one iteration without the exits that were foreseen, and gives its first block. With `deferred`, the copy takes no
  * exit, and adds to that list the conditions under which it should have stayed.
  */
-export function copyIteration(func: Func, { loop, exits }: CountedLoop, next: Block, deferred?: Value[]): Block {
-  const copies = copyLoop(func, loop, next);
+export function copyForeseen(func: Func, { loop, exits }: CountedLoop, next: Block, deferred?: Value[]): Block {
+  const copies = copyIteration(func, loop, next);
   const start = copies.get(loop.header)!;
   for (const exit of exits) {
     const builder = new Builder(func, copies.get(exit.block)!);
@@ -83,12 +75,6 @@ export function copyIteration(func: Func, { loop, exits }: CountedLoop, next: Bl
     else edges[1 - exit.staying] = { target: loop.header, args: [...start.parameters] };
   }
   return start;
-}
-
-export function addBlockLike(func: Func, header: Block): Block {
-  const block = func.addBlock();
-  for (const { type } of header.parameters) block.addParameter(type);
-  return block;
 }
 
 /** An edge that passes on the parameters of `source`. */

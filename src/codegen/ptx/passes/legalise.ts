@@ -6,32 +6,7 @@ import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions } from '../../../ir/edit.js';
 import { type Attributes, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
-import { bitsOf, bytesOf, integerOfBits, isFloat, isPointer, type Type } from '../../../ir/types.js';
-
-/** Builds `condition ? whenTrue() : whenFalse()`, running only one of them. */
-function choose(builder: Builder, condition: Value, whenTrue: () => Value, whenFalse: () => Value): Value {
-  const sides = [builder.func.addBlock(), builder.func.addBlock()];
-  const after = builder.func.addBlock();
-  builder.branch(condition, sides[0], sides[1]);
-  const results = [whenTrue, whenFalse].map((build, index) => {
-    builder.block = sides[index];
-    const result = build();
-    builder.jump(after, [result]);
-    return result;
-  });
-  builder.block = after;
-  return after.addParameter(results[0].type);
-}
-
-function toBits(builder: Builder, value: Value): Value {
-  if (isPointer(value.type)) return builder.convert('pointerToInt', value, 'i64');
-  return isFloat(value.type) ? builder.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
-}
-
-function fromBits(builder: Builder, bits: Value, type: Type): Value {
-  if (isPointer(type)) return builder.convert('intToPointer', bits, type);
-  return isFloat(type) ? builder.convert('bitcast', bits, type) : bits;
-}
+import { bitsOf, bytesOf, integerOfBits } from '../../../ir/types.js';
 
 /** An access that is not aligned to its size stops the device, so it is made in pieces. */
 function splitAccess(builder: Builder, access: Instruction, alignment: number): Value | null {
@@ -42,7 +17,7 @@ function splitAccess(builder: Builder, access: Instruction, alignment: number): 
   const starts = Array.from({ length: size / alignment }, (_, index) => index * alignment);
   const placeOf = (start: number) => builder.op('offset', operands[0], start);
   if (op === 'store') {
-    const bits = builder.resize(toBits(builder, operands[1]), word, false);
+    const bits = builder.resize(builder.reinterpret(operands[1], integerOfBits(8 * size)), word, false);
     for (const start of starts) {
       const part = builder.resize(builder.op('lshr', bits, 8 * start), 'i32', false);
       builder.store(placeOf(start), builder.resize(part, piece, false), attributes);
@@ -54,7 +29,7 @@ function splitAccess(builder: Builder, access: Instruction, alignment: number): 
     return builder.op('shl', builder.resize(part, word, false), 8 * start);
   });
   const bits = parts.reduce((a, b) => builder.op('or', a, b));
-  return fromBits(builder, builder.resize(bits, integerOfBits(8 * size), false), access.type);
+  return builder.reinterpret(builder.resize(bits, integerOfBits(8 * size), false), access.type);
 }
 
 function reportFault(builder: Builder, { operands: [record, detail], attributes: { site } }: Instruction): null {
@@ -87,8 +62,8 @@ function compareExchangeLoop(builder: Builder, { type, operands: [pointer, opera
   const seen = header.addParameter(bits);
   builder.jump(header, [builder.opWith('atomic', { ...ordering, atomic: 'load' }, pointer, new Constant(bits, 0))]);
   builder.block = header;
-  const old = fromBits(builder, seen, type);
-  const wanted = toBits(builder, builder.opWith(atomic as Operation, { precision: 'strict' }, old, operand));
+  const old = builder.reinterpret(seen, type);
+  const wanted = builder.reinterpret(builder.opWith(atomic as Operation, { precision: 'strict' }, old, operand), bits);
   // Most minima, maxima and additions of zero change nothing, and so need not contend. An ordered one must still write.
   builder.branch(ordering.ordered ? new Constant('bool', false) : builder.op('eq', wanted, seen), after, attempt);
   builder.block = attempt;
@@ -107,7 +82,7 @@ function sharedAtomic(builder: Builder, instruction: Instruction): Value {
   const loop = () => compareExchangeLoop(builder, instruction);
   if (attributes.atomic === 'fmin' || attributes.atomic === 'fmax') return loop();
   if (attributes.atomic !== 'fadd' || type !== 'f32' || operands[0].type === 'local*') return native();
-  return choose(builder, builder.op('flt', builder.op('fabs', operands[1]), LEAST_FLUSH_PROOF_ADDEND), loop, native);
+  return builder.choose(builder.op('flt', builder.op('fabs', operands[1]), LEAST_FLUSH_PROOF_ADDEND), loop, native);
 }
 
 function expandAtomic(builder: Builder, instruction: Instruction, hasPrivateMemory: boolean): Value {
@@ -117,7 +92,7 @@ function expandAtomic(builder: Builder, instruction: Instruction, hasPrivateMemo
   if (pointer.type === 'private*') return alone();
   if (pointer.type !== 'generic*' || !hasPrivateMemory) return shared();
   const space: Attributes = { space: 'private' };
-  return choose(builder, builder.opWith('inSpace', space, pointer), alone, shared);
+  return builder.choose(builder.opWith('inSpace', space, pointer), alone, shared);
 }
 
 export function legalise(func: Func): void {
@@ -147,6 +122,6 @@ export function bypassWideDivisions(func: Func): void {
     if (!narrowOp || bytesOf(type) < 8 || b instanceof Constant) return undefined;
     const low = (value: Value) => builder.resize(value, 'i32', false);
     const narrow = () => builder.resize(builder.op(narrowOp, low(a), low(b)), 'i64', false);
-    return choose(builder, builder.op('ult', builder.op('or', a, b), 2 ** 32), narrow, () => builder.op(op, a, b));
+    return builder.choose(builder.op('ult', builder.op('or', a, b), 2 ** 32), narrow, () => builder.op(op, a, b));
   });
 }

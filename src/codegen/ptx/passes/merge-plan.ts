@@ -137,7 +137,7 @@ export function planMerge(
   const faulting = faultBlocks(graph);
   const instructions = graph.order.flatMap((block) => (faulting.has(block) ? [] : block.instructions));
   if (instructions.some(needsOwnThread)) return undefined;
-  const ranges = new Ranges(func, graph);
+  const ranges = new Ranges(graph);
   for (const axis of axes) {
     for (let lanes = limit; lanes > 1; lanes /= 2) {
       if (lanes * instructions.length > LARGEST_MERGED_KERNEL) continue;

@@ -10,13 +10,11 @@ import { findDistantUses } from '../../../ir/analysis/liveness.js';
 import type { Region } from '../../../ir/analysis/regions.js';
 import { isAlong } from '../../../ir/analysis/strides.js';
 import { Builder } from '../../../ir/builder.js';
-import { cloneBlocks, instructionsOf, replaceUses } from '../../../ir/edit.js';
+import { cloneBlocks, instructionsOf, prepend, replaceUses } from '../../../ir/edit.js';
 import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import { NO_SIGNED_WRAP } from '../../../ir/rules/rule.js';
 import { isPointer } from '../../../ir/types.js';
 import type { MergePlan } from './merge-plan.js';
-import { prependEntry } from './prepend-entry.js';
-
-const NO_WRAP = { noSignedWrap: true };
 
 function isScaled(instruction: Instruction, { axis }: MergePlan): boolean {
   return isAlong(instruction, 'localId', axis) || isAlong(instruction, 'localSize', axis);
@@ -25,7 +23,7 @@ function isScaled(instruction: Instruction, { axis }: MergePlan): boolean {
 /** The first lane's id, or the size of the original group, from the thread's. It is computed in 32 bits. */
 function scaled(builder: Builder, { attributes }: Instruction, lanes: number): Value {
   const own = builder.emit('builtin', 'i64', [], attributes);
-  return builder.opWith('mul', NO_WRAP, builder.resize(own, 'i32', false), lanes);
+  return builder.opWith('mul', NO_SIGNED_WRAP, builder.resize(own, 'i32', false), lanes);
 }
 
 class Merger {
@@ -80,7 +78,7 @@ class Merger {
     if (stride === 0n) return copies[0];
     const distance = stride! * BigInt(lane);
     if (isPointer(value.type)) return this.builder.op('offset', copies[0], distance);
-    return this.builder.opWith('add', exact ? NO_WRAP : {}, copies[0], distance);
+    return this.builder.opWith('add', exact ? NO_SIGNED_WRAP : {}, copies[0], distance);
   }
 
   private copy(instruction: Instruction): void {
@@ -174,12 +172,12 @@ function loopOverLanes(func: Func, start: Block, plan: MergePlan): void {
   const replacements = new Map<Value, Value>();
   for (const original of instructionsOf(graph.order).filter((each) => isScaled(each, plan))) {
     const first = scaled(builder, original, lanes);
-    const own = isAlong(original, 'localId', axis) ? builder.opWith('add', NO_WRAP, first, lane) : first;
+    const own = isAlong(original, 'localId', axis) ? builder.opWith('add', NO_SIGNED_WRAP, first, lane) : first;
     replacements.set(original, builder.resize(own, 'i64', true));
   }
   builder.jump(graph.order[0]);
   builder.block = latch;
-  const next = builder.opWith('add', NO_WRAP, lane, 1);
+  const next = builder.opWith('add', NO_SIGNED_WRAP, lane, 1);
   builder.branch(builder.op('slt', next, lanes), { target: header, args: [next] }, end);
   new Builder(func, end).return();
   for (const block of graph.order) if (block.successors.length === 0) new Builder(func, block).jump(latch);
@@ -188,7 +186,7 @@ function loopOverLanes(func: Func, start: Block, plan: MergePlan): void {
 
 /** The function needs cleaning up afterwards: the loop over the lanes may be out of reach. */
 export function mergeWorkItems(func: Func, plan: MergePlan): void {
-  prependEntry(func);
+  prepend(func, () => {});
   const oneByOne = func.addBlock();
   new Merger(func, plan).build(oneByOne);
   loopOverLanes(func, oneByOne, plan);

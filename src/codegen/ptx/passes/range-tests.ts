@@ -1,9 +1,10 @@
 /** Shortens chains of conditions, such as the test that a neighbour lies within a picture. */
+import { depthOf } from '../../../ir/analysis/loop-shape.js';
 import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Func, Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
-import { type Loop, LoopForest } from '../../../ir/loops.js';
+import { LoopForest } from '../../../ir/loops.js';
 
 /** Longer chains are left as they are, which keeps the pass linear. */
 const MOST_TERMS = 12;
@@ -57,8 +58,6 @@ function termsOf(root: Instruction): Value[] | undefined {
   }
   return terms;
 }
-
-const depthOf = (loop: Loop | undefined): number => (loop ? 1 + depthOf(loop.parent) : 0);
 
 /** Joins the two tests of each range. Terms from outer loops then come first, so that their part can be hoisted. */
 export function joinRangeTests(func: Func): boolean {

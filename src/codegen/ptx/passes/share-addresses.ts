@@ -7,7 +7,7 @@ import { type Block, Constant, type Func, Instruction, NO_ATTRIBUTES, type Value
 
 export function shareAddresses(func: Func, knownFactor: KnownFactor): void {
   const graph = new FlowGraph(func);
-  const sums = new Sums(func, graph, knownFactor);
+  const sums = new Sums(graph, knownFactor);
   const earlier = new Map<string, { block: Block; pointer: Value; constant: bigint }>();
   // In this order, an access that does not dominate one block dominates no later one, and can be forgotten.
   for (const block of graph.dominatorOrder()) {

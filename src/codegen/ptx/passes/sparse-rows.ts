@@ -2,26 +2,20 @@
  * Speeds up a loop in which a work-item reads along a row of its own. Neighbouring threads are then in different cache
  * lines, so the loop costs by its number of loads and not by their bytes, and a line must be used before it is evicted.
  */
+
 import { accessBytes, loadsArray } from '../../../ir/analysis/accesses.js';
-import { pureSlice } from '../../../ir/analysis/slices.js';
+import { isInvariant, onlyExitOf } from '../../../ir/analysis/loop-shape.js';
 import { Builder } from '../../../ir/builder.js';
 import { instructionsOf, replaceUses } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, type Func, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
+import { addBlockLike } from '../../../ir/loop-form.js';
 import type { Loop } from '../../../ir/loops.js';
 import { operandOf, withConstant } from '../../../ir/rules/rule.js';
 import { WIDEST_ACCESS } from '../launch.js';
 import { mayBeWide, VECTOR_LENGTHS } from './gather-accesses.js';
-import { addBlockLike, Lookahead, onTo } from './iterations.js';
-import { onlyExitOf } from './loop-results.js';
-import {
-  type CountedLoop,
-  findCounters,
-  isInvariant,
-  strideOf,
-  type UnrollPlan,
-  walksSparseRow,
-} from './unroll-plan.js';
+import { Lookahead, onTo } from './iterations.js';
+import { asCounted, type CountedLoop, foresee, type UnrollPlan, walksSparseRow } from './unroll-plan.js';
 
 /** A longer body is not limited by its loads. */
 const LARGEST_BODY = 48;
@@ -40,15 +34,17 @@ export interface RowForm {
   isAligned: boolean;
 }
 
-function walkOf({ loop, steps }: CountedLoop, load: Instruction): Walk | undefined {
+function walkOf(counted: CountedLoop, load: Instruction): Walk | undefined {
   if (!loadsArray(load) || !mayBeWide(load)) return undefined;
   const [pointer] = load.operands;
   const size = accessBytes(load);
-  if (!isResultOf(pointer, 'offset')) return strideOf(steps, pointer) === BigInt(size) ? { load } : undefined;
+  const { loop, counters } = counted;
+  if (!foresee(counted, pointer)) return undefined;
+  if (!isResultOf(pointer, 'offset')) return counters.stepOf(pointer) === BigInt(size) ? { load } : undefined;
   const [array, distance] = pointer.operands;
   const { variable, constant } = withConstant(distance, 'shl') ?? { variable: distance, constant: 0n };
   const index = operandOf(variable, 'sext') ?? operandOf(variable, 'zext') ?? variable;
-  const walks = isInvariant(loop, array) && strideOf(steps, index) === 1n && 2 ** Number(constant) === size;
+  const walks = isInvariant(array, loop) && counters.stepOf(index) === 1n && 2 ** Number(constant) === size;
   return walks ? { load, index } : undefined;
 }
 
@@ -59,12 +55,12 @@ export function rowOf(graph: FlowGraph, loop: Loop): Row {
     return effect === 'pure' || (effect === 'read' && !attributes.volatile && !attributes.ordered);
   });
   if (!onlyReads || instructions.length > LARGEST_BODY || !onlyExitOf(loop) || !walksSparseRow(graph, loop)) return [];
-  const counted = findCounters(graph, loop)!;
+  const counted = asCounted(graph, loop)!;
   return loop.header.instructions.flatMap((instruction) => walkOf(counted, instruction) ?? []);
 }
 
-function addressAt(ahead: Lookahead, { loop, steps }: CountedLoop, { operands: [pointer] }: Instruction): Value {
-  ahead.run(pureSlice(pointer, (value) => steps.has(value) || isInvariant(loop, value))!);
+function addressAt(ahead: Lookahead, counted: CountedLoop, { operands: [pointer] }: Instruction): Value {
+  ahead.run(foresee(counted, pointer)!);
   return ahead.of(pointer);
 }
 

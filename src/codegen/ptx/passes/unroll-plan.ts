@@ -1,21 +1,19 @@
 /** Decides whether a loop is unrolled, and how each of its exits is dealt with. */
 
 import { loadsArray } from '../../../ir/analysis/accesses.js';
+import { Counters } from '../../../ir/analysis/counters.js';
+import {
+  backEdgesOf,
+  exitingBlocks,
+  holdsConvergence,
+  isInvariant,
+  onlyExitOf,
+} from '../../../ir/analysis/loop-shape.js';
 import { blocksAfterWrites, pureSlice } from '../../../ir/analysis/slices.js';
 import { instructionsOf } from '../../../ir/edit.js';
 import type { FlowGraph } from '../../../ir/flow-graph.js';
-import {
-  type Block,
-  Constant,
-  type Func,
-  Global,
-  Instruction,
-  integerOf,
-  isResultOf,
-  type Value,
-} from '../../../ir/ir.js';
+import { type Block, Constant, type Func, Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Loop } from '../../../ir/loops.js';
-import { onlyExitOf } from './loop-results.js';
 
 export interface Depth {
   mostCopies: number;
@@ -56,7 +54,8 @@ export interface Exit {
 export interface CountedLoop {
   loop: Loop;
   exits: Exit[];
-  /** For each parameter of the header that is a counter, the instruction that steps it. */
+  counters: Counters;
+  /** The counters that can be followed ahead of time, each with the instruction that steps it. */
   steps: Map<Value, Instruction>;
 }
 
@@ -72,44 +71,12 @@ export interface UnrollPlan extends CountedLoop {
   ending: 'straight' | 'exit' | undefined;
 }
 
-export function isInvariant({ blocks }: Loop, value: Value): boolean {
-  return value instanceof Constant || value instanceof Global || !blocks.has(value.block);
-}
-
-function findSteps(loop: Loop, nextValues: readonly Value[]): Map<Value, Instruction> {
-  const steps = new Map<Value, Instruction>();
-  for (const [index, next] of nextValues.entries()) {
-    const counter = loop.header.parameters[index];
-    if (!(next instanceof Instruction) || !['add', 'sub', 'offset'].includes(next.op)) continue;
-    if (next.operands.every((operand) => operand === counter || isInvariant(loop, operand))) steps.set(counter, next);
-  }
-  return steps;
-}
-
-/** The constant that each iteration adds to a counter, in bytes for a pointer. One that is set afresh each time has none. */
-export function strideOf(steps: ReadonlyMap<Value, Instruction>, counter: Value): bigint | undefined {
-  const step = steps.get(counter);
-  return step?.operands[0] === counter && step.op !== 'sub' ? integerOf(step.operands[1]) : undefined;
-}
-
-/** What a value changes by in each iteration, if it is fixed, a counter, or a counter plus a constant. */
-function growthOf(loop: Loop, steps: ReadonlyMap<Value, Instruction>, value: Value): bigint | undefined {
-  if (isInvariant(loop, value)) return 0n;
-  const isShifted = isResultOf(value, 'add') && value.operands[1] instanceof Constant;
-  return strideOf(steps, isShifted ? value.operands[0] : value);
-}
-
-function findApproach(
-  loop: Loop,
-  steps: ReadonlyMap<Value, Instruction>,
-  condition: Value,
-  staying: number,
-): Approach | undefined {
+function findApproach(counters: Counters, condition: Value, staying: number): Approach | undefined {
   if (!(condition instanceof Instruction)) return undefined;
   const { op, operands } = condition;
   const isOrdered = (staying === 0 ? ['slt', 'ult'] : ['sle', 'ule']).includes(op);
   if (!isOrdered && op !== (staying === 0 ? 'ne' : 'eq')) return undefined;
-  const [first, second] = operands.map((operand) => growthOf(loop, steps, operand));
+  const [first, second] = operands.map((operand) => counters.stepOf(operand));
   if (first === undefined || second === undefined || first * second !== 0n) return undefined;
   const isReversed = isOrdered ? staying === 1 : first < second;
   const [lower, upper] = isReversed ? operands.toReversed() : operands;
@@ -117,20 +84,9 @@ function findApproach(
   return step > 0n && step <= LARGEST_STEP ? { lower, upper, step } : undefined;
 }
 
-/** Undefined unless the counters settle the condition. */
-function foresee(loop: Loop, steps: ReadonlyMap<Value, Instruction>, condition: Value): Instruction[] | undefined {
-  return pureSlice(condition, (value) => isInvariant(loop, value) || steps.has(value));
-}
-
-function findExits(loop: Loop, steps: ReadonlyMap<Value, Instruction>): Exit[] {
-  const { blocks } = loop;
-  const leaving = [...blocks].filter((block) => block.successors.some((next) => !blocks.has(next)));
-  return leaving.map((block) => {
-    const [condition] = block.terminator.operands;
-    const staying = block.successors.findIndex((next) => blocks.has(next));
-    const slice = foresee(loop, steps, condition);
-    return { block, staying, slice, approach: findApproach(loop, steps, condition, staying) };
-  });
+/** The instructions that compute a value from the counters. Undefined if it needs anything else that changes. */
+export function foresee({ loop, steps }: Pick<CountedLoop, 'loop' | 'steps'>, value: Value): Instruction[] | undefined {
+  return pureSlice(value, (input) => isInvariant(input, loop) || steps.has(input));
 }
 
 function isShort({ approach }: Exit): boolean {
@@ -138,33 +94,36 @@ function isShort({ approach }: Exit): boolean {
   return limit instanceof Constant && limit.value > 0n && limit.value < SHORTEST_LOOP;
 }
 
-function backEdgesOf(graph: FlowGraph, { header, latches }: Loop) {
-  return graph.incoming(header).filter(({ source }) => latches.includes(source));
-}
-
 /** Undefined for a loop with several back edges. */
-export function findCounters(graph: FlowGraph, loop: Loop): CountedLoop | undefined {
-  const backEdges = backEdgesOf(graph, loop);
-  if (backEdges.length !== 1) return undefined;
-  const steps = findSteps(loop, backEdges[0].edge.args);
-  return { loop, steps, exits: findExits(loop, steps) };
+export function asCounted(graph: FlowGraph, loop: Loop): CountedLoop | undefined {
+  if (backEdgesOf(loop, graph).length !== 1) return undefined;
+  const counters = new Counters(loop, graph);
+  const steps = new Map<Value, Instruction>();
+  for (const [counter, [{ instruction, amount }, ...others]] of counters.updates) {
+    if (others.length === 0 && isInvariant(amount, loop)) steps.set(counter, instruction);
+  }
+  const exits = exitingBlocks(loop).map((block) => {
+    const [condition] = block.terminator.operands;
+    const staying = block.successors.findIndex((next) => loop.blocks.has(next));
+    const slice = foresee({ loop, steps }, condition);
+    return { block, staying, slice, approach: findApproach(counters, condition, staying) };
+  });
+  return { loop, counters, steps, exits };
 }
 
 /** Gives the counter's test in `i < n && goOn` an exit of its own, which can then be foreseen. */
 export function splitMixedExits(func: Func, graph: FlowGraph, loop: Loop): void {
-  const counters = findCounters(graph, loop);
-  if (!counters) return;
-  const { steps, exits } = counters;
-  for (const { block, staying, slice } of exits) {
+  const counted = asCounted(graph, loop);
+  for (const { block, staying, slice } of counted?.exits ?? []) {
     const { operands, edges } = block.terminator;
     const [condition] = operands;
     if (slice || !isResultOf(condition, staying === 0 ? 'and' : 'or')) continue;
-    const counted = condition.operands.findIndex((operand) => foresee(loop, steps, operand));
-    if (counted < 0) continue;
+    const side = condition.operands.findIndex((operand) => foresee(counted!, operand));
+    if (side < 0) continue;
     const rest = func.addBlock();
     const copiedEdges = edges.map(({ target, args }) => ({ target, args: [...args] }));
-    rest.terminator = { kind: 'branch', operands: [condition.operands[1 - counted]], edges: copiedEdges };
-    operands[0] = condition.operands[counted];
+    rest.terminator = { kind: 'branch', operands: [condition.operands[1 - side]], edges: copiedEdges };
+    operands[0] = condition.operands[side];
     edges[staying] = { target: rest, args: [] };
   }
 }
@@ -176,12 +135,11 @@ export function planUnroll(
   depth: Depth,
 ): UnrollPlan | undefined {
   const { header, latches, blocks } = loop;
-  const counters = findCounters(graph, loop);
-  const instructions = instructionsOf(blocks);
-  const synchronises = instructions.some(({ op, effect }) => op === 'barrier' || effect === 'convergent');
-  if (!counters || synchronises) return undefined;
+  const counted = asCounted(graph, loop);
+  if (!counted || holdsConvergence(blocks)) return undefined;
 
-  const { steps, exits } = counters;
+  const { exits } = counted;
+  const instructions = instructionsOf(blocks);
   const unforeseen = exits.filter(({ slice }) => !slice);
   // The original repeats an iteration that leaves unforeseen, so that iteration must not have written yet.
   const afterWrites = blocksAfterWrites(header, blocks);
@@ -207,7 +165,7 @@ export function planUnroll(
   const ending = loads && depth === USUAL_DEPTH && onlyExitOf(loop) ? (isGuardable ? 'straight' : 'exit') : undefined;
   // A straight tail must know that the loop ends, and a longer step could wrap past its limit.
   if (ending === 'straight' && exits[0].approach?.step !== 1n) exits[0].approach = undefined;
-  return { loop, copies, exits, steps, speculates, ending };
+  return { ...counted, copies, speculates, ending };
 }
 
 /** Whether a load's address comes from another load of the same iteration, which doubles the wait for memory. */
@@ -224,6 +182,6 @@ function loadsIndirectly({ blocks }: Loop): boolean {
 /** Whether a work-item goes through a list of indices by itself. One that shares a list with others has few iterations. */
 export function walksSparseRow(graph: FlowGraph, loop: Loop): boolean {
   if (!loadsIndirectly(loop)) return false;
-  const exits = findCounters(graph, loop)?.exits ?? [];
+  const exits = asCounted(graph, loop)?.exits ?? [];
   return exits.some(({ approach }) => approach?.step === 1n);
 }

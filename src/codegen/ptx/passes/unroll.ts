@@ -6,13 +6,16 @@
  * it leaves only for the original's header, so no value after the loop changes. A loop may get several such forms, one after
  * another: a wide one for aligned rows, a deep one, and the usual one.
  */
+
 import { faultBlocks } from '../../../ir/analysis/checks.js';
+import { innermostLoops, onlyExitOf } from '../../../ir/analysis/loop-shape.js';
 import { Builder } from '../../../ir/builder.js';
+import { splitEdge } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Value } from '../../../ir/ir.js';
+import { addBlockLike, closeLoops, copyIteration, enterAt } from '../../../ir/loop-form.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
-import { addBlockLike, copyIteration, copyLoop, onTo, willStay } from './iterations.js';
-import { passResultsOut } from './loop-results.js';
+import { copyForeseen, onTo, willStay } from './iterations.js';
 import { enterIfAligned, loadAhead, type RowForm, rowOf } from './sparse-rows.js';
 import {
   GREAT_DEPTH,
@@ -36,7 +39,7 @@ function straightenTail(func: Func, plan: UnrollPlan): Block {
   for (let copy = 1; copy < plan.copies; copy++) {
     const guard = addBlockLike(func, header);
     const builder = new Builder(func, guard);
-    const body = copyIteration(func, plan, next);
+    const body = copyForeseen(func, plan, next);
     builder.branch(willStay(builder, plan, 1), onTo(body, guard), onTo(next, guard));
     next = guard;
   }
@@ -55,9 +58,9 @@ function unroll(func: Func, plan: UnrollPlan, form: RowForm): Block {
 
   const foreseen = takesExit ? copies - 1 : copies;
   const deferred: Value[] = [];
-  const starts = takesExit ? [copyLoop(func, loop, end).get(header)!] : [];
+  const starts = takesExit ? [copyIteration(func, loop, end).get(header)!] : [];
   while (starts.length < copies)
-    starts.unshift(copyIteration(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
+    starts.unshift(copyForeseen(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
   const first = form.row.length > 0 ? loadAhead(func, plan, form, starts) : starts[0];
   const builder = new Builder(func, test);
   const allStay = willStay(builder, plan, foreseen);
@@ -69,23 +72,24 @@ function unroll(func: Func, plan: UnrollPlan, form: RowForm): Block {
   return test;
 }
 
-function enterAt(graph: FlowGraph, { header, blocks }: Loop, entry: Block): void {
-  for (const { source, edge } of graph.incoming(header)) if (!blocks.has(source)) edge.target = entry;
-}
-
-function innermostLoops(graph: FlowGraph): Loop[] {
-  const { loops } = new LoopForest(graph);
-  const outer = new Set(loops.map(({ parent }) => parent));
-  return loops.filter((loop) => !outer.has(loop));
+/**
+ * Makes the only exit of each loop that has one pass on every value that is used after the loop, to a new block. A copy
+ * of the loop can then leave for that block too. Gives the new graph.
+ */
+function passResultsOut(func: Func, loops: readonly Loop[]): FlowGraph {
+  const simple = loops.filter(onlyExitOf);
+  for (const loop of simple) splitEdge(func, onlyExitOf(loop)!);
+  const graph = new FlowGraph(func);
+  closeLoops(func, graph, simple);
+  return graph;
 }
 
 /** Gives each loop over a row a form with wide loads, for the warps whose rows are aligned. */
 function addWideForms(func: Func): void {
   const before = new FlowGraph(func);
-  const loops = innermostLoops(before).filter((loop) => rowOf(before, loop).length > 0);
+  const loops = innermostLoops(new LoopForest(before)).filter((loop) => rowOf(before, loop).length > 0);
   if (loops.length === 0) return;
-  passResultsOut(func, loops);
-  const graph = new FlowGraph(func);
+  const graph = passResultsOut(func, loops);
   const faulting = faultBlocks(graph);
   for (const loop of loops) {
     const narrow = planUnroll(graph, faulting, loop, GREAT_DEPTH) ?? planUnroll(graph, faulting, loop, USUAL_DEPTH);
@@ -93,14 +97,14 @@ function addWideForms(func: Func): void {
     // A loop with a row has the one exit that this ending needs, and `passResultsOut` has kept the loops apart.
     const plan: UnrollPlan = { ...narrow, copies: Math.min(narrow.copies, WIDE_COPIES), ending: 'exit' };
     const row = rowOf(graph, loop);
-    enterAt(graph, loop, enterIfAligned(func, plan, row, unroll(func, plan, { row, isAligned: true })));
+    enterAt(loop, graph, enterIfAligned(func, plan, row, unroll(func, plan, { row, isAligned: true })));
   }
 }
 
 /** Gives the headers of the original loops, which now run only a few times. */
 export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
   const original = new FlowGraph(func);
-  const loops = innermostLoops(original);
+  const loops = innermostLoops(new LoopForest(original));
   for (const loop of loops) splitMixedExits(func, original, loop);
   const headers = new Set(loops.map(({ header }) => header));
   addWideForms(func);
@@ -109,16 +113,15 @@ export function unrollLoops(func: Func, deeply: boolean): Set<Block> {
     const before = new FlowGraph(func);
     const isWanted = (loop: Loop) =>
       headers.has(loop.header) && (depth === USUAL_DEPTH || deeply || walksSparseRow(before, loop));
-    const candidates = innermostLoops(before).filter(isWanted);
-    passResultsOut(func, candidates);
+    const candidates = innermostLoops(new LoopForest(before)).filter(isWanted);
     // Unrolling one loop now adds no edge into another, so one snapshot serves all.
-    const graph = new FlowGraph(func);
+    const graph = passResultsOut(func, candidates);
     const faulting = faultBlocks(graph);
     for (const loop of candidates) {
       const plan = planUnroll(graph, faulting, loop, depth);
       if (!plan) continue;
       // Even with no branch in their way, the driver orders a row's loads better if they come first.
-      enterAt(graph, loop, unroll(func, plan, { row: rowOf(graph, loop), isAligned: false }));
+      enterAt(loop, graph, unroll(func, plan, { row: rowOf(graph, loop), isAligned: false }));
       if (plan.ending === 'straight') rolled.delete(loop.header);
       else rolled.add(loop.header);
     }
