@@ -17,11 +17,11 @@ function writeChart(type, series) {
   return [`![${title}](${name})`];
 }
 
-/** `tables` is a list of `{ title, rows }`, and `series` goes to the chart. */
+/** `tables` is a list of `{ title, rows }`, and `series` goes to the chart. The summary's targets are left out. */
 export function writePage({ type, setting, summary, tables, series }) {
   const blocks = [
     setting,
-    markdownTable(summary),
+    markdownTable(summary.map(([claim, measured]) => [claim, measured])),
     ...writeChart(type, series),
     ...tables.flatMap(({ title, rows }) => [`### ${title}`, markdownTable(rows)]),
   ];
