@@ -1,11 +1,9 @@
 // A back end in plain JavaScript, for tests of the runtime alone. Its work runs late, only as it is polled, and it
 // notes every breach of the plugin contract.
 import { devices, OffloadError } from 'offlane';
-import { layOutParameters } from '../../dist/core/parameters.js';
-import { FaultRecord } from '../../dist/core/signature.js';
 import { plugins } from '../../dist/runtime/plugins.js';
 import { reflect } from '../../dist/spirv/reflect.js';
-import { applyStep, emulate } from '../support/model/kernels.js';
+import { captureLaunch } from './fake-launch.js';
 
 /** The fake's native image. Its one kernel, `step(data, addend)`, sets `data[i] = data[i] * 3 + addend`. */
 export const IMAGE = Buffer.from('FAKE');
@@ -19,10 +17,22 @@ const STEP = {
   properties: { simdWidth: 8, width: 8, maxGroupSize: 64, preferredGroupSize: 32, localMemoryBytes: 0 },
 };
 
-export function fakeDevice({ type = 'gpu', discrete = true, memoryBytes = 2 ** 26, parts = [], tuning } = {}) {
-  const limits = { computeUnits: 2, threadsPerComputeUnit: 8, localMemoryBytes: 1024, maxGroupSize: 64 };
-  const info = { ...limits, type, discrete, memoryBytes, maxAllocationBytes: memoryBytes, maxGroupSizes: [64, 64, 64] };
-  const capabilities = { addresses: true, mapping: true, blocking: true };
+/** `lacks` lists the capabilities that the device does without. */
+export function fakeDevice({
+  type = 'gpu',
+  discrete = true,
+  memoryBytes = 2 ** 26,
+  parts = [],
+  tuning,
+  lacks = [],
+} = {}) {
+  const limits = { computeUnits: 2, threadsPerComputeUnit: 8, localMemoryBytes: 16_384, maxGroupSize: 64 };
+  const numbers = { f64: true, atomics64: true, subgroupSizes: [8] };
+  const sizes = { memoryBytes, maxAllocationBytes: memoryBytes, maxGroupSizes: [64, 64, 64] };
+  const info = { ...limits, ...numbers, ...sizes, type, discrete };
+  const capabilities = Object.fromEntries(
+    ['addresses', 'mapping', 'blocking'].map((name) => [name, !lacks.includes(name)]),
+  );
   return { name: 'fake', info, capabilities, subDevices: parts, tuning, claims: (bytes) => IMAGE.equals(bytes) };
 }
 
@@ -30,61 +40,41 @@ class FakeQueue {
   #work = [];
   #flushed = 0;
 
-  constructor(fake, context) {
-    this.fake = fake;
-    this.context = context;
+  constructor(fake, context, device, { inOrder }) {
+    Object.assign(this, { fake, context, device, inOrder });
   }
 
   #push(name, run, isReady = () => true) {
     this.fake.call(name, this);
-    this.#work.push({ run, isReady });
+    this.#work.push({ name, run, isReady });
   }
 
-  #bytes(address, length) {
-    return this.fake.bytesAt(this.context, address, length);
+  #bytesIn(place, length) {
+    return this.fake.bytesAt(this.context, place, length);
   }
 
-  #bytesIn({ buffer, offset }, length) {
-    return this.#bytes(buffer.address + BigInt(offset), length);
+  /** How many of the first commands could run now, in any order. */
+  #countFree() {
+    if (this.inOrder) return 1;
+    const fence = this.#work.findIndex(({ name }) => !['launch', 'copy', 'fill'].includes(name));
+    return Math.max(1, fence < 0 ? this.#flushed : Math.min(fence, this.#flushed));
   }
 
   /** Runs one command, if one can run. */
   advance() {
     if (this.#flushed === 0 || !this.#work[0].isReady()) return;
     this.#flushed--;
-    this.#work.shift().run();
+    this.#work.splice(this.fake.pickCommand(this.#countFree()), 1)[0].run();
   }
 
-  #words(address, length) {
-    const { buffer, byteOffset } = this.#bytes(address, 4 * length);
-    return new Int32Array(buffer, byteOffset, length);
-  }
-
-  launch(kernel, { args, groupCount, groupSize }) {
-    const view = new DataView(args.slice().buffer);
-    const count = groupCount[0] * groupSize[0];
+  launch(kernel, launch) {
+    const { addresses } = this.device.capabilities;
+    const placeOf = (parameter, address) => (addresses ? this.fake.placeAt(address) : launch.buffers[parameter]);
+    const run = captureLaunch(kernel, launch, placeOf);
     this.#push('launch', () => {
       this.fake.checkAlive(kernel.module);
-      if (kernel.signature) this.#runTyped(kernel, view);
-      else applyStep(this.#words(view.getBigUint64(0, true), count), view.getInt32(8, true));
+      run((place, length) => this.fake.bytesForKernel(this.context, place, length));
     });
-  }
-
-  /** Runs one of the model test's TypeScript kernels, whose range is the length of its arrays. */
-  #runTyped({ name, parameters, signature }, view) {
-    const { offsets } = layOutParameters(parameters);
-    const at = (role, argument) =>
-      offsets[signature.parameters.findIndex((each) => each.role === role && each.argument === argument)];
-    const args = signature.args.map(({ kind }, index) =>
-      kind === 'array'
-        ? this.#words(view.getBigUint64(at('address', index), true), view.getInt32(at('length', index), true))
-        : view.getInt32(at('value', index), true),
-    );
-    const stray = emulate[name](...args);
-    if (!stray) return;
-    const record = this.#words(view.getBigUint64(at('fault'), true), FaultRecord.bytes / 4);
-    record[FaultRecord.site / 4] = 1;
-    record[FaultRecord.detail / 4] = stray;
   }
 
   copy(to, from, bytes) {
@@ -104,7 +94,7 @@ class FakeQueue {
     const event = {
       done: false,
       isDone: () => fake.poll('isDone', event) && event.done,
-      waitSync: () => event.isDone(),
+      ...(this.device.capabilities.blocking && { waitSync: () => event.isDone() }),
       msSince: () => 1,
       destroy: () => fake.destroy(event, event.done),
     };
@@ -148,6 +138,12 @@ export class Fake {
   lost = false;
   /** Says whether a queue makes progress in a poll. */
   progresses = () => true;
+  /** Chooses which of so many commands an out-of-order queue runs next. */
+  pickCommand = () => 0;
+  /** Gives what a build in the background waits for. */
+  buildDelay = () => undefined;
+  /** Says whether the build of the kernel with this name fails. */
+  failsToBuild = () => false;
   #nextAddress = 0xffff_0000_0000_0000n;
 
   constructor(backend = 'cuda', drivers = [[fakeDevice()]]) {
@@ -201,14 +197,22 @@ export class Fake {
     this.live.delete(object);
   }
 
-  bytesAt(context, address, length) {
-    const owner = this.all('allocation').find(
-      (each) => each.address <= address && address + BigInt(length) <= each.end,
-    );
-    if (owner && this.live.get(owner).parent === context)
-      return new Uint8Array(owner.memory, Number(address - owner.address), length);
+  placeAt(address) {
+    const buffer = this.all('allocation').find((each) => each.address <= address && address < each.end);
+    return buffer && { buffer, offset: Number(address - buffer.address) };
+  }
+
+  bytesAt(context, place, length) {
+    const isOwn = this.live.get(place.buffer)?.parent === context;
+    if (isOwn && place.offset + length <= place.buffer.bytes)
+      return new Uint8Array(place.buffer.memory, place.offset, length);
     this.#breach('work touched memory that was not its own');
     return new Uint8Array(length);
+  }
+
+  bytesForKernel(context, place, length) {
+    if (place.buffer?.isOnlyForCopies) this.#breach('a kernel was given memory that only a copy can reach');
+    return this.bytesAt(context, place, length);
   }
 
   #breach(message) {
@@ -222,14 +226,23 @@ export class Fake {
     const [address, memory] = [this.#nextAddress, new SharedArrayBuffer(bytes)];
     Buffer.from(memory).fill(0xab);
     this.#nextAddress += 1n << 32n;
-    const allocation = { address, end: address + BigInt(bytes), bytes, memory, free: () => this.destroy(allocation) };
+    const { addresses, mapping } = device.capabilities;
+    if (kind === 'shared' && !mapping) this.#breach('shared memory was asked of a device that cannot map it');
+    const allocation = {
+      bytes,
+      memory,
+      isOnlyForCopies: kind === 'host' && !mapping,
+      free: () => this.destroy(allocation),
+    };
+    if (addresses) Object.assign(allocation, { address, end: address + BigInt(bytes) });
     if (kind !== 'device') allocation.map = () => new Uint8Array(structuredClone(memory));
     return this.create('allocation', allocation, context);
   }
 
   #build(context, { images: [{ format, bytes }] }) {
     this.call('build', context);
-    const kernel = format === 'spirv' ? { ...STEP, ...reflect(bytes).entryPoints[0] } : STEP;
+    const kernel = format === 'spirv' ? { ...STEP, ...reflect(bytes).entryPoints[0], bytes } : STEP;
+    if (this.failsToBuild(kernel.name)) throw new OffloadError('BUILD_FAILED', `the fake cannot build ${kernel.name}`);
     const module = {
       kernelNames: [kernel.name],
       kernel: () => ({ ...kernel, module }),
@@ -242,12 +255,16 @@ export class Fake {
     this.call('createContext');
     const context = {
       allocate: (...args) => this.#allocate(context, ...args),
-      createQueue: () => {
+      createQueue: (device, options) => {
         this.call('createQueue', context);
-        return this.create('queue', new FakeQueue(this, context), context);
+        return this.create('queue', new FakeQueue(this, context, device, options), context);
       },
       build: (_, source) => this.#build(context, source),
-      buildAsync: async (_, source) => this.#build(context, source),
+      buildAsync: async (_, source) => {
+        const delay = this.buildDelay();
+        if (delay) await delay;
+        return this.#build(context, source);
+      },
       destroy: () => this.destroy(context),
     };
     return this.create('context', context);
