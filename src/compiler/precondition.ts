@@ -4,7 +4,7 @@
  */
 
 /** The part of a launch that a precondition reads. */
-export interface LaunchFacts {
+export interface LaunchInputs {
   groupCount: readonly number[];
   groupSize: readonly number[];
   globalOffset: readonly number[];
@@ -49,9 +49,9 @@ function readSigned(args: Uint8Array, offset: number, bytes: number): number {
   return value;
 }
 
-const globalSize = (launch: LaunchFacts, axis: number) => launch.groupCount[axis] * launch.groupSize[axis];
+const globalSize = (launch: LaunchInputs, axis: number) => launch.groupCount[axis] * launch.groupSize[axis];
 
-type Rule = (term: number, operands: Term, launch: LaunchFacts) => void;
+type Rule = (term: number, operands: Term, launch: LaunchInputs) => void;
 
 const RULES = {
   /** From the number `a` to the number `b`. */
@@ -113,7 +113,7 @@ export type TermKind = keyof typeof RULES;
 /** Below this, sums and quotients of whole numbers come out exact. */
 export const EXACT_LIMIT = 2 ** 52;
 
-export function preconditionHolds(precondition: Precondition | undefined, launch: LaunchFacts): boolean {
+export function preconditionHolds(precondition: Precondition | undefined, launch: LaunchInputs): boolean {
   if (!precondition) return true;
   const { terms, orders } = precondition;
   if (least.length < terms.length) {
@@ -137,30 +137,31 @@ const RANGE_INPUTS = 9;
 /** Remembers its last answer, since most launches repeat the sizes and integers of the one before. */
 export class PreconditionCheck {
   readonly #precondition: Precondition | undefined;
-  /** The offset of each byte of the arguments that the precondition reads. */
-  readonly #bytesRead: number[] = [];
-  /** What the last answer was for: the range, then those bytes. */
+  /** The index of each 32-bit word of the arguments that the precondition reads. */
+  readonly #wordsRead: number[] = [];
+  /** What the last answer was for: the range, then those words. */
   readonly #inputs: Float64Array;
   #held = false;
 
   constructor(precondition: Precondition | undefined) {
     this.#precondition = precondition;
     for (const { kind, a, b } of precondition?.terms ?? []) {
-      if (kind === 'argument') for (let offset = a; offset < a + b; offset++) this.#bytesRead.push(offset);
+      if (kind === 'argument') for (let word = a >> 2; 4 * word < a + b; word++) this.#wordsRead.push(word);
     }
-    this.#inputs = new Float64Array(RANGE_INPUTS + this.#bytesRead.length).fill(Number.NaN);
+    this.#inputs = new Float64Array(RANGE_INPUTS + this.#wordsRead.length).fill(Number.NaN);
   }
 
-  holds(launch: LaunchFacts): boolean {
+  /** `words` holds the same bytes as `launch.args`. */
+  holds(launch: LaunchInputs, words: Uint32Array): boolean {
     if (!this.#precondition) return true;
-    if (this.#takeInputs(launch)) this.#held = preconditionHolds(this.#precondition, launch);
+    if (this.#takeInputs(launch, words)) this.#held = preconditionHolds(this.#precondition, launch);
     return this.#held;
   }
 
   /** Says whether any has changed. */
-  #takeInputs({ groupCount, groupSize, globalOffset, args }: LaunchFacts): boolean {
+  #takeInputs({ groupCount, groupSize, globalOffset }: LaunchInputs, words: Uint32Array): boolean {
     const inputs = this.#inputs;
-    const bytesRead = this.#bytesRead;
+    const wordsRead = this.#wordsRead;
     let changed = false;
     for (let axis = 0; axis < 3; axis++) {
       changed ||= inputs[axis] !== groupCount[axis] || inputs[3 + axis] !== groupSize[axis];
@@ -169,10 +170,10 @@ export class PreconditionCheck {
       inputs[3 + axis] = groupSize[axis];
       inputs[6 + axis] = globalOffset[axis];
     }
-    for (let index = 0; index < bytesRead.length; index++) {
-      const byte = args[bytesRead[index]];
-      changed ||= inputs[RANGE_INPUTS + index] !== byte;
-      inputs[RANGE_INPUTS + index] = byte;
+    for (let index = 0; index < wordsRead.length; index++) {
+      const word = words[wordsRead[index]];
+      changed ||= inputs[RANGE_INPUTS + index] !== word;
+      inputs[RANGE_INPUTS + index] = word;
     }
     return changed;
   }

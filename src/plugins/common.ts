@@ -1,5 +1,7 @@
 /** Small helpers that several plugins need to meet the contract. */
+
 import { constants } from 'node:buffer';
+import type { DataSegment } from '../compiler/lowered.js';
 import { OffloadError } from '../core/error.js';
 import { loadKoffi } from '../core/koffi.js';
 import type { BufferOffset, Capabilities, DriverBuffer } from './contract.js';
@@ -15,6 +17,15 @@ export function addressAt({ buffer, offset }: BufferOffset): bigint {
 /** A program variable that the driver placed itself. It is freed with its module. */
 export function variableAt(address: bigint, bytes: number): BufferOffset & { bytes: number } {
   return { buffer: { address, bytes, free() {} }, offset: 0, bytes };
+}
+
+/** The first bytes of a program's variables, when they lie at this address. The rest are zeros. */
+export function initialData({ initialiser, relocations }: DataSegment, address: bigint): Uint8Array {
+  const data = new Uint8Array(relocations.reduce((end, at) => Math.max(end, at + 8), initialiser.length));
+  const view = new DataView(data.buffer);
+  data.set(initialiser);
+  for (const at of relocations) view.setBigUint64(at, view.getBigUint64(at, true) + address, true);
+  return data;
 }
 
 /** A typed array over a driver's memory. */

@@ -104,11 +104,15 @@ test('a signal drops a launch that waits for its code', async () => {
 
 test('a build that fails is tried again', async () => {
   const own = new HostQueue(new Pool(new Heap(), 1), false);
-  const builder = { later: async () => Promise.reject(new Error(`failure ${++builds}`)) };
+  const builder = { compileAsync: async () => Promise.reject(new Error(`failure ${++builds}`)) };
   const unbuilt = new HostKernel({ name: 'unbuilt', parameters: [] }, 0, { needs: { width: 16 } }, builder);
   let builds = 0;
   for (const id of [1, 2]) {
-    const build = own.launch(unbuilt, { id, groupSize: [1, 1, 1], groupCount: [1, 1, 1], small: false }, true);
+    const build = own.launch(
+      unbuilt,
+      { id, groupSize: [1, 1, 1], groupCount: [1, 1, 1], small: false, args: new Uint8Array() },
+      true,
+    );
     assert.ok(own.isIdle());
     await assert.rejects(build, new Error(`failure ${id}`));
   }
@@ -137,7 +141,7 @@ test('kernels past the budget for C are left for later, or become WebAssembly', 
   const images = [large, makeAdder()].flatMap((each) => openImage(each.toSpirv(), () => false));
   const source = { images, specConstants: new Map(), buildOptions: '' };
   const code = nativeCode(toolchain, { mostBytesAtOnce: 1, mostBytesOfKernel: 30_000 });
-  const kindsOf = (options) => code.build(source, options).kernels.map((each) => each.code?.kind);
+  const kindsOf = (options) => code.load(code.compile(source, options)).kernels.map((each) => each.code?.kind);
   assert.deepEqual(kindsOf(FIRST_VARIANT), [undefined, 'native']);
   assert.deepEqual(kindsOf({ ...FIRST_VARIANT, only: 'large' }), ['wasm']);
 });

@@ -4,12 +4,16 @@ import { i32, input, kernel, output, selectDevice } from 'offlane';
 import { HostKernel } from '../../dist/plugins/host/kernel.js';
 
 test('short rows get narrow vectors, and only the shortest are packed', () => {
-  const first = { needs: { width: 32, regionCount: 1, privateBytes: 0 } };
-  const wide = new HostKernel({ name: 'wide', parameters: [] }, 0, first, { now: (options) => options });
-  const variantFor = (...groupSize) => wide.variantFor({ groupSize, small: false });
-  assert.deepEqual(variantFor(8, 8, 1), { small: false, layout: 'rows', mostLanes: 8, only: 'wide' });
-  assert.deepEqual(variantFor(16, 4, 1), { small: false, layout: 'rows', only: 'wide' });
-  assert.deepEqual(variantFor(3, 8, 1), { small: false, layout: 'packed', only: 'wide' });
+  const first = { needs: { width: 32, regionCount: 1, privateBytes: 0, assumesDisjoint: false } };
+  const wide = new HostKernel({ name: 'wide', parameters: [] }, 0, first, {
+    compile: (options) => options,
+    load: (options) => options,
+  });
+  const variantFor = (...groupSize) => wide.codeFor({ groupSize, small: false, args: new Uint8Array() });
+  const general = { small: false, settle: false, disjoint: false, only: 'wide' };
+  assert.deepEqual(variantFor(8, 8, 1), { ...general, layout: 'rows', mostLanes: 8 });
+  assert.deepEqual(variantFor(16, 4, 1), { ...general, layout: 'rows' });
+  assert.deepEqual(variantFor(3, 8, 1), { ...general, layout: 'packed' });
 });
 
 test('a kernel gives the same results in groups of any shape', async () => {

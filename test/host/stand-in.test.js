@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { runScript } from '../behaviour/support.js';
 import { needs } from '../support/tools.js';
 
-/** `launch` blocks to build, so every worker that the script sees is the pool's. */
+/** `flush` builds on the spot, so every worker that the script sees is the pool's. */
 async function outputOf(body, code) {
   const script = `
     const { i32, inout, kernel, selectDevice } = await import('offlane');
@@ -14,6 +14,10 @@ async function outputOf(body, code) {
     const count = kernel({ args: [inout(i32)] }, ({ globalId }, xs) => {
       xs[globalId.x] += 1;
     });
+    const launch = (...args) => {
+      queue.launch(...args);
+      queue.flush();
+    };
     // Time passes only when a script says so.
     let now = 0;
     performance.now = () => now;
@@ -33,9 +37,9 @@ for (const [code, options] of Object.entries({ wasm: {}, native: needs('gcc') })
     const body = `
       const xs = device.alloc(i32, 1000);
       queue.fill(xs, 5);
-      for (let round = 0; round < 10; round++) queue.launch(count, 1000, [xs]);
+      for (let round = 0; round < 10; round++) launch(count, 1000, [xs]);
       ${report('xs')}
-      for (let round = 0; round < 100; round++) queue.launch(count, 1000, [xs]);
+      for (let round = 0; round < 100; round++) launch(count, 1000, [xs]);
       { ${report('xs')} }`;
     assert.equal(await outputOf(body, code), '15 0\n115 2');
   });
@@ -43,9 +47,9 @@ for (const [code, options] of Object.entries({ wasm: {}, native: needs('gcc') })
   test(`${code}: threads finish a launch that runs out of time on the caller`, options, async () => {
     const body = `
       const xs = device.alloc(i32, 2 ** 18);
-      queue.launch(count, xs.length, [xs]);
+      launch(count, xs.length, [xs]);
       performance.now = () => now++;
-      queue.launch(count, xs.length, [xs]);
+      launch(count, xs.length, [xs]);
       ${report('xs')}`;
     assert.equal(await outputOf(body, code), '2 2');
   });
@@ -56,8 +60,8 @@ for (const [code, options] of Object.entries({ wasm: {}, native: needs('gcc') })
         xs[at] = 1;
       });
       const xs = device.alloc(i32, 3);
-      for (const launch of [[count, 4, [xs]], [wild, 1, [xs, 2 ** 29]]]) {
-        queue.launch(...launch);
+      for (const args of [[count, 4, [xs]], [wild, 1, [xs, 2 ** 29]]]) {
+        launch(...args);
         await queue.finish().catch(({ code }) => console.log(code));
       }
       queue.fill(xs, 7);
@@ -74,7 +78,7 @@ test('a kernel with a loop never runs on the caller, however small its range', a
     });
     const flag = device.alloc(i32, 1, { kind: 'shared' });
     const { view } = flag;
-    queue.launch(wait, 1, [flag]);
+    launch(wait, 1, [flag]);
     Atomics.store(view, 0, 1);
     ${report('flag')}`;
   assert.equal(await outputOf(body, 'wasm'), '9 1');
@@ -83,7 +87,7 @@ test('a kernel with a loop never runs on the caller, however small its range', a
 test('nor does a large range', async () => {
   const body = `
     const xs = device.alloc(i32, 2 ** 23);
-    queue.launch(count, xs.length, [xs]);
+    launch(count, xs.length, [xs]);
     ${report('xs')}`;
   assert.equal(await outputOf(body, 'wasm'), '1 2');
 });

@@ -87,9 +87,9 @@ export function compile(emitter, texts, layout = 'rows', facts = {}) {
   const vectorised = funcs.map((func) => vectorise(func, machine, layout, facts));
   return emitter.emit(vectorised.map(({ program }) => program)).map((executable, index) => {
     const { name, entryPoint } = funcs[index];
-    const variant = { code: pool.load(executable, name), needs: vectorised[index].needs };
+    const variant = { id: pool.load(executable, name), needs: vectorised[index].needs };
     const description = { name, parameters: entryPoint.parameters, localMemoryBytes: 4096 };
-    const kernel = new HostKernel(description, 0, variant, { now: () => variant });
+    const kernel = new HostKernel(description, 0, variant, { compile() {}, load: () => variant });
     return (grid, args) => launch(kernel, types[index], grid, args);
   });
 }

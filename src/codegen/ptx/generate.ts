@@ -119,7 +119,7 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
     const needsReadOnly = loadsLate && instructionsOf(func.blocks).some(isReadOnly);
     const mayStartEarly = architecture >= EARLY_START.architecture && !needsReadOnly;
     entries.push(writeEntry(func, { name, architecture, subgroupSize, rolled, mayStartEarly, reals, ...bounds }));
-    return { description, entry: name, mayStartEarly, writtenMask: description.writtenMask, ...tuned };
+    return { description, entry: name, mayStartEarly, ...tuned };
   });
   return { text: [...head, ...reals.declare(), ...entries].join('\n'), kernels };
 }

@@ -66,8 +66,6 @@ export interface PtxKernel {
   rowLength: number;
   /** It waits for the kernel before it by itself, so the driver need not. */
   mayStartEarly: boolean;
-  /** The pointer parameters that it may write through. */
-  writtenMask: number;
   /** The parameters that reach an address or a branch: facts about the others would change nothing. */
   relevantMask: number;
 }

@@ -1,6 +1,6 @@
 /** Chooses the shape of a block for a kernel that cannot observe its groups. */
 import { WARP_SIZE } from '../../codegen/ptx/launch.js';
-import type { Variant } from './variants.js';
+import type { CudaCode } from './function.js';
 
 const SMALLEST_BLOCK = 2 * WARP_SIZE;
 const DEEPEST_BLOCK = 64;
@@ -24,7 +24,7 @@ export function isEfficientBlock(threads: number): boolean {
 export function shapeBlock(
   block: Int32Array,
   extents: Float64Array,
-  { bestThreads, rowLength }: Variant,
+  { bestThreads, rowLength }: CudaCode,
   multiprocessors: number,
 ): void {
   const total = extents[0] * extents[1] * extents[2];

@@ -2,7 +2,6 @@ import { layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, Launch, PendingBuild, Triple } from '../contract.js';
 import type { Handle } from './generated/api.js';
 import { addressOf } from './library.js';
-import type { Stream } from './primary-context.js';
 
 /** In blocks, on every device. */
 export const GRID_LIMITS: Readonly<Triple> = [2 ** 31 - 1, 65535, 65535];
@@ -61,17 +60,14 @@ export class Call {
   }
 }
 
-/**
- * How a launch gets tuned code that is not built yet. One that is to have the `best` builds it at once. Any other runs
- * general code a few times, and then is put off if it names the stream that can wait, or else builds too.
- */
-export type Patience = 'best' | Stream | undefined;
-
 /** A launch takes one call, or several where its grid is past the device's limits. */
 export interface CudaKernel extends DriverKernel {
   readonly call: Call;
-  /** Fills in the first call, or gives the build that it must wait for. Unless it needs more code, it allocates nothing. */
-  begin(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined;
+  /**
+   * Fills in the first call, or with `mayDefer` gives the build that it must wait for. With `mustTune` it builds tuned code
+   * at once, where another launch would start with general code. Unless it needs more code, it allocates nothing.
+   */
+  begin(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined;
   /** Fills in the next call, if there is one. */
   advance(): boolean;
 }

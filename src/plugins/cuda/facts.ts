@@ -35,12 +35,16 @@ interface Watched {
   extent: number;
 }
 
-export function sameFacts(a: LaunchFacts, b: LaunchFacts): boolean {
-  if (a.roundMask !== b.roundMask || a.naturalMask !== b.naturalMask || a.disjoint !== b.disjoint) return false;
-  if (a.dimensions !== b.dimensions || a.roundWidth !== b.roundWidth || a.mergeLimit !== b.mergeLimit) return false;
-  if (a.crowding !== b.crowding || a.tall !== b.tall) return false;
-  for (let axis = 0; axis < 3; axis++) if (a.groupSize?.[axis] !== b.groupSize?.[axis]) return false;
-  return true;
+/** Writes the numbers that tell one tuned variant from another. */
+export function writeKey(key: number[], facts: LaunchFacts, settle: boolean): number[] {
+  key[0] = (settle ? 1 : 0) | (facts.disjoint ? 2 : 0) | (facts.roundWidth ? 4 : 0) | (facts.tall ? 8 : 0);
+  key[1] = facts.roundMask;
+  key[2] = facts.naturalMask;
+  key[3] = facts.dimensions;
+  key[4] = facts.mergeLimit;
+  key[5] = facts.crowding ?? 0;
+  for (let axis = 0; axis < 3; axis++) key[6 + axis] = facts.groupSize?.[axis] ?? 0;
+  return key;
 }
 
 function crowdingOf(items: number): number | undefined {
@@ -97,7 +101,10 @@ export class FactFinder {
     return changed;
   }
 
-  /** Undefined where tuning would not pay. The object is reused. `call` holds the arguments, and `sizes` is global. */
+  /**
+   * Gives undefined where tuning would not pay. It reuses the object, and leaves `disjoint` for the caller to set. `call`
+   * holds the arguments, and `sizes` is the global size.
+   */
   find(launch: Readonly<Launch>, call: Call, sizes: Float64Array): LaunchFacts | undefined {
     const { facts } = this;
     const { globalOffset, groupSize } = launch;
@@ -109,7 +116,6 @@ export class FactFinder {
     facts.tall = sizes[1] >= (this.policy === 'always' ? 2 : FEWEST_MERGED_ROWS);
     facts.mergeLimit = this.mergeLimit(launch, sizes[0], items);
     facts.crowding = crowdingOf(items / this.multiprocessors);
-    facts.disjoint = this.isDisjoint(launch, call);
     this.readArguments(call);
     return facts;
   }
@@ -147,20 +153,5 @@ export class FactFinder {
     }
     this.facts.roundMask = round;
     this.facts.naturalMask = natural;
-  }
-
-  private isDisjoint({ extents }: Readonly<Launch>, call: Call): boolean {
-    const { pointers } = this;
-    for (let first = 0; first < pointers.length; first++) {
-      const written = pointers[first];
-      if (extents[written.index] === Infinity) return false;
-      if ((this.kernel.writtenMask & (1 << written.index)) === 0) continue;
-      for (let second = 0; second < pointers.length; second++) {
-        const other = pointers[second];
-        const distance = call.read(other.offset) - call.read(written.offset);
-        if (second !== first && distance < extents[written.index] && -distance < extents[other.index]) return false;
-      }
-    }
-    return true;
   }
 }

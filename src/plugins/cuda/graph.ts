@@ -22,7 +22,7 @@ function nodeParameters({ function: handle, grid, block, localBytes, parameters 
 /** Fills in the kernel's call, building what it needs, and says whether that one call is the whole launch. */
 function fitsOneCall({ kernel, launch }: LaunchCommand): boolean {
   const cudaKernel = kernel as CudaKernel;
-  cudaKernel.begin(launch, 'best');
+  cudaKernel.begin(launch, false, true);
   return !cudaKernel.advance();
 }
 

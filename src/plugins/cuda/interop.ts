@@ -35,7 +35,7 @@ export const cudaInterop: InteropPlugin = {
   ],
   lendQueue: (queue) => ({ kind: 'stream', handle: BigInt((queue as CudaQueue).handle) }),
   lendKernel: (kernel) =>
-    BigInt(kernel instanceof SpirvKernel ? kernel.variants.first.function : (kernel as NativeKernel).call.function),
+    BigInt(kernel instanceof SpirvKernel ? kernel.first.function : (kernel as NativeKernel).call.function),
   createSyncQueue: (place) => new CudaQueue(deviceAt(place), false),
 
   adoptContext: (devices, foreign) => new ForeignContext(devices as CudaDevice[], foreign),

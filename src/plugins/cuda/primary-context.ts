@@ -10,6 +10,8 @@ const current = new Slot();
 
 export interface Stream {
   readonly handle: Handle;
+  /** The last build for which a launch on this stream was deferred. */
+  readonly awaitedBuild: Promise<void> | undefined;
 }
 
 /**
@@ -140,11 +142,16 @@ export class PrimaryContext {
   }
 
   /**
-   * Loading a module may wait for all of the device's work too. Once a stream is held up for the load, only its own work
-   * is waited for, since others may never fall idle. This wait does not keep the process alive.
+   * Loading a module may block until all of the device's work is done, so a background build waits here first. Once some
+   * streams wait for that build, only their work counts, since the others may never fall idle. This wait does not keep the
+   * process alive.
    */
-  async whenIdle(heldUp: () => Stream | undefined): Promise<void> {
-    while (this.users > 0 && this.isBusy(heldUp())) await sleep(RETRY_MS, undefined, { ref: false });
+  async whenIdle(variant: { readonly building: Promise<void> | undefined }): Promise<void> {
+    while (this.users > 0) {
+      const waiting = [...this.streams].filter(({ awaitedBuild }) => awaitedBuild === variant.building);
+      if (!this.isBusy(waiting.length > 0 ? waiting : [...this.streams])) return;
+      await sleep(RETRY_MS, undefined, { ref: false });
+    }
   }
 
   protected open(): Handle {
@@ -156,8 +163,7 @@ export class PrimaryContext {
     cu.cuDevicePrimaryCtxRelease(this.device);
   }
 
-  private isBusy(only?: Stream): boolean {
-    const streams = [...this.streams].filter((stream) => !only || stream === only);
+  private isBusy(streams = [...this.streams]): boolean {
     return this.within(() => streams.some(({ handle }) => cu.cuStreamQuery(handle) === Status.NOT_READY));
   }
 

@@ -59,6 +59,7 @@ export class CudaQueue implements DriverQueue {
   readonly handle: Handle;
   /** A graph's nodes take any kernel in an update, so none of them may start early. */
   isCapturing = false;
+  awaitedBuild: PendingBuild | undefined;
   private readonly earlyStart: EarlyStart;
   private readonly device: CudaDevice;
   private readonly context: PrimaryContext;
@@ -77,8 +78,11 @@ export class CudaQueue implements DriverQueue {
 
   launch(driverKernel: DriverKernel, launch: Readonly<Launch>, mayDefer = false): PendingBuild | undefined {
     const kernel = driverKernel as CudaKernel;
-    const build = kernel.begin(launch, mayDefer ? this : undefined);
-    if (build) return build;
+    const build = kernel.begin(launch, mayDefer, false);
+    if (build) {
+      this.awaitedBuild = build;
+      return build;
+    }
     this.submit(kernel);
     try {
       while (kernel.advance()) this.submit(kernel);

@@ -1,20 +1,24 @@
 /** A kernel that was built from SPIR-V: chooses its variant and its blocks, and fills in its `LaunchHeader`. */
 
-import { LaunchHeader, MAX_THREADS, type PtxKernel, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
-import { PreconditionCheck } from '../../compiler/precondition.js';
+import { type LaunchFacts, LaunchHeader, MAX_THREADS, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
+import { type VariantBuilder, Variants } from '../../compiler/variants.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import { addressAt } from '../common.js';
 import type { KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { isEfficientBlock, shapeBlock } from './blocks.js';
-import { Call, type CudaKernel, GRID_LIMITS, type Patience } from './call.js';
+import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
 import type { CudaDevice } from './device.js';
-import { FactFinder } from './facts.js';
-import type { Variant, Variants } from './variants.js';
+import { FactFinder, writeKey } from './facts.js';
+import type { CudaCode } from './function.js';
+import type { Build, VariantOptions } from './generator.js';
 
 /** The threads that pad a grid's last block must have small ids too. */
 const LARGEST_SMALL_SIZE = 2 ** 31 - 8 * MAX_THREADS;
+
+/** A kernel whose arguments keep changing in kind must not keep building. */
+const MOST_TUNED_VARIANTS = 12;
 
 type Range = Pick<Launch, 'groupCount' | 'groupSize' | 'globalOffset' | 'dimensions' | 'groupSizeGiven'>;
 
@@ -24,16 +28,20 @@ export class SpirvKernel implements CudaKernel {
   readonly properties: KernelProperties;
   readonly printFormats: readonly string[] | undefined;
   readonly call: Call;
-  readonly variants: Variants;
+  /** The variant that came with the module. */
+  readonly first: CudaCode;
+  private readonly variants: Variants<VariantOptions, Build, CudaCode>;
+  private readonly generalKey = [0];
+  private readonly tunedKey: number[] = [];
+  private tunedCount = 0;
   private readonly device: CudaDevice;
   private readonly observesGroups: boolean;
-  private readonly precondition: PreconditionCheck;
   private readonly factFinder: FactFinder;
   /** Byte offsets in the argument block. */
   private readonly header: number;
   private readonly localArguments: number[];
   private readonly headerAddresses: BigUint64Array;
-  // Of the launch in hand.
+  // The rest describes the latest launch.
   private readonly range: Range = {
     groupCount: [0, 0, 0],
     groupSize: [0, 0, 0],
@@ -41,8 +49,8 @@ export class SpirvKernel implements CudaKernel {
     dimensions: 0,
     groupSizeGiven: false,
   };
-  private variant: Variant | undefined;
-  /** What `variant` was chosen for, and whether no better code for that is on its way. */
+  private code: CudaCode | undefined;
+  /** What `code` was chosen for, and whether no better code for that is on its way. */
   private readonly choice = { small: false, settled: false, isFinal: false };
   private hasSmallSizes = false;
   private isSplit = false;
@@ -51,25 +59,30 @@ export class SpirvKernel implements CudaKernel {
   private readonly blocks = new Float64Array(3);
   private readonly firstBlock = new Float64Array(3);
 
-  constructor(device: CudaDevice, kernel: PtxKernel, variants: Variants, dataBase: bigint) {
-    const { name, parameters, printFormats, precondition, requiredGroupSize, localMemoryBytes, subgroupSize } =
-      kernel.description;
+  constructor(
+    device: CudaDevice,
+    first: CudaCode,
+    builder: VariantBuilder<VariantOptions, Build, CudaCode>,
+    dataBase: bigint,
+  ) {
+    const { name, parameters, printFormats, requiredGroupSize, localMemoryBytes, subgroupSize } = first.description;
     this.name = name;
     this.parameters = parameters;
     this.printFormats = printFormats;
-    this.precondition = new PreconditionCheck(precondition);
     this.device = device;
-    this.variants = variants;
-    this.observesGroups = kernel.observesGroups;
+    this.first = first;
+    this.variants = new Variants(first.description, builder, first.relevantMask);
+    this.generalVariant(true, true, false).code = first;
+    this.observesGroups = first.observesGroups;
     this.properties = {
       simdWidth: subgroupSize ?? WARP_SIZE,
       width: WARP_SIZE,
       maxGroupSize: MAX_THREADS,
-      preferredGroupSize: variants.first.bestThreads,
+      preferredGroupSize: first.bestThreads,
       requiredGroupSize,
       localMemoryBytes,
     };
-    this.factFinder = new FactFinder(kernel, device.info.computeUnits);
+    this.factFinder = new FactFinder(first, device.info.computeUnits);
     const { offsets, bytes } = layOutParameters(parameters);
     this.header = bytes;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
@@ -79,13 +92,15 @@ export class SpirvKernel implements CudaKernel {
     this.headerAddresses[LaunchHeader.dataBase / 8] = dataBase;
   }
 
-  begin(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined {
+  begin(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined {
     // The sizes of local arguments are compared with the offsets that replaced them, which proves nothing.
     const hasNewArguments = this.call.copyArguments(launch.args) || this.localArguments.length > 0;
     if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = addressAt(launch.printBuffer!);
     if (!this.hasRange(launch)) this.takeRange(launch);
-    return this.isChosenFor(launch, hasNewArguments) ? undefined : this.choose(launch, patience);
+    if (this.isChosenFor(launch, hasNewArguments)) return undefined;
+    const isForced = mustTune || this.factFinder.policy === 'always';
+    return this.choose(launch, mayDefer && !isForced, isForced);
   }
 
   advance(): boolean {
@@ -126,18 +141,18 @@ export class SpirvKernel implements CudaKernel {
     range.groupSizeGiven = launch.groupSizeGiven;
     call.write(header + LaunchHeader.dimensions, launch.dimensions);
     this.hasSmallSizes = Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
-    this.variant = undefined;
+    this.code = undefined;
     this.choice.isFinal = false;
   }
 
-  /** Notes in `choice` what the launch allows, and says whether `variant` is still the best code for that. */
+  /** Notes in `choice` what the launch allows, and says whether `code` is still the best code for that. */
   private isChosenFor(launch: Readonly<Launch>, hasNewArguments: boolean): boolean {
     const { choice } = this;
     const small = launch.small && this.hasSmallSizes;
     // An exact repeat is the cheapest to tell. Otherwise the precondition and the facts each watch the arguments that they
     // read, so a new float or fault record costs neither a new answer.
     const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
-    const settled = isRepeat ? choice.settled : small && this.precondition.holds(launch);
+    const settled = isRepeat ? choice.settled : small && this.variants.meetsPrecondition(launch, this.call.words);
     const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
     if (hasNewFacts || small !== choice.small || settled !== choice.settled) choice.isFinal = false;
     choice.small = small;
@@ -145,39 +160,64 @@ export class SpirvKernel implements CudaKernel {
     return choice.isFinal;
   }
 
-  private choose(launch: Readonly<Launch>, patience: Patience): PendingBuild | undefined {
-    const { variants, factFinder, choice } = this;
-    const { small, settled } = choice;
-    const facts = small ? factFinder.find(launch, this.call, this.sizes) : undefined;
-    const tuned = facts && variants.forFacts(facts, settled, factFinder.policy === 'always' ? 'best' : patience);
+  private choose(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined {
+    const { choice } = this;
+    const facts = choice.small ? this.factFinder.find(launch, this.call, this.sizes) : undefined;
+    const variant = facts && this.tunedVariant(launch, facts);
+    const tuned = mustTune ? variant?.get(false) : variant?.getOptional(mayDefer);
     if (tuned instanceof Promise) return tuned;
     if (tuned) this.use(tuned, launch);
+    // Tuned code cannot run a grid that is split.
     const isTuned = tuned !== undefined && !this.isSplit;
     if (!isTuned) {
-      const { groupSize } = launch;
-      const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
-      this.use(variants.forAny(small, settled, threads), launch);
+      const general = this.generalCode(launch, mayDefer);
+      if (general instanceof Promise) return general;
+      this.use(general, launch);
     }
     choice.isFinal = (isTuned || !facts) && !this.isSplit;
     return undefined;
   }
 
-  private use(variant: Variant, { groupSize, groupSizeGiven }: Readonly<Launch>): void {
-    if (variant === this.variant && !this.isSplit) return;
+  private tunedVariant(launch: Readonly<Launch>, facts: LaunchFacts) {
+    const { variants, choice } = this;
+    facts.disjoint = variants.isDisjoint(this.call.words, launch.extents);
+    const known = variants.find(writeKey(this.tunedKey, facts, choice.settled));
+    if (known || this.tunedCount === MOST_TUNED_VARIANTS) return known;
+    this.tunedCount++;
+    return variants.add(this.tunedKey, { small: true, settle: choice.settled, facts });
+  }
+
+  /** A group too large for the usual code's registers gets code that was built to use fewer. */
+  private generalCode({ groupSize }: Readonly<Launch>, mayDefer: boolean): CudaCode | PendingBuild {
+    const { small, settled } = this.choice;
+    const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
+    const usual = this.generalVariant(small, settled, false).get(mayDefer);
+    if (usual instanceof Promise || threads <= usual.maxThreads) return usual;
+    return this.generalVariant(small, settled, true).get(mayDefer);
+  }
+
+  private generalVariant(small: boolean, settle: boolean, anyGroupSize: boolean) {
+    const { variants, generalKey: key } = this;
+    key[0] = (small ? 1 : 0) | (settle ? 2 : 0) | (anyGroupSize ? 4 : 0);
+    return variants.find(key) ?? variants.add(key, { small, settle, anyGroupSize });
+  }
+
+  private use(code: CudaCode, { groupSize, groupSizeGiven }: Readonly<Launch>): void {
+    if (code === this.code && !this.isSplit) return;
     const { call, threads, blocks } = this;
     const { block } = call;
-    this.variant = variant;
-    call.function = variant.function;
-    call.mayStartEarly = variant.mayStartEarly;
+    this.code = code;
+    call.function = code.function;
+    call.mayStartEarly = code.mayStartEarly;
     for (let axis = 0; axis < 3; axis++) {
-      threads[axis] = Math.ceil(this.sizes[axis] / (axis === variant.mergeAxis ? variant.itemsPerThread : 1));
+      threads[axis] = Math.ceil(this.sizes[axis] / (axis === code.mergeAxis ? code.itemsPerThread : 1));
       block[axis] = groupSize[axis];
     }
     const given = block[0] * block[1] * block[2];
     if (this.observesGroups) {
-      block[0] /= variant.itemsPerThread;
-    } else if (!groupSizeGiven || !isEfficientBlock(given) || given > variant.maxThreads) {
-      shapeBlock(block, threads, variant, this.device.info.computeUnits);
+      block[0] /= code.itemsPerThread;
+    } else if (!groupSizeGiven || !isEfficientBlock(given) || given > code.maxThreads) {
+      shapeBlock(block, threads, code, this.device.info.computeUnits);
     }
     this.isSplit = false;
     for (let axis = 0; axis < 3; axis++) {

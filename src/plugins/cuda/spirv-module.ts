@@ -1,17 +1,19 @@
+import type { PtxKernel } from '../../codegen/ptx/launch.js';
 import { buildAsync, buildSync } from '../../compiler/build.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
-import { type AddressedBuffer, variableAt } from '../common.js';
+import type { VariantBuilder } from '../../compiler/variants.js';
+import { type AddressedBuffer, initialData, variableAt } from '../common.js';
 import type { DriverModule } from '../contract.js';
 import type { CudaDevice } from './device.js';
+import { type CudaCode, openCode } from './function.js';
 import type { Handle } from './generated/api.js';
-import { type Build, type BuildOptions, generator } from './generator.js';
+import { type Build, type BuildOptions, generator, type VariantOptions } from './generator.js';
 import { loadModule, unloadModule } from './jit.js';
 import { cu } from './library.js';
 import { allocate } from './memory.js';
 import { CudaQueue } from './queue.js';
 import { saveBinary } from './saved-binary.js';
 import { SpirvKernel } from './spirv-kernel.js';
-import { type VariantBuilder, type VariantOptions, Variants } from './variants.js';
 
 /** What nearly every launch can use. */
 const FIRST_VARIANT: VariantOptions = { small: true, settle: true };
@@ -51,9 +53,8 @@ export class SpirvModule implements DriverModule {
   }
 
   kernel(name: string): SpirvKernel {
-    const kernel = this.build.kernels[this.kernelNames.indexOf(name)];
-    const variants = new Variants(this.device, { module: this.modules[0], kernel }, this.builderFor(name));
-    return new SpirvKernel(this.device, kernel, variants, this.data?.address ?? 0n);
+    const first = this.open(this.modules[0], this.build.kernels[this.kernelNames.indexOf(name)]);
+    return new SpirvKernel(this.device, first, this.builderFor(name, first), this.data?.address ?? 0n);
   }
 
   global(name: string): ReturnType<DriverModule['global']> {
@@ -71,17 +72,26 @@ export class SpirvModule implements DriverModule {
     for (const module of this.modules) this.device.context.releaseWhenIdle(() => unloadModule(module));
   }
 
-  private builderFor(only: string): VariantBuilder {
-    const optionsFor = (variant: VariantOptions) => ({ ...buildOptionsFor(this.device, variant), only });
-    const loadKernel = (build: Build) => ({ module: this.load(build), kernel: build.kernels![0] });
+  private builderFor(only: string, first: CudaCode): VariantBuilder<VariantOptions, Build, CudaCode> {
+    const { device, source } = this;
     return {
-      now: (variant) => loadKernel(buildSync(generator, this.source, optionsFor(variant))),
-      later: async (variant, heldUp) => {
-        const build = await buildAsync(generator, this.source, optionsFor(variant));
-        await this.device.context.whenIdle(heldUp);
-        return this.isDestroyed ? undefined : loadKernel(build);
+      compile: (options) => buildSync(generator, source, { ...buildOptionsFor(device, options), only }),
+      compileAsync: async (options, variant) => {
+        const build = await buildAsync(generator, source, { ...buildOptionsFor(device, options), only });
+        await device.context.whenIdle(variant);
+        return this.isDestroyed ? undefined : build;
       },
+      load: (build) => this.open(this.load(build), build.kernels![0]),
+      // Merging work-items loses more than it gains if that spills registers.
+      reconsider: ({ itemsPerThread, stackBytes }, options) =>
+        itemsPerThread > 1 && stackBytes > first.stackBytes
+          ? { ...options, facts: { ...options.facts!, mergeLimit: itemsPerThread / 2 } }
+          : undefined,
     };
+  }
+
+  private open(module: Handle, kernel: PtxKernel): CudaCode {
+    return this.device.context.within(() => openCode(this.device, module, kernel));
   }
 
   private load({ cubin }: Build): Handle {
@@ -91,14 +101,11 @@ export class SpirvModule implements DriverModule {
     return module;
   }
 
-  private placeData({ bytes, initialiser, relocations }: DataSegment): void {
+  private placeData(segment: DataSegment): void {
+    const { bytes } = segment;
     this.data = allocate(this.device, 'device', bytes);
     const { address } = this.data;
-    const contents = Buffer.alloc(relocations.reduce((end, place) => Math.max(end, place + 8), initialiser.length));
-    contents.set(initialiser);
-    for (const place of relocations)
-      contents.writeBigUInt64LE(BigInt.asUintN(64, contents.readBigUInt64LE(place) + address), place);
-
+    const contents = initialData(segment, address);
     // The stream has no other work, so the wait is short.
     const queue = new CudaQueue(this.device, false);
     const call = (body: () => number) => this.device.context.call("set the program's variables", body);

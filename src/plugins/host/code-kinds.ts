@@ -17,10 +17,12 @@ export interface Build extends CompiledModule<Executable | undefined> {
   release?(): void;
 }
 
+/** A compiler's output is cached on disk, and `load` brings it into the process. */
 export interface CodeKind {
   name: 'wasm' | 'native';
-  build(source: ProgramSource, options: VariantOptions): Build;
-  buildAsync(source: ProgramSource, options: VariantOptions): Promise<Build>;
+  compile(source: ProgramSource, options: VariantOptions): NativeModule;
+  compileAsync(source: ProgramSource, options: VariantOptions): Promise<NativeModule>;
+  load(output: NativeModule): Build;
 }
 
 /** The engine compiles a function when it is first called, so this is quick. */
@@ -33,8 +35,9 @@ function wasmCode(): CodeKind {
   const fuses = engineFuses();
   return {
     name: 'wasm',
-    build: (source, options) => loadWasm(buildSync(wasmGenerator, source, { ...options, fuses })),
-    buildAsync: async (source, options) => loadWasm(await buildAsync(wasmGenerator, source, { ...options, fuses })),
+    compile: (source, options) => buildSync(wasmGenerator, source, { ...options, fuses }),
+    compileAsync: (source, options) => buildAsync(wasmGenerator, source, { ...options, fuses }),
+    load: (output) => loadWasm(output as CompiledModule<Uint8Array>),
   };
 }
 
@@ -47,13 +50,13 @@ const FORCED_BUDGET: Budget = { ...USUAL_BUDGET, mostBytesOfKernel: Infinity };
 /** Throws if the compiler does not work. */
 export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
   const loader = new NativeLoader(toolchain);
-  const load = (module: NativeModule): Build => ('library' in module ? loader.load(module) : loadWasm(module));
   // The main thread stops its kernels as it exits. A worker can be terminated with no chance to do that.
   const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
   return {
     name: 'native',
-    build: (source, options) => load(buildSync(nativeGenerator, source, { ...options, ...extra })),
-    buildAsync: async (source, options) => load(await buildAsync(nativeGenerator, source, { ...options, ...extra })),
+    compile: (source, options) => buildSync(nativeGenerator, source, { ...options, ...extra }),
+    compileAsync: (source, options) => buildAsync(nativeGenerator, source, { ...options, ...extra }),
+    load: (output) => ('library' in output ? loader.load(output) : loadWasm(output)),
   };
 }
 

@@ -37,14 +37,13 @@ export class HostContext implements DriverContext {
   build(_device: DriverDevice, given: ModuleSource): DriverModule {
     const source = openBundles(given);
     if (this.pool.loss) throw this.pool.loss;
-    return new HostModule(this.pool, this.codeKind, source, this.codeKind.build(source, FIRST_VARIANT), true);
+    return new HostModule(this.pool, this.codeKind, source, this.codeKind.compile(source, FIRST_VARIANT));
   }
 
   async buildAsync(_device: DriverDevice, given: ModuleSource): Promise<DriverModule> {
     const source = openBundles(given);
     if (this.pool.loss) throw this.pool.loss;
-    const build = await this.codeKind.buildAsync(source, FIRST_VARIANT);
-    return new HostModule(this.pool, this.codeKind, source, build, false);
+    return new HostModule(this.pool, this.codeKind, source, await this.codeKind.compileAsync(source, FIRST_VARIANT));
   }
 
   reaches(): boolean {

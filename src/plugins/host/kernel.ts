@@ -1,32 +1,35 @@
+import type { NativeModule } from '../../codegen/c/generate.js';
 import { MOST_ARGUMENT_BYTES, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import { MAX_GROUP_SIZE, type VariantOptions } from '../../codegen/vector/module.js';
 import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
 import type { KernelDescription } from '../../compiler/lowered.js';
-import { PreconditionCheck } from '../../compiler/precondition.js';
+import { type VariantBuilder, Variants } from '../../compiler/variants.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
-import { LazyVariant, type Variant, type VariantBuilder } from './variant.js';
+
+/** One variant of a kernel, loaded into the pool. */
+export interface HostCode {
+  /** Names the code in a command. */
+  id: number;
+  needs: ScratchNeeds;
+}
 
 /** What a module builds at once. Nearly every launch can run it. */
-export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, layout: 'rows' };
+export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, disjoint: true, layout: 'rows' };
 
-/** What a launch can promise, from the most to the least. */
-const PROMISES = [{ small: true, settle: true }, { small: true }, { small: false }];
-const [SETTLED, SMALL, ANY] = PROMISES.keys();
-
-/** How work-items can be dealt to lanes. Eight lanes are the fewest that still have x86's fused multiply-add. */
-const DEALS = {
-  rows: { layout: 'rows' },
-  shortRows: { layout: 'rows', mostLanes: 8 },
-  packed: { layout: 'packed' },
-} as const;
-type Deal = keyof typeof DEALS;
+/** The ways to assign work-items to lanes. Eight lanes are the fewest that still have x86's fused multiply-add. */
+const LANE_LAYOUTS = [{ layout: 'rows' }, { layout: 'rows', mostLanes: 8 }, { layout: 'packed' }] as const;
+const [ROWS, SHORT_ROWS, PACKED] = [0, 1, 2] as const;
 
 /** A group with barriers has private memory for all its work-items at once, so a lot of it limits the group's size. */
 const MOST_PRIVATE_BYTES_PER_GROUP = 32 * 2 ** 20;
+
+/** The arguments of the launch that is being submitted, where they can be read a word at a time. */
+const argumentBytes = new Uint8Array(MOST_ARGUMENT_BYTES);
+const argumentWords = new Uint32Array(argumentBytes.buffer);
 
 export class HostKernel implements DriverKernel {
   readonly name: string;
@@ -37,17 +40,16 @@ export class HostKernel implements DriverKernel {
   readonly dataBase: number;
   private readonly observesSubgroups: boolean;
   private readonly localArguments: number[];
-  private readonly variants: Record<Deal, LazyVariant[]>;
+  private readonly variants: Variants<VariantOptions, NativeModule, HostCode>;
+  private readonly key = [0];
   private readonly needs: ScratchNeeds;
-  private readonly precondition: PreconditionCheck;
-  private readonly builder: VariantBuilder;
 
-  /** `first` has no code if its module left that for later. `builder` makes a variant at the launch that needs it. */
+  /** `first` describes `FIRST_VARIANT`. It has no id if the module left its code to be built at the first launch. */
   constructor(
     description: KernelDescription,
     dataBase: number,
-    first: Partial<Variant> & Pick<Variant, 'needs'>,
-    builder: VariantBuilder,
+    first: { id?: number; needs: ScratchNeeds },
+    builder: VariantBuilder<VariantOptions, NativeModule, HostCode>,
   ) {
     const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
     const { offsets, bytes } = layOutParameters(parameters);
@@ -64,15 +66,9 @@ export class HostKernel implements DriverKernel {
     this.dataBase = dataBase;
     this.observesSubgroups = description.subgroupSize !== undefined;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
-    const built = first.code === undefined ? undefined : (first as Variant);
-    this.variants = {
-      rows: [new LazyVariant(builder, { ...FIRST_VARIANT, only: name }, built)],
-      shortRows: [],
-      packed: [],
-    };
     this.needs = first.needs;
-    this.precondition = new PreconditionCheck(description.precondition);
-    this.builder = builder;
+    this.variants = new Variants(description, builder);
+    if (first.id !== undefined) this.variant(true, true, first.needs.assumesDisjoint, ROWS).code = first as HostCode;
 
     const { width, regionCount, privateBytes } = first.needs;
     const fitting = regionCount > 1 ? floorToPowerOfTwo(MOST_PRIVATE_BYTES_PER_GROUP / privateBytes) : Infinity;
@@ -88,46 +84,53 @@ export class HostKernel implements DriverKernel {
     };
   }
 
-  variantFor(launch: Launch, threads: number, mayDefer: boolean): Variant | PendingBuild {
-    const deal = this.dealFor(launch, threads);
-    const settles = launch.small && this.precondition.holds(launch);
-    const promise = settles ? SETTLED : launch.small ? SMALL : ANY;
-    const variants = this.variants[deal];
-    variants[promise] ??= new LazyVariant(this.builder, { ...PROMISES[promise], ...DEALS[deal], only: this.name });
-    return variants[promise].get(mayDefer);
+  /** It also takes the arguments that `localBytes` and `writeArguments` then read. */
+  codeFor(launch: Launch, threads: number, mayDefer: boolean): HostCode | PendingBuild {
+    argumentBytes.set(
+      launch.args.length > MOST_ARGUMENT_BYTES ? launch.args.subarray(0, MOST_ARGUMENT_BYTES) : launch.args,
+    );
+    const { variants } = this;
+    const settle = launch.small && variants.meetsPrecondition(launch, argumentWords);
+    // Most kernels gain nothing from disjoint arguments. Their launches are not tested, and overlap needs no other code.
+    const disjoint = this.needs.assumesDisjoint && variants.isDisjoint(argumentWords, launch.extents);
+    return this.variant(launch.small, settle, disjoint, this.laneLayoutFor(launch, threads)).get(mayDefer);
   }
 
   /** The kernel's own local memory, and then that of its arguments. */
-  localBytes(args: Uint8Array): number {
+  localBytes(): number {
     let end = this.properties.localMemoryBytes;
-    for (const offset of this.localArguments) end = alignUp(end, SCRATCH_ALIGNMENT) + readWord(args, offset);
+    for (const offset of this.localArguments) end = alignUp(end, SCRATCH_ALIGNMENT) + argumentWords[offset / 4];
     return end;
   }
 
   /** Copies the arguments, with the size of each local one replaced by its place. */
-  writeArguments(args: Uint8Array, words: Int32Array, at: number): void {
-    for (let offset = 0; offset < this.argumentBytes; offset += 4) words[at + offset / 4] = readWord(args, offset);
+  writeArguments(words: Int32Array, at: number): void {
+    for (let word = 0; word < this.argumentBytes / 4; word++) words[at + word] = argumentWords[word];
     let end = this.properties.localMemoryBytes;
     for (const offset of this.localArguments) {
       words[at + offset / 4] = alignUp(end, SCRATCH_ALIGNMENT);
-      end = words[at + offset / 4] + readWord(args, offset);
+      end = words[at + offset / 4] + argumentWords[offset / 4];
     }
   }
 
+  private variant(small: boolean, settle: boolean, disjoint: boolean, layout: number) {
+    const { variants, key } = this;
+    key[0] = (small ? 1 : 0) | (settle ? 2 : 0) | (disjoint ? 4 : 0) | (layout << 3);
+    return (
+      variants.find(key) ?? variants.add(key, { small, settle, disjoint, ...LANE_LAYOUTS[layout], only: this.name })
+    );
+  }
+
   /**
-   * Subgroups must be runs of the linear id. Other kernels are packed only where rows would leave most lanes idle even in
-   * a narrow vector, since packed lanes reach memory one by one.
+   * A subgroup must be a run of consecutive linear ids. Other kernels are packed only where rows would leave most lanes
+   * idle even in a narrow vector, since packed lanes reach memory one by one.
    */
-  private dealFor(launch: Launch, threads: number): Deal {
+  private laneLayoutFor(launch: Launch, threads: number): number {
     const { groupSize } = launch;
     const { width } = this.properties;
-    if (groupSize[1] * groupSize[2] === 1) return 'rows';
-    if (this.observesSubgroups) return groupSize[0] % width === 0 ? 'rows' : 'packed';
-    if (rowLengthFor(this.needs, launch, threads) * 2 >= width) return 'rows';
-    return groupSize[0] * 2 >= DEALS.shortRows.mostLanes ? 'shortRows' : 'packed';
+    if (groupSize[1] * groupSize[2] === 1) return ROWS;
+    if (this.observesSubgroups) return groupSize[0] % width === 0 ? ROWS : PACKED;
+    if (rowLengthFor(this.needs, launch, threads) * 2 >= width) return ROWS;
+    return groupSize[0] * 2 >= LANE_LAYOUTS[SHORT_ROWS].mostLanes ? SHORT_ROWS : PACKED;
   }
-}
-
-function readWord(bytes: Uint8Array, at: number): number {
-  return bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
 }

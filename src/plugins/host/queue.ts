@@ -2,11 +2,10 @@ import { Frame, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import { alignUp } from '../../core/numbers.js';
 import type { BufferOffset, DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
 import type { Span } from './heap.js';
-import type { HostKernel } from './kernel.js';
+import type { HostCode, HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import { Kind, Word } from './protocol.js';
 import { rowCountFor, rowLengthFor } from './regroup.js';
-import type { Variant } from './variant.js';
 
 /** Copying less than this is quicker than waking another thread. */
 const TRANSFER_GRAIN_BYTES = 256 * 1024;
@@ -74,9 +73,9 @@ export class HostQueue implements DriverQueue {
 
   launch(driverKernel: DriverKernel, launch: Launch, mayDefer = false): PendingBuild | undefined {
     const kernel = driverKernel as HostKernel;
-    const variant = kernel.variantFor(launch, this.pool.threadLimit, mayDefer);
-    if (variant instanceof Promise) return variant;
-    this.last = this.submitLaunch(kernel, variant, launch);
+    const code = kernel.codeFor(launch, this.pool.threadLimit, mayDefer);
+    if (code instanceof Promise) return code;
+    this.last = this.submitLaunch(kernel, code, launch);
     return undefined;
   }
 
@@ -130,7 +129,7 @@ export class HostQueue implements DriverQueue {
     this.pool.takeFaults(this.id);
   }
 
-  private submitLaunch(kernel: HostKernel, { code, needs }: Variant, launch: Launch): number {
+  private submitLaunch(kernel: HostKernel, { id, needs }: HostCode, launch: Launch): number {
     const { pool } = this;
     const { groupCount, groupSize } = launch;
     const rangeWidth = groupSize[0] * groupCount[0];
@@ -143,7 +142,7 @@ export class HostQueue implements DriverQueue {
     const vectors = Math.ceil(rowLength / needs.width) * (items / rowLength);
     const hasBarriers = needs.regionCount > 1;
     const localOffset = hasBarriers ? alignUp(needs.regionCount, SCRATCH_ALIGNMENT) : 0;
-    const contextOffset = localOffset + alignUp(kernel.localBytes(launch.args), SCRATCH_ALIGNMENT);
+    const contextOffset = localOffset + alignUp(kernel.localBytes(), SCRATCH_ALIGNMENT);
     const privateOffset = contextOffset + (hasBarriers ? alignUp(vectors * needs.contextBytes, SCRATCH_ALIGNMENT) : 0);
     const scratchBytes =
       privateOffset + alignUp((hasBarriers ? items : needs.width) * needs.privateBytes, SCRATCH_ALIGNMENT);
@@ -155,7 +154,7 @@ export class HostQueue implements DriverQueue {
     const { page, at } = pool.stream;
     const { words } = page;
     page.numbers[(at + Word.launchId) / 2] = launch.id;
-    words[at + Word.code] = code;
+    words[at + Word.code] = id;
     words[at + Word.scratch] = scratch;
     words[at + Word.scratchBytes] = scratchBytes;
     words[at + Word.localOffset] = localOffset;
@@ -175,7 +174,7 @@ export class HostQueue implements DriverQueue {
     words[frame + Frame.dimensions / 4] = launch.dimensions;
     words[frame + Frame.dataBase / 4] = kernel.dataBase;
     words[frame + Frame.printBuffer / 4] = kernel.printFormats ? addressOf(launch.printBuffer!) : 0;
-    kernel.writeArguments(launch.args, words, frame + Frame.args / 4);
+    kernel.writeArguments(words, frame + Frame.args / 4);
     return pool.submit();
   }
 

@@ -1,0 +1,131 @@
+/**
+ * A variant is one compilation of a kernel, specialised for launches of which certain facts are true. A back end reads
+ * a launch's facts, writes them as a key, and asks for the variant with that key. A missing variant is built on the spot
+ * or in the background. Finding one that is built allocates nothing.
+ */
+import type { KernelDescription } from './lowered.js';
+import { OverlapCheck } from './overlap.js';
+import { type LaunchInputs, PreconditionCheck } from './precondition.js';
+
+/** How a back end makes code. `Output` is what its compiler gives, and `Code` is that loaded and ready to launch. */
+export interface VariantBuilder<Options, Output, Code> {
+  compile(options: Options): Output;
+  /** Gives undefined if the kernel's program is destroyed meanwhile. */
+  compileAsync(
+    options: Options,
+    variant: { readonly building: Promise<void> | undefined },
+  ): Promise<Output | undefined>;
+  load(output: Output): Code;
+  /** Gives other options to build with, if the code has turned out too poor to use. */
+  reconsider?(code: Code, options: Options): Options | undefined;
+}
+
+/** After so many launches, one waits for optional code. A steady stream of them might never leave a pause to load it. */
+const MOST_FALLBACK_LAUNCHES = 8;
+
+export class Variant<Options, Output, Code> {
+  readonly key: readonly number[];
+  code: Code | undefined;
+  /** Set while a build runs in the background. */
+  building: Promise<void> | undefined;
+  readonly #builder: VariantBuilder<Options, Output, Code>;
+  readonly #options: Options;
+  #optionalLaunches = 0;
+
+  constructor(builder: VariantBuilder<Options, Output, Code>, key: readonly number[], options: Options) {
+    this.#builder = builder;
+    this.key = [...key];
+    this.#options = structuredClone(options);
+  }
+
+  /** Gives the code, or with `mayDefer` the build to wait for. A build that failed is tried again by the next call. */
+  get(mayDefer: boolean): Code | Promise<void> {
+    if (this.code !== undefined) return this.code;
+    if (mayDefer) return this.#startBuild();
+    this.code = this.#build(this.#options);
+    return this.code;
+  }
+
+  /**
+   * For code that only makes a launch faster. The first call starts the build in the background, and the first few give
+   * undefined, so that the caller falls back on more general code. If the build fails, one call tries it again and throws.
+   */
+  getOptional(mayDefer: boolean): Code | Promise<void> | undefined {
+    if (this.code !== undefined) return this.code;
+    if (this.#optionalLaunches === 0) this.building = this.#startBuild().catch(ignore);
+    const mustWait = this.#optionalLaunches === MOST_FALLBACK_LAUNCHES;
+    if (mustWait && mayDefer && this.building) return this.building;
+    this.#optionalLaunches++;
+    return mustWait ? this.get(false) : undefined;
+  }
+
+  #build(options: Options): Code {
+    const code = this.#builder.load(this.#builder.compile(options));
+    const better = this.#builder.reconsider?.(code, options);
+    return better ? this.#build(better) : code;
+  }
+
+  #startBuild(): Promise<void> {
+    this.building ??= this.#buildAsync(this.#options).finally(() => {
+      this.building = undefined;
+    });
+    return this.building;
+  }
+
+  async #buildAsync(options: Options): Promise<void> {
+    // A launch that cannot wait may build the code meanwhile. That often comes in this very turn, as with a flush.
+    await Promise.resolve();
+    if (this.code !== undefined) return;
+    const output = await this.#builder.compileAsync(options, this);
+    if (output === undefined || this.code !== undefined) return;
+    const code = this.#builder.load(output);
+    const better = this.#builder.reconsider?.(code, options);
+    if (better) await this.#buildAsync(better);
+    else this.code = code;
+  }
+}
+
+function ignore(): void {}
+
+/** The variants of one kernel, and the facts that every back end can use. `words` is always a launch's argument block. */
+export class Variants<Options, Output, Code> {
+  readonly #builder: VariantBuilder<Options, Output, Code>;
+  readonly #precondition: PreconditionCheck;
+  readonly #overlap: OverlapCheck;
+  readonly #known: Variant<Options, Output, Code>[] = [];
+
+  /** The description is that of a variant built with `settle`. Parameters outside `usedMask` are never dereferenced. */
+  constructor(description: KernelDescription, builder: VariantBuilder<Options, Output, Code>, usedMask = -1) {
+    this.#builder = builder;
+    this.#precondition = new PreconditionCheck(description.precondition);
+    this.#overlap = new OverlapCheck(description, usedMask);
+  }
+
+  /** Whether a `small` launch may run code built with `settle`, because its range and arguments prove the dropped checks. */
+  meetsPrecondition(launch: LaunchInputs, words: Uint32Array): boolean {
+    return this.#precondition.holds(launch, words);
+  }
+
+  /** Whether a launch may run code built with `disjoint`. */
+  isDisjoint(words: Uint32Array, extents: Float64Array): boolean {
+    return this.#overlap.isDisjoint(words, extents);
+  }
+
+  find(key: readonly number[]): Variant<Options, Output, Code> | undefined {
+    const known = this.#known;
+    for (let index = 0; index < known.length; index++) if (isSameKey(known[index].key, key)) return known[index];
+    return undefined;
+  }
+
+  /** Builds nothing yet. It copies the key and the options, so the caller may reuse both. */
+  add(key: readonly number[], options: Options): Variant<Options, Output, Code> {
+    this.#known.push(new Variant(this.#builder, key, options));
+    return this.#known.at(-1)!;
+  }
+}
+
+function isSameKey(a: readonly number[], b: readonly number[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  return true;
+}
