@@ -2,7 +2,6 @@ import type { Signature } from '../core/signature.js';
 import { Origins } from '../ir/analysis/origins.js';
 import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
-import { sinkOffsets } from '../ir/passes/fold-offsets.js';
 import { inlineCalls } from '../ir/passes/inline.js';
 import { blend, cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
@@ -71,7 +70,6 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   const linked = linkMaths(func, target);
   if (widenSmallIntegers(func) || linked) blend(func);
   if (placeGlobals(func, data, local)) cleanUp(func);
-  sinkOffsets(func);
   routeSmallCopies(func);
   checkPrivateMemory(func);
   return { description, func };

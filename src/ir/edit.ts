@@ -10,16 +10,6 @@ export function forEachUseList(block: Block, visit: (values: Value[]) => void): 
   for (const edge of block.terminator.edges) visit(edge.args);
 }
 
-export function usedMoreThanOnce(func: Func): Set<Value> {
-  const [seen, again] = [new Set<Value>(), new Set<Value>()];
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (const value of values) (seen.has(value) ? again : seen).add(value);
-    });
-  }
-  return again;
-}
-
 /** Follows a chain of replacements to its end. */
 export function resolve(value: Value, replacements: ReadonlyMap<Value, Value>): Value {
   let current = value;
@@ -223,4 +213,8 @@ export function sizeOf(blocks: Iterable<Block>): number {
   let size = 0;
   for (const block of blocks) size += block.instructions.length + 1;
   return size;
+}
+
+export function calleesOf(func: Func): Func[] {
+  return instructionsOf(func.blocks).flatMap(({ attributes }) => attributes.callee ?? []);
 }

@@ -1,4 +1,5 @@
 /** Builds SSA form while the compiler runs a function: it knows what each variable holds on the current path. */
+
 import type { FaultSite, ParameterRole, Signature } from '../core/signature.js';
 import { Builder, type Operand } from '../ir/builder.js';
 import {
@@ -12,6 +13,7 @@ import {
   type Value,
 } from '../ir/ir.js';
 import type { Operation } from '../ir/operations.js';
+import { COSTLY } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments } from './assignments.js';
 import { SOURCE_LIMITS } from './limits.js';
@@ -57,7 +59,6 @@ export interface FlowOptions {
 const MAX_SPECULATED = 16;
 /** A cell takes about as long to make as this many operations. */
 const STEPS_OF_A_CELL = 5;
-const COSTLY: ReadonlySet<Operation> = new Set(['math', 'sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt']);
 
 function isCheap(instructions: readonly Instruction[]): boolean {
   return (

@@ -369,33 +369,6 @@ test('64-bit division is right on both sides of its short cut', () => {
   }
 });
 
-test('the two tests of a range become one, which also holds for a negative limit', () => {
-  const CHAINS = {
-    and: '%low: bool = slt -1, %x \n %high: bool = slt %x, %limit',
-    or: '%low: bool = slt %x, 0 \n %high: bool = sle %limit, %x',
-  };
-  for (const [joint, tests] of Object.entries(CHAINS)) {
-    const within = fromText(`
-      kernel @within(%data: global*, %limit: i32, %other: i32) {
-        %i: i64 = builtin {name=globalId axis=0}
-        %at: i64 = shl %i, 2
-        %place: global* = offset %data, %at
-        %x: i32 = load %place
-        ${tests}
-        %third: bool = ${joint === 'and' ? 'ne' : 'eq'} %x, %other
-        %first: bool = ${joint} %low, %third
-        %all: bool = ${joint} %first, %high
-        %result: i32 = select %all, 7, 9
-        store %place, %result
-        return
-      }`);
-    for (const limit of [-(2 ** 31), -1, 0, 1, 3, 2 ** 31 - 1]) {
-      const launch = () => [{ global: [8] }, [Int32Array.of(-(2 ** 31), -2, -1, 0, 1, 2, 3, 2 ** 31 - 1), limit, 1]];
-      assert.match(compare(within, launch).text, /max\.s32/);
-    }
-  }
-});
-
 test('an index scaled in 32 bits, and a product with a 32-bit constant, each take one widening multiply', () => {
   const mix = fromText(`
     kernel @mix(%out: global*, %table: global*) {

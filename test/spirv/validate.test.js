@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Dominators } from '../../dist/ir/analysis/dominators.js';
 import { Op } from '../../dist/spirv/generated/enums.js';
 import { readBinary } from '../../dist/spirv/read.js';
 import { translate } from '../../dist/spirv/translate/index.js';
-import { Dominators } from '../../dist/spirv/validate/dominators.js';
 import { validate } from '../../dist/spirv/validate/index.js';
 import { fixture } from '../behaviour/images/fixtures.js';
 import { Random } from '../support/random-kernels/random.js';

@@ -11,7 +11,7 @@ import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, type Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
-import { blend, cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
 import { type LaunchFacts, type MergeAxis, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
@@ -22,7 +22,6 @@ import { bypassWideDivisions, legalise } from './passes/legalise.js';
 import { mergeWorkItems } from './passes/merge.js';
 import { planMerge } from './passes/merge-plan.js';
 import { predicateUpdates } from './passes/predicate.js';
-import { joinRangeTests } from './passes/range-tests.js';
 import { shareAddresses } from './passes/share-addresses.js';
 import { unrollLoops } from './passes/unroll.js';
 
@@ -119,7 +118,6 @@ export function tune(
     mergeWorkItems(func, plan);
     cleanUp(func);
   }
-  if (joinRangeTests(func)) blend(func);
   const itemsPerThread = plan?.lanes ?? 1;
   const rolled = unrollLoops(func, (facts?.crowding ?? Infinity) / itemsPerThread <= FEW_THREADS);
   bypassWideDivisions(func);

@@ -3,7 +3,6 @@
  * neighbouring work-items in the lanes of its vectors.
  */
 
-import { mostSteps } from '../../ir/analysis/run-length.js';
 import { loadsAfterWrites } from '../../ir/analysis/slices.js';
 import type { Func } from '../../ir/ir.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
@@ -11,7 +10,6 @@ import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
 import type { MemoryFeatures } from './accesses.js';
-import { maskBitChoices } from './bit-choices.js';
 import { Contexts } from './contexts.js';
 import { Divergence } from './divergence.js';
 import { flattenPointers } from './flatten-pointers.js';
@@ -83,9 +81,9 @@ export function vectorise(
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
   polish(kernel);
-  if (maskBitChoices(kernel)) cleanUp(kernel);
   const profile = profileOf(kernel);
-  const steps = STEPS_TO_ENTER + mostSteps(kernel);
+  // Lanes that part run both sides of a branch, so every instruction counts.
+  const steps = profile.hasLoops ? Infinity : STEPS_TO_ENTER + profile.instructions;
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;

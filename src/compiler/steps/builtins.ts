@@ -1,34 +1,21 @@
 /** Ids and sizes: those that others determine, and the ranges of the rest. */
+
 import type { ParameterRole, Signature } from '../../core/signature.js';
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions } from '../../ir/edit.js';
+import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { Constant, type Func, type Parameter, type Range, type Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 
 const SMALL_LIMIT = 2 ** 31;
 
-const narrow = (builder: Builder, name: BuiltinName, axis: number) =>
-  builder.resize(builder.builtin(name, axis), 'i32', false);
-
-export function linearLocalId(builder: Builder): Value {
-  return [1, 0].reduce(
-    (outer, axis) =>
-      builder.op('add', builder.op('mul', outer, narrow(builder, 'localSize', axis)), narrow(builder, 'localId', axis)),
-    narrow(builder, 'localId', 2),
-  );
-}
-
-function groupSize(builder: Builder): Value {
-  return [0, 1, 2].map((axis) => narrow(builder, 'localSize', axis)).reduce((a, b) => builder.op('mul', a, b));
-}
-
 const SUBGROUP_BUILTINS: Partial<Record<BuiltinName, (builder: Builder, width: number) => Value>> = {
   subgroupMaxSize: (_, width) => new Constant('i32', width),
-  subgroupId: (builder, width) => builder.op('udiv', linearLocalId(builder), width),
-  subgroupCount: (builder, width) => builder.op('udiv', builder.op('add', groupSize(builder), width - 1), width),
+  subgroupId: (builder, width) => builder.op('udiv', linearLocalId(builder, 'i32'), width),
+  subgroupCount: (builder, width) => builder.op('udiv', builder.op('add', groupSize(builder, 'i32'), width - 1), width),
   subgroupSize: (builder, width) => {
-    const first = builder.op('mul', builder.op('udiv', linearLocalId(builder), width), width);
-    return builder.op('umin', builder.op('sub', groupSize(builder), first), width);
+    const first = builder.op('mul', builder.op('udiv', linearLocalId(builder, 'i32'), width), width);
+    return builder.op('umin', builder.op('sub', groupSize(builder, 'i32'), first), width);
   },
 };
 

@@ -1,11 +1,12 @@
 /** Builds reductions, scans and broadcasts from shuffles, ballots, barriers and local memory. */
+
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions, prepend } from '../../ir/edit.js';
 import { identityOf } from '../../ir/evaluate.js';
+import { linearLocalId } from '../../ir/ids.js';
 import { type Attributes, Constant, type Func, Global, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import type { Type } from '../../ir/types.js';
-import { linearLocalId } from './builtins.js';
 
 type Kind = Exclude<Attributes['collective'], 'broadcast' | undefined>;
 
@@ -75,7 +76,7 @@ class Collectives {
 
   broadcastInGroup(value: Value, from: Value, scratch: Global): Value {
     const { builder } = this;
-    builder.when(builder.op('eq', linearLocalId(builder), from), () => this.store(scratch, value));
+    builder.when(builder.op('eq', linearLocalId(builder, 'i32'), from), () => this.store(scratch, value));
     this.barrier();
     const result = this.load(value.type, scratch);
     this.barrier();

@@ -1,8 +1,9 @@
 /** What a kernel tells the host: its printing and its faults. */
-import { PrintBuffer } from '../../core/signature.js';
+
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions } from '../../ir/edit.js';
 import { Constant, type Func, type Value } from '../../ir/ir.js';
+import { writePrintRecord } from '../../ir/reports.js';
 import { isInteger, isPointer } from '../../ir/types.js';
 
 function asEightBytes(builder: Builder, value: Value): Value {
@@ -12,28 +13,6 @@ function asEightBytes(builder: Builder, value: Value): Value {
   return isInteger(value.type) ? builder.resize(value, 'i64', true) : value;
 }
 
-function writeRecord(builder: Builder, words: readonly Value[]): void {
-  const buffer = builder.builtin('printBuffer');
-  const size = new Constant('i32', words.length * 8);
-  const used = builder.op('offset', buffer, PrintBuffer.used);
-  const start = builder.resize(
-    builder.emit('atomic', 'i32', [used, size], { atomic: 'add', scope: 'device' }),
-    'i64',
-    false,
-  );
-  const capacity = builder.resize(
-    builder.load('i32', builder.op('offset', buffer, PrintBuffer.capacity)),
-    'i64',
-    false,
-  );
-  builder.when(builder.op('ule', builder.op('add', start, size.value), capacity), () => {
-    const record = builder.op('offset', buffer, start);
-    for (const [index, word] of words.entries()) {
-      builder.store(builder.op('offset', record, PrintBuffer.records + index * 8), word);
-    }
-  });
-}
-
 /** Makes each `printf` write a record to the `PrintBuffer`, and gives the formats that the records name. */
 export function lowerPrintf(func: Func): string[] {
   const formats = new Map<string, number>();
@@ -41,7 +20,10 @@ export function lowerPrintf(func: Func): string[] {
     if (op !== 'printf') return undefined;
     if (!formats.has(attributes.format!)) formats.set(attributes.format!, formats.size + 1);
     const format = new Constant('i64', formats.get(attributes.format!)!);
-    writeRecord(builder, [format, ...operands.map((operand) => asEightBytes(builder, operand))]);
+    writePrintRecord(builder, builder.builtin('printBuffer'), [
+      format,
+      ...operands.map((operand) => asEightBytes(builder, operand)),
+    ]);
     return null;
   });
   return [...formats.keys()];

@@ -25,7 +25,7 @@ function regionUpTo(graph: FlowGraph, branch: Block, join: Block): Region | unde
  * computes leaves only as arguments of the join.
  */
 export function regionAfter(graph: FlowGraph, branch: Block): Region | undefined {
-  for (const join of graph.dominatedBy(branch)) {
+  for (const join of graph.order.filter((block) => graph.immediateDominator(block) === branch)) {
     const region = regionUpTo(graph, branch, join);
     if (region) return region;
   }

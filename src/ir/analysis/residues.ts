@@ -1,6 +1,5 @@
 /** The low bits of integers and pointers, where they are known. */
 
-import { bitLength } from '../bigints.js';
 import type { FlowGraph } from '../flow-graph.js';
 import { Constant, type Instruction, integerOf, type Value } from '../ir.js';
 import { multiplierOf } from '../rules/rule.js';
@@ -80,12 +79,6 @@ export class Residues extends Dataflow<Residue> {
     const { modulus, remainder } = this.of(value);
     const low = BigInt(remainder) + amount;
     return low >= 0n && low < BigInt(modulus);
-  }
-
-  /** Whether the value is known to have none of these bits set. */
-  lacksBits(value: Value, bits: bigint): boolean {
-    const { modulus, remainder } = this.of(value);
-    return bits >= 0n && 2 ** bitLength(bits) <= modulus && (BigInt(remainder) & bits) === 0n;
   }
 
   protected ofInput(value: Value): Residue {

@@ -64,7 +64,7 @@ export class Sums {
     const part = (value: Value) => this.of(value, widening, depth);
     if (op === 'sext' || op === 'zext') return a.type === 'i32' ? this.of(a, op, depth) : undefined;
     const constant = b && integerOf(b);
-    if (constant !== undefined && this.addsWithoutCarry(instruction, constant))
+    if (op === 'add' && constant !== undefined && this.residues.absorbs(a, constant))
       return combine(part(a), constantSum(constant), 1n);
     if (op === 'add' && widening === 'zext' && this.ranges.isNatural(a) && this.ranges.isNatural(b))
       return combine(part(a), part(b), 1n);
@@ -74,9 +74,5 @@ export class Sums {
     if (op === 'add' || op === 'offset' || op === 'sub') return combine(part(a), part(b), op === 'sub' ? -1n : 1n);
     const multiplier = multiplierOf(instruction);
     return multiplier === undefined ? undefined : combine(constantSum(0n), part(a), multiplier);
-  }
-
-  private addsWithoutCarry({ op, operands: [a] }: Instruction, constant: bigint): boolean {
-    return op === 'add' ? this.residues.absorbs(a, constant) : op === 'or' && this.residues.lacksBits(a, constant);
   }
 }

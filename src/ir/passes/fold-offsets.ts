@@ -1,9 +1,7 @@
-import { Builder } from '../builder.js';
+import type { Builder } from '../builder.js';
 import { rewriteInOrder } from '../edit.js';
 import { reversePostOrder } from '../flow-graph.js';
 import { Constant, type Func, Instruction, integerOf, type Value } from '../ir.js';
-import { withConstant } from '../rules/rule.js';
-import { removeDeadCode } from './dead-code.js';
 import { FoldingBuilder } from './simplify.js';
 
 const MAX_DEPTH = 6;
@@ -50,19 +48,4 @@ export function foldOffsets(func: Func): boolean {
     if (constant === 0n || constant > MAX_CONSTANT || constant < -MAX_CONSTANT) return undefined;
     return builder.op('offset', builder.op('offset', pointer, rest(builder)), constant);
   });
-}
-
-/**
- * Repeats each constant `offset` beside the accesses in other blocks that use it. An access absorbs it for nothing,
- * while kept from afar it would take a register.
- */
-export function sinkOffsets(func: Func): void {
-  const builder = new Builder(func);
-  rewriteInOrder(builder, reversePostOrder(func.entry), ({ op, operands, block }) => {
-    const [pointer] = operands;
-    const isDistant = pointer instanceof Instruction && pointer.block !== block && withConstant(pointer, 'offset');
-    if (isDistant && (op === 'load' || op === 'store')) operands[0] = builder.op('offset', ...pointer.operands);
-    return undefined;
-  });
-  removeDeadCode(func);
 }

@@ -1,13 +1,9 @@
 import { OffloadError } from '../../core/error.js';
-import { cloneBlocks, instructionsOf, replaceUses, sizeOf } from '../edit.js';
+import { calleesOf, cloneBlocks, replaceUses, sizeOf } from '../edit.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 
 /** The most instructions that a kernel may have once its calls are inlined. */
 export const MAX_INLINED_SIZE = 1_000_000;
-
-function calleesOf(func: Func): Func[] {
-  return instructionsOf(func.blocks).flatMap(({ attributes }) => attributes.callee ?? []);
-}
 
 /** The function and all that it calls, each after its callees. It refuses what cannot be inlined. */
 export function callOrder(root: Func): Func[] {

@@ -1,4 +1,4 @@
-import { dropParameters, replaceUses, rewriteInOrder } from '../edit.js';
+import { rewriteInOrder } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Attributes, Constant, type Func, type Instruction, sameValue, type Value } from '../ir.js';
 import { OPERATIONS, type OperationRule } from '../operations.js';
@@ -82,27 +82,4 @@ class NumberingBuilder extends FoldingBuilder {
 export function numberValues(func: Func, graph = new FlowGraph(func)): boolean {
   const builder = new NumberingBuilder(func, graph);
   return rewriteInOrder(builder, graph.dominatorOrder(), (instruction) => builder.fold(instruction));
-}
-
-/** Replaces each block parameter that gets the same arguments as an earlier one. */
-export function mergeTwinParameters(func: Func, graph = new FlowGraph(func)): boolean {
-  const numbers = new Map<Value, number>();
-  const nameOf = (value: Value) => {
-    if (value instanceof Constant) return `${value.type} ${Object.is(value.value, -0) ? '-0' : value.value}`;
-    if (!numbers.has(value)) numbers.set(value, numbers.size);
-    return numbers.get(value);
-  };
-  const twins = new Map<Value, Value>();
-  for (const block of graph.order.slice(1).filter(({ parameters }) => parameters.length > 1)) {
-    const seen = new Map<string, Value>();
-    for (const [index, parameter] of block.parameters.entries()) {
-      const args = graph.incoming(block).map(({ edge }) => edge.args[index]);
-      const key = args.map((arg) => (arg === parameter ? 'itself' : nameOf(arg))).join();
-      if (seen.has(key)) twins.set(parameter, seen.get(key)!);
-      else seen.set(key, parameter);
-    }
-  }
-  if (twins.size === 0) return false;
-  replaceUses(func, twins);
-  return dropParameters(func, (parameter) => twins.has(parameter));
 }

@@ -5,13 +5,13 @@ import { applyRanges } from './apply-ranges.js';
 import { simplifyControlFlow } from './control-flow.js';
 import { removeDeadCode } from './dead-code.js';
 import { expandDivisions } from './divide.js';
-import { foldOffsets, sinkOffsets } from './fold-offsets.js';
+import { foldOffsets } from './fold-offsets.js';
 import { forwardLoads } from './forward-loads.js';
 import { hoistInvariants } from './hoist.js';
 import { hoistChecks } from './hoist-checks.js';
 import { convertBranches } from './if-convert.js';
 import { narrowByRange, narrowByUse } from './narrow.js';
-import { mergeTwinParameters, numberValues } from './number-values.js';
+import { numberValues } from './number-values.js';
 import { promoteAllocas } from './promote.js';
 import { makeReducible } from './reducible.js';
 import { rotateLoops } from './rotate.js';
@@ -37,11 +37,10 @@ export function cleanUp(func: Func): void {
     numberValues(func, graph);
     removeDeadCode(func);
     if (round === MAX_ROUNDS) return;
-    const merged = mergeTwinParameters(func, graph);
     const promoted = promoteAllocas(func, graph);
     if (promoted) removeDeadCode(func);
     const inferred = inferSpaces(func);
-    if (!simplifyControlFlow(func, graph) && !merged && !promoted && !inferred) return;
+    if (!simplifyControlFlow(func, graph) && !promoted && !inferred) return;
   }
 }
 
@@ -75,7 +74,6 @@ export function optimiseFunc(func: Func): void {
     runStage(func, [hoistInvariants]);
     simplifyControlFlow(func);
   }
-  sinkOffsets(func);
 }
 
 /** The little that is left to do once optimised functions have been inlined into an optimised one. */

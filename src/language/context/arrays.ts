@@ -1,13 +1,15 @@
 /** `k.local` and `k.array`. Both start as zeros, as a typed array does. */
+
 import { alignUp } from '../../core/numbers.js';
 import { type ElementType, scalarsOf } from '../../core/types.js';
 import type { Builder } from '../../ir/builder.js';
+import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { Constant, Global, type Value } from '../../ir/ir.js';
 import { storageOf } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { i64 } from '../numbers/convert.js';
 import { type ArrayValue, known, type Val } from '../values.js';
-import { barrier, groupSize, linearLocalId } from './collectives.js';
+import { barrier } from './collectives.js';
 import { constantArgument, typeArgument } from './statics.js';
 
 const MAX_PRIVATE_BYTES = 256 * 1024;
@@ -83,7 +85,7 @@ export function localArray(flow: Flow, type: Val, length: Val): Val {
 export function clearLocalArrays(builder: Builder, arrays: readonly Global[]): void {
   if (arrays.length === 0) return;
   for (const array of arrays) {
-    countUp(builder, linearLocalId(builder), array.size / CLEARED_WORD, groupSize(builder), (index) => {
+    countUp(builder, linearLocalId(builder, 'i64'), array.size / CLEARED_WORD, groupSize(builder, 'i64'), (index) => {
       builder.store(builder.op('offset', array, builder.op('mul', index, CLEARED_WORD)), new Constant('i32', 0));
     });
   }

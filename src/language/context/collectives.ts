@@ -1,6 +1,8 @@
 /** `k.group` and `k.subgroup`. Every work-item of the scope that has not returned must reach the same call. */
+
 import type { Builder } from '../../ir/builder.js';
 import { identityOf } from '../../ir/evaluate.js';
+import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
 import { bitsOf, bytesOf, type Type } from '../../ir/types.js';
@@ -39,18 +41,6 @@ type Collective = NonNullable<Attributes['collective']>;
 
 /** Only the host has larger groups. */
 const SHUFFLE_SLOTS = 1024;
-
-export function groupSize(builder: Builder): Value {
-  return [0, 1, 2].map((axis) => builder.builtin('localSize', axis)).reduce((a, b) => builder.op('mul', a, b));
-}
-
-export function linearLocalId(builder: Builder): Value {
-  return [1, 0].reduce(
-    (outer, axis) =>
-      builder.op('add', builder.op('mul', outer, builder.builtin('localSize', axis)), builder.builtin('localId', axis)),
-    builder.builtin('localId', 2),
-  );
-}
 
 /** One that the body calls, and by which it orders its own loads and stores. */
 export function userBarrier(flow: Flow, scope: Scope = 'group'): Val {
@@ -144,11 +134,11 @@ function receive(flow: Flow, type: Type, place: Value): Value {
 }
 
 function groupLane(flow: Flow, lane: Val): Value {
-  return flow.resize(wrapLane(flow, lane, flow.resize(groupSize(flow), 'i32', false)), 'i64', false);
+  return flow.resize(wrapLane(flow, lane, flow.resize(groupSize(flow, 'i64'), 'i32', false)), 'i64', false);
 }
 
 function groupBroadcast(flow: Flow, value: Val, lane: Val): Val {
-  const isSource = flow.op('eq', linearLocalId(flow), groupLane(flow, lane));
+  const isSource = flow.op('eq', linearLocalId(flow, 'i64'), groupLane(flow, lane));
   return exchange(flow, value, (part) => {
     flow.when(isSource, () => flow.store(scratch(flow, 1), part));
     return receive(flow, part.type, scratch(flow, 1));
@@ -167,11 +157,11 @@ function shuffleInTurns(flow: Flow, offered: Value, source: Value): Value {
     const offset = flow.op('mul', flow.op('and', lane, SHUFFLE_SLOTS - 1), bytesOf(type));
     return flow.op('offset', scratch(flow, SHUFFLE_SLOTS), offset);
   };
-  const own = linearLocalId(flow);
+  const own = linearLocalId(flow, 'i64');
   flow.when(hasTurn(own), () => flow.store(slotOf(own), offered));
   const received = flow.op('select', hasTurn(source), receive(flow, type, slotOf(source)), earlier);
   const next = flow.op('add', first, SHUFFLE_SLOTS);
-  flow.branch(flow.op('ult', next, groupSize(flow)), { target: turn, args: [next, received] }, after);
+  flow.branch(flow.op('ult', next, groupSize(flow, 'i64')), { target: turn, args: [next, received] }, after);
   flow.block = after;
   return received;
 }
@@ -207,8 +197,8 @@ export function makeGroup(): Static {
   return namespace('k.group', {
     ...common('group'),
     ...builtins('k.group', { broadcast: groupBroadcast, shuffle: groupShuffle }),
-    lane: (flow) => integer(linearLocalId(flow)),
-    size: (flow) => integer(groupSize(flow)),
+    lane: (flow) => integer(linearLocalId(flow, 'i64')),
+    size: (flow) => integer(groupSize(flow, 'i64')),
   });
 }
 

@@ -1,6 +1,8 @@
 /** `k.print`. The text stays in the signature, and only the values go through the `PrintBuffer`. */
-import { PrintBuffer, type ScalarName, type Signature } from '../../core/signature.js';
-import { Constant, type Value } from '../../ir/ir.js';
+
+import type { ScalarName, Signature } from '../../core/signature.js';
+import type { Value } from '../../ir/ir.js';
+import { writePrintRecord } from '../../ir/reports.js';
 import { type Flow, intern } from '../flow.js';
 import { i64, toDoubleBits, toReal } from '../numbers/convert.js';
 import { dispatch, getMember, itemsOf, keysOf } from '../objects.js';
@@ -8,10 +10,6 @@ import { refuse } from '../syntax/source.js';
 import { categoryOf, isUnsigned, known, type Num, UNDEFINED, type Val } from '../values.js';
 
 type Piece = string | { type: ScalarName; bits: Value };
-
-const WORD = 8;
-/** Past this the count of bytes stops rising, so that it cannot wrap round into the buffer. */
-const MAX_USED = 2 ** 30;
 
 function separated(groups: Piece[][], separator: string): Piece[] {
   return groups.flatMap((group, at) => (at === 0 ? group : [separator, ...group]));
@@ -58,22 +56,6 @@ function formatOf(pieces: readonly Piece[]): Signature['prints'][number] {
   return format;
 }
 
-function writeRecord(flow: Flow, words: readonly Value[]): void {
-  const buffer = flow.parameter({ role: 'print' }, 'global*');
-  const field = (offset: number | Value): Value => flow.op('offset', buffer, offset);
-  const bytes = new Constant('i32', words.length * WORD);
-  const onUsed = (atomic: 'load' | 'add'): Value => {
-    return flow.emit('atomic', 'i32', [field(PrintBuffer.used), bytes], { atomic, scope: 'device' });
-  };
-  flow.when(flow.op('ult', onUsed('load'), MAX_USED), () => {
-    const start = onUsed('add');
-    flow.when(flow.op('ule', flow.op('add', start, bytes), flow.load('i32', field(PrintBuffer.capacity))), () => {
-      const record = field(flow.op('add', flow.resize(start, 'i64', false), PrintBuffer.records));
-      for (const [at, word] of words.entries()) flow.store(flow.op('offset', record, at * WORD), word);
-    });
-  });
-}
-
 export function print(flow: Flow, ...args: Val[]): Val {
   const undecided = args.findIndex(({ kind }) => kind === 'choice');
   const choice = args[undecided];
@@ -84,6 +66,9 @@ export function print(flow: Flow, ...args: Val[]): Val {
     ' ',
   );
   const values = pieces.flatMap((piece) => (typeof piece === 'string' ? [] : [piece.bits]));
-  writeRecord(flow, [i64(intern(flow.prints, formatOf(pieces)) + 1), ...values]);
+  writePrintRecord(flow, flow.parameter({ role: 'print' }, 'global*'), [
+    i64(intern(flow.prints, formatOf(pieces)) + 1),
+    ...values,
+  ]);
   return UNDEFINED;
 }

@@ -6,7 +6,9 @@
  * All of this hangs on one private flag. A back end that can end a work-item wherever the flag is cleared
  * is left with a flag that is always set, and constant propagation removes the rest.
  */
+
 import { FaultRecord } from '../../core/signature.js';
+import { isAccess } from '../../ir/analysis/accesses.js';
 import { Builder } from '../../ir/builder.js';
 import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { identityOf } from '../../ir/evaluate.js';
@@ -25,10 +27,8 @@ import {
   synchronises,
 } from './regions.js';
 
-const ACCESSES = new Set(['load', 'store', 'atomic', 'compareExchange']);
-
-function readsMemory({ op }: Instruction): boolean {
-  return ACCESSES.has(op) || op === 'shuffle';
+function readsMemory(instruction: Instruction): boolean {
+  return isAccess(instruction) || instruction.op === 'shuffle';
 }
 
 /** What a dead work-item does at a branch: it goes the way `toward`, unless the living in `scope` go the other. */
@@ -164,8 +164,9 @@ class AliveFlag {
 
   /** For a dead work-item, a load gives zero and a store does nothing. */
   guardAccesses(): void {
-    expandInstructions(this.#func, ({ op, type, operands, attributes }, builder) => {
-      if (!ACCESSES.has(op) || operands[0] === this.#place) return undefined;
+    expandInstructions(this.#func, (instruction, builder) => {
+      const { op, type, operands, attributes } = instruction;
+      if (!isAccess(instruction) || operands[0] === this.#place) return undefined;
       const access = (): Value => builder.emit(op, type, operands, attributes);
       if (type !== 'void') return valueIf(builder, this.#read(builder), access, new Constant(type, 0));
       builder.when(this.#read(builder), access);

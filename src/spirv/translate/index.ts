@@ -1,5 +1,7 @@
 /** Translates SPIR-V to the IR. */
+
 import { Builder } from '../../ir/builder.js';
+import { calleesOf } from '../../ir/edit.js';
 import { Func, type Module, type Value } from '../../ir/ir.js';
 import { isPointer, type Type } from '../../ir/types.js';
 import type { Declarations, SpecConstants } from '../declarations.js';
@@ -83,10 +85,6 @@ function checkTranslatable({ module, types }: Declarations): void {
     if (NUMERIC_CONVERSIONS.has(opcode) || opcode === Op.DecorationGroup) continue;
     throw needsLevelZero(`${opcodeName(opcode)} with the rounding mode ${nameOf(FPRoundingMode, mode)}`);
   }
-}
-
-function calleesOf(func: Func): Func[] {
-  return func.blocks.flatMap((block) => block.instructions.flatMap(({ attributes }) => attributes.callee ?? []));
 }
 
 /**

@@ -1,15 +1,15 @@
 /** Arithmetic on integers and their bits. */
+
 import type { Builder } from '../../ir/builder.js';
-import { type Attributes, Constant, NO_ATTRIBUTES, type Value } from '../../ir/ir.js';
+import { Constant, NO_ATTRIBUTES, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
+import { NO_SIGNED_WRAP } from '../../ir/rules/rule.js';
 import { bitsOf, type IntegerType } from '../../ir/types.js';
 import { Decoration, Op } from '../generated/enums.js';
 import { expandOpenclInstruction } from '../opencl-std/index.js';
 import { type LaneRule, lanewise } from './arithmetic.js';
 import type { Handler, Handlers } from './context.js';
 import { laneType, times } from './scalars.js';
-
-const NO_SIGNED_WRAP: Attributes = { noSignedWrap: true };
 
 /** Shift counts and bit positions may have any width. */
 function asWideAs(builder: Builder, value: Value, other: Value): Value {

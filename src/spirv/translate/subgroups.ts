@@ -1,8 +1,10 @@
 /** Operations among whichever lanes of a subgroup are active, built from ballots and shuffles. */
+
 import type { Builder } from '../../ir/builder.js';
+import { identityOf } from '../../ir/evaluate.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
-import { bitsOf, bytesOf, type IntegerType, isFloat, type Type } from '../../ir/types.js';
+import { bytesOf, type IntegerType, type Type } from '../../ir/types.js';
 import { GroupOperation, Op } from '../generated/enums.js';
 import { opcodeName } from '../names.js';
 import { elementOf, lanesOf } from '../types.js';
@@ -89,14 +91,6 @@ const allEqual: Handler = (context, instruction) => {
     ),
   ];
 };
-
-function identityOf(combine: Operation, type: Type): Value {
-  const signBit = 1n << BigInt(bitsOf(type) - 1);
-  const identities: Partial<Record<Operation, number | bigint>> = isFloat(type)
-    ? { fmul: 1, fmin: Infinity, fmax: -Infinity }
-    : { mul: 1, and: -1, umin: -1, smin: signBit - 1n, smax: signBit };
-  return new Constant(type, identities[combine] ?? 0);
-}
 
 /** Every active lane steps through all the active lanes, and combines those that count for it. */
 function reduceOrScan(combine: Operation): Handler {

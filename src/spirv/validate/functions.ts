@@ -1,4 +1,5 @@
 /** Checks a function: its signature, its control flow, that definitions dominate their uses, and each instruction. */
+import { Dominators } from '../../ir/analysis/dominators.js';
 import type { Declarations } from '../declarations.js';
 import { Op, StorageClass } from '../generated/enums.js';
 import { declaresConstant, declaresType, type SpirvFunction } from '../module.js';
@@ -6,7 +7,6 @@ import { successorsOf, switchCases, walkOperands } from '../operands.js';
 import { invalidInstruction, type SpirvInstruction } from '../read.js';
 import { sameType, VOID, widthOf } from '../types.js';
 import { checkResultType, isDebugRecord, isForeign } from './declarations.js';
-import { Dominators } from './dominators.js';
 import { exactly, int, Subject } from './expectations.js';
 import { checkOpenclTypes, checkTypes, hasRule } from './instructions.js';
 import { unsupportedInstruction } from './support.js';

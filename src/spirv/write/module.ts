@@ -1,8 +1,10 @@
 /** Writes a kernel of the language as a SPIR-V 1.2 module, which declares only the capabilities that it uses. */
-import { FAULT_FUNCTION, FaultRecord, LEAVE_FUNCTION, SIGNATURE_PREFIX, type Signature } from '../../core/signature.js';
+
+import { FAULT_FUNCTION, LEAVE_FUNCTION, SIGNATURE_PREFIX, type Signature } from '../../core/signature.js';
 import { Builder } from '../../ir/builder.js';
 import { splitEdge } from '../../ir/edit.js';
-import { Constant, Func, type Instruction } from '../../ir/ir.js';
+import { Func, type Instruction } from '../../ir/ir.js';
+import { writeFault } from '../../ir/reports.js';
 import {
   Capability,
   Decoration,
@@ -17,19 +19,10 @@ import { EFFECT_RULES } from './effects.js';
 import { FunctionWriter, type Rule } from './function-writer.js';
 import { Sections } from './sections.js';
 
-/** The first work-item to fail claims the record and fills it in. */
 function faultFunction(): Func {
   const builder = new Builder(new Func(FAULT_FUNCTION));
   const [record, site, detail] = (['global*', 'i32', 'i64'] as const).map((type) => builder.block.addParameter(type));
-  const field = (offset: number) => builder.op('offset', record, offset);
-  const earlier = builder.emit('compareExchange', 'i32', [field(FaultRecord.site), new Constant('i32', 0), site], {
-    scope: 'device',
-  });
-  builder.when(builder.op('eq', earlier, 0), () => {
-    builder.store(field(FaultRecord.detail), detail);
-    for (const axis of [0, 1, 2])
-      builder.store(field(FaultRecord.globalId + 8 * axis), builder.builtin('globalId', axis));
-  });
+  writeFault(builder, record, site, detail);
   builder.return();
   return builder.func;
 }

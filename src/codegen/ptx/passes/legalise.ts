@@ -1,11 +1,11 @@
 /** Rewrites what PTX has no instruction for, or does differently. */
 
-import { FaultRecord } from '../../../core/signature.js';
 import { accessBytes } from '../../../ir/analysis/accesses.js';
 import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions } from '../../../ir/edit.js';
 import { type Attributes, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
+import { writeFault } from '../../../ir/reports.js';
 import { bitsOf, bytesOf, integerOfBits } from '../../../ir/types.js';
 
 /** An access that is not aligned to its size stops the device, so it is made in pieces. */
@@ -33,14 +33,7 @@ function splitAccess(builder: Builder, access: Instruction, alignment: number): 
 }
 
 function reportFault(builder: Builder, { operands: [record, detail], attributes: { site } }: Instruction): null {
-  const place = (offset: number) => builder.op('offset', record, offset);
-  const claim = { site, scope: 'device' } as const;
-  const earlier = builder.opWith('compareExchange', claim, place(FaultRecord.site), 0, new Constant('i32', site! + 1));
-  builder.when(builder.op('eq', earlier, 0), () => {
-    builder.store(place(FaultRecord.detail), detail);
-    for (const axis of [0, 1, 2])
-      builder.store(place(FaultRecord.globalId + 8 * axis), builder.builtin('globalId', axis));
-  });
+  writeFault(builder, record, new Constant('i32', site! + 1), detail, site);
   return null;
 }
 

@@ -2,7 +2,7 @@
  * Turns `x ^ (c ? y : 0)` into `c ? x ^ y : x`, and likewise for `|`, `+` and `-`. The driver makes one predicated
  * instruction of the second form, and two of the first. clang gives the first for masks, such as `y & -(bits & 1)`.
  */
-import { expandInstructions, usedMoreThanOnce } from '../../../ir/edit.js';
+import { expandInstructions, forEachUseList } from '../../../ir/edit.js';
 import { type Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
 
@@ -10,6 +10,16 @@ import type { Operation } from '../../../ir/operations.js';
 const NEUTRAL_SIDES: Partial<Record<Operation, readonly number[]>> = { xor: [0, 1], or: [0, 1], add: [0, 1], sub: [1] };
 
 const isZero = (value: Value): boolean => integerOf(value) === 0n;
+
+function usedMoreThanOnce(func: Func): Set<Value> {
+  const [seen, again] = [new Set<Value>(), new Set<Value>()];
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) (seen.has(value) ? again : seen).add(value);
+    });
+  }
+  return again;
+}
 
 /** Says whether it changed anything. The old choices are left unused. */
 export function predicateUpdates(func: Func): boolean {

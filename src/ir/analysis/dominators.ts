@@ -5,6 +5,8 @@ const NONE = -1;
 export class Dominators {
   /** Each block's place in a depth-first walk from block 0. Everything below is indexed by those places. */
   private readonly places: Int32Array;
+  private readonly blocks: number[] = [];
+  private readonly dominators: Int32Array;
   /** Each block's span in a walk of the dominator tree. */
   private readonly first: Int32Array;
   private readonly count: Int32Array;
@@ -17,6 +19,7 @@ export class Dominators {
       const [block, parent] = top;
       if (this.reaches(block)) continue;
       this.places[block] = parents.push(parent) - 1;
+      this.blocks.push(block);
       for (const next of successors[block]) stack.push([next, this.places[block]]);
     }
     const predecessors = parents.map((): number[] => []);
@@ -25,6 +28,7 @@ export class Dominators {
     }
 
     const dominators = immediateDominators(parents, predecessors);
+    this.dominators = dominators;
     this.first = new Int32Array(parents.length);
     this.count = new Int32Array(parents.length).fill(1);
     for (let place = parents.length - 1; place > 0; place--) this.count[dominators[place]] += this.count[place];
@@ -38,6 +42,16 @@ export class Dominators {
 
   reaches(block: number): boolean {
     return this.places[block] !== NONE;
+  }
+
+  /** The nearest other block that dominates one which is reached. Block 0 has none. */
+  immediate(block: number): number | undefined {
+    return block === 0 ? undefined : this.blocks[this.dominators[this.places[block]]];
+  }
+
+  /** The place of a block in an order in which each is followed at once by all those that it dominates. */
+  rank(block: number): number {
+    return this.first[this.places[block]];
   }
 
   /** A block dominates itself, and any block dominates one that is never reached. */
