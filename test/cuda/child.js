@@ -4,6 +4,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import * as offlane from 'offlane';
 import { loadKoffi } from '../../dist/core/koffi.js';
 import { cudaPlugin } from '../../dist/plugins/cuda/plugin.js';
+import { oldBinary } from '../compiler/saved/files.js';
 import { SCALE_PTX } from './support.js';
 
 const koffi = loadKoffi();
@@ -23,4 +24,4 @@ const mock = {
 };
 
 const body = new Function(`return ${process.argv[2]}`)();
-await body({ ...offlane, assert, mock, library, cudaPlugin, scalePtx: Buffer.from(SCALE_PTX) });
+await body({ ...offlane, assert, mock, library, cudaPlugin, oldBinary, scalePtx: Buffer.from(SCALE_PTX) });

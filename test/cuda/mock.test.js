@@ -171,6 +171,12 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       await assert.rejects(device.loadProgram(saved), { code: 'INVALID_IMAGE', message: /checksum/ });
     }));
 
+  test('a saved binary of the first format is built again from its SPIR-V', () =>
+    onMock(async ({ assert, mock, selectDevice, oldBinary }) => {
+      const program = await selectDevice('cuda:0').loadProgram(oldBinary('cuda'));
+      assert.deepEqual([program.kernelNames, mock.get('mockLinks')], [['bump', 'constants'], 1]);
+    }));
+
   test('PTX is claimed, takes its declared types, and fails with the log', () =>
     onMock(async ({ assert, mock, selectDevice, scalePtx, f32 }) => {
       const device = selectDevice('cuda:0');

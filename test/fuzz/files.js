@@ -3,8 +3,9 @@
 import { createHash } from 'node:crypto';
 import { deserialize, serialize } from 'node:v8';
 import { saveBinary } from '../../dist/plugins/cuda/saved-binary.js';
-import { packBundle } from '../../dist/plugins/host/bundle.js';
+import { hostBinaries } from '../../dist/plugins/host/saved-binary.js';
 import { joinNativeBinary } from '../../dist/plugins/level-zero/program/native-binary.js';
+import { oldBinary } from '../compiler/saved/files.js';
 import { elf, imageNote, offloadBinary, oneOmp } from '../image/containers.js';
 import { mutateBytes, mutateText } from './plain.js';
 import { encode, kernels, lazily } from './spirv-corpus.js';
@@ -69,12 +70,16 @@ function mutateJsonBytes(bytes, random) {
 }
 
 export function hostBinaryMutant(random) {
-  const bytes = Buffer.from(packBundle(sourceOfTiny()));
+  if (random.chance(0.7)) {
+    const saved = hostBinaries.write([{ source: sourceOfTiny(), details: {} }]);
+    return mutateSaved(saved, 'offlane host 2\n', mutateJsonBytes, random);
+  }
+  const bytes = oldBinary('host');
   const start = bytes.indexOf('{');
   return Buffer.concat([bytes.subarray(0, start), mutateJsonBytes(bytes.subarray(start), random)]);
 }
 
-/** Both GPU back ends end a saved binary with an index, its length, a SHA-256 of all before, and a mark. */
+/** A saved binary ends with an index, its length, a SHA-256 of all before, and a mark. */
 function mutateSaved(saved, mark, mutateIndex, random) {
   const body = Buffer.from(saved.subarray(0, saved.length - mark.length - 32));
   const start = body.length - 4 - body.readUInt32LE(body.length - 4);
@@ -120,7 +125,8 @@ export function levelZeroBinaryMutant(random) {
   return random.choose([
     [2, () => zebin(mutateText(ZE_INFO, random, ['- ', '  ', 'local', 'image', 'sampler']))],
     [1, () => mutateBytes(zebin(ZE_INFO), random)],
-    [2, () => mutateSaved(saved(), 'OFFLANE-ZE\0\x01', mutateJsonBytes, random)],
+    [2, () => mutateSaved(saved(), 'offlane level_zero 2\n', mutateJsonBytes, random)],
+    [1, () => mutateSaved(oldBinary('level-zero'), 'OFFLANE-ZE\0\x01', mutateJsonBytes, random)],
   ]);
 }
 
@@ -135,7 +141,8 @@ export function cudaBinaryMutant(random) {
   return random.choose([
     [1, () => Buffer.from(mutateText(PTX, random))],
     [2, () => mutateBytes(random.pick([cubin, FAT_BINARY]), random)],
-    [2, () => mutateSaved(saved(), 'offlane1', mutateIndex, random)],
+    [2, () => mutateSaved(saved(), 'offlane cuda 2\n', mutateJsonBytes, random)],
+    [1, () => mutateSaved(oldBinary('cuda'), 'offlane1', mutateIndex, random)],
   ]);
 }
 

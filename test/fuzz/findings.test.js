@@ -20,7 +20,7 @@ test('a saved binary with the right checksum and a malformed index is refused', 
   assert.equal(split(partOf(4)).length, 1);
   for (const index of ['[{', '[]', '[{"code":4}]', partOf(5)])
     assert.throws(() => split(index), { code: 'INVALID_IMAGE' });
-  assert.throws(() => openBinary(sealed('junk', 'offlane1')), { code: 'INVALID_IMAGE', message: /trailer/ });
+  assert.throws(() => openBinary(sealed('junk', 'offlane1')), { code: 'INVALID_IMAGE', message: /damaged/ });
 });
 
 test("a zebin's parameter must have a size that can exist", () => {

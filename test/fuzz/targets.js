@@ -9,8 +9,8 @@ import { precisionOf } from '../../dist/compiler/steps/precision.js';
 import { openImage } from '../../dist/image/open.js';
 import { verifyModule } from '../../dist/ir/verify.js';
 import { nativeFormatOf, readyForDriver } from '../../dist/plugins/cuda/images.js';
-import { isSavedBinary, openBinary } from '../../dist/plugins/cuda/saved-binary.js';
-import { isBundle, openBundles } from '../../dist/plugins/host/bundle.js';
+import { cudaBinaries, openBinary } from '../../dist/plugins/cuda/saved-binary.js';
+import { hostBinaries, openSavedImages } from '../../dist/plugins/host/saved-binary.js';
 import { readSettings } from '../../dist/plugins/level-zero/options.js';
 import { buildFlags } from '../../dist/plugins/level-zero/program/flags.js';
 import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
@@ -92,8 +92,8 @@ function readLevelZeroBinary(input) {
 }
 
 function readCudaBinary(input) {
-  const [{ bytes }] = open(input, (native) => isSavedBinary(native) || nativeFormatOf(native) !== undefined);
-  if (!isSavedBinary(bytes)) return readyForDriver(bytes);
+  const [{ bytes }] = open(input, (native) => cudaBinaries.matches(native) || nativeFormatOf(native) !== undefined);
+  if (!cudaBinaries.matches(bytes)) return readyForDriver(bytes);
   return openBinary(bytes).source.images.map((image) => reflect(image.bytes));
 }
 
@@ -155,7 +155,12 @@ export const TARGETS = {
   'host-binary': {
     share: 30,
     make: hostBinaryMutant,
-    run: (bytes) => openBundles({ images: open(bytes, isBundle), specConstants: new Map(), buildOptions: '' }),
+    run: (bytes) =>
+      openSavedImages({
+        images: open(bytes, (native) => hostBinaries.matches(native)),
+        specConstants: new Map(),
+        buildOptions: '',
+      }),
   },
   'level-zero-binary': { share: 50, make: levelZeroBinaryMutant, run: readLevelZeroBinary },
   'cuda-binary': { share: 40, make: cudaBinaryMutant, run: readCudaBinary },

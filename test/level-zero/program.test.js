@@ -129,6 +129,16 @@ testOn(bed, "a TypeScript kernel's native binary keeps its signature, and damage
   await assert.rejects(open(binary), { code: 'INVALID_IMAGE', message: /changed since it was saved/ });
 });
 
+testOn(bed, 'a native binary of the first format still runs', async ({ assert }) => {
+  const { open } = await import('./test/level-zero/child.js');
+  const { oldBinary } = await import('./test/compiler/saved/files.js');
+  const { device, bump, constants } = await open(oldBinary('level-zero'));
+  const [x, out] = [Int32Array.of(1, 2), new Int32Array(2)];
+  await device.run(bump, 2, [x, 4]);
+  await device.run(constants, 1, [out]);
+  assert.deepEqual([...x, out[0]], [5, 6, 123]);
+});
+
 testOn(
   bed,
   'a second build comes from the disk, unless the driver refuses what is there',

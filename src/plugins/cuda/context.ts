@@ -17,14 +17,14 @@ import { nativeFormatOf } from './images.js';
 import { allocate } from './memory.js';
 import { NativeModule } from './native-module.js';
 import { CudaQueue } from './queue.js';
-import { isSavedBinary, openBinary } from './saved-binary.js';
+import { cudaBinaries, openBinary } from './saved-binary.js';
 import { buildOptionsFor, SpirvModule } from './spirv-module.js';
 
 /** What to build, and the build itself where the image holds it already. */
 function openSource(source: ModuleSource): { source: ModuleSource; build?: Build } {
   const { images } = source;
   const [{ format, bytes }] = images;
-  const isSaved = images.some((image) => image.format === 'native' && isSavedBinary(image.bytes));
+  const isSaved = images.some((image) => image.format === 'native' && cudaBinaries.matches(image.bytes));
   if (images.length > 1 && (isSaved || images.some((image) => image.format !== format))) {
     const rule = 'CUDA links SPIR-V only with SPIR-V, and PTX, cubins and fatbins only with each other.';
     throw new OffloadError(

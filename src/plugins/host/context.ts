@@ -8,12 +8,12 @@ import type {
   ModuleSource,
   QueueOptions,
 } from '../contract.js';
-import { openBundles } from './bundle.js';
 import type { CodeKind } from './code-kinds.js';
 import { FIRST_VARIANT } from './kernel.js';
 import { HostModule } from './module.js';
 import type { Pool } from './pool.js';
 import { HostQueue } from './queue.js';
+import { openSavedImages } from './saved-binary.js';
 
 /** All contexts share one heap, in which the three kinds of memory are the same. */
 export class HostContext implements DriverContext {
@@ -35,13 +35,13 @@ export class HostContext implements DriverContext {
   }
 
   build(_device: DriverDevice, given: ModuleSource): DriverModule {
-    const source = openBundles(given);
+    const source = openSavedImages(given);
     if (this.pool.loss) throw this.pool.loss;
     return new HostModule(this.pool, this.codeKind, source, this.codeKind.compile(source, FIRST_VARIANT));
   }
 
   async buildAsync(_device: DriverDevice, given: ModuleSource): Promise<DriverModule> {
-    const source = openBundles(given);
+    const source = openSavedImages(given);
     if (this.pool.loss) throw this.pool.loss;
     return new HostModule(this.pool, this.codeKind, source, await this.codeKind.compileAsync(source, FIRST_VARIANT));
   }

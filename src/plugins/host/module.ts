@@ -4,11 +4,11 @@ import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
 import type { VariantBuilder } from '../../compiler/variants.js';
 import { type AddressedBuffer, initialData } from '../common.js';
 import type { DriverKernel, DriverModule } from '../contract.js';
-import { packBundle } from './bundle.js';
 import type { Build, CodeKind } from './code-kinds.js';
 import { type HostCode, HostKernel } from './kernel.js';
 import type { Pool } from './pool.js';
 import type { Executable } from './protocol.js';
+import { hostBinaries } from './saved-binary.js';
 
 /** A program on the host. It also builds its kernels' further variants, and owns their code. */
 export class HostModule implements DriverModule, VariantBuilder<VariantOptions, NativeModule, HostCode> {
@@ -45,7 +45,7 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
   }
 
   nativeBinary(): Uint8Array {
-    return packBundle(this.source);
+    return hostBinaries.write([{ source: this.source, details: {} }]);
   }
 
   destroy(): void {

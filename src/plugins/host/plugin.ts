@@ -3,11 +3,11 @@ import { MAX_GROUP_SIZE, SUBGROUP_SIZES } from '../../codegen/vector/module.js';
 import { OffloadError } from '../../core/error.js';
 import { ALL_CAPABILITIES } from '../common.js';
 import type { DeviceInfo, Driver, DriverContext, DriverDevice, Plugin } from '../contract.js';
-import { isBundle } from './bundle.js';
 import { chooseCodeKind } from './code-kinds.js';
 import { HostContext } from './context.js';
 import { HEAP_BYTES, Heap } from './heap.js';
 import { Pool } from './pool.js';
+import { hostBinaries } from './saved-binary.js';
 
 const MOST_THREADS = 1024;
 const LOCAL_MEMORY_BYTES = 256 * 1024;
@@ -56,7 +56,8 @@ class HostDriver implements Driver {
       atomics64: true,
     };
     const freeMemoryBytes = () => Math.min(memoryBytes, this.pool?.heap.freeBytes ?? memoryBytes);
-    this.devices = [{ name, info, capabilities: ALL_CAPABILITIES, subDevices: [], claims: isBundle, freeMemoryBytes }];
+    const claims = (bytes: Uint8Array) => hostBinaries.matches(bytes);
+    this.devices = [{ name, info, capabilities: ALL_CAPABILITIES, subDevices: [], claims, freeMemoryBytes }];
   }
 
   /** Contexts share a pool until it is lost. The next context then gets a new one, over the same heap. */
