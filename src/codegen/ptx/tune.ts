@@ -14,6 +14,7 @@ import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
+import type { PtxKernel } from './launch.js';
 import { type LaunchFacts, type MergeAxis, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { fuseMultiplyAdds } from './passes/fuse.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
@@ -25,12 +26,7 @@ import { predicateUpdates } from './passes/predicate.js';
 import { shareAddresses } from './passes/share-addresses.js';
 import { unrollLoops } from './passes/unroll.js';
 
-export interface TunedKernel {
-  observesGroups: boolean;
-  itemsPerThread: number;
-  mergeAxis: MergeAxis;
-  rowLength: number;
-  relevantMask: number;
+export interface TunedKernel extends Omit<PtxKernel, 'description' | 'entry' | 'mayStartEarly'> {
   /** Some load follows a write, which the driver can move it past only as a read-only load. */
   loadsLate: boolean;
   /** Headers of loops that run only a few times. */

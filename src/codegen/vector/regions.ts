@@ -5,7 +5,7 @@
  */
 
 import { findDistantUses, findLiveBlocks } from '../../ir/analysis/liveness.js';
-import { instructionsOf } from '../../ir/edit.js';
+import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Definition } from '../../ir/ir.js';
 import { type Block, type Edge, type Func, Instruction, isDefinition, isResultOf, type Value } from '../../ir/ir.js';
@@ -27,23 +27,14 @@ const RECOMPUTE_LIMIT = 16;
 /** Ends a block at each barrier, and returns the blocks that follow them. */
 function cutAtBarriers(kernel: Func): Block[] {
   const resumes: Block[] = [];
-  for (const original of [...kernel.blocks]) {
-    const { instructions, terminator } = original;
-    let block = original;
-    block.instructions = [];
-    for (const instruction of instructions) {
-      if (instruction.op !== 'barrier' || instruction.attributes.scope === 'subgroup') {
-        instruction.block = block;
-        block.instructions.push(instruction);
-        continue;
-      }
-      const resume = kernel.addBlock();
-      block.terminator = { kind: 'jump', operands: [], edges: [{ target: resume, args: [] }] };
-      resumes.push(resume);
-      block = resume;
-    }
-    block.terminator = terminator;
-  }
+  expandInstructions(kernel, ({ op, attributes }, builder) => {
+    if (op !== 'barrier' || attributes.scope === 'subgroup') return undefined;
+    const resume = kernel.addBlock();
+    resumes.push(resume);
+    builder.jump(resume);
+    builder.block = resume;
+    return null;
+  });
   return resumes;
 }
 

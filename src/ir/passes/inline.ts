@@ -5,45 +5,28 @@ import type { Block, Func, Instruction, Value } from '../ir.js';
 /** The most instructions that a kernel may have once its calls are inlined. */
 export const MAX_INLINED_SIZE = 1_000_000;
 
-/** The function and all that it calls, each after its callees. It refuses what cannot be inlined. */
-export function callOrder(root: Func): Func[] {
-  const sizes = new Map<Func, number>();
-  const active = new Set([root]);
-  const stack = [{ func: root, callees: calleesOf(root), next: 0 }];
-  while (stack.length > 0) {
-    const top = stack[stack.length - 1];
-    const callee = top.callees[top.next++];
-    if (callee === undefined) {
-      sizes.set(
-        top.func,
-        top.callees.reduce((size, inner) => size + sizes.get(inner)!, sizeOf(top.func.blocks)),
-      );
-      active.delete(top.func);
-      stack.pop();
-    } else if (active.has(callee)) {
-      throw new OffloadError(
-        'UNSUPPORTED',
-        `Cannot build ${root.name}: ${callee.name} is recursive. Rewrite it as a loop.`,
-      );
-    } else if (!callee.entry) {
-      const problem = `it calls ${callee.name}, which no image defines`;
-      throw new OffloadError(
-        'BUILD_FAILED',
-        `Cannot build ${root.name}: ${problem}. Load it with the image that does.`,
-      );
-    } else if (!sizes.has(callee)) {
-      active.add(callee);
-      stack.push({ func: callee, callees: calleesOf(callee), next: 0 });
+/** Refuses what cannot be inlined, before any work is done. Validation has limited how deeply calls nest. */
+function checkInlinable(root: Func): void {
+  const refusal = (code: 'UNSUPPORTED' | 'BUILD_FAILED', problem: string) => {
+    return new OffloadError(code, `Cannot build ${root.name}: ${problem}`);
+  };
+  const sizes = new Map<Func, number | 'open'>();
+  const inlinedSize = (func: Func): number => {
+    const known = sizes.get(func);
+    if (known === 'open') throw refusal('UNSUPPORTED', `${func.name} is recursive. Rewrite it as a loop.`);
+    if (known !== undefined) return known;
+    if (!func.entry) {
+      throw refusal('BUILD_FAILED', `it calls ${func.name}, which no image defines. Load it with the image that does.`);
     }
-  }
-  if (sizes.get(root)! > MAX_INLINED_SIZE) {
-    throw new OffloadError(
-      'UNSUPPORTED',
-      `Cannot build ${root.name}: with its calls inlined it has ${sizes.get(root)} instructions, and the limit is ` +
-        `${MAX_INLINED_SIZE}. Call its large functions from fewer places, in a loop for instance.`,
-    );
-  }
-  return [...sizes.keys()];
+    sizes.set(func, 'open');
+    const size = calleesOf(func).reduce((sum, callee) => sum + inlinedSize(callee), sizeOf(func.blocks));
+    sizes.set(func, size);
+    return size;
+  };
+  const size = inlinedSize(root);
+  if (size <= MAX_INLINED_SIZE) return;
+  const problem = `with its calls inlined it has ${size} instructions, and the limit is ${MAX_INLINED_SIZE}`;
+  throw refusal('UNSUPPORTED', `${problem}. Call its large functions from fewer places, in a loop for instance.`);
 }
 
 /** Ends `block` with a copy of the callee, and gives the block in which the caller goes on. */
@@ -66,7 +49,8 @@ function inlineCall(func: Func, block: Block, call: Instruction, results: Map<Va
 
 /** Inlines every call, however deep. The callees are left as they are. */
 export function inlineCalls(func: Func): boolean {
-  if (callOrder(func).length === 1) return false;
+  if (calleesOf(func).length === 0) return false;
+  checkInlinable(func);
   const results = new Map<Value, Value>();
   const allocas: Instruction[] = [];
   // The list grows by each copied body, so that the calls in it are reached too.

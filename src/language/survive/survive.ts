@@ -87,16 +87,6 @@ function addVotes(
   }
 }
 
-/** Builds `condition ? work() : otherwise`. */
-function valueIf(builder: Builder, condition: Value, work: () => Value, otherwise: Value): Value {
-  const [inside, after] = [builder.func.addBlock(), builder.func.addBlock()];
-  builder.branch(condition, inside, { target: after, args: [otherwise] });
-  builder.block = inside;
-  builder.jump(after, [work()]);
-  builder.block = after;
-  return after.addParameter(otherwise.type);
-}
-
 function anyOf(builder: Builder, scope: Scope, condition: Value): Value {
   const operand = builder.op('select', condition, new Constant('i32', 1), 0);
   const attributes = { scope, collective: 'reduce', combine: 'umax' } as const;
@@ -158,7 +148,7 @@ class AliveFlag {
         const dissents = anyOf(builder, scope, builder.op('and', alive, builder.op('xor', condition, preferred)));
         return builder.op('select', alive, condition, builder.op('xor', dissents, preferred));
       };
-      return valueIf(builder, anyOf(builder, scope, builder.op('not', alive)), vote, condition);
+      return builder.choose(anyOf(builder, scope, builder.op('not', alive)), vote, () => condition);
     });
   }
 
@@ -168,7 +158,7 @@ class AliveFlag {
       const { op, type, operands, attributes } = instruction;
       if (!isAccess(instruction) || operands[0] === this.#place) return undefined;
       const access = (): Value => builder.emit(op, type, operands, attributes);
-      if (type !== 'void') return valueIf(builder, this.#read(builder), access, new Constant(type, 0));
+      if (type !== 'void') return builder.choose(this.#read(builder), access, () => new Constant(type, 0));
       builder.when(this.#read(builder), access);
       return null;
     });
