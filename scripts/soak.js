@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import { getHeapSpaceStatistics } from 'node:v8';
 import { i32, inout, kernel, selectDevice } from '../dist/index.js';
 import { Handle } from '../dist/runtime/lifetime.js';
-import { QUEUE_DEPTH } from '../dist/runtime/queue/timeline.js';
+import { QUEUE_DEPTH } from '../dist/runtime/schedule/submit.js';
 import { testDriverControls } from '../test/level-zero/driver/control.js';
 import { Ledger } from '../test/support/ledger.js';
 

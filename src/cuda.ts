@@ -1,9 +1,13 @@
 /** `offlane/cuda`: this back end's objects, for native code to share. Handles are the driver API's, as bigints. */
 import type { ElementType } from './core/types.js';
 import { cudaInterop } from './plugins/cuda/interop.js';
-import type { Context } from './runtime/context.js';
-import type { Device, InContext } from './runtime/device.js';
-import type { Graph } from './runtime/graph/graph.js';
+import type { DeviceArray } from './runtime/api/array.js';
+import type { Context } from './runtime/api/context.js';
+import type { Device, InContext } from './runtime/api/device.js';
+import type { QueueEvent } from './runtime/api/event.js';
+import type { Graph } from './runtime/api/graph.js';
+import type { Program, ProgramKernel } from './runtime/api/program.js';
+import type { Queue } from './runtime/api/queue.js';
 import {
   adoptBuffer,
   adoptContext,
@@ -23,10 +27,6 @@ import {
 } from './runtime/interop/adopt-program.js';
 import { lend } from './runtime/interop/lend.js';
 import { type Interop, type InteropType, openInterop } from './runtime/interop/openmp.js';
-import type { DeviceArray } from './runtime/memory/array.js';
-import type { Program, ProgramKernel } from './runtime/program/program.js';
-import type { QueueEvent } from './runtime/queue/event.js';
-import type { Queue } from './runtime/queue/queue.js';
 
 export type { Ownership } from './plugins/ownership.js';
 export type { DeclaredParameter } from './runtime/interop/adopt-program.js';

@@ -4,9 +4,15 @@ import type { ElementType } from './core/types.js';
 import { levelZeroInterop, type QueueKind } from './plugins/level-zero/interop.js';
 import { adoptImage } from './plugins/level-zero/pictures.js';
 import { importNativeSemaphore } from './plugins/level-zero/semaphore.js';
-import type { Context } from './runtime/context.js';
-import type { Device, InContext } from './runtime/device.js';
-import type { Graph } from './runtime/graph/graph.js';
+import type { DeviceArray } from './runtime/api/array.js';
+import type { Context } from './runtime/api/context.js';
+import type { Device, InContext } from './runtime/api/device.js';
+import type { QueueEvent } from './runtime/api/event.js';
+import type { Graph } from './runtime/api/graph.js';
+import type { Picture } from './runtime/api/picture.js';
+import type { Platform } from './runtime/api/platform.js';
+import type { Program, ProgramKernel } from './runtime/api/program.js';
+import type { Queue } from './runtime/api/queue.js';
 import {
   adoptBuffer,
   adoptContext,
@@ -29,12 +35,6 @@ import {
 import { lend, type TaggedQueue } from './runtime/interop/lend.js';
 import { type Interop, type InteropType, openInterop } from './runtime/interop/openmp.js';
 import { type ExternalSemaphore, openSemaphore, type SemaphoreOptions } from './runtime/interop/semaphore.js';
-import type { DeviceArray } from './runtime/memory/array.js';
-import type { Picture } from './runtime/picture/picture.js';
-import type { Platform } from './runtime/platform.js';
-import type { Program, ProgramKernel } from './runtime/program/program.js';
-import type { QueueEvent } from './runtime/queue/event.js';
-import type { Queue } from './runtime/queue/queue.js';
 
 export { configure, type LevelZeroOptions } from './plugins/level-zero/options.js';
 export type { Ownership } from './plugins/ownership.js';

@@ -1,7 +1,7 @@
 import { bool, type ElementType, inout, input, output, u32 } from '../core/types.js';
 import { type KernelFunction, kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptions } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, checkCountable, checkFunc, checkReal, type RealOption } from './operands.js';
@@ -54,21 +54,23 @@ export async function filter<T extends ElementType>(
   checkCountable('filter', array);
   const { type, length } = array;
   checkFunc('filter', predicate, [type], bool);
-  checkOptions('filter', options, ['real']);
+  checkOptions('filter', options, ['real', 'signal']);
   checkReal('filter', options.real);
-  return Job.over('filter', [array], async (job) => {
+  return Job.over('filter', array, options, async (job) => {
     if (length === 0) return job.alloc(type, 0, array.kind);
     const runs = Math.ceil(length / MASK_BITS);
-    const [masks, ends] = [job.alloc(u32, runs), job.alloc(u32, runs)];
-    job.launch(markKernel(predicate as Predicate<never>, options.real), runs, [array, masks, ends]);
-    scanTiles(job, ends, namedOperation('sum', u32));
-    await job.run();
-
-    const [count] = await ends.subarray(runs - 1).read();
-    const kept = job.alloc(type, count, array.kind);
-    const [from, to] = [array, kept].map((each) => job.reinterpret(each, wordOf(type)));
-    job.launch(compactKernel(type), length, [from, masks, ends, to]);
-    await job.run();
+    // The caller may change the array before the count is known, so the elements are first kept in room for them all.
+    const [masks, ends, all] = [job.alloc(u32, runs), job.alloc(u32, runs), job.alloc(type, length, array.kind)];
+    const count = new Uint32Array(1);
+    await job.run(() => {
+      job.launch(markKernel(predicate as Predicate<never>, options.real), runs, [array, masks, ends]);
+      scanTiles(job, ends, namedOperation('sum', u32));
+      job.queue.copy(count, ends.subarray(runs - 1));
+      job.launch(compactKernel(type), length, [array.as(wordOf(type)), masks, ends, all.as(wordOf(type))]);
+    });
+    if (count[0] === length) return all;
+    const kept = job.alloc(type, count[0], array.kind);
+    await job.run(() => job.queue.copy(kept, all.subarray(0, count[0])));
     return kept;
   });
 }

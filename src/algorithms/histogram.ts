@@ -1,7 +1,8 @@
 import { f32, f64, inout, input, type ScalarType, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import { boundsOf } from './bins.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
@@ -16,7 +17,7 @@ import {
 } from './operands.js';
 
 /** The options of `histogram`. */
-export interface HistogramOptions {
+export interface HistogramOptions extends WaitOptions {
   /** The number of bins, which are of equal width. */
   bins: number;
   /** The start of the first bin. The default is 0. */
@@ -85,7 +86,7 @@ export async function histogram(
   checkArray('histogram', 'the array', array);
   checkNumeric('histogram', array);
   checkCountable('histogram', array);
-  checkOptions('histogram', options, ['bins', 'from', 'to']);
+  checkOptions('histogram', options, ['bins', 'from', 'to', 'signal']);
   const { bins, from = 0 } = options;
   checkCount('histogram: bins', bins, 1);
   if (bins > MOST_BINS) throw invalid(`histogram: ${bins} bins are more than ${MOST_BINS}`);
@@ -93,15 +94,14 @@ export async function histogram(
   const { type, device, context } = array;
   const bound = workingTypeOf(type);
   const { starts, greatest } = boundsOf(bound, bins, from, to);
-  return Job.over('histogram', [array], async (job) => {
+  return Job.over('histogram', array, options, async (job) => {
     const counts = job.own(context.alloc(u32, bins, { device, kind: array.kind }));
     if (starts.length > 0) {
       const counter = histogramKernel(type as AnyNumber, job.groupSize, bins <= LOCAL_BINS);
       const table = job.own(context.alloc(bound, starts, { device }));
       const args = [array, counts, table, greatest, Number(from), bins / (Number(to) - Number(from))];
-      job.launchGroups(counter, Math.ceil(array.length / STRETCH), job.groupSize, args);
+      await job.run(() => job.launchGroups(counter, Math.ceil(array.length / STRETCH), job.groupSize, args));
     }
-    await job.run();
     return counts;
   });
 }

@@ -1,7 +1,8 @@
 import { type ElementType, input, output } from '../core/types.js';
 import { type KernelFunction, kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
+import { sliceOf } from '../runtime/memory/slice.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { checkArray, checkFunc, checkPartner, checkReal, overlap, type RealOption } from './operands.js';
@@ -60,17 +61,16 @@ export async function map(
   for (const [at, array] of arrays.entries()) checkPartner('map', `array ${at}`, array, first, { length });
   const types = arrays.map(({ type }) => type);
   checkFunc('map', transform, types);
-  checkOptions('map', options, ['into', 'real']);
+  checkOptions('map', options, ['into', 'real', 'signal']);
   const { into, real } = options;
   checkReal('map', real);
   if (into !== undefined) {
     checkPartner('map', 'into', into, first, { length, type: transform.returns });
     for (const array of arrays) checkInPlace(into, array);
   }
-  return Job.over('map', into ? [...arrays, into] : arrays, async (job) => {
+  return Job.over('map', first, options, async (job) => {
     const results = into ?? job.alloc(transform.returns, length, first.kind);
-    job.launch(mapKernel(transform as Transform, real), length, [results, ...arrays]);
-    await job.run();
+    await job.run(() => job.launch(mapKernel(transform as Transform, real), length, [results, ...arrays]));
     return results;
   });
 }

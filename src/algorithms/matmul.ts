@@ -1,7 +1,8 @@
 import { input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
@@ -16,7 +17,7 @@ import {
 } from './operands.js';
 
 /** The shapes for `matmul`: `a` is `rows` by `inner`, and `b` is `inner` by `columns`. */
-export interface MatmulOptions<T extends NumericType = NumericType> {
+export interface MatmulOptions<T extends NumericType = NumericType> extends WaitOptions {
   rows: number;
   inner: number;
   columns: number;
@@ -79,7 +80,7 @@ export async function matmul<T extends NumericType>(
 ): Promise<DeviceArray<T>> {
   checkArray('matmul', 'a', a);
   checkNumeric('matmul', a);
-  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into']);
+  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into', 'signal']);
   const { rows, inner, columns, into } = options;
   for (const [name, size] of Object.entries({ rows, inner, columns })) checkCount(`matmul: ${name}`, size);
   const { type } = a;
@@ -92,13 +93,12 @@ export async function matmul<T extends NumericType>(
     if (overlap(into, a) || overlap(into, b))
       throw invalid('matmul: into overlaps a or b; give it an array of its own');
   }
-  return Job.over('matmul', into ? [a, b, into] : [a, b], async (job) => {
+  return Job.over('matmul', a, options, async (job) => {
     const product = into ?? job.alloc(type, rows * columns, a.kind);
     const side = job.device.info.maxGroupSize >= 256 ? 16 : 4;
     const global = [columns, rows].map((size) => Math.ceil(size / (side * SPAN)) * side) as [number, number];
     const args = [a, b, product, rows, inner, columns];
-    job.launch(matmulKernel(type as AnyNumber, side), { global, local: [side, side] }, args);
-    await job.run();
+    await job.run(() => job.launch(matmulKernel(type as AnyNumber, side), { global, local: [side, side] }, args));
     return product;
   });
 }

@@ -1,19 +1,21 @@
 /** Checks on what the algorithms are given. */
+
 import { OffloadError } from '../core/error.js';
 import type { ScalarName } from '../core/signature.js';
 import { bool, type ElementType, f16, f32, f64, type ScalarType } from '../core/types.js';
 import { callables } from '../language/definition.js';
 import type { KernelFunction } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import { isTypedArray } from '../runtime/bytes.js';
+import type { WaitOptions } from '../runtime/checks.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
-import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
-import { isTypedArray } from '../runtime/memory/bytes.js';
-import { openSlice } from '../runtime/queue/operands.js';
+import { openSlice, sliceOf } from '../runtime/memory/slice.js';
 
 /** Any scalar type but `bool`. */
 export type NumericType = ScalarType<Exclude<ScalarName, 'bool'>>;
 
 /** For an algorithm that calls a `func`. */
-export interface RealOption {
+export interface RealOption extends WaitOptions {
   /** The type of the `func`'s reals, as for `kernel`. */
   real?: ScalarType<'f32' | 'f64'>;
 }
@@ -86,7 +88,7 @@ export function checkPartner(
 
 export function overlap(one: DeviceArray, other: DeviceArray): boolean {
   const [a, b] = [sliceOf(one)!, sliceOf(other)!];
-  return a.block === b.block && Math.max(a.offset, b.offset) < Math.min(a.offset + a.bytes, b.offset + b.bytes);
+  return a.block === b.block && Math.max(a.start, b.start) < Math.min(a.start + a.bytes, b.start + b.bytes);
 }
 
 export function isFunc(value: unknown): value is KernelFunction {

@@ -11,10 +11,11 @@ import {
   type ValueOf,
 } from '../core/types.js';
 import { type Kernel, kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import type { Device } from '../runtime/api/device.js';
+import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import type { Context } from '../runtime/context.js';
-import type { Device } from '../runtime/device.js';
-import { type DeviceArray, sliceOf } from '../runtime/memory/array.js';
+import { sliceOf } from '../runtime/memory/slice.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, isFloat, type NumericType, type RealOption, workingTypeOf } from './operands.js';
@@ -77,39 +78,22 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
   );
 });
 
-/** Memory for the groups' results, which the CPU reads in place. */
-interface Totals {
-  array: DeviceArray;
-  values: TypedArray;
-}
-
 /** What is the same for every call with one operation and type, on one device. */
 interface Reducer {
   readonly kernel: Kernel;
   readonly width: number;
   readonly totalType: ScalarType;
-  /** One is kept, as making it costs as much as a launch. */
-  spare: Totals | undefined;
 }
 
-const reducerFor = memoise(
-  (_context: Context, { info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
-    const widest = floorToPowerOfTwo(info.maxGroupSize);
-    const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
-    return {
-      kernel: reduceKernel(type, name, part, width),
-      width,
-      totalType: totalTypeOf(type, name),
-      spare: undefined,
-    };
-  },
-);
-
-function createTotals({ context, device }: DeviceArray, type: ScalarType): Totals {
-  const array = context.alloc(type, MOST_GROUPS, { device, kind: 'host' });
-  const { buffer, byteOffset } = sliceOf(array)!.block.chunk.mapped!;
-  return { array, values: new type.arrayClass(buffer, byteOffset, MOST_GROUPS) };
-}
+const reducerFor = memoise(({ info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
+  const widest = floorToPowerOfTwo(info.maxGroupSize);
+  const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
+  return {
+    kernel: reduceKernel(type, name, part, width),
+    width,
+    totalType: totalTypeOf(type, name),
+  };
+});
 
 /** A plain loop, which is fast long before a callback would be. */
 function combineOnHost(totals: TypedArray, count: number, name: OperationName): number {
@@ -123,48 +107,70 @@ function combineOnHost(totals: TypedArray, count: number, name: OperationName): 
   return result;
 }
 
-/** The array is not empty. */
-async function reduceByName(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<number | bigint> {
+/** Gives a result for each part. The array is not empty. */
+async function reduceByName(
+  job: Job,
+  array: DeviceArray,
+  name: OperationName,
+  parts: Part[],
+): Promise<(number | bigint)[]> {
   const { length } = array;
-  const reducer = reducerFor(array.context, job.device, array.type as ScalarType, name, part);
-  const { width } = reducer;
-  const tileSize = width * ROWS_PER_TILE;
-  const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
-  const groups = Math.ceil(length / stretch);
-  const totals = reducer.spare ?? createTotals(array, reducer.totalType);
-  reducer.spare = undefined;
-  try {
-    job.launchGroups(reducer.kernel, groups, width, [array, totals.array, stretch]);
-    await job.run();
-    return combineOnHost(totals.values, groups, name);
-  } finally {
-    if (reducer.spare) totals.array.dispose();
-    else reducer.spare = totals;
+  // The CPU reads the groups' results where they lie, if kernels can reach its memory.
+  const kind = sliceOf(array)!.block.memory.device.native.capabilities.mapping ? 'host' : 'device';
+  const totals: DeviceArray[] = [];
+  await job.run(() => {
+    for (let at = 0; at < parts.length; at++) {
+      const { kernel, width, totalType } = reducerFor(job.device, array.type as ScalarType, name, parts[at]);
+      const tileSize = width * ROWS_PER_TILE;
+      const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
+      totals[at] = job.alloc(totalType, Math.ceil(length / stretch), kind);
+      job.launchGroups(kernel, totals[at].length, width, [array, totals[at], stretch]);
+    }
+  });
+  const results: (number | bigint)[] = [];
+  for (let at = 0; at < totals.length; at++) {
+    const { type, length: count } = totals[at];
+    const { mapped } = sliceOf(totals[at])!;
+    const values = mapped ? new type.arrayClass(mapped.buffer, mapped.byteOffset, count) : await totals[at].read();
+    results[at] = combineOnHost(values, count, name);
   }
+  return results;
 }
 
 async function sumIntegers(job: Job, array: DeviceArray): Promise<number | bigint> {
-  const sumOf = (part: Part) => reduceByName(job, array, 'sum', part) as Promise<bigint>;
-  if (array.type.size === 8) return ((await sumOf('high')) << 32n) + (await sumOf('low'));
-  const total = await sumOf('whole');
+  const isWide = array.type.size === 8;
+  const [total, low] = (await reduceByName(job, array, 'sum', isWide ? ['high', 'low'] : ['whole'])) as bigint[];
+  if (isWide) return (total << 32n) + low;
   return Number.isSafeInteger(Number(total)) ? Number(total) : total;
 }
 
 async function fold(job: Job, array: DeviceArray, operation: Operation): Promise<unknown> {
-  let totals = array;
-  while (totals.length > 1) totals = foldTiles(job, totals, operation);
-  await job.run();
-  return readValue(array.type, new DataView((await totals.read()).buffer), 0);
+  const result = new Uint8Array(array.type.size);
+  await job.run(() => {
+    let totals = array;
+    while (totals.length > 1) totals = foldTiles(job, totals, operation);
+    job.queue.copy(result, totals);
+  });
+  return readValue(array.type, new DataView(result.buffer), 0);
 }
 
 /** The sum of the elements. That of integers is exact, and that of floats is the same in every run on one device. */
-export function reduce<T extends NumericType>(array: DeviceArray<T>, operation?: 'sum'): Promise<SumOf<T>>;
+export function reduce<T extends NumericType>(
+  array: DeviceArray<T>,
+  operation?: 'sum',
+  options?: WaitOptions,
+): Promise<SumOf<T>>;
 /** The least or greatest element, or NaN if there is one. An empty array is `INVALID_ARGUMENT`. */
-export function reduce<T extends NumericType>(array: DeviceArray<T>, operation: 'min' | 'max'): Promise<ValueOf<T>>;
+export function reduce<T extends NumericType>(
+  array: DeviceArray<T>,
+  operation: 'min' | 'max',
+  options?: WaitOptions,
+): Promise<ValueOf<T>>;
 /** For an operation that is chosen at run time. */
 export function reduce<T extends NumericType>(
   array: DeviceArray<T>,
   operation: 'sum' | 'min' | 'max',
+  options?: WaitOptions,
 ): Promise<SumOf<T> | ValueOf<T>>;
 /** Combines the elements, in order, by an associative `func`. An empty array is `INVALID_ARGUMENT`. */
 export function reduce<T extends ElementType>(
@@ -174,15 +180,15 @@ export function reduce<T extends ElementType>(
 ): Promise<ValueOf<T>>;
 export async function reduce(array: DeviceArray, given: unknown = 'sum', options: RealOption = {}): Promise<unknown> {
   checkArray('reduce', 'the array', array);
-  checkOptions('reduce', options, ['real']);
+  checkOptions('reduce', options, ['real', 'signal']);
   const operation = operationOf('reduce', array, given, options.real);
   if (array.length === 0) {
     if (given === 'sum') return array.type.size === 8 && !isFloat(array.type) ? 0n : 0;
     throw invalid(`reduce: the array is empty, so ${typeof given === 'string' ? given : 'the func'} has no result`);
   }
-  return await Job.over<unknown>('reduce', [array], (job) => {
+  return await Job.over<unknown>('reduce', array, options, async (job) => {
     if (typeof given !== 'string') return fold(job, array, operation);
     if (given === 'sum' && !isFloat(array.type)) return sumIntegers(job, array);
-    return reduceByName(job, array, given as OperationName, 'whole');
+    return (await reduceByName(job, array, given as OperationName, ['whole']))[0];
   });
 }

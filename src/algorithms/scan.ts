@@ -1,6 +1,6 @@
 import type { ElementType } from '../core/types.js';
+import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { checkArray, type NumericType, type RealOption } from './operands.js';
 import { type Combiner, operationOf, scanTiles } from './tiles.js';
@@ -21,14 +21,11 @@ export async function scan<T extends ElementType>(
   options: ScanOptions = {},
 ): Promise<void> {
   checkArray('scan', 'the array', array);
-  checkOptions('scan', options, ['exclusive', 'real']);
+  checkOptions('scan', options, ['exclusive', 'real', 'signal']);
   const { exclusive = false, real } = options;
   checkOptional('scan: exclusive', exclusive, 'boolean');
   const given = operation === undefined ? 'sum' : operation;
   const combining = operationOf('scan', array, given, real);
   if (exclusive && given !== 'sum') throw invalid("scan: only 'sum' can be exclusive");
-  return Job.over('scan', [array], (job) => {
-    scanTiles(job, array, combining, exclusive);
-    return job.run();
-  });
+  return Job.over('scan', array, options, (job) => job.run(() => scanTiles(job, array, combining, exclusive)));
 }

@@ -1,6 +1,7 @@
 import { type ElementType, type ScalarType, u32 } from '../core/types.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import { Job } from './job.js';
 import { checkArray, checkCountable, checkNumeric, checkPartner, type NumericType, overlap } from './operands.js';
 import {
@@ -15,7 +16,7 @@ import { namedOperation, scanTiles } from './tiles.js';
 import { wordOf } from './words.js';
 
 /** The options of `sort`. */
-export interface SortOptions {
+export interface SortOptions extends WaitOptions {
   /** An array of any type and the same length, whose elements move with their keys. */
   values?: DeviceArray;
   /** Puts the greatest first. Equal keys still keep their order. */
@@ -38,7 +39,7 @@ function radixSort(job: Job, keys: DeviceArray, values: DeviceArray | undefined,
   const groups = Math.ceil(keys.length / stretch);
   const counts = job.alloc(u32, groups * DIGITS);
   const flip = descending ? DIGITS - 1 : 0;
-  const given = (values ? [keys, values] : [keys]).map((array) => job.reinterpret(array, wordOf(array.type)));
+  const given = (values ? [keys, values] : [keys]).map((array) => array.as(wordOf(array.type)));
   const spare = given.map((array) => job.alloc(array.type, array.length));
   for (let pass = 0; pass < type.size; pass++) {
     const [from, to] = pass % 2 === 0 ? [given, spare] : [spare, given];
@@ -48,7 +49,7 @@ function radixSort(job: Job, keys: DeviceArray, values: DeviceArray | undefined,
     job.launchGroups(scatter, groups, width, [from[0], to[0], from.at(-1), to.at(-1), counts, shift, flip]);
   }
   if (type.size % 2 === 0) return;
-  for (const [at, array] of given.entries()) job.enqueue((queue) => queue.copy(array, spare[at]));
+  for (const [at, array] of given.entries()) job.queue.copy(array, spare[at]);
 }
 
 /** Sorts in place, in the order of a typed array's `sort`: -0 before 0, and NaN last. Equal keys keep their order. */
@@ -56,15 +57,14 @@ export async function sort(array: DeviceArray<NumericType>, options: SortOptions
   checkArray('sort', 'the array', array);
   checkNumeric('sort', array);
   checkCountable('sort', array);
-  checkOptions('sort', options, ['values', 'descending']);
+  checkOptions('sort', options, ['values', 'descending', 'signal']);
   const { values, descending = false } = options;
   checkOptional('sort: descending', descending, 'boolean');
   if (values !== undefined) {
     checkPartner('sort', 'values', values, array, { length: array.length });
     if (overlap(array, values)) throw invalid('sort: values overlaps the keys; give it an array of its own');
   }
-  return Job.over('sort', values ? [array, values] : [array], (job) => {
-    if (array.length > 1) radixSort(job, array, values, descending);
-    return job.run();
-  });
+  return Job.over('sort', array, options, (job) =>
+    job.run(() => array.length > 0 && radixSort(job, array, values, descending)),
+  );
 }

@@ -7,8 +7,8 @@
 import { floorToPowerOfTwo } from '../core/numbers.js';
 import { type ElementType, inout, input, output, type ScalarType } from '../core/types.js';
 import { func, type KernelFunction, kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
 import { invalid, show } from '../runtime/checks.js';
-import type { DeviceArray } from '../runtime/memory/array.js';
 import type { Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
@@ -27,7 +27,7 @@ export type Combiner<T extends ElementType> = KernelFunction<readonly [T, T], T>
 export type OperationName = 'sum' | 'min' | 'max';
 
 /** A way to combine elements. There is one object for each, so that it can be the key of a kernel. */
-export interface Operation extends RealOption {
+export interface Operation extends Pick<RealOption, 'real'> {
   combine: Combiner<AnyNumber>;
   /** A user's `func` may index a table, so its kernels keep their checks. */
   checked: boolean;
@@ -166,7 +166,7 @@ export function scanTiles(job: Job, items: DeviceArray, operation: Operation, is
   const tiles = Math.ceil(items.length / (width * run));
   // A lone tile reads no totals, so an empty array stands in.
   const { returns } = operation.combine;
-  const totals = tiles > 1 ? foldTiles(job, items, operation) : job.reinterpret(items, returns, 0);
+  const totals = tiles > 1 ? foldTiles(job, items, operation) : job.alloc(returns, 0);
   if (tiles > 1) scanTiles(job, totals, operation);
   job.launchGroups(scanKernel(items.type as AnyNumber, operation, width, run, isExclusive), tiles, width, [
     items,

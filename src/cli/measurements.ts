@@ -2,8 +2,8 @@
 import { OffloadError } from '../core/error.js';
 import { f32, f64, i32, inout, input, output } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
-import type { Context } from '../runtime/context.js';
-import type { Queue } from '../runtime/queue/queue.js';
+import type { Context } from '../runtime/api/context.js';
+import type { Queue } from '../runtime/api/queue.js';
 
 /** A context and a queue of the measurement's own. */
 export interface Bench {

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { f32, i32, inout, input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
-import type { Device } from '../runtime/device.js';
-import { selectDevice } from '../runtime/discovery.js';
+import type { Device } from '../runtime/api/device.js';
+import { selectDevice } from '../runtime/api/discovery.js';
 import { messageOf } from './command.js';
 
 export interface TestResult {

@@ -2,8 +2,8 @@
 import { OffloadError } from '../core/error.js';
 import { readValue, SCALAR_TYPES, type ScalarType } from '../core/types.js';
 import { invalid } from '../runtime/checks.js';
-import { localMemory } from '../runtime/launch/arguments.js';
-import { encodeElements } from '../runtime/launch/values.js';
+import { localMemory } from '../runtime/launch/local-memory.js';
+import { encodeElements } from '../runtime/values.js';
 import { messageOf } from './command.js';
 import { readFile } from './files.js';
 import type { Argument } from './images.js';

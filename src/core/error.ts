@@ -20,6 +20,8 @@ export class OffloadError extends Error {
   readonly code: ErrorCode;
   /** The compiler's output, when a build failed. The message ends with it too. */
   readonly log?: string;
+  /** On an error that `finish` reports: the other faults among the commands that it waited for. */
+  declare readonly later?: readonly OffloadError[];
 
   constructor(code: ErrorCode, message: string, details: { log?: string; cause?: unknown } = {}) {
     const { log, cause } = details;

@@ -1,8 +1,9 @@
+import type { KernelParameter } from '../core/parameters.js';
 import type { Signature } from '../core/signature.js';
 import type { ArgumentType, ElementType, ScalarType } from '../core/types.js';
 import { writeKernel } from '../spirv/write/module.js';
 import { callables, callFunc, type Definition, funcEntry, takeEntries } from './definition.js';
-import { argumentsOf, defaultRealOf, finishKernel, lower, lowerKernel } from './entry-point.js';
+import { argumentsOf, defaultRealOf, finishKernel, lower, lowerKernel, usedValues } from './entry-point.js';
 import type { Flow } from './flow.js';
 import { checkOptions, parseBody, refusingDeepSource } from './options.js';
 import { captureCallSite } from './syntax/source.js';
@@ -41,6 +42,9 @@ export interface FuncOptions<
 export interface CompiledKernel {
   signature: Signature;
   spirv: Uint8Array;
+  /** As a device will report them, so that a launch can be checked before the kernel is built. */
+  parameters: KernelParameter[];
+  localMemoryBytes: number;
 }
 
 /** A kernel is lowered at definition, for its errors, and finished when it is first needed. */
@@ -69,7 +73,14 @@ export function compiledKernel(kernel: Kernel): CompiledKernel {
   const state = states.get(kernel)!;
   if ('spirv' in state) return state;
   const signature = finishKernel(state, kernel.args);
-  const compiled = { signature, spirv: writeKernel(state.func, signature, state.argumentNames) };
+  const { func, argumentNames, locals } = state;
+  const parameters = signature.parameters.map((role, at) => ({
+    ...func.entryPoint!.parameters[at],
+    name: 'argument' in role ? argumentNames[role.argument] : undefined,
+  }));
+  const used = usedValues(func);
+  const localMemoryBytes = [...locals].reduce((sum, array) => sum + (used.has(array) ? array.size : 0), 0);
+  const compiled = { signature, spirv: writeKernel(func, signature, argumentNames), parameters, localMemoryBytes };
   states.set(kernel, compiled);
   return compiled;
 }

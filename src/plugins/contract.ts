@@ -192,14 +192,9 @@ export interface DriverContext {
   reaches?(other: DriverContext): boolean;
   /**
    * Prepares one or more commands to be replayed, each after the one before. The commands never change, so the plugin
-   * may keep them. Where this is absent or gives undefined, the runtime submits the commands one by one. `events` is
-   * empty unless the graph is for `replayWithEvents`; it then shows how many events each launch will have.
+   * may keep them. Where this is absent or gives undefined, the runtime submits the commands one by one.
    */
-  createGraph?(
-    device: DriverDevice,
-    commands: readonly Command[],
-    events: readonly LaunchEvents[],
-  ): DriverGraph | undefined;
+  createGraph?(device: DriverDevice, commands: readonly Command[]): DriverGraph | undefined;
   destroy(): void;
 }
 
@@ -288,16 +283,6 @@ export type Command =
   | { readonly kind: 'copy'; readonly to: BufferOffset; readonly from: BufferOffset; readonly bytes: number }
   | { readonly kind: 'fill'; readonly to: BufferOffset; readonly pattern: Uint8Array; readonly bytes: number };
 
-/** The events of one launch of a graph, in one replay. */
-export interface LaunchEvents {
-  /** The launch's place among the graph's commands. */
-  readonly index: number;
-  /** The events that it waits for, all of the same context. One that is already done may be given as undefined. */
-  readonly waits: readonly (DriverEvent | undefined)[];
-  /** Whether it signals an event of its own. */
-  readonly signals: boolean;
-}
-
 export interface DriverGraph {
   /**
    * Replaces the launch at `index` for later replays, and leaves those already submitted as they are. Where it cannot, it
@@ -335,11 +320,6 @@ export interface DriverQueue {
   copyTexels?(copy: TexelCopy): void;
   /** Runs a graph of this context and device. `id` stands for each of its launches in a `Fault` and in `cancel`. */
   replay?(graph: DriverGraph, id: number): void;
-  /**
-   * Runs a graph that was made with events. It gives a new event for each launch that signals, which is done once that
-   * launch and all earlier work are. If it gives undefined, it has run nothing, and the runtime replays in parts.
-   */
-  replayWithEvents?(graph: DriverGraph, events: readonly LaunchEvents[]): DriverEvent[] | undefined;
   /** These two are hints about shared memory. */
   prefetch?(start: BufferOffset, bytes: number): void;
   advise?(start: BufferOffset, bytes: number, advice: MemoryAdvice): void;

@@ -1,5 +1,7 @@
 /** Checks on what users pass, and the wording of their errors. */
+
 import { inspect } from 'node:util';
+import type { ErrorCode } from '../core/error.js';
 import { OffloadError } from '../core/error.js';
 
 export function invalid(message: string): OffloadError {
@@ -12,6 +14,19 @@ export function disposed(operation: string, what: string): OffloadError {
 
 export function aborted(signal: AbortSignal): OffloadError {
   return new OffloadError('ABORTED', 'the wait for the device was aborted', { cause: signal.reason });
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof OffloadError && codes.includes(error.code);
+}
+
+/** For a call that gives a promise, and so must not throw. */
+export function promising<T>(call: () => Promise<T>): Promise<T> {
+  try {
+    return call();
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
 /** A value as a message quotes it. */
@@ -47,9 +62,17 @@ export function checkOptional(subject: string, value: unknown, type: 'boolean' |
   if (value !== undefined && typeof value !== type) throw invalid(`${subject} is ${show(value)}, not a ${type}`);
 }
 
-/** The options of `finish` and `run`. */
+/** `result` is what a function gave that had to make its calls at once. */
+export function checkSynchronous(operation: string, result: unknown): void {
+  if (!(result instanceof Promise)) return;
+  // What it does after its first await may fail, and the error below already says why.
+  result.catch(() => {});
+  throw invalid(`${operation}: the function must make its calls at once, so it cannot be async`);
+}
+
+/** The options of `finish`, `run`, `batch` and the algorithms. */
 export interface WaitOptions {
-  /** Aborting it rejects the wait with `ABORTED`. On the host it also stops the kernels that were waited for. */
+  /** Aborting it rejects the call with `ABORTED`. `finish` leaves the work alone, and the others stop their own. */
   signal?: AbortSignal;
 }
 

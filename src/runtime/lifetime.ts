@@ -1,10 +1,11 @@
 /**
- * Who keeps what alive. A public object is a thin shell with a `Handle`, which is one hold on a `Resource`. Resources
- * hold each other and never a shell, so the garbage collector can find a shell that the user has dropped.
+ * Who keeps what alive. A public object is a thin shell with a `Handle`, which retains a `Resource`. Resources
+ * retain each other and never a shell, so the garbage collector can find a shell that the user has dropped.
  */
+
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { OffloadError } from '../core/error.js';
+import { hasCode } from './checks.js';
 
 /** The use of a handle that native code keeps. Once the loan has ended, Offlane never touches that handle again. */
 export class Loan {
@@ -30,23 +31,19 @@ export class Loan {
   }
 }
 
-/** Counts its holds, of which its maker has the first. */
+/** Counts its references, of which its maker has the first. */
 export abstract class Resource {
   /** Set where native code keeps the driver's object. */
   loan: Loan | undefined = undefined;
-  #holds = 1;
-
-  get isHeld(): boolean {
-    return this.#holds > 0;
-  }
+  #references = 1;
 
   retain(): this {
-    this.#holds++;
+    this.#references++;
     return this;
   }
 
   release(): void {
-    if (--this.#holds > 0) return;
+    if (--this.#references > 0) return;
     this.loan?.forget();
     this.destroy();
   }
@@ -63,7 +60,7 @@ const newOwners = new Map<Handle, object>();
 let isWeakeningDue = false;
 const finaliser = new FinalizationRegistry<Handle>((handle) => handle.close());
 
-/** Takes over one hold on a resource, until it is closed or its owner is collected. */
+/** Takes over one reference to a resource, until it is closed or its owner is collected. */
 export class Handle {
   closed = false;
   #owner: WeakRef<object> | undefined;
@@ -130,6 +127,6 @@ export function destroyQuietly(destroy: () => void): void {
   try {
     destroy();
   } catch (error) {
-    if (!(error instanceof OffloadError && error.code === 'DEVICE_LOST')) process.emitWarning(error as Error);
+    if (!hasCode(error, 'DEVICE_LOST')) process.emitWarning(error as Error);
   }
 }

@@ -93,8 +93,7 @@ export function selects(selector: Selector, device: Candidate): boolean {
 }
 
 /** Whether a back end could give a match, so that the others' drivers need not be loaded. */
-export function mayMatch(selector: Selector, backend: string): boolean {
-  const type = backend === 'host' ? 'cpu' : 'gpu';
+export function mayMatch(selector: Selector, backend: string, type: string): boolean {
   const covers = (pattern: Pattern) => names(pattern, backend) && (pattern.type ?? type) === type;
   const accepts = selector.accepts.filter(covers);
   const dropsRoots = selector.discards.some((pattern) => covers(pattern) && pattern.path.length === 0);

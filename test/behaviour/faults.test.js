@@ -25,10 +25,13 @@ eachDevice('faults', (device) => {
   test('finish rejects with the first fault, once', async () => {
     const data = device.alloc(i32, 1);
     for (const shift of [0, -5, 9, 0]) queue.launch(poke, 1, [data, shift]);
-    await assert.rejects(queue.finish(), outOfBounds(-5));
+    const error = await queue.finish().catch((reason) => reason);
+    outOfBounds(-5)(error);
+    assert.deepEqual(error.later.map(outOfBounds(9)), [true]);
     await queue.finish();
     queue.launch(poke, 1, [data, 3]);
     assert.throws(() => queue.finishSync(), outOfBounds(3));
+    await assert.rejects(data.read(), outOfBounds(-5));
     await assertHolds(data, [2]);
   });
 
@@ -66,7 +69,7 @@ eachDevice('faults', (device) => {
   test('a run hears of its fault behind a flood of others', async () => {
     const data = device.alloc(i32, 1);
     for (let launch = 0; launch < 200; launch++) queue.launch(poke, 1, [data, 1]);
-    await assert.rejects(device.run(poke, 1, [data, 2]), outOfBounds(2));
+    await assert.rejects(device.run(poke, 1, [device.alloc(i32, 1), 2]), outOfBounds(2));
     await assert.rejects(queue.finish(), outOfBounds(1));
   });
 
@@ -100,6 +103,7 @@ eachDevice('faults', (device) => {
     outOfBounds(6)(during);
     queue.replay(graph);
     await queue.finish();
+    await assert.rejects(data.read(), outOfBounds(6));
     await assertHolds(data, [7]);
   });
 
@@ -109,8 +113,6 @@ eachDevice('faults', (device) => {
         const context = createContext([device], { onError: owner === 'context' ? resolve : reject });
         const own = context.createQueue(owner === 'queue' ? { onError: resolve } : {});
         own.launch(poke, 1, [context.alloc(i32, 1), 8]);
-        // A driver may take longer to start the kernel than an idle process is kept alive.
-        const alive = setInterval(() => own.pending === 0 && clearInterval(alive), 50);
       });
       outOfBounds(8)(error);
     }
@@ -145,10 +147,11 @@ eachDevice('faults', (device) => {
 
     queue.launch(endless, 1, [state]);
     await assert.rejects(queue.finish({ signal: AbortSignal.timeout(20) }), failure('ABORTED'));
-    await queue.finish();
-
-    queue.launch(endless, 1, [state]);
     await assert.rejects(queue.record().finish({ signal: AbortSignal.timeout(20) }), failure('ABORTED'));
+    assert.equal(queue.pending, 2);
+    queue.cancel();
+    await assert.rejects(queue.finish(), failure('ABORTED', /cancel/));
     await queue.finish();
+    assert.deepEqual([...state], [0, 0]);
   });
 });

@@ -51,14 +51,15 @@ eachDevice('TypeScript kernels', (device) => {
     assert.equal((await read)[0], 1210);
   });
 
-  test('a run that is aborted while its kernel is built holds up no other', async () => {
-    const [plain, controller] = [Uint32Array.of(1), new AbortController()];
+  test('a run that is aborted while its kernel is built fails only those that need its result', async () => {
+    const [plain, apart, controller] = [Uint32Array.of(1), Uint32Array.of(1), new AbortController()];
     const unbuilt = kernel({ args: [inout(u32)] }, (_, y) => (y[0] *= 10));
-    const runs = [device.run(unbuilt, 1, [plain], { signal: controller.signal }), device.run(visit, 1, [plain])];
+    const aborted = device.run(unbuilt, 1, [plain], { signal: controller.signal });
+    const [dependent, independent] = [plain, apart].map((array) => device.run(visit, 1, [array]));
     controller.abort();
-    await assert.rejects(runs[0], failure('ABORTED'));
-    await runs[1];
-    assert.equal(plain[0], 2);
+    await Promise.all([aborted, dependent].map((run) => assert.rejects(run, failure('ABORTED'))));
+    await Promise.all([independent, device.run(visit, 1, [plain])]);
+    assert.deepEqual([plain[0], apart[0]], [2, 2]);
   });
 
   test('an input is read at each launch and never written back', async () => {

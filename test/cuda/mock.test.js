@@ -59,6 +59,7 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       });
       const n = 2 ** 20;
       const [a, b] = [0, 1].map(() => device.alloc(f32, n + 4));
+      await device.prepare(copy);
       const threadsOf = (size, args) => {
         device.queue.launch(copy, size, args);
         const [{ grid, block }] = mock.takeCalls();
@@ -83,6 +84,7 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       });
       const n = 2 ** 20;
       const [a, b] = [0, 1].map(() => device.alloc(f32, n));
+      await device.prepare(copy);
       const burst = (args) => {
         for (let launch = 0; launch < 10; launch++) device.queue.launch(copy, n, args);
       };
@@ -114,6 +116,7 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
         const buildsFor = (size, args) => {
           const before = mock.get('mockLinks');
           for (let repeat = 0; repeat < 3; repeat++) device.queue.launch(shift, size, args);
+          device.queue.flush();
           return mock.get('mockLinks') - before;
         };
         assert.equal(buildsFor(1024, [a, b, 0]), 2);

@@ -100,7 +100,7 @@ function readCudaBinary(input) {
 function readSelector(text) {
   const selector = parseSelector(text, 'the selector');
   const tile = { backend: 'level_zero', type: 'gpu', path: [0, 1], isRoot: false };
-  assert.ok(mayMatch(selector, tile.backend) || !selects(selector, tile));
+  assert.ok(mayMatch(selector, tile.backend, tile.type) || !selects(selector, tile));
 }
 
 function readEnvironment(env) {

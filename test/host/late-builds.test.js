@@ -95,9 +95,10 @@ test('a queue that is held behind another context outlives it', async () => {
   assert.deepEqual([...(await ours.read())], [7, 7]);
 });
 
-test('a signal drops a launch that waits for its code', async () => {
+test('cancel drops a launch that waits for its code', async () => {
   const { adder, data, view } = await launchHeld();
-  await assert.rejects(queue.finish({ signal: AbortSignal.abort() }), { code: 'ABORTED' });
+  queue.cancel();
+  await assert.rejects(data.read(), { code: 'ABORTED' });
   await device.run(adder, UNSETTLED, [data, 4]);
   assert.deepEqual([...view], [1, 14]);
 });

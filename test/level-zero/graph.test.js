@@ -3,7 +3,7 @@ import { kernelsImage, testOn } from './support.js';
 
 const IMMEDIATE_APPEND = 'ZE_experimental_immediate_command_list_append';
 const MUTABLE = 'ZE_experimental_mutable_command_list';
-const EVERY_CHANGE = ['args', 'count', 'size', 'offset', 'kernel', 'events'];
+const EVERY_CHANGE = ['args', 'count', 'size', 'offset', 'kernel'];
 
 /** For each kind of driver, how a replay is submitted, and which changes need no new list. */
 const DRIVERS = {
@@ -95,8 +95,8 @@ for (const [name, { settings, submit = 'CommandListImmediateAppendCommandListsEx
   testOn(
     bed,
     `a launch takes new events with ${name}`,
-    { args: () => [kernelsImage(), inPlace.includes('events')] },
-    async ({ assert, driver }, image, isInPlace) => {
+    { args: () => [kernelsImage()] },
+    async ({ assert, driver }, image) => {
       const { open, i32, callsDuring } = await import('./test/level-zero/child.js');
       const { device, add, times } = await open(image);
       const [x, y] = [device.alloc(i32, 1), device.alloc(i32, 1)];
@@ -115,19 +115,17 @@ for (const [name, { settings, submit = 'CommandListImmediateAppendCommandListsEx
         other.wait(node.event);
         other.launch(times, 1, [x, 10]);
       };
-      // The second replay of each pair finds the list in use, and so goes in parts.
       const callsOfPair = async (digits) => {
         driver.hold();
-        const calls = await callsDuring(driver, /UpdateMutable|CommandListCreate$/, () => digits.forEach(runRound));
+        const calls = await callsDuring(driver, /UpdateMutable/, () => digits.forEach(runRound));
         driver.release();
         await Promise.all([queue.finish(), other.finish()]);
-        return calls.map((call) => call.replace('CommandListUpdateMutableCommand', ''));
+        return calls;
       };
       await callsOfPair([1, 2]);
       const calls = await callsOfPair([3, 4]);
       assert.deepEqual([...(await x.read()), ...(await y.read())], [102030400, 8]);
-      if (isInPlace) assert.deepEqual(calls.slice(0, 2), ['WaitEventsExp', 'SignalEventExp']);
-      assert.equal(calls.filter((call) => call !== 'CommandListCreate').length, isInPlace ? 2 : 0);
+      assert.deepEqual(calls, [], 'a list was changed');
       assert.equal(driver.calls('zeCommandListAppendLaunchKernel').length, 4, 'the graph was recorded again');
     },
   );
@@ -135,12 +133,12 @@ for (const [name, { settings, submit = 'CommandListImmediateAppendCommandListsEx
 
 testOn(
   testDriverBed(),
-  'a graph gets by with a driver that refuses its kernels or its events',
+  'a graph gets by with a driver that refuses to make its launches mutable',
   async ({ assert, driver }, image) => {
     const { open, i32 } = await import('./test/level-zero/child.js');
     const { device, add } = await open(image);
     const x = device.alloc(i32, 1);
-    for (const call of ['GetNextCommandIdWithKernelsExp', 'GetNextCommandId.*', 'UpdateMutableCommandSignalEventExp']) {
+    for (const call of ['GetNextCommandIdWithKernelsExp', 'GetNextCommandId.*']) {
       for (const record of [false, true]) {
         driver.setFaults({ call: `zeCommandList${call}`, times: Infinity });
         const graph = device.createGraph((recorder) => recorder.launch(add, 1, [x, 1], { record }));
@@ -150,7 +148,7 @@ testOn(
         }
       }
     }
-    assert.deepEqual([...(await x.read())], [12]);
+    assert.deepEqual([...(await x.read())], [8]);
   },
 );
 

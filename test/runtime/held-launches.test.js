@@ -71,13 +71,14 @@ test('a flush gives the driver every command, through a chain of queues that wai
   await assertHolds(data, [14]);
 });
 
-test('a build that fails is the fault of its launch alone', async () => {
+test('a build that fails is the fault of its launch, and later launches still run', async () => {
   const build = new Build();
   const { queue, step, data } = await setUpWith(build.intercept);
   queue.launch(step, 1, [data, 1]);
   queue.launch(step, 1, [data, 2]);
   build.end(new OffloadError('BUILD_FAILED', 'on purpose'));
   await assert.rejects(queue.finish(), failure('BUILD_FAILED'));
+  await assert.rejects(data.read(), failure('BUILD_FAILED'));
   await assertHolds(data, [5]);
 });
 
@@ -110,7 +111,7 @@ test('a held launch that finds no memory is tried again with the pools trimmed, 
     queue.launch(step, 1, [data, 1]);
     build.end();
     if (startedNothing) await queue.finish();
-    else await assert.rejects(queue.finish(), failure(code));
+    else await Promise.all([queue.finish(), data.read()].map((wait) => assert.rejects(wait, failure(code))));
     await assertHolds(data, [startedNothing ? 4 : 1]);
   }
 });

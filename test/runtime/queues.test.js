@@ -152,7 +152,7 @@ test('of a flood of faults, those are kept that somebody may still ask for, and 
   assert.ok(heard.length <= 4096, `${heard.length} were kept`);
   assert.deepEqual([heard[0], heard.at(-1)], [1, launches]);
   const [{ message }] = await warned;
-  assert.match(message, new RegExp(`^${launches - 1 - heard.length} more faults`));
+  assert.match(message, new RegExp(`^${launches - heard.length} more faults`));
 });
 
 test('where work cannot be stopped, an aborted finish leaves it for the next, and an aborted run writes nothing', async () => {
@@ -237,7 +237,7 @@ test('a bad index does not hide that the driver refused a later command', async 
 });
 
 for (const code of ['DRIVER_ERROR', 'DEVICE_LOST']) {
-  test(`a bad index does not hide that a poll's ${code} ended the wait early`, async () => {
+  test(`a bad index does not hide that a poll failed with ${code}`, async () => {
     const { fake, device } = await setUp();
     const context = createContext(device);
     await context.prepare(straying);

@@ -1,6 +1,6 @@
+import { createContext, type Device } from '../../runtime/api/device.js';
+import { devices, selectDevice } from '../../runtime/api/discovery.js';
 import { invalid } from '../../runtime/checks.js';
-import { createContext, type Device } from '../../runtime/device.js';
-import { devices, selectDevice } from '../../runtime/discovery.js';
 import { defineCommand } from '../command.js';
 import { MEASUREMENTS, type Measurement } from '../measurements.js';
 import { columns, section } from '../text.js';

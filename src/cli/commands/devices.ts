@@ -1,6 +1,6 @@
-import type { Device } from '../../runtime/device.js';
-import { devices, selectDevice } from '../../runtime/discovery.js';
-import type { Platform } from '../../runtime/platform.js';
+import type { Device } from '../../runtime/api/device.js';
+import { devices, selectDevice } from '../../runtime/api/discovery.js';
+import type { Platform } from '../../runtime/api/platform.js';
 import { defineCommand } from '../command.js';
 import { columns, formatBytes, listFlags, section } from '../text.js';
 

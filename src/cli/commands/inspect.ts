@@ -1,9 +1,9 @@
 import { OffloadError } from '../../core/error.js';
 import type { Image } from '../../image/image.js';
 import { unpack } from '../../image/open.js';
-import type { Device } from '../../runtime/device.js';
+import type { Device } from '../../runtime/api/device.js';
+import { devices, selectDevice } from '../../runtime/api/discovery.js';
 import { stateOfDevice } from '../../runtime/device-state.js';
-import { devices, selectDevice } from '../../runtime/discovery.js';
 import { isSpirv } from '../../spirv/read.js';
 import { reflect } from '../../spirv/reflect.js';
 import { defineCommand } from '../command.js';

@@ -1,10 +1,11 @@
 import { parse, resolve } from 'node:path';
+import type { ImageArgument } from '../../runtime/api/arguments.js';
+import { selectDevice } from '../../runtime/api/discovery.js';
+import type { Program } from '../../runtime/api/program.js';
 import { invalid, plural } from '../../runtime/checks.js';
 import { stateOfDevice } from '../../runtime/device-state.js';
-import { selectDevice } from '../../runtime/discovery.js';
-import type { ImageArgument } from '../../runtime/launch/arguments.js';
 import type { Range } from '../../runtime/launch/range.js';
-import { loadedKernelOf, type Program } from '../../runtime/program/program.js';
+import { loadedKernelOf } from '../../runtime/launch/resolve.js';
 import { defineCommand } from '../command.js';
 import { readFile, writeFile } from '../files.js';
 import { type Argument, argumentsOf, openImageFile, signatureText } from '../images.js';

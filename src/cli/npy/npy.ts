@@ -1,8 +1,8 @@
 /** NumPy's file of one array: a magic string, a version, a header that is a Python dictionary, and the elements. */
 import { alignUp } from '../../core/numbers.js';
 import { SCALAR_TYPES, type ScalarType, type TypedArray } from '../../core/types.js';
+import { bytesOf } from '../../runtime/bytes.js';
 import { show } from '../../runtime/checks.js';
-import { bytesOf } from '../../runtime/memory/bytes.js';
 import { FileError, messageOf } from '../command.js';
 import { type Literal, parseLiteral } from './literal.js';
 

@@ -4,7 +4,6 @@ import type {
   DriverBuffer,
   DriverContext,
   DriverDevice,
-  LaunchEvents,
   MemoryKind,
   ModuleSource,
   QueueOptions,
@@ -62,12 +61,8 @@ export class LevelZeroContext implements DriverContext {
     return new LevelZeroQueue(this, device as LevelZeroDevice, options);
   }
 
-  createGraph(
-    device: DriverDevice,
-    commands: readonly Command[],
-    events: readonly LaunchEvents[],
-  ): LevelZeroGraph | undefined {
-    return LevelZeroGraph.record(this, device as LevelZeroDevice, commands, events);
+  createGraph(device: DriverDevice, commands: readonly Command[]): LevelZeroGraph {
+    return LevelZeroGraph.record(this, device as LevelZeroDevice, commands);
   }
 
   build(device: DriverDevice, source: ModuleSource): LevelZeroModule {

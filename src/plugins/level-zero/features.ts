@@ -10,8 +10,6 @@ const MUTABLE_FUNCTIONS = [
   'zeCommandListGetNextCommandIdExp',
   'zeCommandListGetNextCommandIdWithKernelsExp',
   'zeCommandListUpdateMutableCommandsExp',
-  'zeCommandListUpdateMutableCommandSignalEventExp',
-  'zeCommandListUpdateMutableCommandWaitEventsExp',
   'zeCommandListUpdateMutableCommandKernelsExp',
 ] as const;
 

@@ -1,32 +1,48 @@
 import { OffloadError } from '../../core/error.js';
 import type { DriverGraph } from '../../plugins/contract.js';
 import { disposed, invalid } from '../checks.js';
-import { type Loan, Resource } from '../lifetime.js';
+import type { Loan } from '../lifetime.js';
+import { Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import type { Marker } from '../queue/points.js';
 import type { QueueState } from '../queue/queue-state.js';
-import { areRunsWaiting, launchRunsUsing } from '../queue/waiting-runs.js';
-import { LinkedPlan } from './linked-plan.js';
+import type { StreamEvent } from '../schedule/events.js';
+import { activeRecording } from '../schedule/recording.js';
+import { noteNativeWork } from '../schedule/submit.js';
 import { Plan } from './plan.js';
-import { blocksOf, isLinked, type LaunchStep, linksOf, resourcesOf, type Step } from './steps.js';
+import type { LaunchStep, Step } from './steps.js';
+import { blocksOf, linksOf, resourcesOf, submitStep } from './steps.js';
 
 /** What a launch signals in one replay. */
 export interface Signal {
-  readonly marker: Marker;
+  readonly event: StreamEvent;
   readonly holdsTime: boolean;
 }
 
-/** A graph's steps, with a hold on everything that they use. */
+/** The steps from `start` to before `end`. Only the first may wait for events, and only the last may signal one. */
+interface Part {
+  readonly start: number;
+  readonly end: number;
+  plan?: Plan;
+}
+
+function cut(steps: readonly Step[]): Part[] {
+  const starts = [...steps.keys()].filter(
+    (index) => index === 0 || linksOf(steps[index]).after.length > 0 || linksOf(steps[index - 1]).record,
+  );
+  return starts.map((start, at) => ({ start, end: starts[at + 1] ?? steps.length }));
+}
+
+/** A graph's steps. It retains everything that they use. */
 export class GraphState extends Resource {
   readonly memory: DeviceMemory;
   /** By step, those of the latest replay. */
   readonly signals = new Map<number, Signal>();
   readonly #steps: Step[] = [];
-  /** Made at the first replay, and again after an update that it cannot absorb. */
-  #plan: Plan | LinkedPlan | undefined;
-  /** A hold cannot keep alive what native code keeps. Found at the first replay after a change. */
+  /** Made at the first replay, and again after an update that they cannot absorb. */
+  #parts: Part[] | undefined;
+  /** Retaining cannot keep alive what native code keeps. Found at the first replay after a change. */
   #loans: Loan[] | undefined;
-  /** Native code may be running the plan's native graph, which must therefore never change. */
+  /** Native code may be running the native graph, which must therefore never change. */
   #isLent = false;
 
   constructor(memory: DeviceMemory) {
@@ -38,7 +54,7 @@ export class GraphState extends Resource {
   /** Gives the step's index. */
   add(step: Step): number {
     for (const resource of resourcesOf(step)) resource.retain();
-    this.#dropPlan();
+    this.#dropParts();
     this.#loans = undefined;
     return this.#steps.push(step) - 1;
   }
@@ -50,8 +66,9 @@ export class GraphState extends Resource {
     this.#steps[index] = step;
     if ([...resourcesOf(old), ...resourcesOf(step)].some(({ loan }) => loan)) this.#loans = undefined;
     const { after, record } = linksOf(old);
-    const hasSameShape = after.length === step.after.length && record === step.record;
-    if (this.#isLent || !hasSameShape || !this.#plan?.replace(index, step)) this.#dropPlan();
+    const part = this.#parts?.find(({ end }) => index < end);
+    const hasSameShape = after.length > 0 === step.after.length > 0 && record === step.record;
+    if (this.#isLent || !hasSameShape || part?.plan?.replace(index - part.start, step) === false) this.#dropParts();
     if (!step.record) this.#dropSignal(index);
     for (const resource of resourcesOf(old)) resource.release();
   }
@@ -61,57 +78,82 @@ export class GraphState extends Resource {
       const { id } = this.memory.device;
       throw invalid(`replay: the graph was made for ${queue.memory.device.id === id ? 'another context' : id}`);
     }
-    this.#readyPlan('replay').replayOn(queue);
+    const { stream } = queue;
+    const before = stream.submitted;
+    // A trace times each step by itself.
+    const isNative = stream.native!.replay !== undefined && this.memory.context.native.createGraph && !activeRecording;
+    const parts = this.#readyParts('replay');
+    // An event that will never be signalled is refused before any part has run.
+    for (const { start } of parts) {
+      for (const event of linksOf(this.#steps[start]).after) {
+        if (event.stream.loss && !event.stream.isPast(event.position)) throw event.stream.loss.hear();
+      }
+    }
+    for (const part of parts) {
+      const { start, end } = part;
+      const { after } = linksOf(this.#steps[start]);
+      const isCall = () => stream.submitted === before;
+      if (after.length > 0) queue.submit({ after, isCall: isCall(), followsPrevious: true });
+      if (!isNative || !this.#planOf(part).replayOn(queue, isCall())) {
+        for (let index = start; index < end; index++) submitStep(queue, this.#steps[index], isCall());
+      }
+      if (!linksOf(this.#steps[end - 1]).record) continue;
+      const signal = { event: queue.record(isCall()), holdsTime: queue.profiling };
+      this.#dropSignal(end - 1);
+      this.signals.set(end - 1, signal);
+    }
   }
 
   /** The driver's graph, for native code to run until the next update. */
   lend(operation: string): DriverGraph {
-    const plan = this.#readyPlan(operation);
-    const native = plan instanceof Plan ? plan.lend() : undefined;
+    const [part] = this.#readyParts(operation);
+    const isLinked = this.#steps.map(linksOf).some(({ after, record }) => after.length > 0 || record);
+    const native = part && !isLinked ? this.#planOf(part).currentNative() : undefined;
     if (!native) {
-      const reason = plan instanceof Plan ? 'with no work' : 'whose launches have events';
+      const reason = isLinked ? 'whose launches have events' : 'with no work';
       throw new OffloadError('UNSUPPORTED', `${operation}: a graph ${reason} has no handle; use queue.replay`);
     }
+    for (const block of this.#steps.flatMap(blocksOf)) {
+      block.finishTransfers();
+      block.expose();
+    }
+    part.plan!.finishTransfers();
     this.#isLent = true;
     return native;
   }
 
   /** Makes whatever is destroyed next wait for native code's runs of the graph on queues that it shares. */
   noteNativeRuns(): void {
-    if (this.#isLent) this.memory.context.noteNativeWork();
+    if (this.#isLent) noteNativeWork(this.memory.context.sharedStreams);
   }
 
   protected destroy(): void {
-    this.#dropPlan();
+    this.#dropParts();
     for (const index of this.signals.keys()) this.#dropSignal(index);
     for (const resource of this.#steps.flatMap(resourcesOf)) resource.release();
     this.memory.context.release();
   }
 
-  #readyPlan(operation: string): Plan | LinkedPlan {
+  #readyParts(operation: string): Part[] {
     this.#loans ??= this.#steps.flatMap(resourcesOf).flatMap(({ loan }) => loan ?? []);
     if (this.#loans.some(({ isOver }) => isOver)) throw disposed(operation, 'a kept array or kernel of the graph');
-    if (areRunsWaiting()) for (const block of this.#steps.flatMap(blocksOf)) launchRunsUsing(block);
-    this.#plan ??= this.#createPlan();
-    return this.#plan;
+    this.#parts ??= cut(this.#steps);
+    return this.#parts;
   }
 
-  #createPlan(): Plan | LinkedPlan {
-    if (!this.#steps.some(isLinked)) return new Plan(this.memory, this.#steps);
-    return new LinkedPlan(this.memory, this.#steps, (index, marker, { profiling }) => {
-      this.#dropSignal(index);
-      this.signals.set(index, { marker: marker.retain(), holdsTime: profiling });
-    });
+  #planOf(part: Part): Plan {
+    part.plan ??= new Plan(this.memory, this.#steps.slice(part.start, part.end));
+    return part.plan;
   }
 
-  #dropPlan(): void {
-    this.#plan?.destroy();
-    this.#plan = undefined;
+  #dropParts(): void {
+    for (const { plan } of this.#parts ?? []) plan?.destroy();
+    this.#parts = undefined;
     this.#isLent = false;
   }
 
   #dropSignal(index: number): void {
-    this.signals.get(index)?.marker.release();
+    this.signals.get(index)?.event.release();
     this.signals.delete(index);
   }
 }

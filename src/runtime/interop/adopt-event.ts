@@ -1,14 +1,16 @@
-/** A native event becomes the only marker of a timeline of its own, so it is waited for as any other is. */
+/** A native event becomes the only event of a stream of its own, so it is waited for as any other is. */
+
 import { OffloadError } from '../../core/error.js';
 import type { DriverEvent, DriverQueue } from '../../plugins/contract.js';
 import type { InteropPlugin } from '../../plugins/interop.js';
+import type { Context } from '../api/context.js';
+import { QueueEvent } from '../api/event.js';
 import { checkOptions } from '../checks.js';
-import type { Context } from '../context.js';
-import type { ContextState } from '../context-state.js';
 import { Loan } from '../lifetime.js';
-import { QueueEvent } from '../queue/event.js';
-import { finishAll } from '../queue/points.js';
-import { Timeline } from '../queue/timeline.js';
+import type { ContextState } from '../memory/context-state.js';
+import { Stream } from '../schedule/stream.js';
+import { submitEvent } from '../schedule/submit.js';
+import { blockUntil } from '../schedule/waits.js';
 import { siteOf } from './adopt.js';
 import { adopting, checkHandle, type Owned } from './ownership.js';
 
@@ -38,27 +40,29 @@ function queueEndingIn(event: DriverEvent): DriverQueue {
 }
 
 /** Ends all use of the event. Nobody may ever signal it, so that is waited for only if some work depends on it. */
-function letGo(timeline: Timeline): void {
-  if (!timeline.isFollowed) {
-    timeline.giveUp(new OffloadError('DISPOSED', 'the event was disposed of before it was signalled'));
-    return;
-  }
-  finishAll([timeline.end(), ...timeline.context.pendingWork()]);
+function letGo(stream: Stream, context: ContextState): void {
+  if (stream.isFollowed) blockUntil(stream.end(), ...context.allPendingWork());
+  stream.refresh();
+  if (stream.isBusy) stream.lose(new OffloadError('DISPOSED', 'the event was disposed of before it was signalled'));
+  stream.refresh();
 }
 
 /** Native work may be about to signal a transferred event. So it lasts until then, or until its context is disposed of. */
-function timelineOf(context: ContextState, event: DriverEvent): Timeline {
+function streamOf(context: ContextState, event: DriverEvent): Stream {
   const lastChance = new Loan(context, () => {
-    if (context.loan || !timeline.isFollowed) letGo(timeline);
+    if (context.loan || !stream.isFollowed) letGo(stream, context);
   });
-  const destroyed = () => {
+  const onDestroy = () => {
     lastChance.forget();
     context.release();
   };
-  const timeline = new Timeline(context.retain(), queueEndingIn(event), 'native event', { onError: ignore, destroyed });
-  // It is no work of the context's: nothing is to wait for it unasked.
-  context.timelines.delete(timeline);
-  return timeline;
+  const stream = new Stream(context.retain(), {
+    role: 'event',
+    name: 'native event',
+    native: queueEndingIn(event),
+    onDestroy,
+  });
+  return stream;
 }
 
 export function adoptEvent(plugin: InteropPlugin, options: MakeEventOptions): QueueEvent {
@@ -66,11 +70,10 @@ export function adoptEvent(plugin: InteropPlugin, options: MakeEventOptions): Qu
   const { home, context, place } = siteOf(plugin, 'makeEvent', options.context);
   checkHandle('makeEvent: handle', options.handle);
   return adopting('makeEvent', options.handle, options.ownership, (foreign) => {
-    const event = plugin.adoptEvent(place, foreign);
-    const timeline = timelineOf(context, event);
-    const marker = timeline.record().retain();
-    timeline.close();
-    if (foreign.isKept) marker.loan = new Loan(context, () => letGo(timeline));
-    return new QueueEvent(marker, home.context, false);
+    const stream = streamOf(context, plugin.adoptEvent(place, foreign));
+    const event = submitEvent(stream, false);
+    stream.close();
+    if (foreign.isKept) event.loan = new Loan(context, () => letGo(stream, context));
+    return new QueueEvent(event, home.context, false);
   });
 }

@@ -3,13 +3,13 @@ import type { ChannelType, PictureFormat } from '../../core/pictures.js';
 import type { DriverPicture } from '../../plugins/contract.js';
 import type { InteropPlugin } from '../../plugins/interop.js';
 import type { Foreign } from '../../plugins/ownership.js';
+import type { Context } from '../api/context.js';
+import type { Device } from '../api/device.js';
+import { eventOf, type QueueEvent } from '../api/event.js';
+import { Picture, type PictureSize } from '../api/picture.js';
 import { checkOptions } from '../checks.js';
-import type { Context } from '../context.js';
-import type { Device } from '../device.js';
 import { Loan } from '../lifetime.js';
-import { Picture, type PictureSize } from '../picture/picture.js';
-import { readShape, surfaceOf } from '../picture/surface.js';
-import { markerOf, type QueueEvent } from '../queue/event.js';
+import { readShape, surfaceOf } from '../memory/surface.js';
 import { siteOf } from './adopt.js';
 import { adopting, checkHandle, type Owned } from './ownership.js';
 
@@ -34,12 +34,11 @@ export function adoptPicture<T extends ChannelType>(
   const { home, context, device } = siteOf(plugin, 'makeImage', options.context, options.device);
   checkHandle('makeImage: handle', handle);
   const shape = readShape('makeImage', device, format, size);
-  const gate = after === undefined ? undefined : markerOf('makeImage', after);
+  const readyAt = after === undefined ? undefined : eventOf('makeImage', after);
   return adopting('makeImage', handle, ownership, (foreign) => {
     const surface = surfaceOf(context.memoryOf(device), shape, wrap(foreign));
     const { block } = surface;
-    block.exposed = true;
-    if (gate) block.gateOn(gate);
+    block.expose(readyAt);
     if (foreign.isKept) block.loan = new Loan(context, () => block.finishUses());
     return new Picture(home, surface);
   });

@@ -1,14 +1,17 @@
 /** Makes programs and kernels of native handles, for any back end. */
+
 import type { KernelParameter } from '../../core/parameters.js';
 import { type ElementType, isElementType } from '../../core/types.js';
 import type { DriverKernel, DriverModule } from '../../plugins/contract.js';
 import type { InteropPlugin } from '../../plugins/interop.js';
+import type { Context } from '../api/context.js';
+import type { Device } from '../api/device.js';
+import { insidesOfProgram, Program, ProgramKernel } from '../api/program.js';
 import { checkOptions, invalid, isCount, show } from '../checks.js';
-import type { Context } from '../context.js';
-import type { Device } from '../device.js';
+import { LoadedKernel } from '../launch/kernel.js';
+import { Module, reflectKernels } from '../launch/module.js';
 import { Handle, Loan } from '../lifetime.js';
-import { type LoadedKernel, Module, signaturesOf } from '../program/module.js';
-import { insidesOfProgram, Program, ProgramKernel } from '../program/program.js';
+import { blockUntil } from '../schedule/waits.js';
 import { checkBackend, siteOf } from './adopt.js';
 import { adopting, checkHandle, type Owned } from './ownership.js';
 
@@ -49,7 +52,7 @@ function describeParameters(subject: string, declared: readonly DeclaredParamete
 /** A graph may still hold the module, but is never replayed again. */
 function lendUntilDisposal(module: Module): void {
   module.loan = new Loan(module.context, () => {
-    module.context.finishWork();
+    blockUntil(...module.context.allPendingWork());
     module.destroyNative();
   });
 }
@@ -75,9 +78,9 @@ export function adoptProgram(plugin: InteropPlugin, options: MakeProgramOptions)
       native.destroy();
       throw invalid(`makeProgram: the module has no kernel ${show(stranger)}; it has ${native.kernelNames.join(', ')}`);
     }
-    const module = new Module(context, device, native);
+    const module = new Module(context.memoryOf(device), native);
     if (foreign.isKept) lendUntilDisposal(module);
-    return new Program(module, signaturesOf(module, { images: [] }), home);
+    return new Program(module, reflectKernels(module, []), home);
   });
 }
 
@@ -101,7 +104,7 @@ export class AdoptedKernel extends ProgramKernel {
   }
 }
 
-/** As a module of its own, the kernel is held by the graphs that launch it, and holds the module that it came from. */
+/** As a module of its own, the kernel is retained by the graphs that launch it, and retains the module that it came from. */
 function moduleOfOne(parent: Module, kernel: DriverKernel, release: () => void): Module {
   parent.retain();
   const native: DriverModule = {
@@ -114,7 +117,7 @@ function moduleOfOne(parent: Module, kernel: DriverKernel, release: () => void):
       parent.release();
     },
   };
-  return new Module(parent.context, parent.device, native);
+  return new Module(parent.memory, native);
 }
 
 function anchored(module: Module): { handle: Handle } {
@@ -126,7 +129,7 @@ export function adoptKernel(plugin: InteropPlugin, options: MakeKernelOptions): 
   checkOptions('makeKernel', options, ['program', 'handle', 'parameters', 'ownership']);
   const { program, handle, parameters, ownership } = options;
   if (!(program instanceof Program)) throw invalid(`makeKernel: program is ${show(program)}, not a program`);
-  const { module: parent, signatures, dependants } = insidesOfProgram('makeKernel', program);
+  const { module: parent, reflected, dependants } = insidesOfProgram('makeKernel', program);
   checkBackend(plugin, 'makeKernel', program.device);
   checkHandle('makeKernel: handle', handle);
   const declared = parameters === undefined ? undefined : describeParameters('makeKernel: parameters', parameters);
@@ -135,7 +138,7 @@ export function adoptKernel(plugin: InteropPlugin, options: MakeKernelOptions): 
     const module = moduleOfOne(parent, kernel, release);
     const anchor = anchored(module);
     try {
-      const loaded = module.kernel(kernel.name, declared ? undefined : signatures.get(kernel.name));
+      const loaded = LoadedKernel.of(module, kernel.name, declared ? undefined : reflected.get(kernel.name));
       // No kernel may outlast a module that is kept, whoever owns the kernel.
       if (foreign.isKept || parent.loan) lendUntilDisposal(module);
       for (const other of dependants) if (other.closed) dependants.delete(other);

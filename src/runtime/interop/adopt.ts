@@ -1,9 +1,9 @@
 /** Makes devices, contexts, queues and arrays of native handles, for any back end. */
-import { constants } from 'node:buffer';
+
 import { type ElementType, isElementType } from '../../core/types.js';
 import type { InteropPlugin, MemoryFacts, Place } from '../../plugins/interop.js';
 import type { Foreign } from '../../plugins/ownership.js';
-import { checkChoice, checkOptional, checkOptions, disposed, invalid, isCount, show } from '../checks.js';
+import { DeviceArray } from '../api/array.js';
 import {
   Context,
   type ContextOptions,
@@ -11,20 +11,21 @@ import {
   type Home,
   type QueueOptions,
   stateOfContext,
-} from '../context.js';
-import { ContextState } from '../context-state.js';
-import type { Device } from '../device.js';
+} from '../api/context.js';
+import type { Device } from '../api/device.js';
+import { rootsOf } from '../api/discovery.js';
+import { eventOf, type QueueEvent } from '../api/event.js';
+import type { Platform } from '../api/platform.js';
+import { Queue } from '../api/queue.js';
+import { checkChoice, checkOptional, checkOptions, disposed, invalid, isCount, show } from '../checks.js';
 import { type DeviceState, sharesMemory, stateOfDevice } from '../device-state.js';
-import { rootsOf } from '../discovery.js';
 import { Handle, Loan } from '../lifetime.js';
-import { DeviceArray } from '../memory/array.js';
-import { Block } from '../memory/block.js';
+import { Block, Region } from '../memory/block.js';
+import { ContextState } from '../memory/context-state.js';
+import { chunkOf } from '../memory/pool.js';
 import { reclaimable } from '../memory/reclaim.js';
-import type { Platform } from '../platform.js';
-import { markerOf, type QueueEvent } from '../queue/event.js';
-import { finishAll } from '../queue/points.js';
-import { Queue } from '../queue/queue.js';
 import { QueueState } from '../queue/queue-state.js';
+import { blockUntil } from '../schedule/waits.js';
 import { adopting, checkHandle, hex, type Owned } from './ownership.js';
 
 export interface MakeContextOptions extends Owned, ContextOptions {
@@ -103,10 +104,11 @@ export function adoptPlatform(plugin: InteropPlugin, handle: bigint): Platform {
 
 /** Its owner may destroy the context next, so all that Offlane made in it must be gone. */
 function vacate(state: ContextState): void {
+  const finishWork = () => blockUntil(...state.allPendingWork());
   const remedies = [
-    () => state.finishWork(),
+    finishWork,
     // Other contexts may be copying its arrays.
-    () => finishAll([...reclaimable].flatMap((other) => other.pendingWork())),
+    () => blockUntil(...[...reclaimable].flatMap((other) => other.allPendingWork())),
     Handle.closeDropped,
   ];
   for (const remedy of remedies) if (!state.isShutDown) remedy();
@@ -117,7 +119,7 @@ function vacate(state: ContextState): void {
     );
     state.shutDown();
   }
-  state.finishWork();
+  finishWork();
 }
 
 export function adoptContext(plugin: InteropPlugin, options: MakeContextOptions): Context {
@@ -152,15 +154,14 @@ export function adoptQueue(plugin: InteropPlugin, options: MakeQueueOptions & { 
   checkOptional('makeQueue: onError', onError, 'function');
   return adopting('makeQueue', handle, ownership, (foreign) => {
     const native = plugin.adoptQueue(place, foreign, kind!, { inOrder, profiling });
-    const state = new QueueState(context, device, native, { inOrder, profiling, onError });
-    const { timeline } = state;
+    const state = new QueueState(context.memoryOf(device), native, { inOrder, profiling, onError });
     if (foreign.isKept) {
       state.loan = new Loan(context, () => {
-        finishAll([timeline.end()]);
-        timeline.destroyNative();
+        blockUntil(state.stream.end());
+        state.stream.destroyNative();
       });
     }
-    timeline.share();
+    state.share();
     return new Queue(state, home);
   });
 }
@@ -202,7 +203,7 @@ export function adoptBuffer<T extends ElementType>(
   if (address % BigInt(type.alignment) !== 0n) {
     throw invalid(`makeBuffer: ${hex(address)} is not a multiple of ${type.alignment}, as ${type.name} needs`);
   }
-  const gate = after === undefined ? undefined : markerOf('makeBuffer', after);
+  const readyAt = after === undefined ? undefined : eventOf('makeBuffer', after);
   return adopting('makeBuffer', address, ownership, (foreign) => {
     const facts = plugin.findMemory(anySite.place, address);
     if (!facts)
@@ -212,20 +213,13 @@ export function adoptBuffer<T extends ElementType>(
     const holder = holderOf(plugin, options.context, facts);
     const { home, context, device, place } = siteOf(plugin, 'makeBuffer', options.context, holder);
     const buffer = plugin.adoptMemory(place, foreign, facts.kind, bytes);
-    const { map, free } = buffer;
-    const mapped = bytes <= constants.MAX_LENGTH ? map?.() : undefined;
-    const mapAfresh = () => map!(true);
-    const block = new Block(context.memoryOf(device), facts.kind, {
-      place: { buffer, offset: 0 },
-      address,
-      bytes,
-      mapped,
-      mapAfresh,
-      free,
-    });
-    block.exposed = true;
-    if (gate) block.gateOn(gate);
+    const block = new Block(
+      context.memoryOf(device),
+      facts.kind,
+      chunkOf({ buffer, offset: 0 }, bytes, () => buffer.free()),
+    );
+    block.expose(readyAt);
     if (foreign.isKept) block.loan = new Loan(context, () => block.finishUses());
-    return new DeviceArray(home, { block }, type, length);
+    return new DeviceArray(home, new Region(block), type, length);
   });
 }

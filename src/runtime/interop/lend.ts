@@ -1,20 +1,23 @@
 /** Gives native code the handles behind Offlane's objects. That never changes who owns them. */
+
 import type { InteropPlugin } from '../../plugins/interop.js';
+import { DeviceArray } from '../api/array.js';
+import { Context } from '../api/context.js';
+import { Device } from '../api/device.js';
+import { rootsOf } from '../api/discovery.js';
+import { eventOf, QueueEvent } from '../api/event.js';
+import { Graph, stateOfGraph } from '../api/graph.js';
+import { Picture } from '../api/picture.js';
+import { Platform } from '../api/platform.js';
+import { insidesOfProgram, Program, ProgramKernel } from '../api/program.js';
+import { Queue, stateOfQueue } from '../api/queue.js';
 import { disposed, invalid, show } from '../checks.js';
-import { Context } from '../context.js';
-import { Device } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
-import { rootsOf } from '../discovery.js';
-import { Graph, stateOfGraph } from '../graph/graph.js';
-import { DeviceArray } from '../memory/array.js';
-import type { Block } from '../memory/block.js';
-import { boxOf, Picture } from '../picture/picture.js';
-import { Platform } from '../platform.js';
-import { insidesOfProgram, loadedKernelOf, Program, ProgramKernel } from '../program/program.js';
-import { markerOf, QueueEvent } from '../queue/event.js';
-import { openSlice } from '../queue/operands.js';
-import { Queue, stateOfQueue } from '../queue/queue.js';
-import { launchRunsUsing } from '../queue/waiting-runs.js';
+import { loadedKernelOf } from '../launch/resolve.js';
+import { openSlice } from '../memory/slice.js';
+import { boxOf } from '../memory/surface.js';
+import { flush } from '../schedule/submit.js';
+import { waitBriefly } from '../schedule/waits.js';
 import { checkBackend, siteOf } from './adopt.js';
 import { ExternalSemaphore, handleOfSemaphore } from './semaphore.js';
 
@@ -34,30 +37,24 @@ function lendPlatform(plugin: InteropPlugin, platform: Platform): bigint {
 }
 
 export function lendQueue(plugin: InteropPlugin, queue: Queue): TaggedQueue {
-  const { timeline } = stateOfQueue(queue, OPERATION);
-  const tagged = plugin.lendQueue(timeline.native);
-  timeline.share();
+  const state = stateOfQueue(queue, OPERATION);
+  const tagged = plugin.lendQueue(state.stream.native!);
+  state.share();
   return tagged;
 }
 
-function lendEvent(plugin: InteropPlugin, event: QueueEvent): bigint {
-  const marker = markerOf(OPERATION, event);
-  if (!marker.event) marker.timeline.drainFeed();
-  if (!marker.event) throw marker.timeline.lostWith ?? invalid(`${OPERATION}: the event could not be recorded`);
-  marker.timeline.flush();
-  return plugin.eventHandle(marker.event);
+function lendEvent(plugin: InteropPlugin, given: QueueEvent): bigint {
+  const event = eventOf(OPERATION, given);
+  const { stream, position } = event;
+  flush(stream, position);
+  while (!event.native && stream.completed < position) waitBriefly(stream);
+  if (!event.native) throw stream.loss?.hear() ?? invalid(`${OPERATION}: the event could not be recorded`);
+  return plugin.eventHandle(event.native);
 }
 
-/** Native code knows nothing of the queue on which `alloc` and `write` move data, so that is waited for here. */
-function finishTransfers(block: Block): void {
-  launchRunsUsing(block);
-  block.finishAccesses();
-  const { lastUpload } = block.memory.transfers;
-  lastUpload?.timeline.waitSync(lastUpload.ticket);
-}
-
+/** Native code knows nothing of the streams on which `alloc` and `write` move data, so those are waited for here. */
 function lendArray(array: DeviceArray): bigint {
-  finishTransfers(openSlice(OPERATION, 'the array', array).block);
+  openSlice(OPERATION, 'the array', array).block.finishTransfers();
   return array.address;
 }
 
@@ -66,8 +63,8 @@ function lendPicture(picture: Picture): bigint {
   if (handle.closed) throw disposed(OPERATION, 'the picture');
   if (!surface.native)
     throw invalid(`${OPERATION}: a picture of ${picture.device.id} has no handle; copy it to an array`);
-  finishTransfers(surface.block);
-  surface.block.exposed = true;
+  surface.block.finishTransfers();
+  surface.block.expose();
   return BigInt(surface.native.handle);
 }
 
@@ -82,7 +79,7 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
   if (object instanceof Graph) return plugin.graphHandle(stateOfGraph(OPERATION, object).lend(OPERATION));
   if (object instanceof ExternalSemaphore) return handleOfSemaphore(OPERATION, object);
   if (object instanceof Program) return plugin.moduleHandles(insidesOfProgram(OPERATION, object).module.native);
-  if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native);
+  if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native!);
   return plugin.deviceHandle(stateOfDevice(object).native);
 }
 

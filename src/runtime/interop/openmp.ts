@@ -1,10 +1,10 @@
 /** The interop object of OpenMP's `interop` construct: a device's handles, and for `targetsync` a queue to share. */
 import type { InteropPlugin } from '../../plugins/interop.js';
+import type { Context } from '../api/context.js';
+import type { Device, InContext } from '../api/device.js';
+import { isQueueOpen, Queue } from '../api/queue.js';
 import { checkChoice, checkOptions, disposed, invalid, show } from '../checks.js';
-import type { Context } from '../context.js';
-import type { Device, InContext } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
-import { isQueueOpen, Queue } from '../queue/queue.js';
 import { QueueState } from '../queue/queue-state.js';
 import { checkBackend, type Site, siteOf } from './adopt.js';
 import { lendQueue } from './lend.js';
@@ -28,7 +28,7 @@ export interface InteropProperties {
 
 function createSyncQueue(plugin: InteropPlugin, { home, context, device, place }: Site): Queue {
   const settings = { inOrder: true, profiling: false, onError: undefined };
-  return new Queue(new QueueState(context, device, plugin.createSyncQueue(place), settings), home);
+  return new Queue(new QueueState(context.memoryOf(device), plugin.createSyncQueue(place), settings), home);
 }
 
 /** What a native library needs in order to work on a device beside Offlane. */

@@ -1,15 +1,16 @@
 /** Semaphores that another API or process made, such as Vulkan's, which order a queue against work outside it. */
+
 import { OffloadError } from '../../core/error.js';
 import type { DriverDevice } from '../../plugins/contract.js';
 import type { DriverSemaphore, InteropPlugin } from '../../plugins/interop.js';
+import type { Context, Home } from '../api/context.js';
+import type { Device, InContext } from '../api/device.js';
+import { Queue, stateOfQueue } from '../api/queue.js';
 import { checkChoice, checkOptions, disposed, invalid, isCount, show } from '../checks.js';
-import type { Context, Home } from '../context.js';
-import type { ContextState } from '../context-state.js';
-import type { Device, InContext } from '../device.js';
 import { stateOfDevice } from '../device-state.js';
 import { Handle, Resource } from '../lifetime.js';
-import { followUploads } from '../queue/ordering.js';
-import { Queue, stateOfQueue } from '../queue/queue.js';
+import type { ContextState } from '../memory/context-state.js';
+import { flush, noteNativeWork } from '../schedule/submit.js';
 import { siteOf } from './adopt.js';
 
 /** A `binary` semaphore lets one wait through for a signal. A `timeline` holds a value that only rises. */
@@ -81,7 +82,7 @@ export class ExternalSemaphore {
 
   /** Releases the semaphore once the waits and signals in flight are over. */
   dispose(): void {
-    if (!this.#handle.closed) this.#imported.context.noteNativeWork();
+    if (!this.#handle.closed) noteNativeWork(this.#imported.context.sharedStreams);
     this.#handle.close();
   }
 
@@ -100,12 +101,11 @@ export class ExternalSemaphore {
       );
     }
     const value = this.#valueOf(operation, given);
-    state.timeline.makeRoom();
     // Whoever hears the signal expects the data of earlier allocations too.
-    followUploads(state.timeline);
-    state.command((native) => this.#imported.native[operation](native, value));
+    const after = state.memory.context.pendingTransfers();
+    state.submit({ after, send: (native) => void this.#imported.native[operation](native, value) });
     // The other side may be waiting, and cannot flush the queue itself.
-    state.timeline.hurry();
+    flush(state.stream);
   }
 
   #valueOf(operation: string, value: unknown): bigint {

@@ -19,7 +19,9 @@ const MAX_LOOP_GROUPS = 2 ** 32 - 1;
 
 export interface Limits {
   device: Pick<DeviceInfo, 'type' | 'computeUnits' | 'threadsPerComputeUnit' | 'maxGroupSize' | 'maxGroupSizes'>;
-  kernel: Omit<KernelProperties, 'localMemoryBytes'>;
+  kernel: KernelProperties;
+  /** The kernel is not built yet, so the device's limits stand in for its own. */
+  isProvisional?: boolean;
   halfThreads: boolean;
   /** An image runs every work-item of its grid. So does a TypeScript kernel, unless it is `padded`. */
   source: 'image' | 'exact' | 'padded';

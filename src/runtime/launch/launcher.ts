@@ -1,18 +1,12 @@
-import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import type { TypedArray } from '../../core/types.js';
-import type { BufferOffset, Launch } from '../../plugins/contract.js';
+import type { Launch } from '../../plugins/contract.js';
+import { checkAttached, isTypedArray, lengthAs } from '../bytes.js';
 import { disposed, invalid, plural, show } from '../checks.js';
-import { type Slice, sliceOf } from '../memory/array.js';
-import type { Block, Region } from '../memory/block.js';
-import { checkAttached, isTypedArray, lengthAs } from '../memory/bytes.js';
-import { pictureArgument } from '../picture/operands.js';
-import { Sampler, samplerArgument } from '../picture/sampler.js';
-import type { LoadedKernel } from '../program/module.js';
-import { LocalMemory } from './arguments.js';
-import { planGeometry } from './geometry.js';
-import type { Binding } from './layout.js';
-import { RangeRequest } from './range.js';
+import { type Block, Region } from '../memory/block.js';
+import { pictureArgument } from '../memory/picture-operands.js';
+import { type Slice, sliceOf } from '../memory/slice.js';
+import type { Access } from '../schedule/storage.js';
 import {
   describeEncoding,
   encodeValue,
@@ -21,9 +15,15 @@ import {
   tryEncode,
   untypedEncoding,
   ValueBytes,
-} from './values.js';
+} from '../values.js';
+import type { Limits } from './geometry.js';
+import type { LoadedKernel } from './kernel.js';
+import type { Binding, Pointer } from './layout.js';
+import { LocalMemory } from './local-memory.js';
+import { checkLocalMemory, launchError, planLaunch, SMALL } from './plan.js';
+import { RangeRequest } from './range.js';
+import { Sampler, samplerArgument } from './sampler.js';
 
-const SMALL = 2 ** 31;
 /** That of the widest OpenCL vector. */
 const LOCAL_ALIGNMENT = 128;
 const ANY_64_BITS = untypedEncoding('int', 8);
@@ -32,8 +32,9 @@ const ANY_64_BITS = untypedEncoding('int', 8);
 export class Launcher {
   readonly kernel: LoadedKernel;
   readonly launch: Launch;
-  /** By argument: the memory behind it, and its length in elements. */
+  /** By argument: the memory behind it, how the kernel uses that, and its length in elements. */
   readonly blocks: (Block | undefined)[];
+  readonly accesses: (Access | undefined)[];
   readonly lengths: Float64Array;
   /** Plain typed arrays were given. Each needs `place` before the launch. */
   hasPlainArrays = false;
@@ -48,6 +49,8 @@ export class Launcher {
   /** The range that `launch` was planned for, and the one that is being read. */
   #planned = new RangeRequest();
   #request = new RangeRequest();
+  /** The kernel's limits when `launch` was planned. They change once, when it is built. */
+  #limits: Limits | undefined = undefined;
   #isGridSmall = true;
   #longestArray = 0;
   #localBytes = 0;
@@ -64,11 +67,12 @@ export class Launcher {
       globalOffset: [0, 0, 0],
       small: true,
       args: new Uint8Array(new ArrayBuffer(bytes)),
-      extents: new Float64Array(kernel.native.parameters.length),
-      buffers: [],
+      buffers: kernel.parameters.map(() => undefined),
+      extents: new Float64Array(kernel.parameters.length),
       printBuffer: undefined,
     };
     this.blocks = bindings.map(() => undefined);
+    this.accesses = bindings.map(() => undefined);
     this.#slices = bindings.map(() => undefined);
     this.#valueBytes = bindings.map(() => new ValueBytes());
     this.lengths = new Float64Array(bindings.length);
@@ -84,7 +88,7 @@ export class Launcher {
       this.#bindRange(range);
       this.#bindArguments(args);
     } catch (error) {
-      throw this.#named(operation, error);
+      throw launchError(operation, this.kernel, error);
     }
   }
 
@@ -93,12 +97,14 @@ export class Launcher {
     this.launch.args.set(other.launch.args);
     this.launch.extents.set(other.launch.extents);
     this.lengths.set(other.lengths);
-    this.blocks.splice(0, Infinity, ...other.blocks);
+    Object.assign(this.launch.buffers, other.launch.buffers);
+    Object.assign(this.blocks, other.blocks);
+    Object.assign(this.accesses, other.accesses);
     this.#slices.fill(undefined);
     try {
       this.#bindRange(range);
     } catch (error) {
-      throw this.#named(operation, error);
+      throw launchError(operation, this.kernel, error);
     }
     this.launch.small = this.#isGridSmall && other.#longestArray < SMALL;
     this.#longestArray = other.#longestArray;
@@ -109,62 +115,43 @@ export class Launcher {
     return this.launch.extents[this.kernel.layout.bindings[argument].parameter] === Infinity;
   }
 
-  /** Gives a plain typed array its place on the device. */
+  /** The range, if `launch` was planned before its kernel was built, and so must be planned again. */
+  get provisionalRange(): RangeRequest | undefined {
+    return this.#limits!.isProvisional ? this.#planned : undefined;
+  }
+
+  /** Gives an argument its memory. */
   place(argument: number, region: Region): void {
-    this.setAddress(this.kernel.layout.bindings[argument].offset, region.address);
+    const binding = this.kernel.layout.bindings[argument];
+    this.point(binding, region);
     this.blocks[argument] = region.block;
+    this.accesses[argument] = region.access(binding.mode);
   }
 
-  setAddress(offset: number, address: bigint): void {
-    this.#view.setBigUint64(offset, address, true);
+  point({ offset, parameter }: Pointer, region: Region): void {
+    this.#view.setInt32(offset, region.low, true);
+    this.#view.setInt32(offset + 4, region.high, true);
+    if (parameter >= 0) this.launch.buffers[parameter] = region;
   }
 
-  setPrintBuffer(place: BufferOffset): void {
-    const { printOffset } = this.kernel.layout;
-    if (printOffset >= 0) this.setAddress(printOffset, place.buffer.address! + BigInt(place.offset));
-    else this.launch.printBuffer = place;
-  }
-
-  #named(operation: string, error: unknown): unknown {
-    if (!(error instanceof OffloadError)) return error;
-    return new OffloadError(error.code, `${operation} of ${this.kernel.name}: ${error.message}`);
+  setPrintBuffer(region: Region): void {
+    const { print } = this.kernel.layout;
+    if (print) this.point(print, region);
+    else this.launch.printBuffer = region;
   }
 
   #bindRange(range: unknown): void {
-    if (this.#planned.isGrid(range)) return;
+    const isCurrent = this.#limits === this.kernel.limits;
+    if (isCurrent && this.#planned.isGrid(range)) return;
     const request = this.#request.read(range);
-    if (request.equals(this.#planned)) return;
+    if (isCurrent && request.equals(this.#planned)) return;
     // Planning may fail half way.
     this.#planned.dimensions = 0;
-    this.#plan(request);
+    this.#isGridSmall = planLaunch(this.kernel, request, this.launch, this.#view);
+    this.#limits = this.kernel.limits;
+    this.isEmpty = request.isEmpty;
     this.#request = this.#planned;
     this.#planned = request;
-  }
-
-  #plan(request: RangeRequest): void {
-    const { launch, kernel } = this;
-    const { groupSize, groupCount, globalOffset } = launch;
-    planGeometry(request, kernel.limits, launch);
-    launch.dimensions = request.dimensions;
-    launch.groupSizeGiven = request.hasLocal;
-    this.isEmpty = request.isEmpty;
-    this.#isGridSmall = true;
-    let workItems = 1;
-    for (let axis = 0; axis < 3; axis++) {
-      const size = groupSize[axis] * groupCount[axis];
-      const end = request.offset[axis] + size;
-      globalOffset[axis] = request.offset[axis];
-      workItems *= size;
-      if (end >= SMALL) this.#isGridSmall = false;
-      if (size > 1) launch.dimensions = Math.max(launch.dimensions, axis + 1);
-      if (Math.max(end, workItems) > Number.MAX_SAFE_INTEGER && !request.isEmpty) {
-        throw invalid('the range has 2^53 work-items or more, or ids as large');
-      }
-    }
-    for (const { role, axis, offset } of kernel.layout.rangeFields) {
-      const extent = request.form === 'teams' ? groupSize[axis] * groupCount[axis] : request.global[axis];
-      setInt64(this.#view, offset, role === 'extent' ? extent : request[role][axis]);
-    }
   }
 
   #bindArguments(args: unknown): void {
@@ -175,7 +162,7 @@ export class Launcher {
     }
     this.hasPlainArrays = false;
     this.#longestArray = 0;
-    this.#localBytes = this.kernel.native.properties.localMemoryBytes;
+    this.#localBytes = this.kernel.limits.kernel.localMemoryBytes;
     for (let index = 0; index < bindings.length; index++) {
       const binding = bindings[index];
       const value: unknown = args[index];
@@ -187,10 +174,7 @@ export class Launcher {
       else this.#bindValue(binding, index, value);
     }
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
-    if (this.#localBytes > this.kernel.maxLocalBytes) {
-      const limit = `${this.kernel.module.device.id} has ${this.kernel.maxLocalBytes}`;
-      throw invalid(`a group needs ${this.#localBytes} bytes of local memory, and ${limit}`);
-    }
+    checkLocalMemory(this.kernel, this.#localBytes);
   }
 
   #bindPointer(binding: Binding, index: number, value: unknown): void {
@@ -199,12 +183,11 @@ export class Launcher {
       this.#noteReach(binding, slice.length, slice.bytes);
       return;
     }
-    this.#slices[index] = undefined;
-    this.blocks[index] = slice?.block;
+    this.#slices[index] = this.blocks[index] = this.accesses[index] = undefined;
+    if (binding.parameter >= 0) this.launch.buffers[binding.parameter] = undefined;
     if (slice) {
       this.#checkSlice(binding, slice);
-      this.#view.setInt32(binding.offset, slice.low, true);
-      this.#view.setInt32(binding.offset + 4, slice.high, true);
+      this.place(index, slice);
       this.#setExtent(binding, index, slice.length, slice.bytes);
       this.#slices[index] = slice;
     } else if (binding.orValue && this.#tryBits(binding, value)) this.launch.extents[binding.parameter] = Infinity;
@@ -221,20 +204,18 @@ export class Launcher {
   }
 
   #checkSlice({ type, label }: Binding, slice: Slice): void {
-    const { module } = this.kernel;
+    const { context, device } = this.kernel.memory;
     const { block } = slice;
     if (!slice.isOpen) throw disposed(label, 'the array');
     if (type && slice.type !== type && slice.type.name !== type.name) {
       throw invalid(`${label} is an array of ${slice.type.name}, not of ${type.name}`);
     }
     const owner = block.memory.device;
-    if (block.context !== module.context) {
+    if (block.context !== context) {
       throw invalid(`${label} is memory of another context, on ${owner.id}; copy it with queue.copy`);
     }
-    if (!block.isReachableFrom(module.device)) {
-      throw invalid(
-        `${label} is ${block.kind} memory of ${owner.id}; copy it to ${module.device.id}, or use kind 'host'`,
-      );
+    if (!block.isReachableFrom(device)) {
+      throw invalid(`${label} is ${block.kind} memory of ${owner.id}; copy it to ${device.id}, or use kind 'host'`);
     }
   }
 
@@ -278,15 +259,14 @@ export class Launcher {
   }
 
   #bindPicture(binding: Binding, index: number, value: unknown): void {
-    const { block } = pictureArgument(binding.label, value, binding.dimensions, this.kernel.module);
-    this.blocks[index] = block;
-    this.setAddress(binding.offset, block.chunk.address);
+    const { block } = pictureArgument(binding.label, value, binding.dimensions, this.kernel.memory);
+    this.place(index, new Region(block));
     this.#setExtent(binding, index, 0, block.chunk.bytes);
   }
 
   #bindSampler({ offset, label }: Binding, value: unknown): void {
     if (!(value instanceof Sampler)) throw invalid(`${label} is ${show(value)}, not sampler(options)`);
-    const { context, device } = this.kernel.module;
+    const { context, device } = this.kernel.memory;
     setInt64(this.#view, offset, samplerArgument(context, device, value));
   }
 
@@ -295,4 +275,17 @@ export class Launcher {
     setInt64(this.#view, offset, value.bytes);
     this.#localBytes = alignUp(this.#localBytes, LOCAL_ALIGNMENT) + value.bytes;
   }
+}
+
+/** A launch that stays as it is when the original is reused. */
+export function copyLaunch(launch: Launch): Launch {
+  return {
+    ...launch,
+    groupCount: [...launch.groupCount],
+    groupSize: [...launch.groupSize],
+    globalOffset: [...launch.globalOffset],
+    args: launch.args.slice(),
+    buffers: [...launch.buffers],
+    extents: launch.extents.slice(),
+  };
 }

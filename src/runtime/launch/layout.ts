@@ -1,8 +1,12 @@
 /** Where each of a kernel's arguments goes in its argument block. It is worked out once for a kernel. */
+
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { Signature } from '../../core/signature.js';
 import { type ElementType, typeFromDescription } from '../../core/types.js';
-import { ENCODINGS, type Encoding, untypedEncoding } from './values.js';
+import type { Mode } from '../schedule/storage.js';
+import { ENCODINGS, type Encoding, untypedEncoding } from '../values.js';
+
+const MODES = { input: 'read', output: 'write', inout: 'update' } as const;
 
 /** One argument of a launch. Every binding has every field, so that the launch loop sees one shape. */
 export class Binding {
@@ -18,7 +22,8 @@ export class Binding {
   /** An element's or a value's type. An image's arguments have none. */
   type: ElementType | undefined = undefined;
   encoding: Encoding | undefined = undefined;
-  writable = true;
+  /** How the kernel uses the memory behind a pointer or a picture. */
+  mode: Mode = 'update';
   orValue = false;
   /** A picture's, where they are known. */
   dimensions: number | undefined = undefined;
@@ -37,12 +42,14 @@ export interface RangeField {
   offset: number;
 }
 
+export type Pointer = Pick<Binding, 'offset' | 'parameter'>;
+
 export interface Layout {
   bindings: Binding[];
   rangeFields: RangeField[];
-  /** The places of the addresses of the fault record and the print buffer, or -1. */
-  faultOffset: number;
-  printOffset: number;
+  /** The parameters that take the fault record and the print buffer. */
+  fault?: Pointer;
+  print?: Pointer;
   bytes: number;
 }
 
@@ -58,16 +65,22 @@ function bindArgument(argument: Signature['args'][number], index: number, name: 
   const type = typeFromDescription(argument.type);
   const binding = new Binding(argument.kind === 'array' ? 'pointer' : type.kind, index, name);
   const encoding = type.kind === 'scalar' ? ENCODINGS[type.name] : undefined;
-  const writable = argument.kind === 'array' && argument.access !== 'input';
-  return Object.assign(binding, { offset: spare, parameter: -1, size: type.size, type, encoding, writable });
+  const mode = argument.kind === 'array' ? MODES[argument.access] : 'read';
+  return Object.assign(binding, { offset: spare, parameter: -1, size: type.size, type, encoding, mode });
 }
 
-export function layOutArguments(parameters: readonly KernelParameter[], signature: Signature | undefined): Layout {
+/** `written` says which pointers of an image may be stored through. Without it, all may. */
+export function layOutArguments(
+  parameters: readonly KernelParameter[],
+  signature?: Signature,
+  written?: boolean[],
+): Layout {
   const { offsets, bytes } = layOutParameters(parameters);
   // An argument that the kernel never uses has no parameter. It is checked all the same, and written to spare bytes.
-  const layout: Layout = { bindings: [], rangeFields: [], faultOffset: -1, printOffset: -1, bytes: bytes + 8 };
+  const layout: Layout = { bindings: [], rangeFields: [], fault: undefined, print: undefined, bytes: bytes + 8 };
   if (!signature) {
     layout.bindings = parameters.map((parameter, index) => bindParameter(parameter, index, offsets[index]));
+    for (const [index, binding] of layout.bindings.entries()) if (written?.[index] === false) binding.mode = 'read';
     return layout;
   }
   layout.bindings = signature.args.map((argument, index) => {
@@ -77,7 +90,7 @@ export function layOutArguments(parameters: readonly KernelParameter[], signatur
   for (const [index, role] of signature.parameters.entries()) {
     const offset = offsets[index];
     if ('axis' in role) layout.rangeFields.push({ role: role.role, axis: role.axis, offset });
-    else if (!('argument' in role)) layout[`${role.role}Offset`] = offset;
+    else if (!('argument' in role)) layout[role.role] = { offset, parameter: index };
     else {
       const binding = layout.bindings[role.argument];
       if (role.role === 'length') binding.lengthOffset = offset;

@@ -1,7 +1,7 @@
 /** Shows what a launch left in its print buffer. */
 import { PrintBuffer, type ScalarName } from '../../core/signature.js';
-import { MiB } from '../memory/bytes.js';
-import type { LoadedKernel } from '../program/module.js';
+import { MiB } from '../bytes.js';
+import type { LoadedKernel } from './kernel.js';
 import { formatPrintf, type Values } from './printf.js';
 
 export const PRINT_BUFFER_BYTES = MiB;
@@ -65,7 +65,7 @@ export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array): void
   const view = viewOf(buffer);
   const used = view.getUint32(PrintBuffer.used, true);
   const end = PrintBuffer.records + Math.min(used, CAPACITY);
-  const formats = kernel.native.printFormats ?? [];
+  const formats = kernel.native?.printFormats ?? [];
   const prints = kernel.signature?.prints ?? [];
   const reader = new RecordReader(view, end, formats);
   let text = '';

@@ -1,46 +1,38 @@
-import type { BufferOffset, MemoryKind } from '../../plugins/contract.js';
-import type { ContextState } from '../context-state.js';
-import { type DeviceState, sharesMemory } from '../device-state.js';
+import type { BufferOffset, DriverBuffer, MemoryKind } from '../../plugins/contract.js';
+import { bytesOf } from '../bytes.js';
+import type { DeviceState } from '../device-state.js';
+import { sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
-import { follow } from '../queue/ordering.js';
-import { afterAll, finishAll, type Point, type Steps } from '../queue/points.js';
-import type { Timeline } from '../queue/timeline.js';
-import { Accesses } from './accesses.js';
+import type { Call } from '../schedule/call.js';
+import type { Fence, Work } from '../schedule/command.js';
+import { Command } from '../schedule/command.js';
+import type { StreamEvent } from '../schedule/events.js';
+import { afterAll } from '../schedule/events.js';
+import type { Access, Mode } from '../schedule/storage.js';
+import { Storage } from '../schedule/storage.js';
+import type { Stream } from '../schedule/stream.js';
+import { noteNativeWork, submit } from '../schedule/submit.js';
+import { blockUntil } from '../schedule/waits.js';
+import type { ContextState } from './context-state.js';
 import type { DeviceMemory } from './device-memory.js';
-import { type Chunk, placeIn } from './pool.js';
+import type { Chunk } from './pool.js';
 import { usage } from './reclaim.js';
 
-/** A stretch of a block. */
-export interface Region {
-  readonly block: Block;
-  readonly offset: number;
-  readonly bytes: number;
-  readonly address: bigint;
+/** Whether the runtime does it on a stream of its own, which the user cannot wait for or order by events. */
+function isOwnWork({ stream }: Fence): boolean {
+  return stream.role === 'transfers' || stream.role === 'tasks';
 }
 
-export function regionOf(block: Block, offset: number, bytes: number): Region {
-  return { block, offset, bytes, address: block.chunk.address + BigInt(offset) };
-}
-
-export function placeOf(region: Region, offset = 0): BufferOffset {
-  return placeIn(region.block.chunk, region.offset + offset);
-}
-
-/** The memory behind an array, and the record of who uses it. The array, its views and graphs each hold it. */
+/** The memory behind an array. The array, its views and graphs each retain it. */
 export class Block extends Resource {
   readonly memory: DeviceMemory;
   readonly context: ContextState;
   readonly kind: MemoryKind;
   readonly chunk: Chunk;
-  /** Its address is known outside the runtime, so any launch of the context may use it. */
-  exposed = false;
-  /** Nothing may use the memory before this. */
-  #gate: Point | undefined;
-  #lastTimeline: Timeline | undefined;
-  #lastTicket = 0;
-  #earlierUses: Point[] = [];
-  /** Present while a read or write has not ended. */
-  #accesses: Accesses | undefined;
+  readonly storage = new Storage();
+  #exposure: Access | undefined;
+  /** Present while the CPU has work on it. */
+  #tasks: Stream | undefined;
 
   constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk) {
     super();
@@ -48,7 +40,12 @@ export class Block extends Resource {
     this.context = memory.context.retain();
     this.kind = kind;
     this.chunk = chunk;
-    usage.heldBytes += chunk.bytes;
+    usage.retainedBytes += chunk.bytes;
+  }
+
+  /** Its address is known outside the runtime, so native code or a stored pointer may reach it. */
+  get isExposed(): boolean {
+    return this.#exposure !== undefined;
   }
 
   /** Whether a device of the block's own context can use it. One card cannot count on reaching another's memory. */
@@ -57,80 +54,118 @@ export class Block extends Resource {
     return owner === device || this.kind === 'host' || sharesMemory(owner, device);
   }
 
-  gateOn({ timeline, ticket }: Point): void {
-    this.#gate = { timeline, ticket };
-    timeline.isFollowed = true;
-    timeline.after(ticket, () => {
-      if (!timeline.lostWith) this.#gate = undefined;
-    });
-  }
-
-  /** Notes that the command being enqueued uses the block. It is held back until earlier accesses are over. */
-  useOn(timeline: Timeline): void {
-    this.#accesses?.putBefore(timeline, this.memory.transfers);
-    if (this.#gate) follow(timeline, this.#gate);
-    if (this.#lastTimeline !== timeline) {
-      this.#earlierUses = this.#directUses().filter((use) => use.timeline !== timeline && !use.timeline.isSettled(use));
-      this.#lastTimeline = timeline;
+  /** Notes that the address is known. With `readyAt`, nothing uses the memory before that. */
+  expose(readyAt?: StreamEvent): void {
+    if (this.#exposure) return;
+    const { storage, context } = this;
+    this.#exposure = new Region(this).access('update');
+    storage.indirect = context.indirect;
+    context.exposed.add(this.#exposure);
+    if (readyAt) {
+      readyAt.stream.isFollowed = true;
+      storage.note(readyAt, this.#exposure.from, this.#exposure.to, true);
     }
-    this.#lastTicket = timeline.submitted + 1;
+    for (const use of storage.pendingUses()) context.indirect.note(use, 0, 1, isOwnWork(use));
+    const ownWork = storage.pendingUses().filter(isOwnWork);
+    // Native code knows nothing of the stream that brings an array its first data.
+    if (ownWork.length === 0) return;
+    for (const stream of context.sharedStreams) if (!stream.loss) submit(stream, new Command({ after: ownWork }));
   }
 
-  /** The last use on each queue, which may be over. */
-  uses(): Point[] {
-    const uses = this.exposed ? [...this.#directUses(), ...this.context.pendingWork()] : this.#directUses();
-    return this.#gate ? [this.#gate, ...uses] : uses;
+  /** Makes whatever waits for the memory wait for native code's work on shared queues too. */
+  noteNativeUses(): void {
+    if (this.isExposed) noteNativeWork(this.context.sharedStreams);
   }
 
-  /** Whether `uses` has nothing of any other queue. */
-  isUsedOnlyOn(timeline: Timeline): boolean {
-    return this.#lastTimeline === timeline && this.#earlierUses.length === 0 && !this.exposed && !this.#gate;
+  /** Submits work of the CPU on this memory. It follows the earlier such work, and holds no queue up unless it must. */
+  submitTask(work: Work, call?: Call): Command {
+    this.noteNativeUses();
+    const after = this.isExposed ? this.context.pendingWork() : undefined;
+    const stream = this.#tasks && !this.#tasks.loss ? this.#tasks : this.memory.createSideStream();
+    const command = submit(stream, new Command({ ...work, after }), call);
+    this.#tasks = stream;
+    stream.after(command.position, () => {
+      if (stream.submitted > command.position) return;
+      if (this.#tasks === stream) this.#tasks = undefined;
+      stream.close();
+    });
+    return command;
   }
 
   /** Blocks until nothing that Offlane has begun can touch the memory. */
   finishUses(): void {
-    this.finishAccesses();
-    finishAll([...this.#directUses(), ...this.context.pendingWork()]);
+    blockUntil(...this.storage.pendingUses(), ...this.context.pendingWork());
   }
 
-  get isBeingAccessed(): boolean {
-    return this.#accesses !== undefined;
-  }
-
-  /** Runs the steps of a read or write after earlier ones, and as far as it can at once. */
-  access(steps: Steps): Promise<void> {
-    if (!this.#accesses) {
-      this.context.accessedBlocks.add(this.retain());
-      this.#accesses = new Accesses(() => {
-        this.#accesses = undefined;
-        this.context.accessedBlocks.delete(this);
-        this.release();
-      });
-    }
-    return this.#accesses.add(steps);
-  }
-
-  /** Blocks until the reads and writes that have been asked for are over. */
-  finishAccesses(): void {
-    this.#accesses?.finish();
+  /** Blocks until the runtime's own copies to and from the memory are over. */
+  finishTransfers(): void {
+    blockUntil(...this.storage.pendingUses().filter(isOwnWork));
   }
 
   /** A kernel may reach memory through a stored pointer, so all work of the context is waited for. */
   protected destroy(): void {
     const { chunk, context } = this;
-    usage.heldBytes -= chunk.bytes;
+    usage.retainedBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
-    afterAll([...this.#directUses(), ...context.pendingWork(), ...(this.#gate ? [this.#gate] : [])], () => {
-      usage.retiringBytes -= chunk.bytes;
-      chunk.free();
-      context.release();
-    });
+    afterAll(
+      [...this.storage.pendingUses(), ...(this.#tasks ? [this.#tasks.end()] : []), ...context.pendingWork()],
+      () => {
+        usage.retiringBytes -= chunk.bytes;
+        if (this.#exposure) context.exposed.delete(this.#exposure);
+        chunk.free();
+        context.release();
+      },
+    );
+  }
+}
+
+/** A stretch of a block. A plugin takes it as a place in its buffer. */
+export class Region implements BufferOffset {
+  readonly block: Block;
+  /** From the start of the block. */
+  readonly start: number;
+  readonly bytes: number;
+  readonly buffer: DriverBuffer;
+  readonly offset: number;
+  /** The halves of the address, which a launch can write with no bigint. They are 0 on a device without addresses. */
+  readonly low: number;
+  readonly high: number;
+  readonly #accesses: Partial<Record<Mode, Access>> = {};
+
+  constructor(block: Block, start = 0, bytes = block.chunk.bytes) {
+    this.block = block;
+    this.start = start;
+    this.bytes = bytes;
+    this.buffer = block.chunk.buffer;
+    this.offset = block.chunk.offset + start;
+    const address = this.address ?? 0n;
+    this.low = Number(BigInt.asIntN(32, address));
+    this.high = Number(BigInt.asIntN(32, address >> 32n));
   }
 
-  #directUses(): Point[] {
-    const timeline = this.#lastTimeline;
-    if (!timeline) return [];
-    // A command that failed to enqueue never took its ticket.
-    return [...this.#earlierUses, { timeline, ticket: Math.min(this.#lastTicket, timeline.submitted) }];
+  get address(): bigint | undefined {
+    const { address } = this.buffer;
+    return address === undefined ? undefined : address + BigInt(this.offset);
+  }
+
+  /** Undefined where the CPU cannot reach it. */
+  get mapped(): Uint8Array | undefined {
+    const { mapped } = this.block.chunk;
+    return mapped && bytesOf(mapped, this.start, this.bytes);
+  }
+
+  /** Whether no pending command can touch it. */
+  get isIdle(): boolean {
+    return !this.block.isExposed && this.block.storage.pendingUses(this.access('read')).length === 0;
+  }
+
+  part(start: number, bytes = this.bytes - start): Region {
+    return new Region(this.block, this.start + start, bytes);
+  }
+
+  /** It is kept, so that launches allocate nothing. */
+  access(mode: Mode): Access {
+    this.#accesses[mode] ??= { storage: this.block.storage, from: this.start, to: this.start + this.bytes, mode };
+    return this.#accesses[mode];
   }
 }

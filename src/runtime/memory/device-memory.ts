@@ -1,10 +1,10 @@
 import { OffloadError } from '../../core/error.js';
-import type { MemoryKind } from '../../plugins/contract.js';
-import type { ContextState } from '../context-state.js';
+import type { DriverQueue, MemoryKind } from '../../plugins/contract.js';
+import { MiB } from '../bytes.js';
 import type { DeviceState } from '../device-state.js';
-import type { KernelCache } from '../program/resolve.js';
-import { Block } from './block.js';
-import { MiB, zeroBytes } from './bytes.js';
+import { Stream } from '../schedule/stream.js';
+import { Block, Region } from './block.js';
+import type { ContextState } from './context-state.js';
 import { type Chunk, Pool } from './pool.js';
 import { beforeAllocating, usage, withReclaim } from './reclaim.js';
 import { Transfers } from './transfers.js';
@@ -13,12 +13,11 @@ const DEFAULT_POOL = { maxChunkBytes: MiB, capacity: 4, poolBytes: 256 * MiB };
 /** Freeing device memory can stall a GPU, so a large device keeps this share of it for reuse. */
 const KEPT_SHARE_OF_DEVICE = 1 / 16;
 
-/** What one device holds within one context: its pools, its kernels, and the way to move data in and out. */
+/** What one device holds within one context: its pools, and the way to move data in and out. */
 export class DeviceMemory {
   readonly context: ContextState;
   readonly device: DeviceState;
   readonly transfers: Transfers;
-  readonly kernels: KernelCache = { built: new WeakMap(), building: new WeakMap() };
   readonly #pools: Record<MemoryKind, Pool>;
 
   constructor(context: ContextState, device: DeviceState) {
@@ -33,7 +32,11 @@ export class DeviceMemory {
   }
 
   /** Memory for the user's data. It may hold anything. */
-  allocateBlock(operation: string, kind: MemoryKind, bytes: number): Block {
+  allocate(operation: string, kind: MemoryKind, bytes: number): Region {
+    if (kind !== 'device' && !this.device.native.capabilities.mapping) {
+      const message = `${operation}: ${this.device.id} has no ${kind} memory, as its kernels cannot reach the CPU's`;
+      throw new OffloadError('UNSUPPORTED', `${message}; use kind 'device', with read() and write()`);
+    }
     const limit = this.device.native.info.maxAllocationBytes;
     if (bytes > limit) {
       const message = `${operation}: ${bytes} bytes are more than the ${limit} that ${this.device.id} can allocate at once`;
@@ -41,7 +44,7 @@ export class DeviceMemory {
     }
     beforeAllocating(bytes);
     // Even an empty array has an address of its own.
-    return new Block(this, kind, this.#allocate(kind, Math.max(bytes, 1), true));
+    return new Region(new Block(this, kind, this.#allocate(kind, Math.max(bytes, 1), true)), 0, bytes);
   }
 
   /** Memory for the runtime's own use. This never waits for a queue, so it may be called while one is polled. */
@@ -49,11 +52,32 @@ export class DeviceMemory {
     return this.#allocate(kind, bytes, false);
   }
 
-  /** Zeroed memory in which kernels leave faults and printed values, and which the CPU can read. */
-  allocateForReports(bytes: number): Chunk {
-    const chunk = this.allocateChunk(this.device.native.tuning?.reportMemory ?? 'host', bytes);
-    if (!chunk.zeroed) zeroBytes(chunk.mapped!);
-    return chunk;
+  /** As `allocateChunk`, as a block that the caller releases. */
+  allocateScratch(kind: MemoryKind, bytes: number): Region {
+    return new Region(new Block(this, kind, this.allocateChunk(kind, Math.max(bytes, 1))), 0, bytes);
+  }
+
+  createNativeQueue(): DriverQueue {
+    return this.context.native.createQueue(this.device.native, { inOrder: true, profiling: false });
+  }
+
+  /** A stream for tasks, which its maker closes. */
+  createSideStream(native?: DriverQueue): Stream {
+    const { context, device } = this;
+    const onDestroy = () => {
+      context.sideStreams.delete(stream);
+      context.release();
+    };
+    const canBlock = device.native.capabilities.blocking;
+    const stream = new Stream(context.retain(), {
+      role: 'tasks',
+      name: `${device.id} transfers`,
+      native,
+      canBlock,
+      onDestroy,
+    });
+    context.sideStreams.add(stream);
+    return stream;
   }
 
   trim(): void {

@@ -1,62 +1,56 @@
 import { constants } from 'node:buffer';
 import { alignUp } from '../../core/numbers.js';
 import type { BufferOffset, DriverBuffer, PoolOptions } from '../../plugins/contract.js';
+import { KiB } from '../bytes.js';
 import { destroyQuietly } from '../lifetime.js';
-import { KiB } from './bytes.js';
 
 const MIN_CHUNK_BYTES = 256;
 const MIN_SLAB_BYTES = 64 * KiB;
 
 /** A piece of a context's memory. */
-export interface Chunk {
-  /** Absent for a picture that the driver holds. */
-  readonly place?: BufferOffset;
-  readonly address: bigint;
+export interface Chunk extends BufferOffset {
   readonly bytes: number;
   /** Absent where the CPU cannot reach it. */
   readonly mapped?: Uint8Array | undefined;
   /** Known to hold only zeros. */
   readonly zeroed?: boolean;
-  /** The memory over a buffer object of its own, whose collection can be watched. */
-  mapAfresh?(): Uint8Array;
   /** Call it once, when no work can touch the memory. */
   free(): void;
 }
 
-export function placeIn({ place }: Chunk, offset = 0): BufferOffset {
-  return { buffer: place!.buffer, offset: place!.offset + offset };
+function mappingOf(buffer: DriverBuffer): Uint8Array | undefined {
+  return buffer.bytes <= constants.MAX_LENGTH ? buffer.map?.() : undefined;
 }
 
-/** One allocation of the driver, cut into equal chunks. */
+/** A chunk of a buffer that no pool has. */
+export function chunkOf({ buffer, offset }: BufferOffset, bytes: number, free: () => void): Chunk {
+  return { buffer, offset, bytes, mapped: mappingOf(buffer)?.subarray(offset, offset + bytes), free };
+}
+
+/** One buffer of the driver, cut into equal chunks. */
 interface Slab {
-  readonly allocation: DriverBuffer;
+  readonly buffer: DriverBuffer;
   readonly chunkBytes: number;
   chunksInUse: number;
 }
 
 class PooledChunk implements Chunk {
   readonly slab: Slab;
-  readonly place: BufferOffset;
-  readonly address: bigint;
+  readonly buffer: DriverBuffer;
+  readonly offset: number;
   readonly bytes: number;
   readonly mapped: Uint8Array | undefined;
   zeroed: boolean;
-  readonly #offset: number;
   readonly #pool: Pool;
 
   constructor(pool: Pool, slab: Slab, offset: number, slabBytes: Uint8Array | undefined) {
     this.slab = slab;
-    this.place = { buffer: slab.allocation, offset };
-    this.address = slab.allocation.address! + BigInt(offset);
+    this.buffer = slab.buffer;
+    this.offset = offset;
     this.bytes = slab.chunkBytes;
     this.mapped = slabBytes?.subarray(offset, offset + this.bytes);
-    this.zeroed = slab.allocation.zeroed ?? false;
-    this.#offset = offset;
+    this.zeroed = slab.buffer.zeroed ?? false;
     this.#pool = pool;
-  }
-
-  mapAfresh(): Uint8Array {
-    return this.slab.allocation.map!(true).subarray(this.#offset, this.#offset + this.bytes);
   }
 
   free(): void {
@@ -106,8 +100,8 @@ export class Pool {
     const chunkBytes = this.#chunkBytesFor(bytes);
     const sharedBytes = Math.min(Math.max(chunkBytes * capacity, MIN_SLAB_BYTES), poolBytes, this.#maxAllocationBytes);
     const count = this.#sharesSlabs && bytes <= maxChunkBytes ? Math.max(Math.floor(sharedBytes / chunkBytes), 1) : 1;
-    const slab: Slab = { allocation: this.#allocate(chunkBytes * count), chunkBytes, chunksInUse: 1 };
-    const mapped = chunkBytes * count <= constants.MAX_LENGTH ? slab.allocation.map?.() : undefined;
+    const slab: Slab = { buffer: this.#allocate(chunkBytes * count), chunkBytes, chunksInUse: 1 };
+    const mapped = mappingOf(slab.buffer);
     for (let index = count - 1; index > 0; index--)
       this.#shelve(new PooledChunk(this, slab, index * chunkBytes, mapped));
     return new PooledChunk(this, slab, 0, mapped);
@@ -118,8 +112,8 @@ export class Pool {
     this.#shelve(chunk);
     if (--slab.chunksInUse > 0) return;
     this.#idleSlabs.add(slab);
-    this.#idleBytes += slab.allocation.bytes;
-    if (slab.allocation.bytes > this.#options.poolBytes) this.#freeSlab(slab);
+    this.#idleBytes += slab.buffer.bytes;
+    if (slab.buffer.bytes > this.#options.poolBytes) this.#freeSlab(slab);
     else this.trim(this.#options.poolBytes);
   }
 
@@ -145,7 +139,7 @@ export class Pool {
 
   #leaveIdle(slab: Slab): void {
     this.#idleSlabs.delete(slab);
-    this.#idleBytes -= slab.allocation.bytes;
+    this.#idleBytes -= slab.buffer.bytes;
   }
 
   #freeSlab(slab: Slab): void {
@@ -153,6 +147,6 @@ export class Pool {
     const others = this.#freeBySize.get(slab.chunkBytes)!.filter((chunk) => chunk.slab !== slab);
     if (others.length > 0) this.#freeBySize.set(slab.chunkBytes, others);
     else this.#freeBySize.delete(slab.chunkBytes);
-    destroyQuietly(() => slab.allocation.free());
+    destroyQuietly(() => slab.buffer.free());
   }
 }

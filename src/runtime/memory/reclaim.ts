@@ -1,9 +1,9 @@
-/** Gets memory back from arrays that were dropped or disposed of. The garbage collector cannot see its size. */
-import { OffloadError } from '../../core/error.js';
+import { MiB } from '../bytes.js';
+import { hasCode } from '../checks.js';
 import { Handle } from '../lifetime.js';
-import type { Point } from '../queue/points.js';
-import { askForTurn } from '../queue/poller.js';
-import { MiB } from './bytes.js';
+import type { Fence } from '../schedule/command.js';
+import { askForTurn } from '../schedule/poller.js';
+import { waitBriefly } from '../schedule/waits.js';
 
 const LEAST_COLLECTION_BYTES = 512 * MiB;
 const LARGE_ARRAY_BYTES = MiB;
@@ -12,22 +12,22 @@ const MAX_WAIT_MS = 10_000;
 
 interface Reclaimable {
   trim(): void;
-  pendingWork(): Point[];
+  allPendingWork(): Fence[];
 }
 
 /** Every context, since they all draw on the same devices. */
 export const reclaimable = new Set<Reclaimable>();
 
-/** The bytes of all blocks that are held, and of those that only wait for work in flight. */
-export const usage = { heldBytes: 0, retiringBytes: 0 };
+/** The bytes of all blocks that are retained, and of those that only wait for work in flight. */
+export const usage = { retainedBytes: 0, retiringBytes: 0 };
 let collectAtBytes = LEAST_COLLECTION_BYTES;
 
 /** Collects each time that the memory in use has doubled, for memory that would exhaust the machine before it failed. */
 export function beforeAllocating(bytes: number): void {
   if (bytes >= LARGE_ARRAY_BYTES) askForTurn();
-  if (usage.heldBytes < collectAtBytes) return;
+  if (usage.retainedBytes < collectAtBytes) return;
   Handle.closeDropped();
-  collectAtBytes = Math.max(2 * (usage.heldBytes + bytes), LEAST_COLLECTION_BYTES);
+  collectAtBytes = Math.max(2 * (usage.retainedBytes + bytes), LEAST_COLLECTION_BYTES);
 }
 
 function trimPools(): void {
@@ -37,14 +37,12 @@ function trimPools(): void {
 function waitForRetiringMemory(): void {
   const deadline = performance.now() + MAX_WAIT_MS;
   while (usage.retiringBytes > 0 && performance.now() < deadline) {
-    const points = [...reclaimable].flatMap((context) => context.pendingWork());
-    if (points.length === 0) return;
-    for (const { timeline, ticket } of points) timeline.waitBriefly(ticket);
+    const busy = [...reclaimable]
+      .flatMap((context) => context.allPendingWork())
+      .filter(({ stream }) => stream.canBlock);
+    if (busy.length === 0) return;
+    for (const { stream } of busy) waitBriefly(stream);
   }
-}
-
-export function isOutOfMemory(error: unknown): boolean {
-  return error instanceof OffloadError && error.code === 'OUT_OF_MEMORY';
 }
 
 /** Tries an allocation again after each of ever dearer ways to make room. */
@@ -54,7 +52,7 @@ export function withReclaim<T>(allocate: () => T, mayWait: boolean): T {
     try {
       return allocate();
     } catch (error) {
-      if (!isOutOfMemory(error)) throw error;
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
     }
     remedy();
     trimPools();
@@ -67,7 +65,7 @@ export async function withReclaimAsync<T>(attempt: () => Promise<T>): Promise<T>
   try {
     return await attempt();
   } catch (error) {
-    if (!isOutOfMemory(error)) throw error;
+    if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
   }
   Handle.closeDropped();
   trimPools();

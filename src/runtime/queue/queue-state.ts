@@ -1,22 +1,22 @@
 import type { TypedArray } from '../../core/types.js';
 import type { DriverQueue } from '../../plugins/contract.js';
+import { isTypedArray } from '../bytes.js';
 import { aborted } from '../checks.js';
-import type { ContextState, ErrorHandler } from '../context-state.js';
-import type { DeviceState } from '../device-state.js';
 import type { Launcher } from '../launch/launcher.js';
+import { Launches } from '../launch/launches.js';
+import { KernelTable } from '../launch/resolve.js';
 import { Resource } from '../lifetime.js';
-import { placeOf } from '../memory/block.js';
-import { isTypedArray } from '../memory/bytes.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { Mirrors } from '../memory/mirrors.js';
-import { resolveKernel } from '../program/resolve.js';
-import { EVERY_FAULT } from './faults.js';
-import type { Action } from './feed.js';
-import { localSlice, patternOf } from './operands.js';
-import { followUploads } from './ordering.js';
-import { RESOLVED } from './poller.js';
-import { Reports } from './reports.js';
-import { Timeline, type TimelineOwner } from './timeline.js';
+import { withMirrors } from '../memory/mirrors.js';
+import { sealWriteBacks } from '../memory/write-backs.js';
+import { Call } from '../schedule/call.js';
+import type { Fence, Work } from '../schedule/command.js';
+import { Command } from '../schedule/command.js';
+import type { StreamEvent } from '../schedule/events.js';
+import type { ErrorHandler } from '../schedule/faults.js';
+import { Stream } from '../schedule/stream.js';
+import { flush, noteNativeWork, submit, submitEvent } from '../schedule/submit.js';
+import { waitBriefly } from '../schedule/waits.js';
 
 export interface QueueSettings {
   inOrder: boolean;
@@ -27,126 +27,106 @@ export interface QueueSettings {
 let queuesMade = 0;
 
 /** A user's queue. It outlives its public object until its work is over. */
-export class QueueState extends Resource implements TimelineOwner {
+export class QueueState extends Resource {
   readonly memory: DeviceMemory;
-  readonly timeline: Timeline;
-  readonly mirrors: Mirrors;
-  readonly reports: Reports;
-  readonly inOrder: boolean;
+  readonly stream: Stream;
+  readonly launches: Launches;
   readonly profiling: boolean;
-  readonly onError: ErrorHandler | undefined;
-  readonly keepsOneOrder: boolean | undefined;
+  /** The `run` or `batch` whose commands are being submitted. */
+  call: Call | undefined = undefined;
+  readonly #kernels: KernelTable;
 
-  constructor(context: ContextState, device: DeviceState, native: DriverQueue, settings: QueueSettings) {
+  constructor(memory: DeviceMemory, native: DriverQueue, { inOrder, profiling, onError }: QueueSettings) {
     super();
-    this.inOrder = settings.inOrder;
-    this.profiling = settings.profiling;
-    this.onError = settings.onError;
-    this.keepsOneOrder = device.backend === 'host';
-    this.memory = context.retain().memoryOf(device);
-    this.timeline = new Timeline(context, native, `${device.id} queue ${queuesMade++}`, this);
-    this.mirrors = new Mirrors(this.memory, this.timeline, this.inOrder);
-    this.reports = new Reports(this.memory, this.timeline);
+    const { context, device } = memory;
+    const name = `${device.id} queue ${queuesMade++}`;
+    const canBlock = device.native.capabilities.blocking;
+    const onDestroy = () => {
+      this.launches.destroy();
+      context.release();
+    };
+    this.memory = memory;
+    this.stream = new Stream(context.retain(), { role: 'queue', name, native, inOrder, canBlock, onError, onDestroy });
+    this.launches = new Launches(memory, this.stream);
+    this.profiling = profiling;
+    this.#kernels = KernelTable.of(memory);
   }
 
-  /** Says whether there was anything to launch. */
-  launch(operation: string, kernel: unknown, range: unknown, args: unknown): boolean {
-    const { launcher } = resolveKernel(operation, this.memory, kernel);
+  /** Submits one call of the user's, or with `isCall: false` a further part of one. */
+  submit(work: Work): Command {
+    return submit(this.stream, new Command({ isCall: true, ...work }), this.call);
+  }
+
+  launch(operation: string, kernel: unknown, range: unknown, args: unknown): void {
+    const { launcher } = this.#kernels.find(operation, kernel);
     launcher.bind(operation, range, args);
-    if (launcher.isEmpty) return false;
-    const { timeline } = this;
-    timeline.makeRoom();
-    if (launcher.kernel.prints) this.reports.makeRoomToPrint();
-    const { blocks } = launcher;
-    for (let index = 0; index < blocks.length; index++) blocks[index]?.useOn(timeline);
+    if (launcher.isEmpty) return;
     if (launcher.hasPlainArrays) this.#launchWithMirrors(operation, launcher, args as unknown[]);
-    else this.#enqueueLaunch(launcher);
-    return true;
+    else this.launches.submit(launcher, this.call);
   }
 
-  run(kernel: unknown, range: unknown, args: unknown, signal: AbortSignal | undefined): Promise<void> {
+  /** Makes one call of the commands that `enqueue` submits, and waits for it. */
+  batch(enqueue: () => void, signal: AbortSignal | undefined, spinMs?: number): Promise<void> {
     if (signal?.aborted) throw aborted(signal);
-    // Its fault must not cost earlier launches their results, since their callers will not hear of it.
-    this.mirrors.seal();
-    if (!this.launch('run', kernel, range, args)) return RESOLVED;
-    const { timeline } = this;
-    const ticket = timeline.submitted;
-    this.mirrors.seal();
-    const onAbort = (reason: AbortSignal) => timeline.cancel(ticket, ticket, aborted(reason));
-    return timeline.wait(ticket, { claims: (fault) => fault.ticket === ticket, signal, onAbort });
+    const [outer, call] = [this.call, new Call()];
+    // Its fault must not cost earlier launches their write-backs, nor a later one's fault cost it its own.
+    sealWriteBacks();
+    this.call = call;
+    try {
+      enqueue();
+    } catch (error) {
+      call.mayReject = false;
+      throw error;
+    } finally {
+      this.call = outer;
+      sealWriteBacks();
+    }
+    return call.finish(signal, spinMs);
   }
 
-  fill(array: unknown, value: unknown): void {
-    const slice = localSlice('fill', 'the array', array, this.memory);
-    const pattern = patternOf(slice, value);
-    if (slice.bytes === 0) return;
-    const { timeline } = this;
-    timeline.makeRoom();
-    slice.block.useOn(timeline);
-    followUploads(timeline);
-    timeline.run([{ kind: 'fill', to: placeOf(slice), pattern, bytes: slice.bytes }]);
+  /** An event after the commands so far and their write-backs. The caller releases it. */
+  record(isCall: boolean): StreamEvent {
+    sealWriteBacks();
+    return submitEvent(this.stream, isCall);
   }
 
-  /** Enqueues a command that is one call to the driver. */
-  command(action: Action): void {
-    this.timeline.makeRoom();
-    this.timeline.feed.enqueue(action);
-    this.timeline.commit();
+  /** The end of all that has been asked of the queue, by native code too. */
+  end(): Fence {
+    sealWriteBacks();
+    if (this.stream.isShared) noteNativeWork([this.stream]);
+    return this.stream.end();
   }
 
-  finish(signal: AbortSignal | undefined): Promise<void> {
-    const { timeline } = this;
-    timeline.noteNativeWork();
-    this.mirrors.seal();
-    return timeline.finish(timeline.submitted, signal);
+  /** Sends the commands so far. Native code may enqueue next on a shared queue, so there it blocks until all are sent. */
+  flush(): void {
+    const { stream } = this;
+    flush(stream);
+    while (stream.isShared && stream.firstHeld) waitBriefly(stream);
   }
 
-  finishSync(): void {
-    this.timeline.noteNativeWork();
-    this.timeline.waitSync(this.timeline.submitted, EVERY_FAULT);
-  }
-
-  retire(ticket: number): number {
-    this.reports.retire(ticket);
-    return this.mirrors.writeBackUpTo(ticket);
-  }
-
-  abandon(first: number, last: number): void {
-    this.mirrors.abandon(first, last);
-  }
-
-  destroyed(): void {
-    this.reports.destroy();
-    this.memory.context.release();
+  /** From now on native code may put work on the driver's queue. That comes after every command and upload so far. */
+  share(): void {
+    const { stream, memory } = this;
+    const after = memory.context.pendingTransfers();
+    stream.isShared = true;
+    memory.context.sharedStreams.add(stream);
+    if (after.length > 0 && !stream.loss) this.submit({ after, isCall: false });
+    this.flush();
   }
 
   protected destroy(): void {
-    this.timeline.close();
+    this.end();
+    this.stream.close();
   }
 
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
-    const plain = launcher.kernel.layout.bindings.flatMap(({ kind, writable }, index) => {
+    const plain = launcher.kernel.layout.bindings.flatMap(({ kind, mode }, index) => {
       const isPlain = kind === 'pointer' && isTypedArray(args[index]) && !launcher.isPassedByValue(index);
-      return isPlain ? [{ index, array: args[index] as TypedArray, writable }] : [];
+      return isPlain ? [{ index, array: args[index] as TypedArray, mode }] : [];
     });
-    this.mirrors.use(`${operation} of ${launcher.kernel.name}`, plain, (regions) => {
+    withMirrors(`${operation} of ${launcher.kernel.name}`, this, plain, (regions) => {
       for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
-      this.#enqueueLaunch(launcher);
+      this.launches.submit(launcher, this.call);
     });
-  }
-
-  #enqueueLaunch(launcher: Launcher): void {
-    const { timeline } = this;
-    const { kernel, launch } = launcher;
-    followUploads(timeline);
-    if (kernel.prints) launcher.setPrintBuffer(this.reports.printBufferFor(kernel));
-    if (kernel.layout.faultOffset >= 0) this.reports.watchFaults(launcher);
-    launch.id = timeline.submitted + 1;
-    try {
-      timeline.feed.launch(kernel.native, launch);
-    } catch (error) {
-      throw timeline.commitFailed(error);
-    }
-    timeline.commit();
   }
 }

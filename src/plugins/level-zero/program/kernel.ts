@@ -163,8 +163,8 @@ export class LevelZeroKernel implements DriverKernel {
     assign(this.#groupCount, launch.groupCount);
   }
 
-  append(list: Handle, signal: Handle = 0, waits: BigUint64Array | null = null): void {
-    ze.zeCommandListAppendLaunchKernel(list, this.handle, this.#groupCount, signal, waits?.length ?? 0, waits);
+  append(list: Handle): void {
+    ze.zeCommandListAppendLaunchKernel(list, this.handle, this.#groupCount, 0, 0, null);
   }
 
   allowIndirectAccess(flags: number): void {

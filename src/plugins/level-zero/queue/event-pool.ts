@@ -29,10 +29,6 @@ export class EventPool {
     return { handle, release: () => this.#recycle(handle) };
   }
 
-  has(event: Handle): boolean {
-    return this.#resources.some(({ handle }) => handle === event);
-  }
-
   destroy(): void {
     for (const resource of this.#resources.splice(0).reverse()) resource.release();
   }

@@ -3,7 +3,7 @@
  * again while it is still waiting to run.
  */
 import { addressAt } from '../../common.js';
-import type { Command, DriverGraph, LaunchCommand, LaunchEvents } from '../../contract.js';
+import type { Command, DriverGraph, LaunchCommand } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
 import { optionally } from '../api/result.js';
@@ -15,10 +15,9 @@ import { ALL_INDIRECT_ACCESS } from '../memory.js';
 import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
-import { LevelZeroEvent } from './event.js';
 import { appendFill, type FillTarget } from './fill.js';
-import { capabilitiesFor, capabilitiesToTry, type EventHandles, MutableLaunch, NO_EVENTS } from './mutable-launch.js';
-import { Progress } from './progress.js';
+import { capabilitiesToTry, MutableLaunch } from './mutable-launch.js';
+import type { Progress } from './progress.js';
 
 export class LevelZeroGraph implements DriverGraph, FillTarget {
   readonly context: LevelZeroContext;
@@ -33,22 +32,14 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   /** The position of the latest replay on each queue. */
   readonly #replays = new Map<Progress, number>();
   #isClosed = false;
-  /** Stands in for an event that is done. */
-  #signalledEvent: Handle | undefined;
 
-  /** As mutable as the driver will have it. Events differ from one replay to the next, so only a mutable list has any. */
-  static record(
-    context: LevelZeroContext,
-    device: LevelZeroDevice,
-    commands: readonly Command[],
-    events: readonly LaunchEvents[],
-  ): LevelZeroGraph | undefined {
-    const needed = events.reduce((all, each) => all | capabilitiesFor(each), 0);
-    for (const capabilities of capabilitiesToTry(device, needed)) {
-      const graph = optionally(() => new LevelZeroGraph(context, device, capabilities, commands, events));
+  /** As mutable as the driver will have it. */
+  static record(context: LevelZeroContext, device: LevelZeroDevice, commands: readonly Command[]): LevelZeroGraph {
+    for (const capabilities of capabilitiesToTry(device)) {
+      const graph = optionally(() => new LevelZeroGraph(context, device, capabilities, commands));
       if (graph) return graph;
     }
-    return events.length === 0 ? new LevelZeroGraph(context, device, 0, commands, events) : undefined;
+    return new LevelZeroGraph(context, device, 0, commands);
   }
 
   private constructor(
@@ -56,7 +47,6 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     device: LevelZeroDevice,
     capabilities: number,
     commands: readonly Command[],
-    events: readonly LaunchEvents[],
   ) {
     this.context = context;
     this.device = device;
@@ -64,16 +54,11 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     this.#list = createRegularList(placeOf(context, device), extensions);
     this.#listAsArray = wordArray([this.#list.handle]);
     try {
-      const standIns = new Map(events.map((each) => [each.index, this.#standInsFor(each)]));
       for (const [index, command] of commands.entries()) {
-        const handles = standIns.get(index) ?? NO_EVENTS;
         if (capabilities !== 0 && command.kind === 'launch') {
-          this.#mutableLaunches.set(
-            index,
-            new MutableLaunch(device, this.#list.handle, capabilities, command, handles),
-          );
+          this.#mutableLaunches.set(index, new MutableLaunch(device, this.#list.handle, capabilities, command));
         }
-        this.#append(command, handles);
+        this.#append(command);
         this.barrier();
       }
       this.closedList();
@@ -106,30 +91,6 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     return launch !== undefined && this.#open() && optionally(() => launch.change(command)) === true;
   }
 
-  /**
-   * Sets the events of the next replay, and gives a new one for each launch that signals. A list takes only the plain
-   * events of our pool: it would keep the count that a counter-based one had, and may outlast one of native code's.
-   */
-  setEvents(events: readonly LaunchEvents[]): LevelZeroEvent[] | undefined {
-    const awaited = events.flatMap(({ waits }) => waits as (LevelZeroEvent | undefined)[]);
-    if (awaited.some((event) => event && !this.context.events.has(event.handle)) || !this.#open()) return undefined;
-    const taken: Resource[] = [];
-    const isSet = optionally(() => {
-      for (const { index, waits, signals } of events) {
-        if (signals) taken.push(this.context.events.take());
-        this.#mutableLaunches.get(index)!.changeEvents({
-          waits: waits.map((event) => (event as LevelZeroEvent | undefined)?.handle ?? this.#signalled()),
-          signal: signals ? taken.at(-1)!.handle : 0,
-        });
-      }
-      return true;
-    });
-    // Such an event comes in the middle of a command, so it tells nothing of its queue's progress.
-    if (isSet) return taken.map((event) => new LevelZeroEvent(event, new Progress()));
-    for (const event of taken) event.release();
-    return undefined;
-  }
-
   destroy(): void {
     this.#list.release();
     for (const item of this.#held) item.release();
@@ -157,27 +118,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     return true;
   }
 
-  #takeEvent(): Handle {
-    const event = this.context.events.take();
-    this.hold(event);
-    return event.handle;
-  }
-
-  #signalled(): Handle {
-    if (this.#signalledEvent === undefined) {
-      const event = this.#takeEvent();
-      ze.zeEventHostSignal(event);
-      this.#signalledEvent = event;
-    }
-    return this.#signalledEvent;
-  }
-
-  /** A launch's events can be replaced but not added, so it is recorded with as many as it will have. */
-  #standInsFor({ waits, signals }: LaunchEvents): EventHandles {
-    return { waits: waits.map(() => this.#signalled()), signal: signals ? this.#takeEvent() : 0 };
-  }
-
-  #append(command: Command, { waits, signal }: EventHandles): void {
+  #append(command: Command): void {
     if (command.kind === 'fill') {
       appendFill(this, addressAt(command.to), command.pattern, command.bytes);
     } else if (command.kind === 'copyTexels') {
@@ -196,7 +137,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
       const kernel = command.kernel as LevelZeroKernel;
       // A replay may follow pointers into kinds of memory that are not in use yet.
       kernel.prepare(command.launch, ALL_INDIRECT_ACCESS);
-      kernel.append(this.#list.handle, signal, waits.length > 0 ? wordArray(waits) : null);
+      kernel.append(this.#list.handle);
       this.isIndirect ||= kernel.isIndirect;
     }
   }

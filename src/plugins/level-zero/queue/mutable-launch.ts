@@ -12,8 +12,6 @@ const GROUP_COUNT = c.ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT;
 const GROUP_SIZE = c.ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE;
 const GLOBAL_OFFSET = c.ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET;
 const KERNEL = c.ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION;
-const SIGNAL_EVENT = c.ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT;
-const WAIT_EVENTS = c.ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS;
 const DISPATCH = ARGUMENTS | GROUP_COUNT | GROUP_SIZE | GLOBAL_OFFSET;
 
 /** The driver sets room aside for each kernel that a launch might change to. */
@@ -22,25 +20,12 @@ const MAX_ALTERNATIVE_KERNELS = 8;
 /** One update, and the capability that it needs. */
 type Change = [capability: number, description: Buffer];
 
-export interface EventHandles {
-  readonly waits: readonly Handle[];
-  /** 0 for none. */
-  readonly signal: Handle;
-}
-
-export const NO_EVENTS: EventHandles = { waits: [], signal: 0 };
-
-export function capabilitiesFor({ waits, signals }: { waits: readonly unknown[]; signals: boolean }): number {
-  return (waits.length > 0 ? WAIT_EVENTS : 0) | (signals ? SIGNAL_EVENT : 0);
-}
-
 /**
  * What a list's launches might be able to change on this device, the most first. Intel's driver refuses to change to or
  * from a kernel that prints or makes calls, and takes some kernels in no mutable list. It tells only by failing.
  */
-export function capabilitiesToTry(device: LevelZeroDevice, needed: number): number[] {
-  const offered = device.properties.mutableCommandFlags & (DISPATCH | KERNEL | needed);
-  if ((offered & needed) !== needed) return [];
+export function capabilitiesToTry(device: LevelZeroDevice): number[] {
+  const offered = device.properties.mutableCommandFlags & (DISPATCH | KERNEL);
   return [...new Set([offered, offered & ~KERNEL])].filter((capabilities) => capabilities !== 0);
 }
 
@@ -62,13 +47,7 @@ export class MutableLaunch {
   #command: LaunchCommand;
 
   /** The launch itself must be the next command appended. */
-  constructor(
-    device: LevelZeroDevice,
-    list: Handle,
-    capabilities: number,
-    command: LaunchCommand,
-    events: EventHandles,
-  ) {
+  constructor(device: LevelZeroDevice, list: Handle, capabilities: number, command: LaunchCommand) {
     this.#route = device.driver.mutableRoute!;
     this.#command = command;
     this.#list = this.#route.translate(c.ZEL_HANDLE_COMMAND_LIST, list);
@@ -77,8 +56,7 @@ export class MutableLaunch {
       kernel,
       ...(capabilities & KERNEL ? kernel.module.siblingsOf(kernel, MAX_ALTERNATIVE_KERNELS) : []),
     ];
-    const ofEvents = capabilitiesFor({ waits: events.waits, signals: events.signal !== 0 });
-    this.#capabilities = (capabilities & DISPATCH) | (this.#kernels.length > 1 ? KERNEL : 0) | ofEvents;
+    this.#capabilities = (capabilities & DISPATCH) | (this.#kernels.length > 1 ? KERNEL : 0);
     this.#id = queryAddress((out) => this.#takeId(out));
   }
 
@@ -105,18 +83,6 @@ export class MutableLaunch {
     }
     this.#command = command;
     return true;
-  }
-
-  /** There are as many as it was recorded with. The list must be closed again. */
-  changeEvents({ waits, signal }: EventHandles): void {
-    const { api, translate } = this.#route;
-    if (waits.length > 0) {
-      const handles = wordArray(waits.map((event) => translate(c.ZEL_HANDLE_EVENT, event)));
-      api.zeCommandListUpdateMutableCommandWaitEventsExp(this.#list, this.#id, handles.length, handles);
-    }
-    if (signal !== 0) {
-      api.zeCommandListUpdateMutableCommandSignalEventExp(this.#list, this.#id, translate(c.ZEL_HANDLE_EVENT, signal));
-    }
   }
 
   #handlesOf(kernels: readonly LevelZeroKernel[]): BigUint64Array {

@@ -15,7 +15,6 @@ import type {
   DriverKernel,
   DriverQueue,
   Launch,
-  LaunchEvents,
   MemoryAdvice,
   QueueOptions,
   TexelCopy,
@@ -144,19 +143,6 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress);
     if (recorded.isIndirect) this.#latestIndirect = this.#progress.submitted;
     this.#end();
-  }
-
-  replayWithEvents(graph: DriverGraph, events: readonly LaunchEvents[]): LevelZeroEvent[] | undefined {
-    const signalled = (graph as LevelZeroGraph).setEvents(events);
-    if (!signalled) return undefined;
-    try {
-      if (signalled.length > 0) this.#noteBarrier();
-      this.replay(graph);
-    } catch (error) {
-      for (const event of signalled) event.destroy();
-      throw error;
-    }
-    return signalled;
   }
 
   prefetch(start: BufferOffset, bytes: number): void {

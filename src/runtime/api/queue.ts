@@ -1,0 +1,216 @@
+import { OffloadError } from '../../core/error.js';
+import type { ElementType, HostArrayOf, TypedArray, ValueOf } from '../../core/types.js';
+import type { DriverQueue, MemoryAdvice } from '../../plugins/contract.js';
+import {
+  checkChoice,
+  checkSynchronous,
+  disposed,
+  invalid,
+  promising,
+  show,
+  signalOf,
+  type WaitOptions,
+} from '../checks.js';
+import { fillStep, submitStep } from '../graph/steps.js';
+import type { Range } from '../launch/range.js';
+import { Handle } from '../lifetime.js';
+import { localSlice } from '../memory/operands.js';
+import type { Slice } from '../memory/slice.js';
+import { sealWriteBacks } from '../memory/write-backs.js';
+import { enqueueCopy } from '../queue/copies.js';
+import type { QueueState } from '../queue/queue-state.js';
+import type { ErrorHandler } from '../schedule/faults.js';
+import { turnIfDue } from '../schedule/poller.js';
+import { cancel, QUEUE_DEPTH } from '../schedule/submit.js';
+import { finishSync, pollForUser, wait } from '../schedule/waits.js';
+import type { AnyKernel, LaunchArguments } from './arguments.js';
+import type { DeviceArray } from './array.js';
+import type { Context, Home } from './context.js';
+import type { Device } from './device.js';
+import { eventOf, QueueEvent } from './event.js';
+import { type Graph, stateOfGraph } from './graph.js';
+import type { PictureRegion } from './picture.js';
+
+const ADVICE: readonly MemoryAdvice[] = ['readMostly', 'preferDevice', 'preferHost', 'cached', 'uncached', 'none'];
+/** `ready` resolves below this, which leaves a producer room for a batch of commands. */
+const READY_DEPTH = QUEUE_DEPTH / 2;
+/** A GPU goes through a large array in this time, and a turn of the event loop would add much to it. */
+const GPU_BATCH_SPIN_MS = 0.25;
+
+/** One element, or elements or bytes to repeat. */
+export type FillPattern<T extends ElementType> = ValueOf<T> | readonly ValueOf<T>[] | HostArrayOf<T> | Uint8Array;
+
+export let stateOfQueue: (queue: Queue, operation: string) => QueueState;
+export let isQueueOpen: (queue: Queue) => boolean;
+
+/** Commands for one device. Each method checks its arguments, enqueues, and returns without waiting. */
+export class Queue {
+  readonly inOrder: boolean;
+  readonly profiling: boolean;
+  readonly #state: QueueState;
+  readonly #handle: Handle;
+  readonly #home: Home;
+  /** This keeps it alive. The state refers to it only weakly, since it may refer to this object. */
+  readonly #onError: ErrorHandler | undefined;
+
+  static {
+    stateOfQueue = (queue, operation) => queue.#open(operation);
+    isQueueOpen = (queue) => !queue.#handle.closed;
+  }
+
+  constructor(state: QueueState, home: Home) {
+    this.inOrder = state.stream.inOrder;
+    this.profiling = state.profiling;
+    this.#state = state;
+    this.#handle = new Handle(this, state, state.memory.context);
+    this.#home = home;
+    this.#onError = state.stream.onError?.deref();
+  }
+
+  get device(): Device {
+    return this.#home.device;
+  }
+
+  get context(): Context {
+    return this.#home.context;
+  }
+
+  /** The calls that are not known to be done. At 1,024, the next one blocks. */
+  get pending(): number {
+    const { stream } = this.#state;
+    sealWriteBacks();
+    pollForUser(stream);
+    // What is left of the last call may be its write-back, or the later steps of a graph.
+    return stream.calls || Number(stream.isBusy);
+  }
+
+  /**
+   * Runs a kernel over a range. `args` may be reused at once. A plain typed array among them is read now and, unless it
+   * is an `input`, written back by the time `finish` resolves.
+   */
+  launch<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>): void {
+    this.#open('launch').launch('launch', kernel, range, args);
+  }
+
+  /**
+   * Copies between arrays of the same size that do not overlap. They may be of any devices, and one a typed array. Either
+   * may instead be a picture, or a region of one.
+   */
+  copy(to: DeviceArray | TypedArray | PictureRegion, from: DeviceArray | TypedArray | PictureRegion): void {
+    enqueueCopy(this.#open('copy'), to, from);
+  }
+
+  /** Sets every element to a value, or repeats a pattern whose size divides the array's. */
+  fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void {
+    const state = this.#open('fill');
+    const step = fillStep(array, valueOrPattern, state.memory);
+    if (step) submitStep(state, step, true);
+  }
+
+  /** Runs a graph's commands, in order. */
+  replay(graph: Graph): void {
+    const state = this.#open('replay');
+    stateOfGraph('replay', graph).replayOn(state);
+  }
+
+  /**
+   * Calls a function that enqueues commands on this queue, and waits for those as `device.run` waits for its launch: it
+   * rejects only for them and the arrays that they use, and a signal stops only them.
+   */
+  batch(enqueue: () => void, options?: WaitOptions): Promise<void> {
+    return promising(() => {
+      const state = this.#open('batch');
+      if (typeof enqueue !== 'function') throw invalid(`batch: ${show(enqueue)} is not a function`);
+      const spinMs = this.device.info.type === 'gpu' ? GPU_BATCH_SPIN_MS : undefined;
+      return state.batch(() => checkSynchronous('batch', enqueue()), signalOf('batch', options), spinMs);
+    });
+  }
+
+  /** An event that is done once all earlier commands are. */
+  record(): QueueEvent {
+    return new QueueEvent(this.#open('record').record(true), this.context, this.profiling);
+  }
+
+  /** Holds later commands back until an event is done. The event may be of any queue, on any device. */
+  wait(event: QueueEvent): void {
+    this.#open('wait').submit({ after: [eventOf('wait', event)] });
+  }
+
+  /** Holds later commands back until earlier ones are done, as an in-order queue always does. */
+  barrier(): void {
+    this.#open('barrier').submit({ send: (native) => void native.barrier() });
+  }
+
+  /** Makes sure that the commands so far run, even if the event loop never turns. It may build, but waits for no kernel. */
+  flush(): void {
+    this.#open('flush').flush();
+  }
+
+  /**
+   * Gives up the commands so far. Those that have not started never do, and the host stops those that have. What they
+   * could have written is spoiled, and their write-backs are dropped.
+   */
+  cancel(): void {
+    const { stream } = this.#open('cancel');
+    sealWriteBacks();
+    cancel(stream, new OffloadError('ABORTED', 'the work was stopped by queue.cancel()'));
+  }
+
+  /** A hint to move shared memory to this device before kernels need it. */
+  prefetch(array: DeviceArray): void {
+    this.#hint('prefetch', array, (native, slice) => native.prefetch?.(slice, slice.bytes));
+  }
+
+  /** A hint about how shared memory will be used. */
+  advise(array: DeviceArray, advice: MemoryAdvice): void {
+    checkChoice('advise: the advice', advice, ADVICE);
+    this.#hint('advise', array, (native, slice) => native.advise?.(slice, slice.bytes, advice));
+  }
+
+  /** Resolves once there is room for 512 more commands, so that a producer need never block. */
+  async ready(options?: WaitOptions): Promise<void> {
+    const { stream } = this.#open('ready');
+    const signal = signalOf('ready', options);
+    await turnIfDue();
+    while (stream.calls >= READY_DEPTH) {
+      await wait({ stream, position: stream.completed + stream.calls - READY_DEPTH + 1 }, undefined, signal);
+    }
+  }
+
+  /**
+   * Waits for every command so far, with the event loop running. It rejects with the first fault that nobody has heard of,
+   * whose `later` lists the others. A signal ends only the wait.
+   */
+  finish(options?: WaitOptions): Promise<void> {
+    try {
+      return wait(this.#open('finish').end(), 'queue', signalOf('finish', options));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** As `finish`, but blocks. */
+  finishSync(): void {
+    finishSync(this.#open('finishSync').end());
+  }
+
+  /** Commands in flight still finish, and their faults are still reported. */
+  dispose(): void {
+    this.#handle.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #hint(operation: string, array: unknown, give: (native: DriverQueue, slice: Slice) => void): void {
+    const state = this.#open(operation);
+    const slice = localSlice(operation, 'the array', array, state.memory);
+    if (slice.block.kind === 'shared' && slice.bytes > 0) state.submit({ send: (native) => void give(native, slice) });
+  }
+
+  #open(operation: string): QueueState {
+    if (this.#handle.closed) throw disposed(operation, 'the queue');
+    return this.#state;
+  }
+}

@@ -1,0 +1,83 @@
+/** Typed arrays as bytes. */
+import { types } from 'node:util';
+import type { ElementType, TypedArray } from '../core/types.js';
+import { invalid, show } from './checks.js';
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+
+/** Below this, making a `Buffer` costs more than its native loops save. */
+const NATIVE_LOOP_BYTES = 2 * KiB;
+
+export function isTypedArray(value: unknown): value is TypedArray {
+  return ArrayBuffer.isView(value) && types.isTypedArray(value);
+}
+
+/** Whether a typed array is of the class that holds this type on the host. Arrays of other realms count. */
+export function holds(array: TypedArray, type: ElementType): boolean {
+  const name: string = array[Symbol.toStringTag];
+  if (name === 'Float16Array') return type.name === 'f16';
+  return (name === 'Uint8ClampedArray' ? 'Uint8Array' : name) === type.arrayClass.name;
+}
+
+/** Checks that a typed array holds whole elements of a type, and counts them. */
+export function lengthAs(subject: string, array: TypedArray, type: ElementType): number {
+  if (!holds(array, type))
+    throw invalid(`${subject} is ${show(array)}, but ${type.name} needs ${type.arrayClass.name}`);
+  checkAttached(subject, array);
+  if (array.byteLength % type.size !== 0) {
+    throw invalid(
+      `${subject} has ${array.byteLength} bytes, which is not a multiple of the ${type.size} of ${type.name}`,
+    );
+  }
+  return array.byteLength / type.size;
+}
+
+/** A detached array has no length, and would pass for an empty one. */
+export function checkAttached(subject: string, array: TypedArray): void {
+  if (array.byteLength > 0) return;
+  try {
+    array.at(0);
+  } catch {
+    throw invalid(`${subject} is a typed array whose buffer has been detached or has shrunk`);
+  }
+}
+
+/** A part of a view, which as a whole may be too long for one `Uint8Array`. */
+export function bytesOf(view: ArrayBufferView, offset = 0, length = view.byteLength): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset + offset, length);
+}
+
+function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+// V8 fills and copies shared memory in small atomic steps. `Buffer.fill` uses memset and memcpy instead.
+
+export function zeroBytes(bytes: Uint8Array): void {
+  if (bytes.length < NATIVE_LOOP_BYTES) bytes.fill(0);
+  else asBuffer(bytes).fill(0);
+}
+
+/** The two have the same length, and do not overlap. */
+export function copyBytes(to: Uint8Array, from: Uint8Array): void {
+  if (from.length < NATIVE_LOOP_BYTES) to.set(from);
+  else asBuffer(to).fill(from);
+}
+
+export function copyOf(view: ArrayBufferView): Uint8Array {
+  const copy = new Uint8Array(view.byteLength);
+  if (copy.length > 0) copyBytes(copy, bytesOf(view));
+  return copy;
+}
+
+const WORD_ARRAYS = { 1: Uint8Array, 2: Uint16Array, 4: Int32Array, 8: BigInt64Array };
+
+/** Stores the elements of `from` that differ from those of `before`, which then becomes `from`. All are aligned. */
+export function copyChanged(to: Uint8Array, from: Uint8Array, before: Uint8Array, elementBytes: number): void {
+  const Words = WORD_ARRAYS[elementBytes as 4];
+  const [target, source, old] = [to, from, before].map(
+    ({ buffer, byteOffset, length }) => new Words(buffer as ArrayBuffer, byteOffset, length / elementBytes),
+  );
+  for (let at = 0; at < source.length; at++) if (source[at] !== old[at]) target[at] = old[at] = source[at];
+}

@@ -1,0 +1,87 @@
+/** A kernel on one device, with all that its launches need to know. */
+
+import type { KernelParameter } from '../../core/parameters.js';
+import type { Signature } from '../../core/signature.js';
+import type { DriverKernel, PendingBuild } from '../../plugins/contract.js';
+import type { MemoryUse } from '../../spirv/memory-use.js';
+import type { ReflectedKernel } from '../../spirv/reflect.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import type { Reach } from '../schedule/command.js';
+import type { Limits } from './geometry.js';
+import { Launcher } from './launcher.js';
+import type { Layout } from './layout.js';
+import { layOutArguments } from './layout.js';
+import type { Module } from './module.js';
+
+export interface KernelFacts {
+  name: string;
+  parameters: readonly KernelParameter[];
+  signature?: Signature | undefined;
+  /** Of an image. Native code has none, and may do anything. */
+  memoryUse?: MemoryUse | undefined;
+}
+
+export class LoadedKernel {
+  readonly memory: DeviceMemory;
+  readonly name: string;
+  readonly parameters: readonly KernelParameter[];
+  readonly signature: Signature | undefined;
+  readonly layout: Layout;
+  readonly reach: Reach;
+  /** Serves every launch on a queue, and remembers the geometry of the last. */
+  readonly launcher: Launcher;
+  /** These two are absent until a TypeScript kernel is built. */
+  module: Module | undefined = undefined;
+  native: DriverKernel | undefined = undefined;
+  limits: Limits;
+  /** Whether it needs a print buffer. */
+  prints: boolean;
+  /** Whether the process must wait for a launch, which may print or fault. */
+  keepsAlive: boolean;
+
+  constructor(memory: DeviceMemory, { name, parameters, signature, memoryUse }: KernelFacts, localMemoryBytes = 0) {
+    const { info, tuning } = memory.device.native;
+    const { maxGroupSize } = info;
+    const typedSource = signature?.padded ? 'padded' : 'exact';
+    this.memory = memory;
+    this.name = name;
+    this.parameters = parameters;
+    this.signature = signature;
+    this.layout = layOutArguments(parameters, signature, memoryUse?.written);
+    this.reach = signature ? 'arguments' : memoryUse?.isIndirect ? 'indirect' : 'unknown';
+    this.limits = {
+      device: info,
+      kernel: { simdWidth: 1, width: 1, maxGroupSize, preferredGroupSize: maxGroupSize, localMemoryBytes },
+      isProvisional: true,
+      halfThreads: tuning?.halfThreads ?? false,
+      source: signature ? typedSource : 'image',
+    };
+    this.prints = this.layout.print !== undefined;
+    this.keepsAlive = this.prints || this.layout.fault !== undefined || memoryUse?.prints === true;
+    this.launcher = new Launcher(this);
+  }
+
+  /** A kernel of a module that is built. */
+  static of(module: Module, name: string, reflected: ReflectedKernel | undefined): LoadedKernel {
+    const native = module.native.kernel(name);
+    const { parameters } = native;
+    const signature = reflected?.signature;
+    const memoryUse =
+      !signature && reflected?.parameters.length === parameters.length ? reflected.memoryUse() : undefined;
+    return new LoadedKernel(module.memory, { name, parameters, signature, memoryUse }).adopt(module, native);
+  }
+
+  /** For a kernel that is not built yet: builds it on this thread or, if it may be put off, gives the build. */
+  build(_mayDefer: boolean): PendingBuild | undefined {
+    return undefined;
+  }
+
+  protected adopt(module: Module, native: DriverKernel): this {
+    this.module = module;
+    this.native = native;
+    this.limits = { ...this.limits, kernel: native.properties, isProvisional: false };
+    this.prints ||= (native.printFormats?.length ?? 0) > 0;
+    this.keepsAlive ||= this.prints;
+    return this;
+  }
+}

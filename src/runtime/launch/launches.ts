@@ -1,0 +1,182 @@
+/** Turns bound launchers into commands. The commands are reused, so a launch that is sent at once allocates nothing. */
+
+import type { DriverQueue, Launch, PendingBuild } from '../../plugins/contract.js';
+import { hasCode } from '../checks.js';
+import type { Region } from '../memory/block.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import { withReclaim } from '../memory/reclaim.js';
+import type { Call } from '../schedule/call.js';
+import type { Fence } from '../schedule/command.js';
+import { Command } from '../schedule/command.js';
+import { sendPart } from '../schedule/send.js';
+import type { Access } from '../schedule/storage.js';
+import type { Stream } from '../schedule/stream.js';
+import { makeRoom, submit } from '../schedule/submit.js';
+import type { LoadedKernel } from './kernel.js';
+import type { Launcher } from './launcher.js';
+import { copyLaunch } from './launcher.js';
+import { replanLaunch } from './plan.js';
+import { RangeRequest } from './range.js';
+import { DeviceReports, FaultRecords, PrintBuffers } from './reports.js';
+
+/** One launch, from its call until it retires. It keeps what it needs of the launcher, which moves on. */
+class PendingLaunch {
+  readonly command: Command;
+  readonly #queue: Launches;
+  readonly #accesses: (Access | undefined)[] = [];
+  readonly #lengths: number[] = [];
+  #kernel: LoadedKernel | undefined = undefined;
+  #launch: Launch | undefined = undefined;
+  /** Set until a launch of a kernel that was not built has been planned for the built one. */
+  #range: RangeRequest | undefined = undefined;
+  #build: PendingBuild | undefined = undefined;
+  #records: FaultRecords | undefined = undefined;
+  #printBuffer: Region | undefined = undefined;
+
+  constructor(queue: Launches) {
+    this.#queue = queue;
+    this.command = new Command({
+      accesses: this.#accesses,
+      isLaunch: true,
+      send: (native) => this.#send(native),
+      onHold: () => {
+        this.#launch = copyLaunch(this.#launch!);
+      },
+      conclude: () => this.#conclude(),
+      onRetire: () => this.release(),
+    });
+  }
+
+  take(launcher: Launcher): void {
+    const { kernel, accesses, lengths, provisionalRange } = launcher;
+    const { memory, printBuffers } = this.#queue;
+    const { fault } = kernel.layout;
+    const onDevice = fault || kernel.prints ? this.#queue.deviceReports() : undefined;
+    if (fault) {
+      this.#records ??= new FaultRecords(memory, 1);
+      launcher.point(fault, onDevice?.record(0) ?? this.#records.region);
+    }
+    this.#kernel = kernel;
+    if (kernel.prints) {
+      this.#printBuffer = printBuffers.take();
+      launcher.setPrintBuffer(onDevice?.printBuffer(0) ?? this.#printBuffer);
+    }
+    for (let index = 0; index < accesses.length; index++) {
+      this.#accesses[index] = accesses[index];
+      this.#lengths[index] = lengths[index];
+    }
+    this.#launch = launcher.launch;
+    this.command.keepsAlive = kernel.keepsAlive;
+    this.command.reach = kernel.reach;
+    this.command.after = onDevice?.region.block.storage.pendingUses() ?? NO_FENCES;
+    this.command.followsPrevious ||= onDevice !== undefined;
+    if (!provisionalRange) return;
+    this.#range = Object.assign(new RangeRequest(), structuredClone(provisionalRange));
+    this.#build = kernel.build(true);
+    // The launch hears of a failure when its turn comes.
+    this.#build?.catch(() => {});
+  }
+
+  release(): void {
+    if (this.#printBuffer) this.#queue.printBuffers.print(this.#kernel!, this.#printBuffer);
+    for (let index = 0; index < this.#accesses.length; index++) this.#accesses[index] = undefined;
+    this.#kernel = this.#launch = this.#range = this.#build = this.#printBuffer = undefined;
+    this.#queue.idle.push(this);
+  }
+
+  destroy(): void {
+    this.#records?.region.block.release();
+  }
+
+  #send(native: DriverQueue): PendingBuild | undefined {
+    const { command } = this;
+    const kernel = this.#kernel!;
+    const launch = this.#launch!;
+    if (this.#range) {
+      if (!kernel.native && command.mayDefer) return this.#build;
+      kernel.build(false);
+      replanLaunch(kernel, this.#range, launch);
+      this.#range = undefined;
+    }
+    launch.id = command.position;
+    let build: PendingBuild | undefined;
+    try {
+      build = command.recording ? this.#sendAsPart() : native.launch(kernel.native!, launch, command.mayDefer);
+    } catch (error) {
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
+      build = this.#reclaimAndSend();
+    }
+    const records = kernel.layout.fault && this.#records;
+    if (!build && (records || this.#printBuffer)) {
+      this.#queue.deviceReports()?.collect(command, records, this.#printBuffer ? [this.#printBuffer] : []);
+    }
+    return build;
+  }
+
+  #sendAsPart(): PendingBuild | undefined {
+    return sendPart(this.command, { kind: 'launch', kernel: this.#kernel!.native!, launch: this.#launch! });
+  }
+
+  /** It stands apart because its closure would make every call of `send` allocate. */
+  #reclaimAndSend(): PendingBuild | undefined {
+    return withReclaim(() => this.#sendAsPart(), false);
+  }
+
+  #conclude(): void {
+    const kernel = this.#kernel!;
+    const error = kernel.layout.fault && this.#records!.take(0, kernel, this.#lengths);
+    if (error) this.command.fail(error);
+  }
+}
+
+const NO_FENCES: readonly Fence[] = [];
+
+/** The launches of one queue. */
+export class Launches {
+  readonly memory: DeviceMemory;
+  readonly printBuffers: PrintBuffers;
+  /** The latest is taken first, so a queue that often falls idle keeps to a few, which stay in the cache. */
+  readonly idle: PendingLaunch[] = [];
+  readonly #stream: Stream;
+  readonly #hasMapping: boolean;
+  #deviceReports: DeviceReports | undefined;
+
+  constructor(memory: DeviceMemory, stream: Stream) {
+    this.memory = memory;
+    this.printBuffers = new PrintBuffers(memory, stream);
+    this.#stream = stream;
+    this.#hasMapping = memory.device.native.capabilities.mapping;
+  }
+
+  /** `isCall` is false for a graph's later steps, which follow the step before. */
+  submit(launcher: Launcher, call: Call | undefined, isCall = true): void {
+    const stream = this.#stream;
+    if (isCall && launcher.kernel.prints) this.printBuffers.makeRoom();
+    if (isCall) makeRoom(stream);
+    const pending = this.idle.pop() ?? new PendingLaunch(this);
+    const { command } = pending;
+    const position = stream.submitted;
+    command.isCall = isCall;
+    command.followsPrevious = !isCall;
+    try {
+      pending.take(launcher);
+      submit(stream, command, call);
+    } catch (error) {
+      if (stream.submitted === position) pending.release();
+      throw error;
+    }
+  }
+
+  /** Undefined where kernels can reach the CPU's memory. */
+  deviceReports(): DeviceReports | undefined {
+    if (!this.#hasMapping) this.#deviceReports ??= new DeviceReports(this.memory, 1, 1);
+    return this.#deviceReports;
+  }
+
+  /** None is pending. */
+  destroy(): void {
+    for (const pending of this.idle) pending.destroy();
+    this.printBuffers.destroy();
+    this.#deviceReports?.region.block.release();
+  }
+}

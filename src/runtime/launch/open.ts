@@ -1,0 +1,94 @@
+/** Checks a program's bytes and options against a device, before any driver sees them. */
+import { types } from 'node:util';
+import { OffloadError } from '../../core/error.js';
+import type { TypedArray } from '../../core/types.js';
+import type { Image } from '../../image/image.js';
+import { openImage } from '../../image/open.js';
+import type { ModuleSource } from '../../plugins/contract.js';
+import { reflect, type SpecConstant } from '../../spirv/reflect.js';
+import { bytesOf } from '../bytes.js';
+import { checkOptional, invalid, show } from '../checks.js';
+import type { DeviceState } from '../device-state.js';
+import { describeEncoding, tryCopyBytes, tryEncode, untypedEncoding } from '../values.js';
+
+/** An image, or a list of images to link. */
+export type ProgramBytes = ArrayBufferView | ArrayBufferLike | readonly (ArrayBufferView | ArrayBufferLike)[];
+
+export type SpecConstantValue = number | bigint | boolean | TypedArray;
+
+/** The options of `loadProgram`. */
+export interface ProgramOptions {
+  /** Values for the image's specialization constants, by id or by name. */
+  specConstants?:
+    | Readonly<Record<number | string, SpecConstantValue>>
+    | ReadonlyMap<number | string, SpecConstantValue>;
+  /** Flags for the driver's compiler. */
+  buildOptions?: string;
+}
+
+const FEATURES = [
+  ['f64', 'f64 arithmetic'],
+  ['f16', 'f16 arithmetic'],
+  ['atomics64', '64-bit atomics'],
+] as const;
+
+export function checkNeeds(device: DeviceState, spirv: Uint8Array): void {
+  if (device.native.info.maxPictureSides?.every((side) => side === 0) && reflect(spirv).needs.images) {
+    throw new OffloadError('UNSUPPORTED', `the image needs pictures and samplers, which ${device.id} lacks`);
+  }
+  for (const [feature, description] of FEATURES) {
+    if (device.native.info[feature] || !reflect(spirv).needs[feature]) continue;
+    const [first] = reflect(spirv).entryPoints;
+    const subject = first?.signature ? `kernel ${first.name}` : 'the image';
+    const remedy = first?.signature && feature === 'f64' ? '; give it real: f32, and no f64 arguments' : '';
+    throw new OffloadError('UNSUPPORTED', `${subject} needs ${description}, which ${device.id} lacks${remedy}`);
+  }
+}
+
+function asBytes(image: unknown): Uint8Array {
+  const isView = ArrayBuffer.isView(image);
+  if (!isView && !types.isAnyArrayBuffer(image)) {
+    const remedy = typeof image === 'string' ? '; read a file with fs.readFile' : '';
+    throw invalid(`loadProgram: an image is ${show(image)}, not bytes${remedy}`);
+  }
+  if (image.byteLength === 0) return new Uint8Array();
+  return isView ? bytesOf(image) : new Uint8Array(image);
+}
+
+function encodeConstant(key: string, { type, size }: SpecConstant, value: unknown): Uint8Array {
+  const bytes = new Uint8Array(size);
+  const encoding = untypedEncoding(type, size);
+  if (tryEncode(encoding, new DataView(bytes.buffer), 0, value) || tryCopyBytes(size, bytes, 0, value)) return bytes;
+  throw invalid(`loadProgram: specialization constant ${key} is ${show(value)}, not ${describeEncoding(encoding)}`);
+}
+
+function encodeConstants(images: Image[], given: ProgramOptions['specConstants'] = {}): Map<number, Uint8Array> {
+  if (typeof given !== 'object' || given === null)
+    throw invalid(`loadProgram: specConstants is ${show(given)}, not an object`);
+  const declared = images.flatMap(({ format, bytes }) => (format === 'spirv' ? [...reflect(bytes).specConstants] : []));
+  const encoded = new Map<number, Uint8Array>();
+  for (const [key, value] of given instanceof Map ? given : Object.entries(given)) {
+    const [id, constant] = declared.find(([id, { name }]) => String(id) === String(key) || name === key) ?? [];
+    if (id === undefined || !constant) {
+      const known = declared.map(([id, { name }]) => (name ? `${id} (${name})` : id)).join(', ') || 'none';
+      throw invalid(`loadProgram: there is no specialization constant ${key}; the image has ${known}`);
+    }
+    if (declared.some(([other, { size }]) => other === id && size !== constant.size)) {
+      throw invalid(`loadProgram: the images give specialization constant ${id} different sizes`);
+    }
+    encoded.set(id, encodeConstant(key, constant, value));
+  }
+  return encoded;
+}
+
+export function openProgram(device: DeviceState, bytes: ProgramBytes, options: ProgramOptions): ModuleSource {
+  const { specConstants, buildOptions = '' } = options;
+  checkOptional('loadProgram: buildOptions', buildOptions, 'string');
+  const list: unknown[] = Array.isArray(bytes) ? bytes : [bytes];
+  if (list.length === 0) throw invalid('loadProgram: the list of images is empty');
+  const images = Array.from(list, asBytes).flatMap((image) =>
+    openImage(image, (native) => device.native.claims(native)),
+  );
+  for (const image of images) if (image.format === 'spirv') checkNeeds(device, image.bytes);
+  return { images, specConstants: encodeConstants(images, specConstants), buildOptions };
+}

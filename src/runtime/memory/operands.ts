@@ -1,0 +1,67 @@
+/** Checks the operands of copies and fills, for queues and graphs alike. */
+
+import { type TypedArray, u8 } from '../../core/types.js';
+import { bytesOf, holds, isTypedArray, lengthAs } from '../bytes.js';
+import { invalid } from '../checks.js';
+import type { DeviceMemory } from '../memory/device-memory.js';
+import { overlap } from '../schedule/storage.js';
+import { encodeElements, encodeValue } from '../values.js';
+import type { Slice } from './slice.js';
+import { openSlice } from './slice.js';
+
+/** An array that a device's own commands can reach. */
+export function localSlice(operation: string, role: string, array: unknown, { context, device }: DeviceMemory): Slice {
+  const slice = openSlice(operation, role, array);
+  const { block } = slice;
+  const owner = block.memory.device;
+  if (block.context !== context) throw invalid(`${operation}: ${role} is memory of another context, on ${owner.id}`);
+  if (!block.isReachableFrom(device)) {
+    throw invalid(`${operation}: ${role} is ${block.kind} memory of ${owner.id}, which ${device.id} cannot reach`);
+  }
+  return slice;
+}
+
+/** Bytes may be copied to and from any type. Between two other types, a copy would only reinterpret them. */
+export function checkCopy(to: Slice, from: Slice): void {
+  if (to.type.name !== from.type.name && to.type !== u8 && from.type !== u8) {
+    throw invalid(
+      `copy: the destination holds ${to.type.name} and the source ${from.type.name}; a copy does not convert`,
+    );
+  }
+  checkSameSize(to.bytes, from.bytes);
+  if (to.block === from.block && overlap(to.access('read'), from.access('read'))) {
+    throw invalid('copy: the destination and the source overlap; go through a second array');
+  }
+}
+
+export function checkSameSize(toBytes: number, fromBytes: number): void {
+  if (toBytes !== fromBytes) {
+    throw invalid(
+      `copy: the destination has ${toBytes} bytes and the source ${fromBytes}; use a subarray of the longer one`,
+    );
+  }
+}
+
+export function checkPlainOperand(role: string, array: TypedArray, other: Slice): void {
+  lengthAs(`copy: ${role}`, array, holds(array, u8) ? u8 : other.type);
+}
+
+function patternBytes({ type }: Slice, value: unknown): Uint8Array {
+  if (Array.isArray(value)) return encodeElements('fill: the pattern', type, value);
+  if (isTypedArray(value)) {
+    if (type !== u8 && !holds(value, u8)) lengthAs('fill: the pattern', value, type);
+    return value.byteLength > 0 ? bytesOf(value).slice() : new Uint8Array();
+  }
+  const element = new Uint8Array(type.size);
+  encodeValue('fill: the value', type, new DataView(element.buffer), 0, value);
+  return element;
+}
+
+/** A copy of our own of the bytes to repeat. */
+export function patternOf(slice: Slice, value: unknown): Uint8Array {
+  const pattern = patternBytes(slice, value);
+  if (pattern.length === 0 || slice.bytes % pattern.length !== 0) {
+    throw invalid(`fill: a pattern of ${pattern.length} bytes does not divide the array's ${slice.bytes}`);
+  }
+  return pattern;
+}

@@ -1,0 +1,130 @@
+/**
+ * How a fault follows its data. This runs as each command retires. Commands that share bytes retire in the order of their
+ * calls, so the outcome is that of running every call at once, whatever the timing was.
+ */
+
+import type { Call } from './call.js';
+import type { Command } from './command.js';
+import type { Fault } from './faults.js';
+import { earliestOf } from './faults.js';
+import type { Access, Accesses, ByteRange, Storage } from './storage.js';
+import { overlap } from './storage.js';
+
+/** Bytes that a fault has left wrong. */
+export interface Spoil extends ByteRange {
+  readonly fault: Fault;
+  /** The calls that will reject for it. It does not exist for commands that are submitted after one of them has. */
+  readonly seenBy: readonly Call[];
+}
+
+function isVisible({ isPlain }: Storage, { fault, seenBy }: Spoil, sequence: number): boolean {
+  return !(isPlain && fault.heardAt < sequence) && seenBy.every((call) => call.rejectedAt >= sequence);
+}
+
+function visibleIn(access: Access, sequence: number): Spoil[] {
+  const { storage } = access;
+  return storage.spoils?.filter((spoil) => overlap(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
+}
+
+export function within<T extends ByteRange>(part: T, { from, to }: ByteRange): T {
+  return { ...part, from: Math.max(part.from, from), to: Math.min(part.to, to) };
+}
+
+function outside<T extends ByteRange>(part: T, range: ByteRange): T[] {
+  const sides = [within(part, { from: 0, to: range.from }), within(part, { from: range.to, to: Infinity })];
+  return sides.filter(({ from, to }) => from < to);
+}
+
+/** Replaces the part of each spoil that lies in an access by what `change` makes of it. */
+function rewrite(access: Access, change: (spoil: Spoil) => Spoil | undefined): void {
+  const spoils = access.storage.spoils?.flatMap((spoil) => {
+    const changed = overlap(spoil, access) ? change(spoil) : spoil;
+    return changed === spoil ? spoil : [...outside(spoil, access), ...(changed ? [within(changed, access)] : [])];
+  });
+  access.storage.spoils = spoils?.length ? spoils : undefined;
+}
+
+/** The bytes have been overwritten. */
+export function clearSpoils(access: Access): void {
+  rewrite(access, () => undefined);
+}
+
+/** Bytes keep their first fault. But a rejection that is on its way clears only the fault that it has seen. */
+function addSpoil(access: Access, fault: Fault, sequence: number): void {
+  let gaps: ByteRange[] = access.from < access.to ? [access] : [];
+  for (const spoil of visibleIn(access, sequence)) {
+    if (spoil.seenBy.length === 0 || spoil.fault === fault) gaps = gaps.flatMap((gap) => outside(gap, spoil));
+  }
+  const { storage } = access;
+  for (const { from, to } of gaps) storage.spoils = [...(storage.spoils ?? []), { from, to, fault, seenBy: [] }];
+}
+
+function isRead(access: Access | undefined): access is Access {
+  return access?.mode === 'read' || access?.mode === 'update';
+}
+
+function isWritten(access: Access | undefined): access is Access {
+  return access !== undefined && access.mode !== 'read';
+}
+
+/** The earliest fault in what a command reads. */
+export function inheritedFault({ accesses, sequence }: Command): Fault | undefined {
+  const spoils = accesses.filter(isRead).flatMap((access) => visibleIn(access, sequence));
+  return earliestOf(spoils.map(({ fault }) => fault));
+}
+
+function spread(accesses: Accesses, failure: Fault | undefined, sequence: number): void {
+  const reads = accesses.filter(isRead);
+  const sources = reads.flatMap((read) => visibleIn(read, sequence).map((spoil) => within(spoil, read)));
+  for (const write of accesses.filter(isWritten)) {
+    const replaces = write.mode === 'replace' && !failure;
+    // All earlier users of these bytes have retired, so what this command cannot see is of no more use.
+    rewrite(write, (spoil) => (!replaces && isVisible(write.storage, spoil, sequence) ? spoil : undefined));
+    const shift = write.from - reads[0]?.from;
+    const isCopy = replaces && reads.length === 1 && reads[0].to + shift === write.to;
+    for (const { from, to, fault } of sources) {
+      addSpoil(isCopy ? { ...write, from: from + shift, to: to + shift } : write, fault, sequence);
+    }
+    if (failure) addSpoil(write, failure, sequence);
+  }
+}
+
+function showTo(call: Call, access: Access, sequence: number): void {
+  rewrite(access, (spoil) => {
+    if (!isVisible(access.storage, spoil, sequence) || spoil.seenBy.includes(call)) return spoil;
+    call.note(spoil.fault, access);
+    return { ...spoil, seenBy: [...spoil.seenBy.filter(({ mayReject }) => mayReject), call] };
+  });
+}
+
+function forgetCleared(storage: Storage): void {
+  if (!storage.spoils || storage.pendingUses().length > 0) return;
+  const all: Access = { storage, from: 0, to: Infinity, mode: 'read' };
+  rewrite(all, (spoil) => (isVisible(storage, spoil, Infinity) ? spoil : undefined));
+}
+
+export function isAnySpoiled(accesses: Accesses): boolean {
+  for (let index = 0; index < accesses.length; index++) if (accesses[index]?.storage.spoils) return true;
+  return false;
+}
+
+/** Passes a command's own fault, and those of what it read, to what it wrote and to its call. */
+export function passFaultsOn(command: Command): void {
+  const exposed = command.reach === 'indirect' ? command.stream.group.exposed : undefined;
+  if (command.fault || command.stages || isAnySpoiled(command.accesses) || exposed?.size) passOn(command, exposed);
+}
+
+/** It stands apart because its closures would make every call of `passFaultsOn` allocate. */
+function passOn(command: Command, exposed: Iterable<Access> = []): void {
+  const { sequence, call, stages = [{ accesses: command.accesses }] } = command;
+  for (const stage of stages) {
+    const accesses = [...stage.accesses, ...exposed];
+    const failure = stage.fault ?? command.fault;
+    if (!failure && !isAnySpoiled(accesses)) continue;
+    spread(accesses, failure, sequence);
+    for (const access of accesses) {
+      if (access && call?.mayReject) showTo(call, access, sequence);
+      if (access) forgetCleared(access.storage);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+/** Which commands use which bytes. Two commands whose bytes overlap, one of them writing, run in the order of the calls. */
+import type { Command, Fence } from './command.js';
+import type { Spoil } from './spoils.js';
+import type { Stream } from './stream.js';
+
+/** An `update` reads and writes. A `write` may leave some bytes as they were, and a `replace` leaves none. */
+export type Mode = 'read' | 'update' | 'write' | 'replace';
+
+/** The bytes from `from` up to but not including `to`. */
+export interface ByteRange {
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface Access extends ByteRange {
+  readonly storage: Storage;
+  readonly mode: Mode;
+}
+
+/** A launch lists them by argument, so there are gaps. */
+export type Accesses = readonly (Access | undefined)[];
+
+export function overlap(a: ByteRange, b: ByteRange): boolean {
+  return Math.max(a.from, b.from) < Math.min(a.to, b.to);
+}
+
+export function covers(outer: ByteRange, inner: ByteRange): boolean {
+  return outer.from <= inner.from && inner.to <= outer.to;
+}
+
+/** The positions of the last commands of one stream that used a range, and that wrote to it. */
+interface Use {
+  stream: Stream;
+  from: number;
+  to: number;
+  used: number;
+  written: number;
+}
+
+/** Past this many, a stream's ranges are merged. That may add a needless dependency, but never loses one. */
+const MOST_USES = 32;
+
+/** The scheduler's record of one allocation, or of one buffer of the user's. */
+export class Storage {
+  /** Set once its address is known outside the runtime. It stands for all such memory of the context. */
+  indirect: Storage | undefined = undefined;
+  /** Absent while all of it is sound. */
+  spoils: Spoil[] | undefined = undefined;
+  /** It is a user's buffer, which a failure leaves as it was. So it is spoiled only until the fault has been heard. */
+  readonly isPlain: boolean;
+  readonly #uses: Use[] = [];
+
+  constructor(isPlain = false) {
+    this.isPlain = isPlain;
+  }
+
+  /** Makes a command depend on the earlier uses that conflict with it, and notes its own. Mostly it allocates nothing. */
+  claim(command: Command, from: number, to: number, writes: boolean): void {
+    if (from === to) return;
+    const uses = this.#uses;
+    const { stream } = command;
+    for (let index = 0; index < uses.length; index++) {
+      const use = uses[index];
+      if ((use.stream === stream && stream.inOrder) || use.to <= from || to <= use.from) continue;
+      command.dependOn(use.stream, writes ? use.used : use.written);
+    }
+    this.note(command, from, to, writes);
+  }
+
+  /** Notes a use that ends at a fence. */
+  note({ stream, position }: Fence, from: number, to: number, writes: boolean): void {
+    const use = this.#useFor(stream, from, to);
+    use.used = Math.max(use.used, position);
+    if (writes) use.written = Math.max(use.written, position);
+  }
+
+  /** The uses that have not retired, of a range or of all. */
+  pendingUses(range: ByteRange = { from: 0, to: Infinity }): Fence[] {
+    const pending = this.#uses.filter((use) => overlap(use, range) && !use.stream.isPast(use.used));
+    return pending.map(({ stream, used }) => ({ stream, position: used }));
+  }
+
+  #useFor(stream: Stream, from: number, to: number): Use {
+    const uses = this.#uses;
+    let retired: Use | undefined;
+    let sibling: Use | undefined;
+    for (let index = 0; index < uses.length; index++) {
+      const use = uses[index];
+      if (use.stream === stream && use.from === from && use.to === to) return use;
+      if (use.stream.isPast(use.used)) retired = use;
+      else if (use.stream === stream) sibling = use;
+    }
+    if (!retired && sibling && uses.length >= MOST_USES) {
+      sibling.from = Math.min(sibling.from, from);
+      sibling.to = Math.max(sibling.to, to);
+      return sibling;
+    }
+    const use = retired ?? uses[uses.push({ stream, from, to, used: 0, written: 0 }) - 1];
+    use.stream = stream;
+    use.from = from;
+    use.to = to;
+    use.used = use.written = 0;
+    return use;
+  }
+}

@@ -1,0 +1,114 @@
+/** The one way in which work enters the scheduler, and the calls that act on all of a stream's work. */
+
+import type { DriverQueue } from '../../plugins/contract.js';
+import type { Call } from './call.js';
+import { Command } from './command.js';
+import type { StreamEvent } from './events.js';
+import { clock } from './faults.js';
+import { stop } from './lifecycle.js';
+import { retainProcess } from './poller.js';
+import { activeRecording } from './recording.js';
+import type { Stream } from './stream.js';
+import { waitBriefly } from './waits.js';
+
+/** The most calls that a queue holds. One more blocks, on a device that can. */
+export const QUEUE_DEPTH = 1024;
+
+export function makeRoom(stream: Stream): void {
+  while (stream.calls >= QUEUE_DEPTH && stream.canBlock) waitBriefly(stream);
+}
+
+/**
+ * Gives a command its place: after the earlier commands of its stream, and after those of any stream whose memory it
+ * shares. It is sent at once if it can be. If the driver then refuses it, that is thrown.
+ */
+export function submit(stream: Stream, command: Command, call?: Call): Command {
+  if (command.isCall) makeRoom(stream);
+  if (stream.loss) throw stream.loss.hear();
+  command.reset();
+  command.stream = stream;
+  command.position = ++stream.submitted;
+  command.sequence = ++clock.now;
+  command.call = call;
+  command.recording = activeRecording;
+  command.keepsAlive ||= activeRecording !== undefined && command.accesses.length > 0;
+  if (command.keepsAlive) retainProcess();
+  call?.add(command);
+  activeRecording?.expect(command);
+  findDependencies(command);
+  stream.append(command);
+  // Native code's next command comes without warning, and must not overtake this one.
+  if (stream.isShared && stream.firstHeld) flush(stream);
+  return command;
+}
+
+function findDependencies(command: Command): void {
+  const { accesses, after, joins, reach } = command;
+  for (let index = 0; index < accesses.length; index++) {
+    const access = accesses[index];
+    if (!access) continue;
+    access.storage.claim(command, access.from, access.to, access.mode !== 'read');
+    access.storage.indirect?.claim(command, 0, 1, command.isOnHost);
+  }
+  if (reach !== 'arguments') command.stream.group.indirect.claim(command, 0, 1, reach === 'indirect');
+  for (let index = 0; index < after.length; index++) command.dependOn(after[index].stream, after[index].position);
+  if (joins) command.dependOn(joins.stream, joins.position);
+}
+
+/** Submits a command that records an event, and gives that. The caller releases it. */
+export function submitEvent(stream: Stream, isCall: boolean): StreamEvent {
+  let event: StreamEvent | undefined;
+  const send = (native: DriverQueue, { position }: Command) => {
+    const recorded = native.record();
+    event ??= stream.retainEvent(position);
+    event.native = recorded;
+    return undefined;
+  };
+  const { position } = submit(stream, new Command({ send, isCall }));
+  event ??= stream.retainEvent(position);
+  return event;
+}
+
+/** Gives a place to whatever native code has enqueued, so that a wait for the end of each stream covers it. */
+export function noteNativeWork(streams: Iterable<Stream>): void {
+  for (const stream of streams) {
+    try {
+      if (stream.isShared && !stream.loss) submitEvent(stream, false).release();
+    } catch (error) {
+      stream.failPoll(error as Error);
+    }
+  }
+}
+
+/**
+ * Sends the commands up to a position, so that they run with no help from the event loop. It builds what they lack, and
+ * finishes or detaches the CPU's work that they depend on. It stops at work of another context, and waits for no kernel.
+ */
+export function flush(stream: Stream, position = stream.submitted): void {
+  for (let command = stream.firstHeld; command && command.position <= position; command = stream.firstHeld) {
+    for (const event of command.dependencies)
+      if (event.stream.group === stream.group) flush(event.stream, event.position);
+    command.buildNow();
+    stream.refresh();
+    while (stream.firstHeld === command && command.hasBegunSteps && stream.canBlock) waitBriefly(stream);
+    if (stream.firstHeld === command && command.isOnHost && !command.hasBegunSteps && !command.fault) {
+      command.work.detach?.(command);
+      stream.refresh();
+    }
+    if (stream.firstHeld === command) break;
+  }
+  stream.flushDriver();
+}
+
+/** Stops a stream's commands. Those of a call reject it, and the next `finish` reports the others. */
+export function cancel(stream: Stream, error: Error): void {
+  stream.refresh();
+  // The last goes first, so that stopping one does not start the next.
+  const faults = [...stream.pendingCommands()].reverse().flatMap((command) => {
+    if (!command.call?.mayReject) return stop(command, error) ?? [];
+    command.call.abort(error);
+    return [];
+  });
+  for (const fault of faults.reverse()) stream.faults!.add(Object.assign(fault, { isQuiet: true }));
+  stream.refresh();
+}
