@@ -209,6 +209,20 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       assert.equal(mock.get('mockLive'), 0);
     }));
 
+  test('the kernels that fill memory are unloaded with the context', () =>
+    onMock(({ assert, mock, cudaPlugin }) => {
+      const [driver] = cudaPlugin.discover().drivers;
+      const context = driver.createContext(driver.devices);
+      const queue = context.createQueue(driver.devices[0], {});
+      const buffer = context.allocate(driver.devices[0], 'device', 30);
+      queue.fill({ buffer, offset: 3 }, Uint8Array.of(1, 2, 3), 27);
+      assert.equal(mock.takeCalls()[0].bytes.readBigUInt64LE(), buffer.address + 3n);
+      buffer.free();
+      queue.destroy();
+      context.destroy();
+      assert.equal(mock.get('mockLive'), 0);
+    }));
+
   test('memory is not freed while that would wait, unless it is needed', () =>
     onMock(({ assert, mock, cudaPlugin }) => {
       const [driver] = cudaPlugin.discover().drivers;

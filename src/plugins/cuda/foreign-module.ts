@@ -75,7 +75,7 @@ export class ForeignModule implements DriverModule {
   }
 
   destroy(): void {
-    this.device.context.releaseWhenIdle(() => this.foreign.release(() => unloadModule(this.handle)));
+    this.device.context.freeWhenIdle(() => this.foreign.release(() => unloadModule(this.handle)));
   }
 }
 

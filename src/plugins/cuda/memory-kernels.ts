@@ -3,7 +3,7 @@
  * within host memory. Each is written for units of one, four and eight bytes.
  */
 import type { Handle } from './generated/api.js';
-import { findFunction, loadModule } from './jit.js';
+import { findFunction, loadModule, unloadModule } from './jit.js';
 import { addressOf, cu } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
 
@@ -82,7 +82,7 @@ export class MemoryKernels {
     const module = loadModule(this.context, Buffer.from(memoryKernelsPtx()));
     this.context.beforeRelease = () => {
       this.module = undefined;
-      this.context.releaseWhenIdle(() => cu.cuModuleUnload(module));
+      unloadModule(module);
     };
     return module;
   }

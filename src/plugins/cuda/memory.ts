@@ -35,7 +35,7 @@ export function allocate(
   const kind = wanted === 'shared' && !sharesManagedMemory ? 'host' : wanted;
   context.call(`allocate ${bytes} bytes of ${wanted} memory`, () => {
     const status = ALLOCATORS[kind](bytes);
-    return status === Status.OUT_OF_MEMORY && context.releaseAll() ? ALLOCATORS[kind](bytes) : status;
+    return status === Status.OUT_OF_MEMORY && context.freeAll() ? ALLOCATORS[kind](bytes) : status;
   });
   const { address } = slot;
   ownedHandles.add(address);
@@ -43,7 +43,7 @@ export function allocate(
     address,
     bytes,
     map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
-    free: () => context.releaseWhenIdle(() => free(address, kind)),
+    free: () => context.freeWhenIdle(() => free(address, kind)),
   };
 }
 
@@ -76,6 +76,6 @@ export function adoptMemory(
     address,
     bytes,
     map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
-    free: () => context.releaseWhenIdle(() => foreign.release(() => free(address, kind))),
+    free: () => context.freeWhenIdle(() => foreign.release(() => free(address, kind))),
   };
 }

@@ -164,6 +164,6 @@ export class NativeModule implements DriverModule {
   }
 
   destroy(): void {
-    this.device.context.releaseWhenIdle(() => unloadModule(this.handle));
+    this.device.context.freeWhenIdle(() => unloadModule(this.handle));
   }
 }

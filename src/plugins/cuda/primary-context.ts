@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OffloadError } from '../../core/error.js';
+import { DeferredFrees } from '../deferred-frees.js';
 import { ownedHandles } from '../ownership.js';
 import { type Handle, Status } from './generated/api.js';
 import { cu, Slot } from './library.js';
@@ -21,11 +22,11 @@ export interface Stream {
 export class PrimaryContext {
   /** Valid between `retain` and `release`. */
   handle: Handle = 0;
-  /** Ours, so that we can tell when a release would wait. */
+  /** The streams of our queues, which tell whether a free would block. */
   readonly streams = new Set<Stream>();
   readonly spareEvents: Handle[] = [];
   readonly spareTimedEvents: Handle[] = [];
-  /** Runs once, just before the context is released. */
+  /** Runs once, with the context current, just before it is released. */
   beforeRelease: (() => void) | undefined;
   protected readonly device: number;
   private users = 0;
@@ -34,7 +35,7 @@ export class PrimaryContext {
   /** We made it current on a thread that had none, and have left it so to save time. */
   private wasLeftCurrent = false;
   private loss: OffloadError | undefined;
-  private releases: (() => void)[] = [];
+  private readonly frees = new DeferredFrees();
   private retry: NodeJS.Timeout | undefined;
 
   constructor(device: number) {
@@ -52,13 +53,13 @@ export class PrimaryContext {
 
   release(): void {
     if (--this.users > 0) return;
-    this.beforeRelease?.();
+    if (this.beforeRelease) this.frees.add(this.beforeRelease);
     this.beforeRelease = undefined;
     for (const event of [...this.spareEvents.splice(0), ...this.spareTimedEvents.splice(0)]) {
       ownedHandles.delete(BigInt(event));
-      this.releases.push(() => cu.cuEventDestroy(event));
+      this.frees.add(() => cu.cuEventDestroy(event));
     }
-    this.releaseAll();
+    this.freeAll();
     cu.cuCtxGetCurrent(current.words);
     if (this.wasLeftCurrent && current.number === this.handle) cu.cuCtxSetCurrent(0);
     this.wasLeftCurrent = false;
@@ -123,22 +124,21 @@ export class PrimaryContext {
     return true;
   }
 
-  /** Freeing memory or a module waits for all of the device's work, so it is put off while there is some. */
-  releaseWhenIdle(release: () => void): void {
-    // Only memory that stayed mapped past the end of a kept context comes this late, and the context may be gone.
+  /** The driver blocks a free of memory or of a module until the device is idle, so the free waits here instead. */
+  freeWhenIdle(free: () => void): void {
+    // With no users, this is memory that stayed mapped after native code took its context back. That may be gone now.
     if (this.users === 0) return;
-    this.releases.push(release);
-    this.releaseIfIdle();
+    this.frees.add(free);
+    this.freeIfIdle();
   }
 
-  /** Says whether there was anything to release. A failure leaves nothing to mend, so it is not reported. */
-  releaseAll(): boolean {
-    const { releases } = this;
-    this.releases = [];
+  /** Says whether there was anything to free. Nobody could mend a free that fails, so that is not reported. */
+  freeAll(): boolean {
     clearTimeout(this.retry);
     this.retry = undefined;
-    if (releases.length > 0) this.within(() => releases.map((release) => release()));
-    return releases.length > 0;
+    if (this.frees.isEmpty) return false;
+    this.within(() => this.frees.freeAll());
+    return true;
   }
 
   /**
@@ -167,14 +167,14 @@ export class PrimaryContext {
     return this.within(() => streams.some(({ handle }) => cu.cuStreamQuery(handle) === Status.NOT_READY));
   }
 
-  private releaseIfIdle(): void {
+  private freeIfIdle(): void {
     if (!this.isBusy()) {
-      this.releaseAll();
+      this.freeAll();
       return;
     }
     this.retry ??= setTimeout(() => {
       this.retry = undefined;
-      this.releaseIfIdle();
+      this.freeIfIdle();
     }, RETRY_MS).unref();
   }
 }

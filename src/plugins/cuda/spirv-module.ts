@@ -69,7 +69,7 @@ export class SpirvModule implements DriverModule {
   destroy(): void {
     this.isDestroyed = true;
     this.data?.free();
-    for (const module of this.modules) this.device.context.releaseWhenIdle(() => unloadModule(module));
+    for (const module of this.modules) this.device.context.freeWhenIdle(() => unloadModule(module));
   }
 
   private builderFor(only: string, first: CudaCode): VariantBuilder<VariantOptions, Build, CudaCode> {

@@ -26,7 +26,7 @@ export class HostContext implements DriverContext {
   }
 
   allocate(_device: DriverDevice, _kind: MemoryKind, bytes: number): DriverBuffer {
-    this.pool.freeRetired();
+    this.pool.freeUnused();
     return this.pool.heap.allocateBuffer(bytes);
   }
 

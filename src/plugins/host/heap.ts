@@ -3,6 +3,7 @@ import { MOST_PAGES, PAGE_BYTES } from '../../codegen/wasm/binary.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import type { AddressedBuffer } from '../common.js';
+import { DeferredFrees } from '../deferred-frees.js';
 import { adviseHugePages, HUGE_PAGE_BYTES } from './huge-pages.js';
 
 const ALIGNMENT = 256;
@@ -22,9 +23,9 @@ export class Heap {
   private readonly gaps: Span[] = [{ start: MARGIN_BYTES, bytes: HEAP_BYTES }];
   /** Memory from here on has never been handed out. */
   private untouched = MARGIN_BYTES;
-  /** Frees wait for these: threads that are being terminated may still write to what they were given. */
+  /** The number of lost pools whose threads are still ending. They may write to any memory, so frees wait for them. */
   private quarantines = 0;
-  private readonly quarantined: Span[] = [];
+  private readonly quarantined = new DeferredFrees();
 
   /** An access that starts at or below this stays in mapped memory, and no proper one starts above it. */
   get limit(): number {
@@ -69,12 +70,12 @@ export class Heap {
   async quarantineUntil(ended: Promise<unknown>): Promise<void> {
     this.quarantines++;
     await ended;
-    if (--this.quarantines === 0) for (const span of this.quarantined.splice(0)) this.free(span);
+    if (--this.quarantines === 0) this.quarantined.freeAll();
   }
 
   free({ start, bytes }: Span): void {
     if (this.quarantines > 0) {
-      this.quarantined.push({ start, bytes });
+      this.quarantined.add(() => this.free({ start, bytes }));
       return;
     }
     const { gaps } = this;

@@ -1,5 +1,6 @@
 import { OffloadError } from '../../core/error.js';
 import type { Fault } from '../contract.js';
+import { DeferredFrees } from '../deferred-frees.js';
 import { CommandStream } from './command-stream.js';
 import type { Heap, Span } from './heap.js';
 import { Control, type Executable, Kind, runningMark, Word } from './protocol.js';
@@ -24,7 +25,7 @@ export class Pool {
   private readonly kernelNames = new Map<number, string>();
   private nextCode = 0;
   private scratch: Span | undefined;
-  private readonly retired: { span: Span; after: number }[] = [];
+  private readonly frees = new DeferredFrees();
   private readonly faults = new Map<number, Fault[]>();
   private reportsSeen = 0;
   private openedAtLastRing: number | undefined;
@@ -70,21 +71,21 @@ export class Pool {
     const bytes = bytesPerThread * this.threads.limit;
     if (!this.scratch || this.scratch.bytes < bytes) {
       const larger = this.heap.allocate(bytes);
-      if (this.scratch) this.retire(this.scratch);
+      if (this.scratch) this.freeAfterWork(this.scratch);
       this.scratch = larger;
     }
     return this.scratch.start;
   }
 
   /** Frees memory once the commands submitted so far are done with it. */
-  retire(span: Span): void {
+  freeAfterWork(span: Span): void {
     if (this.loss) this.heap.free(span);
-    else this.retired.push({ span, after: this.submitted });
-    this.freeRetired();
+    else this.frees.add(() => this.heap.free(span), this.submitted);
+    this.freeUnused();
   }
 
-  freeRetired(): void {
-    while (this.retired[0]?.after <= this.completed) this.heap.free(this.retired.shift()!.span);
+  freeUnused(): void {
+    this.frees.complete(this.completed);
   }
 
   /**
@@ -237,7 +238,7 @@ export class Pool {
     this.cancelAll();
     process.off('exit', this.cancelAll);
     void this.heap.quarantineUntil(this.threads.terminate());
-    for (const { span } of this.retired.splice(0)) this.heap.free(span);
+    this.frees.freeAll();
     if (this.scratch) this.heap.free(this.scratch);
     this.rewatch();
   }

@@ -94,7 +94,7 @@ export class HostQueue implements DriverQueue {
     try {
       this.transfer(Kind.fill, addressOf(to), seed.start, bytes, pattern.length);
     } finally {
-      this.pool.retire(seed);
+      this.pool.freeAfterWork(seed);
     }
   }
 

@@ -14,7 +14,6 @@ import type { LevelZeroModule } from './program/module.js';
 import { BatchingEngine, type EnginePlace, ImmediateEngine, placeOf } from './queue/engine.js';
 import { LevelZeroEvent } from './queue/event.js';
 import type { LevelZeroGraph } from './queue/graph.js';
-import { Progress } from './queue/progress.js';
 import { LevelZeroQueue } from './queue/queue.js';
 
 /** Which of Level Zero's objects a queue's handle is. */
@@ -90,7 +89,7 @@ export const levelZeroInterop: InteropPlugin = {
   adoptEvent(_, foreign): DriverEvent {
     // An event that the host cannot see is refused here, and not by some later wait.
     ze.zeEventQueryStatus(Number(foreign.handle));
-    return new LevelZeroEvent(adoptForeign('event', foreign), new Progress());
+    return new LevelZeroEvent(adoptForeign('event', foreign));
   },
 
   adoptModule: (place, foreign, declarations) => ForeignModule.adopt(...open(place), foreign, declarations),

@@ -2,18 +2,21 @@
 import type { OffloadError } from '../../core/error.js';
 import { type AddressedBuffer, mapAddress } from '../common.js';
 import type { MemoryKind } from '../contract.js';
+import { DeferredFrees } from '../deferred-frees.js';
 import type { MemoryFacts } from '../interop.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
 import * as c from './api/generated/bindings.js';
 import { callUnchecked, ze } from './api/library.js';
 import { driverError } from './api/result.js';
 import { chain, type Handle, type Layout, pack, query, queryAddress } from './api/struct.js';
-import { DeferredFrees } from './deferred-frees.js';
 import type { LevelZeroDevice } from './device.js';
-import { noteUsersView, own, type Releasable } from './lifetime.js';
+import { type Activity, noteUsersView, own, type Releasable } from './lifetime.js';
 
 const ALIGNMENT = 256;
 const MAX_DEFERRED_BYTES = 256 * 2 ** 20;
+
+/** The longest that an allocation waits for earlier frees. */
+const MOST_WAIT_MS = 2000;
 
 const INDIRECT_FLAGS: Record<MemoryKind, number> = {
   host: c.ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST,
@@ -40,12 +43,24 @@ function plainLimit(device: LevelZeroDevice, kind: MemoryKind): number {
   return Math.min(...devices.map(({ properties }) => properties.core.maxMemAllocSize));
 }
 
+/** A queue, as far as frees are concerned. */
+export interface MemoryUser extends Activity {
+  readonly hasIndirectWork: boolean;
+  retain(item: Releasable): void;
+}
+
+/**
+ * For a kernel with indirect access the driver makes every live allocation resident, even one that the application has
+ * given up. So no memory may go back to the driver while the context has such a kernel pending.
+ */
 export class Memory {
   /** A bit for each kind that has a live allocation, which a kernel might reach through a stored pointer. */
   indirectAccess = 0;
   /** Rises with each free. An address may then come to mean another allocation, which the driver must be told. */
   generation = 0;
-  readonly frees = new DeferredFrees();
+  readonly users = new Set<MemoryUser>();
+  readonly #frees = new DeferredFrees();
+  #isRetryPending = false;
   readonly #context: Handle;
   readonly #liveCounts: Record<MemoryKind, number> = { host: 0, device: 0, shared: 0 };
   #isClosed = false;
@@ -55,12 +70,12 @@ export class Memory {
   }
 
   allocate(device: LevelZeroDevice, kind: MemoryKind, bytes: number): AddressedBuffer {
-    if (this.frees.bytes > MAX_DEFERRED_BYTES) this.frees.hurry();
+    if (this.#frees.bytes > MAX_DEFERRED_BYTES) this.#waitAndFree();
     try {
       return this.#allocateNow(device, kind, bytes);
     } catch (error) {
-      if ((error as OffloadError).code !== 'OUT_OF_MEMORY' || this.frees.bytes === 0) throw error;
-      this.frees.hurry();
+      if ((error as OffloadError).code !== 'OUT_OF_MEMORY' || this.#frees.bytes === 0) throw error;
+      this.#waitAndFree();
       return this.#allocateNow(device, kind, bytes);
     }
   }
@@ -82,13 +97,36 @@ export class Memory {
   adopt(foreign: Foreign, kind: MemoryKind, bytes: number): AddressedBuffer {
     const address = foreign.handle;
     const memory = this.#track(kind, () => foreign.release(() => this.#free(address)));
-    const free = foreign.isKept ? memory.release : () => this.frees.add(memory, bytes);
+    const free = foreign.isKept ? memory.release : () => this.#freeWhenSafe(memory, bytes);
     return { address, bytes, free, map: kind === 'device' ? undefined : view.bind(null, address, bytes) };
   }
 
   /** Native code may destroy a context that it keeps while some memory is still mapped. That is then never freed. */
   close(): void {
     this.#isClosed = true;
+  }
+
+  #freeWhenSafe(memory: Releasable, bytes: number): void {
+    this.#frees.add(memory.release, Infinity, bytes);
+    this.#freeIfSafe();
+  }
+
+  #freeIfSafe(): void {
+    const busy = [...this.users].find((user) => user.hasIndirectWork);
+    if (!busy) this.#frees.freeAll();
+    if (!busy || this.#isRetryPending || this.#frees.isEmpty) return;
+    this.#isRetryPending = true;
+    const retry = () => {
+      this.#isRetryPending = false;
+      this.#freeIfSafe();
+    };
+    busy.retain({ release: retry });
+  }
+
+  /** Blocks until the frees can be made, since an unbroken run of launches would put them off for ever. */
+  #waitAndFree(): void {
+    for (const user of this.users) if (user.hasIndirectWork) user.drain(MOST_WAIT_MS);
+    this.#freeIfSafe();
   }
 
   #track(kind: MemoryKind, free: () => void): Releasable {
@@ -109,7 +147,7 @@ export class Memory {
     const address = queryAddress((out) => this.#request(device, kind, bytes, out));
     const memory = this.#track(kind, () => this.#free(address));
     ownedHandles.add(address);
-    const allocation = { address, bytes, free: () => this.frees.add(memory, bytes) };
+    const allocation = { address, bytes, free: () => this.#freeWhenSafe(memory, bytes) };
     if (kind !== 'device') return { ...allocation, map: view.bind(null, address, bytes) };
     this.#makeResident(device, allocation);
     return allocation;

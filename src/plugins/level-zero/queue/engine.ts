@@ -19,8 +19,8 @@ export interface Engine {
   /** Runs a closed regular list as if it were the next command. */
   execute(closedList: BigUint64Array): void;
   flush(): void;
-  /** An event may be signalled a moment before the driver has done with the list that signals it. */
-  settle(timeoutMs: number): boolean;
+  /** Waits until the driver has done with the engine's lists, which may be a moment after their last event. */
+  synchronise(timeoutMs: number): boolean;
   destroy(): void;
 }
 
@@ -90,7 +90,7 @@ export class ImmediateEngine implements Engine {
   flush(): void {}
 
   /** Drivers before API 1.6 cannot wait for a list, and take its last event as its end. */
-  settle(timeoutMs: number): boolean {
+  synchronise(timeoutMs: number): boolean {
     const wait = (nanoseconds: number) => ze.zeCommandListHostSynchronize(this.#list.handle, nanoseconds);
     return optionally(() => waitInSlices(timeoutMs, wait)) ?? true;
   }
@@ -163,7 +163,7 @@ export class BatchingEngine implements Engine {
     this.#commands = 0;
   }
 
-  settle(timeoutMs: number): boolean {
+  synchronise(timeoutMs: number): boolean {
     const wait = (nanoseconds: number) => ze.zeCommandQueueSynchronize(this.#queue.handle, nanoseconds);
     return optionally(() => waitInSlices(timeoutMs, wait)) ?? true;
   }

@@ -1,12 +1,12 @@
 /** A point in a queue's work, and the device's time there. */
 import type { DriverEvent } from '../../contract.js';
+import type { DeferredFrees } from '../../deferred-frees.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
 import type { Handle } from '../api/struct.js';
 import type { LevelZeroDevice } from '../device.js';
 import { type Resource, waitInSlices } from '../lifetime.js';
 import type { HostSlot } from '../memory.js';
-import type { Progress } from './progress.js';
 
 export interface Timestamp {
   slot: HostSlot;
@@ -18,12 +18,13 @@ export class LevelZeroEvent implements DriverEvent {
   /** How many commands its queue had been given, itself included. */
   readonly position: number;
   readonly #resource: Resource;
-  readonly #progress: Progress;
+  /** Its queue's record of what has completed. An event that is not a command of ours has none. */
+  readonly #progress: DeferredFrees | undefined;
   readonly #timestamp: Timestamp | undefined;
 
-  constructor(resource: Resource, progress: Progress, timestamp?: Timestamp) {
+  constructor(resource: Resource, progress?: DeferredFrees, position = 0, timestamp?: Timestamp) {
     this.handle = resource.handle;
-    this.position = progress.submitted;
+    this.position = position;
     this.#resource = resource;
     this.#progress = progress;
     this.#timestamp = timestamp;
@@ -48,7 +49,7 @@ export class LevelZeroEvent implements DriverEvent {
   }
 
   destroy(): void {
-    this.#progress.reach(this.position);
+    this.#progress?.complete(this.position);
     this.#resource.release();
     this.#timestamp?.slot.release();
   }
@@ -58,7 +59,7 @@ export class LevelZeroEvent implements DriverEvent {
   }
 
   #note(done: boolean): boolean {
-    if (done) this.#progress.reach(this.position);
+    if (done) this.#progress?.complete(this.position);
     return done;
   }
 }

@@ -15,7 +15,7 @@ export interface FillTarget {
   nextList(): Handle;
   barrier(): void;
   /** Keeps an item for as long as the latest command may need it. */
-  hold(item: Releasable): void;
+  retain(item: Releasable): void;
 }
 
 /** The shortest unit, of a power of two bytes, that makes the pattern when repeated. */
@@ -39,7 +39,7 @@ function plantSeed(target: FillTarget, to: bigint, pattern: Uint8Array, bytes: n
     try {
       copy(target, to + BigInt(offset), slot.address, seed.copy(slot.bytes, 0, offset));
     } finally {
-      target.hold(slot);
+      target.retain(slot);
     }
   }
   return seed.length;

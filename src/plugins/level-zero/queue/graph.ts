@@ -4,6 +4,7 @@
  */
 import { addressAt } from '../../common.js';
 import type { Command, DriverGraph, LaunchCommand } from '../../contract.js';
+import type { DeferredFrees } from '../../deferred-frees.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
 import { optionally } from '../api/result.js';
@@ -17,7 +18,6 @@ import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
 import { appendFill, type FillTarget } from './fill.js';
 import { capabilitiesToTry, MutableLaunch } from './mutable-launch.js';
-import type { Progress } from './progress.js';
 
 export class LevelZeroGraph implements DriverGraph, FillTarget {
   readonly context: LevelZeroContext;
@@ -26,11 +26,11 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   isIndirect = false;
   readonly #list: Resource;
   readonly #listAsArray: BigUint64Array;
-  readonly #held: Releasable[] = [];
+  readonly #retained: Releasable[] = [];
   /** By the command's index. */
   readonly #mutableLaunches = new Map<number, MutableLaunch>();
-  /** The position of the latest replay on each queue. */
-  readonly #replays = new Map<Progress, number>();
+  /** The position of the latest replay on each queue, by the queue's record of what has completed. */
+  readonly #replays = new Map<DeferredFrees, number>();
   #isClosed = false;
 
   /** As mutable as the driver will have it. */
@@ -75,10 +75,10 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     return this.#listAsArray;
   }
 
-  /** The replay is the latest command of the queue whose progress is given. */
-  runOn(engine: Engine, progress: Progress): void {
+  /** The replay is the command at `position` of the queue that owns `progress`. */
+  runOn(engine: Engine, progress: DeferredFrees, position: number): void {
     engine.execute(this.closedList());
-    this.#replays.set(progress, progress.submitted);
+    this.#replays.set(progress, position);
   }
 
   update(index: number, command: LaunchCommand): boolean {
@@ -93,7 +93,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
 
   destroy(): void {
     this.#list.release();
-    for (const item of this.#held) item.release();
+    for (const item of this.#retained) item.release();
   }
 
   nextList(): Handle {
@@ -104,14 +104,14 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     appendBarrier(this.#list.handle);
   }
 
-  hold(item: Releasable): void {
-    this.#held.push(item);
+  retain(item: Releasable): void {
+    this.#retained.push(item);
   }
 
   /** Says whether the list may change, as it may only while no replay is pending. Nobody is made to wait for that. */
   #open(): boolean {
     for (const [progress, position] of this.#replays) {
-      if (!progress.hasReached(position)) return false;
+      if (progress.completed < position) return false;
       this.#replays.delete(progress);
     }
     this.#isClosed = false;

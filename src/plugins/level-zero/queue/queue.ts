@@ -19,28 +19,28 @@ import type {
   QueueOptions,
   TexelCopy,
 } from '../../contract.js';
+import { DeferredFrees } from '../../deferred-frees.js';
 import * as c from '../api/generated/bindings.js';
 import { ze } from '../api/library.js';
 import { optionally } from '../api/result.js';
 import { type Handle, wordArray } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
-import type { MemoryUser } from '../deferred-frees.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { QueueGroup } from '../device-properties.js';
 import { activities, type Releasable, type Resource } from '../lifetime.js';
+import type { MemoryUser } from '../memory.js';
 import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
 import { appendBarrier, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
 import { LevelZeroEvent } from './event.js';
 import { appendFill, type FillTarget } from './fill.js';
 import type { LevelZeroGraph } from './graph.js';
-import { Progress } from './progress.js';
 
 /** Below this, handing over between engines is taken to cost more than the copy engine saves. */
 const MIN_COPY_ENGINE_BYTES = 32 * 1024;
 
 /** The runtime destroys only a queue whose work is done, so this is for the driver's last steps alone. */
-const SETTLE_MS = 1000;
+const LAST_WAIT_MS = 1000;
 
 const ADVICE: Record<MemoryAdvice, number[]> = {
   readMostly: [c.ZE_MEMORY_ADVICE_SET_READ_MOSTLY],
@@ -73,7 +73,9 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   readonly #profiling: boolean;
   /** The group of the copy engine, if this queue is to use one itself. */
   readonly #copyGroup: QueueGroup | undefined;
-  readonly #progress = new Progress();
+  /** Commands are numbered from 1, and this is the position of the latest. */
+  #submitted = 0;
+  readonly #progress = new DeferredFrees();
   readonly #lanes: Lane[] = [];
   readonly #compute: Lane;
   #copy: Lane | undefined;
@@ -101,18 +103,18 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#compute = this.#addLane(engine ?? this.#createEngine(undefined, offloadCopies));
     this.#latestLane = this.#compute;
     activities.add(this);
-    context.memory.frees.users.add(this);
+    context.memory.users.add(this);
   }
 
   get hasIndirectWork(): boolean {
-    return !this.#progress.hasReached(this.#latestIndirect);
+    return this.#progress.completed < this.#latestIndirect;
   }
 
   launch(kernel: DriverKernel, launch: Launch): undefined {
     const prepared = kernel as LevelZeroKernel;
     prepared.prepare(launch, this.context.memory.indirectAccess);
     prepared.append(this.nextList());
-    if (prepared.isIndirect) this.#latestIndirect = this.#progress.submitted;
+    if (prepared.isIndirect) this.#latestIndirect = this.#submitted;
     try {
       this.#end();
     } catch (error) {
@@ -140,8 +142,8 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   replay(graph: DriverGraph): void {
     const needsCommandQueue = this.#isImmediate && !this.device.driver.features.immediateAppend;
     const recorded = graph as LevelZeroGraph;
-    recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress);
-    if (recorded.isIndirect) this.#latestIndirect = this.#progress.submitted;
+    recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress, this.#submitted);
+    if (recorded.isIndirect) this.#latestIndirect = this.#submitted;
     this.#end();
   }
 
@@ -197,23 +199,23 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   drain(timeoutMs: number): boolean {
     const isDone = this.#eventAtEnd()?.waitSync(timeoutMs) ?? true;
-    return isDone && this.#lanes.every(({ engine }) => engine.settle(timeoutMs));
+    return isDone && this.#lanes.every(({ engine }) => engine.synchronise(timeoutMs));
   }
 
   destroy(): void {
-    optionally(() => this.drain(SETTLE_MS));
+    optionally(() => this.drain(LAST_WAIT_MS));
     activities.delete(this);
-    this.context.memory.frees.users.delete(this);
+    this.context.memory.users.delete(this);
     for (const { engine } of this.#lanes) engine.destroy();
-    this.#progress.reach(this.#progress.submitted);
+    this.#progress.complete(this.#submitted);
   }
 
   nextList(): Handle {
     return this.#begin(this.#compute).list();
   }
 
-  hold(item: Releasable): void {
-    this.#progress.hold(item);
+  retain(item: Releasable): void {
+    this.#progress.add(() => item.release(), this.#submitted);
   }
 
   get #isImmediate(): boolean {
@@ -268,7 +270,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   #begin(lane: Lane): Engine {
     if (this.#isShared && this.#inOrder) this.#noteBarrier();
-    this.#progress.submitted++;
+    this.#submitted++;
     lane.busy = true;
     this.#latestLane = lane;
     this.#clearWay(lane);
@@ -293,7 +295,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     const lane = this.#compute;
     if (lane.needsBarrier || lane.mustFollow.size > 0) {
       // What is appended here is a command too, which must be over before the queue counts as idle.
-      this.#progress.submitted++;
+      this.#submitted++;
       this.#latestLane = lane;
       this.#clearWay(lane);
     }
@@ -302,7 +304,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   #follow(lane: Lane, leader: Lane): void {
     const event = this.#takeEvent(leader.engine);
-    this.hold(event);
+    this.retain(event);
     appendBarrier(leader.engine.list(), event.handle);
     leader.engine.flush();
     ze.zeCommandListAppendBarrier(lane.engine.list(), 0, 1, wordArray([event.handle]));
@@ -330,7 +332,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     appendBarrier(engine.list(), event.handle);
     this.#noteBarrier();
     lane.needsBarrier = false;
-    return this.#publish(new LevelZeroEvent(event, this.#progress));
+    return this.#publish(new LevelZeroEvent(event, this.#progress, this.#submitted));
   }
 
   #recordTime(): LevelZeroEvent {
@@ -339,7 +341,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     const [event, slot] = [this.#takeEvent(engine), this.context.timestamps.take()];
     ze.zeCommandListAppendWriteGlobalTimestamp(engine.list(), slot.address, event.handle, 0, null);
     this.#noteBarrier();
-    return this.#publish(new LevelZeroEvent(event, this.#progress, { slot, device: this.device }));
+    return this.#publish(new LevelZeroEvent(event, this.#progress, this.#submitted, { slot, device: this.device }));
   }
 
   /** Another queue may wait for the event, and would wait for ever if it stayed in an open list. */
@@ -351,11 +353,10 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   /** An event after all work, unless that is known to be done. */
   #eventAtEnd(): LevelZeroEvent | undefined {
-    const { submitted } = this.#progress;
-    if (this.#progress.hasReached(submitted)) return undefined;
-    if (this.#latestEvent?.position === submitted) return this.#latestEvent;
+    if (this.#progress.completed >= this.#submitted) return undefined;
+    if (this.#latestEvent?.position === this.#submitted) return this.#latestEvent;
     const event = this.#recordPlain();
-    this.hold({ release: () => event.destroy() });
+    this.retain({ release: () => event.destroy() });
     return event;
   }
 }
