@@ -24,7 +24,7 @@ async function answer({ pathname, searchParams }, signal) {
 }
 
 const server = createServer(async (request, response) => {
-  // When a client leaves, its wait ends; on the host, so does its kernel.
+  // When a client leaves, its own run is aborted, and no other. The CPU also stops the kernel, while a GPU finishes it.
   const leaving = new AbortController();
   response.on('close', () => leaving.abort());
   let [status, body] = [500, {}];
