@@ -13,10 +13,10 @@ import { cudaBinaries, openBinary } from '../../dist/plugins/cuda/saved-binary.j
 import { hostBinaries, openSavedImages } from '../../dist/plugins/host/saved-binary.js';
 import { readSettings } from '../../dist/plugins/level-zero/options.js';
 import { buildFlags } from '../../dist/plugins/level-zero/program/flags.js';
-import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
 import { isNativeBinary, splitNativeBinary } from '../../dist/plugins/level-zero/program/native-binary.js';
 import { kernelsOf } from '../../dist/plugins/level-zero/program/plan.js';
 import { mayMatch, parseSelector, selects } from '../../dist/runtime/selector.js';
+import { legalise } from '../../dist/spirv/legalise/index.js';
 import { reflect } from '../../dist/spirv/reflect.js';
 import { foldDerivedConstants } from '../../dist/spirv/specialise.js';
 import { translate } from '../../dist/spirv/translate/index.js';

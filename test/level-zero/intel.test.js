@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
+import { legalise } from '../../dist/spirv/legalise/index.js';
 import { currentIntelBed, currentIntelProducts, oldIntelBed } from '../support/level-zero-beds.js';
 import { findTool } from '../support/tools.js';
 import { assemble, compileOpenCl, fixture, inTemporaryFolder, kernelsImage, testOn } from './support.js';

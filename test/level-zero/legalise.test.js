@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
-import { legalise } from '../../dist/plugins/level-zero/program/legalise/index.js';
 import { Op } from '../../dist/spirv/generated/enums.js';
+import { legalise } from '../../dist/spirv/legalise/index.js';
 import { readBinary } from '../../dist/spirv/read.js';
 import { fixture as built } from '../behaviour/images/fixtures.js';
 import { kernelModule } from '../spirv/modules.js';

@@ -1,6 +1,7 @@
 /** Has the driver build and link a program, on this thread or another. */
 import { cacheKey, readCache, writeCache } from '../../../compiler/cache.js';
 import { canCompileAsync } from '../../../core/koffi.js';
+import { legalise } from '../../../spirv/legalise/index.js';
 import { foldDerivedConstants } from '../../../spirv/specialise.js';
 import type { ModuleSource } from '../../contract.js';
 import * as c from '../api/generated/bindings.js';
@@ -10,7 +11,6 @@ import { chain, cString, type Handle, pack, pointerArray, query, queryBytes, wor
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import { adopt, type Resource } from '../lifetime.js';
-import { legalise } from './legalise/index.js';
 import { LevelZeroModule, type ModulePart, nativeCodeOf } from './module.js';
 import { type Input, type ModulePlan, planModules } from './plan.js';
 

@@ -2,22 +2,13 @@
  * Intel's compiler turns each load of a built-in variable into a call, and release 22.43 ends the process if the load
  * goes through a cast, as icpx's do. Such a load becomes a load of the whole variable and an extract.
  */
-import { OffloadError } from '../../../../core/error.js';
-import type { Declarations } from '../../../../spirv/declarations.js';
-import { Decoration, Op } from '../../../../spirv/generated/enums.js';
-import { opcodeName } from '../../../../spirv/names.js';
-import { walkOperands } from '../../../../spirv/operands.js';
-import type { SpirvBinary, SpirvInstruction } from '../../../../spirv/read.js';
-import {
-  elementOf,
-  isComposite,
-  memberCount,
-  memberOf,
-  type PointerType,
-  type SpirvType,
-  sameType,
-} from '../../../../spirv/types.js';
-import type { Instruction, Rewritten } from './rewritten.js';
+import type { Declarations } from '../declarations.js';
+import { Decoration, Op } from '../generated/enums.js';
+import { opcodeName } from '../names.js';
+import { walkOperands } from '../operands.js';
+import type { SpirvInstruction } from '../read.js';
+import { elementOf, isComposite, memberCount, memberOf, type PointerType, type SpirvType, sameType } from '../types.js';
+import { type Draft, type Instruction, type Rewrite, refusal } from './rewrite.js';
 
 /** Where a pointer into a built-in variable points. */
 interface Place {
@@ -37,7 +28,7 @@ function operationOf({ opcode, operands }: Instruction): [opcode: number, ...ope
   return opcode === Op.SpecConstantOp ? [operands[0], ...operands.slice(1)] : [opcode, ...operands];
 }
 
-export function castsBuiltIn({ instructions }: SpirvBinary): boolean {
+function castsBuiltIn({ instructions }: Draft): boolean {
   const marks = instructions.filter(
     ({ opcode, operands }) => opcode === Op.Decorate && operands[1] === Decoration.BuiltIn,
   );
@@ -51,21 +42,20 @@ export function castsBuiltIn({ instructions }: SpirvBinary): boolean {
 class BuiltInRewriter {
   readonly #declarations: Declarations;
   readonly #places = new Map<number, Place>();
-  #bound: number;
+  readonly #newId: () => number;
 
-  constructor(declarations: Declarations) {
-    this.#declarations = declarations;
-    this.#bound = declarations.module.binary.bound;
+  constructor(draft: Draft) {
+    this.#declarations = draft.declarations();
+    this.#newId = draft.newId;
   }
 
-  rewrite(): Rewritten {
+  rewrite(): Instruction[] {
     const { binary } = this.#declarations.module;
     for (const instruction of binary.instructions) {
       const place = this.#placeOf(instruction);
       if (place) this.#places.set(instruction.result, place);
     }
-    const instructions = binary.instructions.flatMap((instruction) => this.#replace(instruction));
-    return { instructions, bound: this.#bound };
+    return binary.instructions.flatMap((instruction) => this.#replace(instruction));
   }
 
   #pointee(pointer: number): SpirvType {
@@ -128,7 +118,7 @@ class BuiltInRewriter {
     const [whole, wanted] = [wholeType, load.type].map((type) => this.#declarations.type(type));
     const steps: Instruction[] = [];
     const add = (opcode: number, type: number, ...rest: number[]) => {
-      steps.push({ opcode, type, result: this.#bound++, operands: [steps.at(-1)?.result ?? variable.result, ...rest] });
+      steps.push({ opcode, type, result: this.#newId(), operands: [steps.at(-1)?.result ?? variable.result, ...rest] });
     };
 
     add(Op.Load, wholeType);
@@ -151,11 +141,9 @@ class BuiltInRewriter {
 
   #refuse({ opcode, position }: SpirvInstruction): never {
     const problem = `${opcodeName(opcode)} at byte ${position * 4} uses a built-in variable through a cast`;
-    const remedy = 'Load the variable, or one of its elements, as its own type';
-    throw new OffloadError('UNSUPPORTED', `Cannot build for Level Zero: ${problem}, which crashes drivers. ${remedy}.`);
+    throw refusal(`${problem}, which crashes drivers`, 'Load the variable, or one of its elements, as its own type');
   }
 }
 
-export function extractBuiltIns(declarations: Declarations): Rewritten {
-  return new BuiltInRewriter(declarations).rewrite();
-}
+export const extractBuiltIns: Rewrite = (draft) =>
+  castsBuiltIn(draft) ? new BuiltInRewriter(draft).rewrite() : draft.instructions;
