@@ -3,7 +3,7 @@ import { Origins } from '../ir/analysis/origins.js';
 import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
 import { inlineCalls } from '../ir/passes/inline.js';
-import { blend, cleanUp, optimiseFunc } from '../ir/passes/optimise.js';
+import { cleanUp, optimiseAfterInlining, optimiseFunc } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
 import type { KernelDescription, LoweredKernel, LowerOptions, Target } from './lowered.js';
 import { boundBuiltins, boundParameters, lowerSubgroupBuiltins } from './steps/builtins.js';
@@ -11,8 +11,8 @@ import { lowerCollectives } from './steps/collectives.js';
 import { checkPrivateMemory, globalsUsedBy, isLocal, type Layout, layOut, placeGlobals } from './steps/layout.js';
 import { linkMaths } from './steps/maths.js';
 import { applyPrecision } from './steps/precision.js';
+import { proveChecks } from './steps/prove-checks.js';
 import { exitAfterFaults, lowerPrintf } from './steps/reports.js';
-import { settleAtLaunch } from './steps/settle.js';
 
 /** What the kernels of one module share. */
 export interface ModuleContext {
@@ -62,13 +62,13 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   boundBuiltins(func, { small: options.small, maxGroupSize: target.maxGroupSize, subgroupSize });
   if (signature) boundParameters(func, signature, options.small);
   widenSmallIntegers(func);
-  const precondition = signature && options.small && options.settle ? settleAtLaunch(func, signature) : undefined;
+  const precondition = signature && options.small && options.proveChecks ? proveChecks(func, signature) : undefined;
   if (precondition) description.precondition = precondition;
   optimiseFunc(func);
 
   // The library comes in late, when each `math` operation has been merged and hoisted as a whole.
   const linked = linkMaths(func, target);
-  if (widenSmallIntegers(func) || linked) blend(func);
+  if (widenSmallIntegers(func) || linked) optimiseAfterInlining(func);
   if (placeGlobals(func, data, local)) cleanUp(func);
   routeSmallCopies(func);
   checkPrivateMemory(func);

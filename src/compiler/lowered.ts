@@ -15,8 +15,8 @@ export interface ProgramSource {
 export interface LowerOptions {
   /** Every id, size and count, and each length and extent of a `Signature`, lies in [0, 2^31). */
   small: boolean;
-  /** With `small`: drops the checks that a launch's arguments decide, and states that as a `precondition`. */
-  settle?: boolean;
+  /** With `small`: drops the checks that a launch's sizes and arguments can prove, under a `precondition`. */
+  proveChecks?: boolean;
   /** Lowers only this kernel. */
   only?: string;
 }
@@ -53,7 +53,7 @@ export interface KernelDescription {
   /** A bit for each parameter that the kernel may write through, as `Origins` numbers them. */
   writtenMask: number;
   printFormats?: string[];
-  /** Only with `settle`: this code may run only the launches for which `preconditionHolds`. */
+  /** Only with `proveChecks`: this code may run only the launches for which `preconditionHolds`. */
   precondition?: Precondition;
 }
 

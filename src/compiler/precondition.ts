@@ -1,5 +1,5 @@
 /**
- * What a launch must satisfy for a kernel's settled variant to run it. It is a short program in interval arithmetic
+ * What a launch must satisfy for a kernel's proved variant to run it. It is a short program in interval arithmetic
  * over the launch's sizes and arguments: plain data, which every launch evaluates in shared scratch space.
  */
 

@@ -94,14 +94,14 @@ export class Variants<Options, Output, Code> {
   readonly #overlap: OverlapCheck;
   readonly #known: Variant<Options, Output, Code>[] = [];
 
-  /** The description is that of a variant built with `settle`. Parameters outside `usedMask` are never dereferenced. */
+  /** The description is that of a variant built with `proveChecks`. Parameters outside `usedMask` are never dereferenced. */
   constructor(description: KernelDescription, builder: VariantBuilder<Options, Output, Code>, usedMask = -1) {
     this.#builder = builder;
     this.#precondition = new PreconditionCheck(description.precondition);
     this.#overlap = new OverlapCheck(description, usedMask);
   }
 
-  /** Whether a `small` launch may run code built with `settle`, because its range and arguments prove the dropped checks. */
+  /** Whether a `small` launch may run code built with `proveChecks`, because its range and arguments prove the dropped checks. */
   meetsPrecondition(launch: LaunchInputs, words: Uint32Array): boolean {
     return this.#precondition.holds(launch, words);
   }

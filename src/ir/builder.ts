@@ -44,7 +44,7 @@ export class Builder {
     const typeOf = (letter: string): Type => {
       if (isType(letter)) return letter;
       const known = operands.find((operand, index) => letters[index] === letter && isValue(operand));
-      if (known === undefined) throw new Error(`the operands of ${op} do not settle its types`);
+      if (known === undefined) throw new Error(`the operands of ${op} do not determine its types`);
       return (known as Value).type;
     };
     const values = operands.map((operand, index) => {

@@ -221,7 +221,7 @@ export function isDefinition(value: Value): value is Definition {
   return value instanceof Instruction || value instanceof Parameter;
 }
 
-/** The launch's parameter that a kernel's parameter is part of, its index, and where that part lies in the argument block. */
+/** The launch's parameter that holds a kernel's parameter, its index, and the latter's place in the argument block. */
 export function sourceOf({ entryPoint }: Func, part: Parameter): KernelParameter & { index: number; offset: number } {
   const { parameters, sources } = entryPoint!;
   const { parameter: index, offset } = sources[part.block.parameters.indexOf(part)];

@@ -7,16 +7,16 @@ import { expandInstructions, forEachUseList } from '../ir/edit.js';
 import { reversePostOrder } from '../ir/flow-graph.js';
 import { Func, type Parameter, type Value } from '../ir/ir.js';
 import { narrowByRange, narrowByUse } from '../ir/passes/narrow.js';
-import { reduce, runStage } from '../ir/passes/optimise.js';
+import { removeRedundancy, runStage } from '../ir/passes/optimise.js';
 import { bytesOf, type FloatType, isFloat, isPointer } from '../ir/types.js';
 import { Assignments } from './assignments.js';
+import { synchronises } from './barriers/control-flow.js';
+import { keepBarriersWhole } from './barriers/keep-whole.js';
 import { clearLocalArrays } from './context/arrays.js';
 import { type Definition, runBody } from './definition.js';
 import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
 import { makeLiteral } from './literals.js';
-import { synchronises } from './survive/regions.js';
-import { keepBarriersWhole } from './survive/survive.js';
 import { integer, type Val } from './values.js';
 
 /** No array is longer, so an index times the size of an element cannot wrap. */
@@ -71,7 +71,7 @@ export function lower(name: string, options: FlowOptions, build: (flow: Flow) =>
   }
 }
 
-/** Finds every error of the language. */
+/** Compiles a kernel's body to IR. Every error of the language is thrown here. */
 export function lowerKernel(name: string, definition: Definition, options: FlowOptions): Flow {
   return lower(name, options, (flow) => {
     runBody(flow, definition, argumentsOf(flow, definition));
@@ -89,7 +89,7 @@ export function usedValues(func: Func): Set<Value> {
   return used;
 }
 
-/** Sends work-items past the extent home, and hides them from `globalSize`. */
+/** The runtime may pad a range to whole groups. This ends the extra work-items, and leaves them out of `globalSize`. */
 function guardPadding(flow: Flow, builder: Builder): void {
   const { func } = flow;
   const extents = [0, 1, 2].map((axis) => flow.parameter({ role: 'extent', axis }, 'i64'));
@@ -137,7 +137,7 @@ function launchParameterOf({ type }: Parameter): KernelParameter {
 }
 
 /** Drops the hidden parameters that nothing reads, since each costs time at every launch. */
-function settleParameters({ func, roles }: Flow): ParameterRole[] {
+function dropUnusedParameters({ func, roles }: Flow): ParameterRole[] {
   const used = usedValues(func);
   const isKept = roles.map(({ role }, at) => role === 'address' || role === 'value' || used.has(func.parameters[at]));
   func.entry.parameters = func.parameters.filter((_, at) => isKept[at]);
@@ -155,7 +155,7 @@ export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signatu
   if (!padded) keepBarriersWhole(func);
   addPrologue(flow, padded);
   // Loops keep their shape: each device's own compiler does better with what it knows of the launch.
-  reduce(func);
+  removeRedundancy(func);
   runStage(func, [narrowByRange, narrowByUse]);
   return {
     version: SIGNATURE_VERSION,
@@ -164,7 +164,7 @@ export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signatu
       if (type.kind !== 'array') return { kind: 'value', type: describeType(type) };
       return { kind: 'array', type: describeType(type.element), access: type.access };
     }),
-    parameters: settleParameters(flow),
+    parameters: dropUnusedParameters(flow),
     padded,
     faultSites: flow.faultSites,
     prints: flow.prints,

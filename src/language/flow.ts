@@ -57,7 +57,7 @@ export interface FlowOptions {
 
 /** Arms with no more instructions than this, all cheap and pure, become selects. */
 const MAX_SPECULATED = 16;
-/** A cell takes about as long to make as this many operations. */
+/** A cell counts as this many steps towards the limit, since it takes about that long to make. */
 const STEPS_OF_A_CELL = 5;
 
 function isCheap(instructions: readonly Instruction[]): boolean {
@@ -73,7 +73,7 @@ export class Flow extends Builder {
   readonly precision: Attributes['precision'];
   readonly checked: boolean;
   readonly mixesReals: boolean;
-  /** f32 cannot hold every index, so reals with no fraction get an exact twin. */
+  /** f32 cannot hold every index, so a real with no fraction is also computed as an exact integer. */
   readonly tracksWholes: boolean;
   readonly faultSites: FaultSite[] = [];
   readonly prints: Signature['prints'] = [];
@@ -282,11 +282,11 @@ export class Flow extends Builder {
         return commonShape(this, [atEntry(cell), ...candidates], lasts, true);
       };
       varying.push(...discovered);
-      // What was computed from a cell that was taken for a constant is no guide to types, so they start afresh.
+      // Types that were found while one of these cells was taken for a constant may be wrong, so they start again.
       const next = discovered.length > 0 ? firstShapes() : new Map(varying.map((cell) => [cell, widen(cell)]));
       linkOriginals(this, next.values());
-      const isSettled = discovered.length === 0 && this.sharing.merges.slice(merges).every((id) => id > newestAtStart);
-      if (isSettled && varying.every((cell) => sameShape(shapes.get(cell)!, next.get(cell)!))) {
+      const isStable = discovered.length === 0 && this.sharing.merges.slice(merges).every((id) => id > newestAtStart);
+      if (isStable && varying.every((cell) => sameShape(shapes.get(cell)!, next.get(cell)!))) {
         for (const path of this.reachable ? [entry, latch] : [entry]) {
           this.#enter(path);
           this.jump(header, this.#flattenCells(next));

@@ -48,7 +48,7 @@ function placesOf(arrays: readonly ArrayValue[], type: StructType): string[] {
   return arrays.map(({ site }) => `${site.array} ${type.name}`);
 }
 
-/** Comes before a struct of the type is stored in one of the arrays. */
+/** Call this before storing a struct of the type in one of the arrays. */
 export function beforeReplacing(flow: Flow, arrays: readonly ArrayValue[], replaced: StructType): void {
   const types = structsIn(replaced);
   for (const place of types.flatMap((type) => placesOf(arrays, type))) {
@@ -61,7 +61,7 @@ export function beforeReplacing(flow: Flow, arrays: readonly ArrayValue[], repla
   }
 }
 
-/** Comes after a field is stored. Copies of the struct are then out of date. */
+/** Call this after storing a field. Copies of the struct are then out of date. */
 export function afterChanging(flow: Flow, changed: Reference, name: string): void {
   flow.sharing.spoilOthers(flow.state, changed, name);
   for (const array of changed.arrays) array.changedAt = flow.nextId();

@@ -26,7 +26,7 @@ const STALE: Conflict = {
 };
 
 export class Sharing {
-  /** For each time that two groups became one, the `oldest` of the younger. A loop watches this for what it did not know. */
+  /** For each merge of two groups, the `oldest` of the younger. It tells a loop if its body merged older objects. */
   readonly merges: number[] = [];
   readonly #groups = new Map<Original, Group>();
   readonly #structs = new Map<ArrayValue, Map<string, Original>>();

@@ -1,6 +1,7 @@
 /**
  * What an expression is, to the compiler. A function is compiled by running it on these: what is known is computed at
- * once, in JavaScript, and the rest becomes IR. So meaning follows values, and no spelling can change it.
+ * once, in JavaScript, and the rest becomes IR. So the result depends only on what the code does, however a build tool
+ * has rewritten it.
  */
 import type { Access, FaultSite } from '../core/signature.js';
 import type { ElementType, StructType } from '../core/types.js';
@@ -56,7 +57,7 @@ export interface Quotient {
 export interface Real {
   kind: 'real';
   value: Value;
-  /** An f32 kernel knows that it has no fraction, so arithmetic with integers makes a `Whole` of it. */
+  /** In an f32 kernel: it is known to have no fraction, so arithmetic with integers makes a `Whole` of it. */
   rounded?: boolean;
 }
 
@@ -102,7 +103,7 @@ export interface ArrayValue extends Identity {
   unnamed?: boolean;
   /** The elements of a constant table. */
   table?: readonly (number | bigint)[];
-  /** When a field of one of its structs was last assigned, on the clock of ids. */
+  /** When a field of one of its structs was last assigned, as the latest id given out by then. */
   changedAt?: number;
 }
 
@@ -130,7 +131,7 @@ export interface Reference {
   kind: 'reference';
   /** It is in one of these. */
   arrays: readonly ArrayValue[];
-  /** When it was read from its array, on the clock of ids. */
+  /** When it was read from its array, as the latest id given out by then. */
   takenAt: number;
   type: StructType;
   pointer: Value;

@@ -8,7 +8,7 @@ import { expOfPairByTable } from './tabled.js';
 
 const expTail = polynomial('expTail');
 
-/** Past this, `exp(-x)` is lost beside one. */
+/** Past this, adding `exp(-x)` to one changes nothing. */
 const saturation = derived(({ precision }) => (precision + 3) * Math.LN2);
 
 const reduce = binary({}, (k, x, n) => k.mad(n, -k.ln2Low, k.mad(n, -k.ln2High, x)));

@@ -90,7 +90,7 @@ const roughLog1p = unary({ partsOf, powerOfTwo, shortfall }, (k, x) => {
   return exponent < Infinity ? result : exponent;
 });
 
-/** Past this, one is lost beside an eighth of the argument, whose square is still finite. */
+/** Past this, adding one to an eighth of the argument changes nothing. Its square is still finite. */
 const HUGE = 2 ** 60;
 
 export const asinh = unary({ roughLog1p, huge: HUGE }, (k, x) => {

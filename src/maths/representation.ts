@@ -91,13 +91,13 @@ export const timesSign = byFormat(
   binary({}, (k, x, y) => k.bitcast(k.f64, k.bitcast(k.u64, x) ^ (k.bitcast(k.u64, y) & 0x8000000000000000n))),
 );
 
-/** Of a sum with the shifter: a real whose sign bit is the twos bit of the whole number that was added. */
+/** Takes `n + shifter`, whose low bits hold the whole number n. Gives a real whose sign bit is bit 1 of n. */
 export const twosBit = byFormat(
   unary({}, (k, shifted) => k.bitcast(k.f32, k.bitcast(k.i32, shifted) << 30)),
   unary({}, (k, shifted) => k.bitcast(k.f64, k.bitcast(k.i64, shifted) << 62n)),
 );
 
-/** Of a sum with the shifter: whether the whole number that was added is even. */
+/** Takes `n + shifter` too, and says whether n is even. */
 export const isEvenShifted = byFormat(
   routine({ args: [real], returns: bool }, (k, shifted) => (k.bitcast(k.i32, shifted) & 1) === 0),
   routine({ args: [real], returns: bool }, (k, shifted) => k.i64(k.bitcast(k.i64, shifted) << 63n) >= 0n),

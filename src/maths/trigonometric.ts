@@ -68,7 +68,7 @@ const reducedAtan = unary({ tail: polynomial('atanTail') }, (k, t) => k.mad(t * 
 /** As a real, where a plain choice of one or zero would make an integer. */
 const oneIf = routine({ args: [bool], returns: real }, (_, condition) => (condition ? 1 : 0));
 
-/** One is lost beside this. It is also far from both ends of the range, and takes any subnormal well into it. */
+/** Adding one to this changes nothing. It is far from both ends of the range, and scales a subnormal well into it. */
 const vast = derived(({ subnormalScale }) => subnormalScale ** 2);
 
 /** Up to one half, `asin(a)`. Above, half of `acos(a)`, which is the arcsine of a smaller number. */

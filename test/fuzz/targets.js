@@ -72,7 +72,7 @@ function readSpirv(input) {
 function compile(spirv, random) {
   const source = sourceOf(spirv);
   const small = random.chance(0.8);
-  const variant = { small, settle: small && random.chance(0.7), layout: random.pick(['rows', 'packed']) };
+  const variant = { small, proveChecks: small && random.chance(0.7), layout: random.pick(['rows', 'packed']) };
   for (const { code } of wasm.generate(source, variant).kernels) new WebAssembly.Module(code);
   const facts = small && random.chance(0.5) ? idealFacts() : undefined;
   const texts = [generatePtx(source, { ...HOPPER, ...variant, facts }).text];

@@ -10,7 +10,7 @@ test('short rows get narrow vectors, and only the shortest are packed', () => {
     load: (options) => options,
   });
   const variantFor = (...groupSize) => wide.codeFor({ groupSize, small: false, args: new Uint8Array() });
-  const general = { small: false, settle: false, disjoint: false, only: 'wide' };
+  const general = { small: false, proveChecks: false, disjoint: false, only: 'wide' };
   assert.deepEqual(variantFor(8, 8, 1), { ...general, layout: 'rows', mostLanes: 8 });
   assert.deepEqual(variantFor(16, 4, 1), { ...general, layout: 'rows' });
   assert.deepEqual(variantFor(3, 8, 1), { ...general, layout: 'packed' });

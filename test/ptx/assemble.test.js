@@ -13,7 +13,7 @@ import { assemble, compileOpenCL, HOPPER, idealFacts, sourceOf } from './support
 const OLDEST = { ...HOPPER, computeCapability: 61, cudaVersion: 11040 };
 const VARIANTS = [
   HOPPER,
-  { ...OLDEST, small: false, settle: false, anyGroupSize: true },
+  { ...OLDEST, small: false, proveChecks: false, anyGroupSize: true },
   { ...HOPPER, facts: idealFacts({ crowding: 1024 }) },
 ];
 

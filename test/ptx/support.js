@@ -8,7 +8,7 @@ import { Interpreter } from '../../dist/ir/interpreter/interpreter.js';
 import { findTool } from '../support/tools.js';
 
 /** The options for a current device and driver. */
-export const HOPPER = { small: true, settle: true, computeCapability: 90, cudaVersion: 13000 };
+export const HOPPER = { small: true, proveChecks: true, computeCapability: 90, cudaVersion: 13000 };
 
 /** The facts of a large launch in which everything is aligned. */
 export function idealFacts(changes = {}) {

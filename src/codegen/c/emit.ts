@@ -13,7 +13,7 @@ export const KERNEL_PARAMETERS =
   'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, int (*is_terminating)(void)';
 const ARGUMENTS = 'memory, frame, limit, running, polls, is_terminating';
 
-/** A call takes about as long as some tens of rounds of a tight loop. */
+/** A call takes about as long as some tens of iterations of a tight loop. */
 const POLLS_BETWEEN_CALLS = 2 ** 16;
 
 export interface COptions {

@@ -47,7 +47,7 @@ function loadsCheaply(load: Statement): boolean {
   return movesWhole(load) || (load.stride === 0 && !load.address.vector && !load.table);
 }
 
-/** The most i32 variables whose every assignment passes a test, given that the others' do. */
+/** Finds the largest set of i32 variables all of whose assignments pass a test, where the test may assume that set. */
 function greatestSet(
   assignments: ReadonlyMap<Variable, readonly Statement[]>,
   admits: (value: bigint, step: bigint) => boolean,

@@ -114,8 +114,9 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
     const name = entryName(description.name, index);
     const bounds = boundsOf(kernel, options, tuned.itemsPerThread);
     const subgroupSize = description.subgroupSize ?? WARP_SIZE;
-    // A read-only load takes its memory to be settled from the kernel's start, so no wait would hold it back. A kernel
-    // can thus have those or an early start, and the first gain nothing where all loads come before the first write.
+    // A kernel that starts early waits for the kernel before it, but the device may move a read-only load above that
+    // wait. So a kernel cannot have both. Read-only loads win only where they help, which is where a load follows a
+    // write.
     const needsReadOnly = loadsLate && instructionsOf(func.blocks).some(isReadOnly);
     const mayStartEarly = architecture >= EARLY_START.architecture && !needsReadOnly;
     entries.push(writeEntry(func, { name, architecture, subgroupSize, rolled, mayStartEarly, reals, ...bounds }));
@@ -125,7 +126,7 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
 }
 
 export function generatePtx(source: ProgramSource, options: PtxOptions): PtxModule {
-  const { small, settle, only } = options;
-  const { kernels, data } = lowerModule(source, PTX_TARGET, { small, settle, only });
+  const { small, proveChecks, only } = options;
+  const { kernels, data } = lowerModule(source, PTX_TARGET, { small, proveChecks, only });
   return { ...writeModule(kernels, options), data };
 }

@@ -55,7 +55,7 @@ export class Divergence implements Shapes {
     return [...blocks].reduce((a, b) => (this.schedule.position(a) < this.schedule.position(b) ? a : b));
   }
 
-  /** Makes one pass over the function, and says whether it learnt anything. */
+  /** Makes one pass over the function, and says whether anything changed. */
   refine(): boolean {
     this.changed = false;
     for (const block of this.schedule.order) {

@@ -20,10 +20,10 @@ export interface Form {
 }
 
 interface Entry extends Form {
-  /** Just after the definition. */
+  /** The place just after the definition, where code for another form of the value can be added. */
   home: Sequence;
   derived?: Map<string, Operand>;
-  /** How many conditions lie under this one whose lanes are computed on demand. */
+  /** For a condition whose vector is made on demand: how many such conditions that would compute, itself included. */
   deferred?: number;
 }
 

@@ -14,8 +14,8 @@ import { FaultNote, Frame, Status } from '../lanes/frame.js';
 import { FrameBuilder, int32 } from './frame-builder.js';
 
 /**
- * How work-items are dealt to lanes. In `rows`, a vector lies within one row of the group, so x is consecutive and y and
- * z are uniform. In `packed`, vectors follow the linear local id across rows, which fills them when rows are short.
+ * How work-items are assigned to lanes. In `rows`, a vector lies within one row of the group, so x is consecutive and y
+ * and z are uniform. In `packed`, vectors follow the linear local id across rows, which fills them when rows are short.
  */
 export type Layout = 'rows' | 'packed';
 
@@ -35,8 +35,8 @@ export const CONTEXT_HEADER_BYTES = 4;
 
 /**
  * The loop that runs one region of a kernel for each work-item of a group, a vector at a time. It is IR like the kernel
- * itself, so the optimiser hoists what is the same for a row or a group. The only value that differs between lanes is the
- * built-in `subgroupLocalId`.
+ * itself, so the optimiser hoists what is the same for a row or a group. The only value that differs between lanes is
+ * the built-in `subgroupLocalId`.
  */
 export class ItemLoop {
   /** Starts out in the loop's body. */

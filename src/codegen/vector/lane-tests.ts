@@ -17,7 +17,7 @@ export interface ScalarForms {
   derive(value: Value, key: string, build: () => Operand): Operand;
 }
 
-/** Writes conditions that together are enough. When one fails, nothing is known. */
+/** Writes scalar conditions. If all hold, so does what is tested. If one fails, that may still hold or not. */
 export type LaneTest = (forms: ScalarForms) => Operand[];
 
 const MOST_LEVELS_OF_LOGIC = 4;
@@ -116,7 +116,7 @@ export function testLanes(shapes: Shapes, condition: Value, truth: boolean, leve
   }
   if (op !== 'and' && op !== 'or') return undefined;
   const needsBoth = truth === (op === 'and');
-  // Where either would do, a uniform operand alone is a poor guess at what usually holds.
+  // Where one operand is enough, a uniform one is left out: alone, it is a poor guess at what usually holds.
   const useful = needsBoth ? operands : operands.filter((operand) => !isUniform(shapes.shapeOf(operand)));
   const tests = useful.map((operand) => testLanes(shapes, operand, truth, level + 1));
   return testLogic(tests, needsBoth);

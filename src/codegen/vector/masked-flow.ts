@@ -104,7 +104,7 @@ class FlowLowering {
     }
     const mask = parked.size > 0 ? this.active : writer.allLanes;
     const { kind, operands, edges } = block.terminator;
-    const onEdges = new Set(edges.flatMap((edge) => this.schedule.detours.get(edge) ?? []));
+    const onEdges = new Set(edges.flatMap((edge) => this.schedule.faultReports.get(edge) ?? []));
     for (const instruction of block.instructions) {
       if (!onEdges.has(instruction)) this.lowerInstruction(instruction, mask);
     }
@@ -135,10 +135,10 @@ class FlowLowering {
     const { near, far, nearIsTrue } = this.schedule.sidesOf(block);
     const condition = this.forms.base(block.terminator.operands[0]);
     const takeFar = (): void => {
-      this.lowerDetour(far, mask);
+      this.lowerFaultReport(far, mask);
       this.follow(block, far, parked);
     };
-    const expected = this.schedule.detours.has(far) ? false : undefined;
+    const expected = this.schedule.faultReports.has(far) ? false : undefined;
     writer.when(nearIsTrue ? writer.op('not', condition) : condition, takeFar, expected);
     this.follow(block, near, parked);
   }
@@ -148,7 +148,7 @@ class FlowLowering {
     const { near, far, nearIsTrue } = this.schedule.sidesOf(block);
     const [condition] = block.terminator.operands;
     const withFar = new Set(parked).add(far.target);
-    const failsCheck = this.schedule.detours.has(far);
+    const failsCheck = this.schedule.faultReports.has(far);
     const allNear = testLanes(this.divergence, condition, nearIsTrue);
     const allFar = failsCheck ? undefined : testLanes(this.divergence, condition, !nearIsTrue);
 
@@ -158,7 +158,7 @@ class FlowLowering {
       writer.assign(leaving, writer.op('and', nearIsTrue ? writer.op('xor', bits, -1) : bits, mask));
     };
     const setAside = (): void => {
-      this.lowerDetour(far, leaving);
+      this.lowerFaultReport(far, leaving);
       this.park(far, leaving, parked);
       writer.assign(active, writer.op('xor', mask, leaving));
       writer.when(writer.op('eq', active, 0), () => this.goToEarliest(withFar));
@@ -173,9 +173,9 @@ class FlowLowering {
     this.follow(block, near, withFar);
   }
 
-  private lowerDetour(edge: Edge, mask: Operand): void {
+  private lowerFaultReport(edge: Edge, mask: Operand): void {
     this.forms.slowly(() => {
-      for (const instruction of this.schedule.detours.get(edge) ?? []) this.lowerInstruction(instruction, mask);
+      for (const instruction of this.schedule.faultReports.get(edge) ?? []) this.lowerInstruction(instruction, mask);
     })();
   }
 

@@ -14,7 +14,7 @@ export interface VariantOptions extends LowerOptions {
   layout: Layout;
   /** A limit on the width, for groups whose rows are short. */
   mostLanes?: number;
-  /** No array that the kernel writes overlaps another argument. `assumesDisjoint` tells whether the code relies on it. */
+  /** No array that the kernel writes overlaps another argument. `assumesDisjoint` tells if the code relies on it. */
   disjoint?: boolean;
 }
 

@@ -19,8 +19,8 @@ export interface KernelProfile {
 }
 
 /**
- * An access that lies a cache line apart along x, and at most 8 bytes along y. Larger elements use a line up within a few
- * rows, and narrow tiles would only cut the other side into short runs.
+ * An access that lies a cache line apart along x, and at most 8 bytes along y. Larger elements use a line up within a
+ * few rows, and narrow tiles would only cut the other side into short runs.
  */
 const TRANSPOSE = { far: 64, near: 8 };
 

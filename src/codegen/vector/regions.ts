@@ -17,7 +17,7 @@ export interface Region {
   func: Func;
   /** The regions that its barriers lead to. */
   successors: number[];
-  /** Every work-item goes on to the one successor, so none needs to announce it. */
+  /** Every work-item goes on to the one successor, so none needs to say which barrier it has reached. */
   isCertain: boolean;
 }
 
@@ -188,7 +188,7 @@ class RegionCopier {
   }
 }
 
-/** Local ids are no guide, since every linear id is made from all three. */
+/** Local ids along y do not count, since a kernel of one dimension uses them too, for its linear id. */
 function isTwoDimensional({ op, attributes: { name, axis } }: Instruction): boolean {
   return op === 'builtin' && axis === 1 && (name === 'groupId' || name === 'globalId');
 }

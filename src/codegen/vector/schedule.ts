@@ -5,7 +5,7 @@ import type { Block, Edge, Func, Instruction } from '../../ir/ir.js';
 import { closeLoops, funnel } from '../../ir/loop-form.js';
 import { LoopForest } from '../../ir/loops.js';
 
-/** Gives each loop one way in and one way back, each an unconditional jump. Lanes gather there for the next iteration. */
+/** Gives each loop one way in and one way back, each a plain jump. Lanes gather there for the next iteration. */
 function addPreheadersAndLatches(func: Func, graph: FlowGraph): void {
   for (const loop of new LoopForest(graph).loops) {
     for (const ways of [entriesOf(loop, graph), backEdgesOf(loop, graph)]) funnel(func, loop.header, ways);
@@ -23,14 +23,14 @@ export class Schedule {
   readonly graph: FlowGraph;
   readonly loops: LoopForest;
   /**
-   * Instructions that run on an edge: those of a failed check. They are listed in the edge's source too. Running them on
-   * the spot spares the hot path from keeping their operands for later.
+   * The instructions that report a failed check, by the edge that such lanes take. They are listed in the edge's source
+   * too. Running them at the branch spares the hot path from keeping their operands for later.
    */
-  readonly detours = new Map<Edge, Instruction[]>();
+  readonly faultReports = new Map<Edge, Instruction[]>();
   private readonly positions = new Map<Block, number>();
 
   constructor(func: Func) {
-    this.takeDetours(new FlowGraph(func));
+    this.moveFaultReports(new FlowGraph(func));
     addPreheadersAndLatches(func, new FlowGraph(func));
     const graph = new FlowGraph(func);
     this.graph = graph;
@@ -52,12 +52,12 @@ export class Schedule {
   /** The edges of a branch. If lanes part, those on `far` are set aside while those on `near` go on. */
   sidesOf(block: Block): { near: Edge; far: Edge; nearIsTrue: boolean } {
     const [whenTrue, whenFalse] = block.terminator.edges;
-    const distance = (edge: Edge): number => (this.detours.has(edge) ? Infinity : this.position(edge.target));
+    const distance = (edge: Edge): number => (this.faultReports.has(edge) ? Infinity : this.position(edge.target));
     const nearIsTrue = distance(whenTrue) <= distance(whenFalse);
     return { near: nearIsTrue ? whenTrue : whenFalse, far: nearIsTrue ? whenFalse : whenTrue, nearIsTrue };
   }
 
-  private takeDetours(graph: FlowGraph): void {
+  private moveFaultReports(graph: FlowGraph): void {
     const isFailedCheck = (block: Block): boolean => {
       const simple = block.terminator.kind === 'jump' && block.parameters.length === 0;
       return (
@@ -73,7 +73,7 @@ export class Schedule {
       const { instructions, terminator } = edge.target;
       for (const instruction of instructions) instruction.block = source;
       source.instructions.push(...instructions);
-      this.detours.set(Object.assign(edge, terminator.edges[0]), instructions);
+      this.faultReports.set(Object.assign(edge, terminator.edges[0]), instructions);
     }
   }
 

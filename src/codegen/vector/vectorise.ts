@@ -58,14 +58,14 @@ export interface VectorisedKernel {
   needs: ScratchNeeds;
 }
 
-function polish(func: Func): void {
+function optimiseAndWiden(func: Func): void {
   optimiseFunc(func);
   if (widenSmallIntegers(func)) cleanUp(func);
 }
 
-/** Saved values carry their shapes from region to region, so all regions settle together. */
-function settleShapes(analyses: readonly Divergence[]): void {
-  for (let learning = true; learning; ) learning = analyses.filter((analysis) => analysis.refine()).length > 0;
+/** Saved values carry their shapes from region to region, so all regions are analysed together. */
+function findShapes(analyses: readonly Divergence[]): void {
+  for (let changed = true; changed; ) changed = analyses.filter((analysis) => analysis.refine()).length > 0;
 }
 
 /** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
@@ -80,7 +80,7 @@ export function vectorise(
   if (assumesDisjoint) markDisjoint(kernel);
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
   flattenPointers(kernel);
-  polish(kernel);
+  optimiseAndWiden(kernel);
   const profile = profileOf(kernel);
   // Lanes that part run both sides of a branch, so every instruction counts.
   const steps = profile.hasLoops ? Infinity : STEPS_TO_ENTER + profile.instructions;
@@ -89,15 +89,15 @@ export function vectorise(
   const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;
   const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride });
   for (const { func } of regions) {
-    polish(func);
+    optimiseAndWiden(func);
     dropUnchangedSaves(func);
   }
 
   const functions = [...regions.map(({ func }) => func), buildGroupLoop(kernel.name, regions)];
   const contexts = new Contexts();
   const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes));
-  settleShapes(analyses);
-  if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) settleShapes(analyses);
+  findShapes(analyses);
+  if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) findShapes(analyses);
 
   const places = new Map(functions.map((func, place) => [func, place]));
   const environment = { contexts, functions: places, features: machine };

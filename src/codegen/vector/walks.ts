@@ -1,6 +1,6 @@
 /**
  * Finds the loads by which each lane of a loop walks along bytes or shorts of its own, as in the hash of a string. One
- * gather of words then serves several rounds.
+ * gather of words then serves several iterations.
  */
 
 import { isReadOnly } from '../../ir/analysis/aliasing.js';
@@ -14,9 +14,9 @@ import type { Divergence } from './divergence.js';
 /** Lanes that lie no further apart than this are loaded about as fast as they are. */
 const MOST_NEAR_STRIDE = 16n;
 
-/** Every lane that goes round again has made each of these loads once, and its bytes have not been written since. */
+/** Each of these loads is made once in every iteration, from memory that the loop does not write. */
 export function findWalks(loop: Loop, divergence: Divergence): Instruction[] {
-  const { graph, loops, detours } = divergence.schedule;
+  const { graph, loops, faultReports } = divergence.schedule;
   const instructions = instructionsOf(loop.blocks);
   const counters = new Counters(loop, graph);
   const walks = instructions.filter(({ op, type, operands: [address], attributes, block }) => {
@@ -27,8 +27,8 @@ export function findWalks(loop: Loop, divergence: Divergence): Instruction[] {
     return isFar && isOnce && counters.stepOf(address) === BigInt(bytesOf(type));
   });
   if (walks.length === 0) return walks;
-  // A failed check writes only its note.
-  const notes = new Set([...detours.values()].flat());
-  const writes = instructions.some((each) => each.effect !== 'pure' && each.effect !== 'read' && !notes.has(each));
+  // The report of a failed check writes only to the thread's frame.
+  const reports = new Set([...faultReports.values()].flat());
+  const writes = instructions.some((each) => each.effect !== 'pure' && each.effect !== 'read' && !reports.has(each));
   return writes ? walks.filter(isReadOnly) : walks;
 }

@@ -41,7 +41,7 @@ export class Bounds {
   private readonly func: Func;
   private readonly ranges: Ranges;
   private readonly terms: Terms;
-  /** Checks teach nothing here, as they are what is to be proved. */
+  /** From every branch but the checks, which are what is to be proved. */
   private readonly facts: Facts;
   /** For each value, the sums, differences and extensions that start from it. A test of `i + 1` tells of `i` too. */
   private readonly shifts = new Map<Value, Instruction[]>();

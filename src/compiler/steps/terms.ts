@@ -146,7 +146,7 @@ export class Terms {
     return { ...this.requiring(bound, this.order(this.number(-1), step)), grid };
   }
 
-  /** Gives `all`, a bound that was worked out from `guess`, and makes the guess depend on its being exact. */
+  /** Joins a counter's `guess` with the bound `all` that followed from it, and requires that it never wraps. */
   justify(guess: Bound, all: Bound): Bound {
     guess.term.requires.add(this.order(all, this.number(EXACT_LIMIT)));
     return { ...all, term: this.node('below', this.node('above', all.term, guess.term, 0), guess.term, 0) };

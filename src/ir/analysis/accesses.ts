@@ -20,7 +20,7 @@ export function accessBytes(access: Instruction): number {
   return bytesOf(accessType(access));
 }
 
-/** A pointer as a base and a constant number of bytes. Where the vectoriser has flattened pointers, the base is an i32. */
+/** A pointer as a base and a constant number of bytes. Once pointers are flattened, the base is an i32. */
 export function splitPointer(pointer: Value): { base: Value; displacement: bigint } {
   const whole = operandOf(pointer, 'address') ?? pointer;
   const moved = withConstant(whole, isPointer(whole.type) ? 'offset' : 'add');

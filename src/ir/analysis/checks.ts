@@ -20,7 +20,7 @@ function endsInFault(block: Block): boolean {
   return block.terminator.kind === 'exit' && block.instructions.at(-1)?.op === 'fault';
 }
 
-/** The condition of a check that ends the block, and the truth of it that passes. */
+/** The condition of a check that ends the block, and the value of it for which the check passes. */
 export function checkAt({
   terminator: { kind, operands, edges },
 }: Block): { condition: Value; passes: boolean } | undefined {

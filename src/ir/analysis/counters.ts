@@ -45,7 +45,7 @@ export class Counters {
     }
   }
 
-  /** The constant that each iteration adds to a value, in bytes for a pointer. The sum wraps as the value's type does. */
+  /** The constant that each iteration adds to a value, in bytes for a pointer. The sum may wrap. */
   stepOf(value: Value, depth = 0): bigint | undefined {
     if (isInvariant(value, this.loop)) return 0n;
     if (value instanceof Instruction) {

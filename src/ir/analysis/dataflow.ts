@@ -17,7 +17,7 @@ export abstract class Dataflow<Fact> {
   /** What holds of a value that may be either. It must give `old` itself where that already says so. */
   protected abstract join(old: Fact, other: Fact): Fact;
 
-  /** Starts by ignoring back edges, and then weakens facts until they all hold. A subclass calls it once it is set up. */
+  /** Ignores back edges at first, then weakens facts until they all hold. A subclass's constructor calls it last. */
   protected solve(graph: FlowGraph): void {
     const { facts } = this;
     for (const parameter of graph.order[0].parameters) facts.set(parameter, this.ofInput(parameter));

@@ -35,7 +35,7 @@ function survives({ op, members, written }: OpenFamily, { access, location }: Me
   return true;
 }
 
-/** `kindOf` gives the same number for loads or stores that may be joined, and undefined for those that must stay apart. */
+/** `kindOf` gives one number to loads or stores that may be joined, and undefined to those that must stay apart. */
 export function findFamilies(block: Block, kindOf: (access: Instruction) => number | undefined): Family[] {
   const families: Family[] = [];
   let open: OpenFamily[] = [];

@@ -24,7 +24,7 @@ export function pureSlice(value: Value, isInput: (value: Value) => boolean): Ins
   return [...slice];
 }
 
-/** Adds to a set all that its values are computed from, through the instructions and block parameters that `passes` picks. */
+/** Adds to a set all that its values are computed from, looking only through the values that `passes` picks. */
 export function addSources(values: Set<Value>, graph: FlowGraph, passes: (value: Definition) => boolean): Set<Value> {
   for (const value of values) {
     if (!isDefinition(value) || !passes(value)) continue;

@@ -1,7 +1,8 @@
 /**
  * How each integer operation acts on a sequence of values `base + k * stride`, such as those of neighbouring work-items
- * or of a loop's iterations. Some operations always keep the pattern. Others keep it under a condition that nearly always
- * holds, as when an index is widened, clamped or wrapped into a row. The user of a rule proves or tests that condition.
+ * or of a loop's iterations. Some operations always keep the pattern. Others keep it under a condition that nearly
+ * always holds, as when an index is widened, clamped or wrapped into a row. The user of a rule proves or tests that
+ * condition.
  */
 
 import { type Instruction, integerOf, type Value } from '../ir.js';

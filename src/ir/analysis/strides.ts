@@ -1,4 +1,4 @@
-/** How each value differs between neighbouring work-items that take the same path. The first is at a round local id. */
+/** How each value differs between neighbouring work-items, called lanes, that take the same path. */
 
 import { bitLength } from '../bigints.js';
 import { type Instruction, isResultOf, type Value } from '../ir.js';
@@ -23,6 +23,7 @@ const UNIFORM: Shape = { stride: 0n, exact: true };
 const VARYING: Shape = { stride: undefined, exact: false };
 
 export interface Neighbours {
+  /** The first lane's local id along the axis is a multiple of this. */
   lanes: number;
   axis: number;
   /** Parameters of blocks that the lanes reach by different paths. */

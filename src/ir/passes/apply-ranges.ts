@@ -120,8 +120,8 @@ function markNoWrap(instruction: Instruction, ranges: Ranges): void {
   if (isWithin(ranges.unwrapped(instruction)!, fullRange(instruction.type))) instruction.attributes = NO_SIGNED_WRAP;
 }
 
-/** Bools that a block passes on or branches on, and that the way there has decided. */
-function settleTerminator(block: Block, ranges: Ranges): boolean {
+/** Replaces each bool that a block passes on or branches on by a constant, if earlier branches have decided it. */
+function decideTerminator(block: Block, ranges: Ranges): boolean {
   const { operands, edges } = block.terminator;
   let changed = false;
   for (const values of [operands, ...edges.map(({ args }) => args)]) {
@@ -142,6 +142,6 @@ export function applyRanges(func: Func): boolean {
     markNoWrap(instruction, ranges);
     return plan(instruction, ranges);
   });
-  const settled = graph.order.filter((block) => settleTerminator(block, ranges));
-  return applyRewrites(func, graph, rewrites) || settled.length > 0;
+  const decided = graph.order.filter((block) => decideTerminator(block, ranges));
+  return applyRewrites(func, graph, rewrites) || decided.length > 0;
 }

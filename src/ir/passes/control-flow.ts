@@ -26,7 +26,7 @@ function blocksWithEscapingParameters(func: Func): Set<Block> {
   return found;
 }
 
-/** Where an edge into an empty block leads next, if its arguments settle that. */
+/** Where an edge into an empty block leads next, if its arguments decide that. */
 function continuation({ target, args }: Edge): Edge | undefined {
   const { kind, operands, edges } = target.terminator;
   const passed = (value: Value) =>

@@ -1,6 +1,7 @@
 /**
- * Takes bounds checks out of counted loops. One test before the loop covers the first and the last trip. If it fails,
- * a copy of the loop that keeps its checks runs instead, so a fault comes at the same access, after the same stores.
+ * Takes bounds checks out of counted loops. One test before the loop covers the first and the last iteration. If it
+ * fails, a copy of the loop that keeps its checks runs instead, so a fault comes at the same access, after the same
+ * stores.
  */
 
 import { boundsCheckAt, checkAt, dropCheck } from '../analysis/checks.js';
@@ -16,7 +17,7 @@ import { addPreheaders } from '../loop-form.js';
 import type { Loop } from '../loops.js';
 import type { Operation } from '../operations.js';
 import { bitsOf } from '../types.js';
-import { copyRegions } from './copy-regions.js';
+import { copyBlocks } from './copy-blocks.js';
 
 const MAX_LOOP_SIZE = 600;
 const MAX_DEPTH = 6;
@@ -26,7 +27,7 @@ const MONOTONIC: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'shl', '
 interface Progression {
   /** Holds its values at both ends, and so all between. */
   range: Range;
-  /** Builds, before the loop, its value on the first trip or a bound on its value on the last. */
+  /** Builds, before the loop, its value on the first iteration or a bound on its value on the last. */
   at(end: 'first' | 'last', builder: Builder): Value;
 }
 
@@ -41,7 +42,7 @@ class LoopChecks {
     this.counters = new Counters(loop, ranges.graph);
   }
 
-  /** Builds a condition under which the block's check passes on every trip. */
+  /** Builds a condition under which the block's check passes on every iteration. */
   guardOf(block: Block): ((builder: Builder) => Value) | undefined {
     const check = checkAt(block);
     if (check && isInvariant(check.condition, this.loop)) {
@@ -132,8 +133,8 @@ export function hoistChecks(func: Func): boolean {
     builder.branch(passes, entry, { target: entry.target, args: [...entry.args] });
     return [{ loop, guarded, fallback: builder.block.terminator.edges[1] }];
   });
-  const regions = plans.map(({ loop }) => loop.blocks);
-  return copyRegions(func, regions, () => {
+  const parts = plans.map(({ loop }) => loop.blocks);
+  return copyBlocks(func, parts, () => {
     for (const { loop, guarded, fallback } of plans) {
       const copies = cloneBlocks(func, [...loop.blocks], new Map());
       for (const copy of copies.values()) copy.cold = true;

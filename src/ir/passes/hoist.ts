@@ -34,7 +34,7 @@ function hoistFrom(loop: Loop, graph: FlowGraph, forest: LoopForest): boolean {
   return true;
 }
 
-/** Moves out of each loop the pure instructions, and the loads, that give the same value on every trip. */
+/** Moves out of each loop the pure instructions, and the loads, that give the same value on every iteration. */
 export function hoistInvariants(func: Func): boolean {
   if (func.blocks.length === 1) return false;
   const { graph, forest } = addPreheaders(func);

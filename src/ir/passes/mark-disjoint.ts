@@ -4,8 +4,9 @@ import { instructionsOf } from '../edit.js';
 import type { Func } from '../ir.js';
 
 /**
- * For a launch in which no array that the kernel writes overlaps another argument. It records on each access the arguments
- * that it may reach, and whether they are only read. The marks stay true through later passes, for `aliasing.ts` to use.
+ * For a launch in which no array that the kernel writes overlaps another argument. It records on each access the
+ * arguments that it may reach, and whether they are only read. The marks stay true through later passes, for
+ * `aliasing.ts` to use.
  */
 export function markDisjoint(func: Func): void {
   const origins = new Origins(func);

@@ -52,13 +52,13 @@ export function runStage(func: Func, passes: readonly Pass[], rounds = 1): void 
 const hasLoop = (func: Func) => new FlowGraph(func).headers().length > 0;
 
 /** The part of `optimiseFunc` that only removes work, and leaves the code in the shape that its author gave it. */
-export function reduce(func: Func): void {
+export function removeRedundancy(func: Func): void {
   cleanUp(func);
   runStage(func, [makeReducible, applyRanges, forwardLoads], 3);
 }
 
 export function optimiseFunc(func: Func): void {
-  reduce(func);
+  removeRedundancy(func);
   const loops = hasLoop(func);
   if (loops) {
     runStage(func, [hoistInvariants, hoistChecks]);
@@ -77,7 +77,7 @@ export function optimiseFunc(func: Func): void {
 }
 
 /** The little that is left to do once optimised functions have been inlined into an optimised one. */
-export function blend(func: Func): void {
+export function optimiseAfterInlining(func: Func): void {
   cleanUp(func);
   runStage(func, [applyRanges, convertBranches]);
   if (hasLoop(func)) runStage(func, [hoistInvariants, simplifyControlFlow]);

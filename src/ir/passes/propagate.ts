@@ -97,7 +97,7 @@ class Propagation {
   }
 }
 
-/** Such a value hardly ever comes back unchanged, so guessing that it does would only cost a sweep. */
+/** A number that a loop computes is hardly ever the one that it started with, so guessing so would only cost a sweep. */
 function isComputedNumber(value: Value): boolean {
   return value instanceof Instruction && value.type !== 'bool' && value.op !== 'select';
 }

@@ -6,7 +6,7 @@ import type { Func, Value } from '../ir.js';
 import { addPreheaders, enterAt } from '../loop-form.js';
 import type { Loop } from '../loops.js';
 import type { Operation } from '../operations.js';
-import { copyRegions } from './copy-regions.js';
+import { copyBlocks } from './copy-blocks.js';
 
 const MAX_HEADER_SIZE = 16;
 
@@ -42,8 +42,8 @@ function recomputeInBody(func: Func, { header, blocks }: Loop): void {
 }
 
 /**
- * Turns `while (test) body` into `if (test) do body while (test)`. That saves a jump on each trip, and the body is then
- * sure to run, so that its invariant loads can be hoisted.
+ * Turns `while (test) body` into `if (test) do body while (test)`. That saves a jump on each iteration, and the body is
+ * then sure to run, so that its invariant loads can be hoisted.
  */
 export function rotateLoops(func: Func): boolean {
   const { graph, forest } = addPreheaders(func);
@@ -57,8 +57,8 @@ export function rotateLoops(func: Func): boolean {
     );
   });
   for (const loop of loops) recomputeInBody(func, loop);
-  const regions = loops.map(({ header }) => [header]);
-  return copyRegions(func, regions, () => {
+  const parts = loops.map(({ header }) => [header]);
+  return copyBlocks(func, parts, () => {
     for (const loop of loops) {
       enterAt(loop, graph, cloneBlocks(func, [loop.header], new Map()).get(loop.header)!);
     }

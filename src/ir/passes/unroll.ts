@@ -6,7 +6,7 @@ import type { FlowGraph } from '../flow-graph.js';
 import { Constant, type Func, Global, Instruction, isResultOf, type Value } from '../ir.js';
 import { addPreheaders, copyIteration, enterAt } from '../loop-form.js';
 import type { Loop } from '../loops.js';
-import { copyRegions } from './copy-regions.js';
+import { copyBlocks } from './copy-blocks.js';
 
 /** The most copies, and instructions in them all. */
 const PLAIN_LIMITS = { copies: 33, size: 400 };
@@ -45,12 +45,12 @@ function constantOf(value: Value, known: Map<Value, Constant | undefined>, depth
 }
 
 /** How often the header runs at most, found by running the loop's counters. Undefined if that is over `limit`. */
-function countPasses(loop: Loop, graph: FlowGraph, limit: number): number | undefined {
+function countIterations(loop: Loop, graph: FlowGraph, limit: number): number | undefined {
   const backEdges = backEdgesOf(loop, graph);
   if (backEdges.length !== 1) return undefined;
   const tests = exitingBlocks(loop).filter((block) => graph.dominates(block, backEdges[0].source));
   let state = entriesOf(loop, graph)[0].edge.args.map((arg) => (arg instanceof Constant ? arg : undefined));
-  for (let passes = 1; passes <= limit; passes++) {
+  for (let count = 1; count <= limit; count++) {
     const known = new Map<Value, Constant | undefined>(
       loop.header.parameters.map((parameter, index) => [parameter, state[index]]),
     );
@@ -59,7 +59,7 @@ function countPasses(loop: Loop, graph: FlowGraph, limit: number): number | unde
       return condition ? [edges[condition.value ? 0 : 1].target] : [];
     });
     if (targets.length === 0) return undefined;
-    if (targets.some((target) => !loop.blocks.has(target))) return passes;
+    if (targets.some((target) => !loop.blocks.has(target))) return count;
     state = backEdges[0].edge.args.map((arg) => constantOf(arg, known));
   }
   return undefined;
@@ -72,17 +72,17 @@ function peel(func: Func, loop: Loop, graph: FlowGraph, count: number): void {
   enterAt(loop, graph, first);
 }
 
-/** Unrolls in full each innermost loop that is small and makes a known number of trips. */
+/** Unrolls in full each innermost loop that is small and makes a known number of iterations. */
 export function unrollInFull(func: Func): boolean {
   const { graph, forest } = addPreheaders(func);
   const counts = new Map<Loop, number>();
   for (const loop of innermostLoops(forest)) {
     if (loop.header.cold || holdsConvergence(loop.blocks)) continue;
-    const count = countPasses(loop, graph, affordableCopies(loop));
+    const count = countIterations(loop, graph, affordableCopies(loop));
     if (count !== undefined) counts.set(loop, count);
   }
-  const regions = [...counts.keys()].map(({ blocks }) => blocks);
-  return copyRegions(func, regions, () => {
+  const parts = [...counts.keys()].map(({ blocks }) => blocks);
+  return copyBlocks(func, parts, () => {
     for (const [loop, count] of counts) peel(func, loop, graph, count);
   });
 }

@@ -58,7 +58,7 @@ const equalityOfSum: Rule = ({ op, operands: [a, b] }, builder) => {
   return builder.op(op, sum.variable, constant - sum.constant);
 };
 
-const settledChoice: Rule = ({ operands: [condition, a, b] }, builder) => {
+const decidedChoice: Rule = ({ operands: [condition, a, b] }, builder) => {
   if (condition instanceof Constant) return condition.value ? a : b;
   if (sameValue(a, b)) return a;
   const negated = operandOf(condition, 'not');
@@ -117,5 +117,5 @@ export const CHOICE_RULES: RuleTable = {
   ult: COMPARISON,
   ule: COMPARISON,
   collective: [agreedValue],
-  select: [settledChoice, choiceAsLogic, choiceAsExtreme, choiceOfCasts],
+  select: [decidedChoice, choiceAsLogic, choiceAsExtreme, choiceOfCasts],
 };

@@ -3,7 +3,7 @@ import { OPERATIONS, type OperationRule } from '../operations.js';
 import { isType, type Type } from '../types.js';
 
 /**
- * The type that a bare number has as operand `index`, if the rest of the instruction settles it. `namedTypes` has the
+ * The type that a bare number has as operand `index`, if the rest of the instruction determines it. `namedTypes` has the
  * type of each operand that is not a constant.
  */
 export function impliedType(

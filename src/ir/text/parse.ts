@@ -15,7 +15,7 @@
  *       return
  *     }
  *
- * A number needs its type, as in `i8(7)`, only where nothing else settles it. `func @f(%x: f32): f32` is a function
+ * A number needs its type, as in `i8(7)`, only where nothing else determines it. `func @f(%x: f32): f32` is a function
  * that is no kernel, and a call is `%y: f32 = call %x {callee=@f}`.
  */
 import type { KernelParameter } from '../../core/parameters.js';

@@ -6,6 +6,7 @@ import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
 import { bitsOf, bytesOf, type Type } from '../../ir/types.js';
+import type { Scope } from '../barriers/control-flow.js';
 import type { Flow } from '../flow.js';
 import { grownSign } from '../numbers/bigints.js';
 import {
@@ -21,7 +22,6 @@ import {
 } from '../numbers/convert.js';
 import { beforeBarrier } from '../references.js';
 import { commonShape, flatten, rebuild } from '../shapes.js';
-import type { Scope } from '../survive/regions.js';
 import { refuse } from '../syntax/source.js';
 import {
   big,
@@ -39,10 +39,10 @@ import { builtin, builtins, type Members, namespace } from './statics.js';
 
 type Collective = NonNullable<Attributes['collective']>;
 
-/** Only the host has larger groups. */
+/** A slot for each work-item of a GPU's largest group. The host's larger groups take turns. */
 const SHUFFLE_SLOTS = 1024;
 
-/** One that the body calls, and by which it orders its own loads and stores. */
+/** A barrier that the body itself calls, to order its own loads and stores. */
 export function userBarrier(flow: Flow, scope: Scope = 'group'): Val {
   beforeBarrier(flow);
   return barrier(flow, scope);
@@ -104,7 +104,7 @@ function exchange(flow: Flow, value: Val, send: (part: Value) => Value): Val {
   return rebuild(flow, shape, () => received.shift()!);
 }
 
-/** Lanes count round, so that none is out of range. */
+/** Lane numbers wrap, so that none is out of range. */
 function wrapLane(flow: Flow, lane: Val, size: Value): Value {
   const rest = flow.op('srem', toInt32(flow, toNumber(flow, lane)), size);
   return flow.op('select', flow.op('slt', rest, 0), flow.op('add', rest, size), rest);

@@ -83,7 +83,7 @@ export function toReal(flow: Flow, number: Num, type = realTypeOf(flow, number))
   }
 }
 
-/** Good for a sign, a test for NaN or a message. Only a real makes it an f64, so it never brings f64 into a kernel. */
+/** An approximation, for a sign, a test for NaN or a message. It is an f64 only if the number already is one. */
 export function toCoarseReal(flow: Flow, number: Num): Value {
   return number.kind === 'real' ? number.value : toReal(flow, number, 'f32');
 }

@@ -23,7 +23,7 @@ import { compare, type Relation } from './compare.js';
 import { classOf, fromInt32, toBig, toCondition, toInt32, toNumber } from './convert.js';
 import { power } from './power.js';
 
-/** Constants are folded by JavaScript itself, in f64. The types are a fiction: bigints and strings pass through too. */
+/** JavaScript itself folds constants, in f64. The types say `number`, but bigints and strings pass through too. */
 const FOLDS: Readonly<Record<string, (a: number, b: number) => Primitive>> = {
   '+': (a, b) => a + b,
   '-': (a, b) => a - b,

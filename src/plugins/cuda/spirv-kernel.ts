@@ -51,7 +51,7 @@ export class SpirvKernel implements CudaKernel {
   };
   private code: CudaCode | undefined;
   /** What `code` was chosen for, and whether no better code for that is on its way. */
-  private readonly choice = { small: false, settled: false, isFinal: false };
+  private readonly choice = { small: false, proved: false, isFinal: false };
   private hasSmallSizes = false;
   private isSplit = false;
   private readonly sizes = new Float64Array(3);
@@ -152,11 +152,11 @@ export class SpirvKernel implements CudaKernel {
     // An exact repeat is the cheapest to tell. Otherwise the precondition and the facts each watch the arguments that they
     // read, so a new float or fault record costs neither a new answer.
     const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
-    const settled = isRepeat ? choice.settled : small && this.variants.meetsPrecondition(launch, this.call.words);
+    const proved = isRepeat ? choice.proved : small && this.variants.meetsPrecondition(launch, this.call.words);
     const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
-    if (hasNewFacts || small !== choice.small || settled !== choice.settled) choice.isFinal = false;
+    if (hasNewFacts || small !== choice.small || proved !== choice.proved) choice.isFinal = false;
     choice.small = small;
-    choice.settled = settled;
+    choice.proved = proved;
     return choice.isFinal;
   }
 
@@ -181,25 +181,25 @@ export class SpirvKernel implements CudaKernel {
   private tunedVariant(launch: Readonly<Launch>, facts: LaunchFacts) {
     const { variants, choice } = this;
     facts.disjoint = variants.isDisjoint(this.call.words, launch.extents);
-    const known = variants.find(writeKey(this.tunedKey, facts, choice.settled));
+    const known = variants.find(writeKey(this.tunedKey, facts, choice.proved));
     if (known || this.tunedCount === MOST_TUNED_VARIANTS) return known;
     this.tunedCount++;
-    return variants.add(this.tunedKey, { small: true, settle: choice.settled, facts });
+    return variants.add(this.tunedKey, { small: true, proveChecks: choice.proved, facts });
   }
 
   /** A group too large for the usual code's registers gets code that was built to use fewer. */
   private generalCode({ groupSize }: Readonly<Launch>, mayDefer: boolean): CudaCode | PendingBuild {
-    const { small, settled } = this.choice;
+    const { small, proved } = this.choice;
     const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
-    const usual = this.generalVariant(small, settled, false).get(mayDefer);
+    const usual = this.generalVariant(small, proved, false).get(mayDefer);
     if (usual instanceof Promise || threads <= usual.maxThreads) return usual;
-    return this.generalVariant(small, settled, true).get(mayDefer);
+    return this.generalVariant(small, proved, true).get(mayDefer);
   }
 
-  private generalVariant(small: boolean, settle: boolean, anyGroupSize: boolean) {
+  private generalVariant(small: boolean, proveChecks: boolean, anyGroupSize: boolean) {
     const { variants, generalKey: key } = this;
-    key[0] = (small ? 1 : 0) | (settle ? 2 : 0) | (anyGroupSize ? 4 : 0);
-    return variants.find(key) ?? variants.add(key, { small, settle, anyGroupSize });
+    key[0] = (small ? 1 : 0) | (proveChecks ? 2 : 0) | (anyGroupSize ? 4 : 0);
+    return variants.find(key) ?? variants.add(key, { small, proveChecks, anyGroupSize });
   }
 
   private use(code: CudaCode, { groupSize, groupSizeGiven }: Readonly<Launch>): void {

@@ -18,7 +18,7 @@ export interface HostCode {
 }
 
 /** What a module builds at once. Nearly every launch can run it. */
-export const FIRST_VARIANT: VariantOptions = { small: true, settle: true, disjoint: true, layout: 'rows' };
+export const FIRST_VARIANT: VariantOptions = { small: true, proveChecks: true, disjoint: true, layout: 'rows' };
 
 /** The ways to assign work-items to lanes. Eight lanes are the fewest that still have x86's fused multiply-add. */
 const LANE_LAYOUTS = [{ layout: 'rows' }, { layout: 'rows', mostLanes: 8 }, { layout: 'packed' }] as const;
@@ -90,10 +90,10 @@ export class HostKernel implements DriverKernel {
       launch.args.length > MOST_ARGUMENT_BYTES ? launch.args.subarray(0, MOST_ARGUMENT_BYTES) : launch.args,
     );
     const { variants } = this;
-    const settle = launch.small && variants.meetsPrecondition(launch, argumentWords);
+    const proveChecks = launch.small && variants.meetsPrecondition(launch, argumentWords);
     // Most kernels gain nothing from disjoint arguments. Their launches are not tested, and overlap needs no other code.
     const disjoint = this.needs.assumesDisjoint && variants.isDisjoint(argumentWords, launch.extents);
-    return this.variant(launch.small, settle, disjoint, this.laneLayoutFor(launch, threads)).get(mayDefer);
+    return this.variant(launch.small, proveChecks, disjoint, this.laneLayoutFor(launch, threads)).get(mayDefer);
   }
 
   /** The kernel's own local memory, and then that of its arguments. */
@@ -113,11 +113,12 @@ export class HostKernel implements DriverKernel {
     }
   }
 
-  private variant(small: boolean, settle: boolean, disjoint: boolean, layout: number) {
+  private variant(small: boolean, proveChecks: boolean, disjoint: boolean, layout: number) {
     const { variants, key } = this;
-    key[0] = (small ? 1 : 0) | (settle ? 2 : 0) | (disjoint ? 4 : 0) | (layout << 3);
+    key[0] = (small ? 1 : 0) | (proveChecks ? 2 : 0) | (disjoint ? 4 : 0) | (layout << 3);
     return (
-      variants.find(key) ?? variants.add(key, { small, settle, disjoint, ...LANE_LAYOUTS[layout], only: this.name })
+      variants.find(key) ??
+      variants.add(key, { small, proveChecks, disjoint, ...LANE_LAYOUTS[layout], only: this.name })
     );
   }
 

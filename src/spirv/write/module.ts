@@ -47,7 +47,7 @@ function exportOnce(writer: FunctionWriter, prefix: string, make: () => Func): n
   });
 }
 
-/** One with no site records nothing: the work-item only leaves. */
+/** A `fault` with no site records nothing. It only tells a back end that the work-item may end here. */
 function fault(writer: FunctionWriter, { operands: [record, detail], attributes: { site } }: Instruction): undefined {
   if (site === undefined) {
     writer.emit(Op.FunctionCall, 'void', exportOnce(writer, LEAVE_FUNCTION, leaveFunction));

@@ -23,7 +23,7 @@ export interface EntryOptions {
   subgroupSize: number;
   /** The driver keeps to the registers that a block of this size can have. */
   maxThreads?: number;
-  /** With this it uses all the registers that so many blocks leave, where it would otherwise spare them. */
+  /** The blocks that a multiprocessor will hold. The driver then uses all the registers that they leave room for. */
   residentBlocks?: number;
   /** Headers of loops that the driver should not unroll. */
   rolled: ReadonlySet<Block>;

@@ -4,8 +4,9 @@ const NAME = 'reals';
 const MOST_REALS = 2048;
 
 /**
- * A module's f64 constants. An instruction holds only the upper half of one, so the driver builds any other anew before
- * each use, in two instructions. One from the constant bank takes one, and mostly stays in its register through a loop.
+ * A module's f64 constants. An instruction has room only for the upper half of an f64, so a longer constant costs two
+ * instructions before each use. Loading it from the constant bank costs one, and it mostly stays in its register in a
+ * loop.
  */
 export class RealPool {
   private readonly places = new Map<string, string>();

@@ -46,7 +46,7 @@ export class Writer {
     return register;
   }
 
-  /** As `of`, for an operand of a sum or a product, whose value the driver has no use for. */
+  /** As `of`, for an operand of a sum or a product. An f64 constant may then come from the constant bank. */
   term(value: Value): string {
     const place = value instanceof Constant && value.type === 'f64' ? this.reals.placeOf(literal(value)) : undefined;
     return place ? this.compute('b64', 'ld.const.f64', place) : this.of(value);

@@ -41,7 +41,7 @@ export class Lookahead {
   }
 }
 
-/** Whether the next `count` iterations take none of the exits that the counters settle. */
+/** Whether the next `count` iterations take none of the exits that the counters decide. */
 export function willStay(builder: Builder, counted: CountedLoop, count: number): Value {
   const ahead = new Lookahead(builder, counted);
   const tests: Value[] = [];
@@ -61,10 +61,10 @@ export function willStay(builder: Builder, counted: CountedLoop, count: number):
 }
 
 /**
- * Copies one iteration without the exits that were foreseen, and gives its first block. With `deferred`, the copy takes no
- * exit, and adds to that list the conditions under which it should have stayed.
+ * Copies one iteration without the exits that `willStay` has tested, and gives its first block. With `deferred`, the
+ * copy takes no exit, and adds to that list the conditions under which it should have stayed.
  */
-export function copyForeseen(func: Func, { loop, exits }: CountedLoop, next: Block, deferred?: Value[]): Block {
+export function copyWithoutTests(func: Func, { loop, exits }: CountedLoop, next: Block, deferred?: Value[]): Block {
   const copies = copyIteration(func, loop, next);
   const start = copies.get(loop.header)!;
   for (const exit of exits) {

@@ -1,8 +1,8 @@
 /** Decides whether neighbouring work-items can share a thread, and how it takes their branches. */
 import { faultBlocks } from '../../../ir/analysis/checks.js';
+import type { Conditional } from '../../../ir/analysis/conditionals.js';
+import { conditionalAt } from '../../../ir/analysis/conditionals.js';
 import { Ranges } from '../../../ir/analysis/ranges.js';
-import type { Region } from '../../../ir/analysis/regions.js';
-import { regionAfter } from '../../../ir/analysis/regions.js';
 import type { KnownFactor } from '../../../ir/analysis/residues.js';
 import { blocksAfterWrites, pureSlice } from '../../../ir/analysis/slices.js';
 import { Strides } from '../../../ir/analysis/strides.js';
@@ -14,7 +14,7 @@ import { pays } from './merge-gain.js';
 /**
  * How the merged code takes a branch.
  * - `uniform`: the lanes are proved to agree.
- * - `serial`: each lane in turn runs its own copy of the `region` that follows.
+ * - `serial`: each lane in turn runs its own copy of the `conditional` that follows.
  *
  * In the other cases, a thread whose lanes do not do as expected runs the whole kernel for them one by one.
  * - `agreed`: the thread checks at its start that they will agree. `slice` computes the condition.
@@ -23,7 +23,7 @@ import { pays } from './merge-gain.js';
  */
 export type BranchPlan =
   | { kind: 'uniform' }
-  | { kind: 'serial'; region: Region }
+  | { kind: 'serial'; conditional: Conditional }
   | { kind: 'agreed'; slice: Instruction[] }
   | { kind: 'passed'; slice: Instruction[]; usual: number }
   | { kind: 'watched'; usual: number };
@@ -35,7 +35,7 @@ export interface MergePlan {
   strides: Strides;
   faulting: ReadonlySet<Block>;
   branches: ReadonlyMap<Block, BranchPlan>;
-  /** The blocks of the `serial` regions. */
+  /** The blocks of the `serial` conditionals. */
   serial: ReadonlySet<Block>;
 }
 
@@ -87,8 +87,8 @@ function planBranches(func: Func, analysis: Analysis): MergePlan | undefined {
     if (strides.isUniform(condition)) return { kind: 'uniform' };
     if (isCheck && usual >= 0 && maySplit && !afterWrites.has(block)) return { kind: 'watched', usual };
     if (slice && changesRarely(slice, strides)) return { kind: 'agreed', slice };
-    const region = regionAfter(graph, block);
-    return region?.blocks.every(mayRunSerially) ? { kind: 'serial', region } : undefined;
+    const conditional = conditionalAt(graph, block);
+    return conditional?.blocks.every(mayRunSerially) ? { kind: 'serial', conditional } : undefined;
   };
 
   const branches = new Map<Block, BranchPlan>();
@@ -98,12 +98,12 @@ function planBranches(func: Func, analysis: Analysis): MergePlan | undefined {
     const branch = planBranch(block);
     if (!branch) return undefined;
     branches.set(block, branch);
-    if (branch.kind === 'serial') for (const inside of branch.region.blocks) serial.add(inside);
+    if (branch.kind === 'serial') for (const inside of branch.conditional.blocks) serial.add(inside);
   }
   return { ...analysis, branches, serial };
 }
 
-/** Values differ after a serial region, which may make later branches serial too. */
+/** Values differ after a serial conditional, which may make later branches serial too. */
 function planLanes(
   func: Func,
   given: Omit<Analysis, 'strides'>,
@@ -117,7 +117,7 @@ function planLanes(
     const strides = new Strides(ranges, knownFactor, { lanes, axis, rejoined });
     const plan = planBranches(func, { ...given, strides });
     for (const branch of plan?.branches.values() ?? []) {
-      if (branch.kind === 'serial') for (const parameter of branch.region.join.parameters) rejoined.add(parameter);
+      if (branch.kind === 'serial') for (const parameter of branch.conditional.join.parameters) rejoined.add(parameter);
     }
     if (rejoined.size === known) return plan;
   }

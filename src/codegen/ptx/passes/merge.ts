@@ -2,12 +2,13 @@
  * Merges neighbouring work-items into one thread, so that they share uniform work and their accesses can be made wide.
  * The result is launched with a group size along the plan's axis that is `lanes` times smaller.
  *
- * The merged code has no masks. Its lanes take short detours in turn, and otherwise the same path. Where that is not
- * proved, the thread checks it before writing anything, and failing that runs the original code once for each lane.
+ * The merged code has no masks. Its lanes run short conditionals in turn, and otherwise take the same path. Where that
+ * is not proved, the thread checks it before writing anything, and failing that runs the original code once for each
+ * lane.
  */
 
+import type { Conditional } from '../../../ir/analysis/conditionals.js';
 import { findDistantUses } from '../../../ir/analysis/liveness.js';
-import type { Region } from '../../../ir/analysis/regions.js';
 import { isAlong } from '../../../ir/analysis/strides.js';
 import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks, instructionsOf, prepend, replaceUses } from '../../../ir/edit.js';
@@ -54,7 +55,7 @@ class Merger {
     }
   }
 
-  /** Lanes that fault together are reported by the first. */
+  /** The lanes that need a copy of a value. Where all lanes fault together, only the first reports it. */
   private lanesOf(value: Instruction | Block['parameters'][number]): number[] {
     const single = this.plan.faulting.has(value.block) || this.plan.strides.of(value).stride !== undefined;
     return single ? [0] : this.laneNumbers;
@@ -125,7 +126,7 @@ class Merger {
   }
 
   /** Gives the lane's arguments for the join, and leaves the builder there. */
-  private runRegion({ terminator }: Block, { blocks, join }: Region, lane: number): Value[] {
+  private runConditional({ terminator }: Block, { blocks, join }: Conditional, lane: number): Value[] {
     const inputs = [...findDistantUses(blocks).keys()].filter(({ block }) => !blocks.includes(block));
     const values = new Map<Value, Value>(inputs.map((input) => [input, this.inLane(input, lane)]));
     const copies = cloneBlocks(this.func, blocks, values);
@@ -145,8 +146,8 @@ class Merger {
     const { kind, operands, edges } = block.terminator;
     const branch = this.plan.branches.get(block);
     if (branch?.kind === 'serial') {
-      const { join } = branch.region;
-      const results = this.laneNumbers.map((lane) => this.runRegion(block, branch.region, lane));
+      const { join } = branch.conditional;
+      const results = this.laneNumbers.map((lane) => this.runConditional(block, branch.conditional, lane));
       const args = join.parameters.flatMap((_, index) => results.map((result) => result[index]));
       this.builder.jump(this.blocks.get(join)!, args);
     } else if (branch?.kind === 'passed') {

@@ -20,7 +20,7 @@ import { asCounted, type CountedLoop, foresee, type UnrollPlan, walksSparseRow }
 /** A longer body is not limited by its loads. */
 const LARGEST_BODY = 48;
 
-/** A load that every iteration makes, of the element after its last. Producers step either its pointer or an index. */
+/** A load that takes the next element of an array in every iteration. The loop steps either its pointer or an index. */
 interface Walk {
   load: Instruction;
   index?: Value;
@@ -48,7 +48,7 @@ function walkOf(counted: CountedLoop, load: Instruction): Walk | undefined {
   return walks ? { load, index } : undefined;
 }
 
-/** Empty unless the loop has a row, and its loads may pass the rest of the iterations before them. */
+/** The loads that walk along a row. The loop must only read, so that they can be made ahead of time. */
 export function rowOf(graph: FlowGraph, loop: Loop): Row {
   const instructions = instructionsOf(loop.blocks);
   const onlyReads = instructions.every(({ effect, attributes }) => {
@@ -64,7 +64,7 @@ function addressAt(ahead: Lookahead, counted: CountedLoop, { operands: [pointer]
   return ahead.of(pointer);
 }
 
-/** How many elements a wide load has. Each round of the unrolled body moves on by a multiple of that. */
+/** How many elements a wide load has. Each iteration of the unrolled body moves on by a multiple of that. */
 function wideLength(load: Instruction, { copies }: UnrollPlan): number {
   return Math.min(WIDEST_ACCESS / accessBytes(load), VECTOR_LENGTHS[0], copies);
 }

@@ -46,7 +46,7 @@ export interface Exit {
   block: Block;
   /** The edge that stays in the loop. */
   staying: number;
-  /** What computes the condition from the counters, if they settle it. */
+  /** What computes the condition from the counters, if nothing else decides it. */
   slice: Instruction[] | undefined;
   approach: Approach | undefined;
 }
@@ -111,7 +111,7 @@ export function asCounted(graph: FlowGraph, loop: Loop): CountedLoop | undefined
   return { loop, counters, steps, exits };
 }
 
-/** Gives the counter's test in `i < n && goOn` an exit of its own, which can then be foreseen. */
+/** Gives the counter's test in `i < n && goOn` an exit of its own, whose outcome can then be computed ahead of time. */
 export function splitMixedExits(func: Func, graph: FlowGraph, loop: Loop): void {
   const counted = asCounted(graph, loop);
   for (const { block, staying, slice } of counted?.exits ?? []) {
@@ -152,7 +152,8 @@ export function planUnroll(
     instructions.length <= LARGEST_TIGHT_BODY &&
     instructions.every(({ effect }) => effect === 'pure');
   const isTight = unforeseen.length === 0 && instructions.length <= LARGEST_TIGHT_BODY;
-  // No load can start ahead of a `break`, and the iteration that takes it would load twice. A failed check is rare.
+  // Unrolling a loop with a `break` gains nothing: no later load can start early, and the iteration that breaks runs
+  // twice. A failed check does not count as a break, since it is rare.
   const breaks = unforeseen.some(({ block, staying }) => !faulting.has(block.successors[1 - staying]));
   if (!((loads && !breaks) || speculates || isTight) || exits.some(isShort)) return undefined;
 

@@ -2,9 +2,9 @@
  * Unrolls inner loops, which the driver does not: those that load, so that several loads are in flight and neighbouring
  * ones can be made wide, and short ones, so that they test less often.
  *
- * The unrolled loop goes in front of the original, which runs the iterations that are left. Unless its `ending` is `exit`,
- * it leaves only for the original's header, so no value after the loop changes. A loop may get several such forms, one after
- * another: a wide one for aligned rows, a deep one, and the usual one.
+ * The unrolled loop goes in front of the original, which runs the iterations that are left. Unless its `ending` is
+ * `exit`, it leaves only for the original's header, so no value after the loop changes. A loop may get several such
+ * forms, one after another: a wide one for aligned rows, a deep one, and the usual one.
  */
 
 import { faultBlocks } from '../../../ir/analysis/checks.js';
@@ -15,7 +15,7 @@ import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, Constant, type Func, type Value } from '../../../ir/ir.js';
 import { addBlockLike, closeLoops, copyIteration, enterAt } from '../../../ir/loop-form.js';
 import { type Loop, LoopForest } from '../../../ir/loops.js';
-import { copyForeseen, onTo, willStay } from './iterations.js';
+import { copyWithoutTests, onTo, willStay } from './iterations.js';
 import { enterIfAligned, loadAhead, type RowForm, rowOf } from './sparse-rows.js';
 import {
   GREAT_DEPTH,
@@ -39,7 +39,7 @@ function straightenTail(func: Func, plan: UnrollPlan): Block {
   for (let copy = 1; copy < plan.copies; copy++) {
     const guard = addBlockLike(func, header);
     const builder = new Builder(func, guard);
-    const body = copyForeseen(func, plan, next);
+    const body = copyWithoutTests(func, plan, next);
     builder.branch(willStay(builder, plan, 1), onTo(body, guard), onTo(next, guard));
     next = guard;
   }
@@ -60,7 +60,7 @@ function unroll(func: Func, plan: UnrollPlan, form: RowForm): Block {
   const deferred: Value[] = [];
   const starts = takesExit ? [copyIteration(func, loop, end).get(header)!] : [];
   while (starts.length < copies)
-    starts.unshift(copyForeseen(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
+    starts.unshift(copyWithoutTests(func, plan, starts[0] ?? end, speculates ? deferred : undefined));
   const first = form.row.length > 0 ? loadAhead(func, plan, form, starts) : starts[0];
   const builder = new Builder(func, test);
   const allStay = willStay(builder, plan, foreseen);

@@ -4,9 +4,9 @@ import { type Block, type Func, Instruction, isDefinition, type Value } from '..
 import { bytesOf } from '../types.js';
 import { promoteAllocas } from './promote.js';
 
-/** Has each value that leaves its region pass through an alloca. */
-function spillEscapingValues(func: Func, regions: readonly Iterable<Block>[]): void {
-  const regionOf = new Map(regions.flatMap((region) => [...region].map((block) => [block, region] as const)));
+/** Has each value that leaves its part pass through an alloca. */
+function spillEscapingValues(func: Func, parts: readonly Iterable<Block>[]): void {
+  const partOf = new Map(parts.flatMap((part) => [...part].map((block) => [block, part] as const)));
   const slots = new Map<Value, Instruction>();
   const slotOf = (value: Value) => {
     const size = Math.max(bytesOf(value.type), 1);
@@ -19,15 +19,15 @@ function spillEscapingValues(func: Func, regions: readonly Iterable<Block>[]): v
     const loads: Instruction[] = [];
     forEachUseList(block, (values) => {
       for (const [index, value] of values.entries()) {
-        const home = isDefinition(value) ? regionOf.get(value.block) : undefined;
-        if (!home || home === regionOf.get(block)) continue;
+        const home = isDefinition(value) ? partOf.get(value.block) : undefined;
+        if (!home || home === partOf.get(block)) continue;
         loads.push(new Instruction('load', value.type, [slotOf(value)], {}, block));
         values[index] = loads.at(-1)!;
       }
     });
     if (loads.length > 0) block.instructions = loads.concat(block.instructions);
   }
-  for (const block of regionOf.keys()) {
+  for (const block of partOf.keys()) {
     const builder = new Builder(func, block);
     for (const value of [...block.parameters, ...block.instructions]) {
       if (slots.has(value)) builder.store(slots.get(value)!, value);
@@ -37,12 +37,12 @@ function spillEscapingValues(func: Func, regions: readonly Iterable<Block>[]): v
 }
 
 /**
- * Lets `copy` duplicate the blocks of some regions, which must not overlap, and lead edges to the copies. Afterwards,
- * each use outside a region sees the value from whichever copy ran last.
+ * Lets `copy` duplicate some parts of a function, which must not overlap, and lead edges to the copies. Afterwards,
+ * each use outside a part sees the value from whichever copy ran last.
  */
-export function copyRegions(func: Func, regions: readonly Iterable<Block>[], copy: () => void): boolean {
-  if (regions.length === 0) return false;
-  spillEscapingValues(func, regions);
+export function copyBlocks(func: Func, parts: readonly Iterable<Block>[], copy: () => void): boolean {
+  if (parts.length === 0) return false;
+  spillEscapingValues(func, parts);
   copy();
   promoteAllocas(func);
   return true;

@@ -10,18 +10,18 @@ import { reflect } from '../../dist/spirv/reflect.js';
 import { runLowered, sourceOf, TARGET } from '../support/interpreted.js';
 import { Random } from '../support/random-kernels/random.js';
 
-/** A kernel of `(data, n, m)`, in its general and its settled variant. */
+/** A kernel of `(data, n, m)`, in its general and its proved variant. */
 class Variants {
   constructor(body) {
     const source = sourceOf(kernel({ args: [inout(i32), i32, i32] }, body).toSpirv());
     this.signature = reflect(source.images[0].bytes).entryPoints[0].signature;
-    [this.general, this.settled] = [{ small: false }, { small: true, settle: true }].map((options) =>
+    [this.general, this.proved] = [{ small: false }, { small: true, proveChecks: true }].map((options) =>
       lowerModule(source, TARGET, options),
     );
   }
 
   get checksLeft() {
-    return instructionsOf(this.settled.kernels[0].func.blocks).filter(({ op }) => op === 'fault').length;
+    return instructionsOf(this.proved.kernels[0].func.blocks).filter(({ op }) => op === 'fault').length;
   }
 
   argumentsFor({ length, n, m, global, extent = global }, data, record) {
@@ -36,7 +36,7 @@ class Variants {
   }
 
   holds(launch) {
-    const { parameters, precondition } = this.settled.kernels[0].description;
+    const { parameters, precondition } = this.proved.kernels[0].description;
     const { offsets, bytes } = layOutParameters(parameters);
     const args = Buffer.alloc(bytes);
     for (const [index, value] of this.argumentsFor(launch, 0, 0).entries()) args.writeInt32LE(value, offsets[index]);
@@ -161,7 +161,7 @@ function assertSameWhereAllowed(variants) {
   assert.ok(allowed.length > 10);
   for (const launch of allowed) {
     assert.deepEqual(
-      variants.run(variants.settled, launch),
+      variants.run(variants.proved, launch),
       variants.run(variants.general, launch),
       JSON.stringify(launch),
     );
@@ -169,7 +169,7 @@ function assertSameWhereAllowed(variants) {
 }
 
 for (const [name, [body, given]] of Object.entries(EXACT)) {
-  test(`a launch settles every check of ${name}, to the last element`, () => {
+  test(`a launch proves every check of ${name}, to the last element`, () => {
     const variants = new Variants(body);
     const launch = { n: 0, m: 0, ...given };
     assert.equal(variants.checksLeft, 0);
@@ -186,7 +186,7 @@ for (const [name, body] of Object.entries(DATA_DEPENDENT)) {
   });
 }
 
-test('an index that needs more than 32 bits on the way is not settled', () => {
+test('an index that needs more than 32 bits on the way is not proved', () => {
   const variants = new Variants(({ globalId }, data, n, m) => {
     data[globalId.x + n * m - m * n * globalId.y] = 1;
   });

@@ -23,7 +23,7 @@ import {
 } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { narrowByRange } from '../../ir/passes/narrow.js';
-import { cleanUp, reduce } from '../../ir/passes/optimise.js';
+import { cleanUp, removeRedundancy } from '../../ir/passes/optimise.js';
 import { MAY_WRAP, NO_SIGNED_WRAP, operandOf, withConstant } from '../../ir/rules/rule.js';
 import { isInteger } from '../../ir/types.js';
 import type { Precondition } from '../precondition.js';
@@ -31,7 +31,7 @@ import { Bounds } from './bounds.js';
 import { parametersWithRole } from './builtins.js';
 import { Assumptions, isClosed, type Order, Terms } from './terms.js';
 
-/** Every launch evaluates the terms, so nothing more is settled once there are this many. */
+/** Every launch evaluates the terms, so nothing more is proved once there are this many. */
 const ENOUGH_TERMS = 400;
 
 const INDEX_ARITHMETIC: ReadonlySet<Operation> = new Set([
@@ -112,7 +112,7 @@ function isUnmarkedArithmetic(value: Value): value is Instruction {
 }
 
 /** Adds to the assumptions what makes checks pass and indices fit. */
-class Settler {
+class Prover {
   private readonly ranges: Ranges;
   private readonly bounds: Bounds;
   private readonly terms: Terms;
@@ -126,7 +126,7 @@ class Settler {
   }
 
   /** Says whether the block ends in a check that is now sure to pass. */
-  settleCheck(block: Block): boolean {
+  provePasses(block: Block): boolean {
     const { terms, bounds, assumptions } = this;
     const check = boundsCheckAt(block);
     if (!check || assumptions.size > ENOUGH_TERMS) return false;
@@ -139,7 +139,7 @@ class Settler {
   }
 
   /** Says whether the value is now sure to fit an i32, where that was not known before. */
-  settleWidth(value: Value): boolean {
+  proveFits(value: Value): boolean {
     const isInDoubt = value.type === 'i64' ? !isWithin(this.ranges.of(value), I32) : isUnmarkedArithmetic(value);
     if (!isInDoubt || !isDefinition(value) || this.assumptions.size > ENOUGH_TERMS) return false;
     const bound = this.bounds.at(value, value.block);
@@ -149,17 +149,17 @@ class Settler {
   }
 }
 
-export function settleAtLaunch(func: Func, signature: Signature): Precondition | undefined {
+export function proveChecks(func: Func, signature: Signature): Precondition | undefined {
   const terms = new Terms();
   const assumptions = new Assumptions();
   assumptions.add(assumePlainGrid(func, new Set(parametersWithRole(func, signature, 'extent')), terms));
   assumptions.add(assumePositiveDivisors(func, terms));
-  reduce(func);
+  removeRedundancy(func);
 
   const ranges = new Ranges(new FlowGraph(func));
-  const settler = new Settler(func, ranges, terms, assumptions);
-  const passing = ranges.graph.order.filter((block) => settler.settleCheck(block));
-  const fitting = [...findIndexValues(func, ranges)].filter((value) => settler.settleWidth(value));
+  const prover = new Prover(func, ranges, terms, assumptions);
+  const passing = ranges.graph.order.filter((block) => prover.provePasses(block));
+  const fitting = [...findIndexValues(func, ranges)].filter((value) => prover.proveFits(value));
   for (const instruction of fitting.filter(isUnmarkedArithmetic)) instruction.attributes = NO_SIGNED_WRAP;
   // The checks still say much about the ranges, so the narrowing comes before they go.
   narrowByRange(func, new Ranges(ranges.graph, new Map(fitting.map((value) => [value, I32]))));

@@ -15,7 +15,7 @@ export function synchronises(block: Block): boolean {
   return block.instructions.some(isSynchronising);
 }
 
-/** The widest scope that meets in these blocks. */
+/** The widest scope that synchronises in these blocks. */
 export function scopeOf(blocks: Iterable<Block>): Scope | undefined {
   const met = instructionsOf(blocks).filter(isSynchronising);
   if (met.length === 0) return undefined;
@@ -49,7 +49,7 @@ export function distancesFrom(starts: Iterable<Block>, next: (block: Block) => B
   return distances;
 }
 
-export class Regions {
+export class ControlFlow {
   readonly graph: FlowGraph;
   /** For each branch that is not a check: the blocks between it and the first that all its paths come to. */
   readonly between = new Map<Block, Set<Block>>();

@@ -1,10 +1,13 @@
 /**
- * In SPIR-V, a work-item that returns early strands the barriers ahead of it. So in a kernel that has any, one that
- * returns early or fails a check goes on, dead: it touches no memory, takes the shortest way out of loops with no
- * barrier, and follows the living wherever its own values can no longer be trusted to.
+ * In SPIR-V every work-item of a group must reach each barrier, so none may stop early. In a kernel that has barriers,
+ * a work-item that returns early or fails a check therefore keeps running, but becomes inactive:
+ * - its loads give zero and its stores do nothing;
+ * - it takes the shortest way out of each loop that has no barrier;
+ * - at a branch that decides whether a barrier is reached, its own condition may be wrong, since it may come from a load
+ *   that gave zero. So the work-items vote, and it goes the way of the active ones.
  *
- * All of this hangs on one private flag. A back end that can end a work-item wherever the flag is cleared
- * is left with a flag that is always set, and constant propagation removes the rest.
+ * One private flag says whether a work-item is active. A back end that can end a work-item where the flag is cleared is
+ * left with a flag that is always set, and constant propagation then removes all of this.
  */
 
 import { FaultRecord } from '../../core/signature.js';
@@ -14,24 +17,24 @@ import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { identityOf } from '../../ir/evaluate.js';
 import { type Block, Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { LoopForest } from '../../ir/loops.js';
-import { divertEarlyReturns } from './early-returns.js';
 import {
+  ControlFlow,
   differsByWorkItem,
   distancesFrom,
   isFaultBlock,
   isSynchronising,
-  Regions,
   type Scope,
   scopeOf,
   successorsOf,
   synchronises,
-} from './regions.js';
+} from './control-flow.js';
+import { divertEarlyReturns } from './early-returns.js';
 
 function readsMemory(instruction: Instruction): boolean {
   return isAccess(instruction) || instruction.op === 'shuffle';
 }
 
-/** What a dead work-item does at a branch: it goes the way `toward`, unless the living in `scope` go the other. */
+/** An inactive work-item takes the side `toward` of a branch, unless an active one in `scope` takes the other. */
 interface Steering {
   toward: boolean;
   scope?: Scope;
@@ -42,27 +45,27 @@ function nearerSide(branch: Block, distances: ReadonlyMap<Block, number>): boole
   return whenTrue < whenFalse;
 }
 
-/** Out of each loop that has no barrier, by an exit that leads to one if it can. */
-function steerOutOfLoops(regions: Regions): Map<Block, Steering> {
+/** Steers out of each loop that has no barrier, if possible by an exit that leads to a barrier. */
+function steerOutOfLoops(paths: ControlFlow): Map<Block, Steering> {
   const steering = new Map<Block, Steering>();
   // Outer loops come last, and overrule those within them.
-  for (const { blocks } of new LoopForest(regions.graph).loops) {
+  for (const { blocks } of new LoopForest(paths.graph).loops) {
     if ([...blocks].some(synchronises)) continue;
     const exits = [...blocks].flatMap(successorsOf).filter((block) => !blocks.has(block));
-    const preferred = exits.filter((block) => regions.toBarrier.has(block));
+    const preferred = exits.filter((block) => paths.toBarrier.has(block));
     const distances = distancesFrom(preferred.length > 0 ? preferred : exits, (block) => {
-      return regions.predecessorsOf(block).filter((predecessor) => blocks.has(predecessor));
+      return paths.predecessorsOf(block).filter((predecessor) => blocks.has(predecessor));
     });
     for (const block of blocks) {
-      if (regions.between.has(block)) steering.set(block, { toward: nearerSide(block, distances) });
+      if (paths.between.has(block)) steering.set(block, { toward: nearerSide(block, distances) });
     }
   }
   return steering;
 }
 
 /** Whether some work-items may come to `branch` while others pass it by on their way to a barrier. */
-function mayBeBypassed(regions: Regions, branch: Block, divergent: ReadonlySet<Value | Block>): boolean {
-  return [...regions.between].some(([other, between]) => {
+function mayBeBypassed(paths: ControlFlow, branch: Block, divergent: ReadonlySet<Value | Block>): boolean {
+  return [...paths.between].some(([other, between]) => {
     if (other === branch || !divergent.has(other) || !between.has(branch)) return false;
     const next = (block: Block): Block[] => successorsOf(block).filter((successor) => between.has(successor));
     const reached = distancesFrom(next(other), (block) => (block === branch || synchronises(block) ? [] : next(block)));
@@ -71,19 +74,19 @@ function mayBeBypassed(regions: Regions, branch: Block, divergent: ReadonlySet<V
   });
 }
 
-/** A branch that decides whether a barrier is met goes to a vote, if the dead may see another condition. */
+/** Adds a vote to each branch that decides whether a barrier is reached, if inactive work-items may get it wrong. */
 function addVotes(
-  regions: Regions,
+  paths: ControlFlow,
   steering: Map<Block, Steering>,
-  isSuspect: (instruction: Instruction) => boolean,
+  isUnreliable: (instruction: Instruction) => boolean,
 ): void {
-  const untrusted = regions.dependents(isSuspect, steering.keys());
-  const divergent = regions.divergent('group');
-  for (const [branch, between] of regions.between) {
+  const unreliable = paths.dependents(isUnreliable, steering.keys());
+  const divergent = paths.divergent('group');
+  for (const [branch, between] of paths.between) {
     const scope = scopeOf(between);
-    if (!scope || steering.has(branch) || !untrusted.has(branch)) continue;
-    if (mayBeBypassed(regions, branch, divergent)) continue;
-    steering.set(branch, { toward: nearerSide(branch, regions.toReturn), scope });
+    if (!scope || steering.has(branch) || !unreliable.has(branch)) continue;
+    if (mayBeBypassed(paths, branch, divergent)) continue;
+    steering.set(branch, { toward: nearerSide(branch, paths.toReturn), scope });
   }
 }
 
@@ -93,7 +96,7 @@ function anyOf(builder: Builder, scope: Scope, condition: Value): Value {
   return builder.op('ne', builder.emit('collective', 'i32', [operand], attributes), 0);
 }
 
-class AliveFlag {
+class ActiveFlag {
   readonly #func: Func;
   readonly #place: Value;
 
@@ -111,11 +114,11 @@ class AliveFlag {
     builder.store(this.#place, new Constant('i32', 0));
   }
 
-  callRoll(branch: Block, scope: Scope): void {
+  voteToGoOn(branch: Block, scope: Scope): void {
     this.#recondition(branch, (builder) => anyOf(builder, scope, this.#read(builder)));
   }
 
-  /** The dead add nothing to these reductions and scans. */
+  /** Inactive work-items add nothing to these reductions and scans. */
   leaveOutOf(collectives: ReadonlySet<Instruction>): void {
     expandInstructions(this.#func, (instruction, builder) => {
       if (!collectives.has(instruction)) return undefined;
@@ -125,13 +128,14 @@ class AliveFlag {
     });
   }
 
-  /** A dead work-item passes every check, so only its first fault is reported. */
-  survive(check: Block): void {
+  /** An inactive work-item passes every check, so only its first fault is reported. */
+  goOnAfterFault(check: Block): void {
     const [passed, failed] = check.successors;
     this.#recondition(check, (builder, holds) => builder.op('or', holds, builder.op('not', this.#read(builder))));
     const builder = new Builder(this.#func, failed);
-    // The record is claimed by now, so this is 0. PoCL 7.1 can take a flag made of constants for one that the whole
-    // group shares, when a loop's counter decides the check; an atomic's result it keeps for each work-item.
+    // The record is claimed by now, so this always stores 0. It avoids a constant because PoCL 7.1 can wrongly share a
+    // flag made of constants across the group, when a loop's counter decides the check. It never shares an atomic's
+    // result.
     const [record] = failed.instructions.at(-1)!.operands;
     const site = builder.op('offset', record, FaultRecord.site);
     const claimed = builder.emit('atomic', 'i32', [site, new Constant('i32', 0)], { atomic: 'or', scope: 'device' });
@@ -141,18 +145,18 @@ class AliveFlag {
 
   steer(branch: Block, { toward, scope }: Steering): void {
     this.#recondition(branch, (builder, condition) => {
-      const alive = this.#read(builder);
+      const active = this.#read(builder);
       const preferred = new Constant('bool', toward);
-      if (!scope) return builder.op('select', alive, condition, preferred);
+      if (!scope) return builder.op('select', active, condition, preferred);
       const vote = (): Value => {
-        const dissents = anyOf(builder, scope, builder.op('and', alive, builder.op('xor', condition, preferred)));
-        return builder.op('select', alive, condition, builder.op('xor', dissents, preferred));
+        const anyDiffers = anyOf(builder, scope, builder.op('and', active, builder.op('xor', condition, preferred)));
+        return builder.op('select', active, condition, builder.op('xor', anyDiffers, preferred));
       };
-      return builder.choose(anyOf(builder, scope, builder.op('not', alive)), vote, () => condition);
+      return builder.choose(anyOf(builder, scope, builder.op('not', active)), vote, () => condition);
     });
   }
 
-  /** For a dead work-item, a load gives zero and a store does nothing. */
+  /** For an inactive work-item, a load gives zero and a store does nothing. */
   guardAccesses(): void {
     expandInstructions(this.#func, (instruction, builder) => {
       const { op, type, operands, attributes } = instruction;
@@ -178,25 +182,25 @@ class AliveFlag {
 
 /** Takes a function as the language builds it, in which a check branches to the next block or to a fault. */
 export function keepBarriersWhole(func: Func): void {
-  const { deaths, rollCalls } = divertEarlyReturns(func);
-  const regions = new Regions(func);
-  const { graph, toBarrier, toReturn } = regions;
+  const { returned, endVotes } = divertEarlyReturns(func);
+  const paths = new ControlFlow(func);
+  const { graph, toBarrier, toReturn } = paths;
   func.blocks = [...graph.order];
-  // Where only a fault ends a loop, it still must.
+  // A check that is the only way out of a loop must still end the work-item, or the loop would never end.
   const checks = graph.order.filter((block) => block.successors.some(isFaultBlock) && toReturn.has(block));
-  const returnsEarly = deaths.length > 0;
+  const returnsEarly = returned.length > 0;
   if (!returnsEarly && !checks.some((check) => toBarrier.has(check.successors[0]))) return;
-  const steering = steerOutOfLoops(regions);
-  // The code after an early return may count on the ids of those who took it being absent.
-  addVotes(regions, steering, (each) => readsMemory(each) || (returnsEarly && differsByWorkItem(each)));
-  const flag = new AliveFlag(func);
-  const meetings = instructionsOf(graph.order).filter(isSynchronising);
-  // A collective is made of steps in which every work-item passes values on, so it needs the dead too.
-  const hasOnlyBarriers = meetings.every(({ op }) => op === 'barrier');
-  for (const death of deaths) flag.clearAfter(death, hasOnlyBarriers);
-  for (const check of checks) flag.survive(check);
-  for (const [branch, scope] of rollCalls) flag.callRoll(branch, scope);
-  for (const [branch, each] of steering) if (!rollCalls.has(branch)) flag.steer(branch, each);
-  if (returnsEarly) flag.leaveOutOf(new Set(meetings.filter(({ op }) => op === 'collective')));
+  const steering = steerOutOfLoops(paths);
+  // Code after an early return may assume that certain ids never reach it, so ids are unreliable there too.
+  addVotes(paths, steering, (each) => readsMemory(each) || (returnsEarly && differsByWorkItem(each)));
+  const flag = new ActiveFlag(func);
+  const synchronising = instructionsOf(graph.order).filter(isSynchronising);
+  // A collective is made of steps in which every work-item passes values on, so it needs the inactive ones too.
+  const hasOnlyBarriers = synchronising.every(({ op }) => op === 'barrier');
+  for (const block of returned) flag.clearAfter(block, hasOnlyBarriers);
+  for (const check of checks) flag.goOnAfterFault(check);
+  for (const [branch, scope] of endVotes) flag.voteToGoOn(branch, scope);
+  for (const [branch, each] of steering) if (!endVotes.has(branch)) flag.steer(branch, each);
+  if (returnsEarly) flag.leaveOutOf(new Set(synchronising.filter(({ op }) => op === 'collective')));
   flag.guardAccesses();
 }

@@ -2,12 +2,12 @@ import type { FlowGraph } from '../flow-graph.js';
 import type { Block } from '../ir.js';
 
 /** The blocks between a branch and the block where its paths meet again. */
-export interface Region {
+export interface Conditional {
   blocks: Block[];
   join: Block;
 }
 
-function regionUpTo(graph: FlowGraph, branch: Block, join: Block): Region | undefined {
+function conditionalUpTo(graph: FlowGraph, branch: Block, join: Block): Conditional | undefined {
   const blocks = new Set([branch]);
   for (const block of blocks) {
     if (block.successors.length === 0) return undefined;
@@ -21,13 +21,13 @@ function regionUpTo(graph: FlowGraph, branch: Block, join: Block): Region | unde
 }
 
 /**
- * The region after a branch, if it has no loop, exit or other entry. Each of its blocks can be bypassed, so what it
- * computes leaves only as arguments of the join.
+ * The conditional that a branch starts, if it has no loop, exit or other entry. Each of its blocks can be bypassed, so
+ * what it computes leaves only as arguments of the join.
  */
-export function regionAfter(graph: FlowGraph, branch: Block): Region | undefined {
+export function conditionalAt(graph: FlowGraph, branch: Block): Conditional | undefined {
   for (const join of graph.order.filter((block) => graph.immediateDominator(block) === branch)) {
-    const region = regionUpTo(graph, branch, join);
-    if (region) return region;
+    const conditional = conditionalUpTo(graph, branch, join);
+    if (conditional) return conditional;
   }
   return undefined;
 }
