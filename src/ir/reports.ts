@@ -2,8 +2,7 @@
 
 import { FaultRecord, PrintBuffer } from '../core/signature.js';
 import type { Builder } from './builder.js';
-import type { Value } from './ir.js';
-import { Constant } from './ir.js';
+import { Constant, type Value } from './ir.js';
 
 /** Past this the count of bytes in a print buffer stops rising, so that it cannot wrap round into the buffer. */
 const MOST_COUNTED_BYTES = 2 ** 30;

@@ -12,8 +12,7 @@ import {
   type Parameter,
   type Value,
 } from '../ir/ir.js';
-import type { Operation } from '../ir/operations.js';
-import { COSTLY } from '../ir/operations.js';
+import { COSTLY, type Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments } from './assignments.js';
 import { SOURCE_LIMITS } from './limits.js';

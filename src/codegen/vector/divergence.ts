@@ -8,8 +8,7 @@
  */
 
 import { Ranges } from '../../ir/analysis/ranges.js';
-import type { Block, Edge, Instruction, Range, Value } from '../../ir/ir.js';
-import { isDefinition } from '../../ir/ir.js';
+import { type Block, type Edge, type Instruction, isDefinition, type Range, type Value } from '../../ir/ir.js';
 import { planStride } from './guards.js';
 import type { Schedule } from './schedule.js';
 import { CONSECUTIVE, isUniform, joinShapes, type Shape, type Shapes, sameShape, UNIFORM, VARYING } from './shape.js';

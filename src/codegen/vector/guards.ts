@@ -1,11 +1,9 @@
 /** Scalar tests of the conditions under which a value keeps its stride. Where one fails, its users take a slow path. */
 
 import { fullRange } from '../../ir/analysis/intervals.js';
-import type { Condition, Pattern } from '../../ir/analysis/stride-rules.js';
-import { patternOf } from '../../ir/analysis/stride-rules.js';
+import { type Condition, type Pattern, patternOf } from '../../ir/analysis/stride-rules.js';
 import { type Instruction, isResultOf } from '../../ir/ir.js';
-import type { LaneTest } from './lane-tests.js';
-import { doesNotWrap, spanOf, testLanes, testOrder } from './lane-tests.js';
+import { doesNotWrap, type LaneTest, spanOf, testLanes, testOrder } from './lane-tests.js';
 import type { Shapes } from './shape.js';
 
 export interface StridePlan extends Pick<Pattern, 'stride' | 'follows'> {

@@ -1,8 +1,8 @@
-import type { Func } from '../../ir/ir.js';
 import {
   type Attributes,
   type Block,
   Constant,
+  type Func,
   type Instruction,
   type Parameter,
   sourceOf,

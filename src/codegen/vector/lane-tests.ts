@@ -1,7 +1,6 @@
 /** Scalar tests that a condition holds in every lane. They spare the hot path a vector compare at each bounds check. */
 
-import type { Ordering } from '../../ir/analysis/facts.js';
-import { ORDERINGS } from '../../ir/analysis/facts.js';
+import { ORDERINGS, type Ordering } from '../../ir/analysis/facts.js';
 import { Instruction, type Value } from '../../ir/ir.js';
 import { bitsOf, type Type } from '../../ir/types.js';
 import { literal, type Operand } from '../lanes/code.js';

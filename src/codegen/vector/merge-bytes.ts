@@ -3,8 +3,7 @@
  * pays only where the next work-item's lie further on, so it runs once shapes are known. The host needs no alignment.
  */
 import { accessBytes } from '../../ir/analysis/accesses.js';
-import type { Family, Member } from '../../ir/analysis/neighbours.js';
-import { findFamilies } from '../../ir/analysis/neighbours.js';
+import { type Family, findFamilies, type Member } from '../../ir/analysis/neighbours.js';
 import { Builder } from '../../ir/builder.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import type { Shapes } from './shape.js';

@@ -7,8 +7,16 @@
 import { findDistantUses, findLiveBlocks } from '../../ir/analysis/liveness.js';
 import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
-import type { Definition } from '../../ir/ir.js';
-import { type Block, type Edge, type Func, Instruction, isDefinition, isResultOf, type Value } from '../../ir/ir.js';
+import {
+  type Block,
+  type Definition,
+  type Edge,
+  type Func,
+  Instruction,
+  isDefinition,
+  isResultOf,
+  type Value,
+} from '../../ir/ir.js';
 import { COSTLY } from '../../ir/operations.js';
 import { ItemLoop, type ItemLoopOptions } from './item-loop.js';
 import { assignSlots } from './slots.js';

@@ -1,5 +1,4 @@
-import type { LaneFunction, Operand, Statement } from '../lanes/code.js';
-import { ELEMENT_BYTES } from '../lanes/code.js';
+import { ELEMENT_BYTES, type LaneFunction, type Operand, type Statement } from '../lanes/code.js';
 import { Frame } from '../lanes/frame.js';
 import { bodiesOf } from '../lanes/walk.js';
 

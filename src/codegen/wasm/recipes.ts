@@ -3,8 +3,7 @@
  * first operand's type, and `sign` the bits of a float's sign. In an instruction's name `T` stands for the result's type or
  * shape and `S` for the first operand's.
  */
-import type { Compute, LaneOperation } from '../lanes/code.js';
-import { ELEMENT_BYTES } from '../lanes/code.js';
+import { type Compute, ELEMENT_BYTES, type LaneOperation } from '../lanes/code.js';
 
 const COMMON: Partial<Record<LaneOperation, string>> = {
   copy: 'a',

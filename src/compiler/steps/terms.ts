@@ -1,7 +1,6 @@
 /** Builds a `Precondition`. Where a rule holds only under a condition, the term that it makes requires that condition. */
 
-import type { Func, Parameter } from '../../ir/ir.js';
-import { sourceOf } from '../../ir/ir.js';
+import { type Func, type Parameter, sourceOf } from '../../ir/ir.js';
 import { bytesOf } from '../../ir/types.js';
 import { EXACT_LIMIT, type Precondition, type Term, type TermKind } from '../precondition.js';
 

@@ -1,8 +1,7 @@
 /** How values change from one iteration of a loop to the next. */
 
 import type { FlowGraph } from '../flow-graph.js';
-import type { Value } from '../ir.js';
-import { Instruction, integerOf, Parameter } from '../ir.js';
+import { Instruction, integerOf, Parameter, type Value } from '../ir.js';
 import type { Loop } from '../loops.js';
 import { bitsOf } from '../types.js';
 import { backEdgesOf, isInvariant } from './loop-shape.js';

@@ -1,7 +1,6 @@
 import { forEachUseList } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
-import type { Block, Definition } from '../ir.js';
-import { isDefinition } from '../ir.js';
+import { type Block, type Definition, isDefinition } from '../ir.js';
 
 /** For each value, the blocks other than its own that use it. */
 export function findDistantUses(blocks: readonly Block[]): Map<Definition, Set<Block>> {

@@ -1,7 +1,6 @@
 import { instructionsOf } from '../edit.js';
 import type { FlowGraph, IncomingEdge } from '../flow-graph.js';
-import type { Block, Edge, Value } from '../ir.js';
-import { isDefinition } from '../ir.js';
+import { type Block, type Edge, isDefinition, type Value } from '../ir.js';
 import type { Loop, LoopForest } from '../loops.js';
 
 export function isInvariant(value: Value, { blocks }: Loop): boolean {

@@ -3,8 +3,7 @@
 import type { Block, Instruction, Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { isAccess } from './accesses.js';
-import type { Location } from './aliasing.js';
-import { locationOf, mayOverlap } from './aliasing.js';
+import { type Location, locationOf, mayOverlap } from './aliasing.js';
 
 /** Bounds the time that a long block takes, and how far an access moves. */
 const LARGEST_FAMILY = 64;

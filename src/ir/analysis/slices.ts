@@ -1,6 +1,5 @@
 import type { FlowGraph } from '../flow-graph.js';
-import type { Definition } from '../ir.js';
-import { type Block, type Func, Instruction, isDefinition, type Value } from '../ir.js';
+import { type Block, type Definition, type Func, Instruction, isDefinition, type Value } from '../ir.js';
 import { loadsArray } from './accesses.js';
 
 /**

@@ -9,8 +9,7 @@ import { Dataflow } from './dataflow.js';
 import { ORDERINGS } from './facts.js';
 import type { Ranges } from './ranges.js';
 import { factorOf, type KnownFactor, Residues } from './residues.js';
-import type { Condition } from './stride-rules.js';
-import { patternOf } from './stride-rules.js';
+import { type Condition, patternOf } from './stride-rules.js';
 
 export interface Shape {
   /** What each lane adds to the one before: zero if they are all the same, and undefined if there is no rule. */

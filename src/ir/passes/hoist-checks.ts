@@ -5,8 +5,7 @@
  */
 
 import { boundsCheckAt, checkAt, dropCheck } from '../analysis/checks.js';
-import type { Update } from '../analysis/counters.js';
-import { Counters } from '../analysis/counters.js';
+import { Counters, type Update } from '../analysis/counters.js';
 import { fullRange, INTERVAL_RULES, intersect, isWithin, union } from '../analysis/intervals.js';
 import { entriesOf, holdsConvergence, innermostLoops, isInvariant } from '../analysis/loop-shape.js';
 import { Ranges } from '../analysis/ranges.js';

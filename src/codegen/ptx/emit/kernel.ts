@@ -3,8 +3,7 @@
 import { layOutParameters } from '../../../core/parameters.js';
 import { faultBlocks } from '../../../ir/analysis/checks.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
-import type { Block, Edge, Func } from '../../../ir/ir.js';
-import { sourceOf } from '../../../ir/ir.js';
+import { type Block, type Edge, type Func, sourceOf } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';
 import { bytesOf, type Type } from '../../../ir/types.js';
 import { ARITHMETIC } from './arithmetic.js';

@@ -4,10 +4,8 @@
  */
 
 import { accessBytes, accessType, splitPointer } from '../../../ir/analysis/accesses.js';
-import type { Family } from '../../../ir/analysis/neighbours.js';
-import { findFamilies } from '../../../ir/analysis/neighbours.js';
-import type { KnownFactor } from '../../../ir/analysis/residues.js';
-import { Residues } from '../../../ir/analysis/residues.js';
+import { type Family, findFamilies } from '../../../ir/analysis/neighbours.js';
+import { type KnownFactor, Residues } from '../../../ir/analysis/residues.js';
 import { replaceUses } from '../../../ir/edit.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { Constant, type Func, Instruction, NO_ATTRIBUTES, type Value } from '../../../ir/ir.js';

@@ -1,8 +1,7 @@
 /** Estimates whether a merge of work-items pays, from what it does to their accesses. */
 import { accessBytes, isAccess } from '../../../ir/analysis/accesses.js';
 import type { Ranges } from '../../../ir/analysis/ranges.js';
-import type { KnownFactor } from '../../../ir/analysis/residues.js';
-import { factorOf } from '../../../ir/analysis/residues.js';
+import { factorOf, type KnownFactor } from '../../../ir/analysis/residues.js';
 import { Strides } from '../../../ir/analysis/strides.js';
 import type { Instruction } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';

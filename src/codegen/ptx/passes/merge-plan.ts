@@ -1,7 +1,6 @@
 /** Decides whether neighbouring work-items can share a thread, and how it takes their branches. */
 import { faultBlocks } from '../../../ir/analysis/checks.js';
-import type { Conditional } from '../../../ir/analysis/conditionals.js';
-import { conditionalAt } from '../../../ir/analysis/conditionals.js';
+import { type Conditional, conditionalAt } from '../../../ir/analysis/conditionals.js';
 import { Ranges } from '../../../ir/analysis/ranges.js';
 import type { KnownFactor } from '../../../ir/analysis/residues.js';
 import { blocksAfterWrites, pureSlice } from '../../../ir/analysis/slices.js';
