@@ -68,7 +68,8 @@ function launch(kernel, types, { global, local, offset }, args) {
   const groupSize = padded(local, 1);
   const groupCount = padded(global, 1).map((size, axis) => size / groupSize[axis]);
   const grid = { dimensions: global.length, groupCount, groupSize, globalOffset: padded(offset, 0) };
-  queue.launch(kernel, { id: 1, ...grid, small: true, args: new Uint8Array(block.buffer) });
+  const extents = Float64Array.from(args, (arg) => arg.byteLength ?? 0);
+  queue.launch(kernel, { id: 1, ...grid, small: true, args: new Uint8Array(block.buffer), extents });
   assert.ok(queue.record().waitSync(60_000), 'the kernel did not finish');
   for (const [index, span] of spans.entries()) {
     if (!span) continue;
