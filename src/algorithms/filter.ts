@@ -2,7 +2,7 @@ import { bool, type ElementType, inout, input, output, u32 } from '../core/types
 import { type KernelFunction, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptions } from '../runtime/checks.js';
-import { Job } from './job.js';
+import { COMMON_OPTIONS, Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, checkCountable, checkFunc, checkReal, type RealOption } from './operands.js';
 import { namedOperation, scanTiles } from './tiles.js';
@@ -54,7 +54,7 @@ export async function filter<T extends ElementType>(
   checkCountable('filter', array);
   const { type, length } = array;
   checkFunc('filter', predicate, [type], bool);
-  checkOptions('filter', options, ['real', 'signal']);
+  checkOptions('filter', options, ['real', ...COMMON_OPTIONS]);
   checkReal('filter', options.real);
   return Job.over('filter', array, options, async (job) => {
     if (length === 0) return job.alloc(type, 0, array.kind);
@@ -70,7 +70,7 @@ export async function filter<T extends ElementType>(
     });
     if (count[0] === length) return all;
     const kept = job.alloc(type, count[0], array.kind);
-    await job.run(() => job.queue.copy(kept, all.subarray(0, count[0])));
+    await job.runLater(() => job.queue.copy(kept, all.subarray(0, count[0])));
     return kept;
   });
 }

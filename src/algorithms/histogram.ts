@@ -1,10 +1,9 @@
 import { f32, f64, inout, input, type ScalarType, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
 import { boundsOf } from './bins.js';
-import { Job } from './job.js';
+import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
@@ -17,7 +16,7 @@ import {
 } from './operands.js';
 
 /** The options of `histogram`. */
-export interface HistogramOptions extends WaitOptions {
+export interface HistogramOptions extends AlgorithmOptions {
   /** The number of bins, which are of equal width. */
   bins: number;
   /** The start of the first bin. The default is 0. */
@@ -86,7 +85,7 @@ export async function histogram(
   checkArray('histogram', 'the array', array);
   checkNumeric('histogram', array);
   checkCountable('histogram', array);
-  checkOptions('histogram', options, ['bins', 'from', 'to', 'signal']);
+  checkOptions('histogram', options, ['bins', 'from', 'to', ...COMMON_OPTIONS]);
   const { bins, from = 0 } = options;
   checkCount('histogram: bins', bins, 1);
   if (bins > MOST_BINS) throw invalid(`histogram: ${bins} bins are more than ${MOST_BINS}`);

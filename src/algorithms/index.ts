@@ -1,5 +1,6 @@
 export { filter } from './filter.js';
 export { type HistogramOptions, histogram } from './histogram.js';
+export type { AlgorithmOptions } from './job.js';
 export { type MapOptions, map } from './map.js';
 export { type MatmulOptions, matmul } from './matmul.js';
 export type { NumericType, RealOption } from './operands.js';

@@ -5,9 +5,9 @@ import type { MemoryKind } from '../plugins/contract.js';
 import { DeviceArray } from '../runtime/api/array.js';
 import type { Context } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
-import type { Queue } from '../runtime/api/queue.js';
+import { Queue } from '../runtime/api/queue.js';
 import type { WaitOptions } from '../runtime/checks.js';
-import { signalOf } from '../runtime/checks.js';
+import { invalid, show, signalOf } from '../runtime/checks.js';
 import type { Range } from '../runtime/launch/range.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { memoise } from './memoise.js';
@@ -15,6 +15,18 @@ import { memoise } from './memoise.js';
 const GPU_GROUP_SIZE = 256;
 
 const privateQueue = memoise((context: Context, device: Device) => context.createQueue({ device }));
+
+function defaultQueueOf({ context, device }: DeviceArray): Queue {
+  return context === device.context ? device.queue : privateQueue(context, device);
+}
+
+/** The options that every algorithm has. */
+export interface AlgorithmOptions extends WaitOptions {
+  /** The queue to run on. The default is `device.queue`, or for another context a queue of the algorithms' own. */
+  queue?: Queue;
+}
+
+export const COMMON_OPTIONS = ['signal', 'queue'];
 
 /**
  * One call of an algorithm: its queue, its signal and its scratch memory. All commands that use the caller's arrays go
@@ -25,7 +37,7 @@ const privateQueue = memoise((context: Context, device: Device) => context.creat
  */
 export class Job {
   readonly device: Device;
-  readonly queue: Queue;
+  queue: Queue;
   /** A CPU does best with groups of one work-item, each of which takes a long stretch of the array in order. */
   readonly isSerial: boolean;
   /** For work-items that share a stretch of the array. A power of two. */
@@ -39,10 +51,10 @@ export class Job {
   static async over<T>(
     operation: string,
     first: DeviceArray,
-    { signal }: WaitOptions,
+    { signal, queue }: AlgorithmOptions,
     work: (job: Job) => Promise<T>,
   ): Promise<T> {
-    const job = new Job(operation, first, { signal: signalOf(operation, { signal }) });
+    const job = new Job(operation, first, { signal: signalOf(operation, { signal }) }, queue);
     let result: T | undefined;
     try {
       result = await work(job);
@@ -52,11 +64,14 @@ export class Job {
     }
   }
 
-  private constructor(operation: string, first: DeviceArray, options: WaitOptions) {
+  private constructor(operation: string, first: DeviceArray, options: WaitOptions, queue: Queue | undefined) {
     const { context, device } = first;
     const { type, maxGroupSize } = device.info;
     this.device = device;
-    this.queue = context === device.context ? device.queue : privateQueue(context, device);
+    if (queue !== undefined && !(queue instanceof Queue && queue.context === context && queue.device === device)) {
+      throw invalid(`${operation}: queue is ${show(queue)}, not a queue of the array's context and device`);
+    }
+    this.queue = queue ?? defaultQueueOf(first);
     this.isSerial = type === 'cpu';
     this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, floorToPowerOfTwo(maxGroupSize));
     this.#operation = operation;
@@ -81,6 +96,12 @@ export class Job {
 
   launchGroups(kernel: Kernel, groups: number, groupSize: number, args: readonly unknown[]): void {
     this.launch(kernel, { global: groups * groupSize, local: groupSize }, args);
+  }
+
+  /** As `run`, after an await, when the first queue may have been disposed of. It may use only the job's own arrays. */
+  runLater(enqueue: () => void): Promise<void> {
+    this.queue = defaultQueueOf(this.#first);
+    return this.run(enqueue);
   }
 
   /** Waits for the commands that `enqueue` makes. */

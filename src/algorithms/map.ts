@@ -3,7 +3,7 @@ import { type KernelFunction, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
 import { sliceOf } from '../runtime/memory/slice.js';
-import { Job } from './job.js';
+import { COMMON_OPTIONS, Job } from './job.js';
 import { memoise } from './memoise.js';
 import { checkArray, checkFunc, checkPartner, checkReal, overlap, type RealOption } from './operands.js';
 
@@ -61,7 +61,7 @@ export async function map(
   for (const [at, array] of arrays.entries()) checkPartner('map', `array ${at}`, array, first, { length });
   const types = arrays.map(({ type }) => type);
   checkFunc('map', transform, types);
-  checkOptions('map', options, ['into', 'real', 'signal']);
+  checkOptions('map', options, ['into', 'real', ...COMMON_OPTIONS]);
   const { into, real } = options;
   checkReal('map', real);
   if (into !== undefined) {

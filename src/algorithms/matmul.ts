@@ -1,9 +1,8 @@
 import { input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
-import { Job } from './job.js';
+import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
@@ -17,7 +16,7 @@ import {
 } from './operands.js';
 
 /** The shapes for `matmul`: `a` is `rows` by `inner`, and `b` is `inner` by `columns`. */
-export interface MatmulOptions<T extends NumericType = NumericType> extends WaitOptions {
+export interface MatmulOptions<T extends NumericType = NumericType> extends AlgorithmOptions {
   rows: number;
   inner: number;
   columns: number;
@@ -80,7 +79,7 @@ export async function matmul<T extends NumericType>(
 ): Promise<DeviceArray<T>> {
   checkArray('matmul', 'a', a);
   checkNumeric('matmul', a);
-  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into', 'signal']);
+  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into', ...COMMON_OPTIONS]);
   const { rows, inner, columns, into } = options;
   for (const [name, size] of Object.entries({ rows, inner, columns })) checkCount(`matmul: ${name}`, size);
   const { type } = a;

@@ -7,15 +7,15 @@ import { callables } from '../language/definition.js';
 import type { KernelFunction } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import { isTypedArray } from '../runtime/bytes.js';
-import type { WaitOptions } from '../runtime/checks.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
 import { openSlice, sliceOf } from '../runtime/memory/slice.js';
+import type { AlgorithmOptions } from './job.js';
 
 /** Any scalar type but `bool`. */
 export type NumericType = ScalarType<Exclude<ScalarName, 'bool'>>;
 
 /** For an algorithm that calls a `func`. */
-export interface RealOption extends WaitOptions {
+export interface RealOption extends AlgorithmOptions {
   /** The type of the `func`'s reals, as for `kernel`. */
   real?: ScalarType<'f32' | 'f64'>;
 }

@@ -13,10 +13,10 @@ import {
 import { type Kernel, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import type { Device } from '../runtime/api/device.js';
-import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
+import type { Block } from '../runtime/memory/block.js';
 import { sliceOf } from '../runtime/memory/slice.js';
-import { Job } from './job.js';
+import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkArray, isFloat, type NumericType, type RealOption, workingTypeOf } from './operands.js';
 import { type Combiner, foldTiles, namedOperation, type Operation, type OperationName, operationOf } from './tiles.js';
@@ -96,9 +96,9 @@ const reducerFor = memoise(({ info }: Device, type: ScalarType, name: OperationN
 });
 
 /** A plain loop, which is fast long before a callback would be. */
-function combineOnHost(totals: TypedArray, count: number, name: OperationName): number {
+function combineOnHost(totals: TypedArray, name: OperationName): number {
   let result = totals[0] as number;
-  for (let at = 1; at < count; at++) {
+  for (let at = 1; at < totals.length; at++) {
     const total = totals[at] as number;
     if (name === 'sum') result += total;
     else if (typeof total === 'number') result = Math[name](result, total);
@@ -115,26 +115,32 @@ async function reduceByName(
   parts: Part[],
 ): Promise<(number | bigint)[]> {
   const { length } = array;
-  // The CPU reads the groups' results where they lie, if kernels can reach its memory.
-  const kind = sliceOf(array)!.block.memory.device.native.capabilities.mapping ? 'host' : 'device';
-  const totals: DeviceArray[] = [];
-  await job.run(() => {
-    for (let at = 0; at < parts.length; at++) {
-      const { kernel, width, totalType } = reducerFor(job.device, array.type as ScalarType, name, parts[at]);
-      const tileSize = width * ROWS_PER_TILE;
-      const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
-      totals[at] = job.alloc(totalType, Math.ceil(length / stretch), kind);
-      job.launchGroups(kernel, totals[at].length, width, [array, totals[at], stretch]);
-    }
-  });
-  const results: (number | bigint)[] = [];
-  for (let at = 0; at < totals.length; at++) {
-    const { type, length: count } = totals[at];
-    const { mapped } = sliceOf(totals[at])!;
-    const values = mapped ? new type.arrayClass(mapped.buffer, mapped.byteOffset, count) : await totals[at].read();
-    results[at] = combineOnHost(values, count, name);
+  const { mapping } = sliceOf(array)!.block.memory.device.native.capabilities;
+  const values: TypedArray[] = [];
+  const blocks: Block[] = [];
+  try {
+    await job.run(() => {
+      for (let at = 0; at < parts.length; at++) {
+        const { kernel, width, totalType } = reducerFor(job.device, array.type as ScalarType, name, parts[at]);
+        const tileSize = width * ROWS_PER_TILE;
+        const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
+        const totals = job.alloc(totalType, Math.ceil(length / stretch), mapping ? 'host' : 'device');
+        job.launchGroups(kernel, totals.length, width, [array, totals, stretch]);
+        // Where it can, the CPU reads the groups' results in place. Their memory must then outlast even the context.
+        const { block, mapped } = sliceOf(totals)!;
+        blocks.push(block.retain());
+        values[at] = new totalType.arrayClass(
+          mapped?.buffer ?? new ArrayBuffer(totals.byteLength),
+          mapped?.byteOffset ?? 0,
+          totals.length,
+        );
+        if (!mapped) job.queue.copy(values[at], totals);
+      }
+    });
+    return values.map((totals) => combineOnHost(totals, name));
+  } finally {
+    for (const block of blocks) block.release();
   }
-  return results;
 }
 
 async function sumIntegers(job: Job, array: DeviceArray): Promise<number | bigint> {
@@ -158,19 +164,19 @@ async function fold(job: Job, array: DeviceArray, operation: Operation): Promise
 export function reduce<T extends NumericType>(
   array: DeviceArray<T>,
   operation?: 'sum',
-  options?: WaitOptions,
+  options?: AlgorithmOptions,
 ): Promise<SumOf<T>>;
 /** The least or greatest element, or NaN if there is one. An empty array is `INVALID_ARGUMENT`. */
 export function reduce<T extends NumericType>(
   array: DeviceArray<T>,
   operation: 'min' | 'max',
-  options?: WaitOptions,
+  options?: AlgorithmOptions,
 ): Promise<ValueOf<T>>;
 /** For an operation that is chosen at run time. */
 export function reduce<T extends NumericType>(
   array: DeviceArray<T>,
   operation: 'sum' | 'min' | 'max',
-  options?: WaitOptions,
+  options?: AlgorithmOptions,
 ): Promise<SumOf<T> | ValueOf<T>>;
 /** Combines the elements, in order, by an associative `func`. An empty array is `INVALID_ARGUMENT`. */
 export function reduce<T extends ElementType>(
@@ -180,7 +186,7 @@ export function reduce<T extends ElementType>(
 ): Promise<ValueOf<T>>;
 export async function reduce(array: DeviceArray, given: unknown = 'sum', options: RealOption = {}): Promise<unknown> {
   checkArray('reduce', 'the array', array);
-  checkOptions('reduce', options, ['real', 'signal']);
+  checkOptions('reduce', options, ['real', ...COMMON_OPTIONS]);
   const operation = operationOf('reduce', array, given, options.real);
   if (array.length === 0) {
     if (given === 'sum') return array.type.size === 8 && !isFloat(array.type) ? 0n : 0;

@@ -1,7 +1,7 @@
 import type { ElementType } from '../core/types.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import { Job } from './job.js';
+import { COMMON_OPTIONS, Job } from './job.js';
 import { checkArray, type NumericType, type RealOption } from './operands.js';
 import { type Combiner, operationOf, scanTiles } from './tiles.js';
 
@@ -21,7 +21,7 @@ export async function scan<T extends ElementType>(
   options: ScanOptions = {},
 ): Promise<void> {
   checkArray('scan', 'the array', array);
-  checkOptions('scan', options, ['exclusive', 'real', 'signal']);
+  checkOptions('scan', options, ['exclusive', 'real', ...COMMON_OPTIONS]);
   const { exclusive = false, real } = options;
   checkOptional('scan: exclusive', exclusive, 'boolean');
   const given = operation === undefined ? 'sum' : operation;

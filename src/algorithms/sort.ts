@@ -1,8 +1,7 @@
 import { type ElementType, type ScalarType, u32 } from '../core/types.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import type { WaitOptions } from '../runtime/checks.js';
 import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import { Job } from './job.js';
+import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
 import { checkArray, checkCountable, checkNumeric, checkPartner, type NumericType, overlap } from './operands.js';
 import {
   countKernel,
@@ -16,7 +15,7 @@ import { namedOperation, scanTiles } from './tiles.js';
 import { wordOf } from './words.js';
 
 /** The options of `sort`. */
-export interface SortOptions extends WaitOptions {
+export interface SortOptions extends AlgorithmOptions {
   /** An array of any type and the same length, whose elements move with their keys. */
   values?: DeviceArray;
   /** Puts the greatest first. Equal keys still keep their order. */
@@ -57,7 +56,7 @@ export async function sort(array: DeviceArray<NumericType>, options: SortOptions
   checkArray('sort', 'the array', array);
   checkNumeric('sort', array);
   checkCountable('sort', array);
-  checkOptions('sort', options, ['values', 'descending', 'signal']);
+  checkOptions('sort', options, ['values', 'descending', ...COMMON_OPTIONS]);
   const { values, descending = false } = options;
   checkOptional('sort: descending', descending, 'boolean');
   if (values !== undefined) {

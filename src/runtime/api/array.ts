@@ -82,6 +82,9 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
   /** A typed array over `shared` or `host` memory, with no copy. It does not wait for work in flight. */
   get view(): HostArrayOf<T> {
     const { block, buffer: memory, offset, bytes, type } = this.#open('view');
+    if (!block.memory.device.native.capabilities.mapping) {
+      throw new OffloadError('UNSUPPORTED', `view: the CPU cannot see any memory of ${this.device.id}; use read()`);
+    }
     if (block.kind === 'device') {
       throw invalid("view: the CPU cannot see device memory; use read(), or allocate with kind 'shared' or 'host'");
     }
@@ -141,7 +144,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
       };
       const call = new Call();
       if (into) submitReadInto(target, slice, sink, call);
-      else submitRead(slice, sink, {}, call);
+      else submitRead(slice, sink, { isCall: true }, call);
       return call.finish(undefined, undefined, target as HostArrayOf<T>);
     });
   }

@@ -65,7 +65,10 @@ export class Device {
 
   /** The default queue, which is in order. Once it is disposed of, a new one takes its place. */
   get queue(): Queue {
-    if (!this.#queue || !isQueueOpen(this.#queue)) this.#queue = this.context.createQueue();
+    if (!this.#queue || !isQueueOpen(this.#queue)) {
+      this.#queue = this.context.createQueue();
+      stateOfQueue(this.#queue, 'queue').isDefault = true;
+    }
     return this.#queue;
   }
 

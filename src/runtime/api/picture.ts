@@ -85,7 +85,12 @@ export class PictureRegion<T extends ChannelType = ChannelType> extends BoxOwner
       const box = this.#open('read');
       const target = createHostArray('read', { type: elementOf(box.surface.format), bytes: sizeOf(box) });
       const call = new Call();
-      submitRead(box, (piece, offset) => copyBytes(bytesOf(target, offset, piece.length), piece), {}, call);
+      submitRead(
+        box,
+        (piece, offset) => copyBytes(bytesOf(target, offset, piece.length), piece),
+        { isCall: true },
+        call,
+      );
       return call.finish(undefined, undefined, target as HostArrayOf<Channel<T>>);
     });
   }

@@ -22,7 +22,7 @@ import type { QueueState } from '../queue/queue-state.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { turnIfDue } from '../schedule/poller.js';
 import { cancel, QUEUE_DEPTH } from '../schedule/submit.js';
-import { finishSync, pollForUser, wait } from '../schedule/waits.js';
+import { pollForUser, wait } from '../schedule/waits.js';
 import type { AnyKernel, LaunchArguments } from './arguments.js';
 import type { DeviceArray } from './array.js';
 import type { Context, Home } from './context.js';
@@ -178,12 +178,12 @@ export class Queue {
   }
 
   /**
-   * Waits for every command so far, with the event loop running. It rejects with the first fault that nobody has heard of,
+   * Waits for every command so far, and for reads and writes, with the event loop running. It rejects with the first fault that nobody has heard of,
    * whose `later` lists the others. A signal ends only the wait.
    */
   finish(options?: WaitOptions): Promise<void> {
     try {
-      return wait(this.#open('finish').end(), 'queue', signalOf('finish', options));
+      return this.#open('finish').finish(signalOf('finish', options));
     } catch (error) {
       return Promise.reject(error);
     }
@@ -191,7 +191,7 @@ export class Queue {
 
   /** As `finish`, but blocks. */
   finishSync(): void {
-    finishSync(this.#open('finishSync').end());
+    this.#open('finishSync').finishSync();
   }
 
   /** Commands in flight still finish, and their faults are still reported. */

@@ -6,8 +6,7 @@ import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withReclaim } from '../memory/reclaim.js';
 import type { Call } from '../schedule/call.js';
-import type { Fence } from '../schedule/command.js';
-import { Command } from '../schedule/command.js';
+import { Command, NO_FENCES } from '../schedule/command.js';
 import { sendPart } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
@@ -128,8 +127,6 @@ class PendingLaunch {
     if (error) this.command.fail(error);
   }
 }
-
-const NO_FENCES: readonly Fence[] = [];
 
 /** The launches of one queue. */
 export class Launches {

@@ -97,7 +97,10 @@ export function submitWrite(to: End, source: () => ArrayBufferView, accesses: Ac
       command.fail(error as Error);
     }
   };
-  return block.submitTask({ accesses: [accessOf(to, 'replace'), ...accesses], steps, detach }, call);
+  return block.submitTask(
+    { accesses: [accessOf(to, 'replace'), ...accesses], steps, detach, isCall: call !== undefined },
+    call,
+  );
 }
 
 /** Runs copies on a stream of a device's own, and gives their end. */

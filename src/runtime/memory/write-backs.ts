@@ -107,16 +107,19 @@ function beginWrite(array: TypedArray, mirror: Mirror | undefined): [PendingWrit
 export function submitReadInto(array: TypedArray, from: Region, sink: Sink, call: Call): void {
   sealWriteBacks();
   const [write, work] = beginWrite(array, undefined);
-  write.command = submitRead(from, sink, work, call);
+  write.command = submitRead(from, sink, { ...work, isCall: true }, call);
 }
 
-/** A lost write-back is the queue's to report, unless the queue has that fault already, from this very write. */
+/**
+ * A lost write-back is for the queue's `finish` to report, unless the queue has that fault already, from this very write.
+ * It is news for `onError` only if the fault had been heard before the write was asked for.
+ */
 function reportLoss(join: Command, since: number): void {
   const { fault } = join.joins!;
   if (!fault || join.isStopped || join.call?.mayReject) return;
   if (fault.stream === join.joins!.stream) join.fail(fault.error);
   else if (fault.stream !== join.stream || fault.sequence < since) {
-    join.stream.faults!.add(Object.assign(new Fault(fault.error, join), { isQuiet: true }));
+    join.stream.faults!.add(Object.assign(new Fault(fault.error, join), { isQuiet: fault.heardAt >= since }));
   }
 }
 

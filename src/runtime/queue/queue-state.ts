@@ -11,12 +11,12 @@ import { withMirrors } from '../memory/mirrors.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { Call } from '../schedule/call.js';
 import type { Fence, Work } from '../schedule/command.js';
-import { Command } from '../schedule/command.js';
+import { Command, NO_FENCES } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { Stream } from '../schedule/stream.js';
 import { flush, noteNativeWork, submit, submitEvent } from '../schedule/submit.js';
-import { waitBriefly } from '../schedule/waits.js';
+import { finishSync, wait, waitBriefly } from '../schedule/waits.js';
 
 export interface QueueSettings {
   inOrder: boolean;
@@ -34,6 +34,8 @@ export class QueueState extends Resource {
   readonly profiling: boolean;
   /** The `run` or `batch` whose commands are being submitted. */
   call: Call | undefined = undefined;
+  /** It is its device's default queue. */
+  isDefault = false;
   readonly #kernels: KernelTable;
 
   constructor(memory: DeviceMemory, native: DriverQueue, { inOrder, profiling, onError }: QueueSettings) {
@@ -97,6 +99,22 @@ export class QueueState extends Resource {
     return this.stream.end();
   }
 
+  /**
+   * Waits for the queue's commands, and for the reads and writes of its context. A queue that is not the default one leaves
+   * out those that wait only for other queues, so that their kernels do not hold it up.
+   */
+  finish(signal: AbortSignal | undefined): Promise<void> {
+    const copies = this.#pendingCopies();
+    const finished = wait(this.end(), 'queue', signal);
+    if (copies.length === 0) return finished;
+    const waits = [finished, ...copies.map((copy) => wait(copy, undefined, signal))];
+    return Promise.allSettled(waits).then(() => Promise.all(waits).then(() => {}));
+  }
+
+  finishSync(): void {
+    finishSync(this.end(), this.#pendingCopies());
+  }
+
   /** Sends the commands so far. Native code may enqueue next on a shared queue, so there it blocks until all are sent. */
   flush(): void {
     const { stream } = this;
@@ -117,6 +135,22 @@ export class QueueState extends Resource {
   protected destroy(): void {
     this.end();
     this.stream.close();
+  }
+
+  #pendingCopies(): readonly Fence[] {
+    const { sideStreams } = this.memory.context;
+    if (sideStreams.size === 0) return NO_FENCES;
+    const copies: Fence[] = [];
+    for (const stream of sideStreams) {
+      const commands = [...stream.pendingCommands()];
+      const awaited = commands
+        .flatMap(({ dependencies }) => dependencies)
+        .filter((event) => !event.stream.isPast(event.position));
+      const queues = awaited.map((event) => event.stream).filter(({ role }) => role === 'queue');
+      const isCovered = this.isDefault || queues.length === 0 || queues.includes(this.stream);
+      if (stream.calls > 0 && isCovered) copies.push(stream.end());
+    }
+    return copies;
   }
 
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {

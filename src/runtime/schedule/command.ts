@@ -14,6 +14,8 @@ export interface Fence {
   readonly position: number;
 }
 
+export const NO_FENCES: readonly Fence[] = [];
+
 /** Work of the CPU. It yields each command that it must wait for, or nothing where the event loop may turn. */
 export type Steps = Generator<Command | undefined, void, void>;
 
@@ -92,6 +94,8 @@ export class Command implements Fence {
   build: PendingBuild | undefined = undefined;
   /** Otherwise code that is missing is built on this thread. */
   mayDefer = true;
+  /** The driver may have a part of it, such as its waits, even if it is then dropped. */
+  wasTried = false;
   isSent = false;
   isConcluded = false;
   /** Its caller has given it up, so nobody is told of its faults. */
@@ -123,7 +127,7 @@ export class Command implements Fence {
     this.next = this.fault = this.build = undefined;
     this.dependencies = NONE;
     this.mayDefer = true;
-    this.isSent = this.isConcluded = this.isStopped = false;
+    this.wasTried = this.isSent = this.isConcluded = this.isStopped = false;
   }
 
   /** Makes it wait for a position of another stream, or of its own if that is out of order. */

@@ -15,15 +15,18 @@ export interface Spoil extends ByteRange {
   readonly fault: Fault;
   /** The calls that will reject for it. It does not exist for commands that are submitted after one of them has. */
   readonly seenBy: readonly Call[];
+  /** The bytes are not spoiled. But those calls use them, and will clear them if the same fault gets here first. */
+  readonly isReserved?: boolean;
 }
 
 function isVisible({ isPlain }: Storage, { fault, seenBy }: Spoil, sequence: number): boolean {
   return !(isPlain && fault.heardAt < sequence) && seenBy.every((call) => call.rejectedAt >= sequence);
 }
 
-function visibleIn(access: Access, sequence: number): Spoil[] {
+function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[] {
   const { storage } = access;
-  return storage.spoils?.filter((spoil) => overlap(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
+  const spoils = storage.spoils?.filter((spoil) => overlap(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
+  return spoils.filter((spoil) => (spoil.isReserved ?? false) === isReserved);
 }
 
 export function within<T extends ByteRange>(part: T, { from, to }: ByteRange): T {
@@ -55,8 +58,13 @@ function addSpoil(access: Access, fault: Fault, sequence: number): void {
   for (const spoil of visibleIn(access, sequence)) {
     if (spoil.seenBy.length === 0 || spoil.fault === fault) gaps = gaps.flatMap((gap) => outside(gap, spoil));
   }
-  const { storage } = access;
-  for (const { from, to } of gaps) storage.spoils = [...(storage.spoils ?? []), { from, to, fault, seenBy: [] }];
+  const added: Spoil[] = [];
+  for (const reserved of visibleIn(access, sequence, true).filter((spoil) => spoil.fault === fault)) {
+    for (const gap of gaps) if (overlap(gap, reserved)) added.push({ ...within(reserved, gap), isReserved: false });
+    gaps = gaps.flatMap((gap) => outside(gap, reserved));
+  }
+  for (const { from, to } of gaps) added.push({ from, to, fault, seenBy: [] });
+  if (added.length > 0) access.storage.spoils = [...(access.storage.spoils ?? []), ...added];
 }
 
 function isRead(access: Access | undefined): access is Access {
@@ -79,7 +87,9 @@ function spread(accesses: Accesses, failure: Fault | undefined, sequence: number
   for (const write of accesses.filter(isWritten)) {
     const replaces = write.mode === 'replace' && !failure;
     // All earlier users of these bytes have retired, so what this command cannot see is of no more use.
-    rewrite(write, (spoil) => (!replaces && isVisible(write.storage, spoil, sequence) ? spoil : undefined));
+    rewrite(write, (spoil) =>
+      (!replaces || spoil.isReserved) && isVisible(write.storage, spoil, sequence) ? spoil : undefined,
+    );
     const shift = write.from - reads[0]?.from;
     const isCopy = replaces && reads.length === 1 && reads[0].to + shift === write.to;
     for (const { from, to, fault } of sources) {
@@ -90,17 +100,25 @@ function spread(accesses: Accesses, failure: Fault | undefined, sequence: number
 }
 
 function showTo(call: Call, access: Access, sequence: number): void {
+  const { storage, from, to } = access;
+  const faults = new Set<Fault>();
   rewrite(access, (spoil) => {
-    if (!isVisible(access.storage, spoil, sequence) || spoil.seenBy.includes(call)) return spoil;
-    call.note(spoil.fault, access);
+    if (!isVisible(storage, spoil, sequence) || spoil.isReserved || spoil.seenBy.includes(call)) return spoil;
+    faults.add(spoil.fault);
     return { ...spoil, seenBy: [...spoil.seenBy.filter(({ mayReject }) => mayReject), call] };
   });
+  for (const fault of faults) {
+    call.note(fault, access);
+    storage.spoils!.push({ from, to, fault, seenBy: [call], isReserved: true });
+  }
 }
 
 function forgetCleared(storage: Storage): void {
   if (!storage.spoils || storage.pendingUses().length > 0) return;
   const all: Access = { storage, from: 0, to: Infinity, mode: 'read' };
-  rewrite(all, (spoil) => (isVisible(storage, spoil, Infinity) ? spoil : undefined));
+  rewrite(all, (spoil) =>
+    isVisible(storage, spoil, Infinity) && (!spoil.isReserved || spoil.seenBy[0].mayReject) ? spoil : undefined,
+  );
 }
 
 export function isAnySpoiled(accesses: Accesses): boolean {

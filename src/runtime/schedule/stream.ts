@@ -264,6 +264,7 @@ export class Stream extends Resource {
     if (command.build || command.isOnHost || !this.#canWaitFor(command.dependencies)) return undefined;
     const native = this.native!;
     const { dependencies } = command;
+    command.wasTried = this.#needsFlush = true;
     try {
       for (let index = 0; index < dependencies.length; index++) {
         const { stream, position, native: event } = dependencies[index];
@@ -274,7 +275,6 @@ export class Stream extends Resource {
         native.barrier();
         this.lastBarrier = command.position;
       }
-      this.#needsFlush = true;
       const build = command.send?.(native, command);
       if (build) return awaitBuild(command, build);
     } catch (error) {
@@ -298,7 +298,7 @@ export class Stream extends Resource {
   /** Moves on from a command that has been sent, or that has nothing to send. */
   #pass(command: Command): undefined {
     const { position } = command;
-    if (!command.isSent && this.#done === this.#sent) this.#done = position;
+    if (!command.wasTried && this.#done === this.#sent) this.#done = position;
     this.#firstHeld = command.next;
     this.#sent = position;
     const event = this.#agenda.find(position, position);
@@ -324,7 +324,7 @@ export class Stream extends Resource {
     const source = command.dependencies.find(({ stream }) => stream.loss?.error === error)?.stream;
     if (source ? source.group === this.group : isFatal(error)) this.lose(error);
     else command.fail(error);
-    command.isSent = this.#needsFlush = true;
+    command.isSent = true;
     this.#pass(command);
   }
 

@@ -15,7 +15,7 @@ import { waitBriefly } from './waits.js';
 export const QUEUE_DEPTH = 1024;
 
 export function makeRoom(stream: Stream): void {
-  while (stream.calls >= QUEUE_DEPTH && stream.canBlock) waitBriefly(stream);
+  while (stream.calls >= QUEUE_DEPTH && stream.canBlock && stream.role !== 'tasks') waitBriefly(stream);
 }
 
 /**

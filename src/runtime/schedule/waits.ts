@@ -140,11 +140,12 @@ export function blockUntil(...fences: Fence[]): void {
 }
 
 /** As the `finish` of a queue, but blocks. */
-export function finishSync(fence: Fence): void {
+export function finishSync(fence: Fence, others: readonly Fence[]): void {
   const { stream, position } = fence;
+  const calledAt = clock.now;
   if (!stream.canBlock) throw cannotBlock(stream);
-  blockUntil(fence);
-  const error = failureOf(stream, position, 'queue', clock.now);
+  blockUntil(fence, ...others);
+  const error = failureOf(stream, position, 'queue', calledAt);
   if (error) throw error;
 }
 
