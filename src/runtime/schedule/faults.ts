@@ -1,6 +1,6 @@
 /** Who hears of a fault: the call that it belongs to or that meets its data, a `finish`, or else `onError`. */
 
-import type { ErrorCode, OffloadError } from '../../core/error.js';
+import { type ErrorCode, OffloadError } from '../../core/error.js';
 import { hasCode } from '../checks.js';
 import type { Fence } from './command.js';
 import type { Access, Accesses } from './storage.js';
@@ -83,6 +83,12 @@ export function hearAll(isTold: (fault: Fault) => boolean): void {
   for (const log of dueLogs) log.hearAll(isTold);
 }
 
+/** An error may be reported by more than one `finish`. None may change the list that an earlier one gave it. */
+function withLater(error: OffloadError, later: Error[]): Error {
+  const isTaken = error.later !== undefined && error.later.length + later.length > 0;
+  return Object.assign(isTaken ? new OffloadError(error.code, error.message, { cause: error }) : error, { later });
+}
+
 /** The faults of one queue that a `finish` may yet report. */
 export class FaultLog {
   readonly #stream: Stream;
@@ -123,7 +129,13 @@ export class FaultLog {
     this.#tidy();
     const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS') && errors.find((error) => hasCode(error, ...LOST_WORK));
     const chosen = loss?.error ?? (lostWork || errors[0]);
-    return chosen && Object.assign(chosen, { later: errors.filter((error) => error !== chosen) });
+    return (
+      chosen &&
+      withLater(
+        chosen as OffloadError,
+        errors.filter((error) => error !== chosen),
+      )
+    );
   }
 
   hearAll(isTold: (fault: Fault) => boolean): void {
