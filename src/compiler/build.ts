@@ -48,7 +48,7 @@ export function generateOrRefuse<Options, Output>(
 /** One thread for all builds. It starts with the first, and keeps the process alive only while it has work. */
 class BuildThread {
   private worker: Worker | undefined;
-  /** As when the worker's file is missing. */
+  /** Set once the worker has failed to start, as it does when its file is missing. */
   private cannotStart = false;
   private nextId = 0;
   private readonly waiting = new Map<number, (reply: Reply) => void>();
@@ -79,7 +79,7 @@ class BuildThread {
       return undefined;
     }
     let failure: NodeJS.ErrnoException | undefined;
-    this.worker.on('message', (reply: Reply) => this.settle(reply));
+    this.worker.on('message', (reply: Reply) => this.deliver(reply));
     this.worker.on('error', (error) => {
       failure = error;
     });
@@ -87,7 +87,7 @@ class BuildThread {
     return this.worker;
   }
 
-  private settle(reply: Reply): void {
+  private deliver(reply: Reply): void {
     this.waiting.get(reply.id)?.(reply);
     this.waiting.delete(reply.id);
     if (this.waiting.size === 0) this.worker?.unref();
@@ -100,8 +100,8 @@ class BuildThread {
     const isExhausted = failure?.code === 'ERR_WORKER_OUT_OF_MEMORY';
     const message = 'Cannot build the program: the compiler ran out of memory. Split it into smaller programs.';
     this.cannotStart = !isExhausted;
-    this.settle(isExhausted ? { id: running, error: { code: 'OUT_OF_MEMORY', message } } : { id: running });
-    for (const id of queued) this.settle({ id });
+    this.deliver(isExhausted ? { id: running, error: { code: 'OUT_OF_MEMORY', message } } : { id: running });
+    for (const id of queued) this.deliver({ id });
   }
 }
 

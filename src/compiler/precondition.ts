@@ -2,12 +2,10 @@
  * What a launch must satisfy for a kernel's proved variant to run it. It is a short program in interval arithmetic
  * over the launch's sizes and arguments: plain data, which every launch evaluates in shared scratch space.
  */
+import { ElementChanges, type LaunchRange, RangeChanges, wordsOf } from './changes.js';
 
 /** The part of a launch that a precondition reads. */
-export interface LaunchInputs {
-  groupCount: readonly number[];
-  groupSize: readonly number[];
-  globalOffset: readonly number[];
+export interface LaunchInputs extends LaunchRange {
   args: Uint8Array;
 }
 
@@ -131,50 +129,24 @@ export function preconditionHolds(precondition: Precondition | undefined, launch
   return true;
 }
 
-/** The sizes, counts and offsets of three axes. */
-const RANGE_INPUTS = 9;
-
-/** Remembers its last answer, since most launches repeat the sizes and integers of the one before. */
+/** Remembers its last answer, for as long as the range and the arguments that it reads stay the same. */
 export class PreconditionCheck {
   readonly #precondition: Precondition | undefined;
-  /** The index of each 32-bit word of the arguments that the precondition reads. */
-  readonly #wordsRead: number[] = [];
-  /** What the last answer was for: the range, then those words. */
-  readonly #inputs: Float64Array;
-  #held = false;
+  readonly #range = new RangeChanges();
+  readonly #arguments: ElementChanges;
+  #answer = false;
 
   constructor(precondition: Precondition | undefined) {
     this.#precondition = precondition;
-    for (const { kind, a, b } of precondition?.terms ?? []) {
-      if (kind === 'argument') for (let word = a >> 2; 4 * word < a + b; word++) this.#wordsRead.push(word);
-    }
-    this.#inputs = new Float64Array(RANGE_INPUTS + this.#wordsRead.length).fill(Number.NaN);
+    const read = precondition?.terms.flatMap(({ kind, a, b }) => (kind === 'argument' ? wordsOf(a, b) : []));
+    this.#arguments = new ElementChanges(read ?? []);
   }
 
   /** `words` holds the same bytes as `launch.args`. */
   holds(launch: LaunchInputs, words: Uint32Array): boolean {
     if (!this.#precondition) return true;
-    if (this.#takeInputs(launch, words)) this.#held = preconditionHolds(this.#precondition, launch);
-    return this.#held;
-  }
-
-  /** Says whether any has changed. */
-  #takeInputs({ groupCount, groupSize, globalOffset }: LaunchInputs, words: Uint32Array): boolean {
-    const inputs = this.#inputs;
-    const wordsRead = this.#wordsRead;
-    let changed = false;
-    for (let axis = 0; axis < 3; axis++) {
-      changed ||= inputs[axis] !== groupCount[axis] || inputs[3 + axis] !== groupSize[axis];
-      changed ||= inputs[6 + axis] !== globalOffset[axis];
-      inputs[axis] = groupCount[axis];
-      inputs[3 + axis] = groupSize[axis];
-      inputs[6 + axis] = globalOffset[axis];
-    }
-    for (let index = 0; index < wordsRead.length; index++) {
-      const word = words[wordsRead[index]];
-      changed ||= inputs[RANGE_INPUTS + index] !== word;
-      inputs[RANGE_INPUTS + index] = word;
-    }
-    return changed;
+    const isNewRange = this.#range.update(launch);
+    if (this.#arguments.update(words) || isNewRange) this.#answer = preconditionHolds(this.#precondition, launch);
+    return this.#answer;
   }
 }

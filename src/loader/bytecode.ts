@@ -11,19 +11,19 @@ import type { Library } from './link.js';
 
 const EXPORT = 'export default ';
 const MOST_APPLICATIONS = 64;
-/** The same functions give lengths some hundred bytes apart, and a few small ones more are not worth saving. */
+/** The bytecode of the same functions varies by some hundred bytes, and a few small functions more are not worth saving. */
 const LEAST_GROWTH_BYTES = 4096;
 
-/** Bytecode holds only the functions that had run when it was made, and applications differ in which they run. */
+/** Bytecode has only the functions that had run when it was made, and applications differ in which they run. */
 interface Saved {
   bytecode: Uint8Array;
-  /** Those that it is known to serve, each named by the first programs that it loads. */
+  /** The applications whose functions it is known to have. Each is named by the first programs that it loads. */
   applications: string[];
 }
 
 /**
- * Saving takes a good part of a short run. So it is left to a process that has loaded a program, and has either built
- * one, which cost far more, or is not known to be served.
+ * Making bytecode adds a seventh to a short run, and bytecode that lacks an application's functions adds a quarter. So a
+ * process makes it only if it has built a program, which costs far more, or if its application is not on the list.
  */
 function saveAtExit(script: Script, key: string, saved: Saved | undefined): void {
   const { hits } = cacheUse;
@@ -35,7 +35,7 @@ function saveAtExit(script: Script, key: string, saved: Saved | undefined): void
     // If the application has changed the engine's flags, its next start would refuse the bytecode.
     if (!isWanted || cachedDataVersionTag() !== engine) return;
     const bytecode = script.createCachedData();
-    // A long process drops the functions that it no longer calls, so even longer bytecode may not serve the others.
+    // The engine drops functions that have not run for long. So new bytecode may lack some of the old, and starts a new list.
     if (!saved || bytecode.length >= saved.bytecode.length + LEAST_GROWTH_BYTES) {
       writeCache(key, { bytecode, applications: [application] } satisfies Saved);
     } else if (!isServed) {
@@ -55,7 +55,7 @@ export function evaluateLibrary(url: URL): Library {
 
   const key = cacheKey('bytecode', filename, mtimeMs, ctimeMs, process.version, cachedDataVersionTag());
   const saved = readCache<Saved>(key);
-  // Only a run that builds loads the second library, and it is the same application as one that does not.
+  // A library's key must not help to name the application, since only a run that builds loads the whole library.
   cacheUse.firstKeys.delete(key);
   const script = new Script(text, { filename, cachedData: saved?.bytecode });
   saveAtExit(script, key, script.cachedDataRejected ? undefined : saved);

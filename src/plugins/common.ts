@@ -4,9 +4,13 @@ import { constants } from 'node:buffer';
 import type { DataSegment } from '../compiler/lowered.js';
 import { OffloadError } from '../core/error.js';
 import { loadKoffi } from '../core/koffi.js';
-import type { BufferOffset, Capabilities, DriverBuffer } from './contract.js';
+import type { BufferOffset, Capabilities, Discovery, DriverBuffer } from './contract.js';
 
 export const ALL_CAPABILITIES: Capabilities = { addresses: true, mapping: true, blocking: true };
+
+export function absent(reason: string, remedy: string): Discovery {
+  return { drivers: [], absence: { reason, remedy } };
+}
 
 export type AddressedBuffer = DriverBuffer & { readonly address: bigint };
 
@@ -35,7 +39,7 @@ export function mapAddress(address: bigint, bytes: number): Uint8Array {
   throw new OffloadError('UNSUPPORTED', `Cannot map ${bytes} bytes: ${limit}. Use device memory, or smaller arrays.`);
 }
 
-/** The error to throw once part of a launch has started. The runtime would take `OUT_OF_MEMORY` as leave to repeat it. */
+/** The error to throw once part of a launch has started. After `OUT_OF_MEMORY` the runtime would run that part again. */
 export function afterPartialLaunch(error: unknown): unknown {
   const isRetried = error instanceof OffloadError && error.code === 'OUT_OF_MEMORY';
   return isRetried ? new OffloadError('DRIVER_ERROR', error.message, { cause: error }) : error;

@@ -46,7 +46,7 @@ export type Declarations = ReadonlyMap<string, readonly KernelParameter[]>;
 
 export interface DriverSemaphore {
   readonly handle: bigint;
-  /** Holds the queue's later work back until the semaphore is signalled. */
+  /** Makes the queue's later work wait until the semaphore is signalled. */
   wait(queue: DriverQueue, value: bigint): void;
   /** Signals once the queue's earlier work is done. */
   signal(queue: DriverQueue, value: bigint): void;
@@ -58,7 +58,7 @@ export interface InteropPlugin {
   readonly openMp: OpenMpIdentity;
   /** The kinds of handle that may stand behind a queue. */
   readonly queueKinds: readonly string[];
-  /** Handles of queues that the driver itself provides, which can only be kept. */
+  /** Handles of queues that the driver itself provides, whose ownership cannot be transferred. */
   readonly defaultQueues: readonly bigint[];
 
   /** The handle of the driver that runs a device, where drivers have one. */

@@ -3,7 +3,7 @@
 /** With `transfer` Offlane destroys the handle, after its last use. With `keep` it never does. */
 export type Ownership = 'transfer' | 'keep';
 
-/** Those that plugins made, and those that were transferred. A handle leaves as it is destroyed, and may come again. */
+/** The handles that plugins made or were given to own. One is removed as it is destroyed, since drivers reuse them. */
 export const ownedHandles = new Set<bigint>();
 
 /** A handle that native code made. It stays the caller's until `accept`, so a failed adoption destroys nothing. */

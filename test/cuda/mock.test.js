@@ -135,6 +135,18 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       { OFFLANE_CUDA_TUNING: 'always' },
     ));
 
+  test('a launch that differs only in its number of dimensions tells the kernel so', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
+      const device = selectDevice('cuda:0');
+      const one = kernel({ args: [output(i32)] }, (_, out) => {
+        out[0] = 1;
+      });
+      const cell = device.alloc(i32, 1);
+      for (const global of [[8], [8, 1], [8]]) await device.run(one, { global }, [cell]);
+      const dimensions = mock.takeCalls().map(({ bytes }) => bytes.readUInt32LE(bytes.length - 24));
+      assert.deepEqual(dimensions, [1, 2, 1]);
+    }));
+
   test('a kernel starts early where the device can, but not in a graph', async () => {
     const launches = async ({ assert, mock, selectDevice, kernel, output, i32 }) => {
       const device = selectDevice('cuda:0');

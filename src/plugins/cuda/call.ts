@@ -33,7 +33,7 @@ export class Call {
     this.parameters.set(starts.map((start) => addressOf(this.words) + BigInt(start)));
   }
 
-  /** Says whether any differs from what the call held. */
+  /** Says whether any argument differs from the one that it replaces. */
   copyArguments(args: Uint8Array): boolean {
     if (args !== this.source) {
       this.source = args;
@@ -49,7 +49,7 @@ export class Call {
     return differences !== 0;
   }
 
-  /** Of a 64-bit field at a byte offset. The value is below 2^53. */
+  /** These two take a 64-bit field at a byte offset. Its value is below 2^53. */
   read(offset: number): number {
     return this.words[offset >> 2] + this.words[(offset >> 2) + 1] * 2 ** 32;
   }

@@ -20,7 +20,7 @@ import { CudaQueue } from './queue.js';
 import { cudaBinaries, openBinary } from './saved-binary.js';
 import { buildOptionsFor, SpirvModule } from './spirv-module.js';
 
-/** What to build, and the build itself where the image holds it already. */
+/** Gives the source to build. If the image is machine code already, it gives the finished build too. */
 function openSource(source: ModuleSource): { source: ModuleSource; build?: Build } {
   const { images } = source;
   const [{ format, bytes }] = images;
@@ -46,7 +46,7 @@ function createModule(device: CudaDevice, source: ModuleSource, build: Build): D
   );
 }
 
-/** Holds the primary context of each of its devices. */
+/** Retains the primary context of each of its devices. */
 export class CudaContext implements DriverContext {
   private readonly devices: CudaDevice[] = [];
 
@@ -62,27 +62,27 @@ export class CudaContext implements DriverContext {
     }
   }
 
-  /** One of the driver's devices, as this context uses it. */
-  member(device: DriverDevice): CudaDevice {
+  /** Gives this context's own object for one of the driver's devices. They differ in a context that native code made. */
+  deviceFor(device: DriverDevice): CudaDevice {
     return this.devices.find(({ handle }) => handle === (device as CudaDevice).handle)!;
   }
 
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer {
-    return allocate(this.member(device), kind, bytes);
+    return allocate(this.deviceFor(device), kind, bytes);
   }
 
   createQueue(device: DriverDevice, { profiling }: QueueOptions): CudaQueue {
-    return new CudaQueue(this.member(device), profiling);
+    return new CudaQueue(this.deviceFor(device), profiling);
   }
 
   build(driverDevice: DriverDevice, given: ModuleSource): DriverModule {
-    const device = this.member(driverDevice);
+    const device = this.deviceFor(driverDevice);
     const { source, build } = openSource(given);
     return createModule(device, source, build ?? buildSync(generator, source, buildOptionsFor(device)));
   }
 
   async buildAsync(driverDevice: DriverDevice, given: ModuleSource): Promise<DriverModule> {
-    const device = this.member(driverDevice);
+    const device = this.deviceFor(driverDevice);
     const { source, build } = openSource(given);
     return createModule(device, source, build ?? (await buildAsync(generator, source, buildOptionsFor(device))));
   }
@@ -95,7 +95,7 @@ export class CudaContext implements DriverContext {
   }
 
   createGraph(device: DriverDevice, commands: readonly Command[]): CudaGraph {
-    return new CudaGraph(this.member(device), commands);
+    return new CudaGraph(this.deviceFor(device), commands);
   }
 
   destroy(): void {

@@ -1,6 +1,6 @@
 /**
- * Launches a kernel that waits for the one before it by itself, which NVIDIA calls a programmatic dependent launch. The
- * driver then has less to do for each launch, and the device less between two kernels.
+ * NVIDIA's programmatic dependent launch: a kernel may start early, since its first instruction waits for the kernel
+ * before it. The driver then has less to do for each launch, and the device less between two kernels.
  */
 import type { Call } from './call.js';
 import { type Handle, LaunchAttribute, LaunchConfig } from './generated/api.js';

@@ -9,7 +9,7 @@ const SPIN_MS = 1;
 const SLEEP_MS = 0.05;
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 
-/** Destroying an event would lie between the end of the work and the caller's hearing of it, so some are kept. */
+/** Destroying an event would delay the caller who waited for it, so some are kept for reuse. */
 const MOST_SPARES = 64;
 
 function createEvent(context: PrimaryContext, timed: boolean): Handle {

@@ -1,13 +1,14 @@
 /** Reads from a launch the facts that a kernel can be tuned for. */
 
 import { type LaunchFacts, type PtxKernel, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from '../../codegen/ptx/launch.js';
+import { ElementChanges, wordsOf } from '../../compiler/changes.js';
 import { OffloadError } from '../../core/error.js';
 import { layOutParameters } from '../../core/parameters.js';
 import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
 import type { Launch } from '../contract.js';
 import type { Call } from './call.js';
 
-/** Below both of these, a launch takes about as long to start as to run, so tuning would not repay its build. */
+/** With less than both of these, a launch takes about as long to start as to run, so tuning would not repay its build. */
 const FEWEST_ITEMS = 2 ** 16;
 const FEWEST_BYTES = 2 ** 22;
 /** Merging must leave each multiprocessor this many threads, to hide latency with. */
@@ -25,14 +26,11 @@ function tuningPolicy(): Policy {
   throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_CUDA_TUNING is "${policy}". Set it to auto, always or off.`);
 }
 
+/** A parameter that facts are read from. `word` is where it starts in the argument block. */
 interface Watched {
   index: number;
-  offset: number;
+  word: number;
   size: number;
-  /** Its two words and its extent, in the launch before. */
-  low: number;
-  high: number;
-  extent: number;
 }
 
 /** Writes the numbers that tell one tuned variant from another. */
@@ -52,11 +50,12 @@ function crowdingOf(items: number): number | undefined {
   return undefined;
 }
 
-export class FactFinder {
+export class FactReader {
   readonly policy = tuningPolicy();
   private readonly kernel: PtxKernel;
   private readonly multiprocessors: number;
-  private readonly watched: Watched[] = [];
+  private readonly words: ElementChanges;
+  private readonly extents: ElementChanges;
   private readonly pointers: Watched[] = [];
   private readonly integers: Watched[] = [];
   private readonly facts: LaunchFacts;
@@ -68,10 +67,11 @@ export class FactFinder {
     const { offsets } = layOutParameters(parameters);
     for (const [index, { kind, size }] of parameters.slice(0, MASKED_PARAMETERS).entries()) {
       if ((kernel.relevantMask & (1 << index)) === 0 || size < 4) continue;
-      const watched = { index, offset: offsets[index], size, low: 0, high: 0, extent: 0 };
-      this.watched.push(watched);
-      (kind === 'pointer' ? this.pointers : this.integers).push(watched);
+      (kind === 'pointer' ? this.pointers : this.integers).push({ index, word: offsets[index] >> 2, size });
     }
+    const watched = [...this.pointers, ...this.integers];
+    this.words = new ElementChanges(watched.flatMap(({ word, size }) => wordsOf(4 * word, Math.min(size, 8))));
+    this.extents = new ElementChanges(this.pointers.map(({ index }) => index));
     this.facts = {
       dimensions: 1,
       roundWidth: false,
@@ -85,20 +85,9 @@ export class FactFinder {
   }
 
   /** Says whether any argument that facts are read from differs from the last launch's. */
-  takeArguments({ extents }: Readonly<Launch>, { words }: Call): boolean {
-    let changed = false;
-    for (let each = 0; each < this.watched.length; each++) {
-      const watched = this.watched[each];
-      const low = words[watched.offset >> 2] | 0;
-      const high = watched.size > 4 ? words[(watched.offset >> 2) + 1] | 0 : 0;
-      const extent = extents[watched.index];
-      if (low === watched.low && high === watched.high && extent === watched.extent) continue;
-      watched.low = low;
-      watched.high = high;
-      watched.extent = extent;
-      changed = true;
-    }
-    return changed;
+  takeArguments({ extents }: Readonly<Launch>, { words }: Call, hasNewArguments: boolean): boolean {
+    const hasNewWords = hasNewArguments && this.words.update(words);
+    return this.extents.update(extents) || hasNewWords;
   }
 
   /**
@@ -142,14 +131,14 @@ export class FactFinder {
     let round = 0;
     let natural = 0;
     for (let each = 0; each < this.pointers.length; each++) {
-      const { index, offset } = this.pointers[each];
-      if (words[offset >> 2] % WIDEST_ACCESS === 0) round |= 1 << index;
+      const { index, word } = this.pointers[each];
+      if (words[word] % WIDEST_ACCESS === 0) round |= 1 << index;
     }
     for (let each = 0; each < this.integers.length; each++) {
-      const { index, offset, size } = this.integers[each];
-      const low = words[offset >> 2] | 0;
+      const { index, word, size } = this.integers[each];
+      const low = words[word] | 0;
       if (low % WIDEST_MERGE === 0) round |= 1 << index;
-      if (low >= 0 && (size === 4 || words[(offset >> 2) + 1] === 0)) natural |= 1 << index;
+      if (low >= 0 && (size === 4 || words[word + 1] === 0)) natural |= 1 << index;
     }
     this.facts.roundMask = round;
     this.facts.naturalMask = natural;

@@ -37,7 +37,7 @@ export function runsOn(cubin: Uint8Array, computeCapability: number): boolean {
   return builtFor <= computeCapability && Math.floor(builtFor / 10) === Math.floor(computeCapability / 10);
 }
 
-/** The bytes as the driver must get them. It is not told their length, so they must be whole, and PTX must be ended. */
+/** The bytes as the driver must get them. It is not told their length, so they must be whole, and PTX must end with a zero. */
 export function readyForDriver(bytes: Uint8Array): Uint8Array {
   const format = nativeFormatOf(bytes);
   const buffer = bufferOver(bytes);

@@ -8,14 +8,14 @@ import { ForeignContext } from './foreign-context.js';
 import { adoptKernel, ForeignModule } from './foreign-module.js';
 import type { CudaGraph } from './graph.js';
 import { cu, slot } from './library.js';
-import { adoptMemory, findMemory } from './memory.js';
+import { bufferAt, findMemory } from './memory.js';
 import type { NativeKernel, NativeModule } from './native-module.js';
 import { CudaQueue } from './queue.js';
 import { SpirvKernel } from './spirv-kernel.js';
 import { SpirvModule } from './spirv-module.js';
 
 function deviceAt({ context, device }: Place): CudaDevice {
-  return (context as CudaContext).member(device);
+  return (context as CudaContext).deviceFor(device);
 }
 
 export const cudaInterop: InteropPlugin = {
@@ -65,5 +65,5 @@ export const cudaInterop: InteropPlugin = {
   },
 
   findMemory: (place, address) => findMemory(deviceAt(place), address),
-  adoptMemory: (place, foreign, kind, bytes) => adoptMemory(deviceAt(place), foreign, kind, bytes),
+  adoptMemory: (place, foreign, kind, bytes) => bufferAt(deviceAt(place).context, foreign.handle, kind, bytes, foreign),
 };

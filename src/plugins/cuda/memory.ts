@@ -12,6 +12,7 @@ import {
   Status,
 } from './generated/api.js';
 import { cu, slot } from './library.js';
+import type { PrimaryContext } from './primary-context.js';
 
 /** The CPU and every device see pinned and managed memory at one address. */
 const ALLOCATORS: Readonly<Record<MemoryKind, (bytes: number) => number>> = {
@@ -20,10 +21,21 @@ const ALLOCATORS: Readonly<Record<MemoryKind, (bytes: number) => number>> = {
   host: (bytes) => cu.cuMemHostAlloc(slot.words, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
 };
 
-function free(address: bigint, kind: MemoryKind): void {
-  ownedHandles.delete(address);
-  if (kind === 'host') cu.cuMemFreeHost(address);
-  else cu.cuMemFree(address);
+/** Memory that native code allocated comes with `foreign`, which decides whether it is ours to free. */
+export function bufferAt(
+  context: PrimaryContext,
+  address: bigint,
+  kind: MemoryKind,
+  bytes: number,
+  foreign?: Foreign,
+): AddressedBuffer {
+  const free = () => {
+    ownedHandles.delete(address);
+    if (kind === 'host') cu.cuMemFreeHost(address);
+    else cu.cuMemFree(address);
+  };
+  const map = kind === 'device' ? undefined : () => mapAddress(address, bytes);
+  return { address, bytes, map, free: () => context.freeWhenIdle(foreign ? () => foreign.release(free) : free) };
 }
 
 export function allocate(
@@ -37,14 +49,8 @@ export function allocate(
     const status = ALLOCATORS[kind](bytes);
     return status === Status.OUT_OF_MEMORY && context.freeAll() ? ALLOCATORS[kind](bytes) : status;
   });
-  const { address } = slot;
-  ownedHandles.add(address);
-  return {
-    address,
-    bytes,
-    map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
-    free: () => context.freeWhenIdle(() => free(address, kind)),
-  };
+  ownedHandles.add(slot.address);
+  return bufferAt(context, slot.address, kind, bytes);
 }
 
 /** Attributes are of several widths. The context must be current. */
@@ -63,19 +69,4 @@ export function findMemory({ context, sharesManagedMemory }: CudaDevice, address
     if (Number(attributeOf(address, 'MEMORY_TYPE')) === MemoryType.HOST) return { ...range, kind: 'host' };
     return { ...range, kind: 'device', device: attributeOf(address, 'DEVICE_ORDINAL') };
   });
-}
-
-export function adoptMemory(
-  { context }: CudaDevice,
-  foreign: Foreign,
-  kind: MemoryKind,
-  bytes: number,
-): AddressedBuffer {
-  const address = foreign.handle;
-  return {
-    address,
-    bytes,
-    map: kind === 'device' ? undefined : () => mapAddress(address, bytes),
-    free: () => context.freeWhenIdle(() => foreign.release(() => free(address, kind))),
-  };
 }

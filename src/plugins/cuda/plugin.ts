@@ -1,5 +1,7 @@
 /** NVIDIA GPUs, through the driver API alone. */
+
 import { readFileSync } from 'node:fs';
+import { absent } from '../common.js';
 import type { Discovery, Driver, Plugin } from '../contract.js';
 import { CudaContext } from './context.js';
 import { CudaDevice } from './device.js';
@@ -12,10 +14,6 @@ const OLDEST_COMPUTE_CAPABILITY = 60;
 const INSTALL = "For an NVIDIA GPU, install NVIDIA's driver, version 470 or later; the CUDA toolkit is not needed.";
 const EXPOSE =
   'Check that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does not hide it, and that a container is given it.';
-
-function absent(reason: string, remedy: string): Discovery {
-  return { drivers: [], absence: { reason, remedy } };
-}
 
 function dotted(cudaVersion: number): string {
   return `${Math.floor(cudaVersion / 1000)}.${(cudaVersion % 1000) / 10}`;
@@ -41,7 +39,7 @@ function createDriver(cudaVersion: number, devices: CudaDevice[]): Driver {
     extensions: new Map(),
     features: { graphs: true, nativeReflection: cudaVersion >= 12040 },
     devices,
-    createContext: (members) => new CudaContext(members as readonly CudaDevice[]),
+    createContext: (chosen) => new CudaContext(chosen as readonly CudaDevice[]),
   };
 }
 

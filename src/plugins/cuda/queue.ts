@@ -54,10 +54,10 @@ function createStream(context: PrimaryContext): Handle {
   return slot.number;
 }
 
-/** A stream. It runs in order, which an out-of-order queue may too, and the driver starts its work unasked. */
+/** A stream. It always runs in order, which is right for an out-of-order queue too, and it needs no flush. */
 export class CudaQueue implements DriverQueue {
   readonly handle: Handle;
-  /** A graph's nodes take any kernel in an update, so none of them may start early. */
+  /** An update may give a graph's node any kernel, so no launch in a graph may start early. */
   isCapturing = false;
   awaitedBuild: PendingBuild | undefined;
   private readonly earlyStart: EarlyStart;

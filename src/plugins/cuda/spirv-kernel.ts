@@ -1,6 +1,7 @@
 /** A kernel that was built from SPIR-V: chooses its variant and its blocks, and fills in its `LaunchHeader`. */
 
 import { type LaunchFacts, LaunchHeader, MAX_THREADS, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
+import { RangeChanges } from '../../compiler/changes.js';
 import { type VariantBuilder, Variants } from '../../compiler/variants.js';
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
@@ -10,7 +11,7 @@ import type { KernelProperties, Launch, PendingBuild } from '../contract.js';
 import { isEfficientBlock, shapeBlock } from './blocks.js';
 import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
 import type { CudaDevice } from './device.js';
-import { FactFinder, writeKey } from './facts.js';
+import { FactReader, writeKey } from './facts.js';
 import type { CudaCode } from './function.js';
 import type { Build, VariantOptions } from './generator.js';
 
@@ -19,8 +20,6 @@ const LARGEST_SMALL_SIZE = 2 ** 31 - 8 * MAX_THREADS;
 
 /** A kernel whose arguments keep changing in kind must not keep building. */
 const MOST_TUNED_VARIANTS = 12;
-
-type Range = Pick<Launch, 'groupCount' | 'groupSize' | 'globalOffset' | 'dimensions' | 'groupSizeGiven'>;
 
 export class SpirvKernel implements CudaKernel {
   readonly name: string;
@@ -36,21 +35,16 @@ export class SpirvKernel implements CudaKernel {
   private tunedCount = 0;
   private readonly device: CudaDevice;
   private readonly observesGroups: boolean;
-  private readonly factFinder: FactFinder;
+  private readonly factReader: FactReader;
   /** Byte offsets in the argument block. */
   private readonly header: number;
   private readonly localArguments: number[];
   private readonly headerAddresses: BigUint64Array;
   // The rest describes the latest launch.
-  private readonly range: Range = {
-    groupCount: [0, 0, 0],
-    groupSize: [0, 0, 0],
-    globalOffset: [0, 0, 0],
-    dimensions: 0,
-    groupSizeGiven: false,
-  };
+  private readonly range = new RangeChanges();
+  private groupSizeGiven = false;
   private code: CudaCode | undefined;
-  /** What `code` was chosen for, and whether no better code for that is on its way. */
+  /** What `code` was chosen for. `proven` says that the precondition held, and `isFinal` that no better code will come. */
   private readonly choice = { small: false, proved: false, isFinal: false };
   private hasSmallSizes = false;
   private isSplit = false;
@@ -82,7 +76,7 @@ export class SpirvKernel implements CudaKernel {
       requiredGroupSize,
       localMemoryBytes,
     };
-    this.factFinder = new FactFinder(first, device.info.computeUnits);
+    this.factReader = new FactReader(first, device.info.computeUnits);
     const { offsets, bytes } = layOutParameters(parameters);
     this.header = bytes;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
@@ -93,13 +87,14 @@ export class SpirvKernel implements CudaKernel {
   }
 
   begin(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined {
-    // The sizes of local arguments are compared with the offsets that replaced them, which proves nothing.
+    // In the call, offsets have replaced the sizes of local arguments. So a comparison cannot show those to be unchanged.
     const hasNewArguments = this.call.copyArguments(launch.args) || this.localArguments.length > 0;
     if (this.localArguments.length > 0) this.placeLocalMemory();
     if (this.printFormats) this.headerAddresses[LaunchHeader.printBuffer / 8] = addressAt(launch.printBuffer!);
-    if (!this.hasRange(launch)) this.takeRange(launch);
+    if (this.range.update(launch) || launch.groupSizeGiven !== this.groupSizeGiven) this.takeRange(launch);
+    this.call.words[(this.header + LaunchHeader.dimensions) >> 2] = launch.dimensions;
     if (this.isChosenFor(launch, hasNewArguments)) return undefined;
-    const isForced = mustTune || this.factFinder.policy === 'always';
+    const isForced = mustTune || this.factReader.policy === 'always';
     return this.choose(launch, mayDefer && !isForced, isForced);
   }
 
@@ -116,30 +111,15 @@ export class SpirvKernel implements CudaKernel {
     return false;
   }
 
-  /** Most launches repeat the range of the one before, and the call still holds what follows from that. */
-  private hasRange({ groupCount, groupSize, globalOffset, dimensions, groupSizeGiven }: Readonly<Launch>): boolean {
-    const { range } = this;
-    for (let axis = 0; axis < 3; axis++) {
-      if (range.groupCount[axis] !== groupCount[axis] || range.groupSize[axis] !== groupSize[axis]) return false;
-      if (range.globalOffset[axis] !== globalOffset[axis]) return false;
-    }
-    return range.dimensions === dimensions && range.groupSizeGiven === groupSizeGiven;
-  }
-
   private takeRange(launch: Readonly<Launch>): void {
-    const { call, header, range, sizes } = this;
+    const { call, header, sizes } = this;
     for (let axis = 0; axis < 3; axis++) {
-      range.groupCount[axis] = launch.groupCount[axis];
-      range.groupSize[axis] = launch.groupSize[axis];
-      range.globalOffset[axis] = launch.globalOffset[axis];
       sizes[axis] = launch.groupCount[axis] * launch.groupSize[axis];
       call.write(header + LaunchHeader.globalSize + 8 * axis, sizes[axis]);
       call.write(header + LaunchHeader.groupCount + 8 * axis, launch.groupCount[axis]);
       call.write(header + LaunchHeader.globalOffset + 8 * axis, launch.globalOffset[axis]);
     }
-    range.dimensions = launch.dimensions;
-    range.groupSizeGiven = launch.groupSizeGiven;
-    call.write(header + LaunchHeader.dimensions, launch.dimensions);
+    this.groupSizeGiven = launch.groupSizeGiven;
     this.hasSmallSizes = Math.max(sizes[0], sizes[1], sizes[2]) <= LARGEST_SMALL_SIZE;
     this.code = undefined;
     this.choice.isFinal = false;
@@ -149,11 +129,11 @@ export class SpirvKernel implements CudaKernel {
   private isChosenFor(launch: Readonly<Launch>, hasNewArguments: boolean): boolean {
     const { choice } = this;
     const small = launch.small && this.hasSmallSizes;
-    // An exact repeat is the cheapest to tell. Otherwise the precondition and the facts each watch the arguments that they
-    // read, so a new float or fault record costs neither a new answer.
+    // An exact repeat is the cheapest case to detect. Otherwise the precondition and the facts each watch only the arguments
+    // that they read, so that a new float or fault record makes neither do its work again.
     const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
     const proved = isRepeat ? choice.proved : small && this.variants.meetsPrecondition(launch, this.call.words);
-    const hasNewFacts = this.factFinder.takeArguments(launch, this.call);
+    const hasNewFacts = this.factReader.takeArguments(launch, this.call, hasNewArguments);
     if (hasNewFacts || small !== choice.small || proved !== choice.proved) choice.isFinal = false;
     choice.small = small;
     choice.proved = proved;
@@ -162,7 +142,7 @@ export class SpirvKernel implements CudaKernel {
 
   private choose(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined {
     const { choice } = this;
-    const facts = choice.small ? this.factFinder.find(launch, this.call, this.sizes) : undefined;
+    const facts = choice.small ? this.factReader.find(launch, this.call, this.sizes) : undefined;
     const variant = facts && this.tunedVariant(launch, facts);
     const tuned = mustTune ? variant?.get(false) : variant?.getOptional(mayDefer);
     if (tuned instanceof Promise) return tuned;

@@ -5,7 +5,7 @@ import { findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
 import type { CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
 import { engineFuses } from '../../codegen/wasm/fusing.js';
 import { generator as wasmGenerator } from '../../codegen/wasm/generate.js';
-import { buildAsync, buildSync } from '../../compiler/build.js';
+import { buildAsync, buildSync, type Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { NativeLoader } from './native-loader.js';
@@ -31,15 +31,21 @@ function loadWasm({ kernels, data }: CompiledModule<Uint8Array>): Build {
   return { kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel.code) })), data };
 }
 
-function wasmCode(): CodeKind {
-  const fuses = engineFuses();
+function codeKind<Extra>(
+  name: CodeKind['name'],
+  generator: Generator<VariantOptions & Extra, NativeModule>,
+  extra: Extra,
+  loader?: NativeLoader,
+): CodeKind {
   return {
-    name: 'wasm',
-    compile: (source, options) => buildSync(wasmGenerator, source, { ...options, fuses }),
-    compileAsync: (source, options) => buildAsync(wasmGenerator, source, { ...options, fuses }),
-    load: (output) => loadWasm(output as CompiledModule<Uint8Array>),
+    name,
+    compile: (source, options) => buildSync(generator, source, { ...options, ...extra }),
+    compileAsync: (source, options) => buildAsync(generator, source, { ...options, ...extra }),
+    load: (output) => ('library' in output ? loader!.load(output) : loadWasm(output)),
   };
 }
+
+const wasmCode = () => codeKind('wasm', wasmGenerator, { fuses: engineFuses() });
 
 type Budget = Pick<NativeOptions, 'mostBytesAtOnce' | 'mostBytesOfKernel'>;
 
@@ -49,15 +55,9 @@ const FORCED_BUDGET: Budget = { ...USUAL_BUDGET, mostBytesOfKernel: Infinity };
 
 /** Throws if the compiler does not work. */
 export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
-  const loader = new NativeLoader(toolchain);
-  // The main thread stops its kernels as it exits. A worker can be terminated with no chance to do that.
+  // The main thread stops its kernels as it exits. A worker gets no such chance, so its kernels check for termination.
   const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
-  return {
-    name: 'native',
-    compile: (source, options) => buildSync(nativeGenerator, source, { ...options, ...extra }),
-    compileAsync: (source, options) => buildAsync(nativeGenerator, source, { ...options, ...extra }),
-    load: (output) => ('library' in output ? loader.load(output) : loadWasm(output)),
-  };
+  return codeKind('native', nativeGenerator, extra, new NativeLoader(toolchain));
 }
 
 export function chooseCodeKind(): CodeKind {

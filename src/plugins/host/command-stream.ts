@@ -4,7 +4,7 @@ import { Kind, type Message, PAGE_WORDS, type Page, pageOver, Word } from './pro
 const LINK_WORDS = 2;
 
 /**
- * The commands that threads have yet to complete, in a chain of shared pages. It grows rather than blocks, and reuses a
+ * The commands that threads have yet to complete, in a chain of shared pages. It grows and never blocks, and reuses a
  * page once the threads have moved past it.
  */
 export class CommandStream {

@@ -27,7 +27,7 @@ export class Heap {
   private quarantines = 0;
   private readonly quarantined = new DeferredFrees();
 
-  /** An access that starts at or below this stays in mapped memory, and no proper one starts above it. */
+  /** Native code checks addresses against this. An access that starts here is still in mapped memory, and no array lies above. */
   get limit(): number {
     return this.untouched + REACH_BYTES;
   }

@@ -28,7 +28,7 @@ export class Pool {
   private readonly frees = new DeferredFrees();
   private readonly faults = new Map<number, Fault[]>();
   private reportsSeen = 0;
-  private openedAtLastRing: number | undefined;
+  private openedAtLastWake: number | undefined;
   private waiters: { sequence: number; resolve: () => void }[] = [];
   private watching = false;
   private readonly cancelAll = () => this.cancel(() => true);
@@ -98,7 +98,7 @@ export class Pool {
     const evenShare = Math.min(total / (threads.limit * CHUNKS_PER_THREAD), MOST_PER_CHUNK);
     const perChunk = Math.ceil(evenShare / grain) * grain;
     const chunks = Math.ceil(total / perChunk);
-    threads.provide(chunks, steps);
+    threads.prepareFor(chunks, steps);
     stream.begin(length, this.submitted + 1, this.completed);
     const { page, at } = stream;
     page.words[at + Word.kind] = kind;
@@ -112,8 +112,8 @@ export class Pool {
   /** Gives the command's sequence number. */
   submit(): number {
     Atomics.store(this.control, Control.submitted, ++this.submitted);
-    this.threads.runIfAlone();
-    this.ring();
+    this.threads.runInline();
+    this.wakeOneThread();
     return this.submitted;
   }
 
@@ -179,19 +179,22 @@ export class Pool {
     return this.submitted - ((this.submitted - Atomics.load(this.control, Control.completed)) | 0);
   }
 
-  /** A thread that is awake looks for work before it sleeps. So does one that was rung for and has opened nothing yet. */
-  private ring(): void {
+  /**
+   * Does nothing if some thread is awake, or has been woken and has opened no command yet. Such a thread looks for work
+   * before it sleeps again.
+   */
+  private wakeOneThread(): void {
     const { control } = this;
     if (Atomics.load(control, Control.sleeping) !== this.threads.count) return;
     const opened = Atomics.load(control, Control.opened);
-    // The work may be over already. A ring would then open nothing, and so would silence the next one.
-    if (opened === this.openedAtLastRing || opened === (this.submitted | 0)) return;
-    this.openedAtLastRing = opened;
-    Atomics.add(control, Control.bell, 1);
-    Atomics.notify(control, Control.bell, 1);
+    // If the work is over already, a woken thread would open nothing, and the next call would take it to be still waking.
+    if (opened === this.openedAtLastWake || opened === (this.submitted | 0)) return;
+    this.openedAtLastWake = opened;
+    Atomics.add(control, Control.wakeUps, 1);
+    Atomics.notify(control, Control.wakeUps, 1);
   }
 
-  /** Makes the watcher look again at what it should wait for. */
+  /** Wakes the loop in `watch`, so that it works out again which command to wait for. */
   private rewatch(): void {
     if (this.watching) Atomics.notify(this.control, Control.completed);
   }

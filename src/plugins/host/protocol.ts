@@ -1,9 +1,10 @@
 /**
  * How the pool and its threads talk. All of it lies outside the memory that kernels can reach.
  *
- * Commands run one at a time, in the order of their sequence numbers, and each is cut into chunks that any thread may
- * take. Chunks are numbered by tickets that run on from command to command. A thread that holds a ticket keeps its command
- * from completing, so only then may it read the command. Counters wrap: compare them by their difference.
+ * Commands run one at a time, in the order of their sequence numbers. Each is cut into chunks. When one command is done, a
+ * thread opens the next, and then any thread may claim one of its chunks and run it. The numbers of the chunks run on from
+ * command to command. A thread may read a command only while it has claimed a chunk of it, since the command cannot complete
+ * until then. Counters wrap, so compare them by their difference.
  */
 import type { MessagePort } from 'node:worker_threads';
 
@@ -11,28 +12,31 @@ import type { MessagePort } from 'node:worker_threads';
 export const Control = {
   /** The last command that the pool has written. */
   submitted: 0,
-  /** The pool wants to be notified, at `completed`, when that reaches this. */
+  /** When `completed` reaches this command, the thread that raised it notifies the pool, which waits on `completed`. */
   wanted: 1,
 
   /** The last command that a thread has opened, and where it lies. */
   opened: 16,
   page: 17,
   offset: 18,
-  firstTicket: 19,
-  /** Tickets before this one may be claimed. It is raised last, when the rest of this line is ready. */
-  endTicket: 20,
+  firstChunk: 19,
+  /** Chunks before this one may be claimed. It is raised last, when the words above are ready. */
+  endChunk: 20,
   claimed: 21,
   finished: 22,
 
   completed: 32,
 
-  /** Threads sleep on the bell, and whoever wakes them changes it first. */
-  bell: 48,
+  /** Idle threads wait on this word, and whoever wakes them adds to it first. */
+  wakeUps: 48,
   sleeping: 49,
   /** Counts the reports that threads have posted. */
   reports: 50,
 
-  /** One line for each thread: native code polls it as WebAssembly polls `Frame.running`, and counts in the next word. */
+  /**
+   * A cache line for each thread. The pool clears the first word to stop a launch. Native code polls that word, where
+   * WebAssembly polls `Frame.running`, and keeps a counter in the second.
+   */
   running: 64,
   wordsPerThread: 16,
 } as const;
@@ -54,7 +58,7 @@ export const Word = {
   /** f64: the same, for one chunk. */
   perChunk: 8,
 
-  // Copies, fills and timestamps. A fill takes its pattern from `from`, or with no pattern fills with that byte.
+  // Copies, fills and timestamps. For a fill, `from` is the pattern's address, or the byte if `patternBytes` is 0.
   to: 10,
   from: 11,
   patternBytes: 12,
@@ -98,7 +102,7 @@ export type Report =
   { kind: 'fault'; queue: number; launchId: number; code: number; cause: string } | { kind: 'crash'; cause: string };
 
 /** All that a thread needs to run commands. */
-export interface Seat {
+export interface ThreadSetup {
   index: number;
   control: Int32Array;
   memory: WebAssembly.Memory;
@@ -107,7 +111,7 @@ export interface Seat {
 }
 
 export interface ThreadData {
-  seat: Seat;
+  setup: ThreadSetup;
   port: MessagePort;
 }
 

@@ -58,7 +58,7 @@ class HostEvent implements DriverEvent {
   }
 }
 
-/** The pool runs all commands in the order of their submission, so every queue is in order, and waits and barriers hold. */
+/** The pool runs all commands in the order of their submission, so every queue is in order, and needs no barriers. */
 export class HostQueue implements DriverQueue {
   private readonly id = queueCount++;
   private readonly pool: Pool;

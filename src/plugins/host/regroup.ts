@@ -8,12 +8,12 @@ const ITEMS_OF_SHORT_KERNEL = 4096;
 /** Groups are not merged so far that a thread would have fewer than this. */
 const GROUPS_PER_THREAD = 8;
 
-/** Enough for a column of bytes to fill a cache line. */
+/** Enough for a column of bytes to fill a cache channel. */
 const TILE_ROWS = 64;
 
 /**
- * The rows of a group as it is run. A kernel that goes by columns, and cannot tell which group it is in, takes those of
- * several groups together.
+ * The number of rows in a group as it is run. If a kernel walks down columns and cannot tell which group it is in, several
+ * groups are stacked into one, so that it uses all of each cache line.
  */
 export function rowCountFor(needs: ScratchNeeds, { groupSize, groupCount }: Launch, threads: number): number {
   if (!needs.byColumns || !needs.ignoresGroups) return groupSize[1];
@@ -25,9 +25,9 @@ export function rowCountFor(needs: ScratchNeeds, { groupSize, groupCount }: Laun
 }
 
 /**
- * The length of a group's rows as they are run. A kernel that cannot tell which group it is in gets longer rows than it
- * was launched with, where those would waste lanes or time: an image over a prime range has groups of one. Where it gets
- * more rows, they may be shorter.
+ * The length of a group's rows as they are run. If a kernel cannot tell which group it is in, rows that would waste lanes
+ * or time are made longer. A SPIR-V kernel over a prime range, for one, is launched in groups of one work-item. Where
+ * `rowCountFor` stacks groups, the rows may be made shorter instead.
  */
 export function rowLengthFor(needs: ScratchNeeds, launch: Launch, threads: number): number {
   const { width, ignoresGroups } = needs;

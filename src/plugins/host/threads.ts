@@ -3,8 +3,8 @@ import { FRAME_BYTES, Frame } from '../../codegen/lanes/frame.js';
 import { encodeBulkMemory } from '../../codegen/wasm/bulk.js';
 import { entryUrl } from '../../core/location.js';
 import type { Heap } from './heap.js';
-import { Control, type Message, type Report, type Seat, type ThreadData } from './protocol.js';
-import { StandIn } from './stand-in.js';
+import { InlineExecutor } from './inline-executor.js';
+import { Control, type Message, type Report, type ThreadData, type ThreadSetup } from './protocol.js';
 
 /** scripts/bundle.js defines this as the thread's whole program. */
 declare const BUNDLED_THREAD: string | undefined;
@@ -27,11 +27,11 @@ export class Threads {
   private readonly onDeath: (cause: string) => void;
   private readonly threads: Thread[] = [];
   private readonly bulk = new WebAssembly.Module(encodeBulkMemory());
-  /** What a thread that starts now must be told. */
-  private readonly standing = new Map<string, Message>();
+  /** The pages and the code that are in use, which a thread that starts now must be sent. */
+  private readonly standingMessages = new Map<string, Message>();
   /** Made for the first command, and dropped as the first thread starts. */
-  private standIn: StandIn | undefined;
-  private readonly standInReports: Report[] = [];
+  private inline: InlineExecutor | undefined;
+  private readonly inlineReports: Report[] = [];
 
   constructor(heap: Heap, limit: number, onDeath: (cause: string) => void) {
     this.heap = heap;
@@ -49,33 +49,33 @@ export class Threads {
     while (this.threads.length < Math.min(count, this.limit)) this.start();
   }
 
-  /** Sees that someone will run a command of so many chunks and steps. */
-  provide(chunks: number, steps: number): void {
+  /** Starts the threads that a command of so many chunks needs, unless it can run inline. `steps` bounds its length. */
+  prepareFor(chunks: number, steps: number): void {
     if (this.threads.length >= chunks) return;
-    if (this.threads.length === 0) this.standIn ??= this.makeStandIn();
-    if (!this.standIn?.takes(steps)) this.ensure(chunks);
+    if (this.threads.length === 0) this.inline ??= this.createInlineExecutor();
+    if (!this.inline?.takes(steps)) this.ensure(chunks);
   }
 
-  /** Runs the command that was just submitted, if `provide` gave it to the stand-in. */
-  runIfAlone(): void {
-    if (!this.standIn) return;
+  /** Runs the command that was just submitted, if `prepareFor` gave it to the inline executor. */
+  runInline(): void {
+    if (!this.inline) return;
     try {
-      if (this.standIn.run()) return;
-      this.ensure(Atomics.load(this.control, Control.endTicket) - Atomics.load(this.control, Control.claimed));
+      if (this.inline.run()) return;
+      this.ensure(Atomics.load(this.control, Control.endChunk) - Atomics.load(this.control, Control.claimed));
     } catch (error) {
       this.onDeath(String(error));
     }
   }
 
   post(message: Message): void {
-    if (message.kind === 'unload') this.standing.delete(`load ${message.id}`);
-    else this.standing.set(`${message.kind} ${message.id}`, message);
-    this.standIn?.post(message);
+    if (message.kind === 'unload') this.standingMessages.delete(`load ${message.id}`);
+    else this.standingMessages.set(`${message.kind} ${message.id}`, message);
+    this.inline?.post(message);
     for (const { port } of this.threads) port.postMessage(message);
   }
 
   *takeReports(): Generator<Report> {
-    yield* this.standInReports.splice(0);
+    yield* this.inlineReports.splice(0);
     for (const { port } of this.threads) {
       for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) yield next.message as Report;
     }
@@ -85,7 +85,7 @@ export class Threads {
   interrupt(mark: number): void {
     for (const [index, { frame }] of this.threads.entries()) {
       const word = Control.running + index * Control.wordsPerThread;
-      // The control block is the one to trust: a kernel can write over its frame.
+      // A kernel with a wild pointer can write over its frame, so the control block decides.
       if (Atomics.compareExchange(this.control, word, mark, 0) !== mark) continue;
       Atomics.compareExchange(frame, Frame.running / 4, mark, 0);
     }
@@ -95,24 +95,24 @@ export class Threads {
     await Promise.all(this.threads.map(({ worker }) => worker.terminate()));
   }
 
-  private nextSeat(): Seat {
+  private nextSetup(): ThreadSetup {
     const { control, bulk, heap } = this;
     // A frame is never freed, since even a thread that is being terminated may write to it.
     const frame = heap.allocate(FRAME_BYTES).start;
     return { index: this.threads.length, control, memory: heap.memory, frame, bulk };
   }
 
-  private makeStandIn(): StandIn {
-    const standIn = new StandIn(this.nextSeat(), (report) => this.standInReports.push(report));
-    for (const message of this.standing.values()) standIn.post(message);
-    return standIn;
+  private createInlineExecutor(): InlineExecutor {
+    const inline = new InlineExecutor(this.nextSetup(), (report) => this.inlineReports.push(report));
+    for (const message of this.standingMessages.values()) inline.post(message);
+    return inline;
   }
 
   private start(): void {
     const { port1: port, port2 } = new MessageChannel();
-    const seat = this.nextSeat();
-    const workerData: ThreadData = { seat, port: port2 };
-    for (const message of this.standing.values()) port.postMessage(message);
+    const setup = this.nextSetup();
+    const workerData: ThreadData = { setup, port: port2 };
+    for (const message of this.standingMessages.values()) port.postMessage(message);
     // The flags of this process, such as --eval or a loader, are not for the worker.
     const worker = new Worker(THREAD_TEXT ?? entryUrl('plugins/host/thread/main.js'), {
       eval: THREAD_TEXT !== undefined,
@@ -123,13 +123,14 @@ export class Threads {
     });
     worker.on('error', (error) => this.onDeath(String(error)));
     worker.on('exit', (code) => this.onDeath(`it exited with code ${code}`));
-    // Node shows every worker to `process.on('worker')`. A thread that then blocks in a wait would never get the event.
+    // An application can reach the worker through `process.on('worker')`. If it terminates it and then blocks in a wait,
+    // the `exit` event would never arrive.
     worker.terminate = () => {
       this.onDeath('it was terminated');
       return Worker.prototype.terminate.call(worker);
     };
     worker.unref();
-    this.threads.push({ worker, port, frame: new Int32Array(seat.memory.buffer, seat.frame, FRAME_BYTES / 4) });
-    this.standIn = undefined;
+    this.threads.push({ worker, port, frame: new Int32Array(setup.memory.buffer, setup.frame, FRAME_BYTES / 4) });
+    this.inline = undefined;
   }
 }

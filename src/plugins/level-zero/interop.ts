@@ -67,8 +67,8 @@ export const levelZeroInterop: InteropPlugin = {
     return new LevelZeroQueue(context, device, { inOrder: true, profiling: false }, engine);
   },
 
-  adoptContext(members, foreign) {
-    const devices = members as LevelZeroDevice[];
+  adoptContext(given, foreign) {
+    const devices = given as LevelZeroDevice[];
     return new LevelZeroContext(devices[0].driver, devices, adoptForeign('context', foreign));
   },
 

@@ -1,7 +1,7 @@
 /**
  * Who destroys each of the driver's objects, and the shutdown that destroys those that are left.
  *
- * Shutdown runs in the thread's `exit` event, when the loader is still whole. From then on nothing calls the driver:
+ * Shutdown runs in the thread's `exit` event, while the loader is still usable. From then on nothing calls the driver:
  * the process is about to unload it.
  */
 import { type Foreign, ownedHandles } from '../ownership.js';
@@ -45,7 +45,7 @@ export interface Activity {
 }
 
 /** How long an exit waits for running work. Past that, the system reclaims everything instead. */
-const EXIT_PATIENCE_MS = 500;
+const EXIT_WAIT_MS = 500;
 
 /** The longest that one call may wait inside the driver, where nothing can interrupt it. */
 const WAIT_SLICE_MS = 20;
@@ -54,8 +54,8 @@ const live = new Map<Releasable, Kind>();
 export const activities = new Set<Activity>();
 
 /**
- * Sees that `destroy` runs once: at the first release, or else at shutdown. A lost device may refuse it, which nobody
- * could mend.
+ * Makes `destroy` run once: at the first release, or else at shutdown. A lost device may refuse it, and that error is
+ * dropped.
  */
 export function own(kind: Kind, destroy: () => void): Releasable {
   const resource = {
@@ -109,7 +109,7 @@ function mayViewsBeTouched(): boolean {
 }
 
 function shutDown(): void {
-  const deadline = performance.now() + EXIT_PATIENCE_MS;
+  const deadline = performance.now() + EXIT_WAIT_MS;
   // A lost device runs nothing more.
   const drained = (activity: Activity) => optionally(() => activity.drain(deadline - performance.now())) ?? true;
   if (!hasCallsInFlight() && !mayViewsBeTouched() && [...activities].every(drained)) {

@@ -159,12 +159,12 @@ const RULES: Record<keyof LevelZeroOptions, Rule> = {
 };
 
 let configured: LevelZeroOptions = {};
-let settled: Settings | undefined;
+let inForce: Settings | undefined;
 
 /** Sets this thread's options. It must come before the first look at platforms or devices. */
 export function configure(options: LevelZeroOptions): void {
   const refuse = (problem: string) => new OffloadError('INVALID_ARGUMENT', `Cannot configure Level Zero: ${problem}.`);
-  if (settled) throw refuse('its devices are already in use. Call configure before platforms, devices or selectDevice');
+  if (inForce) throw refuse('its devices are already in use. Call configure before platforms, devices or selectDevice');
   if (!isObject(options)) throw refuse(`the options are ${inspect(options)}, not an object`);
   for (const [name, value] of Object.entries(options)) {
     if (!Object.hasOwn(RULES, name)) throw refuse(`there is no option ${name}, only ${Object.keys(RULES).join(', ')}`);
@@ -176,6 +176,6 @@ export function configure(options: LevelZeroOptions): void {
 
 /** The first call fixes them. */
 export function settings(): Settings {
-  settled ??= readSettings(configured, process.env, (message) => process.emitWarning(message, 'OfflaneWarning'));
-  return settled;
+  inForce ??= readSettings(configured, process.env, (message) => process.emitWarning(message, 'OfflaneWarning'));
+  return inForce;
 }

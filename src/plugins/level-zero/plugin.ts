@@ -1,6 +1,8 @@
 /** Finds the Level Zero drivers that have a GPU. */
+
 import { OffloadError } from '../../core/error.js';
 import { isVersionAtLeast } from '../../core/version.js';
+import { absent } from '../common.js';
 import type { Discovery, Plugin } from '../contract.js';
 import * as c from './api/generated/bindings.js';
 import { LOADER_NAME, openLibrary, ze } from './api/library.js';
@@ -42,10 +44,6 @@ function driverHandles(): Handle[] {
   // The two routes may give one driver under two handles.
   const known = new Set(byInit.filter((handle) => !byInitDrivers.includes(handle)).map(identityOf));
   return [...byInit, ...others.filter((handle) => !known.has(identityOf(handle)))];
-}
-
-function absent(reason: string, remedy: string): Discovery {
-  return { drivers: [], absence: { reason, remedy } };
 }
 
 function discover(): Discovery {

@@ -1,12 +1,12 @@
 import type { Caller } from '../../../codegen/c/caller.js';
 import { loadCaller } from '../../../codegen/c/library-file.js';
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
-import { Control, type Executable, type Seat } from '../protocol.js';
+import { Control, type Executable, type ThreadSetup } from '../protocol.js';
 
 /** Runs the groups that the thread's frame describes, and gives a `Status`. */
 export type Entry = (limit: number) => number;
 
-function linkWasm(module: WebAssembly.Module, { memory, frame }: Seat): Entry {
+function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadSetup): Entry {
   const run = new WebAssembly.Instance(module, { host: { memory } }).exports[ENTRY_NAME] as (frame: number) => number;
   return () => {
     try {
@@ -22,7 +22,7 @@ function linkWasm(module: WebAssembly.Module, { memory, frame }: Seat): Entry {
 let caller: Caller | undefined;
 
 /** Shared memory never moves, so a view of its first byte serves however much it grows. */
-function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, control, index }: Seat): Entry {
+function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, control, index }: ThreadSetup): Entry {
   caller ??= loadCaller(callerBytes);
   const { call } = caller;
   const start = new Uint8Array(memory.buffer, 0, 1);
@@ -30,7 +30,7 @@ function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, c
   return (limit) => call(address, start, ownControl, frame, limit);
 }
 
-export function link(executable: Executable, seat: Seat): Entry {
-  if (executable.kind === 'wasm') return linkWasm(executable.module, seat);
-  return linkNative(executable.address, executable.callerBytes, seat);
+export function link(executable: Executable, setup: ThreadSetup): Entry {
+  if (executable.kind === 'wasm') return linkWasm(executable.module, setup);
+  return linkNative(executable.address, executable.callerBytes, setup);
 }

@@ -1,22 +1,30 @@
-import { Control, type Executable, type Message, type Page, pageOver, type Report, type Seat } from '../protocol.js';
+import {
+  Control,
+  type Executable,
+  type Message,
+  type Page,
+  pageOver,
+  type Report,
+  type ThreadSetup,
+} from '../protocol.js';
 import { type Entry, link } from './link.js';
 
 /** A thread's connection with its pool. */
-export interface Line {
+export interface Channel {
   receive(): Message | undefined;
   send(report: Report): void;
 }
 
 /** What the pool has posted to this thread. */
 export class Mailbox {
-  private readonly seat: Seat;
-  private readonly line: Line;
+  private readonly setup: ThreadSetup;
+  private readonly channel: Channel;
   private readonly pages: Page[] = [];
   private readonly codes = new Map<number, { executable: Executable; entry?: Entry }>();
 
-  constructor(seat: Seat, line: Line) {
-    this.seat = seat;
-    this.line = line;
+  constructor(setup: ThreadSetup, channel: Channel) {
+    this.setup = setup;
+    this.channel = channel;
   }
 
   page(id: number): Page {
@@ -27,12 +35,12 @@ export class Mailbox {
   entry(id: number): Entry {
     if (!this.codes.has(id)) this.drain();
     const code = this.codes.get(id)!;
-    code.entry ??= link(code.executable, this.seat);
+    code.entry ??= link(code.executable, this.setup);
     return code.entry;
   }
 
   drain(): void {
-    for (let message = this.line.receive(); message; message = this.line.receive()) {
+    for (let message = this.channel.receive(); message; message = this.channel.receive()) {
       if (message.kind === 'page') {
         this.pages[message.id] = pageOver(message.id, message.buffer);
       } else if (message.kind === 'load') {
@@ -44,7 +52,7 @@ export class Mailbox {
   }
 
   report(report: Report): void {
-    this.line.send(report);
-    Atomics.add(this.seat.control, Control.reports, 1);
+    this.channel.send(report);
+    Atomics.add(this.setup.control, Control.reports, 1);
   }
 }

@@ -1,31 +1,32 @@
 import { FaultNote, FRAME_BYTES, Frame, Status } from '../../../codegen/lanes/frame.js';
 import type { BulkMemory } from '../../../codegen/wasm/bulk.js';
 import { FaultRecord } from '../../../core/signature.js';
-import { Control, Kind, type Page, runningMark, type Seat, Word } from '../protocol.js';
+import { Control, Kind, type Page, runningMark, type ThreadSetup, Word } from '../protocol.js';
 import type { Mailbox } from './mailbox.js';
 
 const CAUSES: Record<number, string> = {
   [Status.barriersDiffer]: 'work-items of one group reached different barriers',
   [Status.wildAccess]: "it reached outside the host device's memory, or used an atomic at a misaligned address",
 };
-const SPOILT = "it wrote over the thread's own state through a wild pointer";
+const OVERWRITTEN = "it wrote over the thread's own state through a wild pointer";
 
 const AXES = [0, 1, 2];
 
 /** Runs chunks of commands on this thread. */
 export class Runner {
-  private readonly seat: Seat;
+  private readonly setup: ThreadSetup;
   private readonly mailbox: Mailbox;
   private readonly bulk: BulkMemory;
   private readonly frame: Int32Array;
   private readonly runningWord: number;
 
-  constructor(seat: Seat, mailbox: Mailbox) {
-    this.seat = seat;
+  constructor(setup: ThreadSetup, mailbox: Mailbox) {
+    this.setup = setup;
     this.mailbox = mailbox;
-    this.bulk = new WebAssembly.Instance(seat.bulk, { host: { memory: seat.memory } }).exports as unknown as BulkMemory;
-    this.frame = new Int32Array(seat.memory.buffer, seat.frame, FRAME_BYTES / 4);
-    this.runningWord = Control.running + seat.index * Control.wordsPerThread;
+    this.bulk = new WebAssembly.Instance(setup.bulk, { host: { memory: setup.memory } })
+      .exports as unknown as BulkMemory;
+    this.frame = new Int32Array(setup.memory.buffer, setup.frame, FRAME_BYTES / 4);
+    this.runningWord = Control.running + setup.index * Control.wordsPerThread;
   }
 
   run(page: Page, at: number, chunk: number): void {
@@ -42,7 +43,7 @@ export class Runner {
     const from = words[at + Word.from] >>> 0;
     if (kind === Kind.copy) this.bulk.copy(to, from + first, count);
     else if (kind === Kind.fill) this.fill(to, from, words[at + Word.patternBytes] >>> 0, count);
-    else new BigInt64Array(this.seat.memory.buffer, to, 1)[0] = process.hrtime.bigint();
+    else new BigInt64Array(this.setup.memory.buffer, to, 1)[0] = process.hrtime.bigint();
   }
 
   private fill(to: number, pattern: number, patternBytes: number, bytes: number): void {
@@ -57,10 +58,11 @@ export class Runner {
   private launch(page: Page, at: number, firstGroup: number, groups: number): void {
     const { frame } = this;
     const { words } = page;
-    // The pool cancels first and clears the marks second, so either this sees the one or the code sees the other.
+    // To stop a launch, the pool sets `cancelled` and then clears the marks. So either the loop below sees the flag, or
+    // the kernel sees its mark cleared.
     const mark = runningMark(words[at + Word.sequence]);
     Atomics.store(frame, Frame.running / 4, mark);
-    Atomics.store(this.seat.control, this.runningWord, mark);
+    Atomics.store(this.setup.control, this.runningWord, mark);
     const entry = this.mailbox.entry(words[at + Word.code]);
 
     const end = firstGroup + groups;
@@ -68,11 +70,11 @@ export class Runner {
       this.fillFrame(words, at, next, end - next);
       const status = entry(words[at + Word.limit] >>> 0);
       if (status === Status.done) return;
-      // Other work-items may go astray after one has failed a check. Then that is the cause to report.
+      // Once a work-item has failed a bounds check, the others may miss a barrier. The failed check is the fault to report.
       const checkFailed = frame[Frame.fault / 4] !== 0 && status !== Status.wildAccess && status !== Status.stopped;
       const after = end - frame[Frame.groupsLeft / 4] + 1;
       if (checkFailed && after > next && after <= end && this.recordFailedCheck()) next = after;
-      else this.abandon(page, at, CAUSES[status] ?? SPOILT);
+      else this.abandon(page, at, CAUSES[status] ?? OVERWRITTEN);
     }
   }
 
@@ -91,7 +93,7 @@ export class Runner {
     frame[Frame.fault / 4] = 0;
 
     const scratchBytes = words[at + Word.scratchBytes];
-    const scratch = words[at + Word.scratch] + this.seat.index * scratchBytes;
+    const scratch = words[at + Word.scratch] + this.setup.index * scratchBytes;
     frame[Frame.waitingBase / 4] = scratch;
     frame[Frame.localBase / 4] = scratch + words[at + Word.localOffset];
     frame[Frame.contextBase / 4] = scratch + words[at + Word.contextOffset];
@@ -101,10 +103,10 @@ export class Runner {
     if (words[at + Word.localOffset] > 0) this.bulk.fill(scratch, 0, words[at + Word.localOffset]);
   }
 
-  /** Copies the frame's note to the launch's record, unless that is taken. Gives false if the note makes no sense. */
+  /** Copies a failed check from the frame to the launch's fault record, if it is the first. Gives false if it is corrupt. */
   private recordFailedCheck(): boolean {
     const { frame } = this;
-    const { buffer } = this.seat.memory;
+    const { buffer } = this.setup.memory;
     const note = (field: number): number => frame[(Frame.fault + field) / 4];
     const address = note(FaultNote.record) >>> 0;
     if (address % 8 !== 0 || address + FaultRecord.bytes > buffer.byteLength) return false;

@@ -82,7 +82,7 @@ function* compile(context: Handle, device: LevelZeroDevice, inputs: readonly Inp
     try {
       return yield* createModule(context, device, describeModule('native', [{ ...inputs[0], bytes: cached }]));
     } catch {
-      // The driver no longer takes its own binary. The SPIR-V will do, and shows any fault that is real.
+      // The driver no longer takes its own binary. Building from the SPIR-V will report any real error.
     }
   }
   const legal = inputs.map((input) => ({
@@ -136,22 +136,22 @@ export function build(context: LevelZeroContext, device: LevelZeroDevice, source
   return step.value;
 }
 
-/** Builds wait in two lines. Each running one takes a thread of the four that files and DNS need too. */
-const lines: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+/** The end of each of two chains of builds. A running build takes one of the four threads that files and DNS need too. */
+const chains: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
 
 export function buildAsync(
   context: LevelZeroContext,
   device: LevelZeroDevice,
   source: ModuleSource,
 ): Promise<LevelZeroModule> {
-  const built = lines.shift()!.then(async () => {
+  const built = chains.shift()!.then(async () => {
     if (!canCompileAsync()) return build(context, device, source);
     const steps = buildSteps(context, device, source);
     let step = steps.next();
     while (!step.done) step = steps.next(await callAsync('zeModuleCreate', ...step.value));
     return step.value;
   });
-  lines.push(built.then(ignore, ignore));
+  chains.push(built.then(ignore, ignore));
   return built;
 }
 

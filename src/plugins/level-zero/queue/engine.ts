@@ -51,7 +51,7 @@ export function createRegularList(place: EnginePlace, extensions: readonly Buffe
   return create('list', (out) => ze.zeCommandListCreate(place.context, place.device, description, out));
 }
 
-/** Holds later commands back until earlier ones are done. */
+/** Makes later commands wait until earlier ones are done. */
 export function appendBarrier(list: Handle, signal: Handle = 0): void {
   ze.zeCommandListAppendBarrier(list, signal, 0, null);
 }

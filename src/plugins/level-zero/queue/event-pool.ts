@@ -10,7 +10,7 @@ const EVENTS_PER_POOL = 64;
 export class EventPool {
   readonly #context: Handle;
   readonly #devices: BigUint64Array;
-  /** Such an event stands for its latest use, and may not be reset. */
+  /** A counter-based event reports on the last command that signalled it, and must not be reset. */
   readonly #counterBased: boolean;
   /** Each pool comes before its events. */
   readonly #resources: Resource[] = [];

@@ -15,7 +15,7 @@ export interface Timestamp {
 
 export class LevelZeroEvent implements DriverEvent {
   readonly handle: Handle;
-  /** How many commands its queue had been given, itself included. */
+  /** Its number among its queue's commands. */
   readonly position: number;
   readonly #resource: Resource;
   /** Its queue's record of what has completed. An event that is not a command of ours has none. */

@@ -30,8 +30,8 @@ function copy(target: FillTarget, to: bigint, from: bigint, bytes: number): void
   ze.zeCommandListAppendMemoryCopy(target.nextList(), to, from, bytes, 0, 0, null);
 }
 
-/** Uploads a whole number of patterns, and gives their size. */
-function plantSeed(target: FillTarget, to: bigint, pattern: Uint8Array, bytes: number): number {
+/** Uploads a whole number of patterns, and gives their size. Copies on the device then double them. */
+function uploadFirstPatterns(target: FillTarget, to: bigint, pattern: Uint8Array, bytes: number): number {
   const repeats = Math.max(1, Math.floor(SEED_BYTES / pattern.length));
   const seed = Buffer.alloc(Math.min(bytes, repeats * pattern.length), pattern);
   for (let offset = 0; offset < seed.length; offset += SEED_BYTES) {
@@ -51,7 +51,7 @@ export function appendFill(target: FillTarget, to: bigint, pattern: Uint8Array, 
     ze.zeCommandListAppendMemoryFill(target.nextList(), to, unit, unit.length, bytes, 0, 0, null);
     return;
   }
-  for (let filled = plantSeed(target, to, pattern, bytes); filled < bytes; filled *= 2) {
+  for (let filled = uploadFirstPatterns(target, to, pattern, bytes); filled < bytes; filled *= 2) {
     target.barrier();
     copy(target, to + BigInt(filled), to, Math.min(filled, bytes - filled));
   }

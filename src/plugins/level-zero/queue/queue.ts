@@ -39,7 +39,7 @@ import type { LevelZeroGraph } from './graph.js';
 /** Below this, handing over between engines is taken to cost more than the copy engine saves. */
 const MIN_COPY_ENGINE_BYTES = 32 * 1024;
 
-/** The runtime destroys only a queue whose work is done, so this is for the driver's last steps alone. */
+/** The runtime destroys only a queue whose work is done, so this wait covers only the driver's own tidying up. */
 const LAST_WAIT_MS = 1000;
 
 const ADVICE: Record<MemoryAdvice, number[]> = {
@@ -56,13 +56,14 @@ const ADVICE: Record<MemoryAdvice, number[]> = {
   ],
 };
 
-/** An engine, and what its next command must wait for. */
-interface Lane {
+/** The commands of one engine, and what the next of them must wait for. */
+interface Stream {
   readonly engine: Engine;
   /** It has had commands since the queue's last barrier. */
   busy: boolean;
   needsBarrier: boolean;
-  readonly mustFollow: Set<Lane>;
+  /** The other streams whose commands so far must end first. */
+  readonly dependencies: Set<Stream>;
 }
 
 export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
@@ -76,13 +77,13 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   /** Commands are numbered from 1, and this is the position of the latest. */
   #submitted = 0;
   readonly #progress = new DeferredFrees();
-  readonly #lanes: Lane[] = [];
-  readonly #compute: Lane;
-  #copy: Lane | undefined;
+  readonly #streams: Stream[] = [];
+  readonly #compute: Stream;
+  #copy: Stream | undefined;
   /** For what the compute engine cannot do: a command queue beside an immediate list, or the reverse. */
-  #other: Lane | undefined;
+  #other: Stream | undefined;
   #isShared = false;
-  #latestLane: Lane;
+  #latestStream: Stream;
   /** The position of the latest kernel with indirect access. */
   #latestIndirect = 0;
   #latestEvent: LevelZeroEvent | undefined;
@@ -100,8 +101,8 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     // With this hint the driver moves copies to the copy engine itself, and needs no events to keep them in order.
     const offloadCopies = copyGroup !== undefined && features.copyOffload && this.#hasInOrderLists;
     this.#copyGroup = offloadCopies ? undefined : copyGroup;
-    this.#compute = this.#addLane(engine ?? this.#createEngine(undefined, offloadCopies));
-    this.#latestLane = this.#compute;
+    this.#compute = this.#addStream(engine ?? this.#createEngine(undefined, offloadCopies));
+    this.#latestStream = this.#compute;
     activities.add(this);
     context.memory.users.add(this);
   }
@@ -124,7 +125,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   copy(target: BufferOffset, source: BufferOffset, bytes: number): void {
     const [to, from] = [addressAt(target), addressAt(source)];
-    const list = this.#begin(this.#laneForCopy(to, from, bytes)).list();
+    const list = this.#begin(this.#streamForCopy(to, from, bytes)).list();
     ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
     this.#end();
   }
@@ -142,7 +143,11 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   replay(graph: DriverGraph): void {
     const needsCommandQueue = this.#isImmediate && !this.device.driver.features.immediateAppend;
     const recorded = graph as LevelZeroGraph;
-    recorded.runOn(this.#begin(needsCommandQueue ? this.#otherLane() : this.#compute), this.#progress, this.#submitted);
+    recorded.runOn(
+      this.#begin(needsCommandQueue ? this.#otherStream() : this.#compute),
+      this.#progress,
+      this.#submitted,
+    );
     if (recorded.isIndirect) this.#latestIndirect = this.#submitted;
     this.#end();
   }
@@ -170,7 +175,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   /** Appends a command that only an immediate list can take, after earlier work and before later. */
   appendImmediate(append: (list: Handle) => void): void {
     this.#noteBarrier();
-    append(this.#begin(this.#isImmediate ? this.#compute : this.#otherLane()).list());
+    append(this.#begin(this.#isImmediate ? this.#compute : this.#otherStream()).list());
     this.#noteBarrier();
     this.#end();
   }
@@ -186,11 +191,11 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   barrier(): void {
     this.#noteBarrier();
-    if (this.#isShared) this.#handOver();
+    if (this.#isShared) this.#prepareForNativeCode();
   }
 
   flush(): void {
-    for (const { engine } of this.#lanes) engine.flush();
+    for (const { engine } of this.#streams) engine.flush();
   }
 
   isIdle(): boolean {
@@ -199,14 +204,14 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   drain(timeoutMs: number): boolean {
     const isDone = this.#eventAtEnd()?.waitSync(timeoutMs) ?? true;
-    return isDone && this.#lanes.every(({ engine }) => engine.synchronise(timeoutMs));
+    return isDone && this.#streams.every(({ engine }) => engine.synchronise(timeoutMs));
   }
 
   destroy(): void {
     optionally(() => this.drain(LAST_WAIT_MS));
     activities.delete(this);
     this.context.memory.users.delete(this);
-    for (const { engine } of this.#lanes) engine.destroy();
+    for (const { engine } of this.#streams) engine.destroy();
     this.#progress.complete(this.#submitted);
   }
 
@@ -232,20 +237,22 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     return ImmediateEngine.create(place, { inOrder: this.#hasInOrderLists, offloadCopies });
   }
 
-  #otherLane(): Lane {
+  #otherStream(): Stream {
     const place = placeOf(this.context, this.device);
-    this.#other ??= this.#addLane(this.#isImmediate ? BatchingEngine.create(place) : ImmediateEngine.create(place, {}));
+    this.#other ??= this.#addStream(
+      this.#isImmediate ? BatchingEngine.create(place) : ImmediateEngine.create(place, {}),
+    );
     return this.#other;
   }
 
-  #addLane(engine: Engine): Lane {
-    const lane = { engine, busy: false, needsBarrier: false, mustFollow: new Set(this.#lanes) };
-    this.#lanes.push(lane);
-    return lane;
+  #addStream(engine: Engine): Stream {
+    const stream = { engine, busy: false, needsBarrier: false, dependencies: new Set(this.#streams) };
+    this.#streams.push(stream);
+    return stream;
   }
 
   /** Within the device's own memory, the compute engine is the faster. */
-  #laneForCopy(to: bigint, from: bigint, bytes: number): Lane {
+  #streamForCopy(to: bigint, from: bigint, bytes: number): Stream {
     const { memory } = this.context;
     if (
       !this.#copyGroup ||
@@ -254,61 +261,62 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
       memory.isHost(to) === memory.isHost(from)
     )
       return this.#compute;
-    this.#copy ??= this.#addLane(this.#createEngine(this.#copyGroup));
+    this.#copy ??= this.#addStream(this.#createEngine(this.#copyGroup));
     return this.#copy;
   }
 
   #noteBarrier(): void {
     if (this.#isShared) this.#compute.busy = true;
-    for (const lane of this.#lanes) {
-      if (!lane.busy) continue;
-      lane.busy = false;
-      lane.needsBarrier = !lane.engine.inOrder;
-      for (const other of this.#lanes) if (other !== lane) other.mustFollow.add(lane);
+    for (const stream of this.#streams) {
+      if (!stream.busy) continue;
+      stream.busy = false;
+      stream.needsBarrier = !stream.engine.inOrder;
+      for (const other of this.#streams) if (other !== stream) other.dependencies.add(stream);
     }
   }
 
-  #begin(lane: Lane): Engine {
+  #begin(stream: Stream): Engine {
     if (this.#isShared && this.#inOrder) this.#noteBarrier();
     this.#submitted++;
-    lane.busy = true;
-    this.#latestLane = lane;
-    this.#clearWay(lane);
-    return lane.engine;
+    stream.busy = true;
+    this.#latestStream = stream;
+    this.#appendDependencies(stream);
+    return stream.engine;
   }
 
-  /** Appends whatever must come before a lane's next command. */
-  #clearWay(lane: Lane): void {
-    if (lane.mustFollow.size > 0) for (const leader of lane.mustFollow) this.#follow(lane, leader);
-    if (lane.needsBarrier) appendBarrier(lane.engine.list());
-    lane.needsBarrier = false;
+  /** Appends whatever must come before a stream's next command. */
+  #appendDependencies(stream: Stream): void {
+    if (stream.dependencies.size > 0)
+      for (const dependency of stream.dependencies) this.#appendWait(stream, dependency);
+    if (stream.needsBarrier) appendBarrier(stream.engine.list());
+    stream.needsBarrier = false;
   }
 
   #end(): void {
     if (this.#inOrder) this.#noteBarrier();
-    if (this.#isShared) this.#handOver();
+    if (this.#isShared) this.#prepareForNativeCode();
     if (this.#blocking) this.#eventAtEnd()?.waitSync(Infinity);
   }
 
-  /** Native code's next command comes without warning. */
-  #handOver(): void {
-    const lane = this.#compute;
-    if (lane.needsBarrier || lane.mustFollow.size > 0) {
+  /** Native code may append a command at any moment, so every dependency is appended now. */
+  #prepareForNativeCode(): void {
+    const stream = this.#compute;
+    if (stream.needsBarrier || stream.dependencies.size > 0) {
       // What is appended here is a command too, which must be over before the queue counts as idle.
       this.#submitted++;
-      this.#latestLane = lane;
-      this.#clearWay(lane);
+      this.#latestStream = stream;
+      this.#appendDependencies(stream);
     }
     this.flush();
   }
 
-  #follow(lane: Lane, leader: Lane): void {
-    const event = this.#takeEvent(leader.engine);
+  #appendWait(stream: Stream, dependency: Stream): void {
+    const event = this.#takeEvent(dependency.engine);
     this.retain(event);
-    appendBarrier(leader.engine.list(), event.handle);
-    leader.engine.flush();
-    ze.zeCommandListAppendBarrier(lane.engine.list(), 0, 1, wordArray([event.handle]));
-    lane.mustFollow.delete(leader);
+    appendBarrier(dependency.engine.list(), event.handle);
+    dependency.engine.flush();
+    ze.zeCommandListAppendBarrier(stream.engine.list(), 0, 1, wordArray([event.handle]));
+    stream.dependencies.delete(dependency);
   }
 
   /** A driver may refuse a hint that it does not know. */
@@ -323,15 +331,15 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   #recordPlain(): LevelZeroEvent {
-    const lane = this.#latestLane;
+    const stream = this.#latestStream;
     this.#noteBarrier();
     // The command that signals is itself a barrier, for what comes before and for what comes after.
-    lane.needsBarrier = false;
-    const engine = this.#begin(lane);
+    stream.needsBarrier = false;
+    const engine = this.#begin(stream);
     const event = this.#takeEvent(engine);
     appendBarrier(engine.list(), event.handle);
     this.#noteBarrier();
-    lane.needsBarrier = false;
+    stream.needsBarrier = false;
     return this.#publish(new LevelZeroEvent(event, this.#progress, this.#submitted));
   }
 

@@ -1,21 +1,21 @@
-import { Control, Kind, type Page, type Seat, Word } from '../protocol.js';
+import { Control, Kind, type Page, type ThreadSetup, Word } from '../protocol.js';
 import type { Mailbox } from './mailbox.js';
 import { Runner } from './runner.js';
 
-/** One thread's part in the protocol: it opens commands, and claims and runs their chunks. It never waits. */
-export class Member {
+/** One thread's side of `protocol.ts`: it opens commands, and claims and runs their chunks. It never waits. */
+export class Executor {
   private readonly control: Int32Array;
   private readonly mailbox: Mailbox;
   private readonly runner: Runner;
 
-  constructor(seat: Seat, mailbox: Mailbox) {
-    this.control = seat.control;
+  constructor(setup: ThreadSetup, mailbox: Mailbox) {
+    this.control = setup.control;
     this.mailbox = mailbox;
-    this.runner = new Runner(seat, mailbox);
+    this.runner = new Runner(setup, mailbox);
   }
 
   canClaim(): boolean {
-    return this.read(Control.claimed) !== this.read(Control.endTicket);
+    return this.read(Control.claimed) !== this.read(Control.endChunk);
   }
 
   canOpen(): boolean {
@@ -39,24 +39,24 @@ export class Member {
     const chunks = page.words[offset + Word.chunks];
     control[Control.page] = page.id;
     control[Control.offset] = offset;
-    control[Control.firstTicket] = control[Control.endTicket];
-    Atomics.add(control, Control.endTicket, chunks);
+    control[Control.firstChunk] = control[Control.endChunk];
+    Atomics.add(control, Control.endChunk, chunks);
     if (chunks > 1 && this.read(Control.sleeping) > 0) {
-      Atomics.add(control, Control.bell, 1);
-      Atomics.notify(control, Control.bell, chunks - 1);
+      Atomics.add(control, Control.wakeUps, 1);
+      Atomics.notify(control, Control.wakeUps, chunks - 1);
     }
   }
 
   /** Runs a chunk if one can be claimed, and says whether that completed its command. */
   runChunk(): boolean {
     const { control } = this;
-    const ticket = this.read(Control.claimed);
-    const endTicket = this.read(Control.endTicket);
-    if (ticket === endTicket) return false;
-    if (Atomics.compareExchange(control, Control.claimed, ticket, ticket + 1) !== ticket) return false;
-    const chunk = (ticket - control[Control.firstTicket]) | 0;
+    const claimed = this.read(Control.claimed);
+    const endChunk = this.read(Control.endChunk);
+    if (claimed === endChunk) return false;
+    if (Atomics.compareExchange(control, Control.claimed, claimed, claimed + 1) !== claimed) return false;
+    const chunk = (claimed - control[Control.firstChunk]) | 0;
     this.runner.run(this.mailbox.page(control[Control.page]), control[Control.offset], chunk);
-    if (((Atomics.add(control, Control.finished, 1) + 1) | 0) !== endTicket) return false;
+    if (((Atomics.add(control, Control.finished, 1) + 1) | 0) !== endChunk) return false;
     const completed = (Atomics.add(control, Control.completed, 1) + 1) | 0;
     if (completed === this.read(Control.wanted)) Atomics.notify(control, Control.completed);
     return true;

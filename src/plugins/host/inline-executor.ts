@@ -1,27 +1,27 @@
-import type { Message, Report, Seat } from './protocol.js';
+import type { Message, Report, ThreadSetup } from './protocol.js';
+import { Executor } from './thread/executor.js';
 import { Mailbox } from './thread/mailbox.js';
-import { Member } from './thread/member.js';
 
 /** The clock is read between chunks, so a command is taken only if even its chunks are sure to be short. */
 const MOST_STEPS = 2 ** 25;
-/** For all commands together. A program that goes past either is long enough to repay a thread. */
+/** These limit all commands together. A program that goes past either is long enough to repay starting a thread. */
 const MOST_MS = 5;
 const MOST_COMMANDS = 64;
 
 /**
- * Runs a pool's first commands on the pool's own thread, in the seat of the first worker. Starting that takes longer than
- * all the work of a short program.
+ * Runs a pool's first commands on the calling thread. Starting a worker takes longer than all the work of a short
+ * program.
  */
-export class StandIn {
+export class InlineExecutor {
   private readonly inbox: Message[] = [];
   private readonly mailbox: Mailbox;
-  private readonly member: Member;
+  private readonly executor: Executor;
   private msLeft = MOST_MS;
   private commandsLeft = MOST_COMMANDS;
 
-  constructor(seat: Seat, report: (report: Report) => void) {
-    this.mailbox = new Mailbox(seat, { receive: () => this.inbox.shift(), send: report });
-    this.member = new Member(seat, this.mailbox);
+  constructor(setup: ThreadSetup, report: (report: Report) => void) {
+    this.mailbox = new Mailbox(setup, { receive: () => this.inbox.shift(), send: report });
+    this.executor = new Executor(setup, this.mailbox);
   }
 
   post(message: Message): void {
@@ -38,10 +38,10 @@ export class StandIn {
   run(): boolean {
     const deadline = performance.now() + this.msLeft;
     this.commandsLeft--;
-    this.member.openNext();
+    this.executor.openNext();
     let isDone: boolean;
     do {
-      isDone = this.member.runChunk();
+      isDone = this.executor.runChunk();
       this.msLeft = deadline - performance.now();
     } while (!isDone && this.msLeft > 0);
     return isDone;
