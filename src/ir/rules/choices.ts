@@ -1,6 +1,6 @@
 /** Comparisons, selections and votes. */
 import { evaluate } from '../evaluate.js';
-import { Constant, Instruction, integerOf, isResultOf, sameValue, type Value } from '../ir.js';
+import { Constant, Instruction, integerOf, isResultOf, sameValue } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { operandOf, type Rule, type RuleTable, withConstant } from './rule.js';
 
@@ -17,24 +17,6 @@ export const UNSIGNED_FORMS: Partial<Record<Operation, Operation>> = {
 const withItself: Rule = ({ op, operands: [a, b] }) => {
   return sameValue(a, b) ? new Constant('bool', op === 'eq' || op === 'sle' || op === 'ule') : undefined;
 };
-
-/** The i32 of which a value is the extension. */
-function beforeExtension(value: Value, extension: 'sext' | 'zext'): Value | undefined {
-  if (value instanceof Constant) {
-    const narrow = new Constant('i32', value.value);
-    return evaluate(extension, value.type, [narrow])!.value === value.value ? narrow : undefined;
-  }
-  const narrow = operandOf(value, extension);
-  return narrow?.type === 'i32' ? narrow : undefined;
-}
-
-function ofExtensions(extension: 'sext' | 'zext'): Rule {
-  return ({ op, operands: [a, b] }, builder) => {
-    if (a.type !== 'i64' || !(isResultOf(a, extension) || isResultOf(b, extension))) return undefined;
-    const [left, right] = [beforeExtension(a, extension), beforeExtension(b, extension)];
-    return left && right && builder.op(extension === 'zext' ? (UNSIGNED_FORMS[op] ?? op) : op, left, right);
-  };
-}
 
 /**
  * Applies an operation to both arms of a choice between constants. This undoes the storing of a bool as an integer.
@@ -107,7 +89,7 @@ const agreedValue: Rule = ({ operands: [value], attributes: { collective, combin
   return givesOperand && value instanceof Constant ? value : undefined;
 };
 
-const COMPARISON = [withItself, ofExtensions('sext'), ofExtensions('zext'), ofChosenConstants];
+const COMPARISON = [withItself, ofChosenConstants];
 
 export const CHOICE_RULES: RuleTable = {
   eq: [...COMPARISON, equalityOfSum],

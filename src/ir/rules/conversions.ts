@@ -36,13 +36,6 @@ const extensionOfSmall: Rule = ({ op, type, operands: [a] }, builder) => {
   return builder.op('ashr', builder.op('shl', original, spare), spare);
 };
 
-const floatOfExtension: Rule = ({ op, type, operands: [a] }, builder) => {
-  const signed = op === 'signedToFloat' ? operandOf(a, 'sext') : undefined;
-  if (signed?.type === 'i32') return builder.convert(op, signed, type);
-  const unsigned = operandOf(a, 'zext');
-  return unsigned?.type === 'i32' ? builder.convert('unsignedToFloat', unsigned, type) : undefined;
-};
-
 function floatNeutral(constant: number): Rule {
   return ({ operands: [a, b] }) => (b instanceof Constant && Object.is(b.value, constant) ? a : undefined);
 }
@@ -68,8 +61,8 @@ export const CONVERSION_RULES: RuleTable = {
   trunc: [truncOfResize, truncOfHighChange, ofChosenConstants],
   zext: [extensionOfSmall, ofChosenConstants],
   sext: [extensionOfSmall, ofChosenConstants],
-  signedToFloat: [floatOfExtension, ofChosenConstants],
-  unsignedToFloat: [floatOfExtension, ofChosenConstants],
+  signedToFloat: [ofChosenConstants],
+  unsignedToFloat: [ofChosenConstants],
   floatToSigned: [integerOfTruncated],
   floatToUnsigned: [integerOfTruncated],
   bitcast: [({ type, operands: [a] }) => (a.type === type ? a : undefined), undoing('bitcast')],
