@@ -136,15 +136,12 @@ export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS = 0x1;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 0x2;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE = 0x4;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET = 0x8;
-export const ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT = 0x10;
-export const ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS = 0x20;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION = 0x40;
 export const ZES_STRUCTURE_TYPE_MEM_PROPERTIES = 0xb;
 export const ZES_STRUCTURE_TYPE_MEM_STATE = 0x1e;
 export const ZEL_HANDLE_DRIVER = 0;
 export const ZEL_HANDLE_DEVICE = 1;
 export const ZEL_HANDLE_COMMAND_LIST = 4;
-export const ZEL_HANDLE_EVENT = 7;
 export const ZEL_HANDLE_KERNEL = 11;
 
 export const ze_init_driver_type_desc_t = {
@@ -794,7 +791,6 @@ export const FUNCTIONS = {
   zeEventPoolDestroy: [['hEventPool', 'handle']],
   zeEventCreate: [['hEventPool', 'handle'], ['desc', 'pointer'], ['phEvent', 'pointer']],
   zeEventDestroy: [['hEvent', 'handle']],
-  zeEventHostSignal: [['hEvent', 'handle']],
   zeEventHostSynchronize: [['hEvent', 'handle'], ['timeout', 'u64']],
   zeEventQueryStatus: [['hEvent', 'handle']],
   zeEventHostReset: [['hEvent', 'handle']],
@@ -839,8 +835,6 @@ export const FUNCTIONS = {
   zeCommandListGetNextCommandIdExp: [['hCommandList', 'handle'], ['desc', 'pointer'], ['pCommandId', 'pointer']],
   zeCommandListGetNextCommandIdWithKernelsExp: [['hCommandList', 'handle'], ['desc', 'pointer'], ['numKernels', 'u32'], ['phKernels', 'pointer'], ['pCommandId', 'pointer']],
   zeCommandListUpdateMutableCommandsExp: [['hCommandList', 'handle'], ['desc', 'pointer']],
-  zeCommandListUpdateMutableCommandSignalEventExp: [['hCommandList', 'handle'], ['commandId', 'u64'], ['hSignalEvent', 'handle']],
-  zeCommandListUpdateMutableCommandWaitEventsExp: [['hCommandList', 'handle'], ['commandId', 'u64'], ['numWaitEvents', 'u32'], ['phWaitEvents', 'pointer']],
   zeCommandListUpdateMutableCommandKernelsExp: [['hCommandList', 'handle'], ['numKernels', 'u32'], ['pCommandId', 'pointer'], ['phKernels', 'pointer']],
   zesInit: [['flags', 'u32']],
   zesDriverGet: [['pCount', 'pointer'], ['phDrivers', 'pointer']],
