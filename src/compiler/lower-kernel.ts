@@ -37,8 +37,14 @@ function lowerRuntimeServices(
   exitAfterFaults(func);
   cleanUp(func);
   applyPrecision(func, precision);
-  const writtenMask = new Origins(func).written;
-  const description: KernelDescription = { name: func.name, parameters, writtenMask, localMemoryBytes: 0 };
+  const { written: writtenMask, accessed: accessedMask } = new Origins(func);
+  const description: KernelDescription = {
+    name: func.name,
+    parameters,
+    writtenMask,
+    accessedMask,
+    localMemoryBytes: 0,
+  };
   if (requiredGroupSize) description.requiredGroupSize = requiredGroupSize;
   const instructions = instructionsOf(func.blocks);
   if (instructions.some(observesSubgroups)) {

@@ -52,6 +52,8 @@ export interface KernelDescription {
   localMemoryBytes: number;
   /** A bit for each parameter that the kernel may write through, as `Origins` numbers them. */
   writtenMask: number;
+  /** The same, for reading or writing. It does not matter what the other pointers overlap. */
+  accessedMask: number;
   printFormats?: string[];
   /** Only with `proveChecks`: this code may run only the launches for which `preconditionHolds`. */
   precondition?: Precondition;

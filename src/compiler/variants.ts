@@ -95,7 +95,11 @@ export class Variants<Options, Output, Code> {
   readonly #known: Variant<Options, Output, Code>[] = [];
 
   /** The description is that of a variant built with `proveChecks`. Parameters outside `usedMask` are never dereferenced. */
-  constructor(description: KernelDescription, builder: VariantBuilder<Options, Output, Code>, usedMask = -1) {
+  constructor(
+    description: KernelDescription,
+    builder: VariantBuilder<Options, Output, Code>,
+    usedMask = description.accessedMask,
+  ) {
     this.#builder = builder;
     this.#precondition = new PreconditionCheck(description.precondition);
     this.#overlap = new OverlapCheck(description, usedMask);

@@ -85,7 +85,7 @@ test('optional code that cannot be built fails one launch, and the rest fall bac
 });
 
 test('arrays are disjoint unless a written one overlaps another that is used', () => {
-  const description = { parameters: [POINTER, POINTER, POINTER], writtenMask: 0b010 };
+  const description = { parameters: [POINTER, POINTER, POINTER], writtenMask: 0b010, accessedMask: 0b111 };
   const isDisjoint = (addresses, { extents = [16, 16, 16], usedMask } = {}) => {
     // These addresses are too large for a number, and lie on both sides of a carry into the high word.
     const words = new Uint32Array(BigUint64Array.from(addresses, (at) => 0xffff_8000_ffff_fff0n + BigInt(at)).buffer);

@@ -208,6 +208,26 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       await assert.rejects(device.loadProgram(shortFatbin), { code: 'INVALID_IMAGE', message: /16 bytes.*272/ });
     }));
 
+  test('a launch that runs out of memory says so only if no part of it has started', () =>
+    onMock(({ assert, mock, cudaPlugin, scalePtx }) => {
+      const [driver] = cudaPlugin.discover().drivers;
+      const [device] = driver.devices;
+      const context = driver.createContext(driver.devices);
+      const queue = context.createQueue(device, {});
+      const source = { images: [{ format: 'native', bytes: scalePtx }], specConstants: new Map(), buildOptions: '' };
+      const kernel = context.build(device, source).kernel('scale');
+      const range = { groupCount: [1, 1, 1], groupSize: [1, 1, 1], globalOffset: [0, 0, 0] };
+      const launch = () => queue.launch(kernel, { ...range, args: new Uint8Array(24) });
+      const OUT_OF_MEMORY = 2;
+      kernel.advance = () => {
+        mock.set('mockStatus', OUT_OF_MEMORY);
+        return true;
+      };
+      assert.throws(launch, { code: 'DRIVER_ERROR', message: /CUDA_ERROR_OUT_OF_MEMORY/ });
+      assert.throws(launch, { code: 'OUT_OF_MEMORY' });
+      assert.equal(mock.takeCalls().length, 1);
+    }));
+
   test('a fault is reported once, and after it the device is lost', () =>
     onMock(({ assert, mock, cudaPlugin }) => {
       const [driver] = cudaPlugin.discover().drivers;

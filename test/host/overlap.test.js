@@ -30,3 +30,14 @@ test('a kernel that loads before it writes has one build, in place or not', asyn
   await device.run(double, 2, [array, array]);
   assert.deepEqual([[...(await array.read())], loads.mock.callCount()], [[2, 4], 0]);
 });
+
+test('an array whose elements the kernel never touches may overlap any other', async (t) => {
+  const loads = t.mock.method(HostModule.prototype, 'load');
+  const twice = kernel({ args: [output(i32), input(i32), input(i32)] }, (_, to, from, measured) => {
+    to[0] = from[0];
+    to[1] = from[0] + measured.length;
+  });
+  const [to, from] = [device.alloc(i32, 2), device.alloc(i32, [5])];
+  await device.run(twice, 1, [to, from, to]);
+  assert.deepEqual([[...(await to.read())], loads.mock.callCount()], [[5, 7], 0]);
+});

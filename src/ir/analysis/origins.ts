@@ -16,6 +16,8 @@ export const ANY_ARGUMENT = -1;
 export class Origins extends Dataflow<number> {
   /** The parameters that the kernel may write through. The fault record, which is no array, is left out. */
   readonly written: number = 0;
+  /** The parameters that it may read or write through. */
+  readonly accessed: number = 0;
   private readonly func: Func;
 
   constructor(func: Func) {
@@ -25,6 +27,7 @@ export class Origins extends Dataflow<number> {
     this.solve(graph);
     const faulting = faultBlocks(graph);
     for (const access of instructionsOf(graph.order).filter(isAccess)) {
+      this.accessed |= this.of(access.operands[0]);
       if (access.op !== 'load' && !faulting.has(access.block)) this.written |= this.of(access.operands[0]);
     }
   }
