@@ -12,6 +12,7 @@ import {
 } from '../core/types.js';
 import { type Kernel, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
+import type { Context } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
 import { checkOptions, invalid } from '../runtime/checks.js';
 import type { Block } from '../runtime/memory/block.js';
@@ -78,27 +79,49 @@ const reduceKernel = memoise((type: ScalarType, name: OperationName, part: Part,
   );
 });
 
+/** Memory for the groups' results. */
+interface Totals {
+  array: DeviceArray;
+  values: TypedArray;
+  /** Set where `values` is the array's own memory, which the CPU then reads in place. */
+  block: Block | undefined;
+}
+
 /** What is the same for every call with one operation and type, on one device. */
 interface Reducer {
   readonly kernel: Kernel;
   readonly width: number;
   readonly totalType: ScalarType;
+  /** One is kept, as making it costs as much as a launch. */
+  spare: Totals | undefined;
 }
 
-const reducerFor = memoise(({ info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
-  const widest = floorToPowerOfTwo(info.maxGroupSize);
-  const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
-  return {
-    kernel: reduceKernel(type, name, part, width),
-    width,
-    totalType: totalTypeOf(type, name),
-  };
-});
+const reducerFor = memoise(
+  (_context: Context, { info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
+    const widest = floorToPowerOfTwo(info.maxGroupSize);
+    const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
+    return {
+      kernel: reduceKernel(type, name, part, width),
+      width,
+      totalType: totalTypeOf(type, name),
+      spare: undefined,
+    };
+  },
+);
+
+function createTotals(like: DeviceArray, type: ScalarType): Totals {
+  const { context, device } = like;
+  const { mapping } = sliceOf(like)!.block.memory.device.native.capabilities;
+  const array = context.alloc(type, MOST_GROUPS, { device, kind: mapping ? 'host' : 'device' });
+  const { block, mapped } = sliceOf(array)!;
+  if (!mapped) return { array, values: new type.arrayClass(MOST_GROUPS), block: undefined };
+  return { array, values: new type.arrayClass(mapped.buffer, mapped.byteOffset, MOST_GROUPS), block };
+}
 
 /** A plain loop, which is fast long before a callback would be. */
-function combineOnHost(totals: TypedArray, name: OperationName): number {
+function combineOnHost(totals: TypedArray, count: number, name: OperationName): number {
   let result = totals[0] as number;
-  for (let at = 1; at < totals.length; at++) {
+  for (let at = 1; at < count; at++) {
     const total = totals[at] as number;
     if (name === 'sum') result += total;
     else if (typeof total === 'number') result = Math[name](result, total);
@@ -107,46 +130,39 @@ function combineOnHost(totals: TypedArray, name: OperationName): number {
   return result;
 }
 
-/** Gives a result for each part. The array is not empty. */
-async function reduceByName(
-  job: Job,
-  array: DeviceArray,
-  name: OperationName,
-  parts: Part[],
-): Promise<(number | bigint)[]> {
+/** The array is not empty. */
+async function reduceByName(job: Job, array: DeviceArray, name: OperationName, part: Part): Promise<number | bigint> {
   const { length } = array;
-  const { mapping } = sliceOf(array)!.block.memory.device.native.capabilities;
-  const values: TypedArray[] = [];
-  const blocks: Block[] = [];
+  const reducer = reducerFor(array.context, job.device, array.type as ScalarType, name, part);
+  const { width } = reducer;
+  const tileSize = width * ROWS_PER_TILE;
+  const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
+  const groups = Math.ceil(length / stretch);
+  const totals = reducer.spare ?? createTotals(array, reducer.totalType);
+  reducer.spare = undefined;
+  // The context may be disposed of before the results have been read.
+  totals.block?.retain();
   try {
     await job.run(() => {
-      for (let at = 0; at < parts.length; at++) {
-        const { kernel, width, totalType } = reducerFor(job.device, array.type as ScalarType, name, parts[at]);
-        const tileSize = width * ROWS_PER_TILE;
-        const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
-        const totals = job.alloc(totalType, Math.ceil(length / stretch), mapping ? 'host' : 'device');
-        job.launchGroups(kernel, totals.length, width, [array, totals, stretch]);
-        // Where it can, the CPU reads the groups' results in place. Their memory must then outlast even the context.
-        const { block, mapped } = sliceOf(totals)!;
-        blocks.push(block.retain());
-        values[at] = new totalType.arrayClass(
-          mapped?.buffer ?? new ArrayBuffer(totals.byteLength),
-          mapped?.byteOffset ?? 0,
-          totals.length,
-        );
-        if (!mapped) job.queue.copy(values[at], totals);
-      }
+      job.launchGroups(reducer.kernel, groups, width, [array, totals.array, stretch]);
+      if (!totals.block) job.queue.copy(totals.values, totals.array);
     });
-    return values.map((totals) => combineOnHost(totals, name));
+    // After a failure it might be spoiled, or still in use.
+    reducer.spare ??= totals;
+    return combineOnHost(totals.values, groups, name);
   } finally {
-    for (const block of blocks) block.release();
+    if (reducer.spare !== totals) totals.array.dispose();
+    totals.block?.release();
   }
 }
 
 async function sumIntegers(job: Job, array: DeviceArray): Promise<number | bigint> {
-  const isWide = array.type.size === 8;
-  const [total, low] = (await reduceByName(job, array, 'sum', isWide ? ['high', 'low'] : ['whole'])) as bigint[];
-  if (isWide) return (total << 32n) + low;
+  const sumOf = (part: Part) => reduceByName(job, array, 'sum', part) as Promise<bigint>;
+  if (array.type.size === 8) {
+    const [high, low] = await Promise.all([sumOf('high'), sumOf('low')]);
+    return (high << 32n) + low;
+  }
+  const total = await sumOf('whole');
   return Number.isSafeInteger(Number(total)) ? Number(total) : total;
 }
 
@@ -192,9 +208,9 @@ export async function reduce(array: DeviceArray, given: unknown = 'sum', options
     if (given === 'sum') return array.type.size === 8 && !isFloat(array.type) ? 0n : 0;
     throw invalid(`reduce: the array is empty, so ${typeof given === 'string' ? given : 'the func'} has no result`);
   }
-  return await Job.over<unknown>('reduce', array, options, async (job) => {
+  return await Job.over<unknown>('reduce', array, options, (job) => {
     if (typeof given !== 'string') return fold(job, array, operation);
     if (given === 'sum' && !isFloat(array.type)) return sumIntegers(job, array);
-    return (await reduceByName(job, array, given as OperationName, ['whole']))[0];
+    return reduceByName(job, array, given as OperationName, 'whole');
   });
 }

@@ -16,6 +16,8 @@ import type { Accesses } from '../schedule/storage.js';
 import { makeRoom } from '../schedule/submit.js';
 import type { LaunchStep, Step } from './steps.js';
 
+const MOST_SPARE_RECORDS = 8;
+
 function launcherOf(step: Step): Launcher | undefined {
   return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
 }
@@ -35,6 +37,9 @@ export class Plan {
   #summary: Pick<Work, 'accesses' | 'reach' | 'keepsAlive'> | undefined;
   /** A fault record for each step, and a print buffer for each that prints. */
   readonly #reports: DeviceReports | undefined;
+  /** Each pending replay has a copy of the records, for the CPU to read. These are empty. */
+  readonly #spareRecords: FaultRecords[] = [];
+  #isDestroyed = false;
   readonly #isChecked: boolean;
   readonly #printingSteps: number[];
   #native: DriverGraph | undefined;
@@ -89,7 +94,7 @@ export class Plan {
     let records: FaultRecords | undefined;
     const send = (native: DriverQueue, command: Command) => {
       this.#unsent.delete(command);
-      records = this.#isChecked ? new FaultRecords(this.#memory, steps.length) : undefined;
+      if (this.#isChecked) records = this.#spareRecords.pop() ?? new FaultRecords(this.#memory, steps.length);
       for (const _ of this.#printingSteps) printBuffers.push(launches.printBuffers.take());
       native.replay!(graph, command.position);
       this.#reports?.collect(command, records, printBuffers);
@@ -98,14 +103,19 @@ export class Plan {
     const conclude = (command: Command) => {
       this.#unsent.delete(command);
       findFaults(command, steps, records);
-      records?.region.block.release();
+      if (records && !this.#isDestroyed && this.#spareRecords.length < MOST_SPARE_RECORDS)
+        this.#spareRecords.push(records);
+      else records?.region.block.release();
       for (const [at, buffer] of printBuffers.entries()) {
         launches.printBuffers.print(launcherOf(steps[this.#printingSteps[at]])!.kernel, buffer);
       }
     };
     this.#summary ??= this.#summarise();
+    const { accesses, reach, keepsAlive } = this.#summary;
     const command = queue.submit({
-      ...this.#summary,
+      accesses,
+      reach,
+      keepsAlive,
       send,
       conclude,
       isCall,
@@ -134,6 +144,8 @@ export class Plan {
   }
 
   destroy(): void {
+    this.#isDestroyed = true;
+    for (const { region } of this.#spareRecords) region.block.release();
     this.#dropNative();
     this.#reports?.region.block.release();
   }
@@ -193,9 +205,9 @@ export class Plan {
 function findFaults(command: Command, steps: readonly Step[], records: FaultRecords | undefined): void {
   const faults: Fault[] = [];
   for (let index = 0; records && index < steps.length; index++) {
-    const launcher = launcherOf(steps[index]);
-    const error = launcher?.kernel.layout.fault && records.take(index, launcher.kernel, launcher.lengths);
-    if (error) faults[index] = command.report(error, launcher.accesses);
+    const launcher = records.isSet(index) && launcherOf(steps[index]);
+    if (launcher)
+      faults[index] = command.report(records.take(index, launcher.kernel, launcher.lengths), launcher.accesses);
   }
   if (faults.length === 0 && !command.fault && command.reach !== 'indirect' && !isAnySpoiled(command.accesses)) return;
   command.stages = steps.map((step, index) => ({ accesses: accessesOf(step), fault: faults[index] }));

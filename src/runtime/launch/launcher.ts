@@ -39,6 +39,8 @@ export class Launcher {
   /** Plain typed arrays were given. Each needs `place` before the launch. */
   hasPlainArrays = false;
   isEmpty = false;
+  /** `launch` was planned before its kernel was built, and so must be planned again. */
+  isProvisional = false;
   readonly #view: DataView;
   /** A struct argument, before its scalars go to their parameters. */
   readonly #struct: DataView;
@@ -115,9 +117,9 @@ export class Launcher {
     return this.launch.extents[this.kernel.layout.bindings[argument].parameter] === Infinity;
   }
 
-  /** The range, if `launch` was planned before its kernel was built, and so must be planned again. */
-  get provisionalRange(): RangeRequest | undefined {
-    return this.#limits!.isProvisional ? this.#planned : undefined;
+  /** The range that `launch` was planned for. */
+  get range(): RangeRequest {
+    return this.#planned;
   }
 
   /** Gives an argument its memory. */
@@ -149,6 +151,7 @@ export class Launcher {
     this.#planned.dimensions = 0;
     this.#isGridSmall = planLaunch(this.kernel, request, this.launch, this.#view);
     this.#limits = this.kernel.limits;
+    this.isProvisional = this.#limits.isProvisional === true;
     this.isEmpty = request.isEmpty;
     this.#request = this.#planned;
     this.#planned = request;
@@ -174,7 +177,7 @@ export class Launcher {
       else this.#bindValue(binding, index, value);
     }
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
-    checkLocalMemory(this.kernel, this.#localBytes);
+    if (this.#localBytes > 0) checkLocalMemory(this.kernel, this.#localBytes);
   }
 
   #bindPointer(binding: Binding, index: number, value: unknown): void {

@@ -6,7 +6,7 @@ import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withReclaim } from '../memory/reclaim.js';
 import type { Call } from '../schedule/call.js';
-import { Command, NO_FENCES } from '../schedule/command.js';
+import { Command } from '../schedule/command.js';
 import { sendPart } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
@@ -21,6 +21,7 @@ import { DeviceReports, FaultRecords, PrintBuffers } from './reports.js';
 /** One launch, from its call until it retires. It keeps what it needs of the launcher, which moves on. */
 class PendingLaunch {
   readonly command: Command;
+  nextIdle: PendingLaunch | undefined = undefined;
   readonly #queue: Launches;
   readonly #accesses: (Access | undefined)[] = [];
   readonly #lengths: number[] = [];
@@ -47,44 +48,53 @@ class PendingLaunch {
   }
 
   take(launcher: Launcher): void {
-    const { kernel, accesses, lengths, provisionalRange } = launcher;
-    const { memory, printBuffers } = this.#queue;
-    const { fault } = kernel.layout;
-    const onDevice = fault || kernel.prints ? this.#queue.deviceReports() : undefined;
-    if (fault) {
-      this.#records ??= new FaultRecords(memory, 1);
-      launcher.point(fault, onDevice?.record(0) ?? this.#records.region);
-    }
+    const { command } = this;
+    const { kernel, accesses } = launcher;
     this.#kernel = kernel;
-    if (kernel.prints) {
-      this.#printBuffer = printBuffers.take();
-      launcher.setPrintBuffer(onDevice?.printBuffer(0) ?? this.#printBuffer);
-    }
-    for (let index = 0; index < accesses.length; index++) {
-      this.#accesses[index] = accesses[index];
-      this.#lengths[index] = lengths[index];
-    }
     this.#launch = launcher.launch;
-    this.command.keepsAlive = kernel.keepsAlive;
-    this.command.reach = kernel.reach;
-    this.command.after = onDevice?.region.block.storage.pendingUses() ?? NO_FENCES;
-    this.command.followsPrevious ||= onDevice !== undefined;
-    if (!provisionalRange) return;
-    this.#range = Object.assign(new RangeRequest(), structuredClone(provisionalRange));
-    this.#build = kernel.build(true);
-    // The launch hears of a failure when its turn comes.
-    this.#build?.catch(() => {});
+    for (let index = 0; index < accesses.length; index++) this.#accesses[index] = accesses[index];
+    command.keepsAlive = kernel.keepsAlive;
+    command.reach = kernel.reach;
+    if (kernel.keepsAlive) this.#takeReports(launcher);
+    if (launcher.isProvisional) this.#startBuild(launcher);
   }
 
   release(): void {
     if (this.#printBuffer) this.#queue.printBuffers.print(this.#kernel!, this.#printBuffer);
     for (let index = 0; index < this.#accesses.length; index++) this.#accesses[index] = undefined;
     this.#kernel = this.#launch = this.#range = this.#build = this.#printBuffer = undefined;
-    this.#queue.idle.push(this);
+    this.nextIdle = this.#queue.idle;
+    this.#queue.idle = this;
   }
 
   destroy(): void {
     this.#records?.region.block.release();
+  }
+
+  #takeReports(launcher: Launcher): void {
+    const { kernel, lengths } = launcher;
+    const { memory, printBuffers } = this.#queue;
+    const { fault } = kernel.layout;
+    const onDevice = this.#queue.deviceReports();
+    if (fault) {
+      this.#records ??= new FaultRecords(memory, 1);
+      launcher.point(fault, onDevice?.record(0) ?? this.#records.region);
+      for (let index = 0; index < lengths.length; index++) this.#lengths[index] = lengths[index];
+    }
+    if (kernel.prints) {
+      this.#printBuffer = printBuffers.take();
+      launcher.setPrintBuffer(onDevice?.printBuffer(0) ?? this.#printBuffer);
+    }
+    if (!onDevice) return;
+    this.command.after = onDevice.region.block.storage.pendingUses();
+    this.command.followsPrevious = true;
+  }
+
+  #startBuild({ kernel, range }: Launcher): void {
+    this.#range = Object.assign(new RangeRequest(), structuredClone(range));
+    this.#build = kernel.build(true);
+    // The launch hears of a failure when its turn comes.
+    this.#build?.catch(() => {});
   }
 
   #send(native: DriverQueue): PendingBuild | undefined {
@@ -123,8 +133,8 @@ class PendingLaunch {
 
   #conclude(): void {
     const kernel = this.#kernel!;
-    const error = kernel.layout.fault && this.#records!.take(0, kernel, this.#lengths);
-    if (error) this.command.fail(error);
+    if (kernel.layout.fault && this.#records!.isSet(0))
+      this.command.fail(this.#records!.take(0, kernel, this.#lengths));
   }
 }
 
@@ -132,8 +142,8 @@ class PendingLaunch {
 export class Launches {
   readonly memory: DeviceMemory;
   readonly printBuffers: PrintBuffers;
-  /** The latest is taken first, so a queue that often falls idle keeps to a few, which stay in the cache. */
-  readonly idle: PendingLaunch[] = [];
+  /** A list from which the latest is taken first, so a queue that often falls idle keeps to a few, which stay in the cache. */
+  idle: PendingLaunch | undefined = undefined;
   readonly #stream: Stream;
   readonly #hasMapping: boolean;
   #deviceReports: DeviceReports | undefined;
@@ -150,7 +160,8 @@ export class Launches {
     const stream = this.#stream;
     if (isCall && launcher.kernel.prints) this.printBuffers.makeRoom();
     if (isCall) makeRoom(stream);
-    const pending = this.idle.pop() ?? new PendingLaunch(this);
+    const pending = this.idle ?? new PendingLaunch(this);
+    this.idle = pending.nextIdle;
     const { command } = pending;
     const position = stream.submitted;
     command.isCall = isCall;
@@ -172,7 +183,7 @@ export class Launches {
 
   /** None is pending. */
   destroy(): void {
-    for (const pending of this.idle) pending.destroy();
+    for (let pending = this.idle; pending; pending = pending.nextIdle) pending.destroy();
     this.printBuffers.destroy();
     this.#deviceReports?.region.block.release();
   }

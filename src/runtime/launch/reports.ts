@@ -35,10 +35,13 @@ export class FaultRecords {
     this.#view = new DataView(buffer, byteOffset, length);
   }
 
-  /** The error that a record holds, if any, which leaves it empty. `lengths` are those of the launch's arguments. */
-  take(index: number, kernel: LoadedKernel, lengths: ArrayLike<number>): OffloadError | undefined {
+  isSet(index: number): boolean {
+    return this.#view.getUint32(index * RECORD_BYTES + FaultRecord.site, true) !== 0;
+  }
+
+  /** The error of a record that is set, which leaves it empty. `lengths` are those of the launch's arguments. */
+  take(index: number, kernel: LoadedKernel, lengths: ArrayLike<number>): OffloadError {
     const at = index * RECORD_BYTES;
-    if (this.#view.getUint32(at + FaultRecord.site, true) === 0) return undefined;
     const error = boundsFault(kernel, this.#view, at, lengths);
     this.region.mapped!.fill(0, at, at + RECORD_BYTES);
     return error;

@@ -80,9 +80,9 @@ export class Block extends Resource {
   /** Submits work of the CPU on this memory. It follows the earlier such work, and holds no queue up unless it must. */
   submitTask(work: Work, call?: Call): Command {
     this.noteNativeUses();
-    const after = this.isExposed ? this.context.pendingWork() : undefined;
+    if (this.isExposed) work.after = this.context.pendingWork();
     const stream = this.#tasks && !this.#tasks.loss ? this.#tasks : this.memory.createSideStream();
-    const command = submit(stream, new Command({ ...work, after }), call);
+    const command = submit(stream, new Command(work), call);
     this.#tasks = stream;
     stream.after(command.position, () => {
       if (stream.submitted > command.position) return;

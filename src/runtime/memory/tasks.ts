@@ -66,15 +66,18 @@ function standIn(command: Command, snapshot: Region, parts: readonly DriverComma
   command.steps = steps;
 }
 
-/** Gives a sink the contents of memory, unless they are spoiled. `work` may add the sink's own accesses. */
+/** Gives a sink the contents of memory, unless they are spoiled. This completes `work`, which may have the sink's access. */
 export function submitRead(from: End, sink: Sink, work: Work, call?: Call): Command {
   const block = blockOf(from);
   const detach = (command: Command) => {
     const snapshot = block.memory.allocateScratch('device', sizeOf(from));
     standIn(command, snapshot, copyCommands(snapshot, from), download(snapshot, sink));
   };
-  const accesses = [accessOf(from, 'read'), ...(work.accesses ?? [])];
-  return block.submitTask({ ...work, accesses, steps: download(from, sink), delivers: true, detach }, call);
+  work.accesses = [accessOf(from, 'read'), work.accesses?.[0]];
+  work.steps = download(from, sink);
+  work.delivers = true;
+  work.detach = detach;
+  return block.submitTask(work, call);
 }
 
 /** `source` gives the data, and throws if that is gone. With `accesses`, it is not ready before the task's turn. */

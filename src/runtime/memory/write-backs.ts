@@ -107,7 +107,8 @@ function beginWrite(array: TypedArray, mirror: Mirror | undefined): [PendingWrit
 export function submitReadInto(array: TypedArray, from: Region, sink: Sink, call: Call): void {
   sealWriteBacks();
   const [write, work] = beginWrite(array, undefined);
-  write.command = submitRead(from, sink, { ...work, isCall: true }, call);
+  work.isCall = true;
+  write.command = submitRead(from, sink, work, call);
 }
 
 /**

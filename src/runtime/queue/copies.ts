@@ -12,6 +12,7 @@ import { openSlice } from '../memory/slice.js';
 import type { End } from '../memory/surface.js';
 import { accessOf, boxOf, copyCommands, isBox, sizeOf } from '../memory/surface.js';
 import { relaying } from '../memory/tasks.js';
+import type { Work } from '../schedule/command.js';
 import { sending } from '../schedule/send.js';
 import type { QueueState } from './queue-state.js';
 
@@ -26,8 +27,9 @@ function reaches({ context, device }: DeviceMemory, { block }: Region): boolean 
 function copyEnds(queue: QueueState, to: End, from: End): void {
   const { memory } = queue;
   const isDirect = [to, from].every((end) => (isBox(end) ? isAt(end, memory) : reaches(memory, end)));
-  const work = isDirect ? { send: sending(copyCommands(to, from)) } : relaying(to, from);
-  queue.submit({ ...work, accesses: [accessOf(to, 'replace'), accessOf(from, 'read')] });
+  const work: Work = isDirect ? { send: sending(copyCommands(to, from)) } : relaying(to, from);
+  work.accesses = [accessOf(to, 'replace'), accessOf(from, 'read')];
+  queue.submit(work);
 }
 
 function copyPlain(queue: QueueState, array: TypedArray, other: End, isDestination: boolean): void {

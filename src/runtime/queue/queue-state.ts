@@ -56,7 +56,9 @@ export class QueueState extends Resource {
 
   /** Submits one call of the user's, or with `isCall: false` a further part of one. */
   submit(work: Work): Command {
-    return submit(this.stream, new Command({ isCall: true, ...work }), this.call);
+    const command = new Command(work);
+    command.isCall = work.isCall ?? true;
+    return submit(this.stream, command, this.call);
   }
 
   launch(operation: string, kernel: unknown, range: unknown, args: unknown): void {

@@ -57,6 +57,9 @@ export class Call {
       throw error;
     } finally {
       listeners.delete(this);
+      // Spoiled memory refers to this object, and a command's steps may refer to the array that owns that memory.
+      this.#commands.length = 0;
+      this.#waiter = undefined;
       if (abort) signal.removeEventListener('abort', abort);
     }
     this.mayReject = this.#faults !== undefined;

@@ -155,6 +155,14 @@ export class Command implements Fence {
     this.fault ??= this.report(error);
   }
 
+  /** It could not be started. The later launches of its call might index with what it was to write, so they never run. */
+  failToStart(error: Error): void {
+    this.fail(error);
+    for (let later = this.next; later && this.call; later = later.next) {
+      if (later.call === this.call && later.work.isLaunch) later.fault ??= this.fault;
+    }
+  }
+
   /** Makes its next attempt build on this thread. */
   buildNow(): void {
     this.mayDefer = false;

@@ -35,6 +35,8 @@ export class Fault {
   isQuiet = false;
 
   constructor(error: Error, origin: Fence & { sequence: number }, accesses: Accesses = []) {
+    // Until it is read, a stack retains the objects of its frames. Those may own the memory that this fault spoils.
+    void [error.stack, (error.cause as Error | undefined)?.stack];
     this.error = error;
     this.stream = origin.stream;
     this.position = origin.position;

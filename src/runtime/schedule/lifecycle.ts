@@ -11,7 +11,7 @@ export function awaitBuild(command: Command, build: PendingBuild): undefined {
   const resume = (error?: Error) => {
     if (command.build !== build) return;
     command.build = undefined;
-    if (error) command.fail(error);
+    if (error) command.failToStart(error);
     command.stream.refresh();
     pollSoon();
   };

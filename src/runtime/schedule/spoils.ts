@@ -77,6 +77,7 @@ function isWritten(access: Access | undefined): access is Access {
 
 /** The earliest fault in what a command reads. */
 export function inheritedFault({ accesses, sequence }: Command): Fault | undefined {
+  if (!isAnySpoiled(accesses)) return undefined;
   const spoils = accesses.filter(isRead).flatMap((access) => visibleIn(access, sequence));
   return earliestOf(spoils.map(({ fault }) => fault));
 }

@@ -56,13 +56,25 @@ export class Storage {
 
   /** Makes a command depend on the earlier uses that conflict with it, and notes its own. Mostly it allocates nothing. */
   claim(command: Command, from: number, to: number, writes: boolean): void {
-    if (from === to) return;
+    const uses = this.#uses;
+    const { stream, position } = command;
+    const only = uses.length === 1 && stream.inOrder ? uses[0] : undefined;
+    // Most memory is used again as it was the last time, and by one queue.
+    if (only !== undefined && only.stream === stream && only.from === from && only.to === to) {
+      only.used = position;
+      if (writes) only.written = position;
+    } else if (from < to) this.#claimAmongOthers(command, from, to, writes);
+  }
+
+  #claimAmongOthers(command: Command, from: number, to: number, writes: boolean): void {
     const uses = this.#uses;
     const { stream } = command;
-    for (let index = 0; index < uses.length; index++) {
+    for (let index = uses.length - 1; index >= 0; index--) {
       const use = uses[index];
-      if ((use.stream === stream && stream.inOrder) || use.to <= from || to <= use.from) continue;
-      command.dependOn(use.stream, writes ? use.used : use.written);
+      if (use.stream !== stream && use.stream.isPast(use.used)) uses.splice(index, 1);
+      else if ((use.stream !== stream || !stream.inOrder) && use.from < to && from < use.to) {
+        command.dependOn(use.stream, writes ? use.used : use.written);
+      }
     }
     this.note(command, from, to, writes);
   }

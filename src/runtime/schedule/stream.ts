@@ -323,7 +323,7 @@ export class Stream extends Resource {
   #fail(command: Command, error: Error): void {
     const source = command.dependencies.find(({ stream }) => stream.loss?.error === error)?.stream;
     if (source ? source.group === this.group : isFatal(error)) this.lose(error);
-    else command.fail(error);
+    else command.failToStart(error);
     command.isSent = true;
     this.#pass(command);
   }

@@ -31,10 +31,13 @@ export function submit(stream: Stream, command: Command, call?: Call): Command {
   command.sequence = ++clock.now;
   command.call = call;
   command.recording = activeRecording;
-  command.keepsAlive ||= activeRecording !== undefined && command.accesses.length > 0;
+  if (activeRecording) {
+    // A trace that is written at the exit needs the command's time.
+    command.keepsAlive ||= command.accesses.length > 0;
+    activeRecording.expect(command);
+  }
   if (command.keepsAlive) retainProcess();
   call?.add(command);
-  activeRecording?.expect(command);
   findDependencies(command);
   stream.append(command);
   // Native code's next command comes without warning, and must not overtake this one.
@@ -50,7 +53,9 @@ function findDependencies(command: Command): void {
     access.storage.claim(command, access.from, access.to, access.mode !== 'read');
     access.storage.indirect?.claim(command, 0, 1, command.isOnHost);
   }
-  if (reach !== 'arguments') command.stream.group.indirect.claim(command, 0, 1, reach === 'indirect');
+  const { exposed, indirect } = command.stream.group;
+  if (reach === 'indirect' || (reach === 'unknown' && exposed.size > 0))
+    indirect.claim(command, 0, 1, reach === 'indirect');
   for (let index = 0; index < after.length; index++) command.dependOn(after[index].stream, after[index].position);
   if (joins) command.dependOn(joins.stream, joins.position);
 }
