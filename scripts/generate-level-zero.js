@@ -1,5 +1,5 @@
 // Writes the Level Zero bindings from the real headers: node scripts/generate-level-zero.js [INCLUDE_FOLDER] [--check]
-// It binds each function, struct and constant that the plugin's source names. To use another, name it and run this.
+// It binds each function, struct, field and constant that the plugin's source names. To use another, name it and run this.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -83,20 +83,21 @@ function layOut(struct, api) {
   return { fields, bytes: alignUp(end, widest), alignment: widest };
 }
 
-function writeStruct(name, api) {
+/** `stype` and `pNext` are left out, since they lie at the same offsets in every struct that has them. */
+function writeStruct(name, api, names) {
   const { fields, bytes } = layOut(name, api);
-  const lines = fields.map(
+  const used = fields.filter(({ name }) => names.has(name) && name !== 'stype' && name !== 'pNext');
+  const lines = used.map(
     ({ name, kind, offset, count }) =>
-      `    ${name}: { offset: ${offset}, kind: '${kind}'${count ? `, count: ${count}` : ''} },`,
+      `    ${name}: { offset: ${offset}, kind: '${kind}'${count ? `, count: ${count}` : ''} },\n`,
   );
-  const stype = api.stypes.has(name) ? [`  stype: ${api.stypes.get(name)},`] : [];
+  const constant = api.stypes.get(name);
+  const stype = constant ? [`  stype: ${api.constants.get(constant)}, // ${constant}`] : [];
   return [
     `export const ${name} = {`,
     `  bytes: ${bytes},`,
     ...stype,
-    '  fields: {',
-    ...lines,
-    '  },',
+    lines.length > 0 ? `  fields: {\n${lines.join('')}  },` : '  fields: {},',
     '} as const;',
   ].join('\n');
 }
@@ -115,20 +116,19 @@ function namesInPlugin() {
     (file) => file.endsWith('.ts') && !file.includes('generated'),
   );
   const code = files.map((file) => readFileSync(join(PLUGIN, file), 'utf8').replace(/\/\*[\s\S]*?\*\/|\/\/ .*/g, ''));
-  return new Set(code.join('\n').match(/\bze\w+/gi));
+  return new Set(code.join('\n').match(/\w+/g));
 }
 
 function generate(api) {
   const names = namesInPlugin();
   const used = (table) => [...table.keys()].filter((name) => names.has(name));
-  for (const struct of used(api.structs)) names.add(api.stypes.get(struct));
   const results = members(api.enums.get('ze_result_t')).filter(([name]) => !name.endsWith('FORCE_UINT32'));
   const sections = [
     '// Written by scripts/generate-level-zero.js from the Level Zero headers (MIT licence, Intel Corporation). Do not edit.',
     used(api.constants)
       .map((name) => `export const ${name} = ${api.constants.get(name)};`)
       .join('\n'),
-    ...used(api.structs).map((name) => writeStruct(name, api)),
+    ...used(api.structs).map((name) => writeStruct(name, api, names)),
     `export const FUNCTIONS = {\n${used(api.functions)
       .map((name) => writeFunction(name, api))
       .join('\n')}\n} as const;`,

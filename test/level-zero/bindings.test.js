@@ -28,6 +28,9 @@ template <Kind kind, class T> constexpr bool is =
     : kind == uuid ? std::is_same_v<T, zes_uuid_t>
     : (std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) == (kind == u64 ? 8 : kind == u32 || kind == i32 ? 4 : 1);
 
+template <class T, class = void> constexpr bool has_stype = false;
+template <class T> constexpr bool has_stype<T, std::void_t<decltype(T::stype)>> = true;
+
 template <Kind... kinds, class... T> constexpr bool takes(ze_result_t (*)(T...)) { return (is<kinds, T> && ...); }
 `;
 
@@ -36,11 +39,15 @@ const STRUCTURE_TYPES = {
   ze_event_pool_counter_based_exp_desc_t: 'ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC',
 };
 
+/** The plugin assumes these of every struct that has a structure type. */
+const HEADER_FIELDS = { stype: { offset: 0, kind: 'u32' }, pNext: { offset: 8, kind: 'pointer' } };
+
 function structClaims(name, { bytes, stype, fields }) {
-  const claims = [`sizeof(${name}) == ${bytes}`];
+  const hasType = stype !== undefined;
+  const claims = [`sizeof(${name}) == ${bytes}`, `has_stype<${name}> == ${hasType}`];
   const structureType = name.toUpperCase().replace(/^(\w+?)_(\w+)_T$/, '$1_STRUCTURE_TYPE_$2');
-  if ('stype' in fields) claims.push(`${STRUCTURE_TYPES[name] ?? structureType} == ${stype}`);
-  for (const [field, { offset, kind, count }] of Object.entries(fields)) {
+  if (hasType) claims.push(`${STRUCTURE_TYPES[name] ?? structureType} == ${stype}`);
+  for (const [field, { offset, kind, count }] of Object.entries({ ...(hasType && HEADER_FIELDS), ...fields })) {
     const member = `${name}::${field}`;
     claims.push(`offsetof(${name}, ${field}) == ${offset}`);
     claims.push(

@@ -2,18 +2,35 @@
 import type { LibraryHandle } from 'koffi';
 import { OffloadError } from '../../core/error.js';
 import { loadKoffi } from '../../core/koffi.js';
-import { type Api, type Handle, SIGNATURES } from './generated/api.js';
+import { type Handle, SIGNATURES } from './generated/api.js';
 
 export const LIBRARY_NAME = process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1';
+
+/** What JavaScript passes for these types of koffi's. Any other takes a number. */
+interface ArgumentTypes {
+  'void *': ArrayBufferView | bigint | null;
+  uint64: bigint;
+  str: string;
+}
+
+type Signature = (typeof SIGNATURES)[keyof typeof SIGNATURES];
+type Argument<Type> = Type extends keyof ArgumentTypes ? ArgumentTypes[Type] : number;
+type Arguments<List extends readonly (readonly [name: string, type: string])[]> = {
+  -readonly [At in keyof List]: Argument<List[At][1]>;
+};
+type Api = {
+  [Name in keyof typeof SIGNATURES]: (...args: Arguments<(typeof SIGNATURES)[Name]['parameters']>) => number;
+};
 
 /** Filled in by `loadLibrary`. A function that an older driver lacks throws when it is called. */
 export const cu = {} as Api;
 
 let loaded = false;
 
-function bind(library: LibraryHandle, [symbol, ...parameters]: readonly string[]): (...args: unknown[]) => number {
+function bind(library: LibraryHandle, { symbol, parameters }: Signature): (...args: unknown[]) => number {
+  const types = parameters.map(([, type]) => type);
   try {
-    return library.func(symbol, 'int', parameters);
+    return library.func(symbol, 'int', types);
   } catch (cause) {
     const message = `This needs ${symbol}, which the NVIDIA driver lacks. Update the driver.`;
     return () => {

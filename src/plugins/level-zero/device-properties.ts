@@ -16,7 +16,8 @@ export interface QueueGroup {
 function readCore(driver: LevelZeroDriver, device: Handle) {
   // The older structure type gives whole nanoseconds for each tick, and that rounding skews timestamps.
   const exactTimer = driver.hasApi(1, 2);
-  const block = pack(c.ze_device_properties_t, exactTimer ? { stype: c.ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 } : {});
+  const stype = exactTimer ? c.ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 : c.ze_device_properties_t.stype;
+  const block = pack({ ...c.ze_device_properties_t, stype });
   const euCount = pack(c.ze_eu_count_ext_t);
   ze.zeDeviceGetProperties(device, chain(driver.features.euCount ? [block, euCount] : [block]));
   const core = unpack(c.ze_device_properties_t, block);

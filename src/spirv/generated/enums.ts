@@ -284,10 +284,6 @@ export const OpenclStd = {
   u_abs: 201, u_abs_diff: 202, u_mul_hi: 203, u_mad_hi: 204,
 } as const;
 
-export const AccessQualifier = {
-  ReadOnly: 0, WriteOnly: 1, ReadWrite: 2,
-} as const;
-
 export const AddressingModel = {
   Logical: 0, Physical32: 1, Physical64: 2, PhysicalStorageBuffer64: 5348,
 } as const;
@@ -508,14 +504,6 @@ export const LinkageType = {
   Export: 0, Import: 1, LinkOnceODR: 2,
 } as const;
 
-export const LoopControl = {
-  None: 0, Unroll: 1, DontUnroll: 2, DependencyInfinite: 4, DependencyLength: 8, MinIterations: 16, MaxIterations: 32,
-  IterationMultiple: 64, PeelCount: 128, PartialCount: 256, InitiationIntervalALTERA: 65536,
-  MaxConcurrencyALTERA: 131072, DependencyArrayALTERA: 262144, PipelineEnableALTERA: 524288,
-  LoopCoalesceALTERA: 1048576, MaxInterleavingALTERA: 2097152, SpeculatedIterationsALTERA: 4194304,
-  NoFusionALTERA: 8388608, LoopCountALTERA: 16777216, MaxReinvocationDelayALTERA: 33554432,
-} as const;
-
 export const MemoryAccess = {
   None: 0, Volatile: 1, Aligned: 2, Nontemporal: 4, MakePointerAvailable: 8, MakePointerVisible: 16,
   NonPrivatePointer: 32, AliasScopeINTELMask: 65536, NoAliasINTELMask: 131072,
@@ -533,15 +521,6 @@ export const MemorySemantics = {
 
 export const Scope = {
   CrossDevice: 0, Device: 1, Workgroup: 2, Subgroup: 3, Invocation: 4, QueueFamily: 5, ShaderCallKHR: 6,
-} as const;
-
-export const SelectionControl = {
-  None: 0, Flatten: 1, DontFlatten: 2,
-} as const;
-
-export const SourceLanguage = {
-  Unknown: 0, ESSL: 1, GLSL: 2, OpenCL_C: 3, OpenCL_CPP: 4, HLSL: 5, CPP_for_OpenCL: 6, SYCL: 7, HERO_C: 8, NZSL: 9,
-  WGSL: 10, Slang: 11, Zig: 12, Rust: 13,
 } as const;
 
 export const StorageClass = {

@@ -374,24 +374,9 @@ export const OPERAND_KINDS: Readonly<Record<string, { mask: boolean; rows: Rows 
   FunctionControl: { mask: true, rows: {
     0: [''], 1: [''], 2: [''], 4: [''], 8: [''], 65536: ['', 6094],
   } },
-  MemorySemantics: { mask: true, rows: {
-    0: [''], 2: [''], 4: [''], 8: [''], 16: [''], 64: ['', 1], 128: [''], 256: [''], 512: [''], 1024: ['', 21],
-    2048: [''], 4096: ['', 5345], 8192: ['', 5345], 16384: ['', 5345], 32768: ['', 5345],
-  } },
   MemoryAccess: { mask: true, rows: {
     0: [''], 1: [''], 2: ['word'], 4: [''], 8: ['id', 5345], 16: ['id', 5345], 32: ['', 5345], 65536: ['id', 5910],
     131072: ['id', 5910],
-  } },
-  KernelProfilingInfo: { mask: true, rows: {
-    0: [''], 1: ['', 6],
-  } },
-  RayFlags: { mask: true, rows: {
-    0: ['', 4472, 4479], 1: ['', 4472, 4479], 2: ['', 4472, 4479], 4: ['', 4472, 4479], 8: ['', 4472, 4479],
-    16: ['', 4472, 4479], 32: ['', 4472, 4479], 64: ['', 4472, 4479], 128: ['', 4472, 4479], 256: ['', 4478],
-    512: ['', 4478], 1024: ['', 5381],
-  } },
-  FragmentShadingRate: { mask: true, rows: {
-    1: ['', 4422], 2: ['', 4422], 4: ['', 4422], 8: ['', 4422],
   } },
   RawAccessChainOperands: { mask: true, rows: {
     0: [''], 1: ['', 5414], 2: ['', 5414],
@@ -454,30 +439,14 @@ export const OPERAND_KINDS: Readonly<Record<string, { mask: boolean; rows: Rows 
     33: ['', 1], 34: ['', 49], 35: ['', 49], 36: ['', 49], 37: ['', 49], 38: ['', 49], 39: ['', 49], 40: ['', 5016],
     41: ['', 5016],
   } },
-  ImageChannelOrder: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''], 4: [''], 5: [''], 6: [''], 7: [''], 8: [''], 9: [''], 10: [''], 11: [''],
-    12: [''], 13: [''], 14: [''], 15: [''], 16: [''], 17: [''], 18: [''], 19: [''],
-  } },
-  ImageChannelDataType: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''], 4: [''], 5: [''], 6: [''], 7: [''], 8: [''], 9: [''], 10: [''], 11: [''],
-    12: [''], 13: [''], 14: [''], 15: [''], 16: [''], 17: [''], 19: [''], 20: [''], 21: [''], 22: [''], 23: [''],
-    24: [''], 25: [''], 26: [''],
-  } },
   FPRoundingMode: { mask: false, rows: {
     0: [''], 1: [''], 2: [''], 3: [''],
   } },
   FPDenormMode: { mask: false, rows: {
     0: ['', 5821], 1: ['', 5821],
   } },
-  QuantizationModes: { mask: false, rows: {
-    0: ['', 5922], 1: ['', 5922], 2: ['', 5922], 3: ['', 5922], 4: ['', 5922], 5: ['', 5922], 6: ['', 5922],
-    7: ['', 5922],
-  } },
   FPOperationMode: { mask: false, rows: {
     0: ['', 5821], 1: ['', 5821],
-  } },
-  OverflowModes: { mask: false, rows: {
-    0: ['', 5922], 1: ['', 5922], 2: ['', 5922], 3: ['', 5922],
   } },
   LinkageType: { mask: false, rows: {
     0: ['', 5], 1: ['', 5], 2: ['', 5],
@@ -544,15 +513,9 @@ export const OPERAND_KINDS: Readonly<Record<string, { mask: boolean; rows: Rows 
     5396: ['', 5419], 5405: ['', 5409], 5406: ['', 5409], 5420: ['', 5418], 5421: ['', 5419], 5436: ['', 5437],
     6021: ['', 6020],
   } },
-  Scope: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''], 4: [''], 5: ['', 5345], 6: ['', 4479],
-  } },
   GroupOperation: { mask: false, rows: {
     0: ['', 6, 63, 64], 1: ['', 6, 63, 64], 2: ['', 6, 63, 64], 3: ['', 67], 6: ['', 5297], 7: ['', 5297],
     8: ['', 5297],
-  } },
-  KernelEnqueueFlags: { mask: false, rows: {
-    0: ['', 6], 1: ['', 6], 2: ['', 6],
   } },
   Capability: { mask: false, rows: {
     0: [''], 1: ['', 0], 2: ['', 1], 3: ['', 1], 4: [''], 5: [''], 6: [''], 7: ['', 6], 8: ['', 6], 9: [''], 10: [''],
@@ -592,32 +555,14 @@ export const OPERAND_KINDS: Readonly<Record<string, { mask: boolean; rows: Rows 
     6400: [''], 6425: [''], 6427: [''], 6441: [''], 6460: [''], 6528: [''], 6912: ['', 9], 6913: ['', 9],
     6914: ['', 5116], 6915: ['', 4212],
   } },
-  RayQueryIntersection: { mask: false, rows: {
-    0: ['', 4472], 1: ['', 4472],
-  } },
-  RayQueryCommittedIntersectionType: { mask: false, rows: {
-    0: ['', 4472], 1: ['', 4472], 2: ['', 4472],
-  } },
-  RayQueryCandidateIntersectionType: { mask: false, rows: {
-    0: ['', 4472], 1: ['', 4472],
-  } },
   PackedVectorFormat: { mask: false, rows: {
     0: [''],
   } },
   CooperativeMatrixOperands: { mask: true, rows: {
     0: [''], 1: [''], 2: [''], 4: [''], 8: [''], 16: [''],
   } },
-  CooperativeMatrixLayout: { mask: false, rows: {
-    0: [''], 1: [''], 4202: ['', 4201], 4203: ['', 4201],
-  } },
-  CooperativeMatrixUse: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''],
-  } },
   CooperativeMatrixReduce: { mask: true, rows: {
     1: [''], 2: [''], 4: [''],
-  } },
-  TensorClampMode: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''], 4: [''],
   } },
   TensorAddressingOperands: { mask: true, rows: {
     0: [''], 1: ['id', 5433], 2: ['id', 5434],
@@ -640,13 +585,6 @@ export const OPERAND_KINDS: Readonly<Record<string, { mask: boolean; rows: Rows 
   } },
   FPEncoding: { mask: false, rows: {
     0: ['', 5116], 4214: ['', 4212], 4215: ['', 4212],
-  } },
-  CooperativeVectorMatrixLayout: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''],
-  } },
-  ComponentType: { mask: false, rows: {
-    0: [''], 1: [''], 2: [''], 3: [''], 4: [''], 5: [''], 6: [''], 7: [''], 8: [''], 9: [''], 10: [''],
-    1000491000: [''], 1000491001: [''], 1000491002: [''], 1000491003: [''],
   } },
   TensorOperands: { mask: true, rows: {
     0: ['', 4174], 1: ['', 4174], 2: ['id', 4174], 4: ['id', 4174], 8: ['id', 4174], 16: ['', 4174],

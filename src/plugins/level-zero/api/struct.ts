@@ -15,6 +15,7 @@ interface Field {
 
 export interface Layout {
   readonly bytes: number;
+  /** The structure type. A struct that has one starts with it, and has `pNext` at byte 8. */
   readonly stype?: number;
   readonly fields: Readonly<Record<string, Field>>;
 }
@@ -93,8 +94,8 @@ export function unpack<L extends Layout>(layout: L, block: Buffer): Outputs<L> {
 }
 
 /** The struct that `call` fills in. */
-export function query<L extends Layout>(layout: L, call: (block: Buffer) => void, inputs?: Inputs<L>): Outputs<L> {
-  const block = pack(layout, inputs);
+export function query<L extends Layout>(layout: L, call: (block: Buffer) => void): Outputs<L> {
+  const block = pack(layout);
   call(block);
   return unpack(layout, block);
 }

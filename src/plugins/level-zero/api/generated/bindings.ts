@@ -21,48 +21,7 @@ export const ZE_RESULT_ERROR_UNSUPPORTED_SIZE = 0x78000009;
 export const ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT = 0x7800000e;
 export const ZE_RESULT_ERROR_INVALID_NATIVE_BINARY = 0x7800000f;
 export const ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED = 0x78000018;
-export const ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES = 0x1;
-export const ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES = 0x3;
-export const ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES = 0x4;
-export const ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 0x5;
-export const ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6;
-export const ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 0x7;
-export const ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 0x8;
-export const ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES = 0xa;
-export const ZE_STRUCTURE_TYPE_CONTEXT_DESC = 0xd;
-export const ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 0xe;
-export const ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC = 0xf;
-export const ZE_STRUCTURE_TYPE_EVENT_POOL_DESC = 0x10;
-export const ZE_STRUCTURE_TYPE_EVENT_DESC = 0x11;
-export const ZE_STRUCTURE_TYPE_FENCE_DESC = 0x12;
-export const ZE_STRUCTURE_TYPE_IMAGE_DESC = 0x13;
-export const ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC = 0x15;
-export const ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC = 0x16;
-export const ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES = 0x17;
-export const ZE_STRUCTURE_TYPE_MODULE_DESC = 0x1b;
-export const ZE_STRUCTURE_TYPE_MODULE_PROPERTIES = 0x1c;
-export const ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d;
-export const ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e;
-export const ZE_STRUCTURE_TYPE_SAMPLER_DESC = 0x1f;
-export const ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES = 0x21;
-export const ZE_STRUCTURE_TYPE_EU_COUNT_EXT = 0x10005;
-export const ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x00020001;
-export const ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC = 0x00020002;
 export const ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x00020006;
-export const ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC = 0x00020014;
-export const ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES = 0x00020015;
-export const ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC = 0x00020016;
-export const ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC = 0x00020017;
-export const ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC = 0x00020018;
-export const ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC = 0x00020019;
-export const ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC = 0x0002001A;
-export const ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC = 0x0002001B;
-export const ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC = 0x0002001C;
-export const ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC = 0x00020021;
-export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC = 0x00020022;
-export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC = 0x00020024;
-export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT = 0x00020025;
-export const ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT = 0x00020026;
 export const ZE_INIT_FLAG_GPU_ONLY = 0x1;
 export const ZE_INIT_DRIVER_TYPE_FLAG_GPU = 0x1;
 export const ZE_DEVICE_TYPE_GPU = 1;
@@ -137,8 +96,6 @@ export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 0x2;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE = 0x4;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET = 0x8;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION = 0x40;
-export const ZES_STRUCTURE_TYPE_MEM_PROPERTIES = 0xb;
-export const ZES_STRUCTURE_TYPE_MEM_STATE = 0x1e;
 export const ZEL_HANDLE_DRIVER = 0;
 export const ZEL_HANDLE_DEVICE = 1;
 export const ZEL_HANDLE_COMMAND_LIST = 4;
@@ -146,20 +103,16 @@ export const ZEL_HANDLE_KERNEL = 11;
 
 export const ze_init_driver_type_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC,
+  stype: 0x00020021, // ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_driver_properties_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES,
+  stype: 0x1, // ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     uuid: { offset: 16, kind: 'u8', count: 16 },
     driverVersion: { offset: 32, kind: 'u32' },
   },
@@ -175,10 +128,8 @@ export const ze_driver_extension_properties_t = {
 
 export const ze_device_properties_t = {
   bytes: 368,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+  stype: 0x3, // ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     type: { offset: 16, kind: 'u32' },
     vendorId: { offset: 20, kind: 'u32' },
     deviceId: { offset: 24, kind: 'u32' },
@@ -186,16 +137,12 @@ export const ze_device_properties_t = {
     subdeviceId: { offset: 32, kind: 'u32' },
     coreClockRate: { offset: 36, kind: 'u32' },
     maxMemAllocSize: { offset: 40, kind: 'u64' },
-    maxHardwareContexts: { offset: 48, kind: 'u32' },
-    maxCommandQueuePriority: { offset: 52, kind: 'u32' },
     numThreadsPerEU: { offset: 56, kind: 'u32' },
-    physicalEUSimdWidth: { offset: 60, kind: 'u32' },
     numEUsPerSubslice: { offset: 64, kind: 'u32' },
     numSubslicesPerSlice: { offset: 68, kind: 'u32' },
     numSlices: { offset: 72, kind: 'u32' },
     timerResolution: { offset: 80, kind: 'u64' },
     timestampValidBits: { offset: 88, kind: 'u32' },
-    kernelTimestampValidBits: { offset: 92, kind: 'u32' },
     uuid: { offset: 96, kind: 'u8', count: 16 },
     name: { offset: 112, kind: 'char', count: 256 },
   },
@@ -203,10 +150,8 @@ export const ze_device_properties_t = {
 
 export const ze_device_compute_properties_t = {
   bytes: 88,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES,
+  stype: 0x4, // ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     maxTotalGroupSize: { offset: 16, kind: 'u32' },
     maxGroupSizeX: { offset: 20, kind: 'u32' },
     maxGroupSizeY: { offset: 24, kind: 'u32' },
@@ -222,27 +167,16 @@ export const ze_device_compute_properties_t = {
 
 export const ze_device_module_properties_t = {
   bytes: 64,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES,
+  stype: 0x5, // ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
-    spirvVersionSupported: { offset: 16, kind: 'u32' },
     flags: { offset: 20, kind: 'u32' },
-    fp16flags: { offset: 24, kind: 'u32' },
-    fp32flags: { offset: 28, kind: 'u32' },
-    fp64flags: { offset: 32, kind: 'u32' },
-    maxArgumentsSize: { offset: 36, kind: 'u32' },
-    printfBufferSize: { offset: 40, kind: 'u32' },
-    nativeKernelSupported: { offset: 44, kind: 'u8', count: 16 },
   },
 } as const;
 
 export const ze_command_queue_group_properties_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES,
+  stype: 0x6, // ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
     maxMemoryFillPatternSize: { offset: 24, kind: 'u64' },
     numQueues: { offset: 32, kind: 'u32' },
@@ -251,13 +185,9 @@ export const ze_command_queue_group_properties_t = {
 
 export const ze_device_memory_properties_t = {
   bytes: 296,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES,
+  stype: 0x7, // ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
-    maxClockRate: { offset: 20, kind: 'u32' },
-    maxBusWidth: { offset: 24, kind: 'u32' },
     totalSize: { offset: 32, kind: 'u64' },
     name: { offset: 40, kind: 'char', count: 256 },
   },
@@ -265,51 +195,35 @@ export const ze_device_memory_properties_t = {
 
 export const ze_device_memory_access_properties_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES,
+  stype: 0x8, // ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     hostAllocCapabilities: { offset: 16, kind: 'u32' },
-    deviceAllocCapabilities: { offset: 20, kind: 'u32' },
     sharedSingleDeviceAllocCapabilities: { offset: 24, kind: 'u32' },
-    sharedCrossDeviceAllocCapabilities: { offset: 28, kind: 'u32' },
-    sharedSystemAllocCapabilities: { offset: 32, kind: 'u32' },
   },
 } as const;
 
 export const ze_device_image_properties_t = {
   bytes: 56,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES,
+  stype: 0xa, // ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     maxImageDims1D: { offset: 16, kind: 'u32' },
     maxImageDims2D: { offset: 20, kind: 'u32' },
     maxImageDims3D: { offset: 24, kind: 'u32' },
-    maxImageBufferSize: { offset: 32, kind: 'u64' },
-    maxImageArraySlices: { offset: 40, kind: 'u32' },
-    maxSamplers: { offset: 44, kind: 'u32' },
-    maxReadImageArgs: { offset: 48, kind: 'u32' },
-    maxWriteImageArgs: { offset: 52, kind: 'u32' },
   },
 } as const;
 
 export const ze_context_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC,
+  stype: 0xd, // ZE_STRUCTURE_TYPE_CONTEXT_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_command_queue_desc_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+  stype: 0xe, // ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     ordinal: { offset: 16, kind: 'u32' },
     index: { offset: 20, kind: 'u32' },
     flags: { offset: 24, kind: 'u32' },
@@ -320,10 +234,8 @@ export const ze_command_queue_desc_t = {
 
 export const ze_command_list_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+  stype: 0xf, // ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     commandQueueGroupOrdinal: { offset: 16, kind: 'u32' },
     flags: { offset: 20, kind: 'u32' },
   },
@@ -343,10 +255,8 @@ export const ze_image_region_t = {
 
 export const ze_event_pool_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
+  stype: 0x10, // ZE_STRUCTURE_TYPE_EVENT_POOL_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
     count: { offset: 20, kind: 'u32' },
   },
@@ -354,10 +264,8 @@ export const ze_event_pool_desc_t = {
 
 export const ze_event_desc_t = {
   bytes: 32,
-  stype: ZE_STRUCTURE_TYPE_EVENT_DESC,
+  stype: 0x11, // ZE_STRUCTURE_TYPE_EVENT_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     index: { offset: 16, kind: 'u32' },
     signal: { offset: 20, kind: 'u32' },
     wait: { offset: 24, kind: 'u32' },
@@ -366,10 +274,8 @@ export const ze_event_desc_t = {
 
 export const ze_fence_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_FENCE_DESC,
+  stype: 0x12, // ZE_STRUCTURE_TYPE_FENCE_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
@@ -388,27 +294,21 @@ export const ze_image_format_t = {
 
 export const ze_image_desc_t = {
   bytes: 72,
-  stype: ZE_STRUCTURE_TYPE_IMAGE_DESC,
+  stype: 0x13, // ZE_STRUCTURE_TYPE_IMAGE_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
     type: { offset: 20, kind: 'u32' },
     format: { offset: 24, kind: 'u8', count: 24 },
     width: { offset: 48, kind: 'u64' },
     height: { offset: 56, kind: 'u32' },
     depth: { offset: 60, kind: 'u32' },
-    arraylevels: { offset: 64, kind: 'u32' },
-    miplevels: { offset: 68, kind: 'u32' },
   },
 } as const;
 
 export const ze_device_mem_alloc_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC,
+  stype: 0x15, // ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
     ordinal: { offset: 20, kind: 'u32' },
   },
@@ -416,23 +316,18 @@ export const ze_device_mem_alloc_desc_t = {
 
 export const ze_host_mem_alloc_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC,
+  stype: 0x16, // ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_memory_allocation_properties_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
+  stype: 0x17, // ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     type: { offset: 16, kind: 'u32' },
     id: { offset: 24, kind: 'u64' },
-    pageSize: { offset: 32, kind: 'u64' },
   },
 } as const;
 
@@ -447,10 +342,8 @@ export const ze_module_constants_t = {
 
 export const ze_module_desc_t = {
   bytes: 56,
-  stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
+  stype: 0x1b, // ZE_STRUCTURE_TYPE_MODULE_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     format: { offset: 16, kind: 'u32' },
     inputSize: { offset: 24, kind: 'u64' },
     pInputModule: { offset: 32, kind: 'pointer' },
@@ -461,20 +354,16 @@ export const ze_module_desc_t = {
 
 export const ze_module_properties_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_MODULE_PROPERTIES,
+  stype: 0x1c, // ZE_STRUCTURE_TYPE_MODULE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_kernel_desc_t = {
   bytes: 32,
-  stype: ZE_STRUCTURE_TYPE_KERNEL_DESC,
+  stype: 0x1d, // ZE_STRUCTURE_TYPE_KERNEL_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
     pKernelName: { offset: 24, kind: 'string' },
   },
@@ -482,50 +371,36 @@ export const ze_kernel_desc_t = {
 
 export const ze_kernel_properties_t = {
   bytes: 96,
-  stype: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES,
+  stype: 0x1e, // ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     numKernelArgs: { offset: 16, kind: 'u32' },
     requiredGroupSizeX: { offset: 20, kind: 'u32' },
     requiredGroupSizeY: { offset: 24, kind: 'u32' },
     requiredGroupSizeZ: { offset: 28, kind: 'u32' },
-    requiredNumSubGroups: { offset: 32, kind: 'u32' },
-    requiredSubgroupSize: { offset: 36, kind: 'u32' },
     maxSubgroupSize: { offset: 40, kind: 'u32' },
     maxNumSubgroups: { offset: 44, kind: 'u32' },
     localMemSize: { offset: 48, kind: 'u32' },
-    privateMemSize: { offset: 52, kind: 'u32' },
-    spillMemSize: { offset: 56, kind: 'u32' },
     uuid: { offset: 60, kind: 'u8', count: 32 },
   },
 } as const;
 
 export const ze_kernel_preferred_group_size_properties_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES,
+  stype: 0x21, // ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     preferredMultiple: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_group_count_t = {
   bytes: 12,
-  fields: {
-    groupCountX: { offset: 0, kind: 'u32' },
-    groupCountY: { offset: 4, kind: 'u32' },
-    groupCountZ: { offset: 8, kind: 'u32' },
-  },
+  fields: {},
 } as const;
 
 export const ze_module_program_exp_desc_t = {
   bytes: 56,
-  stype: ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC,
+  stype: 0x00020002, // ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     count: { offset: 16, kind: 'u32' },
     inputSizes: { offset: 24, kind: 'pointer' },
     pInputModules: { offset: 32, kind: 'pointer' },
@@ -536,10 +411,8 @@ export const ze_module_program_exp_desc_t = {
 
 export const ze_sampler_desc_t = {
   bytes: 32,
-  stype: ZE_STRUCTURE_TYPE_SAMPLER_DESC,
+  stype: 0x1f, // ZE_STRUCTURE_TYPE_SAMPLER_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     addressMode: { offset: 16, kind: 'u32' },
     filterMode: { offset: 20, kind: 'u32' },
     isNormalized: { offset: 24, kind: 'u8' },
@@ -548,121 +421,96 @@ export const ze_sampler_desc_t = {
 
 export const ze_relaxed_allocation_limits_exp_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
+  stype: 0x00020001, // ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_external_semaphore_ext_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC,
+  stype: 0x00020022, // ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_external_semaphore_fd_ext_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC,
+  stype: 0x00020024, // ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     fd: { offset: 16, kind: 'i32' },
   },
 } as const;
 
 export const ze_external_semaphore_signal_params_ext_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT,
+  stype: 0x00020025, // ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     value: { offset: 16, kind: 'u64' },
   },
 } as const;
 
 export const ze_external_semaphore_wait_params_ext_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT,
+  stype: 0x00020026, // ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     value: { offset: 16, kind: 'u64' },
   },
 } as const;
 
 export const ze_eu_count_ext_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_EU_COUNT_EXT,
+  stype: 0x10005, // ZE_STRUCTURE_TYPE_EU_COUNT_EXT
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     numTotalEUs: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_event_pool_counter_based_exp_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC,
+  stype: 0x00020014, // ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_mutable_command_id_exp_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC,
+  stype: 0x00020017, // ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_mutable_command_list_exp_properties_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES,
+  stype: 0x00020015, // ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
-    mutableCommandListFlags: { offset: 16, kind: 'u32' },
     mutableCommandFlags: { offset: 20, kind: 'u32' },
   },
 } as const;
 
 export const ze_mutable_command_list_exp_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC,
+  stype: 0x00020016, // ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_mutable_commands_exp_desc_t = {
   bytes: 24,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC,
+  stype: 0x00020018, // ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     flags: { offset: 16, kind: 'u32' },
   },
 } as const;
 
 export const ze_mutable_kernel_argument_exp_desc_t = {
   bytes: 48,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC,
+  stype: 0x00020019, // ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     commandId: { offset: 16, kind: 'u64' },
     argIndex: { offset: 24, kind: 'u32' },
     argSize: { offset: 32, kind: 'u64' },
@@ -672,10 +520,8 @@ export const ze_mutable_kernel_argument_exp_desc_t = {
 
 export const ze_mutable_group_count_exp_desc_t = {
   bytes: 32,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC,
+  stype: 0x0002001A, // ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     commandId: { offset: 16, kind: 'u64' },
     pGroupCount: { offset: 24, kind: 'pointer' },
   },
@@ -683,10 +529,8 @@ export const ze_mutable_group_count_exp_desc_t = {
 
 export const ze_mutable_group_size_exp_desc_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC,
+  stype: 0x0002001B, // ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     commandId: { offset: 16, kind: 'u64' },
     groupSizeX: { offset: 24, kind: 'u32' },
     groupSizeY: { offset: 28, kind: 'u32' },
@@ -696,10 +540,8 @@ export const ze_mutable_group_size_exp_desc_t = {
 
 export const ze_mutable_global_offset_exp_desc_t = {
   bytes: 40,
-  stype: ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC,
+  stype: 0x0002001C, // ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     commandId: { offset: 16, kind: 'u64' },
     offsetX: { offset: 24, kind: 'u32' },
     offsetY: { offset: 28, kind: 'u32' },
@@ -709,27 +551,18 @@ export const ze_mutable_global_offset_exp_desc_t = {
 
 export const zes_mem_properties_t = {
   bytes: 48,
-  stype: ZES_STRUCTURE_TYPE_MEM_PROPERTIES,
+  stype: 0xb, // ZES_STRUCTURE_TYPE_MEM_PROPERTIES
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
     type: { offset: 16, kind: 'u32' },
     onSubdevice: { offset: 20, kind: 'u8' },
     subdeviceId: { offset: 24, kind: 'u32' },
-    location: { offset: 28, kind: 'u32' },
-    physicalSize: { offset: 32, kind: 'u64' },
-    busWidth: { offset: 40, kind: 'i32' },
-    numChannels: { offset: 44, kind: 'i32' },
   },
 } as const;
 
 export const zes_mem_state_t = {
   bytes: 40,
-  stype: ZES_STRUCTURE_TYPE_MEM_STATE,
+  stype: 0x1e, // ZES_STRUCTURE_TYPE_MEM_STATE
   fields: {
-    stype: { offset: 0, kind: 'u32' },
-    pNext: { offset: 8, kind: 'pointer' },
-    health: { offset: 16, kind: 'u32' },
     free: { offset: 24, kind: 'u64' },
     size: { offset: 32, kind: 'u64' },
   },
@@ -739,7 +572,6 @@ export const zel_component_version_t = {
   bytes: 80,
   fields: {
     component_name: { offset: 0, kind: 'char', count: 64 },
-    spec_version: { offset: 64, kind: 'u32' },
     component_lib_version: { offset: 68, kind: 'u8', count: 12 },
   },
 } as const;
