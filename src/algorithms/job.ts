@@ -4,11 +4,13 @@ import type { Kernel } from '../language/kernel.js';
 import type { MemoryKind } from '../plugins/contract.js';
 import { DeviceArray } from '../runtime/api/array.js';
 import type { Context } from '../runtime/api/context.js';
+import { stateOfContext } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
 import { Queue } from '../runtime/api/queue.js';
 import type { WaitOptions } from '../runtime/checks.js';
-import { invalid, show, signalOf } from '../runtime/checks.js';
+import { disposed, invalid, show, signalOf } from '../runtime/checks.js';
 import type { Range } from '../runtime/launch/range.js';
+import type { DeviceMemory } from '../runtime/memory/device-memory.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { memoise } from './memoise.js';
 
@@ -17,7 +19,7 @@ const GPU_GROUP_SIZE = 256;
 const privateQueue = memoise((context: Context, device: Device) => context.createQueue({ device }));
 
 function defaultQueueOf({ context, device }: DeviceArray): Queue {
-  return context === device.context ? device.queue : privateQueue(context, device);
+  return stateOfContext(context).isDefault ? device.queue : privateQueue(context, device);
 }
 
 /** The options that every algorithm has. */
@@ -44,6 +46,7 @@ export class Job {
   readonly groupSize: number;
   readonly #operation: string;
   readonly #first: DeviceArray;
+  readonly #memory: DeviceMemory;
   readonly #options: WaitOptions;
   readonly #owned: DeviceArray[] = [];
 
@@ -76,12 +79,14 @@ export class Job {
     this.groupSize = this.isSerial ? 1 : Math.min(GPU_GROUP_SIZE, floorToPowerOfTwo(maxGroupSize));
     this.#operation = operation;
     this.#first = first;
+    this.#memory = sliceOf(first)!.block.memory;
     this.#options = options;
   }
 
   /** An array that may hold anything. `context.alloc` would zero it, which costs as much as a short algorithm. */
   alloc<T extends ElementType>(type: T, length: number, kind: MemoryKind = 'device'): DeviceArray<T> {
-    const region = sliceOf(this.#first)!.block.memory.allocate(this.#operation, kind, length * type.size);
+    if (this.#memory.context.closed) throw disposed(this.#operation, 'the context');
+    const region = this.#memory.allocate(this.#operation, kind, length * type.size);
     return this.own(new DeviceArray({ context: this.#first.context, device: this.device }, region, type, length));
   }
 

@@ -200,6 +200,7 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
       code: 'OUT_OF_BOUNDS',
       message: /1048575/,
     });
+    await assert.rejects(to.read(), { code: 'OUT_OF_BOUNDS' });
     assert.deepEqual([...(await to.subarray(size - 3, size).read())], [1, 1, 0]);
   });
 

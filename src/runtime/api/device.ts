@@ -59,7 +59,10 @@ export class Device {
 
   /** The default context. Once it is disposed of, a new one takes its place. */
   get context(): Context {
-    if (!this.#context || stateOfContext(this.#context).closed) this.#context = createContext([this]);
+    if (!this.#context || stateOfContext(this.#context).closed) {
+      this.#context = createContext([this]);
+      stateOfContext(this.#context).isDefault = true;
+    }
     return this.#context;
   }
 

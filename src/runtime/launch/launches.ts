@@ -6,11 +6,12 @@ import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withReclaim } from '../memory/reclaim.js';
 import type { Call } from '../schedule/call.js';
+import type { Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import { sendPart } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
-import { makeRoom, submit } from '../schedule/submit.js';
+import { makeRoom, QUEUE_DEPTH, submit } from '../schedule/submit.js';
 import type { LoadedKernel } from './kernel.js';
 import type { Launcher } from './launcher.js';
 import { copyLaunch } from './launcher.js';
@@ -19,11 +20,12 @@ import { RangeRequest } from './range.js';
 import { DeviceReports, FaultRecords, PrintBuffers } from './reports.js';
 
 /** One launch, from its call until it retires. It keeps what it needs of the launcher, which moves on. */
-class PendingLaunch {
-  readonly command: Command;
+class PendingLaunch implements Work {
+  readonly accesses: (Access | undefined)[] = [];
+  readonly isLaunch = true;
+  readonly command = new Command(this);
   nextIdle: PendingLaunch | undefined = undefined;
   readonly #queue: Launches;
-  readonly #accesses: (Access | undefined)[] = [];
   readonly #lengths: number[] = [];
   #kernel: LoadedKernel | undefined = undefined;
   #launch: Launch | undefined = undefined;
@@ -35,16 +37,6 @@ class PendingLaunch {
 
   constructor(queue: Launches) {
     this.#queue = queue;
-    this.command = new Command({
-      accesses: this.#accesses,
-      isLaunch: true,
-      send: (native) => this.#send(native),
-      onHold: () => {
-        this.#launch = copyLaunch(this.#launch!);
-      },
-      conclude: () => this.#conclude(),
-      onRetire: () => this.release(),
-    });
   }
 
   take(launcher: Launcher): void {
@@ -52,16 +44,21 @@ class PendingLaunch {
     const { kernel, accesses } = launcher;
     this.#kernel = kernel;
     this.#launch = launcher.launch;
-    for (let index = 0; index < accesses.length; index++) this.#accesses[index] = accesses[index];
+    for (let index = 0; index < accesses.length; index++) this.accesses[index] = accesses[index];
     command.keepsAlive = kernel.keepsAlive;
     command.reach = kernel.reach;
     if (kernel.keepsAlive) this.#takeReports(launcher);
     if (launcher.isProvisional) this.#startBuild(launcher);
   }
 
-  release(): void {
+  onHold(): void {
+    this.#launch = copyLaunch(this.#launch!);
+  }
+
+  onRetire(): void {
+    this.command.reset();
     if (this.#printBuffer) this.#queue.printBuffers.print(this.#kernel!, this.#printBuffer);
-    for (let index = 0; index < this.#accesses.length; index++) this.#accesses[index] = undefined;
+    for (let index = 0; index < this.accesses.length; index++) this.accesses[index] = undefined;
     this.#kernel = this.#launch = this.#range = this.#build = this.#printBuffer = undefined;
     this.nextIdle = this.#queue.idle;
     this.#queue.idle = this;
@@ -97,7 +94,7 @@ class PendingLaunch {
     this.#build?.catch(() => {});
   }
 
-  #send(native: DriverQueue): PendingBuild | undefined {
+  send(native: DriverQueue): PendingBuild | undefined {
     const { command } = this;
     const kernel = this.#kernel!;
     const launch = this.#launch!;
@@ -115,8 +112,8 @@ class PendingLaunch {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
       build = this.#reclaimAndSend();
     }
-    const records = kernel.layout.fault && this.#records;
-    if (!build && (records || this.#printBuffer)) {
+    if (kernel.keepsAlive && !build) {
+      const records = kernel.layout.fault && this.#records;
       this.#queue.deviceReports()?.collect(command, records, this.#printBuffer ? [this.#printBuffer] : []);
     }
     return build;
@@ -131,7 +128,7 @@ class PendingLaunch {
     return withReclaim(() => this.#sendAsPart(), false);
   }
 
-  #conclude(): void {
+  conclude(): void {
     const kernel = this.#kernel!;
     if (kernel.layout.fault && this.#records!.isSet(0))
       this.command.fail(this.#records!.take(0, kernel, this.#lengths));
@@ -159,7 +156,7 @@ export class Launches {
   submit(launcher: Launcher, call: Call | undefined, isCall = true): void {
     const stream = this.#stream;
     if (isCall && launcher.kernel.prints) this.printBuffers.makeRoom();
-    if (isCall) makeRoom(stream);
+    if (isCall && stream.calls >= QUEUE_DEPTH) makeRoom(stream);
     const pending = this.idle ?? new PendingLaunch(this);
     this.idle = pending.nextIdle;
     const { command } = pending;
@@ -170,7 +167,7 @@ export class Launches {
       pending.take(launcher);
       submit(stream, command, call);
     } catch (error) {
-      if (stream.submitted === position) pending.release();
+      if (stream.submitted === position) pending.onRetire();
       throw error;
     }
   }

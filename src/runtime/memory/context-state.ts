@@ -17,6 +17,8 @@ export class ContextState extends StreamGroup {
   readonly memories = new Map<DeviceState, DeviceMemory>();
   /** The streams of tasks, which `pendingWork` leaves out, as each keeps to the memory that it names. */
   readonly sideStreams = new Set<Stream>();
+  /** It is its device's default context, or was until it was disposed of. */
+  isDefault = false;
   isShutDown = false;
 
   constructor(native: DriverContext, onError: ErrorHandler | undefined) {

@@ -62,8 +62,7 @@ function upload(to: End, produce: (sink: Sink) => Steps): Steps {
 function standIn(command: Command, snapshot: Region, parts: readonly DriverCommand[], steps?: Steps): void {
   command.stream.after(command.position, () => snapshot.block.release());
   command.stream.native ??= snapshot.block.memory.createNativeQueue();
-  command.send = sending(parts);
-  command.steps = steps;
+  command.moveToDevice(sending(parts), steps);
 }
 
 /** Gives a sink the contents of memory, unless they are spoiled. This completes `work`, which may have the sink's access. */
@@ -128,7 +127,7 @@ export function relaying(to: End, from: End): Work {
     halves[0] = sendAside(source, copyCommands(staging, from), [...dependencies, { stream, position: position - 1 }]);
     halves[1] = sendAside(target, copyCommands(to, staging), [halves[0]]);
     command.dependOn(halves[1].stream, halves[1].position);
-    command.steps = undefined;
+    command.moveToDevice(undefined);
   };
   const conclude = (command: Command) => {
     for (const { fault } of halves) if (fault) command.fail(fault.error);

@@ -106,7 +106,7 @@ export class QueueState extends Resource {
    * out those that wait only for other queues, so that their kernels do not hold it up.
    */
   finish(signal: AbortSignal | undefined): Promise<void> {
-    const copies = this.#pendingCopies();
+    const copies = this.memory.context.sideStreams.size > 0 ? this.#pendingCopies() : NO_FENCES;
     const finished = wait(this.end(), 'queue', signal);
     if (copies.length === 0) return finished;
     const waits = [finished, ...copies.map((copy) => wait(copy, undefined, signal))];
@@ -141,7 +141,6 @@ export class QueueState extends Resource {
 
   #pendingCopies(): readonly Fence[] {
     const { sideStreams } = this.memory.context;
-    if (sideStreams.size === 0) return NO_FENCES;
     const copies: Fence[] = [];
     for (const stream of sideStreams) {
       const commands = [...stream.pendingCommands()];

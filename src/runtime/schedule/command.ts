@@ -32,7 +32,7 @@ export interface Work {
   after?: readonly Fence[];
   /** Gives the driver its calls. If it gives back a build, it has started nothing, and is called again after that. */
   send?(native: DriverQueue, command: Command): PendingBuild | undefined;
-  /** Run once the dependencies have retired and the driver has done what was sent. */
+  /** In place of `send`. They run once the dependencies have retired. */
   steps?: Steps;
   /** The steps hand data to the user, so they are skipped if that data is spoiled. */
   delivers?: boolean;
@@ -68,8 +68,9 @@ export class Command implements Fence {
   // These are as in `Work`. Every command has every field, so that the scheduler sees one shape.
   accesses: Accesses;
   after: readonly Fence[];
-  send: Work['send'];
   steps: Steps | undefined;
+  /** The CPU does all of it, so no driver can wait for it. */
+  isOnHost: boolean;
   isCall: boolean;
   followsPrevious: boolean;
   keepsAlive: boolean;
@@ -107,8 +108,8 @@ export class Command implements Fence {
   constructor(work: Work) {
     this.accesses = work.accesses ?? NONE;
     this.after = work.after ?? NONE;
-    this.send = work.send;
     this.steps = work.steps;
+    this.isOnHost = work.steps !== undefined;
     this.isCall = work.isCall ?? false;
     this.followsPrevious = work.followsPrevious ?? false;
     this.keepsAlive = work.keepsAlive ?? false;
@@ -117,14 +118,16 @@ export class Command implements Fence {
     this.work = work;
   }
 
-  /** The CPU does all of it, so no driver can wait for it. */
-  get isOnHost(): boolean {
-    return this.steps !== undefined && this.send === undefined;
+  /** Turns a task into work of the device. Any steps that are left run once the driver has done that. */
+  moveToDevice(send: Work['send'], steps?: Steps): void {
+    this.work.send = send;
+    this.steps = steps;
+    this.isOnHost = false;
   }
 
-  /** Clears what an earlier submission left. */
+  /** Makes a command that has retired ready to be submitted again. */
   reset(): void {
-    this.next = this.fault = this.build = undefined;
+    this.fault = undefined;
     this.dependencies = NONE;
     this.mayDefer = true;
     this.wasTried = this.isSent = this.isConcluded = this.isStopped = false;

@@ -26,6 +26,8 @@ export class StreamEvent extends Resource implements Fence {
 
 /** What lies ahead in a stream: its events, and the callbacks that wait for it. Both are in order of position. */
 export class Agenda {
+  /** No event lies past this. */
+  lastPosition = 0;
   readonly #events: StreamEvent[] = [];
   readonly #callbacks: { position: number; callback: () => void }[] = [];
 
@@ -40,6 +42,7 @@ export class Agenda {
   /** It is retained until its position is passed. */
   addEvent(event: StreamEvent): StreamEvent {
     this.#events.splice(this.#events.findLastIndex(({ position }) => position <= event.position) + 1, 0, event);
+    this.lastPosition = Math.max(this.lastPosition, event.position);
     return event;
   }
 
@@ -60,8 +63,10 @@ export class Agenda {
   }
 
   pass(position: number): void {
-    while (this.#events[0]?.position <= position) this.#events.shift()!.release();
-    while (this.#callbacks[0]?.position <= position) this.#callbacks.shift()!.callback();
+    const events = this.#events;
+    const callbacks = this.#callbacks;
+    while (events.length > 0 && events[0].position <= position) events.shift()!.release();
+    while (callbacks.length > 0 && callbacks[0].position <= position) callbacks.shift()!.callback();
   }
 }
 

@@ -4,7 +4,7 @@ import type { PendingBuild } from '../../plugins/contract.js';
 import type { Command, Steps } from './command.js';
 import { Fault } from './faults.js';
 import { hasTimeForStep, pollSoon, releaseProcess, round } from './poller.js';
-import { inheritedFault, passFaultsOn } from './spoils.js';
+import { inheritedFault, isAnySpoiled, passFaultsOn } from './spoils.js';
 
 /** Holds a command until its build is over. A build that fails is the command's fault. */
 export function awaitBuild(command: Command, build: PendingBuild): undefined {
@@ -21,7 +21,7 @@ export function awaitBuild(command: Command, build: PendingBuild): undefined {
 }
 
 /** Goes as far as it can without waiting, and says whether the steps are over. */
-function runSteps(command: Command, steps: Steps): boolean {
+export function runSteps(command: Command, steps: Steps): boolean {
   if (command.work.delivers && !command.hasBegunSteps) command.fault ??= inheritedFault(command);
   try {
     while (!command.fault) {
@@ -43,13 +43,6 @@ function runSteps(command: Command, steps: Steps): boolean {
   return true;
 }
 
-/** Does the CPU's part of a command whose dependencies and device work are over. Says whether it can retire. */
-export function conclude(command: Command): boolean {
-  if (!command.isConcluded) command.work.conclude?.(command);
-  command.isConcluded = true;
-  return !command.steps || runSteps(command, command.steps);
-}
-
 function letProcessExit(command: Command): void {
   if (command.keepsAlive) releaseProcess();
   command.keepsAlive = false;
@@ -57,9 +50,10 @@ function letProcessExit(command: Command): void {
 
 export function retire(command: Command): void {
   if (command.fault) command.call?.note(command.fault);
-  passFaultsOn(command);
+  if (command.fault || command.stages || command.reach === 'indirect' || isAnySpoiled(command.accesses))
+    passFaultsOn(command);
   for (let index = 0; index < command.dependencies.length; index++) command.dependencies[index].release();
-  letProcessExit(command);
+  if (command.keepsAlive) letProcessExit(command);
   command.call = command.next = command.build = undefined;
   round.hasRetired = true;
   command.work.onRetire?.(command);

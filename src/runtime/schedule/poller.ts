@@ -88,7 +88,6 @@ function startTimer(periodMs: number, isRetained: boolean): void {
 
 /** Polls a stream until it falls idle. */
 export function watch(stream: Stream): void {
-  if (stream.isWatched) return;
   if (watched.size === 0) lastTick = performance.now();
   stream.isWatched = true;
   watched.set(stream, stream.findOnError());

@@ -129,12 +129,7 @@ export function isAnySpoiled(accesses: Accesses): boolean {
 
 /** Passes a command's own fault, and those of what it read, to what it wrote and to its call. */
 export function passFaultsOn(command: Command): void {
-  const exposed = command.reach === 'indirect' ? command.stream.group.exposed : undefined;
-  if (command.fault || command.stages || isAnySpoiled(command.accesses) || exposed?.size) passOn(command, exposed);
-}
-
-/** It stands apart because its closures would make every call of `passFaultsOn` allocate. */
-function passOn(command: Command, exposed: Iterable<Access> = []): void {
+  const exposed = command.reach === 'indirect' ? command.stream.group.exposed : [];
   const { sequence, call, stages = [{ accesses: command.accesses }] } = command;
   for (const stage of stages) {
     const accesses = [...stage.accesses, ...exposed];

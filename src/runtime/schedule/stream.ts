@@ -14,7 +14,7 @@ import { Agenda, StreamEvent } from './events.js';
 import type { ErrorHandler } from './faults.js';
 import { clock, Fault, FaultLog, isFatal } from './faults.js';
 import type { StreamGroup } from './group.js';
-import { awaitBuild, conclude, retire } from './lifecycle.js';
+import { awaitBuild, retire, runSteps } from './lifecycle.js';
 import { beginRound, round, watch } from './poller.js';
 import type { Waiter } from './waits.js';
 import { endWaits } from './waits.js';
@@ -130,7 +130,7 @@ export class Stream extends Resource {
     this.#last = command;
     this.#firstHeld ??= command;
     if (command.isCall) this.calls++;
-    watch(this);
+    if (!this.isWatched) watch(this);
     if (this.#firstHeld === command && !this.#isActive) {
       this.#isActive = true;
       if (command.dependencies.length > 0) beginRound();
@@ -261,9 +261,10 @@ export class Stream extends Resource {
   /** Sends the first held command if nothing is in its way. Gives what the driver threw. */
   #trySend(command: Command): Error | undefined {
     if (command.fault || command.joins) return this.#pass(command);
-    if (command.build || command.isOnHost || !this.#canWaitFor(command.dependencies)) return undefined;
-    const native = this.native!;
     const { dependencies } = command;
+    if (command.build || command.isOnHost || (dependencies.length > 0 && !this.#canWaitFor(dependencies)))
+      return undefined;
+    const native = this.native!;
     command.wasTried = this.#needsFlush = true;
     try {
       for (let index = 0; index < dependencies.length; index++) {
@@ -275,7 +276,7 @@ export class Stream extends Resource {
         native.barrier();
         this.lastBarrier = command.position;
       }
-      const build = command.send?.(native, command);
+      const build = command.work.send?.(native, command);
       if (build) return awaitBuild(command, build);
     } catch (error) {
       return error as Error;
@@ -301,9 +302,9 @@ export class Stream extends Resource {
     if (!command.wasTried && this.#done === this.#sent) this.#done = position;
     this.#firstHeld = command.next;
     this.#sent = position;
-    const event = this.#agenda.find(position, position);
+    const event = position <= this.#agenda.lastPosition ? this.#agenda.find(position, position) : undefined;
     if (event) this.#record(event);
-    else if (position - Math.max(this.#lastEvent, this.#done) >= EVENT_EVERY) this.eventAt(position);
+    else if (position - this.#lastEvent >= EVENT_EVERY && position - this.#done >= EVENT_EVERY) this.eventAt(position);
     return undefined;
   }
 
@@ -380,6 +381,8 @@ export class Stream extends Resource {
       else command.fail(stream.loss!.error);
     }
     if (this.loss) command.fault ??= this.loss;
-    return conclude(command);
+    if (!command.isConcluded) command.work.conclude?.(command);
+    command.isConcluded = true;
+    return !command.steps || runSteps(command, command.steps);
   }
 }

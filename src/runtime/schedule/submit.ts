@@ -23,9 +23,8 @@ export function makeRoom(stream: Stream): void {
  * shares. It is sent at once if it can be. If the driver then refuses it, that is thrown.
  */
 export function submit(stream: Stream, command: Command, call?: Call): Command {
-  if (command.isCall) makeRoom(stream);
+  if (stream.calls >= QUEUE_DEPTH && command.isCall) makeRoom(stream);
   if (stream.loss) throw stream.loss.hear();
-  command.reset();
   command.stream = stream;
   command.position = ++stream.submitted;
   command.sequence = ++clock.now;
