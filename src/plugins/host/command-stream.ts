@@ -15,19 +15,22 @@ export class CommandStream {
   private readonly filled: { page: Page; until: number }[] = [];
   private pageCount = 0;
   private readonly post: (message: Message) => void;
+  private readonly completed: () => number;
 
-  constructor(post: (message: Message) => void) {
+  /** The threads keep writing the count that `completed` reads, so it is asked for only at the end of a page. */
+  constructor(post: (message: Message) => void, completed: () => number) {
     this.post = post;
+    this.completed = completed;
     this.page = this.newPage();
     // Threads find a command by stepping over the one before, so the stream starts with one that counts as completed.
     this.page.words[Word.length] = Word.transferEnd;
   }
 
   /** Makes room for the next command, and fills in its length and sequence number. */
-  begin(length: number, sequence: number, completed: number): void {
+  begin(length: number, sequence: number): void {
     this.at += this.page.words[this.at + Word.length];
     if (this.at + length + LINK_WORDS > PAGE_WORDS) {
-      const next = this.filled[0]?.until <= completed ? this.filled.shift()!.page : this.newPage();
+      const next = this.filled[0]?.until <= this.completed() ? this.filled.shift()!.page : this.newPage();
       this.page.words[this.at + Word.kind] = Kind.nextPage;
       this.page.words[this.at + Word.length] = next.id;
       this.filled.push({ page: this.page, until: sequence });

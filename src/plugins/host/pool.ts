@@ -37,7 +37,10 @@ export class Pool {
     this.heap = heap;
     this.threads = new Threads(heap, threadLimit, (cause) => this.lose(cause));
     this.control = this.threads.control;
-    this.stream = new CommandStream((message) => this.threads.post(message));
+    this.stream = new CommandStream(
+      (message) => this.threads.post(message),
+      () => this.completed,
+    );
     // Node waits for its workers as it exits, and cannot interrupt one that is in native code.
     process.on('exit', this.cancelAll);
   }
@@ -99,7 +102,7 @@ export class Pool {
     const perChunk = Math.ceil(evenShare / grain) * grain;
     const chunks = Math.ceil(total / perChunk);
     threads.prepareFor(chunks, steps);
-    stream.begin(length, this.submitted + 1, this.completed);
+    stream.begin(length, this.submitted + 1);
     const { page, at } = stream;
     page.words[at + Word.kind] = kind;
     page.words[at + Word.chunks] = chunks;

@@ -11,16 +11,19 @@ export class StreamEvent extends Resource implements Fence {
   native: DriverEvent | undefined = undefined;
   /** The poller will be woken when it is done. */
   isSubscribed = false;
+  readonly #retained: Stream | undefined;
 
   constructor(stream: Stream, position: number) {
     super();
-    this.stream = stream.retain();
+    this.stream = stream;
     this.position = position;
+    // A stream that has reached the position may be destroyed already.
+    this.#retained = position > stream.completed ? stream.retain() : undefined;
   }
 
   protected destroy(): void {
     destroyQuietly(() => this.native?.destroy());
-    this.stream.release();
+    this.#retained?.release();
   }
 }
 

@@ -104,7 +104,13 @@ export function releaseProcess(): void {
   retainers--;
 }
 
-/** Somebody has begun to wait. */
+/** Somebody has begun to wait for a stream. */
+export function pollUntilWoken(stream: Stream): void {
+  const obstacle = stream.obstacle();
+  if (!obstacle || !subscribe(obstacle)) pollSoon();
+}
+
+/** Polls on each turn of the event loop for a while. */
 export function pollSoon(): void {
   eagerUntil = performance.now() + EAGER_MS;
   immediate ??= setImmediate(tick);

@@ -5,7 +5,7 @@ import { aborted } from '../checks.js';
 import type { Fence } from './command.js';
 import type { Fault } from './faults.js';
 import { clock, listeners } from './faults.js';
-import { msSinceTick, pollSoon, releaseProcess, retainProcess, round, turnIfDue } from './poller.js';
+import { msSinceTick, pollUntilWoken, releaseProcess, retainProcess, round, turnIfDue } from './poller.js';
 import type { Stream } from './stream.js';
 
 /** A short command ends sooner than the event loop could turn. */
@@ -71,7 +71,7 @@ export class Waiter {
     signal?.addEventListener('abort', abort);
     // With an event here, work that comes later does not lengthen the wait.
     stream.eventAt(position);
-    pollSoon();
+    pollUntilWoken(stream);
   }
 
   expects(fault: Fault): boolean {
