@@ -43,28 +43,26 @@ const ENUMERATIONS = {
     'CU_FUNC_ATTRIBUTE_',
     'MAX_THREADS_PER_BLOCK SHARED_SIZE_BYTES LOCAL_SIZE_BYTES MAX_DYNAMIC_SHARED_SIZE_BYTES',
   ],
-  CUjit_option: ['JitOption', 'CU_JIT_', 'ERROR_LOG_BUFFER ERROR_LOG_BUFFER_SIZE_BYTES'],
   CUjitInputType: ['JitInput', 'CU_JIT_INPUT_', 'CUBIN PTX FATBINARY'],
   CUpointer_attribute: [
     'PointerAttribute',
     'CU_POINTER_ATTRIBUTE_',
     'MEMORY_TYPE IS_MANAGED DEVICE_ORDINAL RANGE_START_ADDR RANGE_SIZE',
   ],
-  CUmemorytype: ['MemoryType', 'CU_MEMORYTYPE_', 'HOST'],
-  CUmemAttach_flags: ['AttachFlag', 'CU_MEM_ATTACH_', 'GLOBAL'],
   CUmem_advise: [
     'Advice',
     'CU_MEM_ADVISE_',
     'SET_READ_MOSTLY UNSET_READ_MOSTLY SET_PREFERRED_LOCATION UNSET_PREFERRED_LOCATION',
   ],
-  CUstream_flags: ['StreamFlag', 'CU_STREAM_', 'NON_BLOCKING'],
-  CUevent_flags: ['EventFlag', 'CU_EVENT_', 'DEFAULT DISABLE_TIMING'],
-  CUstreamCaptureMode: ['CaptureMode', 'CU_STREAM_CAPTURE_MODE_', 'RELAXED'],
-  CUlaunchAttributeID: ['LaunchAttribute', 'CU_LAUNCH_ATTRIBUTE_', 'PROGRAMMATIC_STREAM_SERIALIZATION'],
 };
 
 const STRUCTURES = { CUDA_KERNEL_NODE_PARAMS_v1: 'KernelNodeParameters', CUlaunchConfig: 'LaunchConfig' };
-const MACROS = words('CU_MEMHOSTALLOC_PORTABLE CU_MEMHOSTALLOC_DEVICEMAP');
+
+/** Macros, and members of enumerations that the plugin never looks up by name. They keep the header's names. */
+const CONSTANTS = words(`
+  CU_MEMHOSTALLOC_PORTABLE CU_MEMHOSTALLOC_DEVICEMAP CU_MEMORYTYPE_HOST CU_MEM_ATTACH_GLOBAL
+  CU_STREAM_NON_BLOCKING CU_STREAM_CAPTURE_MODE_RELAXED CU_EVENT_DEFAULT CU_EVENT_DISABLE_TIMING
+  CU_JIT_ERROR_LOG_BUFFER CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`);
 
 const SCALARS = {
   int: { koffi: 'int', bytes: 4 },
@@ -133,6 +131,11 @@ function structure([type, name]) {
   return `/** Byte offsets in ${type}. */\nexport const ${name} = {\n${lines.join('')}  bytes: ${bytes},\n} as const;\n`;
 }
 
+function constant(name) {
+  const [, value] = find(new RegExp(`\\b${name}\\s+(?:=\\s*)?(\\d\\w*)`), name);
+  return `export const ${name} = ${value};\n`;
+}
+
 function signature(symbol) {
   const parameters = parametersOf(symbol).map(({ name, koffi }) => `['${name}', '${koffi}']`);
   return `  ${symbol.replace(/_v\d$/, '')}: { symbol: '${symbol}', parameters: [${parameters.join(', ')}] },\n`;
@@ -144,7 +147,7 @@ const sections = [
   `/** Each function's symbol, and its parameters with the types that koffi gives them. Each returns a \`Status\`. */\nexport const SIGNATURES = {\n${SYMBOLS.map(signature).join('')}} as const;\n`,
   ...Object.entries(ENUMERATIONS).map(enumeration),
   ...Object.entries(STRUCTURES).map(structure),
-  MACROS.map((name) => `export const ${name} = ${find(new RegExp(`#define ${name}\\s+(\\w+)`), name)[1]};\n`).join(''),
+  CONSTANTS.map(constant).join(''),
 ];
 const folder = new URL('../src/plugins/cuda/generated/', import.meta.url);
 mkdirSync(folder, { recursive: true });

@@ -111,16 +111,22 @@ function writeFunction(name, api) {
   return `  ${name}: [${parameters.join(', ')}],`;
 }
 
-function namesInPlugin() {
+/** For each file of the plugin, the words in its code. */
+function namesByFile() {
   const files = readdirSync(PLUGIN, { recursive: true }).filter(
     (file) => file.endsWith('.ts') && !file.includes('generated'),
   );
   const code = files.map((file) => readFileSync(join(PLUGIN, file), 'utf8').replace(/\/\*[\s\S]*?\*\/|\/\/ .*/g, ''));
-  return new Set(code.join('\n').match(/\w+/g));
+  return code.map((text) => new Set(text.match(/\w+/g)));
 }
 
 function generate(api) {
-  const names = namesInPlugin();
+  const files = namesByFile();
+  const namesIn = (sets) => new Set(sets.flatMap((words) => [...words]));
+  const names = namesIn(files);
+  // A description is filled in where it is named. The properties that a driver fills in may be read in any file.
+  const fieldNames = (struct) =>
+    struct.endsWith('_desc_t') ? namesIn(files.filter((words) => words.has(struct))) : names;
   const used = (table) => [...table.keys()].filter((name) => names.has(name));
   const results = members(api.enums.get('ze_result_t')).filter(([name]) => !name.endsWith('FORCE_UINT32'));
   const sections = [
@@ -128,7 +134,7 @@ function generate(api) {
     used(api.constants)
       .map((name) => `export const ${name} = ${api.constants.get(name)};`)
       .join('\n'),
-    ...used(api.structs).map((name) => writeStruct(name, api, names)),
+    ...used(api.structs).map((name) => writeStruct(name, api, fieldNames(name))),
     `export const FUNCTIONS = {\n${used(api.functions)
       .map((name) => writeFunction(name, api))
       .join('\n')}\n} as const;`,

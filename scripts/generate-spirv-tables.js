@@ -22,6 +22,11 @@ const NAMED_ENUMS = `
   .trim()
   .split(/\s+/);
 
+/** Where no message names any other member of a long enumeration, only those that code refers to are written. */
+const WANTED_MEMBERS = {
+  ExecutionMode: /^(ContractionOff|LocalSize(Id)?|SubgroupSize|RoundingModeRT(Z|[NP]INTEL))$/,
+};
+
 const SHORT_KINDS = {
   IdResultType: 'type',
   IdResult: 'result',
@@ -102,7 +107,8 @@ const opcodes = core.instructions.map(({ opname, opcode }) => [opname.slice(2), 
 const openclNumbers = opencl.instructions.map(({ opname, opcode }) => [opname, opcode]);
 const namedEnums = NAMED_ENUMS.map((name) => {
   const { enumerants } = enums.find(({ kind }) => kind === name);
-  const pairs = enumerants.map(({ enumerant, value }) => [enumerant, value]);
+  const wanted = enumerants.filter(({ enumerant }) => WANTED_MEMBERS[name]?.test(enumerant) ?? true);
+  const pairs = wanted.map(({ enumerant, value }) => [enumerant, value]);
   return enumeration(name, pairs);
 });
 write('enums.ts', [enumeration('Op', opcodes), enumeration('OpenclStd', openclNumbers), ...namedEnums]);

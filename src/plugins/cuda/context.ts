@@ -38,12 +38,7 @@ function openSource(source: ModuleSource): { source: ModuleSource; build?: Build
 }
 
 function createModule(device: CudaDevice, source: ModuleSource, build: Build): DriverModule {
-  if (build.kernels) return new SpirvModule(device, source, build);
-  return new NativeModule(
-    device,
-    source.images.map(({ bytes }) => bytes),
-    build.cubin,
-  );
+  return build.kernels ? new SpirvModule(device, source, build) : new NativeModule(device, source, build.cubin);
 }
 
 /** Retains the primary context of each of its devices. */

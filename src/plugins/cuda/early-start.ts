@@ -3,7 +3,7 @@
  * before it. The driver then has less to do for each launch, and the device less between two kernels.
  */
 import type { Call } from './call.js';
-import { type Handle, LaunchAttribute, LaunchConfig } from './generated/api.js';
+import { CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, type Handle, LaunchConfig } from './generated/api.js';
 import { addressOf, cu } from './library.js';
 
 /** A `CUlaunchAttribute` is an id, padded to 8 bytes, and a union of 64. */
@@ -22,7 +22,7 @@ export class EarlyStart {
     view.setBigUint64(LaunchConfig.hStream, BigInt(stream), true);
     view.setBigUint64(LaunchConfig.attrs, addressOf(this.config) + BigInt(LaunchConfig.bytes), true);
     view.setUint32(LaunchConfig.numAttrs, 1, true);
-    view.setUint32(LaunchConfig.bytes + ATTRIBUTE.id, LaunchAttribute.PROGRAMMATIC_STREAM_SERIALIZATION, true);
+    view.setUint32(LaunchConfig.bytes + ATTRIBUTE.id, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, true);
     view.setUint32(LaunchConfig.bytes + ATTRIBUTE.value, 1, true);
   }
 

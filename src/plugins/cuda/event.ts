@@ -1,6 +1,6 @@
 import type { DriverEvent } from '../contract.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
-import { EventFlag, type Handle } from './generated/api.js';
+import { CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, type Handle } from './generated/api.js';
 import { cu, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
 
@@ -13,7 +13,7 @@ const sleeper = new Int32Array(new SharedArrayBuffer(4));
 const MOST_SPARES = 64;
 
 function createEvent(context: PrimaryContext, timed: boolean): Handle {
-  context.check(cu.cuEventCreate(slot.words, timed ? EventFlag.DEFAULT : EventFlag.DISABLE_TIMING), 'create an event');
+  context.check(cu.cuEventCreate(slot.words, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING), 'create an event');
   ownedHandles.add(slot.address);
   return slot.number;
 }

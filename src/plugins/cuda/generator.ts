@@ -14,7 +14,7 @@ export interface BuildOptions extends PtxOptions {
   device: number;
 }
 
-/** Native images give no kernels and no data. */
+/** A build of native images has only the cubin. */
 export interface Build extends Partial<Omit<PtxModule, 'text'>> {
   cubin: Uint8Array;
 }
@@ -33,14 +33,8 @@ function compile(device: number, images: readonly Uint8Array[]): Uint8Array {
 export const generator: Generator<BuildOptions, Build> = {
   url: entryUrl('plugins/cuda/generator.js').href,
   generate(source, options) {
-    const { images } = source;
-    if (images[0].format === 'native')
-      return {
-        cubin: compile(
-          options.device,
-          images.map(({ bytes }) => bytes),
-        ),
-      };
+    const images = source.images.map(({ bytes }) => bytes);
+    if (source.images[0].format === 'native') return { cubin: compile(options.device, images) };
     const { text, kernels, data } = generatePtx(source, options);
     return { cubin: compile(options.device, [Buffer.from(text)]), kernels, data };
   },

@@ -2,7 +2,7 @@ import { loadKoffi } from '../../core/koffi.js';
 import type { Command, DriverGraph, LaunchCommand } from '../contract.js';
 import type { Call, CudaKernel } from './call.js';
 import type { CudaDevice } from './device.js';
-import { CaptureMode, type Handle, KernelNodeParameters, Status } from './generated/api.js';
+import { CU_STREAM_CAPTURE_MODE_RELAXED, type Handle, KernelNodeParameters, Status } from './generated/api.js';
 import { addressOf, cu, Slot, secondSlot, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
 import { CudaQueue } from './queue.js';
@@ -68,7 +68,7 @@ export class CudaGraph implements DriverGraph {
   }
 
   private capture(queue: CudaQueue, commands: readonly Command[], single: readonly boolean[]): Handle {
-    this.context.check(cu.cuStreamBeginCapture(queue.handle, CaptureMode.RELAXED), 'start a graph');
+    this.context.check(cu.cuStreamBeginCapture(queue.handle, CU_STREAM_CAPTURE_MODE_RELAXED), 'start a graph');
     queue.isCapturing = true;
     try {
       for (const [index, command] of commands.entries()) {

@@ -1,7 +1,7 @@
 /** The driver's compiler and loader. The context must be current. */
 import { loadKoffi } from '../../core/koffi.js';
 import { ownedHandles } from '../ownership.js';
-import { type Handle, JitInput, JitOption } from './generated/api.js';
+import { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, type Handle, JitInput } from './generated/api.js';
 import { nativeFormatOf, readyForDriver } from './images.js';
 import { addressOf, cu, secondSlot, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
@@ -15,7 +15,7 @@ class ErrorLog {
   readonly values = new BigUint64Array(new ArrayBuffer(16));
 
   constructor() {
-    this.keys.set([JitOption.ERROR_LOG_BUFFER, JitOption.ERROR_LOG_BUFFER_SIZE_BYTES]);
+    this.keys.set([CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]);
     this.values.set([addressOf(this.text), BigInt(LOG_BYTES - 1)]);
   }
 

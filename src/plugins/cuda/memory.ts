@@ -4,10 +4,10 @@ import type { MemoryFacts } from '../interop.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
 import type { CudaDevice } from './device.js';
 import {
-  AttachFlag,
+  CU_MEM_ATTACH_GLOBAL,
   CU_MEMHOSTALLOC_DEVICEMAP,
   CU_MEMHOSTALLOC_PORTABLE,
-  MemoryType,
+  CU_MEMORYTYPE_HOST,
   PointerAttribute,
   Status,
 } from './generated/api.js';
@@ -17,7 +17,7 @@ import type { PrimaryContext } from './primary-context.js';
 /** The CPU and every device see pinned and managed memory at one address. */
 const ALLOCATORS: Readonly<Record<MemoryKind, (bytes: number) => number>> = {
   device: (bytes) => cu.cuMemAlloc(slot.words, bytes),
-  shared: (bytes) => cu.cuMemAllocManaged(slot.words, bytes, AttachFlag.GLOBAL),
+  shared: (bytes) => cu.cuMemAllocManaged(slot.words, bytes, CU_MEM_ATTACH_GLOBAL),
   host: (bytes) => cu.cuMemHostAlloc(slot.words, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
 };
 
@@ -66,7 +66,7 @@ export function findMemory({ context, sharesManagedMemory }: CudaDevice, address
     if (!base || !bytes) return undefined;
     const range = { base, bytes: Number(bytes), device: undefined };
     if (attributeOf(address, 'IS_MANAGED')) return { ...range, kind: sharesManagedMemory ? 'shared' : 'device' };
-    if (Number(attributeOf(address, 'MEMORY_TYPE')) === MemoryType.HOST) return { ...range, kind: 'host' };
+    if (Number(attributeOf(address, 'MEMORY_TYPE')) === CU_MEMORYTYPE_HOST) return { ...range, kind: 'host' };
     return { ...range, kind: 'device', device: attributeOf(address, 'DEVICE_ORDINAL') };
   });
 }

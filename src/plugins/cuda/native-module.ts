@@ -5,7 +5,7 @@ import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import type { KernelParameter } from '../../core/parameters.js';
 import { variableAt } from '../common.js';
-import type { DriverModule, KernelProperties, Launch } from '../contract.js';
+import type { DriverModule, KernelProperties, Launch, ModuleSource } from '../contract.js';
 import { Call, type CudaKernel, GRID_LIMITS } from './call.js';
 import type { CudaDevice } from './device.js';
 import { bestBlockSize, functionAttribute } from './function.js';
@@ -132,7 +132,8 @@ export class NativeModule implements DriverModule {
   private readonly types: ReadonlyMap<string, (string | undefined)[]>;
 
   /** `code` is the one image as it is, or the cubin that the images were built into. */
-  constructor(device: CudaDevice, images: readonly Uint8Array[], code: Uint8Array) {
+  constructor(device: CudaDevice, source: ModuleSource, code: Uint8Array) {
+    const images = source.images.map(({ bytes }) => bytes);
     const { context } = device;
     this.device = device;
     this.binary = images.length === 1 ? images[0] : code;

@@ -14,7 +14,14 @@ import type { Call, CudaKernel } from './call.js';
 import type { CudaDevice } from './device.js';
 import { EarlyStart } from './early-start.js';
 import { CudaEvent } from './event.js';
-import { Advice, type Handle, MemoryType, PointerAttribute, Status, StreamFlag } from './generated/api.js';
+import {
+  Advice,
+  CU_MEMORYTYPE_HOST,
+  CU_STREAM_NON_BLOCKING,
+  type Handle,
+  PointerAttribute,
+  Status,
+} from './generated/api.js';
 import { bufferOver } from './images.js';
 import { cu, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
@@ -41,7 +48,7 @@ function mayBeContext(status: number): boolean {
 
 function isPinned(address: bigint): boolean {
   const status = cu.cuPointerGetAttribute(slot.words, PointerAttribute.MEMORY_TYPE, address);
-  return status === Status.SUCCESS && slot.int === MemoryType.HOST;
+  return status === Status.SUCCESS && slot.int === CU_MEMORYTYPE_HOST;
 }
 
 function repeatsEvery(pattern: Uint8Array, period: number): boolean {
@@ -49,7 +56,7 @@ function repeatsEvery(pattern: Uint8Array, period: number): boolean {
 }
 
 function createStream(context: PrimaryContext): Handle {
-  context.call('create a stream', () => cu.cuStreamCreate(slot.words, StreamFlag.NON_BLOCKING));
+  context.call('create a stream', () => cu.cuStreamCreate(slot.words, CU_STREAM_NON_BLOCKING));
   ownedHandles.add(slot.address);
   return slot.number;
 }

@@ -92,7 +92,7 @@ export const levelZeroInterop: InteropPlugin = {
     return new LevelZeroEvent(adoptForeign('event', foreign));
   },
 
-  adoptModule: (place, foreign, declarations) => ForeignModule.adopt(...open(place), foreign, declarations),
+  adoptModule: (place, foreign, declarations) => new ForeignModule(...open(place), foreign, declarations),
   adoptKernel: (module, foreign, declared) => adoptKernel(module as LevelZeroModule, foreign, declared),
   findMemory: ({ context }, address) => (context as LevelZeroContext).memory.find(address),
   adoptMemory: ({ context }, foreign, kind, bytes) => (context as LevelZeroContext).memory.adopt(foreign, kind, bytes),

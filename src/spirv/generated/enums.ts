@@ -445,31 +445,8 @@ export const Dim = {
 } as const;
 
 export const ExecutionMode = {
-  Invocations: 0, SpacingEqual: 1, SpacingFractionalEven: 2, SpacingFractionalOdd: 3, VertexOrderCw: 4,
-  VertexOrderCcw: 5, PixelCenterInteger: 6, OriginUpperLeft: 7, OriginLowerLeft: 8, EarlyFragmentTests: 9,
-  PointMode: 10, Xfb: 11, DepthReplacing: 12, DepthGreater: 14, DepthLess: 15, DepthUnchanged: 16, LocalSize: 17,
-  LocalSizeHint: 18, InputPoints: 19, InputLines: 20, InputLinesAdjacency: 21, Triangles: 22,
-  InputTrianglesAdjacency: 23, Quads: 24, Isolines: 25, OutputVertices: 26, OutputPoints: 27, OutputLineStrip: 28,
-  OutputTriangleStrip: 29, VecTypeHint: 30, ContractionOff: 31, Initializer: 33, Finalizer: 34, SubgroupSize: 35,
-  SubgroupsPerWorkgroup: 36, SubgroupsPerWorkgroupId: 37, LocalSizeId: 38, LocalSizeHintId: 39,
-  NonCoherentColorAttachmentReadEXT: 4169, NonCoherentDepthAttachmentReadEXT: 4170,
-  NonCoherentStencilAttachmentReadEXT: 4171, SubgroupUniformControlFlowKHR: 4421, PostDepthCoverage: 4446,
-  DenormPreserve: 4459, DenormFlushToZero: 4460, SignedZeroInfNanPreserve: 4461, RoundingModeRTE: 4462,
-  RoundingModeRTZ: 4463, NonCoherentTileAttachmentReadQCOM: 4489, TileShadingRateQCOM: 4490,
-  EarlyAndLateFragmentTestsAMD: 5017, StencilRefReplacingEXT: 5027, CoalescingAMDX: 5069, IsApiEntryAMDX: 5070,
-  MaxNodeRecursionAMDX: 5071, StaticNumWorkgroupsAMDX: 5072, ShaderIndexAMDX: 5073, MaxNumWorkgroupsAMDX: 5077,
-  StencilRefUnchangedFrontAMD: 5079, StencilRefGreaterFrontAMD: 5080, StencilRefLessFrontAMD: 5081,
-  StencilRefUnchangedBackAMD: 5082, StencilRefGreaterBackAMD: 5083, StencilRefLessBackAMD: 5084,
-  QuadDerivativesKHR: 5088, RequireFullQuadsKHR: 5089, SharesInputWithAMDX: 5102, ArithmeticPoisonKHR: 5157,
-  OutputLinesEXT: 5269, OutputPrimitivesEXT: 5270, DerivativeGroupQuadsKHR: 5289, DerivativeGroupLinearKHR: 5290,
-  OutputTrianglesEXT: 5298, PixelInterlockOrderedEXT: 5366, PixelInterlockUnorderedEXT: 5367,
-  SampleInterlockOrderedEXT: 5368, SampleInterlockUnorderedEXT: 5369, ShadingRateInterlockOrderedEXT: 5370,
-  ShadingRateInterlockUnorderedEXT: 5371, Shader64BitIndexingEXT: 5427, SharedLocalMemorySizeINTEL: 5618,
-  RoundingModeRTPINTEL: 5620, RoundingModeRTNINTEL: 5621, FloatingPointModeALTINTEL: 5622,
-  FloatingPointModeIEEEINTEL: 5623, MaxWorkgroupSizeINTEL: 5893, MaxWorkDimINTEL: 5894, NoGlobalOffsetINTEL: 5895,
-  NumSIMDWorkitemsINTEL: 5896, SchedulerTargetFmaxMhzINTEL: 5903, MaximallyReconvergesKHR: 6023,
-  FPFastMathDefault: 6028, StreamingInterfaceINTEL: 6154, RegisterMapInterfaceINTEL: 6160, NamedBarrierCountINTEL: 6417,
-  MaximumRegistersINTEL: 6461, MaximumRegistersIdINTEL: 6462, NamedMaximumRegistersINTEL: 6463,
+  LocalSize: 17, ContractionOff: 31, SubgroupSize: 35, LocalSizeId: 38, RoundingModeRTZ: 4463,
+  RoundingModeRTPINTEL: 5620, RoundingModeRTNINTEL: 5621,
 } as const;
 
 export const ExecutionModel = {

@@ -204,12 +204,6 @@ export const FunctionAttribute = {
   MAX_DYNAMIC_SHARED_SIZE_BYTES: 8,
 } as const;
 
-/** CUjit_option */
-export const JitOption = {
-  ERROR_LOG_BUFFER: 5,
-  ERROR_LOG_BUFFER_SIZE_BYTES: 6,
-} as const;
-
 /** CUjitInputType */
 export const JitInput = {
   CUBIN: 0,
@@ -226,43 +220,12 @@ export const PointerAttribute = {
   RANGE_SIZE: 12,
 } as const;
 
-/** CUmemorytype */
-export const MemoryType = {
-  HOST: 1,
-} as const;
-
-/** CUmemAttach_flags */
-export const AttachFlag = {
-  GLOBAL: 1,
-} as const;
-
 /** CUmem_advise */
 export const Advice = {
   SET_READ_MOSTLY: 1,
   UNSET_READ_MOSTLY: 2,
   SET_PREFERRED_LOCATION: 3,
   UNSET_PREFERRED_LOCATION: 4,
-} as const;
-
-/** CUstream_flags */
-export const StreamFlag = {
-  NON_BLOCKING: 1,
-} as const;
-
-/** CUevent_flags */
-export const EventFlag = {
-  DEFAULT: 0,
-  DISABLE_TIMING: 2,
-} as const;
-
-/** CUstreamCaptureMode */
-export const CaptureMode = {
-  RELAXED: 2,
-} as const;
-
-/** CUlaunchAttributeID */
-export const LaunchAttribute = {
-  PROGRAMMATIC_STREAM_SERIALIZATION: 6,
 } as const;
 
 /** Byte offsets in CUDA_KERNEL_NODE_PARAMS_v1. */
@@ -297,3 +260,12 @@ export const LaunchConfig = {
 
 export const CU_MEMHOSTALLOC_PORTABLE = 0x01;
 export const CU_MEMHOSTALLOC_DEVICEMAP = 0x02;
+export const CU_MEMORYTYPE_HOST = 0x01;
+export const CU_MEM_ATTACH_GLOBAL = 0x1;
+export const CU_STREAM_NON_BLOCKING = 0x1;
+export const CU_STREAM_CAPTURE_MODE_RELAXED = 2;
+export const CU_EVENT_DEFAULT = 0x0;
+export const CU_EVENT_DISABLE_TIMING = 0x2;
+export const CU_JIT_ERROR_LOG_BUFFER = 5;
+export const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6;
+export const CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6;

@@ -101,7 +101,8 @@ function hasImports(module: Handle): boolean {
 }
 
 /** A program's modules are linked to each other, never to another program's. */
-function link(device: LevelZeroDevice, modules: readonly Handle[]): void {
+function link(device: LevelZeroDevice, parts: readonly ModulePart[]): void {
+  const modules = parts.map(({ resource }) => resource.handle);
   if (!modules.some(hasImports)) return;
   const log = new BigUint64Array(1);
   const result = callUnchecked('zeModuleDynamicLink', modules.length, wordArray(modules), log);
@@ -118,10 +119,7 @@ function* buildSteps(context: LevelZeroContext, device: LevelZeroDevice, source:
         : createModule(context.handle, device, describeModule(format, inputs));
       parts.push({ resource, contents, kernels });
     }
-    link(
-      device,
-      parts.map(({ resource }) => resource.handle),
-    );
+    link(device, parts);
     return new LevelZeroModule(context, device, parts);
   } catch (error) {
     for (const { resource } of parts) resource.release();

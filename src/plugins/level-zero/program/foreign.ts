@@ -1,4 +1,4 @@
-/** Modules and kernels that native code made. The driver cannot tell their parameters, but its binary mostly can. */
+/** Modules and kernels that native code made. Their parameters are read from the native binary, or declared. */
 import { OffloadError } from '../../../core/error.js';
 import { loadKoffi } from '../../../core/koffi.js';
 import type { KernelParameter } from '../../../core/parameters.js';
@@ -13,13 +13,13 @@ import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import { adoptForeign } from '../lifetime.js';
 import { type KernelFacts, LevelZeroKernel } from './kernel.js';
-import { LevelZeroModule, type ModulePart, nativeCodeOf } from './module.js';
+import { LevelZeroModule, nativeCodeOf } from './module.js';
 import { type Contents, splitNativeBinary } from './native-binary.js';
 import { kernelsOf } from './plan.js';
 
 const NO_CONTENTS: Contents = { spirv: [], largeBuffers: false };
 
-/** SPIR-V that is beyond our validator is left out. */
+/** SPIR-V that our validator rejects is left out. */
 function contentsOf(module: Handle): Contents {
   const contents = optionally(() => splitNativeBinary(nativeCodeOf(module))[0].contents) ?? NO_CONTENTS;
   return optionally(() => contents.spirv.map(reflect)) ? contents : { ...contents, spirv: [] };
@@ -55,7 +55,7 @@ export class ForeignModule extends LevelZeroModule {
   override readonly signatureSource: Uint8Array | undefined;
   readonly #declarations: Declarations;
 
-  static adopt(context: LevelZeroContext, device: LevelZeroDevice, foreign: Foreign, declarations: Declarations) {
+  constructor(context: LevelZeroContext, device: LevelZeroDevice, foreign: Foreign, declarations: Declarations) {
     const names = kernelNamesOf(Number(foreign.handle));
     const contents = contentsOf(Number(foreign.handle));
     // Of two kernels with one name, the first wins.
@@ -63,20 +63,9 @@ export class ForeignModule extends LevelZeroModule {
       ...Array.from(declarations, ([name, parameters]) => declaredFacts(name, parameters, contents)),
       ...(optionally(() => kernelsOf(contents)) ?? []),
     ];
-    const part = { resource: adoptForeign('module', foreign), contents, kernels };
-    return new ForeignModule(context, device, part, names, declarations);
-  }
-
-  private constructor(
-    context: LevelZeroContext,
-    device: LevelZeroDevice,
-    part: ModulePart,
-    names: string[],
-    declarations: Declarations,
-  ) {
-    super(context, device, [part]);
+    super(context, device, [{ resource: adoptForeign('module', foreign), contents, kernels }]);
     this.kernelNames = names;
-    this.signatureSource = declarations.size === 0 ? part.contents.spirv[0] : undefined;
+    this.signatureSource = declarations.size === 0 ? contents.spirv[0] : undefined;
     this.#declarations = declarations;
   }
 
@@ -106,7 +95,7 @@ export function adoptKernel(
   if (!facts) throw unknownParameters(name);
   if (declared) checkCount(handle, facts);
   const kernel = new LevelZeroKernel(module, handle, facts);
-  // Even one that is transferred comes with whatever its maker had set.
+  // Even a kernel whose ownership is transferred keeps the arguments and group size that native code set.
   kernel.isShared = true;
   return { kernel, release: adoptForeign('kernel', foreign).release };
 }

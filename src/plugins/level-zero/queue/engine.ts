@@ -56,6 +56,10 @@ export function appendBarrier(list: Handle, signal: Handle = 0): void {
   ze.zeCommandListAppendBarrier(list, signal, 0, null);
 }
 
+export function appendCopy(list: Handle, to: bigint, from: bigint, bytes: number): void {
+  ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
+}
+
 /** Each command starts as it is appended. */
 export class ImmediateEngine implements Engine {
   readonly inOrder: boolean;

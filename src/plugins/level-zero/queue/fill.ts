@@ -4,6 +4,7 @@ import type { Handle } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { Releasable } from '../lifetime.js';
+import { appendCopy } from './engine.js';
 
 export const SEED_BYTES = 4096;
 
@@ -26,10 +27,6 @@ function nativeUnit(pattern: Uint8Array, maxBytes: number): Uint8Array | undefin
   return undefined;
 }
 
-function copy(target: FillTarget, to: bigint, from: bigint, bytes: number): void {
-  ze.zeCommandListAppendMemoryCopy(target.nextList(), to, from, bytes, 0, 0, null);
-}
-
 /** Uploads a whole number of patterns, and gives their size. Copies on the device then double them. */
 function uploadFirstPatterns(target: FillTarget, to: bigint, pattern: Uint8Array, bytes: number): number {
   const repeats = Math.max(1, Math.floor(SEED_BYTES / pattern.length));
@@ -37,7 +34,7 @@ function uploadFirstPatterns(target: FillTarget, to: bigint, pattern: Uint8Array
   for (let offset = 0; offset < seed.length; offset += SEED_BYTES) {
     const slot = target.context.fillSeeds.take();
     try {
-      copy(target, to + BigInt(offset), slot.address, seed.copy(slot.bytes, 0, offset));
+      appendCopy(target.nextList(), to + BigInt(offset), slot.address, seed.copy(slot.bytes, 0, offset));
     } finally {
       target.retain(slot);
     }
@@ -53,6 +50,6 @@ export function appendFill(target: FillTarget, to: bigint, pattern: Uint8Array, 
   }
   for (let filled = uploadFirstPatterns(target, to, pattern, bytes); filled < bytes; filled *= 2) {
     target.barrier();
-    copy(target, to + BigInt(filled), to, Math.min(filled, bytes - filled));
+    appendCopy(target.nextList(), to + BigInt(filled), to, Math.min(filled, bytes - filled));
   }
 }

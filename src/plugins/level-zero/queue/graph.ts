@@ -15,7 +15,7 @@ import type { Releasable, Resource } from '../lifetime.js';
 import { ALL_INDIRECT_ACCESS } from '../memory.js';
 import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
-import { appendBarrier, createRegularList, type Engine, placeOf } from './engine.js';
+import { appendBarrier, appendCopy, createRegularList, type Engine, placeOf } from './engine.js';
 import { appendFill, type FillTarget } from './fill.js';
 import { capabilitiesToTry, MutableLaunch } from './mutable-launch.js';
 
@@ -33,7 +33,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   readonly #replays = new Map<DeferredFrees, number>();
   #isClosed = false;
 
-  /** As mutable as the driver will have it. */
+  /** Tries the kinds of mutable list that the device offers, and falls back to a list that cannot be changed. */
   static record(context: LevelZeroContext, device: LevelZeroDevice, commands: readonly Command[]): LevelZeroGraph {
     for (const capabilities of capabilitiesToTry(device)) {
       const graph = optionally(() => new LevelZeroGraph(context, device, capabilities, commands));
@@ -108,7 +108,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     this.#retained.push(item);
   }
 
-  /** Says whether the list may change, as it may only while no replay is pending. Nobody is made to wait for that. */
+  /** Opens the list for changes. It gives false, and does not wait, if a replay is still pending. */
   #open(): boolean {
     for (const [progress, position] of this.#replays) {
       if (progress.completed < position) return false;
@@ -124,15 +124,7 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     } else if (command.kind === 'copyTexels') {
       appendTexelCopy(this.#list.handle, command);
     } else if (command.kind === 'copy') {
-      ze.zeCommandListAppendMemoryCopy(
-        this.#list.handle,
-        addressAt(command.to),
-        addressAt(command.from),
-        command.bytes,
-        0,
-        0,
-        null,
-      );
+      appendCopy(this.#list.handle, addressAt(command.to), addressAt(command.from), command.bytes);
     } else {
       const kernel = command.kernel as LevelZeroKernel;
       // A replay may follow pointers into kinds of memory that are not in use yet.

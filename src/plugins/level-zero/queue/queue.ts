@@ -31,7 +31,7 @@ import { activities, type Releasable, type Resource } from '../lifetime.js';
 import type { MemoryUser } from '../memory.js';
 import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
-import { appendBarrier, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
+import { appendBarrier, appendCopy, BatchingEngine, type Engine, ImmediateEngine, placeOf } from './engine.js';
 import { LevelZeroEvent } from './event.js';
 import { appendFill, type FillTarget } from './fill.js';
 import type { LevelZeroGraph } from './graph.js';
@@ -125,8 +125,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
 
   copy(target: BufferOffset, source: BufferOffset, bytes: number): void {
     const [to, from] = [addressAt(target), addressAt(source)];
-    const list = this.#begin(this.#streamForCopy(to, from, bytes)).list();
-    ze.zeCommandListAppendMemoryCopy(list, to, from, bytes, 0, 0, null);
+    appendCopy(this.#begin(this.#streamForCopy(to, from, bytes)).list(), to, from, bytes);
     this.#end();
   }
 

@@ -215,9 +215,7 @@ export const ze_device_image_properties_t = {
 export const ze_context_desc_t = {
   bytes: 24,
   stype: 0xd, // ZE_STRUCTURE_TYPE_CONTEXT_DESC
-  fields: {
-    flags: { offset: 16, kind: 'u32' },
-  },
+  fields: {},
 } as const;
 
 export const ze_command_queue_desc_t = {
@@ -268,7 +266,6 @@ export const ze_event_desc_t = {
   fields: {
     index: { offset: 16, kind: 'u32' },
     signal: { offset: 20, kind: 'u32' },
-    wait: { offset: 24, kind: 'u32' },
   },
 } as const;
 
@@ -310,7 +307,6 @@ export const ze_device_mem_alloc_desc_t = {
   stype: 0x15, // ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC
   fields: {
     flags: { offset: 16, kind: 'u32' },
-    ordinal: { offset: 20, kind: 'u32' },
   },
 } as const;
 
@@ -364,7 +360,6 @@ export const ze_kernel_desc_t = {
   bytes: 32,
   stype: 0x1d, // ZE_STRUCTURE_TYPE_KERNEL_DESC
   fields: {
-    flags: { offset: 16, kind: 'u32' },
     pKernelName: { offset: 24, kind: 'string' },
   },
 } as const;
@@ -494,9 +489,7 @@ export const ze_mutable_command_list_exp_properties_t = {
 export const ze_mutable_command_list_exp_desc_t = {
   bytes: 24,
   stype: 0x00020016, // ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC
-  fields: {
-    flags: { offset: 16, kind: 'u32' },
-  },
+  fields: {},
 } as const;
 
 export const ze_mutable_commands_exp_desc_t = {
