@@ -183,8 +183,11 @@ const CASTS: readonly number[] = [
   Op.PtrCastToGeneric,
   Op.GenericCastToPtr,
 ];
-const ACCESS_CHAINS: readonly number[] = [Op.AccessChain, Op.InBoundsAccessChain];
-const POINTER_ACCESS_CHAINS: readonly number[] = [Op.PtrAccessChain, Op.InBoundsPtrAccessChain];
+export const ACCESS_CHAINS: readonly number[] = [Op.AccessChain, Op.InBoundsAccessChain];
+/** Their first index steps over whole pointees. */
+export const POINTER_ACCESS_CHAINS: readonly number[] = [Op.PtrAccessChain, Op.InBoundsPtrAccessChain];
+/** The instructions whose result holds the same address as their operand. */
+export const SAME_ADDRESS: readonly number[] = [Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr];
 const COMPOSITE_OPERATIONS: readonly number[] = [Op.CompositeExtract, Op.CompositeInsert, Op.VectorShuffle];
 
 export function isConstantOperation(opcode: number): boolean {

@@ -7,7 +7,7 @@ import { declaresType, type SpirvModule } from './module.js';
 import { opcodeName } from './names.js';
 import { literalValue, walkOperands } from './operands.js';
 import { invalidInstruction, type SpirvInstruction } from './read.js';
-import { declareType, type TypeSource } from './type-declarations.js';
+import { declareType } from './type-declarations.js';
 import { type FunctionType, type SpirvType, VOID, widthOf } from './types.js';
 
 export type SpecConstants = ReadonlyMap<number, Uint8Array>;
@@ -23,13 +23,14 @@ export interface Typing {
   integer(id: number): bigint | undefined;
 }
 
-/** The operation inside an `OpSpecConstantOp`, as an instruction of its own. */
-export function embeddedOperation<Kind extends SpirvInstruction>(instruction: Kind): Kind {
+/** The operation inside an `OpSpecConstantOp`, as an instruction of its own. Any other instruction is its own. */
+export function operationOf<Kind extends SpirvInstruction>(instruction: Kind): Kind {
+  if (instruction.opcode !== Op.SpecConstantOp) return instruction;
   const [opcode, ...operands] = instruction.operands;
   return { ...instruction, opcode, operands };
 }
 
-export class Declarations implements TypeSource, Typing {
+export class Declarations implements Typing {
   readonly module: SpirvModule;
   readonly types = new Map<number, SpirvType>();
   private readonly data = new Map<number, Datum>();
@@ -106,7 +107,7 @@ export class Declarations implements TypeSource, Typing {
       case Op.SpecConstantComposite:
         return this.operandData(result, operands)?.map(({ datum }) => datum);
       case Op.SpecConstantOp:
-        return this.evaluateOperation(embeddedOperation(instruction));
+        return this.evaluateOperation(operationOf(instruction));
       case Op.Variable:
         return { variable: result, offset: 0n };
       default:

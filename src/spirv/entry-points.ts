@@ -1,5 +1,6 @@
 /** How a module's kernels are launched. */
 import { type KernelParameter, layOutParameters } from '../core/parameters.js';
+import { SPACES } from './counterparts.js';
 import type { Declarations } from './declarations.js';
 import { ExecutionMode, FunctionParameterAttribute, Op, StorageClass } from './generated/enums.js';
 import { checkLimit } from './limits.js';
@@ -16,15 +17,6 @@ export interface SpirvEntryPoint {
   /** Whether a multiply and an add may fuse. */
   contracts: boolean;
 }
-
-const POINTER_KINDS: Readonly<Record<number, 'pointer' | 'local' | undefined>> = {
-  [StorageClass.CrossWorkgroup]: 'pointer',
-  [StorageClass.UniformConstant]: 'pointer',
-  [StorageClass.Generic]: 'pointer',
-  [StorageClass.DeviceOnlyALTERA]: 'pointer',
-  [StorageClass.HostOnlyALTERA]: 'pointer',
-  [StorageClass.Workgroup]: 'local',
-};
 
 const HANDLES: Readonly<Record<number, KernelParameter['handle']>> = {
   [Op.TypeImage]: 'image',
@@ -52,7 +44,10 @@ function describeParameter(declarations: Declarations, parameter: SpirvInstructi
   if (type.kind === 'int' || type.kind === 'float') return { kind: 'value', ...common, scalar: type.kind };
   if (type.kind === 'bool') return { kind: 'value', ...common, scalar: 'int' };
   if (copied) return { kind: 'value', ...common };
-  if (type.kind === 'pointer') return { kind: POINTER_KINDS[type.storage] ?? refuse(), ...common };
+  if (type.kind === 'pointer') {
+    const space = SPACES[type.storage] ?? refuse();
+    return space === 'private' ? refuse() : { kind: space === 'local' ? 'local' : 'pointer', ...common };
+  }
   if (type.kind === 'handle') {
     const handle = HANDLES[type.opcode] ?? refuse();
     return { kind: 'value', ...common, handle, ...(handle === 'image' && { dimensions: pictureDimensions(type) }) };

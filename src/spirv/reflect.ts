@@ -1,8 +1,7 @@
 /** What a module offers and what it needs, without building it. */
-import type { KernelParameter } from '../core/parameters.js';
 import { SIGNATURE_PREFIX, type Signature } from '../core/signature.js';
 import type { Declarations } from './declarations.js';
-import { readEntryPoints } from './entry-points.js';
+import { readEntryPoints, type SpirvEntryPoint } from './entry-points.js';
 import { Capability, Decoration, Op, OpenclStd, StorageClass } from './generated/enums.js';
 import { findMemoryUses, type MemoryUse } from './memory-use.js';
 import type { SpirvModule } from './module.js';
@@ -14,11 +13,7 @@ import { elementOf, isScalar, type PointerType } from './types.js';
 import { validate } from './validate/index.js';
 import { versionText } from './validate/support.js';
 
-export interface ReflectedKernel {
-  name: string;
-  parameters: KernelParameter[];
-  requiredGroupSize?: [number, number, number];
-  requiredSubgroupSize?: number;
+export interface ReflectedKernel extends Omit<SpirvEntryPoint, 'func' | 'contracts'> {
   /** Only a kernel that was written in TypeScript has one. */
   signature?: Signature;
   /** The first call works it out for every kernel of the module. */

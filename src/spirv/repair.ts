@@ -66,12 +66,8 @@ export class Editor {
     return this.declared.get(key)!;
   }
 
-  prepare(opcode: number, type: number, ...operands: number[]): number {
-    return this.prepareFrom({ opcode, type, operands });
-  }
-
-  prepareFrom({ opcode, type, operands }: Omit<Instruction, 'result'>): number {
-    return this.add(this.preparation, opcode, type, operands);
+  prepare(opcode: number, type: number, ...operands: (number | number[])[]): number {
+    return this.add(this.preparation, opcode, type, operands.flat());
   }
 
   /** The module with these instructions, and all that was declared for them. */
@@ -170,7 +166,7 @@ const tableOfAddresses: Repair = (table, editor) => {
     if (type.opcode === Op.TypePointer) return editor.prepare(Op.SpecConstantOp, wanted.result, Op.Bitcast, id);
     if (constant.opcode !== Op.ConstantComposite && constant.opcode !== Op.SpecConstantComposite) return id;
     const operands = membersAs(constant, wanted.result, depth + 1);
-    return editor.prepareFrom({ opcode: constant.opcode, type: wanted.result, operands });
+    return editor.prepare(constant.opcode, wanted.result, operands);
   };
 
   const mended = membersAs(table, table.type, 0);

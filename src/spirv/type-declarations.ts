@@ -1,7 +1,8 @@
 /** Reads and checks the instructions that declare types. */
+import type { Declarations } from './declarations.js';
 import { Capability, Decoration, Op } from './generated/enums.js';
 import { checkLimit } from './limits.js';
-import { isExtensionOpcode, type SpirvModule } from './module.js';
+import { isExtensionOpcode } from './module.js';
 import { nameOf, opcodeName } from './names.js';
 import { invalidInstruction, type SpirvInstruction } from './read.js';
 import {
@@ -23,12 +24,6 @@ import {
 } from './types.js';
 import { unsupportedInstruction } from './validate/support.js';
 
-export interface TypeSource {
-  readonly module: SpirvModule;
-  readonly types: Map<number, SpirvType>;
-  integer(id: number): bigint | undefined;
-}
-
 /** For each width, the capabilities of which it needs one. */
 const WIDTHS: Readonly<Record<'int' | 'float', Readonly<Record<number, number[] | undefined>>>> = {
   int: { 8: [Capability.Int8], 16: [Capability.Int16], 32: [Capability.Kernel], 64: [Capability.Int64] },
@@ -38,9 +33,9 @@ const WIDTHS: Readonly<Record<'int' | 'float', Readonly<Record<number, number[] 
 class TypeDeclaration {
   private readonly instruction: SpirvInstruction;
   private readonly operands: number[];
-  private readonly source: TypeSource;
+  private readonly source: Declarations;
 
-  constructor(instruction: SpirvInstruction, source: TypeSource) {
+  constructor(instruction: SpirvInstruction, source: Declarations) {
     this.instruction = instruction;
     this.operands = instruction.operands;
     this.source = source;
@@ -168,7 +163,7 @@ class TypeDeclaration {
   }
 }
 
-export function declareType(instruction: SpirvInstruction, source: TypeSource): void {
+export function declareType(instruction: SpirvInstruction, source: Declarations): void {
   const type = new TypeDeclaration(instruction, source).read();
   checkLimit('nesting', type.depth);
   source.types.set(instruction.opcode === Op.TypeForwardPointer ? instruction.operands[0] : instruction.result, type);

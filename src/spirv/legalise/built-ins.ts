@@ -2,7 +2,8 @@
  * Intel's compiler turns each load of a built-in variable into a call, and release 22.43 ends the process if the load
  * goes through a cast, as icpx's do. Such a load becomes a load of the whole variable and an extract.
  */
-import type { Declarations } from '../declarations.js';
+import { ACCESS_CHAINS, POINTER_ACCESS_CHAINS, SAME_ADDRESS } from '../constants.js';
+import { type Declarations, operationOf } from '../declarations.js';
 import { Decoration, Op } from '../generated/enums.js';
 import { opcodeName } from '../names.js';
 import { walkOperands } from '../operands.js';
@@ -18,25 +19,15 @@ interface Place {
   index?: number;
 }
 
-const CASTS = new Set<number>([Op.Bitcast, Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.CopyObject]);
-const MEMBER_CHAINS = new Set<number>([Op.AccessChain, Op.InBoundsAccessChain]);
-const POINTER_CHAINS = new Set<number>([Op.PtrAccessChain, Op.InBoundsPtrAccessChain]);
 const ANNOTATIONS = new Set<number>([Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString]);
-
-/** A constant expression is an operation like any other. */
-function operationOf({ opcode, operands }: Instruction): [opcode: number, ...operands: number[]] {
-  return opcode === Op.SpecConstantOp ? [operands[0], ...operands.slice(1)] : [opcode, ...operands];
-}
 
 function castsBuiltIn({ instructions }: Draft): boolean {
   const marks = instructions.filter(
     ({ opcode, operands }) => opcode === Op.Decorate && operands[1] === Decoration.BuiltIn,
   );
   const builtIns = new Set(marks.map(({ operands }) => operands[0]));
-  return instructions.some((instruction) => {
-    const [opcode, source] = operationOf(instruction);
-    return CASTS.has(opcode) && builtIns.has(source);
-  });
+  const operations = instructions.map(operationOf);
+  return operations.some(({ opcode, operands }) => SAME_ADDRESS.includes(opcode) && builtIns.has(operands[0]));
 }
 
 class BuiltInRewriter {
@@ -73,13 +64,14 @@ class BuiltInRewriter {
       const isBuiltIn = this.#declarations.module.decoration(instruction.result, Decoration.BuiltIn);
       return isBuiltIn && { variable: instruction, offset: 0 };
     }
-    const [opcode, base, ...indexes] = operationOf(instruction);
+    const { opcode, operands } = operationOf(instruction);
+    const [base, ...indexes] = operands;
     const place = this.#places.get(base);
     if (!place || this.#declarations.type(instruction.type).kind !== 'pointer') return undefined;
-    if (CASTS.has(opcode)) return place;
+    if (SAME_ADDRESS.includes(opcode)) return place;
     const pointee = this.#pointee(base);
-    if (MEMBER_CHAINS.has(opcode)) return this.#descend(place, pointee, indexes);
-    if (!POINTER_CHAINS.has(opcode)) return undefined;
+    if (ACCESS_CHAINS.includes(opcode)) return this.#descend(place, pointee, indexes);
+    if (!POINTER_ACCESS_CHAINS.includes(opcode)) return undefined;
     return this.#descend(this.#step(place, pointee.size, indexes[0]), pointee, indexes.slice(1));
   }
 

@@ -1,7 +1,8 @@
 /** The element types of SPIR-V numbers, and how the IR holds them. */
-import type { Builder } from '../../ir/builder.js';
+import type { Builder, Operand } from '../../ir/builder.js';
 import { Constant, type Value } from '../../ir/ir.js';
-import { bitsOf, type FloatType, type IntegerType, integerOfBits, isFloat } from '../../ir/types.js';
+import type { Operation } from '../../ir/operations.js';
+import { bitsOf, type FloatType, type IntegerType, integerOfBits, isFloat, isPointer } from '../../ir/types.js';
 
 export type Element = IntegerType | FloatType | 'f16';
 
@@ -50,13 +51,24 @@ export function narrow(builder: Builder, value: Value, element: Element): Value 
   return element === 'f16' ? builder.math('floatToHalf', 'i16', [value]) : value;
 }
 
+/** The bits of a number or a pointer, as an integer. */
 export function toBits(builder: Builder, value: Value): Value {
-  return isFloat(value.type) ? builder.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
+  return isFloat(value.type) || isPointer(value.type)
+    ? builder.reinterpret(value, integerOfBits(bitsOf(value.type)))
+    : value;
 }
 
 export function fromBits(builder: Builder, bits: Value, element: Element): Value {
-  const type = storageOf(element);
-  return isFloat(type) ? builder.convert('bitcast', bits, type) : bits;
+  return builder.reinterpret(bits, storageOf(element));
+}
+
+export function advance(builder: Builder, pointer: Value, bytes: Operand): Value {
+  return bytes === 0 || bytes === 0n ? pointer : builder.op('offset', pointer, bytes);
+}
+
+/** The rule that is one operation of the IR. */
+export function plain(op: Operation): LaneRule {
+  return (builder, ...operands) => builder.op(op, ...operands);
 }
 
 /** A constant of the same type as another value. */

@@ -3,17 +3,13 @@ import type { Builder } from '../../ir/builder.js';
 import type { Value } from '../../ir/ir.js';
 import { bytesOf } from '../../ir/types.js';
 import { convertRounded } from './convert.js';
-import { type Element, type Expansion, type Lanes, storageOf } from './elements.js';
+import { advance, type Element, type Expansion, type Lanes, storageOf } from './elements.js';
 
 /** How many elements lie between one vector and the next. */
 type Stride = (count: number) => number;
 
 const packed: Stride = (count) => count;
 const aligned: Stride = (count) => (count === 3 ? 4 : count);
-
-function advance(builder: Builder, pointer: Value, bytes: Value | number): Value {
-  return bytes === 0 ? pointer : builder.op('offset', pointer, bytes);
-}
 
 function vectorAddress(builder: Builder, pointer: Lanes, index: Lanes, bytes: number): Value {
   return advance(builder, pointer.lanes[0], builder.op('mul', builder.resize(index.lanes[0], 'i64', false), bytes));

@@ -1,7 +1,6 @@
 /** The maths and common instructions. Those that take a few operations are expanded; the rest become `math`. */
 import type { Builder } from '../../ir/builder.js';
 import { Constant, type Value } from '../../ir/ir.js';
-import type { Operation } from '../../ir/operations.js';
 import { bitsOf, type FloatType, integerOfBits, type Type } from '../../ir/types.js';
 import { limitsOf } from './convert.js';
 import {
@@ -16,6 +15,7 @@ import {
   like,
   mapLanes,
   narrow,
+  plain,
   storageOf,
   toBits,
   widen,
@@ -30,10 +30,6 @@ const LIBRARY_FUNCTIONS = `
 const APPROXIMATED = 'cos divide exp exp10 exp2 log log10 log2 powr recip rsqrt sin sqrt tan';
 
 const words = (text: string) => text.trim().split(/\s+/);
-
-function operation(op: Operation): LaneRule {
-  return (builder, ...operands) => builder.op(op, ...operands);
-}
 
 /** The result has the type of the first operand, unless `type` is given. */
 function library(name: string, type?: Type): LaneRule {
@@ -75,18 +71,18 @@ const EXACT_RULES: Record<string, LaneRule> = {
   pow: power('pow'),
   pown: power('pown'),
   ilogb: library('ilogb', 'i32'),
-  ceil: operation('ceil'),
-  floor: operation('floor'),
-  rint: operation('rint'),
-  trunc: operation('ftrunc'),
-  fabs: operation('fabs'),
-  copysign: operation('copysign'),
-  sqrt: operation('sqrt'),
-  mad: operation('mad'),
-  fmin: operation('fmin'),
-  fmax: operation('fmax'),
-  fmin_common: operation('fmin'),
-  fmax_common: operation('fmax'),
+  ceil: plain('ceil'),
+  floor: plain('floor'),
+  rint: plain('rint'),
+  trunc: plain('ftrunc'),
+  fabs: plain('fabs'),
+  copysign: plain('copysign'),
+  sqrt: plain('sqrt'),
+  mad: plain('mad'),
+  fmin: plain('fmin'),
+  fmax: plain('fmax'),
+  fmin_common: plain('fmin'),
+  fmax_common: plain('fmax'),
   fclamp: clamp,
   minmag: byMagnitude('fmin'),
   maxmag: byMagnitude('fmax'),
@@ -107,7 +103,7 @@ const EXACT_RULES: Record<string, LaneRule> = {
   },
 };
 
-const DIVISIONS: Record<string, LaneRule> = { divide: operation('fdiv'), recip: (b, x) => b.op('fdiv', 1, x) };
+const DIVISIONS: Record<string, LaneRule> = { divide: plain('fdiv'), recip: (b, x) => b.op('fdiv', 1, x) };
 
 /** The `half_` forms keep full precision. The `native_` forms of f32 are left for the target to approximate. */
 function approximations(name: string): [string, LaneRule][] {
@@ -193,8 +189,8 @@ export const REAL_INSTRUCTIONS: Record<string, Expansion> = {
   fma,
   nan,
   nextafter,
-  fract: withStored(fract, operation('floor')),
-  modf: withStored(lanewise(signedFraction), operation('ftrunc')),
+  fract: withStored(fract, plain('floor')),
+  modf: withStored(lanewise(signedFraction), plain('ftrunc')),
   sincos: withStored(lanewise(library('sin')), library('cos')),
   frexp: withStored(lanewise(library('frexp')), library('frexp_exponent', 'i32')),
   remquo: withStored(lanewise(library('remainder')), library('remquo_quotient', 'i32')),

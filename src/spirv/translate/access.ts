@@ -2,6 +2,7 @@
 import type { Builder } from '../../ir/builder.js';
 import { type Attributes, Constant, type Value } from '../../ir/ir.js';
 import { bytesOf, integerOfBits, type Type } from '../../ir/types.js';
+import { advance } from '../opencl-std/elements.js';
 import type { SpirvType } from '../types.js';
 import { i64, isLarge, type Scalar, scalarsOf } from './scalars.js';
 
@@ -13,10 +14,6 @@ export interface Place {
 }
 
 const MOST_BYTES_TO_UNROLL = 512;
-
-export function advance(builder: Builder, pointer: Value, bytes: number | bigint): Value {
-  return Number(bytes) === 0 ? pointer : builder.op('offset', pointer, bytes);
-}
 
 /** The alignment of an address that lies `offset` bytes past an aligned one. */
 function alignmentAt(alignment: number, offset: number): number {

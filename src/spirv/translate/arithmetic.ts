@@ -1,23 +1,23 @@
 /** Arithmetic on floats, comparisons and logic: each lane on its own. */
-import type { Builder } from '../../ir/builder.js';
 import { type Attributes, Constant, NO_ATTRIBUTES, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { isFloat } from '../../ir/types.js';
+import type { TypedInstruction } from '../declarations.js';
 import { Decoration, FPFastMathMode, Op } from '../generated/enums.js';
-import { narrow, widen } from '../opencl-std/index.js';
+import { type LaneRule, narrow, plain, toBits, widen } from '../opencl-std/elements.js';
 import { lanesOf } from '../types.js';
 import type { Context, Handler, Handlers } from './context.js';
 import { expandOpencl } from './extended.js';
-import { numberElement, times, toInteger } from './scalars.js';
-
-export type LaneRule = (builder: Builder, ...operands: Value[]) => Value;
+import { numberElement, times } from './scalars.js';
 
 /** Applies a rule to each lane as it is stored. A scalar beside vectors serves every lane. */
+export function applyToLanes(context: Context, { resultType, operands }: TypedInstruction, rule: LaneRule): Value[] {
+  const lists = operands.map((id) => context.values(id));
+  return times(lanesOf(resultType), (lane) => rule(context.builder, ...lists.map((list) => list[lane] ?? list[0])));
+}
+
 export function lanewise(rule: LaneRule): Handler {
-  return (context, { resultType, operands }) => {
-    const lists = operands.map((id) => context.values(id));
-    return times(lanesOf(resultType), (lane) => rule(context.builder, ...lists.map((list) => list[lane] ?? list[0])));
-  };
+  return (context, instruction) => applyToLanes(context, instruction, rule);
 }
 
 /** Computes on halves as f32. For one operation that rounds correctly, since f32 has over twice their precision. */
@@ -28,7 +28,7 @@ function onReals(rule: LaneRule): Handler {
       const result = rule(builder, ...values.map((value) => widen(builder, value, element)));
       return isFloat(result.type) ? narrow(builder, result, element) : result;
     };
-    return lanewise(widened)(context, instruction);
+    return applyToLanes(context, instruction, widened);
   };
 }
 
@@ -75,10 +75,6 @@ const not =
   (rule: LaneRule): LaneRule =>
   (builder, ...values) =>
     builder.op('not', rule(builder, ...values));
-const plain =
-  (op: Operation): LaneRule =>
-  (builder, ...values) =>
-    builder.op(op, ...values);
 const swapped =
   (op: Operation): LaneRule =>
   (builder, a, b) =>
@@ -121,7 +117,7 @@ export const ARITHMETIC: Handlers = {
   [Op.IsInf]: onReals((builder, x) => builder.op('feq', builder.op('fabs', x), Infinity)),
   [Op.IsFinite]: onReals(isFiniteRule),
   [Op.IsNormal]: isNormal,
-  [Op.SignBitSet]: lanewise((builder, x) => builder.op('slt', toInteger(builder, x), 0)),
+  [Op.SignBitSet]: lanewise((builder, x) => builder.op('slt', toBits(builder, x), 0)),
   [Op.Ordered]: onReals(not(unordered)),
   [Op.Unordered]: onReals(unordered),
   [Op.LessOrGreater]: onReals(lessOrGreater),

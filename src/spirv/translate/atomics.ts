@@ -4,10 +4,11 @@ import type { Builder } from '../../ir/builder.js';
 import { type Attributes, Constant, type Value } from '../../ir/ir.js';
 import type { AtomicOperation } from '../../ir/operations.js';
 import { bitsOf, type IntegerType, integerOfBits } from '../../ir/types.js';
+import { ATOMIC_OPCODES, byNumber } from '../counterparts.js';
 import { MemorySemantics, Op, Scope } from '../generated/enums.js';
-import { narrow, widen } from '../opencl-std/index.js';
+import { narrow, toBits, widen } from '../opencl-std/elements.js';
 import { type Context, each, type Handler, type Handlers } from './context.js';
-import { fromInteger, i32, laneType, toInteger } from './scalars.js';
+import { i32, laneType } from './scalars.js';
 
 const ORDERINGS =
   MemorySemantics.Acquire |
@@ -54,7 +55,7 @@ function targetOf(context: Context, [pointerId, scopeId, semantics]: readonly nu
 /** Devices have no atomics on bytes and halves, so this swaps the word around one until no other write comes between. */
 function updateWithinWord(target: Target, type: IntegerType, update: (old: Value) => Value): Value {
   const { builder, pointer, attributes } = target;
-  const byte = builder.op('and', toInteger(builder, pointer), 3);
+  const byte = builder.op('and', toBits(builder, pointer), 3);
   const word = builder.op('offset', pointer, builder.op('sub', 0, byte));
   const shift = builder.op('mul', builder.resize(byte, 'i32', false), 8);
   const partOf = (whole: Value) => builder.resize(builder.op('lshr', whole, shift), type, false);
@@ -76,9 +77,9 @@ function applyAtomic(target: Target, atomic: AtomicOperation, operand: Value): V
   const { builder, pointer, attributes } = target;
   const onlyMoves = atomic === 'load' || atomic === 'store' || atomic === 'exchange';
   if (bitsOf(operand.type) >= 32) {
-    const value = onlyMoves ? toInteger(builder, operand) : operand;
+    const value = onlyMoves ? toBits(builder, operand) : operand;
     const old = builder.opWith('atomic', { ...attributes, atomic }, pointer, value);
-    return onlyMoves ? fromInteger(builder, old, operand.type) : old;
+    return onlyMoves ? builder.reinterpret(old, operand.type) : old;
   }
   const element = atomic.startsWith('f') ? 'f16' : (operand.type as IntegerType);
   return updateWithinWord(target, integerOfBits(bitsOf(operand.type)), (old) => {
@@ -123,23 +124,10 @@ const barrier: Handler = (context, instruction) => {
 };
 
 export const ATOMICS: Handlers = {
+  ...byNumber(ATOMIC_OPCODES, atomic),
   [Op.AtomicLoad]: atomic('load', 0),
-  [Op.AtomicStore]: atomic('store'),
-  [Op.AtomicExchange]: atomic('exchange'),
   [Op.AtomicIIncrement]: atomic('add', 1),
   [Op.AtomicIDecrement]: atomic('add', -1),
-  [Op.AtomicIAdd]: atomic('add'),
-  [Op.AtomicISub]: atomic('sub'),
-  [Op.AtomicSMin]: atomic('smin'),
-  [Op.AtomicUMin]: atomic('umin'),
-  [Op.AtomicSMax]: atomic('smax'),
-  [Op.AtomicUMax]: atomic('umax'),
-  [Op.AtomicAnd]: atomic('and'),
-  [Op.AtomicOr]: atomic('or'),
-  [Op.AtomicXor]: atomic('xor'),
-  [Op.AtomicFAddEXT]: atomic('fadd'),
-  [Op.AtomicFMinEXT]: atomic('fmin'),
-  [Op.AtomicFMaxEXT]: atomic('fmax'),
   [Op.AtomicFlagClear]: atomic('store', 0),
   [Op.AtomicFlagTestAndSet]: (context, instruction) => {
     const [old] = atomic('exchange', 1)(context, instruction);

@@ -3,6 +3,7 @@ import type { Builder } from '../../ir/builder.js';
 import type { Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 import type { IntegerType } from '../../ir/types.js';
+import { BUILT_INS_WITH_AXES, byNumber, SCALAR_BUILT_INS } from '../counterparts.js';
 import { BuiltIn, Decoration } from '../generated/enums.js';
 import type { SpirvModule } from '../module.js';
 import { nameOf } from '../names.js';
@@ -29,10 +30,6 @@ export function linearise(builder: Builder, point: readonly Value[], size: Built
 
 export function localLinearId(builder: Builder): Value {
   return linearise(builder, alongAxes('localId')(builder), 'localSize');
-}
-
-export function localLinearSize(builder: Builder): Value {
-  return alongAxes('localSize')(builder).reduce((product, size) => builder.op('mul', product, size));
 }
 
 function globalLinearId(builder: Builder): Value[] {
@@ -70,22 +67,11 @@ function laneMask(all: 'below' | 'upTo' | 'existing', except?: 'below' | 'upTo')
 
 /** Groups all have one size, so the enqueued size is the size. */
 const READS: Readonly<Record<number, Read | undefined>> = {
-  [BuiltIn.GlobalInvocationId]: alongAxes('globalId'),
-  [BuiltIn.LocalInvocationId]: alongAxes('localId'),
-  [BuiltIn.WorkgroupId]: alongAxes('groupId'),
-  [BuiltIn.GlobalSize]: alongAxes('globalSize'),
-  [BuiltIn.WorkgroupSize]: alongAxes('localSize'),
+  ...byNumber(BUILT_INS_WITH_AXES, alongAxes),
+  ...byNumber(SCALAR_BUILT_INS, single),
   [BuiltIn.EnqueuedWorkgroupSize]: alongAxes('localSize'),
-  [BuiltIn.NumWorkgroups]: alongAxes('groupCount'),
-  [BuiltIn.GlobalOffset]: alongAxes('globalOffset'),
-  [BuiltIn.WorkDim]: single('dimensions'),
   [BuiltIn.GlobalLinearId]: globalLinearId,
   [BuiltIn.LocalInvocationIndex]: (builder) => [localLinearId(builder)],
-  [BuiltIn.SubgroupId]: single('subgroupId'),
-  [BuiltIn.SubgroupLocalInvocationId]: single('subgroupLocalId'),
-  [BuiltIn.SubgroupSize]: single('subgroupSize'),
-  [BuiltIn.SubgroupMaxSize]: single('subgroupMaxSize'),
-  [BuiltIn.NumSubgroups]: single('subgroupCount'),
   [BuiltIn.NumEnqueuedSubgroups]: single('subgroupCount'),
   [BuiltIn.SubgroupEqMask]: laneMask('upTo', 'below'),
   [BuiltIn.SubgroupLtMask]: laneMask('below'),

@@ -5,7 +5,7 @@ import { type Attributes, Constant, type Func, type Value } from '../../ir/ir.js
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, integerOfBits, isFloat, type Type } from '../../ir/types.js';
 import { type Datum, floatFromBits, memberDatum } from '../constants.js';
-import { type Declarations, embeddedOperation, type TypedInstruction, type Typing } from '../declarations.js';
+import { type Declarations, operationOf, type TypedInstruction, type Typing } from '../declarations.js';
 import { Op, StorageClass } from '../generated/enums.js';
 import type { SpirvModule } from '../module.js';
 import { opcodeName } from '../names.js';
@@ -143,7 +143,7 @@ export class Context implements Typing {
       this.define(result, constants);
       return constants;
     }
-    if (opcode === Op.SpecConstantOp) return this.perform(embeddedOperation(instruction));
+    if (opcode === Op.SpecConstantOp) return this.perform(operationOf(instruction));
     const isComposed = opcode === Op.ConstantComposite || opcode === Op.SpecConstantComposite;
     return this.perform(isComposed ? { ...instruction, opcode: Op.CompositeConstruct } : instruction);
   }

@@ -1,17 +1,15 @@
 /** Conversions between numbers, between pointers, and between the two. */
+
 import type { Builder } from '../../ir/builder.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import { bitsOf, type IntegerType, integerOfBits, type Type } from '../../ir/types.js';
+import { type Conversion, NUMERIC_CONVERSIONS } from '../counterparts.js';
 import { Decoration, MemorySemantics, Op } from '../generated/enums.js';
-import { type ConversionOptions, convertRounded } from '../opencl-std/index.js';
+import { convertRounded } from '../opencl-std/convert.js';
+import { toBits } from '../opencl-std/elements.js';
 import { lanesOf, type PointerType, type SpirvType } from '../types.js';
 import { type Context, each, type Handler, type Handlers } from './context.js';
-import { fromInteger, i32, laneType, numberElement, spaceOfStorage, times, toInteger } from './scalars.js';
-
-export interface Conversion extends ConversionOptions {
-  fromSigned: boolean;
-  toSigned: boolean;
-}
+import { i32, laneType, numberElement, spaceOfStorage, times } from './scalars.js';
 
 export function convertNumbers(context: Context, id: number, type: SpirvType, conversion: Conversion): Value[] {
   const { fromSigned, toSigned, ...options } = conversion;
@@ -19,19 +17,6 @@ export function convertNumbers(context: Context, id: number, type: SpirvType, co
   const to = { element: numberElement(type), signed: toSigned };
   return context.values(id).map((value) => convertRounded(context.builder, value, from, to, options));
 }
-
-/** Whether the operand and the result are signed, where they are integers. */
-export const NUMERIC_CONVERSIONS: ReadonlyMap<number, Conversion> = new Map([
-  [Op.ConvertFToU, { fromSigned: true, toSigned: false }],
-  [Op.ConvertFToS, { fromSigned: true, toSigned: true }],
-  [Op.ConvertUToF, { fromSigned: false, toSigned: true }],
-  [Op.ConvertSToF, { fromSigned: true, toSigned: true }],
-  [Op.FConvert, { fromSigned: true, toSigned: true }],
-  [Op.UConvert, { fromSigned: false, toSigned: false }],
-  [Op.SConvert, { fromSigned: true, toSigned: true }],
-  [Op.SatConvertSToU, { fromSigned: true, toSigned: false, saturate: true }],
-  [Op.SatConvertUToS, { fromSigned: false, toSigned: true, saturate: true }],
-]);
 
 const numeric: Handler = (context, { opcode, result, resultType, operands }) => {
   const saturate = context.module.decoration(result, Decoration.SaturatedConversion) !== undefined;
@@ -42,7 +27,7 @@ const numeric: Handler = (context, { opcode, result, resultType, operands }) => 
 function castPointer(builder: Builder, pointer: Value, type: Type): Value {
   if (pointer.type === type) return pointer;
   if (pointer.type === 'generic*' || type === 'generic*') return builder.convert('spaceCast', pointer, type);
-  return fromInteger(builder, toInteger(builder, pointer), type);
+  return builder.reinterpret(toBits(builder, pointer), type);
 }
 
 /** Joins or splits integers to give lanes of another width. The first lane holds the lowest bits. */
@@ -70,9 +55,9 @@ const bitcast: Handler = (context, { resultType, operands: [id] }) => {
     ];
   }
   if (laneType(from) === type) return context.values(id);
-  const bits = context.values(id).map((value) => toInteger(builder, value));
+  const bits = context.values(id).map((value) => toBits(builder, value));
   const lanes = regroup(builder, bits, lanesOf(resultType), integerOfBits(bitsOf(type)));
-  return lanes.map((lane) => fromInteger(builder, lane, type));
+  return lanes.map((lane) => builder.reinterpret(lane, type));
 };
 
 const castIfInSpace: Handler = (context, { resultType, operands }) => {
@@ -106,11 +91,11 @@ export const CONVERSIONS: Handlers = {
   [Op.GenericCastToPtrExplicit]: castIfInSpace,
   [Op.GenericPtrMemSemantics]: memorySemanticsOf,
   [Op.ConvertPtrToU]: (context, { resultType, operands }) => {
-    const address = toInteger(context.builder, context.scalar(operands[0]));
+    const address = toBits(context.builder, context.scalar(operands[0]));
     return [context.builder.resize(address, laneType(resultType) as IntegerType, false)];
   },
   [Op.ConvertUToPtr]: (context, { resultType, operands }) => {
     const address = context.builder.resize(context.scalar(operands[0]), 'i64', false);
-    return [fromInteger(context.builder, address, laneType(resultType))];
+    return [context.builder.reinterpret(address, laneType(resultType))];
   },
 };

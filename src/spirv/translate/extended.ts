@@ -4,7 +4,7 @@ import type { TypedInstruction } from '../declarations.js';
 import { Op, OpenclStd } from '../generated/enums.js';
 import { OPENCL_INSTRUCTIONS } from '../generated/grammar.js';
 import { nameOf } from '../names.js';
-import { expandOpenclInstruction, type OpenclOperand } from '../opencl-std/index.js';
+import { OPENCL_EXPANSIONS } from '../opencl-std/index.js';
 import { instructionSetOf, OPENCL_SET, operandSlots } from '../operands.js';
 import { lanesOf, type SpirvType } from '../types.js';
 import type { Context, Handlers } from './context.js';
@@ -16,16 +16,21 @@ type OpenclName = keyof typeof OpenclStd;
 /** `words` are the operands as they stand in a module: ids, then any literals. */
 export function expandOpencl(context: Context, name: OpenclName, type: SpirvType, words: readonly number[]): Value[] {
   const slots = operandSlots(OPENCL_INSTRUCTIONS[OpenclStd[name]]![0]);
-  const operands = words.map((word, index): OpenclOperand => {
-    if (slots[index].kinds[0] !== 'id') return word;
-    const operand = context.typeOf(word);
+  const isId = (_: number, index: number) => slots[index].kinds[0] === 'id';
+  const operands = words.filter(isId).map((id) => {
+    const operand = context.typeOf(id);
     return {
-      lanes: context.values(word),
+      lanes: context.values(id),
       element: numberElement(operand.kind === 'pointer' ? operand.pointee : operand),
     };
   });
-  const result = type.kind === 'void' ? undefined : { element: numberElement(type), count: lanesOf(type) };
-  return expandOpenclInstruction(context.builder, name, operands, result);
+  const result = { element: numberElement(type), count: type.kind === 'void' ? 0 : lanesOf(type) };
+  return OPENCL_EXPANSIONS[name]({
+    builder: context.builder,
+    operands,
+    literals: words.slice(operands.length),
+    result,
+  });
 }
 
 export function translateOpencl(context: Context, { resultType, operands }: TypedInstruction): Value[] {

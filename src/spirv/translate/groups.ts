@@ -1,26 +1,24 @@
 /** Operations in which every work-item of a work-group or a subgroup takes part. */
 import type { Builder } from '../../ir/builder.js';
+import { groupSize } from '../../ir/ids.js';
 import type { Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
+import { byNumber, forCombiners, GROUP_OPERATIONS } from '../counterparts.js';
 import { GroupOperation, Op } from '../generated/enums.js';
 import { nameOf } from '../names.js';
-import { narrow, widen } from '../opencl-std/index.js';
+import { narrow, toBits, widen } from '../opencl-std/elements.js';
 import { copyBytes } from './access.js';
 import { executionScope } from './atomics.js';
-import { linearise, localLinearId, localLinearSize } from './builtins.js';
+import { linearise, localLinearId } from './builtins.js';
 import type { Context, Handler, Handlers } from './context.js';
-import { fromInteger, i32, i64, needsLevelZero, numberElement, toInteger } from './scalars.js';
+import { i32, i64, needsLevelZero, numberElement } from './scalars.js';
 
-const COLLECTIVES = {
-  [GroupOperation.Reduce]: 'reduce',
-  [GroupOperation.InclusiveScan]: 'inclusiveScan',
-  [GroupOperation.ExclusiveScan]: 'exclusiveScan',
-} as const;
+const COLLECTIVES = byNumber(GROUP_OPERATIONS, (name) => name);
 
 /** Sends a scalar between work-items as an integer. */
 export function asInteger(builder: Builder, value: Value, send: (bits: Value) => Value): Value {
   if (value.type === 'bool') return builder.op('ne', send(builder.op('select', value, i32(1), 0)), 0);
-  return fromInteger(builder, send(toInteger(builder, value)), value.type);
+  return builder.reinterpret(send(toBits(builder, value)), value.type);
 }
 
 /** Applies `combine` to each lane of a value, with a bool as an integer and a half as an f32. */
@@ -39,7 +37,7 @@ export function unknownGroupOperation(operation: number): Error {
 
 function collective(combine: Operation): Handler {
   return (context, { operands: [scopeId, operation, id] }) => {
-    const collective = COLLECTIVES[operation as keyof typeof COLLECTIVES];
+    const collective = COLLECTIVES[operation];
     if (!collective) throw unknownGroupOperation(operation);
     const attributes = { scope: executionScope(context, scopeId), collective, combine };
     return combineLanes(context, id, (value) => context.builder.emit('collective', value.type, [value], attributes));
@@ -71,7 +69,7 @@ const asyncCopy: Handler = (context, { operands: [scopeId, target, source, ...si
   const [count, stride] = sizes.slice(0, 2).map((id) => wide(context.scalar(id)));
   const inGroup = executionScope(context, scopeId) === 'group';
   const first = inGroup ? localLinearId(builder) : wide(builder.builtin('subgroupLocalId'));
-  const step = inGroup ? localLinearSize(builder) : wide(builder.builtin('subgroupSize'));
+  const step = inGroup ? groupSize(builder, 'i64') : wide(builder.builtin('subgroupSize'));
   const elementAt = (id: number, index: Value) => {
     const base = context.scalar(id);
     const position = base.type === 'local*' ? index : builder.op('mul', index, stride);
@@ -89,22 +87,7 @@ const asyncCopy: Handler = (context, { operands: [scopeId, target, source, ...si
 };
 
 export const GROUPS: Handlers = {
-  [Op.GroupIAdd]: collective('add'),
-  [Op.GroupFAdd]: collective('fadd'),
-  [Op.GroupSMin]: collective('smin'),
-  [Op.GroupUMin]: collective('umin'),
-  [Op.GroupFMin]: collective('fmin'),
-  [Op.GroupSMax]: collective('smax'),
-  [Op.GroupUMax]: collective('umax'),
-  [Op.GroupFMax]: collective('fmax'),
-  [Op.GroupIMulKHR]: collective('mul'),
-  [Op.GroupFMulKHR]: collective('fmul'),
-  [Op.GroupBitwiseAndKHR]: collective('and'),
-  [Op.GroupBitwiseOrKHR]: collective('or'),
-  [Op.GroupBitwiseXorKHR]: collective('xor'),
-  [Op.GroupLogicalAndKHR]: collective('and'),
-  [Op.GroupLogicalOrKHR]: collective('or'),
-  [Op.GroupLogicalXorKHR]: collective('xor'),
+  ...forCombiners('uniform', ({ op }) => collective(op)),
   [Op.GroupAll]: vote('and'),
   [Op.GroupAny]: vote('or'),
   [Op.GroupBroadcast]: broadcast,

@@ -6,8 +6,9 @@ import type { Operation } from '../../ir/operations.js';
 import { NO_SIGNED_WRAP } from '../../ir/rules/rule.js';
 import { bitsOf, type IntegerType } from '../../ir/types.js';
 import { Decoration, Op } from '../generated/enums.js';
-import { expandOpenclInstruction } from '../opencl-std/index.js';
-import { type LaneRule, lanewise } from './arithmetic.js';
+import type { LaneRule } from '../opencl-std/elements.js';
+import { OPENCL_EXPANSIONS } from '../opencl-std/index.js';
+import { applyToLanes, lanewise } from './arithmetic.js';
 import type { Handler, Handlers } from './context.js';
 import { laneType, times } from './scalars.js';
 
@@ -24,9 +25,8 @@ function wrapping(op: Operation): Handler {
   return (context, instruction) => {
     const promised = context.module.decoration(instruction.result, Decoration.NoSignedWrap);
     const attributes = promised ? NO_SIGNED_WRAP : NO_ATTRIBUTES;
-    return lanewise((builder, a, b) => builder.opWith(op, attributes, a, asWideAs(builder, b, a)))(
-      context,
-      instruction,
+    return applyToLanes(context, instruction, (builder, a, b) =>
+      builder.opWith(op, attributes, a, asWideAs(builder, b, a)),
     );
   };
 }
@@ -35,12 +35,8 @@ function wrapping(op: Operation): Handler {
 const signedModulo: LaneRule = (builder, a, b) => {
   const rest = builder.op('srem', a, b);
   const signsDiffer = builder.op('slt', builder.op('xor', rest, b), 0);
-  return builder.op(
-    'select',
-    builder.op('and', signsDiffer, builder.op('ne', rest, 0)),
-    builder.op('add', rest, b),
-    rest,
-  );
+  const hasWrongSign = builder.op('and', signsDiffer, builder.op('ne', rest, 0));
+  return builder.op('select', hasWrongSign, builder.op('add', rest, b), rest);
 };
 
 /** Swaps neighbouring runs of 1, 2, 4 and more bits. */
@@ -75,7 +71,7 @@ const insertField: LaneRule = (builder, base, insert, offset, count) => {
 function openclScalar(builder: Builder, name: string, ...values: Value[]): Value {
   const element = values[0].type as IntegerType;
   const operands = values.map((value) => ({ lanes: [value], element }));
-  return expandOpenclInstruction(builder, name, operands, { element, count: 1 })[0];
+  return OPENCL_EXPANSIONS[name]({ builder, operands, literals: [], result: { element, count: 1 } })[0];
 }
 
 /** The result is a struct: the lanes of the low part, then those of the high part. */
@@ -128,10 +124,7 @@ export const INTEGERS: Handlers = {
   [Op.BitFieldUExtract]: lanewise(extractField('lshr')),
   [Op.BitCount]: (context, instruction) => {
     const type = laneType(instruction.resultType) as IntegerType;
-    return lanewise((builder, value) => builder.resize(builder.op('popcount', value), type, false))(
-      context,
-      instruction,
-    );
+    return applyToLanes(context, instruction, (builder, x) => builder.resize(builder.op('popcount', x), type, false));
   },
 
   [Op.IAddCarry]: twoPart('add', (builder, a, _, sum) => isBelow(builder, sum, a)),

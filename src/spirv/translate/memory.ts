@@ -3,12 +3,13 @@ import { Constant } from '../../ir/ir.js';
 import type { IntegerType } from '../../ir/types.js';
 import { Decoration, MemoryAccess, Op } from '../generated/enums.js';
 import type { SpirvModule } from '../module.js';
+import { advance, toBits } from '../opencl-std/elements.js';
 import { type MemoryOperands, readMemoryOperands } from '../operands.js';
 import { type CompositeType, memberOf, type SpirvType } from '../types.js';
-import { advance, allocate, copyBytes, copyInLoop, loadValue, type Place, storeValue } from './access.js';
+import { allocate, copyBytes, copyInLoop, loadValue, type Place, storeValue } from './access.js';
 import { builtinOfVariable, readBuiltin } from './builtins.js';
 import { type Context, each, type Handler, type Handlers } from './context.js';
-import { isLarge, laneType, toInteger } from './scalars.js';
+import { isLarge, laneType } from './scalars.js';
 
 /** How many casts to look through for the type that a copy moves. */
 const MOST_CASTS = 4;
@@ -102,7 +103,7 @@ function accessChain(startsWithElement: boolean): Handler {
 
 function onAddresses(op: 'eq' | 'ne' | 'sub'): Handler {
   return (context, { operands }) => {
-    const addresses = operands.map((id) => toInteger(context.builder, context.scalar(id)));
+    const addresses = operands.map((id) => toBits(context.builder, context.scalar(id)));
     return [context.builder.op(op, ...addresses)];
   };
 }

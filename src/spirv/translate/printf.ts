@@ -2,23 +2,16 @@
 import { OffloadError } from '../../core/error.js';
 import type { Value } from '../../ir/ir.js';
 import { isPointer } from '../../ir/types.js';
-import { type Address, isAddress } from '../constants.js';
+import { ACCESS_CHAINS, type Address, isAddress, POINTER_ACCESS_CHAINS, SAME_ADDRESS } from '../constants.js';
 import { Op, StorageClass } from '../generated/enums.js';
-import { widen } from '../opencl-std/index.js';
+import { advance, toBits, widen } from '../opencl-std/elements.js';
 import { elementOf, lanesOf } from '../types.js';
-import { advance } from './access.js';
 import type { Context } from './context.js';
-import { i32, numberElement, toInteger } from './scalars.js';
+import { i32, numberElement } from './scalars.js';
 
 const CONVERSION = /%([-+ #0]*)(\*|\d+)?(?:\.(\*|\d*))?(?:v(\d+))?(?:hh|hl|h|ll|l|z|j|t)?([diouxXfFeEgGaAcsp%])/g;
 
-const SAME_ADDRESS: readonly number[] = [Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr];
-const ACCESS_CHAINS: readonly number[] = [
-  Op.AccessChain,
-  Op.InBoundsAccessChain,
-  Op.PtrAccessChain,
-  Op.InBoundsPtrAccessChain,
-];
+const CHAINS = [...ACCESS_CHAINS, ...POINTER_ACCESS_CHAINS];
 const MOST_STEPS_TO_TRACE = 64;
 const MOST_PADDING = 4096;
 
@@ -29,7 +22,7 @@ function traceAddresses(context: Context, pointer: number): Address[] | undefine
   for (const id of ids) {
     const datum = context.declarations.datum(id);
     const { opcode = Op.Nop, operands = [] } = context.module.definitions.get(id) ?? {};
-    const staysPut = ACCESS_CHAINS.includes(opcode) && operands.slice(1).every((each) => context.integer(each) === 0n);
+    const staysPut = CHAINS.includes(opcode) && operands.slice(1).every((each) => context.integer(each) === 0n);
     if (ids.size > MOST_STEPS_TO_TRACE) return undefined;
     if (datum !== undefined && isAddress(datum)) addresses.push(datum);
     else if (staysPut || SAME_ADDRESS.includes(opcode)) ids.add(operands[0]);
@@ -51,7 +44,7 @@ function textAt(context: Context, { variable, offset }: Address): string | undef
   return bytes.toString('utf8', 0, bytes.indexOf(0));
 }
 
-/** Builds `use` for the string that a pointer holds. If only the run will tell, it does so for each that it may be. */
+/** Builds `use` for the string that a pointer holds. If that is known only at run time, it builds it for each candidate. */
 function withString(context: Context, id: number, use: (text: string, isCertain: boolean) => void): void {
   const { builder, module } = context;
   const traced = traceAddresses(context, id);
@@ -71,9 +64,9 @@ function withString(context: Context, id: number, use: (text: string, isCertain:
     use(strings[0].text, true);
     return;
   }
-  const actual = toInteger(builder, context.scalar(id));
+  const actual = toBits(builder, context.scalar(id));
   for (const { variable, offset, text } of strings) {
-    const candidate = toInteger(builder, advance(builder, context.pointer(variable), offset));
+    const candidate = toBits(builder, advance(builder, context.pointer(variable), offset));
     builder.when(builder.op('eq', actual, candidate), () => use(text, false));
   }
 }
@@ -122,7 +115,7 @@ function valuesOf(context: Context, id: number): Value[] {
   const element = numberElement(context.typeOf(id));
   return context
     .values(id)
-    .map((value) => (isPointer(value.type) ? toInteger(builder, value) : widen(builder, value, element)));
+    .map((value) => (isPointer(value.type) ? toBits(builder, value) : widen(builder, value, element)));
 }
 
 function print(context: Context, format: string, fields: readonly Field[]): void {

@@ -3,26 +3,15 @@
  * instead one pointer, to memory that keeps it unchanged for as long as the value can be used.
  */
 import { OffloadError } from '../../core/error.js';
-import type { Builder } from '../../ir/builder.js';
 import { Constant, type Value } from '../../ir/ir.js';
-import { bitsOf, integerOfBits, isFloat, isPointer, pointerTo, type Space, type Type } from '../../ir/types.js';
+import { integerOfBits, pointerTo, type Space, type Type } from '../../ir/types.js';
+import { SPACES } from '../counterparts.js';
 import { Op, StorageClass } from '../generated/enums.js';
 import { nameOf } from '../names.js';
-import type { Element } from '../opencl-std/index.js';
+import type { Element } from '../opencl-std/elements.js';
 import { elementOf, isComposite, memberCount, memberOf, type SpirvType, typeName } from '../types.js';
 
 const MOST_SCALARS_IN_A_VALUE = 64;
-
-const SPACES: Readonly<Record<number, Space | undefined>> = {
-  [StorageClass.CrossWorkgroup]: 'global',
-  [StorageClass.DeviceOnlyALTERA]: 'global',
-  [StorageClass.HostOnlyALTERA]: 'global',
-  [StorageClass.UniformConstant]: 'constant',
-  [StorageClass.Workgroup]: 'local',
-  [StorageClass.Function]: 'private',
-  [StorageClass.Input]: 'private',
-  [StorageClass.Generic]: 'generic',
-};
 
 /** Asynchronous copies are done at once, so an event holds nothing. */
 const HANDLES: Readonly<Record<number, Type | undefined>> = {
@@ -107,15 +96,4 @@ export function i64(value: number | bigint): Value {
 
 export function times(count: number, lane: (index: number) => Value): Value[] {
   return Array.from({ length: count }, (_, index) => lane(index));
-}
-
-/** The bits of a number or a pointer. */
-export function toInteger(builder: Builder, value: Value): Value {
-  if (isPointer(value.type)) return builder.convert('pointerToInt', value, 'i64');
-  return isFloat(value.type) ? builder.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
-}
-
-export function fromInteger(builder: Builder, bits: Value, type: Type): Value {
-  if (isPointer(type)) return builder.convert('intToPointer', bits, type);
-  return isFloat(type) ? builder.convert('bitcast', bits, type) : bits;
 }

@@ -5,6 +5,7 @@ import { identityOf } from '../../ir/evaluate.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bytesOf, type IntegerType, type Type } from '../../ir/types.js';
+import { forCombiners } from '../counterparts.js';
 import { GroupOperation, Op } from '../generated/enums.js';
 import { opcodeName } from '../names.js';
 import { elementOf, lanesOf } from '../types.js';
@@ -78,18 +79,9 @@ const allEqual: Handler = (context, instruction) => {
   const first = context.temporary(context.typeOf(id), broadcastFirst(context, instruction));
   const { kind } = elementOf(context.typeOf(id));
   const opcode = kind === 'float' ? Op.FUnordNotEqual : kind === 'int' ? Op.INotEqual : Op.LogicalNotEqual;
-  const differences = context.perform({
-    ...instruction,
-    opcode,
-    resultType: context.typeOf(id),
-    operands: [id, first],
-  });
-  return [
-    noLaneHas(
-      builder,
-      differences.reduce((a, b) => builder.op('or', a, b)),
-    ),
-  ];
+  const comparison = { ...instruction, opcode, resultType: context.typeOf(id), operands: [id, first] };
+  const differs = context.perform(comparison).reduce((a, b) => builder.op('or', a, b));
+  return [noLaneHas(builder, differs)];
 };
 
 /** Every active lane steps through all the active lanes, and combines those that count for it. */
@@ -186,22 +178,7 @@ const SCOPED: Readonly<Record<number, Handler>> = {
   [Op.GroupNonUniformBallotFindMSB]: counting((context, [id]) => {
     return context.builder.op('sub', 63, context.builder.op('clz', maskOf(context, id)));
   }),
-  [Op.GroupNonUniformIAdd]: reduceOrScan('add'),
-  [Op.GroupNonUniformFAdd]: reduceOrScan('fadd'),
-  [Op.GroupNonUniformIMul]: reduceOrScan('mul'),
-  [Op.GroupNonUniformFMul]: reduceOrScan('fmul'),
-  [Op.GroupNonUniformSMin]: reduceOrScan('smin'),
-  [Op.GroupNonUniformUMin]: reduceOrScan('umin'),
-  [Op.GroupNonUniformFMin]: reduceOrScan('fmin'),
-  [Op.GroupNonUniformSMax]: reduceOrScan('smax'),
-  [Op.GroupNonUniformUMax]: reduceOrScan('umax'),
-  [Op.GroupNonUniformFMax]: reduceOrScan('fmax'),
-  [Op.GroupNonUniformBitwiseAnd]: reduceOrScan('and'),
-  [Op.GroupNonUniformBitwiseOr]: reduceOrScan('or'),
-  [Op.GroupNonUniformBitwiseXor]: reduceOrScan('xor'),
-  [Op.GroupNonUniformLogicalAnd]: reduceOrScan('and'),
-  [Op.GroupNonUniformLogicalOr]: reduceOrScan('or'),
-  [Op.GroupNonUniformLogicalXor]: reduceOrScan('xor'),
+  ...forCombiners('nonUniform', ({ op }) => reduceOrScan(op)),
 };
 
 export const SUBGROUPS: Handlers = {

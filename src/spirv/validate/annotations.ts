@@ -1,4 +1,5 @@
 /** Checks that names, decorations and entry points refer to things of the right kind. */
+import { BUILT_INS_WITH_AXES, NUMERIC_CONVERSIONS } from '../counterparts.js';
 import type { Declarations } from '../declarations.js';
 import { BuiltIn, Decoration, FunctionParameterAttribute, Op } from '../generated/enums.js';
 import { nameOf } from '../names.js';
@@ -19,22 +20,13 @@ function onlyOn(what: string, ...opcodes: number[]): DecorationRule {
   return ({ definition }) => !opcodes.includes(definition.opcode) && `it is only for ${what}`;
 }
 
-const BUILTINS_WITH_AXES: readonly number[] = [
-  BuiltIn.GlobalInvocationId,
-  BuiltIn.LocalInvocationId,
-  BuiltIn.WorkgroupId,
-  BuiltIn.GlobalSize,
-  BuiltIn.WorkgroupSize,
-  BuiltIn.EnqueuedWorkgroupSize,
-  BuiltIn.NumWorkgroups,
-  BuiltIn.GlobalOffset,
-];
+const WITH_AXES = [...Object.values(BUILT_INS_WITH_AXES), BuiltIn.EnqueuedWorkgroupSize];
 
 const builtin: DecorationRule = ({ definition, type }, [which]) => {
   if (definition.opcode === Op.UntypedVariableKHR) return false;
   if (definition.opcode !== Op.Variable || type.kind !== 'pointer') return 'it is only for variables';
   const isMask = which >= BuiltIn.SubgroupEqMask && which <= BuiltIn.SubgroupLtMask;
-  const count = BUILTINS_WITH_AXES.includes(which) ? 3 : isMask ? 4 : 1;
+  const count = WITH_AXES.includes(which) ? 3 : isMask ? 4 : 1;
   const fits = elementOf(type.pointee).kind === 'int' && lanesOf(type.pointee) === count;
   return !fits && `${nameOf(BuiltIn, which)} is ${count === 1 ? 'an integer' : `a vector of ${count} integers`}`;
 };
@@ -52,15 +44,8 @@ const parameterAttribute: DecorationRule = ({ definition, type }, [attribute]) =
   return !fits && 'it is only for parameters that point to a value';
 };
 
-const CONVERSIONS = [
-  Op.ConvertFToU,
-  Op.ConvertFToS,
-  Op.ConvertSToF,
-  Op.ConvertUToF,
-  Op.UConvert,
-  Op.SConvert,
-  Op.FConvert,
-];
+const CONVERSIONS = [...NUMERIC_CONVERSIONS.keys()];
+const UNSATURATED = CONVERSIONS.filter((opcode) => !NUMERIC_CONVERSIONS.get(opcode)!.saturate);
 const ROUNDING = [Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.ExtInst];
 const WRAPPING = [Op.IAdd, Op.ISub, Op.IMul, Op.ShiftLeftLogical, Op.SNegate, Op.ExtInst, Op.SpecConstantOp];
 
@@ -75,8 +60,8 @@ const DECORATION_RULES: Readonly<Record<number, DecorationRule | undefined>> = {
   ),
   [Decoration.LinkageAttributes]: onlyOn('functions and variables', Op.Function, Op.Variable, Op.UntypedVariableKHR),
   [Decoration.CPacked]: onlyOn('structs', Op.TypeStruct),
-  [Decoration.SaturatedConversion]: onlyOn('conversions', ...CONVERSIONS, Op.SatConvertSToU, Op.SatConvertUToS),
-  [Decoration.FPRoundingMode]: onlyOn('conversions and arithmetic', ...CONVERSIONS, ...ROUNDING),
+  [Decoration.SaturatedConversion]: onlyOn('conversions', ...CONVERSIONS),
+  [Decoration.FPRoundingMode]: onlyOn('conversions and arithmetic', ...UNSATURATED, ...ROUNDING),
   [Decoration.NoSignedWrap]: onlyOn('integer arithmetic', ...WRAPPING),
   [Decoration.NoUnsignedWrap]: onlyOn('integer arithmetic', ...WRAPPING),
   [Decoration.Alignment]: (_, [alignment]) =>

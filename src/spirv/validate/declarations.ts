@@ -1,5 +1,6 @@
 /** Checks constants and variables outside functions, and what any instruction has in common with them. */
-import { type Declarations, embeddedOperation } from '../declarations.js';
+import { SPACES } from '../counterparts.js';
+import { type Declarations, operationOf } from '../declarations.js';
 import { Op, StorageClass } from '../generated/enums.js';
 import { declaresConstant, isExtensionOpcode } from '../module.js';
 import { nameOf } from '../names.js';
@@ -16,17 +17,6 @@ const CONSTANT_RULES: Rules = rulesFor(Op, [
   ['ConstantComposite SpecConstantComposite', memberwise],
   ['ConstantNull', rule(data, [])],
 ]);
-
-const VARIABLE_STORAGES: readonly number[] = [
-  StorageClass.CrossWorkgroup,
-  StorageClass.UniformConstant,
-  StorageClass.Workgroup,
-  StorageClass.Input,
-  StorageClass.DeviceOnlyALTERA,
-  StorageClass.HostOnlyALTERA,
-  // LLVM's translator leaves private tables outside functions.
-  StorageClass.Function,
-];
 
 export function isDebugRecord(instruction: SpirvInstruction, { module }: Declarations): boolean {
   return instruction.opcode === Op.ExtInst && isDebugSet(instructionSetOf(instruction, module.definitions));
@@ -47,15 +37,14 @@ export function isForeign(instruction: SpirvInstruction, ids: readonly number[],
 
 /** Variables and pointers to functions count as constants outside functions, since their addresses are fixed. */
 function isConstant(opcode: number): boolean {
-  return (
-    declaresConstant(opcode) ||
-    [Op.Undef, Op.PoisonKHR, Op.Variable, Op.UntypedVariableKHR].some((each) => each === opcode)
-  );
+  const others: number[] = [Op.Undef, Op.PoisonKHR, Op.Variable, Op.UntypedVariableKHR];
+  return declaresConstant(opcode) || others.includes(opcode);
 }
 
 function checkVariable(variable: SpirvInstruction, { module }: Declarations): void {
   const [storage, initialiser] = variable.operands;
-  if (!VARIABLE_STORAGES.includes(storage)) {
+  // Function storage is allowed, since LLVM's translator leaves private tables outside functions.
+  if (!SPACES[storage] || storage === StorageClass.Generic) {
     throw invalidInstruction(variable, `kernels have no variables in ${nameOf(StorageClass, storage)} storage`);
   }
   if (initialiser && module.linkage(variable.result)?.kind === 'import') {
@@ -81,9 +70,7 @@ export function checkDeclaration(declared: SpirvInstruction, declarations: Decla
   }
   if (declared.opcode === Op.Variable) checkVariable(declared, declarations);
 
-  const instruction = declarations.typed(
-    declared.opcode === Op.SpecConstantOp ? embeddedOperation(declared) : declared,
-  );
+  const instruction = declarations.typed(operationOf(declared));
   if (isForeign(instruction, ids, declarations)) return;
   const constantRule = CONSTANT_RULES[declared.opcode];
   if (constantRule) constantRule(new Subject(instruction, declarations));

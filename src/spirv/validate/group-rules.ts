@@ -1,4 +1,5 @@
 /** The types that work-group and subgroup instructions take and give. */
+import { type Combiner, forCombiners } from '../counterparts.js';
 import { Op, StorageClass } from '../generated/enums.js';
 import { elementOf, sameType } from '../types.js';
 import {
@@ -6,7 +7,6 @@ import {
   bools,
   both,
   component,
-  type Expectation,
   event,
   expectation,
   floats,
@@ -32,7 +32,7 @@ import {
 const ballot = both(both(ints, ofBits(32)), ofLanes(4));
 
 /** The last operand is a cluster's size. */
-const combining = (values: Expectation) => rule(values, [scope, 'literal', same, int]);
+const combining = ({ values }: Combiner) => rule({ ints, floats, bools }[values], [scope, 'literal', same, int]);
 
 const asyncCopy = rule(event, [scope, pointerTo(numbers), pointer, int, like(3), event], (subject: Subject) => {
   const storages = [subject.type(1), subject.type(2)].map((type) => type.kind === 'pointer' && type.storage);
@@ -45,27 +45,11 @@ const ofThePointee = expectation("with the pointer's pointee as its component", 
   return sameType(elementOf(type), subject.pointee(0));
 });
 
-export const GROUP_RULES = rulesFor(Op, [
+const OTHER_RULES = rulesFor(Op, [
   ['GroupAsyncCopy', asyncCopy],
   ['GroupWaitEvents', rule(nothing, [scope, int32, pointer])],
   ['GroupAll GroupAny GroupNonUniformAll GroupNonUniformAny GroupNonUniformElect', rule(bool, [scope, bool])],
   ['GroupBroadcast', rule(lanes, [scope, same, both(ints, ofLanes(1, 2, 3))])],
-  [
-    `GroupIAdd GroupUMin GroupSMin GroupUMax GroupSMax GroupIMulKHR GroupBitwiseAndKHR GroupBitwiseOrKHR
-     GroupBitwiseXorKHR GroupNonUniformIAdd GroupNonUniformIMul GroupNonUniformSMin GroupNonUniformUMin
-     GroupNonUniformSMax GroupNonUniformUMax GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor`,
-    combining(ints),
-  ],
-  [
-    `GroupFAdd GroupFMin GroupFMax GroupFMulKHR GroupNonUniformFAdd GroupNonUniformFMul GroupNonUniformFMin
-     GroupNonUniformFMax`,
-    combining(floats),
-  ],
-  [
-    `GroupLogicalAndKHR GroupLogicalOrKHR GroupLogicalXorKHR GroupNonUniformLogicalAnd GroupNonUniformLogicalOr
-     GroupNonUniformLogicalXor`,
-    combining(bools),
-  ],
   ['GroupNonUniformAllEqual', rule(bool, [scope, lanes])],
   [
     `GroupNonUniformBroadcast GroupNonUniformBroadcastFirst GroupNonUniformShuffle GroupNonUniformShuffleXor
@@ -81,3 +65,9 @@ export const GROUP_RULES = rulesFor(Op, [
   ['SubgroupBlockReadINTEL', rule(ints, [pointerTo(component)])],
   ['SubgroupBlockWriteINTEL', rule(nothing, [both(pointer, writable), both(ints, ofThePointee)])],
 ]);
+
+export const GROUP_RULES = {
+  ...forCombiners('uniform', combining),
+  ...forCombiners('nonUniform', combining),
+  ...OTHER_RULES,
+};

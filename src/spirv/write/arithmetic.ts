@@ -1,20 +1,16 @@
 /** Pure operations. Where SPIR-V leaves undefined what the IR defines, the operands are made safe first. */
-import { Constant, type Instruction, integerOf, type Value } from '../../ir/ir.js';
+import { Constant, type Instruction, integerOf } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { bitsOf, integerOfBits } from '../../ir/types.js';
 import { Capability, Decoration, FPFastMathMode, Op, OpenclStd } from '../generated/enums.js';
 import type { FunctionWriter, Rule } from './function-writer.js';
 
-function idsOf(writer: FunctionWriter, { operands }: Instruction): number[] {
-  return operands.map((operand) => writer.id(operand));
-}
-
 function plain(opcode: number): Rule {
-  return (writer, instruction) => writer.emit(opcode, instruction.type, idsOf(writer, instruction));
+  return (writer, instruction) => writer.emit(opcode, instruction.type, writer.ids(instruction.operands));
 }
 
 function extended(number: number): Rule {
-  return (writer, instruction) => writer.extended(number, instruction.type, idsOf(writer, instruction));
+  return (writer, instruction) => writer.extended(number, instruction.type, writer.ids(instruction.operands));
 }
 
 function bitwise(onIntegers: number, onBools: number): Rule {
@@ -37,7 +33,7 @@ function shift(opcode: number): Rule {
 function division(opcode: number, signed: boolean): Rule {
   return (writer, instruction) => {
     const { type, operands } = instruction;
-    const [a, b] = idsOf(writer, instruction);
+    const [a, b] = writer.ids(instruction.operands);
     const known = integerOf(operands[1]);
     if (known !== undefined && known !== 0n && known !== -1n) return writer.emit(opcode, type, a, b);
     const equals = (id: number, value: bigint): number =>
@@ -52,7 +48,7 @@ function division(opcode: number, signed: boolean): Rule {
 }
 
 function floatDivision(writer: FunctionWriter, instruction: Instruction): number {
-  const id = writer.emit(Op.FDiv, instruction.type, idsOf(writer, instruction));
+  const id = writer.emit(Op.FDiv, instruction.type, writer.ids(instruction.operands));
   if (instruction.attributes.precision === 'fast')
     writer.sections.decorate(id, Decoration.FPFastMathMode, FPFastMathMode.AllowRecip);
   return id;
@@ -68,40 +64,24 @@ function extreme(isLeast: boolean): Rule {
   const beats = isLeast ? Op.FOrdLessThan : Op.FOrdGreaterThan;
   const beatsOrTies = isLeast ? Op.FOrdLessThanEqual : Op.FOrdGreaterThanEqual;
   return (writer, { type, operands }) => {
-    const bound = operands.find((operand: Value) => operand instanceof Constant && !Number.isNaN(operand.value)) as
-      | Constant
-      | undefined;
-    const [a, b] = (bound === operands[1] ? operands.toReversed() : operands).map((operand) => writer.id(operand));
+    const bound = operands.filter((operand) => operand instanceof Constant).find(({ value }) => !Number.isNaN(value));
+    const [a, b] = writer.ids(bound === operands[1] ? operands.toReversed() : operands);
+    const test = (opcode: number, ...ids: number[]) => writer.emit(opcode, 'bool', ids);
     if (bound) {
       const winsTies = Object.is(bound.value, isLeast ? -0 : 0);
-      return writer.emit(Op.Select, type, writer.emit(winsTies ? beatsOrTies : beats, 'bool', a, b), a, b);
+      return writer.emit(Op.Select, type, test(winsTies ? beatsOrTies : beats, a, b), a, b);
     }
     const bits = integerOfBits(bitsOf(type));
-    const merged = writer.emit(
-      isLeast ? Op.BitwiseOr : Op.BitwiseAnd,
-      bits,
-      [a, b].map((id) => writer.emit(Op.Bitcast, bits, id)),
-    );
-    const tie = writer.emit(
-      Op.Select,
-      type,
-      writer.emit(Op.FOrdEqual, 'bool', a, b),
-      writer.emit(Op.Bitcast, type, merged),
-      b,
-    );
-    const takesFirst = writer.emit(
-      Op.LogicalOr,
-      'bool',
-      writer.emit(beats, 'bool', a, b),
-      writer.emit(Op.IsNan, 'bool', a),
-    );
-    return writer.emit(Op.Select, type, takesFirst, a, tie);
+    const patterns = [a, b].map((id) => writer.emit(Op.Bitcast, bits, id));
+    const merged = writer.emit(isLeast ? Op.BitwiseOr : Op.BitwiseAnd, bits, patterns);
+    const tie = writer.emit(Op.Select, type, test(Op.FOrdEqual, a, b), writer.emit(Op.Bitcast, type, merged), b);
+    return writer.emit(Op.Select, type, test(Op.LogicalOr, test(beats, a, b), test(Op.IsNan, a)), a, tie);
   };
 }
 
 function saturating(opcode: number): Rule {
   return (writer, instruction) => {
-    const id = writer.emit(opcode, instruction.type, idsOf(writer, instruction));
+    const id = writer.emit(opcode, instruction.type, writer.ids(instruction.operands));
     writer.sections.decorate(id, Decoration.SaturatedConversion);
     return id;
   };

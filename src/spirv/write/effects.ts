@@ -1,12 +1,12 @@
 /** Memory, built-ins, and what work-items do together. */
 import type { Instruction } from '../../ir/ir.js';
-import type { AtomicOperation, BuiltinName, Scope as IrScope, Operation } from '../../ir/operations.js';
+import type { BuiltinName, Scope as IrScope, Operation } from '../../ir/operations.js';
 import { bytesOf } from '../../ir/types.js';
+import { ATOMIC_OPCODES, BUILT_INS_WITH_AXES, COMBINERS, GROUP_OPERATIONS, SCALAR_BUILT_INS } from '../counterparts.js';
 import {
   BuiltIn,
   Capability,
   Decoration,
-  GroupOperation,
   LinkageType,
   MemoryAccess,
   MemorySemantics,
@@ -14,6 +14,7 @@ import {
   Scope,
   StorageClass,
 } from '../generated/enums.js';
+import { nameOf } from '../names.js';
 import type { FunctionWriter, Rule } from './function-writer.js';
 
 const SCOPES: Readonly<Record<IrScope, number>> = {
@@ -23,73 +24,23 @@ const SCOPES: Readonly<Record<IrScope, number>> = {
   system: Scope.CrossDevice,
 };
 
-const BUILT_INS: Partial<Record<BuiltinName, keyof typeof BuiltIn>> = {
-  globalId: 'GlobalInvocationId',
-  localId: 'LocalInvocationId',
-  groupId: 'WorkgroupId',
-  globalSize: 'GlobalSize',
-  localSize: 'WorkgroupSize',
-  groupCount: 'NumWorkgroups',
-  globalOffset: 'GlobalOffset',
-  subgroupId: 'SubgroupId',
-  subgroupLocalId: 'SubgroupLocalInvocationId',
-  subgroupSize: 'SubgroupSize',
-  subgroupCount: 'NumSubgroups',
-};
-
-const ATOMICS: Partial<Record<AtomicOperation, number>> = {
-  add: Op.AtomicIAdd,
-  sub: Op.AtomicISub,
-  and: Op.AtomicAnd,
-  or: Op.AtomicOr,
-  xor: Op.AtomicXor,
-  smin: Op.AtomicSMin,
-  smax: Op.AtomicSMax,
-  umin: Op.AtomicUMin,
-  umax: Op.AtomicUMax,
-  fadd: Op.AtomicFAddEXT,
-  exchange: Op.AtomicExchange,
-};
-
-const COMBINERS: Partial<Record<Operation, number>> = {
-  add: Op.GroupIAdd,
-  fadd: Op.GroupFAdd,
-  smin: Op.GroupSMin,
-  smax: Op.GroupSMax,
-  umin: Op.GroupUMin,
-  umax: Op.GroupUMax,
-  fmin: Op.GroupFMin,
-  fmax: Op.GroupFMax,
-};
-
-const GROUP_OPERATIONS: Readonly<Record<string, number>> = {
-  reduce: GroupOperation.Reduce,
-  inclusiveScan: GroupOperation.InclusiveScan,
-  exclusiveScan: GroupOperation.ExclusiveScan,
-};
-
 function scopeOf({ sections }: FunctionWriter, { attributes }: Instruction): number {
   return sections.word(SCOPES[attributes.scope!]);
 }
 
-/** The whole vector is loaded, since one Intel driver crashes on any other way to read it. It also goes by the name. */
+/** One Intel driver crashes unless the whole vector is loaded, and it recognises the variable by its name. */
 function builtin(writer: FunctionWriter, { type, attributes: { name, axis } }: Instruction): number {
   const { sections } = writer;
-  const builtIn = BUILT_INS[name as BuiltinName]!;
+  const builtIn = (axis === undefined ? SCALAR_BUILT_INS : BUILT_INS_WITH_AXES)[name as BuiltinName]!;
+  const symbol = `__spirv_BuiltIn${nameOf(BuiltIn, builtIn)}`;
   const loaded = axis === undefined ? sections.type(type) : sections.declareType(Op.TypeVector, sections.type(type), 3);
-  const variable = sections.once(`built-in ${builtIn}`, (id) => {
-    sections.add(
-      'declarations',
-      Op.Variable,
-      sections.declareType(Op.TypePointer, StorageClass.Input, loaded),
-      id,
-      StorageClass.Input,
-    );
-    sections.add('names', Op.Name, id, `__spirv_BuiltIn${builtIn}`);
+  const variable = sections.once(symbol, (id) => {
+    sections.declareVariable(id, StorageClass.Input, loaded);
+    sections.add('names', Op.Name, id, symbol);
     sections.require(Capability.Linkage);
-    sections.decorate(id, Decoration.BuiltIn, BuiltIn[builtIn]);
+    sections.decorate(id, Decoration.BuiltIn, builtIn);
     sections.decorate(id, Decoration.Constant);
-    sections.decorate(id, Decoration.LinkageAttributes, `__spirv_BuiltIn${builtIn}`, LinkageType.Import);
+    sections.decorate(id, Decoration.LinkageAttributes, symbol, LinkageType.Import);
   });
   writer.inputs.add(variable);
   const value = writer.emit(Op.Load, loaded, variable);
@@ -135,11 +86,11 @@ function atomic(writer: FunctionWriter, instruction: Instruction): number {
     const capability = type === 'f32' ? Capability.AtomicFloat32AddEXT : Capability.AtomicFloat64AddEXT;
     writer.sections.require(capability, 'SPV_EXT_shader_atomic_float_add');
   }
-  return writer.emit(ATOMICS[attributes.atomic!]!, type, place, value);
+  return writer.emit(ATOMIC_OPCODES[attributes.atomic!], type, place, value);
 }
 
 function compareExchange(writer: FunctionWriter, instruction: Instruction): number {
-  const [expected, value] = instruction.operands.slice(1).map((operand) => writer.id(operand));
+  const [expected, value] = writer.ids(instruction.operands.slice(1));
   const place = atomicPlace(writer, instruction);
   return writer.emit(Op.AtomicCompareExchange, instruction.type, place, writer.sections.word(0), value, expected);
 }
@@ -158,24 +109,15 @@ function barrier(writer: FunctionWriter, instruction: Instruction): undefined {
 function collective(writer: FunctionWriter, instruction: Instruction): number {
   const { type, operands, attributes } = instruction;
   writer.sections.require(Capability.Groups);
-  const operation = GROUP_OPERATIONS[attributes.collective!];
-  return writer.emit(
-    COMBINERS[attributes.combine!]!,
-    type,
-    scopeOf(writer, instruction),
-    operation,
-    writer.id(operands[0]),
-  );
+  const operation = GROUP_OPERATIONS[attributes.collective as keyof typeof GROUP_OPERATIONS];
+  const opcode = COMBINERS[attributes.combine!].uniform;
+  return writer.emit(opcode, type, scopeOf(writer, instruction), operation, writer.id(operands[0]));
 }
 
-/** The core instruction would need SPIR-V 1.3. */
+/** Uses Intel's extension, since the standard shuffle would need SPIR-V 1.3. */
 function shuffle(writer: FunctionWriter, { type, operands }: Instruction): number {
   writer.sections.require(Capability.SubgroupShuffleINTEL, 'SPV_INTEL_subgroups');
-  return writer.emit(
-    Op.SubgroupShuffleINTEL,
-    type,
-    operands.map((operand) => writer.id(operand)),
-  );
+  return writer.emit(Op.SubgroupShuffleINTEL, type, writer.ids(operands));
 }
 
 export const EFFECT_RULES: Partial<Record<Operation, Rule>> = {

@@ -42,7 +42,7 @@ export class FunctionWriter {
         if (result !== undefined) this.#ids.set(instruction, result);
       }
       for (const { target, args } of block.terminator.edges) {
-        incoming.get(target)!.push({ label: this.id(block), args: args.map((value) => this.id(value)) });
+        incoming.get(target)!.push({ label: this.id(block), args: this.ids(args) });
       }
       this.#terminate(block);
       return this.#code;
@@ -68,6 +68,10 @@ export class FunctionWriter {
     if (value instanceof Global) return this.emit(Op.Bitcast, value.type, this.#declareGlobal(value));
     if (!this.#ids.has(value)) this.#ids.set(value, this.sections.newId());
     return this.#ids.get(value)!;
+  }
+
+  ids(values: readonly (Value | Block)[]): number[] {
+    return values.map((value) => this.id(value));
   }
 
   constant(type: Type, value: number | bigint): number {
@@ -128,7 +132,7 @@ export class FunctionWriter {
   }
 
   #terminate({ terminator: { kind, operands, edges } }: Block): void {
-    const ids = [...operands, ...edges.map(({ target }) => target)].map((each) => this.id(each));
+    const ids = this.ids([...operands, ...edges.map(({ target }) => target)]);
     if (kind === 'jump') this.perform(Op.Branch, ids);
     else if (kind === 'branch') this.perform(Op.BranchConditional, ids);
     else this.perform(operands.length > 0 ? Op.ReturnValue : Op.Return, ids);
@@ -140,14 +144,7 @@ export class FunctionWriter {
       const space = spaceOf(global.type);
       const type = this.memoryType(global.size, global.alignment);
       const initialiser = global.initialiser ? [this.#initialiserOf(global, type)] : [];
-      sections.add(
-        'declarations',
-        Op.Variable,
-        sections.pointerType(space, type),
-        id,
-        STORAGE_CLASSES[space],
-        initialiser,
-      );
+      sections.declareVariable(id, STORAGE_CLASSES[space], type, initialiser);
       sections.decorate(id, Decoration.Alignment, global.alignment);
       if (space === 'constant') sections.decorate(id, Decoration.Constant);
     });

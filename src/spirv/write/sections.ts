@@ -94,6 +94,11 @@ export class Sections {
     return this.once(`${opcode} ${type} ${operands}`, (id) => this.add('declarations', opcode, type, id, operands));
   }
 
+  /** A variable outside functions. */
+  declareVariable(id: number, storage: number, pointee: number, initialiser: readonly number[] = []): void {
+    this.add('declarations', Op.Variable, this.declareType(Op.TypePointer, storage, pointee), id, storage, initialiser);
+  }
+
   pointerType(space: Space, pointee: number): number {
     return this.declareType(Op.TypePointer, STORAGE_CLASSES[space], pointee);
   }

@@ -1,4 +1,4 @@
-/** A call to a built-in function by its name, and the means to spell it out as instructions. */
+/** A call to an imported built-in function, with methods that translate it as the equivalent SPIR-V instructions. */
 import type { OffloadError } from '../../../core/error.js';
 import { Constant, type Value } from '../../../ir/ir.js';
 import type { TypedInstruction } from '../../declarations.js';
@@ -22,7 +22,7 @@ export class BuiltinCall {
   readonly name: string;
   readonly args: readonly number[];
   readonly resultType: SpirvType;
-  /** Whether the first parameter is, or points to, unsigned integers. Only its name tells. */
+  /** Whether the first parameter is, or points to, unsigned integers. SPIR-V's types have no sign, so this comes from the mangled name. */
   readonly unsigned: boolean;
   private readonly symbol: string;
   private readonly instruction: TypedInstruction;
@@ -107,12 +107,4 @@ export class BuiltinCall {
 /** Looks a name up in a table or an enumeration, without finding what every object inherits. */
 export function lookUp<Entry>(table: Readonly<Record<string, Entry>>, name: string): Entry | undefined {
   return Object.hasOwn(table, name) ? table[name] : undefined;
-}
-
-/** For an operation such as `min`, its opcodes on signed integers, unsigned integers and floats. */
-export type Overloads = readonly [signed: number, unsigned?: number, float?: number];
-
-export function overloadFor(call: BuiltinCall, type: SpirvType, [signed, unsigned, float]: Overloads): number {
-  const element = type.kind === 'vector' ? type.element : type;
-  return (element.kind === 'float' ? float : call.unsigned ? unsigned : signed) ?? signed;
 }

@@ -1,7 +1,8 @@
 /** OpenCL C's work-group and subgroup functions, with those of the Khronos and Intel extensions. */
+import { COMBINERS, type Combiner } from '../../counterparts.js';
 import { GroupOperation, Op, Scope } from '../../generated/enums.js';
-import { BOOL, vectorType } from '../../types.js';
-import { type BuiltinCall, type Family, lookUp, type Overloads, overloadFor } from './call.js';
+import { BOOL, elementOf, vectorType } from '../../types.js';
+import { type BuiltinCall, type Family, lookUp } from './call.js';
 
 const OPERATIONS: Readonly<Record<string, number>> = {
   reduce: GroupOperation.Reduce,
@@ -9,31 +10,8 @@ const OPERATIONS: Readonly<Record<string, number>> = {
   scan_exclusive: GroupOperation.ExclusiveScan,
 };
 
-const UNIFORM: Readonly<Record<string, Overloads>> = {
-  add: [Op.GroupIAdd, Op.GroupIAdd, Op.GroupFAdd],
-  mul: [Op.GroupIMulKHR, Op.GroupIMulKHR, Op.GroupFMulKHR],
-  min: [Op.GroupSMin, Op.GroupUMin, Op.GroupFMin],
-  max: [Op.GroupSMax, Op.GroupUMax, Op.GroupFMax],
-  and: [Op.GroupBitwiseAndKHR],
-  or: [Op.GroupBitwiseOrKHR],
-  xor: [Op.GroupBitwiseXorKHR],
-  logical_and: [Op.GroupLogicalAndKHR],
-  logical_or: [Op.GroupLogicalOrKHR],
-  logical_xor: [Op.GroupLogicalXorKHR],
-};
-
-const NON_UNIFORM: Readonly<Record<string, Overloads>> = {
-  add: [Op.GroupNonUniformIAdd, Op.GroupNonUniformIAdd, Op.GroupNonUniformFAdd],
-  mul: [Op.GroupNonUniformIMul, Op.GroupNonUniformIMul, Op.GroupNonUniformFMul],
-  min: [Op.GroupNonUniformSMin, Op.GroupNonUniformUMin, Op.GroupNonUniformFMin],
-  max: [Op.GroupNonUniformSMax, Op.GroupNonUniformUMax, Op.GroupNonUniformFMax],
-  and: [Op.GroupNonUniformBitwiseAnd],
-  or: [Op.GroupNonUniformBitwiseOr],
-  xor: [Op.GroupNonUniformBitwiseXor],
-  logical_and: [Op.GroupNonUniformLogicalAnd],
-  logical_or: [Op.GroupNonUniformLogicalOr],
-  logical_xor: [Op.GroupNonUniformLogicalXor],
-};
+const REDUCE_OR_SCAN =
+  /^(non_uniform_|clustered_)?(reduce|scan_..clusive)_(add|mul|min|max|(?:logical_)?(?:and|x?or))$/;
 
 /** A function of the scope's id. */
 type Scoped = (call: BuiltinCall, scope: number) => number;
@@ -96,13 +74,19 @@ const INTEL: Readonly<Record<string, number>> = {
   block_write: Op.SubgroupBlockWriteINTEL,
 };
 
+/** OpenCL C has one name, such as `min`, for signed integers, unsigned integers and floats. */
+function combinerFor(call: BuiltinCall, name: string): Combiner | undefined {
+  const prefix = elementOf(call.resultType).kind === 'float' ? 'f' : call.unsigned ? 'u' : 's';
+  return lookUp(COMBINERS, prefix + name) ?? lookUp(COMBINERS, name);
+}
+
 function reduceOrScan(call: BuiltinCall, scope: number, name: string): number | undefined {
-  const [, lanes, kind, combine = ''] = /^(non_uniform_|clustered_)?(reduce|scan_..clusive)_(\w+)$/.exec(name) ?? [];
-  const overloads = lookUp(lanes ? NON_UNIFORM : UNIFORM, combine);
+  const [, lanes, kind, combine = ''] = REDUCE_OR_SCAN.exec(name) ?? [];
+  const combiner = combinerFor(call, combine);
   const operation = lanes === 'clustered_' ? GroupOperation.ClusteredReduce : lookUp(OPERATIONS, kind);
-  if (!overloads || operation === undefined) return undefined;
-  const opcode = overloadFor(call, call.resultType, overloads);
-  if (!combine.startsWith('logical')) return direct(opcode, operation)(call, scope);
+  if (!combiner || operation === undefined) return undefined;
+  const opcode = lanes ? combiner.nonUniform : combiner.uniform;
+  if (combiner.values !== 'bools') return direct(opcode, operation)(call, scope);
   return call.fromBool(call.perform(opcode, BOOL, scope, operation, call.toBool(call.arg(0)), ...call.args.slice(1)));
 }
 

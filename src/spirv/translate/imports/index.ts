@@ -1,13 +1,13 @@
 /** Resolves the built-in functions that producers leave as imports, under OpenCL C's names or SPIR-V's. */
 import { OffloadError } from '../../../core/error.js';
 import type { Value } from '../../../ir/ir.js';
+import { NUMERIC_CONVERSIONS } from '../../counterparts.js';
 import type { TypedInstruction } from '../../declarations.js';
 import { Op } from '../../generated/enums.js';
 import { INSTRUCTIONS } from '../../generated/grammar.js';
 import { sameType } from '../../types.js';
 import { hasRule } from '../../validate/instructions.js';
 import type { Context } from '../context.js';
-import { NUMERIC_CONVERSIONS } from '../conversions.js';
 import { BuiltinCall, type Family, lookUp } from './call.js';
 import { groupFunctions } from './groups.js';
 import { convert, literalsOf, NUMERIC_FAMILIES, performOpencl, roundingIn } from './numeric.js';

@@ -1,10 +1,11 @@
 /** OpenCL C's maths, relational, conversion and vector load functions. */
+import type { Conversion } from '../../counterparts.js';
 import { FPRoundingMode, Op, OpenclStd } from '../../generated/enums.js';
 import { OPENCL_INSTRUCTIONS } from '../../generated/grammar.js';
 import { operandSlots } from '../../operands.js';
 import { BOOL, elementOf, isScalar, lanesOf, vectorType } from '../../types.js';
 import { checkOpenclTypes } from '../../validate/instructions.js';
-import { type Conversion, convertNumbers } from '../conversions.js';
+import { convertNumbers } from '../conversions.js';
 import { translateOpencl } from '../extended.js';
 import { type BuiltinCall, type Family, lookUp } from './call.js';
 

@@ -1,7 +1,7 @@
 /** OpenCL C's atomics, fences, barriers and address-space functions. */
 import { MemorySemantics, Op, Scope, StorageClass } from '../../generated/enums.js';
-import { BOOL, INT32, numberType, pointerType, type SpirvType } from '../../types.js';
-import { type BuiltinCall, type Family, lookUp, type Overloads, overloadFor } from './call.js';
+import { BOOL, elementOf, INT32, numberType, pointerType, type SpirvType } from '../../types.js';
+import { type BuiltinCall, type Family, lookUp } from './call.js';
 
 const { Relaxed, SequentiallyConsistent, WorkgroupMemory, CrossWorkgroupMemory } = MemorySemantics;
 
@@ -9,7 +9,8 @@ const { Relaxed, SequentiallyConsistent, WorkgroupMemory, CrossWorkgroupMemory }
 const SCOPES = [Scope.Invocation, Scope.Workgroup, Scope.Device, Scope.CrossDevice, Scope.Subgroup];
 const LOCAL_FENCE = 1;
 
-const UPDATES: Readonly<Record<string, Overloads>> = {
+/** Each operation's opcode on signed integers, and then those on unsigned integers and on floats if they differ. */
+const UPDATES: Readonly<Record<string, readonly number[]>> = {
   add: [Op.AtomicIAdd, Op.AtomicIAdd, Op.AtomicFAddEXT],
   sub: [Op.AtomicISub, Op.AtomicISub, Op.AtomicFAddEXT],
   min: [Op.AtomicSMin, Op.AtomicUMin, Op.AtomicFMinEXT],
@@ -88,7 +89,9 @@ export const atomicFunctions: Family = (call) => {
   const value =
     operation === 'sub' && type.kind === 'float' ? call.perform(Op.FNegate, type, call.arg(1)) : call.arg(1);
   const operands = [pointerToType(call, 0, type), scopeAt(call, 3, Scope.Device), orderAt(call, 2), value];
-  return call.perform(overloadFor(call, type, overloads), resultType, ...operands);
+  const [signed, unsigned = signed, float = signed] = overloads;
+  const overload = elementOf(type).kind === 'float' ? float : call.unsigned ? unsigned : signed;
+  return call.perform(overload, resultType, ...operands);
 };
 
 function fencedMemory(call: BuiltinCall): number {

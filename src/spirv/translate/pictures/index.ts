@@ -61,7 +61,7 @@ const read: Handler = (context, { resultType, operands: [picture, coordinate] })
   return resultOf(context.builder, resultType, texels.complete(components));
 };
 
-/** Only real components at real coordinates are filtered. A picture has one level, so the level asked for is moot. */
+/** Only real components at real coordinates are filtered. A picture has one level, so the level operand is ignored. */
 const sample: Handler = (context, { resultType, operands: [sampled, coordinate] }) => {
   const texels = texelsOf(context, sampled);
   const sampling = new Sampling(texels, context.values(sampled)[1]);

@@ -6,8 +6,8 @@ import { CHANNEL_TYPES, PictureDescriptor } from '../../../core/pictures.js';
 import type { Builder } from '../../../ir/builder.js';
 import type { Value } from '../../../ir/ir.js';
 import type { IntegerType, Type } from '../../../ir/types.js';
-import { advance } from '../access.js';
-import { fromInteger, times, toInteger } from '../scalars.js';
+import { advance, toBits } from '../../opencl-std/elements.js';
+import { times } from '../scalars.js';
 
 const ALPHA = 3;
 
@@ -44,7 +44,7 @@ export class Texels {
     this.builder = builder;
     this.address = address;
     // As constant memory, its fields are not loaded again after every store.
-    this.descriptor = fromInteger(builder, toInteger(builder, address), 'constant*');
+    this.descriptor = builder.reinterpret(toBits(builder, address), 'constant*');
     this.size = times(dimensions, (axis) => this.field('size', 'i32', axis));
     this.offsets = times(4, (component) => this.field('channelOffsets', 'i32', component));
   }
@@ -109,7 +109,7 @@ export class Texels {
       return wholes.map((value) => builder.op('fmax', builder.op('fmul', value, unit), -1));
     };
     return this.byRealType(
-      () => channels.map((bits) => fromInteger(builder, bits, 'f32')),
+      () => channels.map((bits) => builder.reinterpret(bits, 'f32')),
       () => channels.map((bits) => builder.math('halfToFloat', 'f32', [builder.resize(bits, 'i16', false)])),
       fromNormalised,
     );
@@ -134,7 +134,7 @@ export class Texels {
       return wholes.map((value) => this.saturate(builder.convert('floatToSigned', value, 'i32')));
     };
     return this.byRealType(
-      () => components.map((value) => toInteger(builder, value)),
+      () => components.map((value) => toBits(builder, value)),
       () => components.map((value) => builder.resize(builder.math('floatToHalf', 'i16', [value]), 'i32', false)),
       toNormalised,
     );
