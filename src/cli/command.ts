@@ -1,4 +1,4 @@
-import { OffloadError } from '../core/error.js';
+import { type ErrorCode, OffloadError } from '../core/error.js';
 
 export const ExitCode = { success: 0, failure: 1, usage: 2, badFile: 3, noDevice: 4 } as const;
 
@@ -45,20 +45,16 @@ export class FileError extends OffloadError {
   }
 }
 
-export function exitCodeOf(error: unknown): number {
-  if (error instanceof FileError) return ExitCode.badFile;
-  switch (error instanceof OffloadError && error.code) {
-    case 'INVALID_ARGUMENT':
-      return ExitCode.usage;
-    case 'INVALID_IMAGE':
-    case 'INVALID_KERNEL':
-      return ExitCode.badFile;
-    case 'NO_DEVICE':
-    case 'UNSUPPORTED':
-      return ExitCode.noDevice;
-    default:
-      return ExitCode.failure;
-  }
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
+  INVALID_ARGUMENT: ExitCode.usage,
+  INVALID_IMAGE: ExitCode.badFile,
+  INVALID_KERNEL: ExitCode.badFile,
+  NO_DEVICE: ExitCode.noDevice,
+  UNSUPPORTED: ExitCode.noDevice,
+};
+
+export function exitCodeOf(error: OffloadError): number {
+  return error instanceof FileError ? ExitCode.badFile : (EXIT_CODES[error.code] ?? ExitCode.failure);
 }
 
 export function messageOf(error: unknown): string {

@@ -171,19 +171,11 @@ interface Accessor {
   write(view: DataView, at: number, value: never): void;
 }
 
-function accessor(kind: 'Int8' | 'Uint8' | 'Int16' | 'Uint16' | 'Int32' | 'Uint32' | 'Float32' | 'Float64'): Accessor {
+function accessor(kind: `${'Int' | 'Uint'}${8 | 16 | 32}` | `Float${32 | 64}` | `Big${'Int' | 'Uint'}64`): Accessor {
   return {
-    holds: 'number',
+    holds: kind.startsWith('Big') ? 'bigint' : 'number',
     read: (view, at) => view[`get${kind}`](at, true),
-    write: (view, at, value: number) => view[`set${kind}`](at, value, true),
-  };
-}
-
-function bigAccessor(kind: 'BigInt64' | 'BigUint64'): Accessor {
-  return {
-    holds: 'bigint',
-    read: (view, at) => view[`get${kind}`](at, true),
-    write: (view, at, value: bigint) => view[`set${kind}`](at, value, true),
+    write: (view, at, value) => view[`set${kind}`](at, value, true),
   };
 }
 
@@ -199,8 +191,8 @@ const ACCESSORS: Readonly<Record<ScalarName, Accessor>> = {
   u16: accessor('Uint16'),
   i32: accessor('Int32'),
   u32: accessor('Uint32'),
-  i64: bigAccessor('BigInt64'),
-  u64: bigAccessor('BigUint64'),
+  i64: accessor('BigInt64'),
+  u64: accessor('BigUint64'),
   f16: {
     holds: 'number',
     read: (view, at) => fromF16Bits(view.getUint16(at, true)),

@@ -16,7 +16,12 @@ function newCall(): Call {
   return { variables: new Map(), inner: new Map() };
 }
 
-export function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+/** The value for a key, which is made and added if the map has none. */
+export function entryOf<K, V>(
+  map: Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown },
+  key: K,
+  make: () => V,
+): V {
   if (!map.has(key)) map.set(key, make());
   return map.get(key)!;
 }
@@ -26,7 +31,7 @@ export function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
  * last, so this record outlives a compilation, which is run again when it turns out to be stale. Each chain of calls has
  * its own variables, as one function may be given integers here and reals there.
  *
- * Likewise it records the structs that are replaced in memory after a barrier over which a variable holds one.
+ * It also records each array whose structs are replaced after a barrier, while a variable still refers to one of them.
  */
 export class Assignments {
   stale = false;

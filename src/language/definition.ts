@@ -2,6 +2,7 @@
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
 import { type ArgumentType, type ElementType, isElementType, SCALAR_TYPES, type ScalarType } from '../core/types.js';
+import { entryOf } from './assignments.js';
 import { contextMembers, typeValue } from './context/context.js';
 import { type Members, namespace } from './context/statics.js';
 import { categoryOfType, isRealType, signOf, storageOf } from './elements.js';
@@ -34,7 +35,7 @@ export interface Definition {
   args: readonly ArgumentType[];
   returns?: ElementType;
   use: ReadonlyMap<string, Entry>;
-  program(): Program;
+  program: Program;
   /** More for `k`, in the maths library. */
   intrinsics?: Members;
 }
@@ -44,10 +45,7 @@ export const callables = new WeakMap<object, (name: string) => Entry>();
 
 function oncePerFlow(make: Entry): Entry {
   const made = new WeakMap<Flow, Val>();
-  return (flow) => {
-    if (!made.has(flow)) made.set(flow, make(flow));
-    return made.get(flow)!;
-  };
+  return (flow) => entryOf(made, flow, () => make(flow));
 }
 
 function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType): Entry {
@@ -159,7 +157,7 @@ function contextOf({ use, intrinsics }: Definition): Static {
 }
 
 export function runBody(flow: Flow, definition: Definition, args: readonly Val[]): Val {
-  return inline(flow, definition.program(), [contextOf(definition), ...args]);
+  return inline(flow, definition.program, [contextOf(definition), ...args]);
 }
 
 function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Val {
@@ -211,7 +209,7 @@ export function callFunc(flow: Flow, name: string, definition: Definition, args:
   const admitted = types.map((type, at) => admit(flow, type, args[at], `argument ${at} of ${name}`));
   const result = runBody(flow, definition, admitted);
   if (!returns || !flow.reachable) return returns ? result : UNDEFINED;
-  const { source } = definition.program();
+  const { source } = definition.program;
   return source.at(source.root, () => admit(flow, returns, result, 'its result'));
 }
 

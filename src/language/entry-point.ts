@@ -16,7 +16,7 @@ import { clearLocalArrays } from './context/arrays.js';
 import { type Definition, runBody } from './definition.js';
 import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
-import { makeLiteral } from './literals.js';
+import { makeStruct } from './literals.js';
 import { integer, type Val } from './values.js';
 
 /** No array is longer, so an index times the size of an element cannot wrap. */
@@ -34,15 +34,12 @@ function valueArgument(flow: Flow, type: ElementType, argument: number, offset: 
   if (type.kind === 'scalar') {
     return fromStorage(flow, type, flow.parameter({ role: 'value', argument, offset }, storageOf(type)));
   }
-  const fields = Object.entries(type.fields).map(([key, field]) => {
-    return [key, valueArgument(flow, field, argument, offset + type.offsets[key])] as const;
-  });
-  return makeLiteral(flow, 'object', fields);
+  return makeStruct(flow, type, (key, field) => valueArgument(flow, field, argument, offset + type.offsets[key]));
 }
 
 export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
   return args.map((type, argument) => {
-    const parameter = program().source.root.params[argument + 1];
+    const parameter = program.source.root.params[argument + 1];
     if (parameter?.type === 'Identifier') flow.argumentNames[argument] = parameter.name;
     if (type.kind !== 'array') return valueArgument(flow, type, argument, 0);
     const pointer = flow.parameter({ role: 'address', argument }, 'global*');

@@ -104,7 +104,7 @@ export function kernel<const Args extends readonly ArgumentType[], const Use ext
   const { name = 'kernel', math: precision, checked = true } = options;
   const args = Object.freeze([...options.args]) as Args;
   const program = parseBody(title, body, captureCallSite(kernel), args.length);
-  const definition = { args, use: takeEntries(title, options.use), program: () => program };
+  const definition = { args, use: takeEntries(title, options.use), program };
   const real = options.real?.name ?? defaultRealOf(args);
   const flow = refusingDeepSource(title, () => lowerKernel(name, definition, { real, precision, checked }));
   return new Kernel(name, args, flow);
@@ -139,7 +139,7 @@ export function func<
   const args = Object.freeze([...options.args]) as Args;
   const returns = options.returns as Returns;
   const program = parseBody(title, body, captureCallSite(func), args.length);
-  const definition: Definition = { args, returns, use: takeEntries(title, options.use), program: () => program };
+  const definition: Definition = { args, returns, use: takeEntries(title, options.use), program };
   // Compiled once on its own, so that its errors come now and not from each kernel that calls it.
   const call = (flow: Flow) => callFunc(flow, title, definition, argumentsOf(flow, definition));
   refusingDeepSource(title, () => lower(title, { real: defaultRealOf(args), checked: true }, call));

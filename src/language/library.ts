@@ -13,7 +13,6 @@ import { fromStorage, isRealType, isSigned, storageOf, toStorage } from './eleme
 import { defaultRealOf, lower, usedValues } from './entry-point.js';
 import type { Flow } from './flow.js';
 import type { FuncOptions, KernelFunction } from './kernel.js';
-import type { Program } from './lower/frame.js';
 import { classOf, realTypeOf, toBig, toInt32, toNumber, toReal } from './numbers/convert.js';
 import { parseBody } from './options.js';
 import { refuse } from './syntax/source.js';
@@ -91,7 +90,7 @@ function register<Args extends readonly ArgumentType[], Returns extends ElementT
   return made;
 }
 
-/** As `func`. Integers and constants meet reals in the widest real type of its signature, or else in its caller's. */
+/** Like `func`. Integers and constants convert to the widest real type in its signature, or else to its caller's. */
 export function libraryFunc<
   const Args extends readonly ArgumentType[],
   Returns extends ElementType | undefined = undefined,
@@ -102,18 +101,14 @@ export function libraryFunc<
 ): KernelFunction<Args, Returns> {
   const { name: title = 'library function', args, returns } = options;
   let definition: Definition | undefined;
-  const define = (): Definition => {
-    const program: Program = parseBody(title, body, {}, args.length);
-    return {
+  return register(options, (flow, name, values) => {
+    definition ??= {
       args,
       returns,
+      program: parseBody(title, body, {}, args.length),
       use: takeEntries(title, options.use),
-      program: () => program,
       intrinsics: makeIntrinsics(),
     };
-  };
-  return register(options, (flow, name, values) => {
-    definition ??= define();
     const callersReal = flow.real;
     flow.real = defaultRealOf([...args, ...(returns ? [returns] : [])], callersReal);
     const result = callFunc(flow, name, definition, values);

@@ -1,4 +1,5 @@
 /** Object and array literals, whose properties are cells as variables are. */
+import type { ElementType, StructType } from '../core/types.js';
 import type { Flow } from './flow.js';
 import { refuse } from './syntax/source.js';
 import type { Cell, Literal, Val } from './values.js';
@@ -6,6 +7,16 @@ import type { Cell, Literal, Val } from './values.js';
 export function makeLiteral(flow: Flow, kind: Literal['kind'], entries: Iterable<readonly [string, Val]>): Literal {
   const cells = new Map([...entries].map(([key, value]) => [key, flow.newCell(value)]));
   return { kind, cells, ...flow.newIdentity() };
+}
+
+/** An object with a property for each field of a struct type. */
+export function makeStruct(
+  flow: Flow,
+  { fields }: StructType,
+  fieldValue: (key: string, type: ElementType) => Val,
+): Literal {
+  const entries = Object.entries(fields).map(([key, type]) => [key, fieldValue(key, type)] as const);
+  return makeLiteral(flow, 'object', entries);
 }
 
 export function makeList(flow: Flow, items: readonly Val[]): Literal {

@@ -3,7 +3,7 @@ import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
 import { f32, f64, isArgumentType, isElementType } from '../core/types.js';
 import type { Program } from './lower/frame.js';
-import { resolveScopes } from './syntax/scopes.js';
+import { Scopes } from './syntax/scopes.js';
 import { type CallSite, NESTED_TOO_DEEPLY, Source } from './syntax/source.js';
 
 /** For each option, what it accepts and how to say so. */
@@ -55,7 +55,7 @@ export function parseBody(title: string, body: unknown, site: CallSite, argument
       `this parameter has no entry in args, which has ${argumentCount}. The first parameter is k`,
     );
   }
-  return { source, scopes: refusingDeepSource(title, () => resolveScopes(source)) };
+  return { source, scopes: refusingDeepSource(title, () => new Scopes(source)) };
 }
 
 /** The stack may have been deep to begin with, and an object that holds itself has no end. */

@@ -5,7 +5,7 @@
 import type { ElementType, StructType } from '../core/types.js';
 import type { Value } from '../ir/ir.js';
 import type { Flow } from './flow.js';
-import { makeLiteral } from './literals.js';
+import { makeStruct } from './literals.js';
 import { valueAt } from './memory.js';
 import { refuse } from './syntax/source.js';
 import type { ArrayValue, Cell, Conflict, Reference, Val } from './values.js';
@@ -26,10 +26,8 @@ export function fieldOf(flow: Flow, { type, pointer }: Reference, name: string):
 
 function snapshot(flow: Flow, value: Val): Val {
   if (value.kind !== 'reference') return value;
-  const fields = Object.keys(value.type.fields).map((name) => {
-    return [name, snapshot(flow, valueAt(flow, value.arrays, ...fieldOf(flow, value, name)))] as const;
-  });
-  const copy = { ...makeLiteral(flow, 'object', fields), frozen: DETACHED };
+  const copyField = (name: string) => snapshot(flow, valueAt(flow, value.arrays, ...fieldOf(flow, value, name)));
+  const copy = { ...makeStruct(flow, value.type, copyField), frozen: DETACHED };
   flow.sharing.link([copy, ...flow.sharing.originalsOf(value)]);
   return copy;
 }

@@ -67,13 +67,9 @@ async function examine(backend: Backend) {
   return { ...diagnosis, devices: examined };
 }
 
-function backendText({
-  backend,
-  status,
-  reason,
-  remedy,
-  devices: examined,
-}: Awaited<ReturnType<typeof examine>>): string {
+type Examination = Awaited<ReturnType<typeof examine>>;
+
+function backendText({ backend, status, reason, remedy, devices: examined }: Examination): string {
   const advice = columns([
     ['why', reason],
     ['what to do', remedy],

@@ -90,7 +90,8 @@ function addVotes(
   }
 }
 
-function anyOf(builder: Builder, scope: Scope, condition: Value): Value {
+/** Whether the condition holds for any work-item of the scope. */
+export function anyOf(builder: Builder, scope: Scope, condition: Value): Value {
   const operand = builder.op('select', condition, new Constant('i32', 1), 0);
   const attributes = { scope, collective: 'reduce', combine: 'umax' } as const;
   return builder.op('ne', builder.emit('collective', 'i32', [operand], attributes), 0);

@@ -2,7 +2,7 @@
 import type { ScalarType } from '../../core/types.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { AtomicOperation } from '../../ir/operations.js';
-import { bitsOf, integerOfBits, isFloat } from '../../ir/types.js';
+import { bitsOf, integerOfBits } from '../../ir/types.js';
 import { fromStorage, isRealType, isSigned, storageOf, toStorage } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { addressOf, requireReadable, requireWritable } from '../memory.js';
@@ -29,7 +29,7 @@ class Element {
   apply(atomic: AtomicOperation, operand: Value): Value {
     const value = atomic === 'fadd' ? operand : this.#toBits(operand);
     const old = this.flow.emit('atomic', value.type, [this.#pointer, value], { atomic, scope: this.#scope });
-    return this.#fromBits(old);
+    return this.flow.reinterpret(old, storageOf(this.type));
   }
 
   load(): Value {
@@ -38,7 +38,8 @@ class Element {
 
   compareExchange(expected: Value, value: Value): Value {
     const operands = [this.#pointer, this.#toBits(expected), this.#toBits(value)];
-    return this.#fromBits(this.flow.emit('compareExchange', operands[1].type, operands, { scope: this.#scope }));
+    const old = this.flow.emit('compareExchange', operands[1].type, operands, { scope: this.#scope });
+    return this.flow.reinterpret(old, storageOf(this.type));
   }
 
   /** Tries until no other work-item has come between the read and the write. */
@@ -58,12 +59,7 @@ class Element {
   }
 
   #toBits(value: Value): Value {
-    return isFloat(value.type) ? this.flow.convert('bitcast', value, integerOfBits(bitsOf(value.type))) : value;
-  }
-
-  #fromBits(value: Value): Value {
-    const type = storageOf(this.type);
-    return value.type === type ? value : this.flow.convert('bitcast', value, type);
+    return this.flow.reinterpret(value, integerOfBits(bitsOf(value.type)));
   }
 }
 

@@ -6,7 +6,9 @@ import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { type Attributes, Constant, Global, type Value } from '../../ir/ir.js';
 import type { BuiltinName, Operation } from '../../ir/operations.js';
 import { bitsOf, bytesOf, type Type } from '../../ir/types.js';
+import { entryOf } from '../assignments.js';
 import type { Scope } from '../barriers/control-flow.js';
+import { anyOf } from '../barriers/keep-whole.js';
 import type { Flow } from '../flow.js';
 import { grownSign } from '../numbers/bigints.js';
 import {
@@ -39,7 +41,7 @@ import { builtin, builtins, type Members, namespace } from './statics.js';
 
 type Collective = NonNullable<Attributes['collective']>;
 
-/** A slot for each work-item of a GPU's largest group. The host's larger groups take turns. */
+/** A slot for each work-item of a GPU's largest group. On the host, a larger group shuffles in several rounds. */
 const SHUFFLE_SLOTS = 1024;
 
 /** A barrier that the body itself calls, to order its own loads and stores. */
@@ -55,12 +57,6 @@ export function barrier(builder: Builder, scope: Scope = 'group'): Val {
 
 function collective(flow: Flow, scope: Scope, kind: Collective, combine: Operation, value: Value): Value {
   return flow.emit('collective', value.type, [value], { scope, collective: kind, combine });
-}
-
-/** Whether the condition holds for any of the work-items that a reduction or a scan takes in. */
-function anyOf(flow: Flow, scope: Scope, kind: Collective, condition: Value): Value {
-  const flag = flow.op('select', condition, new Constant('i32', 1), 0);
-  return flow.op('ne', collective(flow, scope, kind, 'umax', flag), 0);
 }
 
 /** Turns the bits of a float into a signed integer that sorts as it does, and back. */
@@ -119,10 +115,8 @@ const scratches = new WeakMap<Flow, Map<number, Global>>();
 
 /** Local memory that every exchange of a kernel shares. */
 function scratch(flow: Flow, slots: number): Global {
-  const bySlots = scratches.get(flow) ?? new Map<number, Global>();
-  scratches.set(flow, bySlots);
-  if (!bySlots.has(slots)) bySlots.set(slots, new Global(`exchange${slots}`, 'local*', slots * 8, 8));
-  return bySlots.get(slots)!;
+  const bySlots = entryOf(scratches, flow, () => new Map<number, Global>());
+  return entryOf(bySlots, slots, () => new Global(`exchange${slots}`, 'local*', slots * 8, 8));
 }
 
 /** Reads what another work-item has just written, before anybody can write there again. */
@@ -173,21 +167,16 @@ function groupShuffle(flow: Flow, value: Val, lane: Val): Val {
 
 function common(scope: Scope): Members {
   const combining = (kind: Collective): Static => {
-    return builtin(
-      `k.${scope}.${kind}`,
-      (flow, value, operation) => combine(flow, scope, kind, value, operation),
-      1,
-      2,
-    );
+    const call = (flow: Flow, value: Val, operation?: Val) => combine(flow, scope, kind, value, operation);
+    return builtin(`k.${scope}.${kind}`, call, 1, 2);
   };
   return {
     reduce: combining('reduce'),
     inclusiveScan: combining('inclusiveScan'),
     ...builtins(`k.${scope}`, {
       exclusiveScan: (flow, value) => combine(flow, scope, 'exclusiveScan', value, undefined),
-      any: (flow, value) => boolean(anyOf(flow, scope, 'reduce', toCondition(flow, value))),
-      all: (flow, value) =>
-        boolean(flow.op('not', anyOf(flow, scope, 'reduce', flow.op('not', toCondition(flow, value))))),
+      any: (flow, value) => boolean(anyOf(flow, scope, toCondition(flow, value))),
+      all: (flow, value) => boolean(flow.op('not', anyOf(flow, scope, flow.op('not', toCondition(flow, value))))),
       barrier: (flow) => userBarrier(flow, scope),
     }),
   };

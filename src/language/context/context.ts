@@ -3,7 +3,7 @@ import { type ElementType, SCALAR_TYPES } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
 import { cast } from '../elements.js';
 import type { Flow } from '../flow.js';
-import { makeLiteral } from '../literals.js';
+import { makeStruct } from '../literals.js';
 import { toNumber } from '../numbers/convert.js';
 import { getMember } from '../objects.js';
 import { integer, known, type Static, type Val } from '../values.js';
@@ -30,12 +30,7 @@ function loopIndex(flow: Flow, axis: number): Value {
 
 function castTo(flow: Flow, type: ElementType, value: Val): Val {
   if (type.kind === 'scalar') return cast(flow, type, value);
-  const fields = Object.entries(type.fields);
-  return makeLiteral(
-    flow,
-    'object',
-    fields.map(([key, field]) => [key, castTo(flow, field, getMember(flow, value, known(key)))]),
-  );
+  return makeStruct(flow, type, (key, field) => castTo(flow, field, getMember(flow, value, known(key))));
 }
 
 /** A type is also a cast. */

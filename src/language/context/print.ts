@@ -11,8 +11,8 @@ import { categoryOf, isUnsigned, known, type Num, UNDEFINED, type Val } from '..
 
 type Piece = string | { type: ScalarName; bits: Value };
 
-function separated(groups: Piece[][], separator: string): Piece[] {
-  return groups.flatMap((group, at) => (at === 0 ? group : [separator, ...group]));
+function separated<Item>(items: Item[], separator: string, show: (item: Item) => Piece[]): Piece[] {
+  return items.flatMap((item, at) => (at === 0 ? show(item) : [separator, ...show(item)]));
 }
 
 function piecesOf(flow: Flow, value: Val): Piece[] {
@@ -34,17 +34,10 @@ function piecesOf(flow: Flow, value: Val): Piece[] {
   if (category === 'array') {
     if (value.kind === 'array' && value.length.kind !== 'known')
       refuse('an array argument can only be printed element by element');
-    return [
-      '[',
-      ...separated(
-        itemsOf(flow, value).map((item) => piecesOf(flow, item)),
-        ', ',
-      ),
-      ']',
-    ];
+    return ['[', ...separated(itemsOf(flow, value), ', ', (item) => piecesOf(flow, item)), ']'];
   }
-  const fields = keysOf(value).map((key) => [`${key}: `, ...piecesOf(flow, getMember(flow, value, known(key)))]);
-  return ['{ ', ...separated(fields, ', '), ' }'];
+  const field = (key: string) => [`${key}: `, ...piecesOf(flow, getMember(flow, value, known(key)))];
+  return ['{ ', ...separated(keysOf(value), ', ', field), ' }'];
 }
 
 function formatOf(pieces: readonly Piece[]): Signature['prints'][number] {
@@ -61,10 +54,7 @@ export function print(flow: Flow, ...args: Val[]): Val {
   const choice = args[undecided];
   if (choice?.kind === 'choice')
     return dispatch(flow, choice, (option) => print(flow, ...args.with(undecided, option)));
-  const pieces = separated(
-    args.map((value) => piecesOf(flow, value)),
-    ' ',
-  );
+  const pieces = separated(args, ' ', (value) => piecesOf(flow, value));
   const values = pieces.flatMap((piece) => (typeof piece === 'string' ? [] : [piece.bits]));
   writePrintRecord(flow, flow.parameter({ role: 'print' }, 'global*'), [
     i64(intern(flow.prints, formatOf(pieces)) + 1),

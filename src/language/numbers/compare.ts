@@ -1,7 +1,7 @@
 import type { Value } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
 import { integer, known, type Num, type Quotient } from '../values.js';
-import { classOf, exactOf, hasNoFraction, i64, realTypeOf, toExact, toReal, toWhole } from './convert.js';
+import { classOf, exactOf, hasNoFraction, i64, isFiniteReal, realTypeOf, toExact, toReal, toWhole } from './convert.js';
 import { absolute, round } from './rounding.js';
 
 export type Relation = 'less' | 'lessOrEqual' | 'equal';
@@ -86,9 +86,5 @@ export function compare(flow: Flow, relation: Relation, first: Num, second: Num)
 export function isWholeNumber(flow: Flow, number: Num): Value {
   if (number.kind !== 'real' && number.kind !== 'whole') return toExact(flow, number).valid;
   const value = number.kind === 'real' ? number.value : number.shadow;
-  return flow.op(
-    'and',
-    flow.op('feq', flow.op('floor', value), value),
-    flow.op('flt', flow.op('fabs', value), Infinity),
-  );
+  return flow.op('and', flow.op('feq', flow.op('floor', value), value), isFiniteReal(flow, value));
 }

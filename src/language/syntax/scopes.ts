@@ -18,17 +18,6 @@ export interface Binding {
   owner: Node;
 }
 
-export interface Scopes {
-  /** Absent for the globals that a kernel may name. */
-  bindings: Map<Identifier, Binding>;
-  /** What each function, block, loop or switch declares. */
-  declared: Map<Node, Binding[]>;
-  /** The names that are assigned within each loop. */
-  assignedIn: Map<Node, Identifier[]>;
-  /** Coverage counters and name helpers, each with the expression that it stands for, if any. */
-  artefacts: Map<Node, AnyNode | undefined>;
-}
-
 const GLOBALS = new Set(['Math', 'Number', 'BigInt', 'NaN', 'Infinity']);
 
 const REMEDIES: ReadonlyMap<string, string> = new Map([
@@ -134,10 +123,15 @@ interface Scope {
   owner: Node;
 }
 
-class Resolver implements Scopes {
+/** What each name in a function refers to. */
+export class Scopes {
+  /** Absent for the globals that a kernel may name. */
   readonly bindings = new Map<Identifier, Binding>();
+  /** What each function, block, loop or switch declares. */
   readonly declared = new Map<Node, Binding[]>();
+  /** Coverage counters and name helpers, each with the expression that it stands for, if any. */
   readonly artefacts = new Map<Node, AnyNode | undefined>();
+  /** The names that are assigned within each loop. */
   readonly assignedIn = new Map<Node, Identifier[]>();
   readonly #source: Source;
   readonly #assigned: Identifier[] = [];
@@ -274,8 +268,4 @@ class Resolver implements Scopes {
     const statements = block.type === 'SwitchStatement' ? block.cases.flatMap(childrenOf) : childrenOf(block);
     return statements.some((other) => other.type === 'FunctionDeclaration' && other.id?.name === named.name);
   }
-}
-
-export function resolveScopes(source: Source): Scopes {
-  return new Resolver(source);
 }
