@@ -115,3 +115,33 @@ test('a held launch that finds no memory is tried again with the pools trimmed, 
     await assertHolds(data, [startedNothing ? 4 : 1]);
   }
 });
+
+test('a launch that ends while `cancel` is at work passes nothing on to the next launch', async () => {
+  for (let stalled = 0; stalled < 8; stalled++) {
+    const { fake, queue, step, data } = await setUpWith(() => undefined, { cancel() {} });
+    await queue.batch(() => queue.launch(step, 1, [data, 0]));
+    fake.paused = true;
+    queue.launch(step, 1, [data, 1]);
+    const batch = queue.batch(() => queue.launch(step, 1, [data, 1])).catch(() => {});
+    let polls = 0;
+    Object.assign(fake, { paused: false, progresses: () => polls++ >= stalled });
+    queue.cancel();
+    await Promise.all([batch, queue.finish().catch(() => {})]);
+
+    await data.write([1]);
+    queue.launch(step, 1, [data, 1]);
+    queue.launch(step, 1, [data, 2]);
+    await queue.finish();
+    assert.deepEqual([...(await data.read())], [14]);
+  }
+});
+
+test('a call that the driver fails says so, even if it also meets an earlier fault', async () => {
+  const build = new Build();
+  const { queue, step, data } = await setUpWith(build.intercept);
+  queue.launch(step, 1, [data, 1]);
+  queue.cancel();
+  const batch = queue.batch(() => queue.launch(step, 1, [data, 1]));
+  build.end(new OffloadError('BUILD_FAILED', 'no code'));
+  await assert.rejects(batch, { code: 'BUILD_FAILED' });
+});

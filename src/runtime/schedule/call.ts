@@ -3,7 +3,7 @@
 import { aborted } from '../checks.js';
 import type { Command, Fence } from './command.js';
 import type { Fault } from './faults.js';
-import { clock, earliestOf, hearAll, listeners } from './faults.js';
+import { clock, earliestOf, hearAll, isLostWork, listeners } from './faults.js';
 import { stop } from './lifecycle.js';
 import type { Access } from './storage.js';
 import type { Waiter } from './waits.js';
@@ -66,7 +66,7 @@ export class Call {
     if (!this.#faults) return result as Result;
     this.rejectedAt = clock.now;
     this.#tell();
-    throw earliestOf(this.#faults)!.error;
+    throw (earliestOf([...this.#faults].filter(isLostWork)) ?? earliestOf(this.#faults))!.error;
   }
 
   /** Stops its commands and rejects at once, unless only write-backs are left. Says whether it did. */

@@ -1,6 +1,6 @@
 /** Who hears of a fault: the call that it belongs to or that meets its data, a `finish`, or else `onError`. */
 
-import { type ErrorCode, OffloadError } from '../../core/error.js';
+import { OffloadError } from '../../core/error.js';
 import { hasCode } from '../checks.js';
 import type { Fence } from './command.js';
 import type { Access, Accesses } from './storage.js';
@@ -15,8 +15,6 @@ const GRACE_MS = 100;
 const MAX_RENEWALS = 50;
 const EARLIEST_KEPT = 64;
 const LATEST_KEPT = 2048;
-/** The codes of a failure after which commands may not have been carried out. */
-const LOST_WORK: readonly ErrorCode[] = ['DRIVER_ERROR', 'OUT_OF_MEMORY', 'BUILD_FAILED', 'DEVICE_LOST'];
 
 /** Orders submissions, and the moments at which the user hears of faults, across all streams. */
 export const clock = { now: 0 };
@@ -62,6 +60,11 @@ export class Fault {
 
 export function earliestOf(faults: Iterable<Fault>): Fault | undefined {
   return [...faults].sort((a, b) => a.sequence - b.sequence)[0];
+}
+
+/** Whether commands may not have been carried out. Such a fault goes before a bad index, which says that all else stands. */
+export function isLostWork({ error }: Fault): boolean {
+  return hasCode(error, 'DRIVER_ERROR', 'OUT_OF_MEMORY', 'BUILD_FAILED', 'DEVICE_LOST');
 }
 
 /** Whether an error that a driver has thrown means that its device runs nothing more. */
@@ -116,10 +119,7 @@ export class FaultLog {
     dueLogs.add(this);
   }
 
-  /**
-   * The error for a `finish` that was called at a time on the clock, with the other faults as its `later`. It is the
-   * earliest, but a bad index gives way to lost work, since it tells the caller that all other results stand.
-   */
+  /** The error for a `finish` that was called at a time on the clock, with the other faults as its `later`. */
   take(position: number, calledAt: number, isOfQueue: boolean): Error | undefined {
     const { loss } = this.#stream;
     if (this.#faults.length === 0 && !loss) return undefined;
@@ -129,7 +129,7 @@ export class FaultLog {
     for (const fault of faults) fault.isFinished ||= isOfQueue;
     const errors = [...new Set([...faults, ...(loss ? [loss] : [])].map((fault) => fault.hear()))];
     this.#tidy();
-    const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS') && errors.find((error) => hasCode(error, ...LOST_WORK));
+    const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS') && faults.find(isLostWork)?.error;
     const chosen = loss?.error ?? (lostWork || errors[0]);
     return (
       chosen &&

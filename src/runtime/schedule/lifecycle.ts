@@ -65,6 +65,8 @@ export function retire(command: Command): void {
  */
 export function stop(command: Command, error: Error): Fault | undefined {
   const { stream, position, joins, work } = command;
+  // Stopping an earlier one may have polled. What has retired may be used again, and so must be left alone.
+  if (position <= stream.completed) return undefined;
   const isWork = joins ? joins.stream.completed < joins.position && !joins.hasBegunSteps : command.accesses.length > 0;
   if (command.isStopped || command.hasBegunSteps || !(isWork || work.isLaunch)) return undefined;
   const fault = new Fault(error, command, command.accesses);
