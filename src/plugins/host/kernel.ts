@@ -8,6 +8,7 @@ import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch, PendingBuild } from '../contract.js';
+import type { LaunchPlan } from './launch-plan.js';
 import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
 
 /** One variant of a kernel, loaded into the pool. */
@@ -15,6 +16,7 @@ export interface HostCode {
   /** Names the code in a command. */
   id: number;
   needs: ScratchNeeds;
+  plan?: LaunchPlan;
 }
 
 /** What a module builds at once. Nearly every launch can run it. */

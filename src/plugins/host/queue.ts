@@ -1,24 +1,21 @@
-import { Frame, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
+import { Frame } from '../../codegen/lanes/frame.js';
 import { alignUp } from '../../core/numbers.js';
 import type { BufferOffset, DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
 import type { Span } from './heap.js';
 import type { HostCode, HostKernel } from './kernel.js';
+import { frameWord, LaunchPlan } from './launch-plan.js';
 import type { Pool } from './pool.js';
 import { Kind, Word } from './protocol.js';
-import { rowCountFor, rowLengthFor } from './regroup.js';
 
 /** Copying less than this is quicker than waking another thread. */
 const TRANSFER_GRAIN_BYTES = 256 * 1024;
+
+const [DATA_BASE, PRINT_BUFFER, ARGUMENTS] = [Frame.dataBase, Frame.printBuffer, Frame.args].map(frameWord);
 
 let queueCount = 0;
 
 function addressOf({ buffer, offset }: BufferOffset): number {
   return Number(buffer.address) + offset;
-}
-
-function writeWide(words: Int32Array, at: number, value: number): void {
-  words[at] = value;
-  words[at + 1] = value / 2 ** 32;
 }
 
 class HostEvent implements DriverEvent {
@@ -129,52 +126,24 @@ export class HostQueue implements DriverQueue {
     this.pool.takeFaults(this.id);
   }
 
-  private submitLaunch(kernel: HostKernel, { id, needs }: HostCode, launch: Launch): number {
+  private submitLaunch(kernel: HostKernel, code: HostCode, launch: Launch): number {
     const { pool } = this;
-    const { groupCount, groupSize } = launch;
-    const rangeWidth = groupSize[0] * groupCount[0];
-    const groupWidth = rowLengthFor(needs, launch, pool.threadLimit);
-    const groupsAcross = Math.ceil(rangeWidth / groupWidth);
-    const groupHeight = rowCountFor(needs, launch, pool.threadLimit);
-    const groupsDown = (groupSize[1] * groupCount[1]) / groupHeight;
-    const items = groupWidth * groupHeight * groupSize[2];
-    const rowLength = needs.layout === 'rows' ? groupWidth : items;
-    const vectors = Math.ceil(rowLength / needs.width) * (items / rowLength);
-    const hasBarriers = needs.regionCount > 1;
-    const localOffset = hasBarriers ? alignUp(needs.regionCount, SCRATCH_ALIGNMENT) : 0;
-    const contextOffset = localOffset + alignUp(kernel.localBytes(), SCRATCH_ALIGNMENT);
-    const privateOffset = contextOffset + (hasBarriers ? alignUp(vectors * needs.contextBytes, SCRATCH_ALIGNMENT) : 0);
-    const scratchBytes =
-      privateOffset + alignUp((hasBarriers ? items : needs.width) * needs.privateBytes, SCRATCH_ALIGNMENT);
-    const scratch = pool.scratchFor(scratchBytes);
-
-    const length = Word.launch + (Frame.args - Frame.launch + kernel.argumentBytes) / 4;
-    const groups = groupsAcross * groupsDown * groupCount[2];
-    pool.begin(Kind.launch, length, this.id, groups, 1, groups * vectors * needs.width * needs.steps);
+    const localBytes = kernel.localBytes();
+    if (!code.plan?.isFor(launch, localBytes))
+      code.plan = new LaunchPlan(code.needs, launch, localBytes, pool.threadLimit);
+    const { plan } = code;
+    const scratch = pool.scratchFor(plan.scratchBytes);
+    pool.begin(Kind.launch, ARGUMENTS + kernel.argumentBytes / 4, this.id, plan.groups, 1, plan.steps);
     const { page, at } = pool.stream;
     const { words } = page;
     page.numbers[(at + Word.launchId) / 2] = launch.id;
-    words[at + Word.code] = id;
+    words.set(plan.words, at + Word.scratchBytes);
+    words[at + Word.code] = code.id;
     words[at + Word.scratch] = scratch;
-    words[at + Word.scratchBytes] = scratchBytes;
-    words[at + Word.localOffset] = localOffset;
-    words[at + Word.contextOffset] = contextOffset;
-    words[at + Word.privateOffset] = privateOffset;
-    words[at + Word.contextBytes] = needs.contextBytes;
     words[at + Word.limit] = pool.heap.limit;
-
-    const frame = at + Word.launch - Frame.launch / 4;
-    for (let axis = 0; axis < 3; axis++) {
-      const count = axis === 0 ? groupsAcross : axis === 1 ? groupsDown : groupCount[2];
-      writeWide(words, frame + Frame.groupCount / 4 + 2 * axis, count);
-      writeWide(words, frame + Frame.globalOffset / 4 + 2 * axis, launch.globalOffset[axis]);
-      words[frame + Frame.groupSize / 4 + axis] = axis === 0 ? groupWidth : axis === 1 ? groupHeight : groupSize[2];
-    }
-    writeWide(words, frame + Frame.rangeWidth / 4, rangeWidth);
-    words[frame + Frame.dimensions / 4] = launch.dimensions;
-    words[frame + Frame.dataBase / 4] = kernel.dataBase;
-    words[frame + Frame.printBuffer / 4] = kernel.printFormats ? addressOf(launch.printBuffer!) : 0;
-    kernel.writeArguments(words, frame + Frame.args / 4);
+    words[at + DATA_BASE] = kernel.dataBase;
+    if (kernel.printFormats) words[at + PRINT_BUFFER] = addressOf(launch.printBuffer!);
+    kernel.writeArguments(words, at + ARGUMENTS);
     return pool.submit();
   }
 
