@@ -60,13 +60,15 @@ async function lendsGraphs({ assert, driver }, library, image) {
   const { handle } = o.getNative(device.queue);
   const first = o.getNative(graph);
   driver?.hold();
+  // Neither run may find its list pending.
+  device.queue.replay(graph);
   native.runClosed(handle, first);
   node.update({ args: [x, 10] });
   native.runClosed(handle, o.getNative(graph));
   graph.dispose();
   driver?.release();
   const values = await o.valuesOf(x);
-  if (driver) assert.deepEqual(values, [111]);
+  if (driver) assert.deepEqual(values, [112]);
   assert.throws(() => o.getNative(graph), { code: 'DISPOSED' });
   assert.throws(() => o.getNative(device.createGraph(() => {})), { code: 'UNSUPPORTED', message: /no work/ });
 }

@@ -88,3 +88,21 @@ testOn(currentIntelBed(), "Intel's driver refuses an eventfd", withNative(), asy
   const fd = o.loadNative(library).createCounter();
   assert.throws(() => o.importSemaphore({ device: o.selectDevice('level_zero'), fd }), { code: 'UNSUPPORTED' });
 });
+
+for (const [release, driverVersion] of [
+  ['26.01', '1.3.36711'],
+  ['26.05', '1.3.37020'],
+]) {
+  const bed = testDriverBed({ driverVersion }, { loader: 'current' });
+  testOn(bed, `an import closes no file and leaks none on ${release}`, withNative(), async ({ assert }, library) => {
+    const o = await import('./test/interop/child.js');
+    const { fstatSync, openSync, readdirSync } = await import('node:fs');
+    const device = o.selectDevice('level_zero');
+    const [counter, other] = [o.loadNative(library).createCounter(), openSync('/dev/null')];
+    const before = readdirSync('/proc/self/fd');
+    o.importSemaphore({ device, fd: counter }).dispose();
+    assert.throws(() => o.importSemaphore({ device, fd: other }), { code: 'DRIVER_ERROR' });
+    for (const fd of [counter, other]) fstatSync(fd);
+    await o.until(() => readdirSync('/proc/self/fd').length === before.length);
+  });
+}

@@ -35,9 +35,7 @@ template <Kind... kinds, class... T> constexpr bool takes(ze_result_t (*)(T...))
 `;
 
 /** Each structure type is named after its struct, but for these. */
-const STRUCTURE_TYPES = {
-  ze_event_pool_counter_based_exp_desc_t: 'ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC',
-};
+const STRUCTURE_TYPES = {};
 
 /** The plugin assumes these of every struct that has a structure type. */
 const HEADER_FIELDS = { stype: { offset: 0, kind: 'u32' }, pNext: { offset: 8, kind: 'pointer' } };

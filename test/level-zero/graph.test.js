@@ -126,7 +126,8 @@ for (const [name, { settings, submit = 'CommandListImmediateAppendCommandListsEx
       const calls = await callsOfPair([3, 4]);
       assert.deepEqual([...(await x.read()), ...(await y.read())], [102030400, 8]);
       assert.deepEqual(calls, [], 'a list was changed');
-      assert.equal(driver.calls('zeCommandListAppendLaunchKernel').length, 4, 'the graph was recorded again');
+      // Four launches are beside the graph, and three are those of the replay that found its lists pending.
+      assert.equal(driver.calls('zeCommandListAppendLaunchKernel').length, 7, 'the graph was recorded again');
     },
   );
 }

@@ -111,7 +111,7 @@ testOn(bed, 'prefetch and advice reach the driver', async ({ assert, driver }) =
   device.queue.advise(x, 'readMostly');
   device.queue.prefetch(x);
   await device.queue.finish();
-  assert.deepEqual(driver.calls('zeCommandListAppendMemAdvise')[0].args.slice(2), [x.address, 400n, 0n]);
+  assert.deepEqual(driver.calls('zeCommandListAppendMemAdvise').at(-1).args.slice(2), [x.address, 400n, 0n]);
   assert.deepEqual(driver.calls('zeCommandListAppendMemoryPrefetch')[0].args.slice(1), [x.address, 400n]);
 });
 

@@ -224,27 +224,18 @@ testOn(testDriverBed(oddTimer), 'device time uses ticks per second (intel/llvm #
   assert.equal(start.event.msSince(end.event), -ms);
 });
 
-for (const [kind, without] of [
-  ['counter-based', []],
-  ['plain', ['ZE_experimental_event_pool_counter_based']],
-]) {
-  testOn(
-    testDriverBed({ without }),
-    `${kind} events are reused`,
-    { args: () => [kind] },
-    async ({ assert, driver }, kind) => {
-      const { selectDevice } = await import('offlane');
-      const { queue } = selectDevice('level_zero');
-      for (let round = 0; round < 100; round++) {
-        const event = queue.record();
-        await event.finish();
-        event.dispose();
-      }
-      assert.equal(driver.liveObjects()['event pool'], 1);
-      assert.equal(driver.calls('zeEventHostReset').length > 0, kind === 'plain');
-    },
-  );
-}
+testOn(bed, 'events are reused', async ({ assert, driver }) => {
+  const { selectDevice } = await import('offlane');
+  const { queue } = selectDevice('level_zero');
+  const pools = new Set();
+  for (let round = 0; round < 100; round++) {
+    const event = queue.record();
+    await event.finish();
+    event.dispose();
+    pools.add(driver.liveObjects()['event pool']);
+  }
+  assert.equal(pools.size, 1);
+});
 
 testOn(
   bed,

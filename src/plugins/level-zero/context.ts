@@ -29,8 +29,8 @@ export class LevelZeroContext implements DriverContext {
   readonly memory: Memory;
   readonly pictures = new Pictures(this);
   readonly events: EventPool;
-  /** Only an in-order immediate list may signal these. */
-  readonly counterEvents: EventPool | undefined;
+  /** Intel's driver never drops a barrier that signals one of these. */
+  readonly stampedEvents: EventPool;
   readonly timestamps: HostSlots;
   readonly fillSeeds: HostSlots;
   readonly #resource: Resource;
@@ -44,10 +44,10 @@ export class LevelZeroContext implements DriverContext {
     this.driver = driver;
     this.handle = resource.handle;
     this.#resource = resource;
-    this.memory = new Memory(this.handle);
+    this.memory = new Memory(this.handle, driver.memoryUsers);
     const handles = [...new Set(devices.map(({ handle }) => handle))];
-    this.events = new EventPool(this.handle, handles, false);
-    this.counterEvents = driver.features.counterBasedEvents ? new EventPool(this.handle, handles, true) : undefined;
+    this.events = new EventPool(this.handle, handles);
+    this.stampedEvents = new EventPool(this.handle, handles, c.ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
     const allocateHost = (bytes: number) => this.memory.allocate(devices[0], 'host', bytes);
     this.timestamps = new HostSlots(8, allocateHost);
     this.fillSeeds = new HostSlots(SEED_BYTES, allocateHost);
@@ -74,7 +74,7 @@ export class LevelZeroContext implements DriverContext {
   }
 
   destroy(): void {
-    for (const part of [this.events, this.counterEvents, this.timestamps, this.fillSeeds]) part?.destroy();
+    for (const part of [this.events, this.stampedEvents, this.timestamps, this.fillSeeds]) part.destroy();
     this.pictures.destroy();
     this.memory.close();
     this.#resource.release();

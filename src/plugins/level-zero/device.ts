@@ -52,11 +52,15 @@ export class LevelZeroDevice implements DriverDevice {
     return this.properties.core.type === c.ZE_DEVICE_TYPE_GPU && this.properties.groups.compute !== undefined;
   }
 
-  /** Early drivers have immediate lists, but slow ones, and so has every driver for the oldest family. */
+  /**
+   * Early drivers have immediate lists, but slow ones, and so has every driver for the oldest family. Unified Runtime
+   * also avoids them on XeLPG under Linux and on XeHPG under Windows, for faults of the driver that it does not name.
+   */
   get usesImmediateLists(): boolean {
     const { settings, driverVersion } = this.driver;
     if (settings.immediateLists !== undefined) return settings.immediateLists;
     if (this.architecture === 'Gen' || !this.driver.hasApi(1, 5)) return false;
+    if (this.architecture === (process.platform === 'win32' ? 'XeHPG' : 'XeLPG')) return false;
     return this.architecture !== 'XeHPG' || isVersionAtLeast(driverVersion, 1, 5, 30820);
   }
 

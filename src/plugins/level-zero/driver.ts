@@ -8,6 +8,7 @@ import { type Handle, query, queryAddress, queryAll, queryBytes, queryHandle, qu
 import { LevelZeroContext } from './context.js';
 import { LevelZeroDevice } from './device.js';
 import { detectFeatures, type Features, findMutableRoute, type MutableRoute } from './features.js';
+import type { MemoryUser } from './memory.js';
 import type { Settings } from './options.js';
 import { formatDriverVersion, formatVersion, isCompatible, packVersion } from './version.js';
 
@@ -21,6 +22,8 @@ export class LevelZeroDriver implements Driver {
   readonly features: Features;
   readonly mutableRoute: MutableRoute | undefined;
   readonly devices: readonly LevelZeroDevice[];
+  /** The queues of all its contexts. */
+  readonly memoryUsers = new Set<MemoryUser>();
   readonly #packedApiVersion: number;
   readonly #packedExtensions: ReadonlyMap<string, number>;
   /** One object for each native handle, however it was reached. */
@@ -50,6 +53,11 @@ export class LevelZeroDriver implements Driver {
 
   hasApi(major: number, minor: number): boolean {
     return this.#packedApiVersion >= packVersion(major, minor);
+  }
+
+  /** Intel's releases are told apart by the last field of their version. One that lacks it is taken to be new. */
+  hasBuild(build: number): boolean {
+    return !(Number.parseInt(this.driverVersion.split('.')[2], 10) < build);
   }
 
   hasExtension(name: string, major = 1, minor = 0): boolean {

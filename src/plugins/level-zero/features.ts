@@ -62,8 +62,9 @@ export function detectFeatures(driver: LevelZeroDriver) {
   return Object.freeze({
     globalOffset: driver.hasExtension(c.ZE_GLOBAL_OFFSET_EXP_NAME) && isExported('zeKernelSetGlobalOffsetExp'),
     moduleProgram: driver.hasExtension(c.ZE_MODULE_PROGRAM_EXP_NAME),
-    counterBasedEvents: driver.hasExtension(c.ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME),
+    // Before release 25.13, later commands of an in-order list do not wait for a list that was appended to it.
     immediateAppend:
+      driver.hasBuild(33276) &&
       driver.hasExtension(c.ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME) &&
       isExported('zeCommandListImmediateAppendCommandListsExp'),
     euCount: driver.hasExtension(c.ZE_EU_COUNT_EXT_NAME),

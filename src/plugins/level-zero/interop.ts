@@ -46,7 +46,7 @@ export const levelZeroInterop: InteropPlugin = {
   deviceHandle: (device) => BigInt((device as LevelZeroDevice).handle),
   contextHandle: ({ context }) => BigInt((context as LevelZeroContext).handle),
   eventHandle: (event) => BigInt((event as LevelZeroEvent).handle),
-  graphHandle: (graph) => (graph as LevelZeroGraph).closedList()[0],
+  graphHandle: (graph) => BigInt((graph as LevelZeroGraph).lend()),
   moduleHandles: (module) => (module as LevelZeroModule).parts.map(({ resource }) => BigInt(resource.handle)),
 
   lendQueue(queue) {
@@ -86,10 +86,10 @@ export const levelZeroInterop: InteropPlugin = {
     return queue;
   },
 
-  adoptEvent(_, foreign): DriverEvent {
+  adoptEvent(place, foreign): DriverEvent {
     // An event that the host cannot see is refused here, and not by some later wait.
     ze.zeEventQueryStatus(Number(foreign.handle));
-    return new LevelZeroEvent(adoptForeign('event', foreign));
+    return new LevelZeroEvent(adoptForeign('event', foreign), place.device as LevelZeroDevice);
   },
 
   adoptModule: (place, foreign, declarations) => new ForeignModule(...open(place), foreign, declarations),

@@ -47,7 +47,7 @@ export interface Activity {
 /** How long an exit waits for running work. Past that, the system reclaims everything instead. */
 const EXIT_WAIT_MS = 500;
 
-/** The longest that one call may wait inside the driver, where nothing can interrupt it. */
+/** How long one call waits inside the driver, where nothing can interrupt it. */
 const WAIT_SLICE_MS = 20;
 
 const live = new Map<Releasable, Kind>();

@@ -51,21 +51,22 @@ export interface MemoryUser extends Activity {
 
 /**
  * For a kernel with indirect access the driver makes every live allocation resident, even one that the application has
- * given up. So no memory may go back to the driver while the context has such a kernel pending.
+ * given up, and even in another context. So no memory may go back to the driver while it has such a kernel pending.
  */
 export class Memory {
   /** A bit for each kind that has a live allocation, which a kernel might reach through a stored pointer. */
   indirectAccess = 0;
   /** Rises with each free. An address may then come to mean another allocation, which the driver must be told. */
   generation = 0;
-  readonly users = new Set<MemoryUser>();
+  readonly #users: ReadonlySet<MemoryUser>;
   readonly #frees = new DeferredFrees();
   #isRetryPending = false;
   readonly #context: Handle;
   readonly #liveCounts: Record<MemoryKind, number> = { host: 0, device: 0, shared: 0 };
   #isClosed = false;
 
-  constructor(context: Handle) {
+  constructor(context: Handle, users: ReadonlySet<MemoryUser>) {
+    this.#users = users;
     this.#context = context;
   }
 
@@ -103,6 +104,8 @@ export class Memory {
 
   /** Native code may destroy a context that it keeps while some memory is still mapped. That is then never freed. */
   close(): void {
+    // Frees cannot outlast their context, so the driver may now have to wait for another's kernel.
+    this.#frees.freeAll();
     this.#isClosed = true;
   }
 
@@ -112,7 +115,7 @@ export class Memory {
   }
 
   #freeIfSafe(): void {
-    const busy = [...this.users].find((user) => user.hasIndirectWork);
+    const busy = [...this.#users].find((user) => user.hasIndirectWork);
     if (!busy) this.#frees.freeAll();
     if (!busy || this.#isRetryPending || this.#frees.isEmpty) return;
     this.#isRetryPending = true;
@@ -125,7 +128,7 @@ export class Memory {
 
   /** Blocks until the frees can be made, since an unbroken run of launches would put them off for ever. */
   #waitAndFree(): void {
-    for (const user of this.users) if (user.hasIndirectWork) user.drain(MOST_WAIT_MS);
+    for (const user of this.#users) if (user.hasIndirectWork) user.drain(MOST_WAIT_MS);
     this.#freeIfSafe();
   }
 

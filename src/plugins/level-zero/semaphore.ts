@@ -1,4 +1,5 @@
 /** External semaphores, through the standard extension or else Intel's older one. Only immediate lists take them. */
+import { loadKoffi } from '../../core/koffi.js';
 import type { DriverDevice, DriverQueue } from '../contract.js';
 import type { DriverSemaphore } from '../interop.js';
 import * as c from './api/generated/bindings.js';
@@ -59,6 +60,12 @@ function intelDialect(driver: LevelZeroDriver): Dialect {
   };
 }
 
+/** After release 26.01, Intel's driver closes the descriptor that it is given, even if the import fails. */
+function descriptorFor(driver: LevelZeroDriver, fd: number): number {
+  if (process.platform !== 'linux' || !driver.hasBuild(36712)) return fd;
+  return loadKoffi().load(null).func('int dup(int fd)')(fd);
+}
+
 /** The driver has the feature. */
 export function importNativeSemaphore(device: DriverDevice, fd: number, isTimeline: boolean): DriverSemaphore {
   const { driver, handle: deviceHandle } = device as LevelZeroDevice;
@@ -67,7 +74,7 @@ export function importNativeSemaphore(device: DriverDevice, fd: number, isTimeli
   const flags = isTimeline ? numbers.timeline : numbers.binary;
   const description = chain([
     pack({ ...c.ze_external_semaphore_ext_desc_t, stype: numbers.description }, { flags }),
-    pack({ ...c.ze_external_semaphore_fd_ext_desc_t, stype: numbers.file }, { fd }),
+    pack({ ...c.ze_external_semaphore_fd_ext_desc_t, stype: numbers.file }, { fd: descriptorFor(driver, fd) }),
   ]);
   const handle = queryHandle((out) => dialect.import(translate(c.ZEL_HANDLE_DEVICE, deviceHandle), description, out));
   const append = (operation: 'wait' | 'signal') => (queue: DriverQueue, value: bigint) => {

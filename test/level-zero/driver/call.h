@@ -14,6 +14,11 @@ ze_result_t dispatch(const char* name, std::vector<uint64_t> arguments, const st
 void note(const char* key, uint64_t value);
 void note(const char* key, const std::string& value);
 
+/// Marks a call in which Intel's driver would hold the thread until pending work is over.
+inline void noteBlocking() {
+  note("blocks", 1);
+}
+
 std::string callLogAsJson();
 void clearCallLog();
 void setFaults(const std::vector<Fault>& faults);

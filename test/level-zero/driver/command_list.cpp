@@ -15,6 +15,20 @@ void attach(const CommandList& list, Command& command, const Events& events) {
   if (list.inOrder) command.afterEarlier = command.beforeLater = true;
 }
 
+/// Intel's driver drops a barrier of an in-order list if the list's counter can stand for it.
+void noteBarrier(CommandList& list, const Ref<Event>& signal, uint32_t waitCount) {
+  if (!list.inOrder) return;
+  const bool needsFlush = list.device->card.needsCacheFlush();
+  const bool isCounter = signal && (signal->pool->counterBased || signal->isConverted);
+  const bool isTimed = signal && signal->pool->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
+  if (waitCount > 0 || isTimed || (signal && !isCounter)) list.hasHadBarrier = true;
+  if (!signal) return;
+  expect(!isCounter || !needsFlush || settings().hasBuild(release26_05), invalid,
+         "before 26.05, a barrier that signals a counter-based event does not flush the caches");
+  signal->flushesOnWait = isCounter && needsFlush;
+  signal->isConverted = !needsFlush;
+}
+
 }  // namespace
 
 Ref<Event> CommandList::findSignalEvent(ze_event_handle_t handle) const {
@@ -66,6 +80,7 @@ std::vector<Command> driver::commandsOfLists(const Stream& stream, uint32_t coun
     expect(list->context == stream.context, invalid, "the command list belongs to another context");
     expect(list->device == stream.device && list->ordinal == stream.ordinal, ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
            "the command list was made for another device or queue group");
+    list->expectIdle();
     if (!commands.empty()) commands.push_back({.afterEarlier = true, .beforeLater = true});
     for (const auto& command : list->commands) commands.emplace_back(command).uses.push_back(list);
   }
@@ -164,6 +179,8 @@ ze_result_t zeCommandListImmediateAppendCommandListsExp(ze_command_list_handle_t
   expectExtension(ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME);
   const auto list = find<CommandList>(handle);
   list->expectImmediate(true);
+  expect(!list->inOrder || settings().hasBuild(release25_13), invalid,
+         "before 25.13, later commands of an in-order list do not wait for an appended list");
   Command first{.beforeLater = true}, last{.afterEarlier = true};
   attach(*list, first, {nullptr, waitCount, waits});
   attach(*list, last, {signal, 0, nullptr});
@@ -176,9 +193,10 @@ ze_result_t zeCommandListImmediateAppendCommandListsExp(ze_command_list_handle_t
 
 ze_result_t zeCommandListAppendBarrier(ze_command_list_handle_t handle, ze_event_handle_t signal, uint32_t waitCount,
                                        ze_event_handle_t* waits) {
+  const auto list = find<CommandList>(handle);
+  noteBarrier(*list, list->findSignalEvent(signal), waitCount);
   // By the specification, a barrier that is given events waits for those alone.
-  return append(find<CommandList>(handle), {.afterEarlier = waitCount == 0, .beforeLater = true},
-                {signal, waitCount, waits});
+  return append(list, {.afterEarlier = waitCount == 0, .beforeLater = true}, {signal, waitCount, waits});
 }
 
 ze_result_t zeCommandListAppendSignalEvent(ze_command_list_handle_t handle, ze_event_handle_t event) {

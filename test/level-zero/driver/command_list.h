@@ -27,6 +27,8 @@ struct CommandList : Object {
   bool inOrder;
   Ref<Stream> stream;  // Only an immediate list has one.
 
+  bool hasHadBarrier = false;  // One that Intel's driver would not have dropped.
+
   State state = State::recording;
   std::vector<Command> commands;
   bool isMutable = false;

@@ -75,7 +75,7 @@ ze_result_t zeFenceDestroy(ze_fence_handle_t handle) {
 
 ze_result_t zeFenceHostSynchronize(ze_fence_handle_t handle, uint64_t timeout) {
   const auto fence = find<Fence>(handle);
-  return fence->context->waitUntil(timeout, [&] { return fence->signalled; });
+  return fence->context->waitAndPrint(timeout, [&] { return fence->signalled; });
 }
 
 ze_result_t zeFenceQueryStatus(ze_fence_handle_t handle) {

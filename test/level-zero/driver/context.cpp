@@ -24,10 +24,17 @@ void Context::lose() {
 
 ze_result_t Context::waitUntil(uint64_t nanoseconds, const std::function<bool()>& done) {
   const std::chrono::nanoseconds timeout(std::min<uint64_t>(nanoseconds, INT64_MAX / 2));
+  if (timeout >= std::chrono::milliseconds(500)) lookForHang();
   const auto over = [&] { return lost || done(); };
   const bool finished = nanoseconds == 0 ? over() : changed.wait_for(driverLock, timeout, over);
   failIfLost(*this);
   return finished ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+}
+
+ze_result_t Context::waitAndPrint(uint64_t nanoseconds, const std::function<bool()>& done) {
+  const ze_result_t result = waitUntil(nanoseconds, done);
+  if (result == ZE_RESULT_SUCCESS && executor) executor->writeOutput();
+  return result;
 }
 
 void driver::loseEveryContext() {

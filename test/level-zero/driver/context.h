@@ -25,6 +25,9 @@ struct Context : Object {
 
   /// Waits without the lock. Gives NOT_READY when the time is up, and fails if the context is lost.
   ze_result_t waitUntil(uint64_t nanoseconds, const std::function<bool()>& done);
+
+  /// The wait of a list, a queue or a fence. Unlike an event's, it writes out what kernels have printed.
+  ze_result_t waitAndPrint(uint64_t nanoseconds, const std::function<bool()>& done);
 };
 
 /// Makes an object of a context, not yet published.

@@ -21,6 +21,7 @@ std::string answer(std::string_view request, const char* settingLines) {
   if (request == "clearCalls") clearCallLog();
   if (request == "setFaults") setFaults(parseFaults(settingLines));
   if (request == "loseDevice") loseEveryContext();
+  if (request == "hang") hangDevice();
   if (request == "hold" || request == "release") holdCommands(request == "hold");
   return "null";
 }

@@ -48,6 +48,11 @@ class TestDriverControl {
     this.#send('loseDevice');
   }
 
+  /** Stops all work, as a reset does. Only a call that looks for a hang learns of it. */
+  hang() {
+    this.#send('hang');
+  }
+
   /** Starts no command until `release`. */
   hold() {
     this.#send('hold');

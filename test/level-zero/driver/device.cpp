@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "driver.h"
+#include "engine.h"
 
 using namespace driver;
 
@@ -222,6 +223,7 @@ ze_result_t zeDeviceGetP2PProperties(ze_device_handle_t handle, ze_device_handle
 
 ze_result_t zeDeviceGetStatus(ze_device_handle_t handle) {
   find<Device>(handle);
+  if (settings().hasBuild(release23_30)) lookForHang();
   return ZE_RESULT_SUCCESS;
 }
 

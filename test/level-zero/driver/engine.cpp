@@ -16,7 +16,7 @@ constexpr size_t reorderWindow = 32;
 constexpr std::chrono::microseconds gatePollInterval(500);
 
 auto& busyStreams = *new std::vector<Ref<Stream>>;
-bool held = false;
+bool held = false, hung = false;
 
 /// A seeded number below `bound`.
 uint32_t randomBelow(uint32_t bound) {
@@ -86,7 +86,7 @@ void run(const Candidate& candidate) {
 [[noreturn]] void runEngine() {
   driverLock.lock();
   for (;;) {
-    const auto [startable, wake] = held ? Survey{} : surveyStreams();
+    const auto [startable, wake] = held || hung ? Survey{} : surveyStreams();
     if (!wake) {
       changed.wait(driverLock);
     } else if (startable.empty() || Clock::now() < *wake) {
@@ -132,7 +132,7 @@ Stream::Stream(const Ref<Context>& context, ze_device_handle_t handle, const ze_
 }
 
 ze_result_t Stream::synchronize(uint64_t timeout) {
-  return context->waitUntil(timeout, [this] { return tasks.empty(); });
+  return context->waitAndPrint(timeout, [this] { return tasks.empty(); });
 }
 
 ze_result_t submit(const Ref<Stream>& stream, const std::vector<Command>& commands) {
@@ -156,14 +156,14 @@ void noteCopyOffload(const ze_base_desc_t* chain) {
   note("copyOffload", hint->enabled);
 }
 
-bool isIndirectlyReachable(const Allocation& allocation) {
+bool isIndirectlyReachable(const Allocation& allocation, const Context* context) {
   const auto reaches = [&](const Task& task) {
     const auto& launch = task.command.launch;
     return launch && (launch->state.indirectAccess & indirectFlagOf(allocation.zone)) &&
            allocation.handle <= task.newestHandle;
   };
   return std::ranges::any_of(busyStreams, [&](const auto& stream) {
-    return stream->context == allocation.context && std::ranges::any_of(stream->tasks, reaches);
+    return (!context || stream->context.get() == context) && std::ranges::any_of(stream->tasks, reaches);
   });
 }
 
@@ -181,6 +181,16 @@ size_t countPendingCommands() {
   size_t count = 0;
   for (const auto& stream : busyStreams) count += stream->tasks.size();
   return count;
+}
+
+void hangDevice() {
+  hung = true;
+}
+
+void lookForHang() {
+  if (!std::exchange(hung, false)) return;
+  loseEveryContext();
+  fail(ZE_RESULT_ERROR_DEVICE_LOST);
 }
 
 void holdCommands(bool hold) {

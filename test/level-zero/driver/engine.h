@@ -37,9 +37,14 @@ ze_result_t submit(const Ref<Stream>& stream, const std::vector<Command>& comman
 /// Checks the Intel copy-offload hint in the chain of a queue or list descriptor, and logs it.
 void noteCopyOffload(const ze_base_desc_t* chain);
 
-bool isIndirectlyReachable(const Allocation& allocation);
+/// Whether a pending kernel has indirect access to it: one of this context, or of any if that is null.
+bool isIndirectlyReachable(const Allocation& allocation, const Context* context);
 void dropCommandsOf(const Context& context);
 size_t countPendingCommands();
 void holdCommands(bool hold);
+
+/// No command starts after a hang, and nothing tells of it until a call looks for it, which loses every context.
+void hangDevice();
+void lookForHang();
 
 }  // namespace driver

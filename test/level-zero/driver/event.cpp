@@ -1,6 +1,7 @@
 #include "event.h"
 
 #include "call.h"
+#include "engine.h"
 #include "lock.h"
 
 using namespace driver;
@@ -92,6 +93,7 @@ ze_result_t zeEventHostReset(ze_event_handle_t handle) {
 
 ze_result_t zeEventHostSynchronize(ze_event_handle_t handle, uint64_t timeout) {
   const auto event = findHostVisible(handle);
+  if (event->flushesOnWait && event->signal->raised && countPendingCommands() > 0) noteBlocking();
   return event->context->waitUntil(timeout, [signal = event->signal] { return signal->raised; });
 }
 

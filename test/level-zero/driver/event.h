@@ -23,6 +23,8 @@ struct Event : Object {
 
   Ref<EventPool> pool;
   uint32_t index;
+  bool isConverted = false;  // Intel's driver has made it counter-based, unasked.
+  bool flushesOnWait = false;
   Ref<Signal> signal = std::make_shared<Signal>();
 
   void expectOrdinary() const {

@@ -1,5 +1,7 @@
 #include "executor.h"
 
+#include <sys/mman.h>
+
 #include <csignal>
 
 #include "arena.h"
@@ -18,11 +20,11 @@ Descriptor connect(Executor::Channel& channel) {
 
 }  // namespace
 
-Executor::Executor() {
+Executor::Executor() : output(memfd_create("printf", MFD_CLOEXEC)) {
   const Descriptor buildEnd = connect(builds), launchEnd = connect(launches);
-  // Node marks its standard streams close-on-exec, and printf needs them.
+  // Node marks its standard streams close-on-exec, and faults are reported on one.
   process = startProcess({settings().folder + "/executor", text(arena().base)},
-                         {{STDOUT_FILENO, STDOUT_FILENO},
+                         {{STDOUT_FILENO, output},
                           {STDERR_FILENO, STDERR_FILENO},
                           {protocol::arenaDescriptor, arena().descriptor},
                           {protocol::buildDescriptor, buildEnd},
@@ -32,6 +34,16 @@ Executor::Executor() {
 Executor::~Executor() {
   kill();
   waitForProcess(process);
+  writeOutput();
+}
+
+void Executor::writeOutput() {
+  char buffer[4096];
+  for (ssize_t count; (count = pread(output, buffer, sizeof buffer, written)) > 0;) {
+    count = write(STDOUT_FILENO, buffer, count);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) return;
+    written += std::max<ssize_t>(count, 0);
+  }
 }
 
 void Executor::kill() {

@@ -25,12 +25,17 @@ class Executor {
 
   void kill();
 
+  /// Passes on what kernels have printed since the last time.
+  void writeOutput();
+
   Channel builds, launches;
   uint64_t programCount = 0;
   std::vector<uint64_t> unusedPrograms;  // Released with the next build.
 
  private:
   pid_t process;
+  Descriptor output;
+  off_t written = 0;
 };
 
 /// Thrown for whatever a build log should tell.

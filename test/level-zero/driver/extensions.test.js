@@ -107,6 +107,7 @@ for (const [name, dialect] of Object.entries(dialects)) {
       const { readSync, writeSync } = await import('node:fs');
       const { default: koffi } = await import('koffi');
       const eventfd = koffi.load('libc.so.6').func('int eventfd(int, int)');
+      const dup = koffi.load('libc.so.6').func('int dup(int)');
       const { byAddress, functions, types, flags } = JSON.parse(process.env.DIALECT);
       if (byAddress)
         for (const [i, count] of [3, 1, 7, 7].entries()) resolveInDriver(client.driver, functions[i], count);
@@ -119,7 +120,7 @@ for (const [name, dialect] of Object.entries(dialects)) {
       ]) {
         const files = [eventfd(0, 0), eventfd(0, 0)];
         const [input, output] = files.map((file) =>
-          client.make(open, release, client.device, pack(types.descriptor, pack(types.fd, 0n, file), flag)),
+          client.make(open, release, client.device, pack(types.descriptor, pack(types.fd, 0n, dup(file)), flag)),
         );
         ze[wait](list, 1, pack(input), pack(types.wait, 0n, 3n), 0, 0, 0);
         ze[signal](list, 1, pack(output), pack(types.signal, 0n, 9n), 0, 0, 0);

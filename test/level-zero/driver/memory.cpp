@@ -148,8 +148,10 @@ ze_result_t zeMemFree(ze_context_handle_t handle, void* pointer) {
   const auto allocation = findUnified(context, pointer, 0);
   expect(allocation->block.contents.pointer() == pointer && allocation->zone != Zone::globals, invalid, pointer,
          " is not what an allocation call returned");
-  expect(context->lost || !isIndirectlyReachable(*allocation), ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
+  expect(context->lost || !isIndirectlyReachable(*allocation, context.get()), ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE,
          "a pending kernel can reach the allocation indirectly");
+  // Intel's driver makes the memory of all contexts resident for such a kernel.
+  if (isIndirectlyReachable(*allocation, nullptr)) noteBlocking();
   destroy(*allocation);
   context->resident.erase(allocation);
   release(*allocation);

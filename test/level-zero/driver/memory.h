@@ -11,6 +11,7 @@ struct Allocation : Object {
   Zone zone;
   Block block;
   Ref<Device> device;  // Null for host memory, and optional for shared memory.
+  bool readMostly = false, prefersDevice = false;
 };
 
 /// The kernel flag that gives indirect access to a zone of unified memory.

@@ -1,4 +1,4 @@
-// External semaphores over an eventfd. The application keeps its descriptor.
+// External semaphores over an eventfd. From release 26.05 on, an import closes the descriptor that it is given.
 //   opaque:   a signal adds 1; a wait lasts until the counter is not 0, and reads it
 //   timeline: the counter is the value; a signal raises it to its own, and a wait only looks
 #include <fcntl.h>
@@ -77,6 +77,7 @@ ze_result_t importSemaphore(const Dialect& dialect, ze_device_handle_t device,
   const auto semaphore = std::make_shared<Semaphore>();
   semaphore->dialect = &dialect;
   semaphore->file = Descriptor(fcntl(file, F_DUPFD_CLOEXEC, 0));
+  if (settings().hasBuild(release26_05)) close(file);
   semaphore->timeline = flags == dialect.timelineFlag;
   if (!semaphore->counter()) fail(ZE_RESULT_ERROR_INVALID_ARGUMENT);
   return publish(semaphore, handle);

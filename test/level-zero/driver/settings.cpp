@@ -96,7 +96,7 @@ struct Version {
 };
 
 void readVersions(SettingLines& lines, Settings& to) {
-  std::string api = "1.12", packed = "1.3.33000";
+  std::string api = "1.12", packed = "1.3.39122";
   lines.read("apiVersion", api);
   lines.read("driverVersion", packed);
   const Version version(packed);

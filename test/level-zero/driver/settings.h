@@ -15,6 +15,9 @@ constexpr char versionStringExtension[] = "ZE_intel_get_driver_version_string";
 constexpr char intelSemaphoreExtension[] = "ZE_intel_experimental_external_semaphore";
 constexpr char copyOffloadExtension[] = "ZEX_intel_experimental_queue_copy_operations_offload_hint";
 
+/// The build numbers of the releases in which Intel's driver changed its behaviour.
+constexpr uint32_t release23_30 = 26918, release25_13 = 33276, release26_05 = 37020;
+
 struct QueueGroup {
   bool compute = false;
   uint32_t queues = 1;
@@ -37,6 +40,9 @@ struct Card {
   uint64_t timerResolution = 19'200'000, timerStart = 0;
   uint32_t timestampBits = 36, kernelTimestampBits = 32;
   uint32_t mutableCapabilities = 0x7F;
+
+  /// All but Ponte Vecchio and Battlemage must flush a cache before the host sees their writes.
+  bool needsCacheFlush() const { return deviceId >> 8 != 0x0B && deviceId >> 8 != 0xE2; }
 };
 
 struct Fault {
@@ -58,6 +64,7 @@ struct Settings {
   std::vector<Fault> faults;
 
   bool hasApi(uint32_t minor) const { return apiVersion >= ZE_MAKE_VERSION(1, minor); }
+  bool hasBuild(uint32_t build) const { return (driverVersion & 0xFFFF) >= build; }
   bool lists(const char* extension, uint32_t minor = 0) const;
   bool hasMutableLists() const { return mutableByAddress || lists(ZE_MUTABLE_COMMAND_LIST_EXP_NAME); }
 };

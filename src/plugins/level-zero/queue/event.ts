@@ -8,10 +8,11 @@ import type { LevelZeroDevice } from '../device.js';
 import { type Resource, waitInSlices } from '../lifetime.js';
 import type { HostSlot } from '../memory.js';
 
-export interface Timestamp {
-  slot: HostSlot;
-  device: LevelZeroDevice;
-}
+/** Intel's driver looks for a hang only when one call has waited for 500 ms. */
+const HANG_CHECK_MS = 500;
+
+/** How often the thread blocks for that long, on a driver that has no other way to tell. */
+const BLOCKING_CHECK_MS = 10_000;
 
 export class LevelZeroEvent implements DriverEvent {
   readonly handle: Handle;
@@ -20,29 +21,32 @@ export class LevelZeroEvent implements DriverEvent {
   readonly #resource: Resource;
   /** Its queue's record of what has completed. An event that is not a command of ours has none. */
   readonly #progress: DeferredFrees | undefined;
-  readonly #timestamp: Timestamp | undefined;
+  readonly #device: LevelZeroDevice;
+  readonly #timestamp: HostSlot | undefined;
+  /** When it was first found pending, or the device was last found well. */
+  #checkedAt: number | undefined;
 
-  constructor(resource: Resource, progress?: DeferredFrees, position = 0, timestamp?: Timestamp) {
+  constructor(resource: Resource, device: LevelZeroDevice, progress?: DeferredFrees, position = 0, slot?: HostSlot) {
     this.handle = resource.handle;
     this.position = position;
     this.#resource = resource;
+    this.#device = device;
     this.#progress = progress;
-    this.#timestamp = timestamp;
+    this.#timestamp = slot;
   }
 
   isDone(): boolean {
-    // Unlike a status query, a wait of no length also makes Intel's driver write out what kernels have printed.
-    return this.#note(ze.zeEventHostSynchronize(this.handle, 0) === c.ZE_RESULT_SUCCESS);
+    return this.#wait(0) === c.ZE_RESULT_SUCCESS;
   }
 
   waitSync(timeoutMs: number): boolean {
-    return this.#note(waitInSlices(timeoutMs, (nanoseconds) => ze.zeEventHostSynchronize(this.handle, nanoseconds)));
+    return waitInSlices(timeoutMs, (nanoseconds) => this.#wait(nanoseconds));
   }
 
   /** The counter wraps. Along one queue time runs forward; between queues, the shorter way round is taken. */
   msSince(earlier: DriverEvent): number {
     const start = earlier as LevelZeroEvent;
-    const { timestampValidBits, ticksPerSecond } = this.#timestamp!.device.properties.core;
+    const { timestampValidBits, ticksPerSecond } = this.#device.properties.core;
     const isLater = start.#progress === this.#progress && start.position <= this.position;
     const wrap = isLater ? BigInt.asUintN : BigInt.asIntN;
     return (Number(wrap(timestampValidBits || 64, this.#ticks() - start.#ticks())) * 1e3) / ticksPerSecond;
@@ -51,15 +55,28 @@ export class LevelZeroEvent implements DriverEvent {
   destroy(): void {
     this.#progress?.complete(this.position);
     this.#resource.release();
-    this.#timestamp?.slot.release();
+    this.#timestamp?.release();
   }
 
   #ticks(): bigint {
-    return this.#timestamp!.slot.bytes.readBigUInt64LE();
+    return this.#timestamp!.bytes.readBigUInt64LE();
   }
 
-  #note(done: boolean): boolean {
-    if (done) this.#progress?.complete(this.position);
-    return done;
+  #wait(nanoseconds: number): number {
+    const result = ze.zeEventHostSynchronize(this.handle, nanoseconds);
+    if (result === c.ZE_RESULT_SUCCESS) this.#progress?.complete(this.position);
+    else this.#checkForHang();
+    return result;
+  }
+
+  /** After a reset the event would stay pending for ever. The device's status tells of one from release 23.30. */
+  #checkForHang(): void {
+    const now = performance.now();
+    this.#checkedAt ??= now;
+    if (now - this.#checkedAt < HANG_CHECK_MS) return;
+    if (this.#device.driver.hasBuild(26918)) ze.zeDeviceGetStatus(this.#device.handle);
+    else if (now - this.#checkedAt < BLOCKING_CHECK_MS) return;
+    else ze.zeEventHostSynchronize(this.handle, (HANG_CHECK_MS + 20) * 1e6);
+    this.#checkedAt = undefined;
   }
 }

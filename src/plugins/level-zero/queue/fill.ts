@@ -8,6 +8,9 @@ import { appendCopy } from './engine.js';
 
 export const SEED_BYTES = 4096;
 
+/** Intel's driver, as of 26.27, cuts the counts of some fills to 32 bits. */
+const MAX_FILL_BYTES = 2 ** 31;
+
 /** Where the commands of a fill go: a queue, or a graph's list. */
 export interface FillTarget {
   readonly context: LevelZeroContext;
@@ -45,7 +48,10 @@ function uploadFirstPatterns(target: FillTarget, to: bigint, pattern: Uint8Array
 export function appendFill(target: FillTarget, to: bigint, pattern: Uint8Array, bytes: number): void {
   const unit = nativeUnit(pattern, target.device.properties.groups.compute!.maxFillPatternBytes);
   if (unit && to % BigInt(unit.length) === 0n) {
-    ze.zeCommandListAppendMemoryFill(target.nextList(), to, unit, unit.length, bytes, 0, 0, null);
+    for (let done = 0; done < bytes; done += MAX_FILL_BYTES) {
+      const size = Math.min(bytes - done, MAX_FILL_BYTES);
+      ze.zeCommandListAppendMemoryFill(target.nextList(), to + BigInt(done), unit, unit.length, size, 0, 0, null);
+    }
     return;
   }
   for (let filled = uploadFirstPatterns(target, to, pattern, bytes); filled < bytes; filled *= 2) {

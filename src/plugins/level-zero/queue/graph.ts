@@ -1,6 +1,6 @@
 /**
- * A graph is a closed regular list. Barriers order its commands, since they keep no state: the list can be submitted
- * again while it is still waiting to run.
+ * A graph is a closed regular list, whose commands are ordered by barriers. A list must not be submitted while it is
+ * pending: Intel's driver rewrites its last jump at each submission, and the earlier run would then skip work.
  */
 import { addressAt } from '../../common.js';
 import type { Command, DriverGraph, LaunchCommand } from '../../contract.js';
@@ -19,18 +19,37 @@ import { appendBarrier, appendCopy, createRegularList, type Engine, placeOf } fr
 import { appendFill, type FillTarget } from './fill.js';
 import { capabilitiesToTry, MutableLaunch } from './mutable-launch.js';
 
+/** Later commands wait for it. */
+function appendCommand(target: FillTarget, command: Command): void {
+  if (command.kind === 'fill') {
+    appendFill(target, addressAt(command.to), command.pattern, command.bytes);
+  } else if (command.kind === 'copyTexels') {
+    appendTexelCopy(target.nextList(), command);
+  } else if (command.kind === 'copy') {
+    appendCopy(target.nextList(), addressAt(command.to), addressAt(command.from), command.bytes);
+  } else {
+    const kernel = command.kernel as LevelZeroKernel;
+    // A replay may follow pointers into kinds of memory that are not in use yet.
+    kernel.prepare(command.launch, ALL_INDIRECT_ACCESS);
+    kernel.append(target.nextList());
+  }
+  target.barrier();
+}
+
 export class LevelZeroGraph implements DriverGraph, FillTarget {
   readonly context: LevelZeroContext;
   readonly device: LevelZeroDevice;
   /** Some kernel of it has had indirect access. */
-  isIndirect = false;
+  isIndirect: boolean;
+  readonly #commands: Command[];
   readonly #list: Resource;
   readonly #listAsArray: BigUint64Array;
   readonly #retained: Releasable[] = [];
   /** By the command's index. */
   readonly #mutableLaunches = new Map<number, MutableLaunch>();
-  /** The position of the latest replay on each queue, by the queue's record of what has completed. */
-  readonly #replays = new Map<DeferredFrees, number>();
+  /** The list's latest run: its queue's record of what has completed, and its position there. */
+  #run: { progress: DeferredFrees; position: number } | undefined;
+  #lent: LevelZeroGraph | undefined;
   #isClosed = false;
 
   /** Tries the kinds of mutable list that the device offers, and falls back to a list that cannot be changed. */
@@ -50,6 +69,8 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
   ) {
     this.context = context;
     this.device = device;
+    this.#commands = [...commands];
+    this.isIndirect = commands.some((each) => each.kind === 'launch' && (each.kernel as LevelZeroKernel).isIndirect);
     const extensions = capabilities === 0 ? [] : [pack(c.ze_mutable_command_list_exp_desc_t)];
     this.#list = createRegularList(placeOf(context, device), extensions);
     this.#listAsArray = wordArray([this.#list.handle]);
@@ -58,27 +79,35 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
         if (capabilities !== 0 && command.kind === 'launch') {
           this.#mutableLaunches.set(index, new MutableLaunch(device, this.#list.handle, capabilities, command));
         }
-        this.#append(command);
-        this.barrier();
+        appendCommand(this, command);
       }
-      this.closedList();
+      this.#closedList();
     } catch (error) {
       this.destroy();
       throw error;
     }
   }
 
-  /** A list that has been changed must be closed again, which is done once for all of the changes. */
-  closedList(): BigUint64Array {
-    if (!this.#isClosed) ze.zeCommandListClose(this.#list.handle);
-    this.#isClosed = true;
-    return this.#listAsArray;
+  /** Whether the device may still use the list, which can then be neither changed nor submitted. */
+  get isPending(): boolean {
+    return this.#run !== undefined && this.#run.progress.completed < this.#run.position;
   }
 
   /** The replay is the command at `position` of the queue that owns `progress`. */
   runOn(engine: Engine, progress: DeferredFrees, position: number): void {
-    engine.execute(this.closedList());
-    this.#replays.set(progress, position);
+    engine.execute(this.#closedList());
+    this.#run = { progress, position };
+  }
+
+  /** Replays the commands without the list. */
+  appendTo(target: FillTarget): void {
+    for (const command of this.#commands) appendCommand(target, command);
+  }
+
+  /** Native code gets a list of its own, since neither side knows when the other's run is pending. */
+  lend(): Handle {
+    this.#lent ??= new LevelZeroGraph(this.context, this.device, 0, this.#commands);
+    return this.#lent.#list.handle;
   }
 
   update(index: number, command: LaunchCommand): boolean {
@@ -88,10 +117,14 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     if (kernel.parameters.some(({ handle }) => handle === 'image')) return false;
     this.isIndirect ||= kernel.isIndirect;
     const launch = this.#mutableLaunches.get(index);
-    return launch !== undefined && this.#open() && optionally(() => launch.change(command)) === true;
+    if (!launch || this.isPending) return false;
+    this.#commands[index] = command;
+    this.#isClosed = false;
+    return optionally(() => launch.change(command)) === true;
   }
 
   destroy(): void {
+    this.#lent?.destroy();
     this.#list.release();
     for (const item of this.#retained) item.release();
   }
@@ -108,29 +141,10 @@ export class LevelZeroGraph implements DriverGraph, FillTarget {
     this.#retained.push(item);
   }
 
-  /** Opens the list for changes. It gives false, and does not wait, if a replay is still pending. */
-  #open(): boolean {
-    for (const [progress, position] of this.#replays) {
-      if (progress.completed < position) return false;
-      this.#replays.delete(progress);
-    }
-    this.#isClosed = false;
-    return true;
-  }
-
-  #append(command: Command): void {
-    if (command.kind === 'fill') {
-      appendFill(this, addressAt(command.to), command.pattern, command.bytes);
-    } else if (command.kind === 'copyTexels') {
-      appendTexelCopy(this.#list.handle, command);
-    } else if (command.kind === 'copy') {
-      appendCopy(this.#list.handle, addressAt(command.to), addressAt(command.from), command.bytes);
-    } else {
-      const kernel = command.kernel as LevelZeroKernel;
-      // A replay may follow pointers into kinds of memory that are not in use yet.
-      kernel.prepare(command.launch, ALL_INDIRECT_ACCESS);
-      kernel.append(this.#list.handle);
-      this.isIndirect ||= kernel.isIndirect;
-    }
+  /** A list that has been changed must be closed again, which is done once for all of the changes. */
+  #closedList(): BigUint64Array {
+    if (!this.#isClosed) ze.zeCommandListClose(this.#list.handle);
+    this.#isClosed = true;
+    return this.#listAsArray;
   }
 }

@@ -27,7 +27,7 @@ import { type Handle, wordArray } from '../api/struct.js';
 import type { LevelZeroContext } from '../context.js';
 import type { LevelZeroDevice } from '../device.js';
 import type { QueueGroup } from '../device-properties.js';
-import { activities, type Releasable, type Resource } from '../lifetime.js';
+import { activities, type Releasable } from '../lifetime.js';
 import type { MemoryUser } from '../memory.js';
 import { appendTexelCopy } from '../pictures.js';
 import type { LevelZeroKernel } from '../program/kernel.js';
@@ -42,9 +42,16 @@ const MIN_COPY_ENGINE_BYTES = 32 * 1024;
 /** The runtime destroys only a queue whose work is done, so this wait covers only the driver's own tidying up. */
 const LAST_WAIT_MS = 1000;
 
+/** A list may end a moment after its last event. Native code's work on it may last for any time. */
+const TIDY_WAIT_MS = 1;
+
+/**
+ * Intel's driver, as of 26.27, no longer moves an allocation to the host once it is both read mostly and preferred on
+ * the device. The two may come from different arrays of one block, so each clears the other.
+ */
 const ADVICE: Record<MemoryAdvice, number[]> = {
-  readMostly: [c.ZE_MEMORY_ADVICE_SET_READ_MOSTLY],
-  preferDevice: [c.ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION],
+  readMostly: [c.ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION, c.ZE_MEMORY_ADVICE_SET_READ_MOSTLY],
+  preferDevice: [c.ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY, c.ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION],
   preferHost: [c.ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION, c.ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION],
   cached: [c.ZE_MEMORY_ADVICE_BIAS_CACHED],
   uncached: [c.ZE_MEMORY_ADVICE_BIAS_UNCACHED],
@@ -62,6 +69,8 @@ interface Stream {
   /** It has had commands since the queue's last barrier. */
   busy: boolean;
   needsBarrier: boolean;
+  /** The driver might still make its small copies on the CPU. */
+  mayCopyOnCpu: boolean;
   /** The other streams whose commands so far must end first. */
   readonly dependencies: Set<Stream>;
 }
@@ -104,7 +113,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#compute = this.#addStream(engine ?? this.#createEngine(undefined, offloadCopies));
     this.#latestStream = this.#compute;
     activities.add(this);
-    context.memory.users.add(this);
+    device.driver.memoryUsers.add(this);
   }
 
   get hasIndirectWork(): boolean {
@@ -140,15 +149,22 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   replay(graph: DriverGraph): void {
-    const needsCommandQueue = this.#isImmediate && !this.device.driver.features.immediateAppend;
     const recorded = graph as LevelZeroGraph;
-    recorded.runOn(
-      this.#begin(needsCommandQueue ? this.#otherStream() : this.#compute),
-      this.#progress,
-      this.#submitted,
-    );
-    if (recorded.isIndirect) this.#latestIndirect = this.#submitted;
-    this.#end();
+    const { isPending } = recorded;
+    try {
+      if (isPending) {
+        recorded.appendTo(this);
+      } else {
+        const needsCommandQueue = this.#isImmediate && !this.device.driver.features.immediateAppend;
+        const engine = this.#begin(needsCommandQueue ? this.#otherStream() : this.#compute);
+        recorded.runOn(engine, this.#progress, this.#submitted);
+      }
+      this.#end();
+    } catch (error) {
+      throw isPending ? afterPartialLaunch(error) : error;
+    } finally {
+      if (recorded.isIndirect) this.#latestIndirect = this.#submitted;
+    }
   }
 
   prefetch(start: BufferOffset, bytes: number): void {
@@ -156,9 +172,10 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   advise(start: BufferOffset, bytes: number, advice: MemoryAdvice): void {
-    for (const value of ADVICE[advice]) {
-      this.#hint((list) => ze.zeCommandListAppendMemAdvise(list, this.device.handle, addressAt(start), bytes, value));
-    }
+    this.#hint((list) => {
+      for (const value of ADVICE[advice])
+        optionally(() => ze.zeCommandListAppendMemAdvise(list, this.device.handle, addressAt(start), bytes, value));
+    });
   }
 
   record(timed = false): LevelZeroEvent {
@@ -209,7 +226,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   destroy(): void {
     optionally(() => this.drain(LAST_WAIT_MS));
     activities.delete(this);
-    this.context.memory.users.delete(this);
+    this.device.driver.memoryUsers.delete(this);
     for (const { engine } of this.#streams) engine.destroy();
     this.#progress.complete(this.#submitted);
   }
@@ -245,7 +262,8 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   #addStream(engine: Engine): Stream {
-    const stream = { engine, busy: false, needsBarrier: false, dependencies: new Set(this.#streams) };
+    const mayCopyOnCpu = engine.inOrder && this.device.info.discrete;
+    const stream = { engine, busy: false, needsBarrier: false, mayCopyOnCpu, dependencies: new Set(this.#streams) };
     this.#streams.push(stream);
     return stream;
   }
@@ -279,8 +297,20 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#submitted++;
     stream.busy = true;
     this.#latestStream = stream;
+    if (stream.mayCopyOnCpu) this.#preventCpuCopies(stream);
     this.#appendDependencies(stream);
     return stream.engine;
+  }
+
+  /**
+   * Until an in-order list has had a real barrier, Intel's releases 24.52 to 26.27 make its small copies on the CPU,
+   * and block the thread until all earlier commands are done.
+   */
+  #preventCpuCopies(stream: Stream): void {
+    const event = this.context.stampedEvents.take();
+    this.retain(event);
+    appendBarrier(stream.engine.list(), event.handle);
+    stream.mayCopyOnCpu = false;
   }
 
   /** Appends whatever must come before a stream's next command. */
@@ -310,7 +340,7 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
   }
 
   #appendWait(stream: Stream, dependency: Stream): void {
-    const event = this.#takeEvent(dependency.engine);
+    const event = this.context.events.take();
     this.retain(event);
     appendBarrier(dependency.engine.list(), event.handle);
     dependency.engine.flush();
@@ -325,37 +355,43 @@ export class LevelZeroQueue implements DriverQueue, FillTarget, MemoryUser {
     this.#end();
   }
 
-  #takeEvent(signaller: Engine): Resource {
-    return ((signaller.inOrder && this.context.counterEvents) || this.context.events).take();
-  }
-
   #recordPlain(): LevelZeroEvent {
     const stream = this.#latestStream;
     this.#noteBarrier();
     // The command that signals is itself a barrier, for what comes before and for what comes after.
     stream.needsBarrier = false;
     const engine = this.#begin(stream);
-    const event = this.#takeEvent(engine);
+    const event = this.context.events.take();
     appendBarrier(engine.list(), event.handle);
     this.#noteBarrier();
     stream.needsBarrier = false;
-    return this.#publish(new LevelZeroEvent(event, this.#progress, this.#submitted));
+    return this.#publish(new LevelZeroEvent(event, this.device, this.#progress, this.#submitted));
   }
 
   #recordTime(): LevelZeroEvent {
     this.#noteBarrier();
     const engine = this.#begin(this.#compute);
-    const [event, slot] = [this.#takeEvent(engine), this.context.timestamps.take()];
+    const [event, slot] = [this.context.events.take(), this.context.timestamps.take()];
     ze.zeCommandListAppendWriteGlobalTimestamp(engine.list(), slot.address, event.handle, 0, null);
     this.#noteBarrier();
-    return this.#publish(new LevelZeroEvent(event, this.#progress, this.#submitted, { slot, device: this.device }));
+    return this.#publish(new LevelZeroEvent(event, this.device, this.#progress, this.#submitted, slot));
   }
 
   /** Another queue may wait for the event, and would wait for ever if it stayed in an open list. */
   #publish(event: LevelZeroEvent): LevelZeroEvent {
     this.flush();
     this.#latestEvent = event;
+    this.#progress.add(() => this.#tidyUp(event.position), event.position);
     return event;
+  }
+
+  /**
+   * Intel's driver, as of 26.27, writes out what kernels have printed, and reuses the patterns of fills, only in a wait
+   * for a list or a queue. Such a wait covers all work, so it is made once the last command is done.
+   */
+  #tidyUp(done: number): void {
+    if (done < this.#submitted || !activities.has(this)) return;
+    for (const { engine } of this.#streams) engine.synchronise(TIDY_WAIT_MS);
   }
 
   /** An event after all work, unless that is known to be done. */

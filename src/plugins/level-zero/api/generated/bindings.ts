@@ -4,7 +4,6 @@ export const ZE_MODULE_PROGRAM_EXP_NAME = "ZE_experimental_module_program";
 export const ZE_GLOBAL_OFFSET_EXP_NAME = "ZE_experimental_global_offset";
 export const ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME = "ZE_extension_external_semaphores";
 export const ZE_EU_COUNT_EXT_NAME = "ZE_extension_eu_count";
-export const ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME = "ZE_experimental_event_pool_counter_based";
 export const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME = "ZE_experimental_immediate_command_list_append";
 export const ZE_MUTABLE_COMMAND_LIST_EXP_NAME = "ZE_experimental_mutable_command_list";
 export const ZES_MAX_UUID_SIZE = 16;
@@ -46,6 +45,7 @@ export const ZE_MEMORY_ADVICE_BIAS_UNCACHED = 7;
 export const ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION = 8;
 export const ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION = 9;
 export const ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 0x1;
+export const ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP = 0x4;
 export const ZE_EVENT_SCOPE_FLAG_HOST = 0x4;
 export const ZE_IMAGE_FLAG_KERNEL_WRITE = 0x1;
 export const ZE_IMAGE_TYPE_1D = 0;
@@ -90,7 +90,6 @@ export const ZE_SAMPLER_FILTER_MODE_LINEAR = 1;
 export const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 0x1;
 export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD = 0x1;
 export const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD = 0x80;
-export const ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE = 0x1;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS = 0x1;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 0x2;
 export const ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE = 0x4;
@@ -462,14 +461,6 @@ export const ze_eu_count_ext_t = {
   },
 } as const;
 
-export const ze_event_pool_counter_based_exp_desc_t = {
-  bytes: 24,
-  stype: 0x00020014, // ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC
-  fields: {
-    flags: { offset: 16, kind: 'u32' },
-  },
-} as const;
-
 export const ze_mutable_command_id_exp_desc_t = {
   bytes: 24,
   stype: 0x00020017, // ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC
@@ -588,6 +579,7 @@ export const FUNCTIONS = {
   zeDeviceGetMemoryAccessProperties: [['hDevice', 'handle'], ['pMemAccessProperties', 'pointer']],
   zeDeviceGetImageProperties: [['hDevice', 'handle'], ['pImageProperties', 'pointer']],
   zeDeviceCanAccessPeer: [['hDevice', 'handle'], ['hPeerDevice', 'handle'], ['value', 'pointer']],
+  zeDeviceGetStatus: [['hDevice', 'handle']],
   zeContextCreate: [['hDriver', 'handle'], ['desc', 'pointer'], ['phContext', 'pointer']],
   zeContextDestroy: [['hContext', 'handle']],
   zeCommandQueueCreate: [['hContext', 'handle'], ['hDevice', 'handle'], ['desc', 'pointer'], ['phCommandQueue', 'pointer']],
