@@ -30,6 +30,17 @@ test('exchanges within subgroups of each size', needs('ptxas'), () => {
   for (const size of [1, 8, 32]) assemble(writeModule(exchangeKernel(size), HOPPER).text);
 });
 
+test('before sm_70, exchanges and subgroup barriers name only the active lanes', needs('ptxas'), () => {
+  for (const size of [8, 32]) {
+    const { text } = writeModule(exchangeKernel(size), OLDEST);
+    const active = Array.from(text.matchAll(/activemask\.b32 (\S+);/g), ([, register]) => register);
+    const uses = [...text.matchAll(/(shfl|vote|bar\.warp)\.sync.* (\S+);/g)];
+    assert.deepEqual([...new Set(uses.map(([, name]) => name))], ['shfl', 'bar.warp', 'vote']);
+    for (const [line, , mask] of uses) assert.ok(active.includes(mask), line);
+    assemble(text, 'sm_75');
+  }
+});
+
 test('kernels from clang, optimised or not', needs('ptxas', 'clang-22'), () => {
   const file = fileURLToPath(new URL('kernels.cl', import.meta.url));
   assembleVariants(compileOpenCL(file));

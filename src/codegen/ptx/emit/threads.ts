@@ -10,15 +10,20 @@ function firstLane({ out, subgroupSize }: Context): string {
   return out.compute('b32', 'and.b32', out.compute('b32', 'mov.u32', '%laneid'), WARP_SIZE - subgroupSize);
 }
 
+/** Before sm_70, a mask must name exactly the lanes that are running together, and so none that has left after a fault. */
+const FIRST_WAITING_ARCHITECTURE = 70;
+
 function subgroupMask(context: Context): string | number {
-  const { out, subgroupSize } = context;
+  const { out, subgroupSize, architecture } = context;
+  if (architecture < FIRST_WAITING_ARCHITECTURE) return out.compute('b32', 'activemask.b32');
   return subgroupSize === WARP_SIZE ? -1 : out.compute('b32', 'shl.b32', 2 ** subgroupSize - 1, firstLane(context));
 }
 
 /** The lanes that an exchange waits for. Where some may have gone another way, waiting for them could never end. */
 function members({ block, attributes }: Instruction, context: Context): string | number {
   const waitsForAll = context.convergent.has(block) && !attributes.neverWaits;
-  return waitsForAll ? -1 : context.out.compute('b32', 'activemask.b32');
+  const canWait = context.architecture >= FIRST_WAITING_ARCHITECTURE;
+  return waitsForAll && canWait ? -1 : context.out.compute('b32', 'activemask.b32');
 }
 
 const builtin: Rule = (instruction, { out, subgroupSize }) => {
@@ -63,6 +68,7 @@ export const THREADS: Rules = {
   shuffle,
   ballot,
   // Unlike `bar.sync`, this does not promise that a warp's threads arrive together: some may be on their way to an exit.
+  // Before sm_70 the two are the same, and NVIDIA's assembler gathers the threads that have not left ahead of it.
   barrier: ({ attributes }, context) => {
     if (attributes.scope === 'subgroup') context.out.write('bar.warp.sync', subgroupMask(context));
     else context.out.write('barrier.sync', 0);
