@@ -146,6 +146,12 @@ export class Client {
     return this.make('zeEventCreate', 'zeEventDestroy', pool, pack(0x11, 0n, 0, 4));
   }
 
+  /** A 2D image of one texel, with a single channel of 32 bits. */
+  image({ type = 0, device = this.device } = {}) {
+    const descriptor = pack(0x13, 0n, 1, 2, ...[2, type, 0, 4, 4, 5], 1n, 1, 1);
+    return this.make('zeImageCreate', 'zeImageDestroy', this.context, device, descriptor);
+  }
+
   /** Throws an error with the build log. */
   module(bytes, { format = 0, flags = '', constants = 0n, next = 0n } = {}) {
     const [module, log] = [pack(), pack()];

@@ -61,7 +61,12 @@ void CommandList::useMemory(Command& command, const void* pointer, size_t size) 
 ze_result_t driver::append(const Ref<CommandList>& list, Command command, const Events& events) {
   expect(list->state == CommandList::State::recording, invalid, "the command list is closed");
   attach(*list, command, events);
-  for (const auto& object : command.objects()) expectSameContext(*object, *list);
+  for (const auto& object : command.objects()) {
+    expectSameContext(*object, *list);
+    const auto covers = [&](const auto& device) { return device->contains(*list->device); };
+    expect(object->madeFor.empty() || std::ranges::any_of(object->madeFor, covers), invalid, "the ", object->kind,
+           " was made for another device");
+  }
   if (!list->stream) {
     list->commands.push_back(std::move(command));
     return ZE_RESULT_SUCCESS;

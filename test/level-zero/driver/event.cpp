@@ -20,7 +20,7 @@ ze_result_t zeEventPoolCreate(ze_context_handle_t context, const ze_event_pool_d
                               ze_device_handle_t* devices, ze_event_pool_handle_t* handle) {
   constexpr auto counterType = ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC;
   const auto pool = makeIn<EventPool>(find<Context>(context));
-  findAll<Device>(deviceCount, devices);
+  pool->madeFor = findAll<Device>(deviceCount, devices);
   pool->flags = checked(descriptor, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, {counterType}).flags;
   expectFlags(pool->flags, ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
   expect(descriptor->count > 0, ZE_RESULT_ERROR_INVALID_SIZE, "the pool has no events");
@@ -53,6 +53,7 @@ ze_result_t zeEventCreate(ze_event_pool_handle_t poolHandle, const ze_event_desc
   const auto pool = find<EventPool>(poolHandle);
   const auto event = makeIn<Event>(pool->context);
   event->parent = event->pool = pool;
+  event->madeFor = pool->madeFor;
   event->index = checked(descriptor, ZE_STRUCTURE_TYPE_EVENT_DESC).index;
   expect(event->index < pool->slotsTaken.size(), invalid, "the pool has no index ", event->index);
   expect(!pool->slotsTaken[event->index], invalid, "a live event has index ", event->index, " already");

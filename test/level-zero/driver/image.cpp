@@ -147,6 +147,7 @@ ze_result_t zeImageCreate(ze_context_handle_t context, ze_device_handle_t device
   const auto image = makeIn<Image>(find<Context>(context));
   const auto device = image->context->findDevice(deviceHandle);
   if (!device->card.images) fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  image->madeFor = {device};
   setShape(*image, checked(descriptor, ZE_STRUCTURE_TYPE_IMAGE_DESC));
   setFormat(*image, descriptor->format);
   required(handle);
@@ -168,7 +169,9 @@ ze_result_t zeCommandListAppendImageCopyRegion(ze_command_list_handle_t list, ze
                                                const ze_image_region_t* fromRegion, ze_event_handle_t signal,
                                                uint32_t waitCount, ze_event_handle_t* waits) {
   const auto to = find<Image>(toHandle), from = find<Image>(fromHandle);
-  expect(to->pixelSize == from->pixelSize, invalid, "the images' pixels differ in size");
+  expect(to->asArgument.channelOrder == from->asArgument.channelOrder &&
+             to->asArgument.channelType == from->asArgument.channelType,
+         invalid, "the images differ in format");
   return appendBoxCopy(list, {to, from}, boxOf(*to, toRegion), boxOf(*from, fromRegion), {signal, waitCount, waits});
 }
 

@@ -187,3 +187,48 @@ reports('the command list is still executing', { sources: [chase] }, ({ client, 
   ze.zeCommandQueueExecuteCommandLists(client.queue(), 1, pack(list), 0);
   ze.zeCommandListUpdateMutableCommandsExp(list, pack(0x20018, pack(0x2001a, 0n, id, pack(2, 1, 1))));
 });
+
+const twoCards = { settings: { cards: [{}, {}], peerAccess: true } };
+
+reports('the event was made for another device', twoCards, ({ client, ze, pack }) => {
+  const [description, other] = [pack(0x10, 0n, 1, 1), pack(client.devices[1])];
+  const pool = client.make('zeEventPoolCreate', 'zeEventPoolDestroy', client.context, description, 1, other);
+  ze.zeCommandListAppendBarrier(client.list(), client.make('zeEventCreate', 'zeEventDestroy', pool, pack(0x11)), 0, 0);
+});
+
+reports('the image was made for another device', twoCards, ({ client, ze, pack }) =>
+  ze.zeCommandListAppendImageCopyToMemory(
+    client.list(),
+    pack(),
+    client.image({ device: client.devices[1] }),
+    0,
+    0,
+    0,
+    0,
+  ),
+);
+
+reports(
+  'the sampler was made for another device',
+  { ...twoCards, sources: ['kernel void take(sampler_t sampler) {}'] },
+  ({ client, pack, images }) => {
+    const sampler = client.make('zeSamplerCreate', 'zeSamplerDestroy', client.context, client.devices[1], pack(0x1f));
+    client.run(client.kernel(client.module(images[0]), 'take', [sampler]));
+  },
+);
+
+reports('the images differ in format', {}, ({ client, ze }) =>
+  ze.zeCommandListAppendImageCopy(client.list(), client.image({ type: 0 }), client.image({ type: 1 }), 0, 0, 0),
+);
+
+reports(
+  'zeCommandQueueExecuteCommandLists: the command list is still executing',
+  {},
+  ({ client, driver, ze, pack }) => {
+    const [list, queue] = [client.list(), client.queue()];
+    ze.zeCommandListAppendBarrier(list, 0, 0, 0);
+    ze.zeCommandListClose(list);
+    driver.hold();
+    for (let run = 0; run < 2; run++) ze.zeCommandQueueExecuteCommandLists(queue, 1, pack(list), 0);
+  },
+);

@@ -12,6 +12,7 @@ template <typename T>
 using Ref = std::shared_ptr<T>;
 
 struct Context;
+struct Device;
 
 /// Memory stays valid while anything refers to it; `alive` says whether the application may still use the object.
 struct Object {
@@ -20,11 +21,12 @@ struct Object {
   const char* kind = nullptr;
   uintptr_t handle = 0;
   bool alive = true;
-  bool permanent = false;    // Drivers and devices are never destroyed.
-  Ref<Context> context;      // Null for what belongs to none, and for a context itself.
-  Ref<Object> parent;        // Must be destroyed after this object.
-  unsigned children = 0;     // Live objects whose parent this is.
-  unsigned pendingUses = 0;  // Unfinished commands that use it.
+  bool permanent = false;            // Drivers and devices are never destroyed.
+  Ref<Context> context;              // Null for what belongs to none, and for a context itself.
+  Ref<Object> parent;                // Must be destroyed after this object.
+  std::vector<Ref<Device>> madeFor;  // If there are any, only these and their sub-devices may use it.
+  unsigned children = 0;             // Live objects whose parent this is.
+  unsigned pendingUses = 0;          // Unfinished commands that use it.
 };
 
 void add(const Ref<Object>& object, const char* kind);

@@ -13,7 +13,8 @@ ze_result_t zeSamplerCreate(ze_context_handle_t context, ze_device_handle_t devi
                                      CL_ADDRESS_MIRRORED_REPEAT};
   constexpr uint32_t filters[] = {CL_FILTER_NEAREST, CL_FILTER_LINEAR};
   const auto sampler = makeIn<Sampler>(find<Context>(context));
-  if (!sampler->context->findDevice(device)->card.images) fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  sampler->madeFor = {sampler->context->findDevice(device)};
+  if (!sampler->madeFor[0]->card.images) fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
   checked(descriptor, ZE_STRUCTURE_TYPE_SAMPLER_DESC);
   expect(descriptor->addressMode < std::size(addressing) && descriptor->filterMode < std::size(filters),
          ZE_RESULT_ERROR_INVALID_ENUMERATION, "the address or filter mode is unknown");
