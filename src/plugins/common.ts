@@ -12,6 +12,18 @@ export function absent(reason: string, remedy: string): Discovery {
   return { drivers: [], absence: { reason, remedy } };
 }
 
+/** Every transfer goes through typed arrays over a driver's memory, which some runtimes forbid. */
+export function absenceOfMapping(): Discovery | undefined {
+  try {
+    // Nothing reads this address.
+    mapAddress(8n, 1);
+    return undefined;
+  } catch (error) {
+    const reason = `This runtime allows no typed array over a driver's memory (${(error as Error).message}).`;
+    return absent(reason, 'Under Electron, use the GPU from a separate Node.js process.');
+  }
+}
+
 export type AddressedBuffer = DriverBuffer & { readonly address: bigint };
 
 export function addressAt({ buffer, offset }: BufferOffset): bigint {

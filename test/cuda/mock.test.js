@@ -17,6 +17,17 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
     await onMock(absence, { MOCK_CUDA_MAJOR: '5', EXPECTED: 'sm_50, which is too old.*6.0' });
   });
 
+  test('a runtime that forbids views of native memory is an absence', () =>
+    onMock(async ({ assert, cudaPlugin }) => {
+      const { loadKoffi } = await import('../../dist/core/koffi.js');
+      loadKoffi().view = () => {
+        throw new Error('External buffers are not allowed');
+      };
+      const { drivers, absence } = cudaPlugin.discover();
+      assert.deepEqual(drivers, []);
+      assert.match(`${absence.reason} ${absence.remedy}`, /not allowed.*Electron/);
+    }));
+
   test("another library's context stays current, and ours is used all the same", () =>
     onMock(async ({ assert, library, mock, selectDevice, kernel, output, i32 }) => {
       const device = selectDevice('cuda:0');

@@ -224,3 +224,21 @@ testOn(testDriverBed({ sysman: false }), 'without Sysman, free memory is unknown
   const { selectDevice } = await import('offlane');
   assert.equal(selectDevice('level_zero').freeMemoryBytes(), undefined);
 });
+
+testOn(testDriverBed(), 'a runtime that forbids views of native memory gets the CPU', async ({ assert }) => {
+  const { loadKoffi } = await import('./dist/core/koffi.js');
+  loadKoffi().view = () => {
+    throw new Error('External buffers are not allowed');
+  };
+  const { selectDevice } = await import('offlane');
+  assert.throws(() => selectDevice('level_zero'), { code: 'NO_DEVICE', message: /not allowed.*Electron/s });
+  assert.equal(selectDevice().id, 'host:0');
+});
+
+testOn(testDriverBed({ cards: [{ gpu: false }] }), 'on Windows the remedy names no package', async ({ assert }) => {
+  const { openLibrary } = await import('./dist/plugins/level-zero/api/library.js');
+  const { levelZeroPlugin } = await import('./dist/plugins/level-zero/plugin.js');
+  openLibrary();
+  Object.defineProperty(process, 'platform', { value: 'win32' });
+  assert.match(levelZeroPlugin.discover().absence.remedy, /^With an Intel GPU, install Intel's graphics driver/);
+});

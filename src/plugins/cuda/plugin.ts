@@ -1,7 +1,7 @@
 /** NVIDIA GPUs, through the driver API alone. */
 
 import { readFileSync } from 'node:fs';
-import { absent } from '../common.js';
+import { absenceOfMapping, absent } from '../common.js';
 import type { Discovery, Driver, Plugin } from '../contract.js';
 import { CudaContext } from './context.js';
 import { CudaDevice } from './device.js';
@@ -49,6 +49,8 @@ function discover(): Discovery {
   } catch (error) {
     return absent(`${LIBRARY_NAME} could not be loaded (${(error as Error).message}).`, INSTALL);
   }
+  const unmappable = absenceOfMapping();
+  if (unmappable) return unmappable;
   const status = cu.cuInit(0);
   if (status !== Status.SUCCESS) return absent(`The NVIDIA driver did not start: ${describeStatus(status)}`, EXPOSE);
   check(cu.cuDriverGetVersion(slot.words), 'read its version');

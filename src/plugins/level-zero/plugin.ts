@@ -2,7 +2,7 @@
 
 import { OffloadError } from '../../core/error.js';
 import { isVersionAtLeast } from '../../core/version.js';
-import { absent } from '../common.js';
+import { absenceOfMapping, absent } from '../common.js';
 import type { Discovery, Plugin } from '../contract.js';
 import * as c from './api/generated/bindings.js';
 import { LOADER_NAME, openLibrary, ze } from './api/library.js';
@@ -46,14 +46,22 @@ function driverHandles(): Handle[] {
   return [...byInit, ...others.filter((handle) => !known.has(identityOf(handle)))];
 }
 
+function remedyFor(linux: string): string {
+  if (process.platform === 'linux') return linux;
+  const windows = "With an Intel GPU, install Intel's graphics driver, which includes Level Zero.";
+  return process.platform === 'win32' ? windows : 'Level Zero exists only on Linux and Windows.';
+}
+
 function discover(): Discovery {
   const chosen = settings();
   try {
     openLibrary();
   } catch (error) {
-    const remedy = "Install Intel's GPU compute runtime (libze1 and libze-intel-gpu1 on Debian and Ubuntu).";
+    const remedy = remedyFor("Install Intel's GPU compute runtime (libze1 and libze-intel-gpu1 on Debian and Ubuntu).");
     return absent(`${LOADER_NAME} could not be loaded (${(error as Error).message.split('\n')[0]}).`, remedy);
   }
+  const unmappable = absenceOfMapping();
+  if (unmappable) return unmappable;
   const drivers: LevelZeroDriver[] = [];
   const failures: string[] = [];
   for (const handle of driverHandles()) {
@@ -69,7 +77,7 @@ function discover(): Discovery {
     const reason = ['The Level Zero loader found no driver with a GPU.', ...failures].join(' ');
     const remedy =
       'With an Intel GPU, install libze-intel-gpu1, and check that you may open /dev/dri/renderD* (the render group).';
-    return absent(reason, remedy);
+    return absent(reason, remedyFor(remedy));
   }
   shutDownAtExit();
   return { drivers };
