@@ -6,7 +6,7 @@ import { DeviceArray } from '../runtime/api/array.js';
 import type { Context } from '../runtime/api/context.js';
 import { stateOfContext } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
-import { Queue } from '../runtime/api/queue.js';
+import { isQueueOpen, Queue } from '../runtime/api/queue.js';
 import type { WaitOptions } from '../runtime/checks.js';
 import { disposed, invalid, show, signalOf } from '../runtime/checks.js';
 import type { Range } from '../runtime/launch/range.js';
@@ -105,7 +105,7 @@ export class Job {
 
   /** As `run`, after an await, when the first queue may have been disposed of. It may use only the job's own arrays. */
   runLater(enqueue: () => void): Promise<void> {
-    this.queue = defaultQueueOf(this.#first);
+    if (!isQueueOpen(this.queue)) this.queue = defaultQueueOf(this.#first);
     return this.run(enqueue);
   }
 

@@ -338,8 +338,8 @@ export interface DriverQueue {
   isIdle(): boolean;
   /** Gives the faults since the last call, on a device that survives them. */
   takeFaults?(): readonly Fault[];
-  /** Stops this queue's launches with ids in `[first, last]`, running or not, on a device that can. */
-  cancel?(first: number, last: number): void;
+  /** Stops one of this queue's launches, running or not, on a device that can. Gives false if it had ended. */
+  cancel?(launchId: number): boolean;
   destroy(): void;
 }
 

@@ -12,8 +12,8 @@ export function disposed(operation: string, what: string): OffloadError {
   return new OffloadError('DISPOSED', `${operation}: ${what} has been disposed of`);
 }
 
-export function aborted(signal: AbortSignal): OffloadError {
-  return new OffloadError('ABORTED', 'the wait for the device was aborted', { cause: signal.reason });
+export function aborted(signal: AbortSignal, what = 'the wait for the device'): OffloadError {
+  return new OffloadError('ABORTED', `${what} was aborted by a signal`, { cause: signal.reason });
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {

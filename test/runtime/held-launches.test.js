@@ -118,7 +118,7 @@ test('a held launch that finds no memory is tried again with the pools trimmed, 
 
 test('a launch that ends while `cancel` is at work passes nothing on to the next launch', async () => {
   for (let stalled = 0; stalled < 8; stalled++) {
-    const { fake, queue, step, data } = await setUpWith(() => undefined, { cancel() {} });
+    const { fake, queue, step, data } = await setUpWith(() => undefined, { cancel: () => true });
     await queue.batch(() => queue.launch(step, 1, [data, 0]));
     fake.paused = true;
     queue.launch(step, 1, [data, 1]);

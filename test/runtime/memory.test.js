@@ -104,3 +104,30 @@ test('a target that is detached during a read gives an error', async () => {
   fake.paused = false;
   await assert.rejects(reading, failure('INVALID_ARGUMENT', /detached/));
 });
+
+test('a loop of copies into one typed array needs one device copy', async () => {
+  const { fake, device } = await setUp();
+  const [array, plain] = [device.alloc(u8, 4 * MiB), new Uint8Array(4 * MiB)];
+  device.queue.fill(array, 3);
+  const before = fake.allocatedBytes;
+  for (let copy = 0; copy < 10; copy++) device.queue.copy(plain, array);
+  assert.equal(fake.allocatedBytes - before, plain.length);
+  await device.queue.finish();
+  assert.equal(plain.at(-1), 3);
+});
+
+test('a loop of copies into more typed arrays than the device could hold waits for their write-backs', async () => {
+  const { device } = await setUp();
+  // The fake takes staging from the same memory, and a size that does not divide it leaves room for that.
+  const array = device.alloc(u8, 13 * MiB);
+  const plain = Array.from({ length: 8 }, () => new Uint8Array(array.length));
+  for (const [index, each] of plain.entries()) {
+    device.queue.fill(array, index);
+    device.queue.copy(each, array);
+  }
+  await device.queue.finish();
+  assert.deepEqual(
+    plain.map((each) => each.at(-1)),
+    [...plain.keys()],
+  );
+});

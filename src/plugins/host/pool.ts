@@ -160,11 +160,12 @@ export class Pool {
     return faults ?? NO_FAULTS;
   }
 
-  /** Stops the launches that `chosen` picks, running or not. */
-  cancel(chosen: (queue: number, launchId: number) => boolean): void {
+  /** Stops the launches that `chosen` picks, running or not, and says whether any had yet to end. */
+  cancel(chosen: (queue: number, launchId: number) => boolean): boolean {
+    const { completed } = this;
     const marks = new Set<number>();
     this.stream.forEach(({ words, numbers }, at) => {
-      if (words[at + Word.kind] !== Kind.launch) return;
+      if (words[at + Word.kind] !== Kind.launch || ((words[at + Word.sequence] - completed) | 0) <= 0) return;
       if (!chosen(words[at + Word.queue], numbers[(at + Word.launchId) / 2])) return;
       Atomics.store(words, at + Word.cancelled, 1);
       marks.add(runningMark(words[at + Word.sequence]));
@@ -172,6 +173,7 @@ export class Pool {
     // A command that opens after this read will see that it is cancelled.
     const running = runningMark(Atomics.load(this.control, Control.opened));
     if (marks.has(running)) this.threads.interrupt(running);
+    return marks.size > 0;
   }
 
   private addFault(queue: number, fault: Fault): void {

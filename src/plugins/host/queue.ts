@@ -118,8 +118,8 @@ export class HostQueue implements DriverQueue {
     return this.pool.takeFaults(this.id);
   }
 
-  cancel(first: number, last: number): void {
-    this.pool.cancel((queue, launchId) => queue === this.id && launchId >= first && launchId <= last);
+  cancel(id: number): boolean {
+    return this.pool.cancel((queue, launchId) => queue === this.id && launchId === id);
   }
 
   destroy(): void {

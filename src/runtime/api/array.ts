@@ -21,7 +21,7 @@ import { isBox } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';
 import type { Sink } from '../memory/transfers.js';
 import { pendingWrites, spanOf, submitReadInto } from '../memory/write-backs.js';
-import { Call } from '../schedule/call.js';
+import { Batch } from '../schedule/batch.js';
 import { clearSpoils } from '../schedule/spoils.js';
 import { encodeElements } from '../values.js';
 import type { Context, Home } from './context.js';
@@ -142,10 +142,10 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
         copyBytes(bytesOf(landing, offset, piece.length), piece);
         if (landing !== target && offset + piece.length === slice.bytes) target.set(landing as never);
       };
-      const call = new Call();
-      if (into) submitReadInto(target, slice, sink, call);
-      else submitRead(slice, sink, { isCall: true }, call);
-      return call.finish(undefined, undefined, target as HostArrayOf<T>);
+      const batch = new Batch();
+      if (into) submitReadInto(target, slice, sink, batch);
+      else submitRead(slice, sink, { isCall: true }, batch);
+      return batch.finish(undefined, undefined, target as HostArrayOf<T>);
     });
   }
 
@@ -190,21 +190,21 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
 
 /** Writes data that has been checked, at once if nothing is in its way. */
 export function writeTo(to: End, data: ArrayBufferView): Promise<void> {
-  const call = new Call();
+  const batch = new Batch();
   const bytes = data.byteLength;
-  if (pendingWrites(spanOf(data)).length > 0) submitPlainWrite(to, data, call);
+  if (pendingWrites(spanOf(data)).length > 0) submitPlainWrite(to, data, batch);
   else if (bytes <= AT_ONCE_BYTES && !isBox(to) && to.isIdle) {
     clearSpoils(to.access('replace'));
-    to.block.memory.transfers.upload(to, data, call);
+    to.block.memory.transfers.upload(to, data, batch);
   } else {
     const source = bytes <= AT_ONCE_BYTES || isBox(to) ? copyOf(data) : data;
     const check = () => {
       if (source.byteLength !== bytes) throw invalid('write: the data was detached or resized during the write');
       return source;
     };
-    submitWrite(to, check, [], call);
+    submitWrite(to, check, [], batch);
   }
-  return call.finish();
+  return batch.finish();
 }
 
 export function createHostArray(operation: string, { type, bytes }: Pick<Slice, 'type' | 'bytes'>): TypedArray {

@@ -134,7 +134,7 @@ export class Device {
   run<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>, options?: WaitOptions): Promise<void> {
     return promising(() => {
       const queue = stateOfQueue(this.queue, 'run');
-      return queue.batch(() => queue.launch('run', kernel, range, args), signalOf('run', options));
+      return queue.runBatch(() => queue.launch('run', kernel, range, args), signalOf('run', options));
     });
   }
 

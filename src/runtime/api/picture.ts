@@ -24,7 +24,7 @@ import {
 } from '../memory/surface.js';
 import { submitRead } from '../memory/tasks.js';
 import { pendingWrites, spanOf } from '../memory/write-backs.js';
-import { Call } from '../schedule/call.js';
+import { Batch } from '../schedule/batch.js';
 import { type ArrayData, createHostArray, hostArrayOf, writeTo } from './array.js';
 import type { Context, Home } from './context.js';
 import type { Device } from './device.js';
@@ -84,14 +84,14 @@ export class PictureRegion<T extends ChannelType = ChannelType> extends BoxOwner
     return promising(() => {
       const box = this.#open('read');
       const target = createHostArray('read', { type: elementOf(box.surface.format), bytes: sizeOf(box) });
-      const call = new Call();
+      const batch = new Batch();
       submitRead(
         box,
         (piece, offset) => copyBytes(bytesOf(target, offset, piece.length), piece),
         { isCall: true },
-        call,
+        batch,
       );
-      return call.finish(undefined, undefined, target as HostArrayOf<Channel<T>>);
+      return batch.finish(undefined, undefined, target as HostArrayOf<Channel<T>>);
     });
   }
 

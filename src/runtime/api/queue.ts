@@ -2,6 +2,7 @@ import { OffloadError } from '../../core/error.js';
 import type { ElementType, HostArrayOf, TypedArray, ValueOf } from '../../core/types.js';
 import type { DriverQueue, MemoryAdvice } from '../../plugins/contract.js';
 import {
+  aborted,
   checkChoice,
   checkSynchronous,
   disposed,
@@ -21,7 +22,8 @@ import { enqueueCopy } from '../queue/copies.js';
 import type { QueueState } from '../queue/queue-state.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { turnIfDue } from '../schedule/poller.js';
-import { cancel, QUEUE_DEPTH } from '../schedule/submit.js';
+import { QUEUE_DEPTH } from '../schedule/stream.js';
+import { cancel } from '../schedule/submit.js';
 import { pollForUser, wait } from '../schedule/waits.js';
 import type { AnyKernel, LaunchArguments } from './arguments.js';
 import type { DeviceArray } from './array.js';
@@ -75,7 +77,7 @@ export class Queue {
     return this.#home.context;
   }
 
-  /** The calls that are not known to be done. At 1,024, the next one blocks. */
+  /** The calls that are not known to be done. At 1,024, the next one that gives no promise blocks. */
   get pending(): number {
     const { stream } = this.#state;
     sealWriteBacks();
@@ -122,7 +124,7 @@ export class Queue {
       const state = this.#open('batch');
       if (typeof enqueue !== 'function') throw invalid(`batch: ${show(enqueue)} is not a function`);
       const spinMs = this.device.info.type === 'gpu' ? GPU_BATCH_SPIN_MS : undefined;
-      return state.batch(() => checkSynchronous('batch', enqueue()), signalOf('batch', options), spinMs);
+      return state.runBatch(() => checkSynchronous('batch', enqueue()), signalOf('batch', options), spinMs);
     });
   }
 
@@ -171,6 +173,7 @@ export class Queue {
   async ready(options?: WaitOptions): Promise<void> {
     const { stream } = this.#open('ready');
     const signal = signalOf('ready', options);
+    if (signal?.aborted) throw aborted(signal);
     await turnIfDue();
     while (stream.calls >= READY_DEPTH) {
       await wait({ stream, position: stream.completed + stream.calls - READY_DEPTH + 1 }, undefined, signal);
@@ -178,8 +181,8 @@ export class Queue {
   }
 
   /**
-   * Waits for every command so far, and for reads and writes, with the event loop running. It rejects with the first fault that nobody has heard of,
-   * whose `later` lists the others. A signal ends only the wait.
+   * Waits for every command so far, and for reads and writes, with the event loop running. It rejects with the first fault
+   * that nobody has heard of, whose `later` lists the others. A signal ends only the wait.
    */
   finish(options?: WaitOptions): Promise<void> {
     try {

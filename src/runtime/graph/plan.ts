@@ -88,7 +88,7 @@ export class Plan {
     const graph = this.currentNative();
     if (!graph) return false;
     if (isCall && this.#printingSteps.length > 0) launches.printBuffers.makeRoom();
-    if (isCall) makeRoom(stream);
+    if (isCall) makeRoom(stream, queue.batch);
     const steps = this.#steps;
     const printBuffers: Region[] = [];
     let records: FaultRecords | undefined;

@@ -64,5 +64,5 @@ export function copyStep(toArray: unknown, fromArray: unknown, memory: DeviceMem
 export function submitStep(queue: QueueState, step: Step, isCall: boolean): void {
   if ('parts' in step) {
     queue.submit({ accesses: step.accesses, send: sending(step.parts), isCall, followsPrevious: !isCall });
-  } else if (!step.launcher.isEmpty) queue.launches.submit(step.launcher, queue.call, isCall);
+  } else if (!step.launcher.isEmpty) queue.launches.submit(step.launcher, queue.batch, isCall);
 }

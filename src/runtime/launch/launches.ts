@@ -5,13 +5,13 @@ import { hasCode } from '../checks.js';
 import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withReclaim } from '../memory/reclaim.js';
-import type { Call } from '../schedule/call.js';
+import type { Batch } from '../schedule/batch.js';
 import type { Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import { sendPart } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
-import type { Stream } from '../schedule/stream.js';
-import { makeRoom, QUEUE_DEPTH, submit } from '../schedule/submit.js';
+import { QUEUE_DEPTH, type Stream } from '../schedule/stream.js';
+import { makeRoom, submit } from '../schedule/submit.js';
 import type { LoadedKernel } from './kernel.js';
 import type { Launcher } from './launcher.js';
 import { copyLaunch } from './launcher.js';
@@ -153,10 +153,10 @@ export class Launches {
   }
 
   /** `isCall` is false for a graph's later steps, which follow the step before. */
-  submit(launcher: Launcher, call: Call | undefined, isCall = true): void {
+  submit(launcher: Launcher, batch: Batch | undefined, isCall = true): void {
     const stream = this.#stream;
     if (isCall && launcher.kernel.prints) this.printBuffers.makeRoom();
-    if (isCall && stream.calls >= QUEUE_DEPTH) makeRoom(stream);
+    if (isCall && stream.calls >= QUEUE_DEPTH) makeRoom(stream, batch);
     const pending = this.idle ?? new PendingLaunch(this);
     this.idle = pending.nextIdle;
     const { command } = pending;
@@ -165,7 +165,7 @@ export class Launches {
     command.followsPrevious = !isCall;
     try {
       pending.take(launcher);
-      submit(stream, command, call);
+      submit(stream, command, batch);
     } catch (error) {
       if (stream.submitted === position) pending.onRetire();
       throw error;

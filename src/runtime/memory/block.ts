@@ -3,14 +3,15 @@ import { bytesOf } from '../bytes.js';
 import type { DeviceState } from '../device-state.js';
 import { sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
-import type { Call } from '../schedule/call.js';
+import type { Batch } from '../schedule/batch.js';
 import type { Fence, Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
 import { afterAll } from '../schedule/events.js';
+import { noteExposed } from '../schedule/exposed.js';
+import { clock } from '../schedule/faults.js';
 import type { Access, Mode } from '../schedule/storage.js';
 import { Storage } from '../schedule/storage.js';
-import type { Stream } from '../schedule/stream.js';
 import { noteNativeWork, submit } from '../schedule/submit.js';
 import { blockUntil } from '../schedule/waits.js';
 import type { ContextState } from './context-state.js';
@@ -23,6 +24,10 @@ function isOwnWork({ stream }: Fence): boolean {
   return stream.role === 'transfers' || stream.role === 'tasks';
 }
 
+function endsBusyStream(task: Fence | undefined): boolean {
+  return task !== undefined && task.position === task.stream.submitted && task.stream.isBusy && !task.stream.loss;
+}
+
 /** The memory behind an array. The array, its views and graphs each retain it. */
 export class Block extends Resource {
   readonly memory: DeviceMemory;
@@ -32,7 +37,7 @@ export class Block extends Resource {
   readonly storage = new Storage();
   #exposure: Access | undefined;
   /** Present while the CPU has work on it. */
-  #tasks: Stream | undefined;
+  #lastTask: Fence | undefined;
 
   constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk) {
     super();
@@ -60,12 +65,12 @@ export class Block extends Resource {
     const { storage, context } = this;
     this.#exposure = new Region(this).access('update');
     storage.indirect = context.indirect;
-    context.exposed.add(this.#exposure);
+    context.exposed.set(this.#exposure, clock.now);
     if (readyAt) {
       readyAt.stream.isFollowed = true;
       storage.note(readyAt, this.#exposure.from, this.#exposure.to, true);
     }
-    for (const use of storage.pendingUses()) context.indirect.note(use, 0, 1, isOwnWork(use));
+    for (const use of storage.pendingUses()) noteExposed(context.indirect, use, isOwnWork(use));
     const ownWork = storage.pendingUses().filter(isOwnWork);
     // Native code knows nothing of the stream that brings an array its first data.
     if (ownWork.length === 0) return;
@@ -77,17 +82,20 @@ export class Block extends Resource {
     if (this.isExposed) noteNativeWork(this.context.sharedStreams);
   }
 
-  /** Submits work of the CPU on this memory. It follows the earlier such work, and holds no queue up unless it must. */
-  submitTask(work: Work, call?: Call): Command {
+  /**
+   * Submits work of the CPU on this memory. It holds no queue up unless it must. It goes on the stream of the task that it
+   * `follows`, or of this block's last, if that task is still the last there. So no long chain of streams can form.
+   */
+  submitTask(work: Work, batch?: Batch, follows?: Fence): Command {
     this.noteNativeUses();
     if (this.isExposed) work.after = this.context.pendingWork();
-    const stream = this.#tasks && !this.#tasks.loss ? this.#tasks : this.memory.createSideStream();
-    const command = submit(stream, new Command(work), call);
-    this.#tasks = stream;
-    stream.after(command.position, () => {
-      if (stream.submitted > command.position) return;
-      if (this.#tasks === stream) this.#tasks = undefined;
-      stream.close();
+    const stream = [follows, this.#lastTask].find(endsBusyStream)?.stream ?? this.memory.createTaskStream();
+    const command = submit(stream, new Command(work), batch);
+    const task = { stream, position: command.position };
+    this.#lastTask = task;
+    stream.after(task.position, () => {
+      if (this.#lastTask === task) this.#lastTask = undefined;
+      if (stream.submitted === task.position) stream.close();
     });
     return command;
   }
@@ -108,7 +116,7 @@ export class Block extends Resource {
     usage.retainedBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
     afterAll(
-      [...this.storage.pendingUses(), ...(this.#tasks ? [this.#tasks.end()] : []), ...context.pendingWork()],
+      [...this.storage.pendingUses(), ...(this.#lastTask ? [this.#lastTask] : []), ...context.pendingWork()],
       () => {
         usage.retiringBytes -= chunk.bytes;
         if (this.#exposure) context.exposed.delete(this.#exposure);

@@ -16,7 +16,7 @@ export class ContextState extends StreamGroup {
   readonly loans = new Set<Loan>();
   readonly memories = new Map<DeviceState, DeviceMemory>();
   /** The streams of tasks, which `pendingWork` leaves out, as each keeps to the memory that it names. */
-  readonly sideStreams = new Set<Stream>();
+  readonly taskStreams = new Set<Stream>();
   /** It is its device's default context, or was until it was disposed of. */
   isDefault = false;
   isShutDown = false;
@@ -43,7 +43,7 @@ export class ContextState extends StreamGroup {
 
   /** As `pendingWork`, with the reads, writes and write-backs too. */
   allPendingWork(): Fence[] {
-    return [...this.sideStreams, ...this.streams].filter(({ isBusy }) => isBusy).map((stream) => stream.end());
+    return [...this.taskStreams, ...this.streams].filter(({ isBusy }) => isBusy).map((stream) => stream.end());
   }
 
   /** Calls a driver's destructor once no work that is now enqueued can touch its object, then lets the context go. */

@@ -62,10 +62,10 @@ export class DeviceMemory {
   }
 
   /** A stream for tasks, which its maker closes. */
-  createSideStream(native?: DriverQueue): Stream {
+  createTaskStream(native?: DriverQueue): Stream {
     const { context, device } = this;
     const onDestroy = () => {
-      context.sideStreams.delete(stream);
+      context.taskStreams.delete(stream);
       context.release();
     };
     const canBlock = device.native.capabilities.blocking;
@@ -76,7 +76,7 @@ export class DeviceMemory {
       canBlock,
       onDestroy,
     });
-    context.sideStreams.add(stream);
+    context.taskStreams.add(stream);
     return stream;
   }
 

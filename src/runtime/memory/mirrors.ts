@@ -6,8 +6,8 @@
 import { types } from 'node:util';
 import type { TypedArray } from '../../core/types.js';
 import { bytesOf, copyBytes, copyOf } from '../bytes.js';
-import { invalid } from '../checks.js';
-import type { Call } from '../schedule/call.js';
+import { hasCode, invalid } from '../checks.js';
+import type { Batch } from '../schedule/batch.js';
 import { Command } from '../schedule/command.js';
 import { afterAll } from '../schedule/events.js';
 import { sending } from '../schedule/send.js';
@@ -20,7 +20,7 @@ import type { Block, Region } from './block.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { End } from './surface.js';
 import { copyCommands } from './surface.js';
-import { submitWrite } from './tasks.js';
+import { type Arrival, submitWrite } from './tasks.js';
 import type { PendingWrite, Span } from './write-backs.js';
 import {
   addWriteBack,
@@ -39,70 +39,89 @@ export interface PlainArgument {
   mode: Mode;
 }
 
+/** Where a command is to be submitted. */
+interface Target {
+  memory: DeviceMemory;
+  stream: Stream;
+  batch: Batch | undefined;
+}
+
 /** Arguments of one command that overlap in the user's memory, and so must overlap on the device too. */
-interface Group extends Span {
+interface Cluster extends Span {
   members: PlainArgument[];
 }
 
-function groupOverlapping(args: readonly PlainArgument[]): Group[] {
-  const groups: { buffer: ArrayBufferLike; from: number; to: number; members: PlainArgument[] }[] = [];
+function clustersOf(args: readonly PlainArgument[]): Cluster[] {
+  const clusters: { buffer: ArrayBufferLike; from: number; to: number; members: PlainArgument[] }[] = [];
   for (const member of args.toSorted((a, b) => a.array.byteOffset - b.array.byteOffset)) {
     const span = spanOf(member.array);
-    const group = groups.find((each) => each.buffer === span.buffer && overlap(each, span));
-    if (group) {
-      group.to = Math.max(group.to, span.to);
-      group.members.push(member);
-    } else groups.push({ ...span, members: [member] });
+    const cluster = clusters.find((each) => each.buffer === span.buffer && overlap(each, span));
+    if (cluster) {
+      cluster.to = Math.max(cluster.to, span.to);
+      cluster.members.push(member);
+    } else clusters.push({ ...span, members: [member] });
   }
-  return groups;
+  return clusters;
+}
+
+function isReplaced({ members }: Cluster): boolean {
+  return members.every(({ mode }) => mode === 'replace');
+}
+
+/** Write-backs that are not sealed yet hold memory that no wait would free. */
+function allocateMirror(operation: string, memory: DeviceMemory, bytes: number): Region {
+  try {
+    return memory.allocate(operation, 'device', bytes);
+  } catch (error) {
+    if (!hasCode(error, 'OUT_OF_MEMORY') || !sealWriteBacks()) throw error;
+    return memory.allocate(operation, 'device', bytes);
+  }
 }
 
 function isUsable(mirror: Mirror | undefined, { context, device }: DeviceMemory): mirror is Mirror {
   return mirror?.region.block.context === context && mirror.region.block.isReachableFrom(device);
 }
 
-/** Writes a typed array to memory, as it will be once the pending commands that write to it are over. */
-export function submitPlainWrite(
-  to: End,
-  array: ArrayBufferView,
-  call?: Call,
-  onTaken?: (bytes: Uint8Array) => void,
-): void {
+/**
+ * Writes a typed array to memory, as it will be once the pending commands that write to it are over. It gives bytes that
+ * hold what was written by the time the write has retired.
+ */
+export function submitPlainWrite(to: End, array: ArrayBufferView, batch?: Batch): Uint8Array {
   sealWriteBacks();
   const span = spanOf(array);
   const bytes = copyOf(array);
-  const pending = pendingWrites(span);
-  let isTaken = false;
-  const take = () => {
-    if (isTaken) return bytes;
-    if (array.byteLength < bytes.length) throw invalid('a typed array was detached or shrunk before it could be read');
-    for (const { from, to } of pending.map((write) => within(write.access, span))) {
-      copyBytes(bytes.subarray(from - span.from, to - span.from), bytesOf(array, from - span.from, to - from));
-    }
-    isTaken = true;
-    onTaken?.(bytes);
+  const arrivals = pendingWrites(span).map(({ access: written, read }): Arrival => {
+    const access: Access = { ...within(written, span), mode: 'read' };
+    return { read: read!, access, offsetInRead: access.from - written.from, offsetInWrite: access.from - span.from };
+  });
+  const missing = new Set(arrivals);
+  const take = (arrival: Arrival) => {
+    const { access, offsetInWrite } = arrival;
+    if (span.buffer.byteLength < span.to || !missing.delete(arrival)) return;
+    const length = access.to - access.from;
+    copyBytes(bytesOf(bytes, offsetInWrite, length), new Uint8Array(span.buffer, access.from, length));
+  };
+  // Once a read is over its part of the array is the user's again, so that is taken at that very moment.
+  for (const arrival of arrivals) afterAll([arrival.read.command], () => take(arrival));
+  const source = () => {
+    missing.forEach(take);
+    if (missing.size > 0) throw invalid('a typed array was detached or shrunk before it could be read');
     return bytes;
   };
-  // Once those commands are over the array is the user's again, so it is read at that very moment.
-  afterAll(
-    pending.map(({ command }) => command!),
-    () => array.byteLength >= bytes.length && take(),
-  );
-  const reads = pending.map(({ access }): Access => ({ ...within(access, span), mode: 'read' }));
-  submitWrite(to, take, reads, call);
+  submitWrite(to, source, arrivals, batch);
+  return bytes;
 }
 
 /** Gives a new mirror its contents: the user's bytes, and over them the results that are not written back yet. */
-function initialise(mirror: Mirror, { buffer, to }: Span, pending: PendingWrite[], stream: Stream): void {
+function initialise(mirror: Mirror, { buffer, to }: Span, pending: PendingWrite[], { stream, batch }: Target): void {
   const { region, origin } = mirror;
   const { memory } = region.block;
   const span = { buffer, from: origin, to };
   const view = new DataView(buffer, origin, to - origin);
   const isShared = types.isSharedArrayBuffer(buffer);
   if (pending.some((write) => isShared || !isUsable(write.mirror, memory))) {
-    submitPlainWrite(region, view, undefined, (bytes) => {
-      if (isShared) mirror.original = bytes;
-    });
+    const written = submitPlainWrite(region, view, batch);
+    if (isShared) mirror.original = written;
     return;
   }
   if (isShared) mirror.original = copyOf(view);
@@ -111,50 +130,51 @@ function initialise(mirror: Mirror, { buffer, to }: Span, pending: PendingWrite[
     const common = within(write.access, span);
     const [to, from] = [regionIn(mirror, common), regionIn(write.mirror!, common)];
     const accesses = [to.access('replace'), from.access('read')];
-    submit(stream, new Command({ accesses, send: sending(copyCommands(to, from)) }));
+    submit(stream, new Command({ accesses, send: sending(copyCommands(to, from)) }), batch);
   }
 }
 
-/** The mirror of the newest pending write, if that has all of the group, at addresses that suit its elements. */
-function sharedMirror(group: Group, newest: PendingWrite | undefined, memory: DeviceMemory): Mirror | undefined {
-  if (!newest || !covers(newest.access, group) || !isUsable(newest.mirror, memory)) return undefined;
+/** The mirror of the newest pending write, if that has all of the cluster, at addresses that suit its elements. */
+function sharedMirror(cluster: Cluster, newest: PendingWrite | undefined, memory: DeviceMemory): Mirror | undefined {
+  if (!newest || !covers(newest.access, cluster) || !isUsable(newest.mirror, memory)) return undefined;
   const { origin, original } = newest.mirror;
-  if (!original && types.isSharedArrayBuffer(group.buffer)) return undefined;
-  const isAligned = group.members.every(({ array }) => (array.byteOffset - origin) % array.BYTES_PER_ELEMENT === 0);
+  // A copy must store every element, and need not wait for a write-back that is on its way.
+  if (isReplaced(cluster) ? original || newest.read : !original && types.isSharedArrayBuffer(cluster.buffer))
+    return undefined;
+  const isAligned = cluster.members.every(({ array }) => (array.byteOffset - origin) % array.BYTES_PER_ELEMENT === 0);
   return isAligned ? newest.mirror : undefined;
 }
 
 /** Gives each typed array a place on the device, and calls `enqueue` to submit the one command that uses them. */
 export function withMirrors(
   operation: string,
-  target: { memory: DeviceMemory; stream: Stream; call: Call | undefined },
+  target: Target,
   args: readonly PlainArgument[],
   enqueue: (regions: Region[]) => void,
 ): void {
-  const { memory, stream, call } = target;
+  const { memory, stream, batch } = target;
   sealWriteBacksExcept(stream);
   const mirrors = new Map<PlainArgument, Mirror>();
   // Any allocation may poll, and so end a write-back, which releases its mirror.
   const retained: Block[] = [];
   try {
-    for (const group of groupOverlapping(args)) {
-      const isReplaced = group.members.every(({ mode }) => mode === 'replace');
-      let mirror = isReplaced ? undefined : sharedMirror(group, pendingWrites(group).at(-1), memory);
+    for (const cluster of clustersOf(args)) {
+      let mirror = sharedMirror(cluster, pendingWrites(cluster).at(-1), memory);
       if (mirror) retained.push(mirror.region.block.retain());
       else {
-        const origin = group.members.length > 1 ? group.from - (group.from % MAX_ELEMENT_BYTES) : group.from;
-        mirror = new Mirror(memory.allocate(operation, 'device', group.to - origin), origin);
+        const origin = cluster.members.length > 1 ? cluster.from - (cluster.from % MAX_ELEMENT_BYTES) : cluster.from;
+        mirror = new Mirror(allocateMirror(operation, memory, cluster.to - origin), origin);
         retained.push(mirror.region.block);
-        const pending = pendingWrites(group);
+        const pending = pendingWrites(cluster);
         for (const write of pending) if (write.mirror) retained.push(write.mirror.region.block.retain());
         const sources = pending.map((write) => ({ ...write }));
-        if (!isReplaced) initialise(mirror, group, sources, stream);
+        if (!isReplaced(cluster)) initialise(mirror, cluster, sources, target);
       }
-      for (const member of group.members) mirrors.set(member, mirror);
+      for (const member of cluster.members) mirrors.set(member, mirror);
     }
     enqueue(args.map((arg) => regionIn(mirrors.get(arg)!, spanOf(arg.array))));
     for (const [{ array, mode }, mirror] of mirrors) {
-      if (mode !== 'read' && array.byteLength > 0) addWriteBack(array, mirror, stream, call);
+      if (mode !== 'read' && array.byteLength > 0) addWriteBack(array, mirror, stream, batch);
     }
   } finally {
     for (const block of retained) block.release();

@@ -6,14 +6,14 @@
  */
 
 import type { Command as DriverCommand } from '../../plugins/contract.js';
-import { bytesOf, MiB } from '../bytes.js';
-import type { Call } from '../schedule/call.js';
+import { bytesOf, copyBytes, MiB } from '../bytes.js';
+import type { Batch } from '../schedule/batch.js';
 import type { Fence, Steps, Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import { sending } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import { submit } from '../schedule/submit.js';
-import type { Region } from './block.js';
+import type { Block, Region } from './block.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { End } from './surface.js';
 import { accessOf, blockOf, copyCommands, isBox, sizeOf } from './surface.js';
@@ -65,23 +65,51 @@ function standIn(command: Command, snapshot: Region, parts: readonly DriverComma
   command.moveToDevice(sending(parts), steps);
 }
 
-/** Gives a sink the contents of memory, unless they are spoiled. This completes `work`, which may have the sink's access. */
-export function submitRead(from: End, sink: Sink, work: Work, call?: Call): Command {
+/** A task that gives a sink the contents of memory. */
+export interface Read {
+  readonly memory: DeviceMemory;
+  readonly command: Command;
+  /** Where the data is, once it has been detached. */
+  snapshot?: Region;
+}
+
+/** A part of a write's data that an earlier read has yet to bring into the user's array. */
+export interface Arrival {
+  readonly read: Read;
+  /** Its place in the user's buffer. */
+  readonly access: Access;
+  readonly offsetInRead: number;
+  readonly offsetInWrite: number;
+}
+
+function taskOn({ memory }: Block, read: Read | undefined): Command | undefined {
+  return read?.memory === memory ? read.command : undefined;
+}
+
+/** Nothing is read if it is spoiled. This completes `work`, which may have the sink's access, and then follow another read. */
+export function submitRead(from: End, sink: Sink, work: Work, batch?: Batch, follows?: Read): Read {
   const block = blockOf(from);
-  const detach = (command: Command) => {
-    const snapshot = block.memory.allocateScratch('device', sizeOf(from));
-    standIn(command, snapshot, copyCommands(snapshot, from), download(snapshot, sink));
-  };
   work.accesses = [accessOf(from, 'read'), work.accesses?.[0]];
   work.steps = download(from, sink);
   work.delivers = true;
-  work.detach = detach;
-  return block.submitTask(work, call);
+  work.detach = (command) => {
+    const snapshot = block.memory.allocateScratch('device', sizeOf(from));
+    standIn(command, snapshot, copyCommands(snapshot, from), download(snapshot, sink));
+    read.snapshot = snapshot;
+  };
+  const read: Read = { memory: block.memory, command: block.submitTask(work, batch, taskOn(block, follows)) };
+  return read;
 }
 
-/** `source` gives the data, and throws if that is gone. With `accesses`, it is not ready before the task's turn. */
-export function submitWrite(to: End, source: () => ArrayBufferView, accesses: Access[], call?: Call): Command {
+/** `source` gives the data, and throws if that is gone. It has the `arrivals` only once their reads have retired. */
+export function submitWrite(
+  to: End,
+  source: () => ArrayBufferView,
+  arrivals: readonly Arrival[],
+  batch?: Batch,
+): Command {
   const block = blockOf(to);
+  const { memory } = block;
   const bytes = sizeOf(to);
   const steps = upload(to, function* (sink) {
     for (let offset = 0; offset < bytes; offset += AT_ONCE_BYTES) {
@@ -89,25 +117,43 @@ export function submitWrite(to: End, source: () => ArrayBufferView, accesses: Ac
       sink(bytesOf(source(), offset, Math.min(AT_ONCE_BYTES, bytes - offset)), offset);
     }
   });
+  // The reads have been detached first, so the device can take what is still to arrive from their snapshots.
   const detach = (command: Command) => {
-    if (accesses.length > 0) return;
-    const snapshot = block.memory.allocateScratch('host', bytes);
-    standIn(command, snapshot, copyCommands(to, snapshot));
+    const due = arrivals.filter(
+      ({ read }) => !read.command.fault && !read.command.stream.isPast(read.command.position),
+    );
+    if (due.some(({ read }) => !read.snapshot || read.memory !== memory)) return;
+    const snapshot = memory.allocateScratch('host', bytes);
+    const patches = due.flatMap(({ read, access, offsetInRead, offsetInWrite }) => {
+      const length = access.to - access.from;
+      return copyCommands(snapshot.part(offsetInWrite, length), read.snapshot!.part(offsetInRead, length));
+    });
+    standIn(command, snapshot, [...patches, ...copyCommands(to, snapshot)]);
     try {
-      block.memory.transfers.upload(snapshot, source());
+      memory.transfers.upload(snapshot, source());
     } catch (error) {
       command.fail(error as Error);
     }
+    for (const { read } of due) read.snapshot!.block.retain();
+    command.work.conclude = () => {
+      for (const { read } of due) {
+        command.fault ??= read.command.fault;
+        read.snapshot!.block.release();
+      }
+      if (due.length > 0 && !command.fault) copyBytes(bytesOf(source()), snapshot.mapped!);
+    };
   };
+  const accesses = [accessOf(to, 'replace'), ...arrivals.map(({ access }) => access)];
   return block.submitTask(
-    { accesses: [accessOf(to, 'replace'), ...accesses], steps, detach, isCall: call !== undefined },
-    call,
+    { accesses, steps, detach, isCall: batch !== undefined },
+    batch,
+    taskOn(block, arrivals.at(-1)?.read),
   );
 }
 
 /** Runs copies on a stream of a device's own, and gives their end. */
 function sendAside(memory: DeviceMemory, parts: readonly DriverCommand[], after: readonly Fence[]): Command {
-  const stream = memory.createSideStream(memory.createNativeQueue());
+  const stream = memory.createTaskStream(memory.createNativeQueue());
   try {
     return submit(stream, new Command({ after, send: sending(parts) }));
   } finally {

@@ -8,7 +8,7 @@
 
 import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { bytesOf, copyBytes, KiB, MiB, zeroBytes } from '../bytes.js';
-import type { Call } from '../schedule/call.js';
+import type { Batch } from '../schedule/batch.js';
 import type { Fence, Steps } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import { activeRecording } from '../schedule/recording.js';
@@ -62,9 +62,9 @@ export class Transfers {
 
   /**
    * Writes `data` at the start of a region, and has read all of it when it returns. It gives the last of its commands, if
-   * it needs any. Those belong to a call or to none, and claim the memory; or they belong to a task, which has claimed it.
+   * it needs any. Those belong to a batch or to none, and claim the memory; or they belong to a task, which has claimed it.
    */
-  upload(region: Region, data: ArrayBufferView, owner?: Call | 'task'): Command | undefined {
+  upload(region: Region, data: ArrayBufferView, owner?: Batch | 'task'): Command | undefined {
     const isMapped = region.block.chunk.mapped !== undefined;
     const pieceBytes = isMapped ? MAX_PIECE_BYTES : this.#pieceBytes;
     let last: Command | undefined;
@@ -83,8 +83,8 @@ export class Transfers {
   }
 
   /** Runs copies or fills within the device, after the transfers so far. */
-  move(parts: readonly DriverCommand[], accesses?: Accesses, call?: Call): Command {
-    return submit(this.#open(), new Command({ accesses, send: sending(parts), isCall: true }), call);
+  move(parts: readonly DriverCommand[], accesses?: Accesses, batch?: Batch): Command {
+    return submit(this.#open(), new Command({ accesses, send: sending(parts), isCall: true }), batch);
   }
 
   /** Calls back once the transfers are over and their queue is destroyed. */
@@ -111,7 +111,7 @@ export class Transfers {
     stream.after(stream.submitted, () => staging.free());
   }
 
-  #uploadPiece(to: Region, piece: Uint8Array, owner: Call | 'task' | undefined): Command {
+  #uploadPiece(to: Region, piece: Uint8Array, owner: Batch | 'task' | undefined): Command {
     const stream = this.#open();
     const isPaced = piece.length >= PACED_BYTES && stream.canBlock;
     if (isPaced && this.#paced.length >= PIECES_IN_FLIGHT) blockUntil(this.#paced.shift()!);

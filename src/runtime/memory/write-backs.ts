@@ -8,16 +8,18 @@
 import type { TypedArray } from '../../core/types.js';
 import { bytesOf, copyBytes, copyChanged } from '../bytes.js';
 import { invalid } from '../checks.js';
-import type { Call } from '../schedule/call.js';
+import type { Batch } from '../schedule/batch.js';
 import type { Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
+import { afterAll } from '../schedule/events.js';
 import { clock, Fault } from '../schedule/faults.js';
 import type { Access, ByteRange } from '../schedule/storage.js';
 import { covers, overlap, Storage } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
 import { submit } from '../schedule/submit.js';
 import type { Region } from './block.js';
-import { submitRead } from './tasks.js';
+import { usage } from './reclaim.js';
+import { type Read, submitRead } from './tasks.js';
 import type { Sink } from './transfers.js';
 
 /** Bytes of a user's buffer. */
@@ -61,13 +63,16 @@ export interface PendingWrite {
   /** Where later commands can find the result. Without one, they must wait until the array has it. */
   mirror: Mirror | undefined;
   /** Absent until it is sealed. */
-  command?: Command;
+  read?: Read;
 }
+
+/** Only what is sealed can retire, so a long loop of launches must not gather write-backs without end. */
+const MOST_UNSEALED = 256;
 
 /** The pending writes to each buffer, oldest first. */
 const buffers = new WeakMap<ArrayBufferLike, { storage: Storage; writes: PendingWrite[] }>();
 /** These are all of one stream. */
-let unsealed: { stream: Stream; seal(): void }[] = [];
+let unsealed: { stream: Stream; previous: PendingWrite | undefined; seal(follows: Read | undefined): void }[] = [];
 
 /** The writes that decide what a span will hold, oldest first. */
 export function pendingWrites(span: Span): PendingWrite[] {
@@ -104,11 +109,12 @@ function beginWrite(array: TypedArray, mirror: Mirror | undefined): [PendingWrit
 }
 
 /** Reads memory into a typed array of the user's, which later calls may already use. */
-export function submitReadInto(array: TypedArray, from: Region, sink: Sink, call: Call): void {
+export function submitReadInto(array: TypedArray, from: Region, sink: Sink, batch: Batch): void {
   sealWriteBacks();
+  const previous = pendingWrites(spanOf(array)).at(-1);
   const [write, work] = beginWrite(array, undefined);
   work.isCall = true;
-  write.command = submitRead(from, sink, work, call);
+  write.read = submitRead(from, sink, work, batch, previous?.read);
 }
 
 /**
@@ -117,7 +123,7 @@ export function submitReadInto(array: TypedArray, from: Region, sink: Sink, call
  */
 function reportLoss(join: Command, since: number): void {
   const { fault } = join.joins!;
-  if (!fault || join.isStopped || join.call?.mayReject) return;
+  if (!fault || join.isStopped || join.batch?.mayReject) return;
   if (fault.stream === join.joins!.stream) join.fail(fault.error);
   else if (fault.stream !== join.stream || fault.sequence < since) {
     join.stream.faults!.add(Object.assign(new Fault(fault.error, join), { isQuiet: fault.heardAt >= since }));
@@ -125,10 +131,10 @@ function reportLoss(join: Command, since: number): void {
 }
 
 /** The command that was submitted last has written to an array's mirror. */
-export function addWriteBack(array: TypedArray, mirror: Mirror, stream: Stream, call: Call | undefined): void {
+export function addWriteBack(array: TypedArray, mirror: Mirror, stream: Stream, batch: Batch | undefined): void {
   const span = spanOf(array);
   const newest = pendingWrites(span).at(-1);
-  if (newest?.mirror === mirror && !newest.command && covers(newest.access, span)) return;
+  if (newest?.mirror === mirror && !newest.read && covers(newest.access, span)) return;
   const [write, work] = beginWrite(array, mirror);
   const since = clock.now;
   const sink: Sink = (piece, offset) => {
@@ -137,19 +143,27 @@ export function addWriteBack(array: TypedArray, mirror: Mirror, stream: Stream, 
     }
     mirror.store(array, piece, offset);
   };
-  const seal = () => {
-    write.command = submitRead(regionIn(mirror, span), sink, work, call);
+  const seal = (follows: Read | undefined) => {
+    write.read = submitRead(regionIn(mirror, span), sink, work, batch, follows);
+    usage.retiringBytes += mirror.region.bytes;
+    afterAll([write.read.command], () => {
+      usage.retiringBytes -= mirror.region.bytes;
+    });
     if (stream.loss) return;
-    submit(stream, new Command({ joins: write.command, conclude: (join) => reportLoss(join, since) }), call);
+    submit(stream, new Command({ joins: write.read.command, conclude: (join) => reportLoss(join, since) }), batch);
   };
-  if (unsealed.push({ stream, seal }) === 1) queueMicrotask(sealWriteBacks);
+  // The closures must not hold the write before, or an unbroken run of writes would retain them all.
+  if (unsealed.push({ stream, previous: newest, seal }) === 1) queueMicrotask(sealWriteBacks);
+  if (unsealed.length >= MOST_UNSEALED) sealWriteBacks();
 }
 
-export function sealWriteBacks(): void {
-  if (unsealed.length === 0) return;
+/** Says whether there were any. */
+export function sealWriteBacks(): boolean {
+  if (unsealed.length === 0) return false;
   const writes = unsealed;
   unsealed = [];
-  for (const { seal } of writes) seal();
+  for (const { seal, previous } of writes) seal(previous?.read);
+  return true;
 }
 
 /** A command of one queue must not cost another queue its write-back. */

@@ -9,7 +9,7 @@ import { Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withMirrors } from '../memory/mirrors.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
-import { Call } from '../schedule/call.js';
+import { Batch } from '../schedule/batch.js';
 import type { Fence, Work } from '../schedule/command.js';
 import { Command, NO_FENCES } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
@@ -33,7 +33,7 @@ export class QueueState extends Resource {
   readonly launches: Launches;
   readonly profiling: boolean;
   /** The `run` or `batch` whose commands are being submitted. */
-  call: Call | undefined = undefined;
+  batch: Batch | undefined = undefined;
   /** It is its device's default queue. */
   isDefault = false;
   readonly #kernels: KernelTable;
@@ -58,7 +58,7 @@ export class QueueState extends Resource {
   submit(work: Work): Command {
     const command = new Command(work);
     command.isCall = work.isCall ?? true;
-    return submit(this.stream, command, this.call);
+    return submit(this.stream, command, this.batch);
   }
 
   launch(operation: string, kernel: unknown, range: unknown, args: unknown): void {
@@ -66,26 +66,26 @@ export class QueueState extends Resource {
     launcher.bind(operation, range, args);
     if (launcher.isEmpty) return;
     if (launcher.hasPlainArrays) this.#launchWithMirrors(operation, launcher, args as unknown[]);
-    else this.launches.submit(launcher, this.call);
+    else this.launches.submit(launcher, this.batch);
   }
 
-  /** Makes one call of the commands that `enqueue` submits, and waits for it. */
-  batch(enqueue: () => void, signal: AbortSignal | undefined, spinMs?: number): Promise<void> {
-    if (signal?.aborted) throw aborted(signal);
-    const [outer, call] = [this.call, new Call()];
+  /** Makes one batch of the commands that `enqueue` submits, and waits for it. */
+  runBatch(enqueue: () => void, signal: AbortSignal | undefined, spinMs?: number): Promise<void> {
+    if (signal?.aborted) throw aborted(signal, 'the work');
+    const [outer, batch] = [this.batch, new Batch()];
     // Its fault must not cost earlier launches their write-backs, nor a later one's fault cost it its own.
     sealWriteBacks();
-    this.call = call;
+    this.batch = batch;
     try {
       enqueue();
     } catch (error) {
-      call.mayReject = false;
+      batch.mayReject = false;
       throw error;
     } finally {
-      this.call = outer;
+      this.batch = outer;
       sealWriteBacks();
     }
-    return call.finish(signal, spinMs);
+    return batch.finish(signal, spinMs);
   }
 
   /** An event after the commands so far and their write-backs. The caller releases it. */
@@ -106,15 +106,15 @@ export class QueueState extends Resource {
    * out those that wait only for other queues, so that their kernels do not hold it up.
    */
   finish(signal: AbortSignal | undefined): Promise<void> {
-    const copies = this.memory.context.sideStreams.size > 0 ? this.#pendingCopies() : NO_FENCES;
+    const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NO_FENCES;
     const finished = wait(this.end(), 'queue', signal);
-    if (copies.length === 0) return finished;
-    const waits = [finished, ...copies.map((copy) => wait(copy, undefined, signal))];
+    if (tasks.length === 0) return finished;
+    const waits = [finished, ...tasks.map((task) => wait(task, undefined, signal))];
     return Promise.allSettled(waits).then(() => Promise.all(waits).then(() => {}));
   }
 
   finishSync(): void {
-    finishSync(this.end(), this.#pendingCopies());
+    finishSync(this.end(), this.#pendingTasks());
   }
 
   /** Sends the commands so far. Native code may enqueue next on a shared queue, so there it blocks until all are sent. */
@@ -139,19 +139,22 @@ export class QueueState extends Resource {
     this.stream.close();
   }
 
-  #pendingCopies(): readonly Fence[] {
-    const { sideStreams } = this.memory.context;
-    const copies: Fence[] = [];
-    for (const stream of sideStreams) {
-      const commands = [...stream.pendingCommands()];
-      const awaited = commands
-        .flatMap(({ dependencies }) => dependencies)
-        .filter((event) => !event.stream.isPast(event.position));
-      const queues = awaited.map((event) => event.stream).filter(({ role }) => role === 'queue');
-      const isCovered = this.isDefault || queues.length === 0 || queues.includes(this.stream);
-      if (stream.calls > 0 && isCovered) copies.push(stream.end());
+  #pendingTasks(): readonly Fence[] {
+    const streams = [...this.memory.context.taskStreams];
+    return streams.filter((stream) => stream.calls > 0 && this.#covers(stream)).map((stream) => stream.end());
+  }
+
+  #covers(tasks: Stream): boolean {
+    if (this.isDefault) return true;
+    let awaitsOthers = false;
+    for (const { dependencies } of tasks.pendingCommands()) {
+      for (const { stream, position } of dependencies) {
+        if (stream.role !== 'queue' || stream.isPast(position)) continue;
+        if (stream === this.stream) return true;
+        awaitsOthers = true;
+      }
     }
-    return copies;
+    return !awaitsOthers;
   }
 
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
@@ -161,7 +164,7 @@ export class QueueState extends Resource {
     });
     withMirrors(`${operation} of ${launcher.kernel.name}`, this, plain, (regions) => {
       for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
-      this.launches.submit(launcher, this.call);
+      this.launches.submit(launcher, this.batch);
     });
   }
 }

@@ -1,7 +1,7 @@
 /** The unit of work. Every call that touches memory becomes one or more commands, and each is given to `submit`. */
 
 import type { DriverQueue, PendingBuild } from '../../plugins/contract.js';
-import type { Call } from './call.js';
+import type { Batch } from './batch.js';
 import type { StreamEvent } from './events.js';
 import { Fault } from './faults.js';
 import type { Recording } from './recording.js';
@@ -70,7 +70,7 @@ export class Command implements Fence {
   after: readonly Fence[];
   steps: Steps | undefined;
   /** The CPU does all of it, so no driver can wait for it. */
-  isOnHost: boolean;
+  isTask: boolean;
   isCall: boolean;
   followsPrevious: boolean;
   keepsAlive: boolean;
@@ -83,7 +83,7 @@ export class Command implements Fence {
   /** Its place among the commands of all streams. */
   sequence = 0;
   next: Command | undefined = undefined;
-  call: Call | undefined = undefined;
+  batch: Batch | undefined = undefined;
   recording: Recording | undefined = undefined;
   /** It retains each. */
   dependencies: readonly StreamEvent[] = NONE;
@@ -109,7 +109,7 @@ export class Command implements Fence {
     this.accesses = work.accesses ?? NONE;
     this.after = work.after ?? NONE;
     this.steps = work.steps;
-    this.isOnHost = work.steps !== undefined;
+    this.isTask = work.steps !== undefined;
     this.isCall = work.isCall ?? false;
     this.followsPrevious = work.followsPrevious ?? false;
     this.keepsAlive = work.keepsAlive ?? false;
@@ -122,7 +122,7 @@ export class Command implements Fence {
   moveToDevice(send: Work['send'], steps?: Steps): void {
     this.work.send = send;
     this.steps = steps;
-    this.isOnHost = false;
+    this.isTask = false;
   }
 
   /** Makes a command that has retired ready to be submitted again. */
@@ -145,10 +145,10 @@ export class Command implements Fence {
     }
   }
 
-  /** Gives a new fault of this command, of which its call and its queue are told. */
+  /** Gives a new fault of this command, of which its batch and its queue are told. */
   report(error: Error, accesses = this.accesses): Fault {
     const fault = new Fault(error, this, accesses);
-    this.call?.note(fault);
+    this.batch?.note(fault);
     if (!this.isStopped) this.stream.faults?.add(fault);
     return fault;
   }
@@ -158,11 +158,11 @@ export class Command implements Fence {
     this.fault ??= this.report(error);
   }
 
-  /** It could not be started. The later launches of its call might index with what it was to write, so they never run. */
+  /** It could not be started. The later launches of its batch might index with what it was to write, so they never run. */
   failToStart(error: Error): void {
     this.fail(error);
-    for (let later = this.next; later && this.call; later = later.next) {
-      if (later.call === this.call && later.work.isLaunch) later.fault ??= this.fault;
+    for (let later = this.next; later && this.batch; later = later.next) {
+      if (later.batch === this.batch && later.work.isLaunch) later.fault ??= this.fault;
     }
   }
 

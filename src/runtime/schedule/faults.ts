@@ -1,4 +1,4 @@
-/** Who hears of a fault: the call that it belongs to or that meets its data, a `finish`, or else `onError`. */
+/** Who hears of a fault: the batch that it belongs to or that meets its data, a `finish`, or else `onError`. */
 
 import { OffloadError } from '../../core/error.js';
 import { hasCode } from '../checks.js';
@@ -72,7 +72,7 @@ export function isFatal(error: unknown): boolean {
   return hasCode(error, 'DEVICE_LOST', 'KERNEL_FAULT');
 }
 
-/** The waits, calls and builds that have not ended. Each says whether it is going to report a fault. */
+/** The waits, batches and builds that have not ended. Each says whether it is going to report a fault. */
 export const listeners = new Set<{ expects(fault: Fault): boolean }>();
 
 function isExpected(fault: Fault): boolean {
@@ -83,13 +83,14 @@ function isExpected(fault: Fault): boolean {
 /** The logs that have news for the user. */
 const dueLogs = new Set<FaultLog>();
 
-/** Marks as heard the faults of any queue that a rejection has told of. */
-export function hearAll(isTold: (fault: Fault) => boolean): void {
-  for (const log of dueLogs) log.hearAll(isTold);
+/** Marks as heard the faults of any queue that a rejection has told of, and gives those that were news. */
+export function hearAll(isTold: (fault: Fault) => boolean): Fault[] {
+  return [...dueLogs].flatMap((log) => log.hearAll(isTold));
 }
 
-/** An error may be reported by more than one `finish`. None may change the list that an earlier one gave it. */
-function withLater(error: OffloadError, later: Error[]): Error {
+/** An error may be reported more than once. No report may change the list that an earlier one gave it. */
+export function withLater(first: Error, errors: readonly Error[]): Error {
+  const [error, later] = [first as OffloadError, [...new Set(errors)].filter((other) => other !== first)];
   const isTaken = error.later !== undefined && error.later.length + later.length > 0;
   return Object.assign(isTaken ? new OffloadError(error.code, error.message, { cause: error }) : error, { later });
 }
@@ -127,22 +128,18 @@ export class FaultLog {
     const faults = this.#faults.filter((fault) => fault.position <= position && isDue(fault));
     faults.sort((a, b) => a.sequence - b.sequence);
     for (const fault of faults) fault.isFinished ||= isOfQueue;
-    const errors = [...new Set([...faults, ...(loss ? [loss] : [])].map((fault) => fault.hear()))];
+    const errors = [...faults, ...(loss ? [loss] : [])].map((fault) => fault.hear());
     this.#tidy();
     const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS') && faults.find(isLostWork)?.error;
     const chosen = loss?.error ?? (lostWork || errors[0]);
-    return (
-      chosen &&
-      withLater(
-        chosen as OffloadError,
-        errors.filter((error) => error !== chosen),
-      )
-    );
+    return chosen && withLater(chosen, errors);
   }
 
-  hearAll(isTold: (fault: Fault) => boolean): void {
-    for (const fault of this.#faults) if (isTold(fault)) fault.hear();
+  hearAll(isTold: (fault: Fault) => boolean): Fault[] {
+    const told = this.#faults.filter((fault) => fault.heardAt === Infinity && isTold(fault));
+    for (const fault of told) fault.hear();
     this.#tidy();
+    return told;
   }
 
   #isNews({ heardAt, isQuiet }: Fault): boolean {

@@ -16,8 +16,8 @@ export abstract class StreamGroup extends Resource {
   readonly streams = new Set<Stream>();
   /** Those on which native code may put work too. */
   readonly sharedStreams = new Set<Stream>();
-  /** The memory whose address is known outside the runtime. */
-  readonly exposed = new Set<Access>();
+  /** The memory whose address is known outside the runtime, and since when on the scheduler's clock. */
+  readonly exposed = new Map<Access, number>();
   /** Orders the uses of exposed memory against the kernels that may reach it through stored pointers. */
   readonly indirect = new Storage();
 

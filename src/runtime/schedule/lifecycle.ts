@@ -49,12 +49,12 @@ function letProcessExit(command: Command): void {
 }
 
 export function retire(command: Command): void {
-  if (command.fault) command.call?.note(command.fault);
+  if (command.fault) command.batch?.note(command.fault);
   if (command.fault || command.stages || command.reach === 'indirect' || isAnySpoiled(command.accesses))
     passFaultsOn(command);
   for (let index = 0; index < command.dependencies.length; index++) command.dependencies[index].release();
   if (command.keepsAlive) letProcessExit(command);
-  command.call = command.next = command.build = undefined;
+  command.batch = command.next = command.build = undefined;
   round.hasRetired = true;
   command.work.onRetire?.(command);
 }
@@ -70,9 +70,10 @@ export function stop(command: Command, error: Error): Fault | undefined {
   const isWork = joins ? joins.stream.completed < joins.position && !joins.hasBegunSteps : command.accesses.length > 0;
   if (command.isStopped || command.hasBegunSteps || !(isWork || work.isLaunch)) return undefined;
   const fault = new Fault(error, command, command.accesses);
-  const canCancel = work.isLaunch && stream.native?.cancel && stream.isRunning(command);
-  if (canCancel) stream.native!.cancel!(position, position);
-  if (canCancel || !command.isSent || command.steps) command.fault ??= fault;
+  const wasRunning = work.isLaunch && stream.isRunning(command) ? stream.native?.cancel?.(position) : undefined;
+  // It had ended unseen, and its queue may still have to hear of its fault.
+  if (wasRunning === false && !command.batch) return undefined;
+  if (wasRunning || !command.isSent || command.steps) command.fault ??= fault;
   if (joins) stop(joins, error)?.hear();
   command.isStopped = true;
   command.build = undefined;

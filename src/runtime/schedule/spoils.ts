@@ -3,24 +3,34 @@
  * calls, so the outcome is that of running every call at once, whatever the timing was.
  */
 
-import type { Call } from './call.js';
+import type { Batch } from './batch.js';
 import type { Command } from './command.js';
+import { exposedTo } from './exposed.js';
 import type { Fault } from './faults.js';
 import { earliestOf } from './faults.js';
 import type { Access, Accesses, ByteRange, Storage } from './storage.js';
-import { overlap } from './storage.js';
+import { covers, overlap } from './storage.js';
 
 /** Bytes that a fault has left wrong. */
 export interface Spoil extends ByteRange {
   readonly fault: Fault;
-  /** The calls that will reject for it. It does not exist for commands that are submitted after one of them has. */
-  readonly seenBy: readonly Call[];
-  /** The bytes are not spoiled. But those calls use them, and will clear them if the same fault gets here first. */
+  /** The batches that will reject for it. It does not exist for commands that are submitted after one of them has. */
+  readonly seenBy: readonly Batch[];
+  /**
+   * It spoils nothing. It marks the whole range that a batch used, so that the batch's rejection also clears the fault
+   * where a command that was already submitted spreads it within that range.
+   */
   readonly isReserved?: boolean;
 }
 
+/**
+ * Thousands of unawaited calls may each fail on the same bytes. So bytes keep only this many faults, and each fault only
+ * this many batches that are sure to clear it. What is left out never clears bytes early.
+ */
+const MOST_KEPT = 8;
+
 function isVisible({ isPlain }: Storage, { fault, seenBy }: Spoil, sequence: number): boolean {
-  return !(isPlain && fault.heardAt < sequence) && seenBy.every((call) => call.rejectedAt >= sequence);
+  return !(isPlain && fault.heardAt < sequence) && seenBy.every((batch) => batch.rejectedAt >= sequence);
 }
 
 function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[] {
@@ -40,11 +50,13 @@ function outside<T extends ByteRange>(part: T, range: ByteRange): T[] {
 
 /** Replaces the part of each spoil that lies in an access by what `change` makes of it. */
 function rewrite(access: Access, change: (spoil: Spoil) => Spoil | undefined): void {
-  const spoils = access.storage.spoils?.flatMap((spoil) => {
+  const spoils: Spoil[] = [];
+  for (const spoil of access.storage.spoils ?? []) {
     const changed = overlap(spoil, access) ? change(spoil) : spoil;
-    return changed === spoil ? spoil : [...outside(spoil, access), ...(changed ? [within(changed, access)] : [])];
-  });
-  access.storage.spoils = spoils?.length ? spoils : undefined;
+    if (changed === spoil) spoils.push(spoil);
+    else spoils.push(...outside(spoil, access), ...(changed ? [within(changed, access)] : []));
+  }
+  access.storage.spoils = spoils.length > 0 ? spoils : undefined;
 }
 
 /** The bytes have been overwritten. */
@@ -52,19 +64,25 @@ export function clearSpoils(access: Access): void {
   rewrite(access, () => undefined);
 }
 
-/** Bytes keep their first fault. But a rejection that is on its way clears only the fault that it has seen. */
+/** Bytes keep each of their faults, since a rejection that is on its way clears only those that it has seen. */
 function addSpoil(access: Access, fault: Fault, sequence: number): void {
   let gaps: ByteRange[] = access.from < access.to ? [access] : [];
   for (const spoil of visibleIn(access, sequence)) {
-    if (spoil.seenBy.length === 0 || spoil.fault === fault) gaps = gaps.flatMap((gap) => outside(gap, spoil));
+    if (spoil.fault === fault) gaps = gaps.flatMap((gap) => outside(gap, spoil));
   }
   const added: Spoil[] = [];
   for (const reserved of visibleIn(access, sequence, true).filter((spoil) => spoil.fault === fault)) {
     for (const gap of gaps) if (overlap(gap, reserved)) added.push({ ...within(reserved, gap), isReserved: false });
     gaps = gaps.flatMap((gap) => outside(gap, reserved));
   }
-  for (const { from, to } of gaps) added.push({ from, to, fault, seenBy: [] });
-  if (added.length > 0) access.storage.spoils = [...(access.storage.spoils ?? []), ...added];
+  for (const { from, to } of gaps) {
+    const gap = { ...access, from, to };
+    const replaced = new Set(visibleIn(gap, sequence).map((spoil) => spoil.fault));
+    for (const kept of [...replaced].slice(0, MOST_KEPT)) replaced.delete(kept);
+    if (replaced.size > 0) rewrite(gap, (spoil) => (replaced.has(spoil.fault) ? undefined : spoil));
+    added.push({ from, to, fault, seenBy: [] });
+  }
+  if (added.length > 0) access.storage.spoils = (access.storage.spoils ?? []).concat(added);
 }
 
 function isRead(access: Access | undefined): access is Access {
@@ -100,17 +118,25 @@ function spread(accesses: Accesses, failure: Fault | undefined, sequence: number
   }
 }
 
-function showTo(call: Call, access: Access, sequence: number): void {
+function isEnough(batches: readonly Batch[]): boolean {
+  return batches.filter(({ mustReject }) => mustReject).length >= MOST_KEPT;
+}
+
+function showTo(batch: Batch, access: Access, sequence: number): void {
   const { storage, from, to } = access;
   const faults = new Set<Fault>();
   rewrite(access, (spoil) => {
-    if (!isVisible(storage, spoil, sequence) || spoil.isReserved || spoil.seenBy.includes(call)) return spoil;
+    if (!isVisible(storage, spoil, sequence) || spoil.isReserved) return spoil;
     faults.add(spoil.fault);
-    return { ...spoil, seenBy: [...spoil.seenBy.filter(({ mayReject }) => mayReject), call] };
+    const seenBy = spoil.seenBy.filter(({ mayReject }) => mayReject);
+    return seenBy.includes(batch) || isEnough(seenBy) ? spoil : { ...spoil, seenBy: [...seenBy, batch] };
   });
+  const reserved = faults.size > 0 ? visibleIn(access, sequence, true).filter((spoil) => covers(spoil, access)) : [];
   for (const fault of faults) {
-    call.note(fault, access);
-    storage.spoils!.push({ from, to, fault, seenBy: [call], isReserved: true });
+    batch.note(fault, access);
+    const reservers = reserved.flatMap((spoil) => (spoil.fault === fault ? spoil.seenBy : []));
+    if (reservers.includes(batch) || isEnough(reservers)) continue;
+    storage.spoils!.push({ from, to, fault, seenBy: [batch], isReserved: true });
   }
 }
 
@@ -127,17 +153,17 @@ export function isAnySpoiled(accesses: Accesses): boolean {
   return false;
 }
 
-/** Passes a command's own fault, and those of what it read, to what it wrote and to its call. */
+/** Passes a command's own fault, and those of what it read, to what it wrote and to its batch. */
 export function passFaultsOn(command: Command): void {
-  const exposed = command.reach === 'indirect' ? command.stream.group.exposed : [];
-  const { sequence, call, stages = [{ accesses: command.accesses }] } = command;
+  const exposed = command.reach === 'indirect' ? exposedTo(command) : [];
+  const { sequence, batch, stages = [{ accesses: command.accesses }] } = command;
   for (const stage of stages) {
     const accesses = [...stage.accesses, ...exposed];
     const failure = stage.fault ?? command.fault;
     if (!failure && !isAnySpoiled(accesses)) continue;
     spread(accesses, failure, sequence);
     for (const access of accesses) {
-      if (access && call?.mayReject) showTo(call, access, sequence);
+      if (access && batch?.mayReject) showTo(batch, access, sequence);
       if (access) forgetCleared(access.storage);
     }
   }

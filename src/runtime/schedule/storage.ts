@@ -96,13 +96,17 @@ export class Storage {
     const uses = this.#uses;
     let retired: Use | undefined;
     let sibling: Use | undefined;
+    let siblings = 0;
     for (let index = 0; index < uses.length; index++) {
       const use = uses[index];
       if (use.stream === stream && use.from === from && use.to === to) return use;
       if (use.stream.isPast(use.used)) retired = use;
-      else if (use.stream === stream) sibling = use;
+      else if (use.stream === stream) {
+        sibling = use;
+        siblings++;
+      }
     }
-    if (!retired && sibling && uses.length >= MOST_USES) {
+    if (!retired && sibling && siblings >= MOST_USES) {
       sibling.from = Math.min(sibling.from, from);
       sibling.to = Math.max(sibling.to, to);
       return sibling;

@@ -19,6 +19,8 @@ import { beginRound, round, watch } from './poller.js';
 import type { Waiter } from './waits.js';
 import { endWaits } from './waits.js';
 
+/** The most calls that a driver's queue is given at a time. A driver might block if it had more. */
+export const QUEUE_DEPTH = 1024;
 /** A stream that never falls idle still shows progress this often. */
 const EVENT_EVERY = 256;
 /** A stream whose driver fails this many polls in a row counts as lost. */
@@ -44,7 +46,7 @@ export class Stream extends Resource {
   readonly canBlock: boolean;
   /** The public object keeps the function, which may refer to that object. */
   readonly onError: WeakRef<ErrorHandler> | undefined;
-  /** Absent where a fault can be heard only through its call or its data. */
+  /** Absent where a fault can be heard only through its batch or its data. */
   readonly faults: FaultLog | undefined;
   readonly waiters: Waiter[] = [];
   /** A stream of tasks has none, unless one of them is detached. */
@@ -71,6 +73,9 @@ export class Stream extends Resource {
   #sent = 0;
   #done = 0;
   #lastEvent = 0;
+  /** The last command that was sent and keeps the process alive. */
+  #keptAliveTo = 0;
+  #keptAliveSequence = 0;
   /** What had been completed when the stream was lost. */
   #soundUpTo = Infinity;
   #needsFlush = false;
@@ -262,8 +267,10 @@ export class Stream extends Resource {
   #trySend(command: Command): Error | undefined {
     if (command.fault || command.joins) return this.#pass(command);
     const { dependencies } = command;
-    if (command.build || command.isOnHost || (dependencies.length > 0 && !this.#canWaitFor(dependencies)))
+    if (command.build || command.isTask || (dependencies.length > 0 && !this.#canWaitFor(dependencies)))
       return undefined;
+    if (command.batch && !this.#admits(command)) return undefined;
+    if (this.#keptAliveTo > this.#done && command.work.isLaunch) this.#separateFromKeptAlive(command);
     const native = this.native!;
     command.wasTried = this.#needsFlush = true;
     try {
@@ -285,6 +292,17 @@ export class Stream extends Resource {
     return this.#pass(command);
   }
 
+  /** A batch's commands never block their caller, so they wait here for room, unless they are flushed. */
+  #admits({ mayDefer }: Command): boolean {
+    return this.#sent - this.#done < QUEUE_DEPTH || !mayDefer || this.role !== 'queue';
+  }
+
+  /** The process must be able to exit once the work that keeps it alive is over, even if this launch never ends. */
+  #separateFromKeptAlive({ keepsAlive, batch }: Command): void {
+    const mayOutlast = !keepsAlive || batch?.beginsAfter(this.#keptAliveSequence);
+    if (mayOutlast && this.#keptAliveTo > this.#lastEvent) this.eventAt(this.#sent);
+  }
+
   /** A driver can wait only for an event of its own context. Anything else must be over first. */
   #canWaitFor(dependencies: readonly StreamEvent[]): boolean {
     for (let index = 0; index < dependencies.length; index++) {
@@ -302,6 +320,10 @@ export class Stream extends Resource {
     if (!command.wasTried && this.#done === this.#sent) this.#done = position;
     this.#firstHeld = command.next;
     this.#sent = position;
+    if (command.keepsAlive) {
+      this.#keptAliveTo = position;
+      this.#keptAliveSequence = command.sequence;
+    }
     const event = position <= this.#agenda.lastPosition ? this.#agenda.find(position, position) : undefined;
     if (event) this.#record(event);
     else if (position - this.#lastEvent >= EVENT_EVERY && position - this.#done >= EVENT_EVERY) this.eventAt(position);
@@ -371,7 +393,7 @@ export class Stream extends Resource {
   }
 
   #isOver(command: Command): boolean {
-    if (!this.loss && command.position > this.#done && !command.isOnHost) return false;
+    if (!this.loss && command.position > this.#done && !command.isTask) return false;
     const { dependencies } = command;
     for (let index = 0; index < dependencies.length && !this.loss; index++) {
       const { stream, position } = dependencies[index];

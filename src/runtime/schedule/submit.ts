@@ -1,34 +1,34 @@
 /** The one way in which work enters the scheduler, and the calls that act on all of a stream's work. */
 
 import type { DriverQueue } from '../../plugins/contract.js';
-import type { Call } from './call.js';
+import type { Batch } from './batch.js';
 import { Command } from './command.js';
 import type { StreamEvent } from './events.js';
+import { claimExposed, claimUnnamed } from './exposed.js';
 import { clock } from './faults.js';
 import { stop } from './lifecycle.js';
 import { retainProcess } from './poller.js';
 import { activeRecording } from './recording.js';
-import type { Stream } from './stream.js';
+import { QUEUE_DEPTH, type Stream } from './stream.js';
 import { waitBriefly } from './waits.js';
 
-/** The most calls that a queue holds. One more blocks, on a device that can. */
-export const QUEUE_DEPTH = 1024;
-
-export function makeRoom(stream: Stream): void {
-  while (stream.calls >= QUEUE_DEPTH && stream.canBlock && stream.role !== 'tasks') waitBriefly(stream);
+/** Blocks while a stream is full. A batch is held instead, since a timer may be about to abort the work that is in its way. */
+export function makeRoom(stream: Stream, batch: Batch | undefined): void {
+  if (!stream.canBlock || stream.role === 'tasks' || (batch && stream.role === 'queue')) return;
+  while (stream.calls >= QUEUE_DEPTH) waitBriefly(stream);
 }
 
 /**
  * Gives a command its place: after the earlier commands of its stream, and after those of any stream whose memory it
  * shares. It is sent at once if it can be. If the driver then refuses it, that is thrown.
  */
-export function submit(stream: Stream, command: Command, call?: Call): Command {
-  if (stream.calls >= QUEUE_DEPTH && command.isCall) makeRoom(stream);
+export function submit(stream: Stream, command: Command, batch?: Batch): Command {
+  if (stream.calls >= QUEUE_DEPTH && command.isCall) makeRoom(stream, batch);
   if (stream.loss) throw stream.loss.hear();
   command.stream = stream;
   command.position = ++stream.submitted;
   command.sequence = ++clock.now;
-  command.call = call;
+  command.batch = batch;
   command.recording = activeRecording;
   if (activeRecording) {
     // A trace that is written at the exit needs the command's time.
@@ -36,7 +36,7 @@ export function submit(stream: Stream, command: Command, call?: Call): Command {
     activeRecording.expect(command);
   }
   if (command.keepsAlive) retainProcess();
-  call?.add(command);
+  batch?.add(command);
   findDependencies(command);
   stream.append(command);
   // Native code's next command comes without warning, and must not overtake this one.
@@ -50,11 +50,9 @@ function findDependencies(command: Command): void {
     const access = accesses[index];
     if (!access) continue;
     access.storage.claim(command, access.from, access.to, access.mode !== 'read');
-    access.storage.indirect?.claim(command, 0, 1, command.isOnHost);
+    if (access.storage.indirect) claimExposed(access.storage.indirect, command);
   }
-  const { exposed, indirect } = command.stream.group;
-  if (reach === 'indirect' || (reach === 'unknown' && exposed.size > 0))
-    indirect.claim(command, 0, 1, reach === 'indirect');
+  if (reach !== 'arguments') claimUnnamed(command);
   for (let index = 0; index < after.length; index++) command.dependOn(after[index].stream, after[index].position);
   if (joins) command.dependOn(joins.stream, joins.position);
 }
@@ -95,7 +93,7 @@ export function flush(stream: Stream, position = stream.submitted): void {
     command.buildNow();
     stream.refresh();
     while (stream.firstHeld === command && command.hasBegunSteps && stream.canBlock) waitBriefly(stream);
-    if (stream.firstHeld === command && command.isOnHost && !command.hasBegunSteps && !command.fault) {
+    if (stream.firstHeld === command && command.isTask && !command.hasBegunSteps && !command.fault) {
       command.work.detach?.(command);
       stream.refresh();
     }
@@ -104,13 +102,13 @@ export function flush(stream: Stream, position = stream.submitted): void {
   stream.flushDriver();
 }
 
-/** Stops a stream's commands. Those of a call reject it, and the next `finish` reports the others. */
+/** Stops a stream's commands. Those of a batch reject it, and the next `finish` reports the others. */
 export function cancel(stream: Stream, error: Error): void {
   stream.refresh();
   // The last goes first, so that stopping one does not start the next.
   const faults = [...stream.pendingCommands()].reverse().flatMap((command) => {
-    if (!command.call?.mayReject) return stop(command, error) ?? [];
-    command.call.abort(error);
+    if (!command.batch?.mayReject) return stop(command, error) ?? [];
+    command.batch.abort(error);
     return [];
   });
   for (const fault of faults.reverse()) stream.faults!.add(Object.assign(fault, { isQuiet: true }));

@@ -2,14 +2,15 @@
 
 import { aborted } from '../checks.js';
 import type { Command, Fence } from './command.js';
+import { afterAll } from './events.js';
 import type { Fault } from './faults.js';
-import { clock, earliestOf, hearAll, isLostWork, listeners } from './faults.js';
+import { clock, earliestOf, hearAll, isLostWork, listeners, withLater } from './faults.js';
 import { stop } from './lifecycle.js';
 import type { Access } from './storage.js';
 import type { Waiter } from './waits.js';
 import { wait } from './waits.js';
 
-export class Call {
+export class Batch {
   /** When its rejection was delivered. That clears what it has seen, for the commands that are submitted later. */
   rejectedAt = Infinity;
   /** False once it has ended in any other way. */
@@ -31,11 +32,21 @@ export class Call {
     this.#lastSequence = command.sequence;
   }
 
+  beginsAfter(sequence: number): boolean {
+    return sequence < this.#firstSequence;
+  }
+
   /** Notes a fault of its own, or one that it has met in memory that it uses. */
   note(fault: Fault, access?: Access): void {
     this.#faults ??= new Set();
     this.#faults.add(fault);
     if (access) this.#spoiled.push(access);
+  }
+
+  /** It has met a fault, and nothing is left that an abort could stop. */
+  get mustReject(): boolean {
+    const isOver = listeners.has(this) && this.#end!.stream.completed >= this.#end!.position;
+    return this.rejectedAt < Infinity || (this.mayReject && isOver && this.#faults !== undefined);
   }
 
   expects(fault: Fault): boolean {
@@ -44,7 +55,7 @@ export class Call {
 
   /** Waits for its commands. It rejects in a later microtask at the soonest, so calls that follow at once reject too. */
   async finish<Result = void>(signal?: AbortSignal, spinMs?: number, result?: Result): Promise<Result> {
-    const abort = signal && (() => this.abort(aborted(signal)));
+    const abort = signal && (() => this.abort(aborted(signal, 'the work')));
     if (abort) signal.addEventListener('abort', abort);
     if (signal?.aborted) abort!();
     listeners.add(this);
@@ -65,11 +76,12 @@ export class Call {
     this.mayReject = this.#faults !== undefined;
     if (!this.#faults) return result as Result;
     this.rejectedAt = clock.now;
-    this.#tell();
-    throw (earliestOf([...this.#faults].filter(isLostWork)) ?? earliestOf(this.#faults))!.error;
+    const { error } = (earliestOf([...this.#faults].filter(isLostWork)) ?? earliestOf(this.#faults))!;
+    const news = this.#tell();
+    throw news.some((other) => other !== error) ? withLater(error, news) : error;
   }
 
-  /** Stops its commands and rejects at once, unless only write-backs are left. Says whether it did. */
+  /** Stops its commands, unless only write-backs are left, and rejects once none is half done. Says whether it did. */
   abort(error: Error): boolean {
     if (this.#abortedWith) return true;
     this.#end?.stream.refresh();
@@ -80,13 +92,14 @@ export class Call {
     for (const command of pending.reverse()) stop(command, error)?.hear();
     // A fault that one of its commands has had already is dropped too.
     hearAll((fault) => this.#faults?.has(fault) === true && fault.sequence >= this.#firstSequence);
-    this.#waiter?.end(error);
+    const writingBack = pending.filter(({ work, hasBegunSteps }) => work.delivers && hasBegunSteps);
+    afterAll(writingBack, () => this.#waiter?.end(error));
     return true;
   }
 
-  /** A command that has retired may already serve another call. */
+  /** A command that has retired may already serve another batch. */
   get #pending(): Command[] {
-    return this.#commands.filter((command) => command.call === this);
+    return this.#commands.filter((command) => command.batch === this);
   }
 
   #isTelling(fault: Fault): boolean {
@@ -94,8 +107,10 @@ export class Call {
     return this.#faults.has(fault) || (fault.sequence <= this.#lastSequence && fault.touches(this.#spoiled));
   }
 
-  #tell(): void {
+  /** Gives the errors that the user had not heard of. */
+  #tell(): Error[] {
+    const news = hearAll((fault) => this.#isTelling(fault));
     for (const fault of this.#faults ?? []) fault.hear();
-    hearAll((fault) => this.#isTelling(fault));
+    return news.sort((a, b) => a.sequence - b.sequence).map(({ error }) => error);
   }
 }
