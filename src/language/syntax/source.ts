@@ -17,9 +17,13 @@ export interface CallSite {
   stack?: string;
 }
 
+/** It takes one frame only, since each keeps its function's variables alive for as long as the kernel lasts. */
 export function captureCallSite(callee: (...args: never[]) => unknown): CallSite {
   const site = {};
+  const { stackTraceLimit } = Error;
+  Reflect.set(Error, 'stackTraceLimit', 1);
   Error.captureStackTrace(site, callee);
+  Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
   return site;
 }
 
