@@ -1,6 +1,6 @@
 // A back end in plain JavaScript, for tests of the runtime alone. Its work runs late, only as it is polled, and it
 // notes every breach of the plugin contract.
-import { devices, OffloadError } from 'offlane';
+import { devices, OffloadError } from '../../dist/index.js';
 import { plugins } from '../../dist/runtime/plugins.js';
 import { reflect } from '../../dist/spirv/reflect.js';
 import { captureLaunch } from './fake-launch.js';
@@ -144,6 +144,8 @@ export class Fake {
   buildDelay = () => undefined;
   /** Says whether the build of the kernel with this name fails. */
   failsToBuild = () => false;
+  /** The largest group of the kernels that are built from now on. */
+  maxKernelGroupSize = STEP.properties.maxGroupSize;
   #nextAddress = 0xffff_0000_0000_0000n;
 
   constructor(backend = 'cuda', drivers = [[fakeDevice()]]) {
@@ -243,9 +245,10 @@ export class Fake {
     this.call('build', context);
     const kernel = format === 'spirv' ? { ...STEP, ...reflect(bytes).entryPoints[0], bytes } : STEP;
     if (this.failsToBuild(kernel.name)) throw new OffloadError('BUILD_FAILED', `the fake cannot build ${kernel.name}`);
+    const properties = { ...STEP.properties, maxGroupSize: this.maxKernelGroupSize };
     const module = {
       kernelNames: [kernel.name],
-      kernel: () => ({ ...kernel, module }),
+      kernel: () => ({ ...kernel, properties, module }),
       destroy: () => this.destroy(module),
     };
     return this.create('module', module, context);

@@ -41,7 +41,7 @@ export class Ledger {
     return Object.values(this.live).reduce((sum, count) => sum + count);
   }
 
-  /** Counts calls from now, and fails the `nth` of this name with this error code. */
+  /** Counts calls from now, and fails the `nth` of this name with this error code. It calls `onFailure` as it does. */
   arm(failure) {
     this.#calls = {};
     this.#failure = failure;
@@ -72,6 +72,7 @@ export class Ledger {
     this.#calls[name] = (this.#calls[name] ?? 0) + 1;
     const failure = this.#failure;
     if (failure?.name === name && failure.nth === this.#calls[name]) {
+      failure.onFailure?.();
       throw new OffloadError(failure.code, `${name} failed on purpose`);
     }
   }
