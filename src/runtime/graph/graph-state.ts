@@ -5,10 +5,12 @@ import type { Loan } from '../lifetime.js';
 import { Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import type { QueueState } from '../queue/queue-state.js';
+import type { Command } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
+import { Fault } from '../schedule/faults.js';
 import { activeRecording } from '../schedule/recording.js';
 import { noteNativeWork } from '../schedule/submit.js';
-import { Plan } from './plan.js';
+import { accessesOf, Plan } from './plan.js';
 import type { LaunchStep, Step } from './steps.js';
 import { blocksOf, linksOf, resourcesOf, submitStep } from './steps.js';
 
@@ -80,8 +82,6 @@ export class GraphState extends Resource {
     }
     const { stream } = queue;
     const before = stream.submitted;
-    // A trace times each step by itself.
-    const isNative = stream.native!.replay !== undefined && this.memory.context.native.createGraph && !activeRecording;
     const parts = this.#readyParts('replay');
     // An event that will never be signalled is refused before any part has run.
     for (const { start } of parts) {
@@ -89,18 +89,16 @@ export class GraphState extends Resource {
         if (event.stream.loss && !event.stream.isPast(event.position)) throw event.stream.loss.hear();
       }
     }
-    for (const part of parts) {
-      const { start, end } = part;
-      const { after } = linksOf(this.#steps[start]);
-      const isCall = () => stream.submitted === before;
-      if (after.length > 0) queue.submit({ after, isCall: isCall(), followsPrevious: true });
-      if (!isNative || !this.#planOf(part).replayOn(queue, isCall())) {
-        for (let index = start; index < end; index++) submitStep(queue, this.#steps[index], isCall());
-      }
-      if (!linksOf(this.#steps[end - 1]).record) continue;
-      const signal = { event: queue.record(isCall()), holdsTime: queue.profiling };
-      this.#dropSignal(end - 1);
-      this.signals.set(end - 1, signal);
+    try {
+      for (const part of parts) this.#replayPart(part, queue, () => stream.submitted === before);
+    } catch (error) {
+      // A replay that has stopped half way spoils all that it could write. Its caller gets the error.
+      const conclude = (command: Command) => {
+        command.fault ??= Object.assign(new Fault(error as Error, command), { heardAt: command.sequence });
+      };
+      const accesses = this.#steps.flatMap(accessesOf);
+      if (stream.submitted > before && !stream.loss) queue.submit({ accesses, conclude, isCall: false });
+      throw error;
     }
   }
 
@@ -132,6 +130,21 @@ export class GraphState extends Resource {
     for (const index of this.signals.keys()) this.#dropSignal(index);
     for (const resource of this.#steps.flatMap(resourcesOf)) resource.release();
     this.memory.context.release();
+  }
+
+  #replayPart(part: Part, queue: QueueState, isCall: () => boolean): void {
+    const { start, end } = part;
+    const { after } = linksOf(this.#steps[start]);
+    // A trace times each step by itself.
+    const isNative = queue.stream.native!.replay && this.memory.context.native.createGraph && !activeRecording;
+    if (after.length > 0) queue.submit({ after, isCall: isCall(), followsPrevious: true });
+    if (!isNative || !this.#planOf(part).replayOn(queue, isCall())) {
+      for (let index = start; index < end; index++) submitStep(queue, this.#steps[index], isCall());
+    }
+    if (!linksOf(this.#steps[end - 1]).record) return;
+    const signal = { event: queue.record(isCall()), holdsTime: queue.profiling };
+    this.#dropSignal(end - 1);
+    this.signals.set(end - 1, signal);
   }
 
   #readyParts(operation: string): Part[] {

@@ -22,7 +22,7 @@ function launcherOf(step: Step): Launcher | undefined {
   return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
 }
 
-function accessesOf(step: Step): Accesses {
+export function accessesOf(step: Step): Accesses {
   return 'parts' in step ? step.accesses : (launcherOf(step)?.accesses ?? []);
 }
 
@@ -145,7 +145,7 @@ export class Plan {
 
   destroy(): void {
     this.#isDestroyed = true;
-    for (const { region } of this.#spareRecords) region.block.release();
+    for (const { region } of this.#spareRecords.splice(0)) region.block.release();
     this.#dropNative();
     this.#reports?.region.block.release();
   }

@@ -3,6 +3,7 @@
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { FaultRecord, PrintBuffer } from '../../core/signature.js';
+import { afterPartialLaunch } from '../../plugins/common.js';
 import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { zeroBytes } from '../bytes.js';
 import type { Region } from '../memory/block.js';
@@ -137,8 +138,12 @@ export class DeviceReports {
   /** Sends the copies and fills, as the last part of a command. */
   collect(command: Command, records: FaultRecords | undefined, printBuffers: readonly Region[]): void {
     const send = (part: DriverCommand) => {
-      if (!command.stream.inOrder) command.stream.native!.barrier();
-      sendPart(command, part);
+      try {
+        if (!command.stream.inOrder) command.stream.native!.barrier();
+        sendPart(command, part);
+      } catch (error) {
+        throw afterPartialLaunch(error);
+      }
     };
     const clear = (to: Region) => send({ kind: 'fill', to, pattern: ZERO, bytes: to.bytes });
     if (records) {

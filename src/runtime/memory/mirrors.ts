@@ -138,9 +138,9 @@ function initialise(mirror: Mirror, { buffer, to }: Span, pending: PendingWrite[
 function sharedMirror(cluster: Cluster, newest: PendingWrite | undefined, memory: DeviceMemory): Mirror | undefined {
   if (!newest || !covers(newest.access, cluster) || !isUsable(newest.mirror, memory)) return undefined;
   const { origin, original } = newest.mirror;
-  // A copy must store every element, and need not wait for a write-back that is on its way.
-  if (isReplaced(cluster) ? original || newest.read : !original && types.isSharedArrayBuffer(cluster.buffer))
-    return undefined;
+  // A copy must store every element, and must neither wait for an earlier write-back nor share its fault.
+  const isRepeat = !original && !newest.read && covers(cluster, newest.access);
+  if (isReplaced(cluster) ? !isRepeat : !original && types.isSharedArrayBuffer(cluster.buffer)) return undefined;
   const isAligned = cluster.members.every(({ array }) => (array.byteOffset - origin) % array.BYTES_PER_ELEMENT === 0);
   return isAligned ? newest.mirror : undefined;
 }

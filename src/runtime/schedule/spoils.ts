@@ -61,7 +61,7 @@ function rewrite(access: Access, change: (spoil: Spoil) => Spoil | undefined): v
 
 /** The bytes have been overwritten. */
 export function clearSpoils(access: Access): void {
-  rewrite(access, () => undefined);
+  rewrite(access, (spoil) => (spoil.isReserved ? spoil : undefined));
 }
 
 /** Bytes keep each of their faults, since a rejection that is on its way clears only those that it has seen. */
