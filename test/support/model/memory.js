@@ -188,10 +188,10 @@ export class PlainMemory extends Memory {
   }
 
   look(part, actual) {
-    const expected = Float64Array.from(actual, (value, at) =>
-      this.#home[at].includes(value) ? value : this.#home[at][0],
-    );
+    const index = actual.findIndex((value, at) => ![value, Number.NaN].some((each) => this.#home[at].includes(each)));
+    const difference =
+      index < 0 ? undefined : `element ${index} is ${actual[index]}, not ${this.#home[index].join(' or ')}`;
     this.set(part, actual);
-    return firstDifference(actual, expected);
+    return difference;
   }
 }
