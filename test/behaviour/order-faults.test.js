@@ -1,6 +1,6 @@
 // A fault follows its data, and is reported once.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { afterEach, test } from 'node:test';
 import { createContext, i32, inout, input, kernel, output } from 'offlane';
 import { reduce, sort } from 'offlane/algorithms';
 import {
@@ -26,6 +26,8 @@ eachDevice('spoiled arrays', (device) => {
   const queue = quietQueue(device);
   const arrays = (count, length = 1) => Array.from({ length: count }, () => device.alloc(i32, length));
   const assertSpoiled = (array, index) => assert.rejects(array.read(), badIndex(index));
+  // A test may leave faults unheard, and the next must not hear of them.
+  afterEach(() => reportedBy(queue.finish()));
 
   test('a fault spoils the bytes that its launch could write, and nothing that it only reads', async () => {
     const [from, to, count] = arrays(3, 4);
