@@ -16,7 +16,9 @@ const files = names.map((name) => `test/behaviour/${name}`);
 const isAboutCode = (file) => /\/((algorithms|images|language)-|misuse)/.test(file);
 
 /** These start many processes or collections, so the runs take turns, and each file is run twice. */
-const SLOW_FILES = ['exit', 'losses', 'model'].map((name) => `test/behaviour/${name}.test.js`);
+const SLOW_FILES = ['exit', 'losses', 'model', 'server', 'order-signals'].map(
+  (name) => `test/behaviour/${name}.test.js`,
+);
 
 const MUTABLE_BY_ADDRESS = { mutableByAddress: true, without: ['ZE_experimental_mutable_command_list'] };
 
@@ -67,7 +69,7 @@ describe('the behaviour suite passes', { concurrency: 2 }, () => {
 
   const others = files.filter((file) => !isAboutCode(file) && !SLOW_FILES.includes(file));
   for (const [turn, [name, run]] of Object.entries(RUNS).entries()) {
-    const chosen = [...others, SLOW_FILES[turn % SLOW_FILES.length]];
+    const chosen = [...others, ...SLOW_FILES.filter((_, index) => index % 3 === turn % 3)];
     const bed = testDriverBed(run.drivers, { loader: run.loader });
     test(name, { skip: bed.skip }, async (context) => context.diagnostic(await runSuite(bed, chosen, run)));
   }
