@@ -139,7 +139,8 @@ export class Machine {
       const memory = this.#memoryOf(part);
       const before = memory.marksAt(part);
       const spoil = (old, ofSource) => {
-        const added = union(own, copied ? ofSource : inherited);
+        // A copy that is stopped spoils all of its destination, and may name any fault of its source for that.
+        const added = union(own, copied ? ofSource : inherited, stops.length > 0 ? weaken(inherited) : NO_MARKS);
         const kept = !replaces ? old : stops.length > 0 || isUnsure ? weaken(old) : NO_MARKS;
         return union(kept, isUnsure ? weaken(added) : added);
       };
