@@ -34,6 +34,11 @@ export class Builder {
     return instruction;
   }
 
+  /** Emits what an instruction does, on other operands. */
+  emitLike({ op, type, attributes }: Instruction, operands: Value[]): Value {
+    return this.emit(op, type, operands, attributes);
+  }
+
   /** Emits an operation whose result type follows from its operands, such as `op('add', x, 1)`. */
   op(op: Operation, ...operands: Operand[]): Value {
     return this.opWith(op, NO_ATTRIBUTES, ...operands);

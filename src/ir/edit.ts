@@ -10,6 +10,13 @@ export function forEachUseList(block: Block, visit: (values: Value[]) => void): 
   for (const edge of block.terminator.edges) visit(edge.args);
 }
 
+/** Puts what `replace` gives in the place of each value that a block uses. */
+export function mapUses(block: Block, replace: (value: Value) => Value): void {
+  forEachUseList(block, (values) => {
+    for (let index = 0; index < values.length; index++) values[index] = replace(values[index]);
+  });
+}
+
 /** Follows a chain of replacements to its end. */
 export function resolve(value: Value, replacements: ReadonlyMap<Value, Value>): Value {
   let current = value;
@@ -19,11 +26,7 @@ export function resolve(value: Value, replacements: ReadonlyMap<Value, Value>): 
 
 export function replaceUses(func: Func, replacements: ReadonlyMap<Value, Value>): void {
   if (replacements.size === 0) return;
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (let index = 0; index < values.length; index++) values[index] = resolve(values[index], replacements);
-    });
-  }
+  for (const block of func.blocks) mapUses(block, (value) => resolve(value, replacements));
 }
 
 /**
@@ -115,25 +118,33 @@ export interface Retyping {
   unpack(builder: Builder, parameter: Value): Value;
 }
 
-export function retypeParameters(func: Func, graph: FlowGraph, retypings: ReadonlyMap<Parameter, Retyping>): void {
+/** Asks `choose` about each parameter but the function's own, and says whether any was retyped. */
+export function retypeParameters(
+  func: Func,
+  graph: FlowGraph,
+  choose: (parameter: Parameter) => Retyping | undefined,
+): boolean {
   const replacements = new Map<Value, Value>();
-  for (const block of new Set([...retypings.keys()].map((parameter) => parameter.block))) {
+  for (const block of graph.order.slice(1)) {
     const { parameters, instructions } = block;
+    const retypings = parameters.map(choose);
+    if (!retypings.some(Boolean)) continue;
     const builder = new Builder(func, block);
     block.parameters = [];
     block.instructions = [];
-    for (const parameter of parameters) {
-      const retyping = retypings.get(parameter);
+    for (const [index, parameter] of parameters.entries()) {
+      const retyping = retypings[index];
       if (retyping) replacements.set(parameter, retyping.unpack(builder, block.addParameter(retyping.type)));
       else block.parameters.push(parameter);
     }
     block.instructions = block.instructions.concat(instructions);
     for (const { source, edge } of graph.incoming(block)) {
       builder.block = source;
-      edge.args = edge.args.map((arg, index) => retypings.get(parameters[index])?.pack(builder, arg) ?? arg);
+      edge.args = edge.args.map((arg, index) => retypings[index]?.pack(builder, arg) ?? arg);
     }
   }
   replaceUses(func, replacements);
+  return replacements.size > 0;
 }
 
 /** Builds code that runs before all the rest, from a new entry block that takes the parameters and allocas. */
@@ -162,7 +173,7 @@ export function splitEdge(func: Func, edge: Edge): Block {
  * Copies blocks to the end of `func`. `values` gains each copied value, and may hold replacements for values from
  * outside. Edges that leave the copied blocks keep their targets.
  */
-export function cloneBlocks(func: Func, blocks: readonly Block[], values: Map<Value, Value>): Map<Block, Block> {
+export function cloneBlocks(func: Func, blocks: Iterable<Block>, values = new Map<Value, Value>()): Map<Block, Block> {
   const copies = new Map<Block, Block>();
   for (const block of blocks) {
     const copy = new Block();
@@ -185,9 +196,7 @@ export function cloneBlocks(func: Func, blocks: readonly Block[], values: Map<Va
       args: [...args],
     }));
     copy.terminator = { kind: terminator.kind, operands: [...terminator.operands], edges };
-    forEachUseList(copy, (list) => {
-      for (let index = 0; index < list.length; index++) list[index] = values.get(list[index]) ?? list[index];
-    });
+    mapUses(copy, (value) => values.get(value) ?? value);
     func.blocks.push(copy);
   }
   return copies;
@@ -196,7 +205,7 @@ export function cloneBlocks(func: Func, blocks: readonly Block[], values: Map<Va
 export function cloneFunc(original: Func): Func {
   const copy = new Func(original.name, original.result);
   copy.entryPoint = original.entryPoint;
-  cloneBlocks(copy, original.blocks, new Map());
+  cloneBlocks(copy, original.blocks);
   return copy;
 }
 

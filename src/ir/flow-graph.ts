@@ -63,6 +63,11 @@ export class FlowGraph {
     return this.edges[this.position(block)];
   }
 
+  /** The incoming edges that come from the block itself, or from later in the order. */
+  backEdges(block: Block): IncomingEdge[] {
+    return this.incoming(block).filter(({ source }) => this.position(source) >= this.position(block));
+  }
+
   /** What each incoming edge passes to a parameter. */
   argumentsOf(parameter: Parameter): Value[] {
     const index = parameter.block.parameters.indexOf(parameter);
@@ -86,12 +91,9 @@ export class FlowGraph {
     return order;
   }
 
-  /** The blocks to which an edge leads from themselves or from later in the order, as one does to a loop's header. */
+  /** The blocks that have a back edge, as a loop's header does. */
   headers(): Block[] {
-    return this.order.filter((block, position) => {
-      const last = this.incoming(block).at(-1);
-      return last !== undefined && this.position(last.source) >= position;
-    });
+    return this.order.filter((block) => this.backEdges(block).length > 0);
   }
 
   commonDominator(a: Block, b: Block): Block {

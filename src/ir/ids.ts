@@ -12,10 +12,8 @@ export function groupSize(builder: Builder, type: IntegerType): Value {
 
 export function linearLocalId(builder: Builder, type: IntegerType): Value {
   const along = (name: BuiltinName, axis: number) => builder.resize(builder.builtin(name, axis), type, false);
-  return [1, 0].reduce(
-    (outer, axis) => {
-      return builder.op('add', builder.op('mul', outer, along('localSize', axis)), along('localId', axis));
-    },
-    along('localId', 2),
-  );
+  let id = along('localId', 2);
+  for (const axis of [1, 0])
+    id = builder.op('add', builder.op('mul', id, along('localSize', axis)), along('localId', axis));
+  return id;
 }

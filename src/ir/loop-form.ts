@@ -3,7 +3,7 @@
 import { findDistantUses, findLiveBlocks } from './analysis/liveness.js';
 import { depthOf, entriesOf } from './analysis/loop-shape.js';
 import { Builder } from './builder.js';
-import { cloneBlocks, forEachUseList, replaceUses, resolve, splitEdge } from './edit.js';
+import { cloneBlocks, dropParameters, mapUses, replaceUses, resolve, splitEdge } from './edit.js';
 import { FlowGraph, type IncomingEdge } from './flow-graph.js';
 import type { Block, Definition, Func, Parameter, Value } from './ir.js';
 import { type Loop, LoopForest } from './loops.js';
@@ -48,7 +48,7 @@ export function enterAt(loop: Loop, graph: FlowGraph, entry: Block): void {
 
 /** Copies one iteration, which goes on to `next` where the loop would go round. Gives the copy of each block. */
 export function copyIteration(func: Func, { header, latches, blocks }: Loop, next: Block): Map<Block, Block> {
-  const copies = cloneBlocks(func, [...blocks], new Map());
+  const copies = cloneBlocks(func, blocks);
   for (const edge of latches.flatMap((latch) => copies.get(latch)!.terminator.edges)) {
     if (edge.target === copies.get(header)) edge.target = next;
   }
@@ -71,9 +71,7 @@ function passOutOfLoop(graph: FlowGraph, loop: Loop, value: Definition, users: r
   };
   for (const user of users) {
     const replacement = valueIn(user);
-    forEachUseList(user, (values) => {
-      for (let index = values.indexOf(value); index >= 0; index = values.indexOf(value)) values[index] = replacement;
-    });
+    mapUses(user, (used) => (used === value ? replacement : used));
   }
   for (const block of takers) {
     for (const { source, edge } of graph.incoming(block)) edge.args.push(valueIn(source));
@@ -87,16 +85,13 @@ function dropTrivial(func: Func, graph: FlowGraph, parameters: readonly Paramete
   for (let before = -1; before < replacements.size; ) {
     before = replacements.size;
     for (const parameter of parameters.filter((each) => !replacements.has(each))) {
-      const index = parameter.block.parameters.indexOf(parameter);
-      const incoming = graph.incoming(parameter.block);
-      const values = new Set(incoming.map(({ edge }) => resolve(edge.args[index], replacements)));
+      const values = new Set(graph.argumentsOf(parameter).map((arg) => resolve(arg, replacements)));
       values.delete(parameter);
-      if (values.size !== 1) continue;
-      replacements.set(parameter, [...values][0]);
-      parameter.block.parameters.splice(index, 1);
-      for (const { edge } of incoming) edge.args.splice(index, 1);
+      if (values.size === 1) replacements.set(parameter, [...values][0]);
     }
   }
+  if (replacements.size === 0) return;
+  dropParameters(func, (parameter) => replacements.has(parameter));
   replaceUses(func, replacements);
 }
 

@@ -156,8 +156,10 @@ export const OPERATIONS = {
 
 export type Operation = keyof typeof OPERATIONS;
 
+export const DIVISIONS: ReadonlySet<Operation> = new Set(['sdiv', 'udiv', 'srem', 'urem']);
+
 /** The pure operations that take so long that no pass repeats one, or runs it where it may not be needed. */
-export const COSTLY: ReadonlySet<Operation> = new Set(['sdiv', 'udiv', 'srem', 'urem', 'fdiv', 'sqrt', 'math']);
+export const COSTLY: ReadonlySet<Operation> = new Set([...DIVISIONS, 'fdiv', 'sqrt', 'math']);
 
 /** The type of each built-in. Those that have an axis come first. */
 export const BUILTINS = {

@@ -1,6 +1,6 @@
 import { isAccess } from '../../ir/analysis/accesses.js';
 import type { Builder } from '../../ir/builder.js';
-import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
+import { expandInstructions, instructionsOf, mapUses } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { isPointer, type Type } from '../../ir/types.js';
 
@@ -54,11 +54,9 @@ function retypePointers(func: Func): Set<Instruction> {
       instruction.type = 'i32';
       retyped.add(instruction);
     }
-    forEachUseList(block, (values) => {
-      for (const [index, value] of values.entries()) {
-        if (value instanceof Constant && isPointer(value.type)) values[index] = new Constant('i32', value.value);
-      }
-    });
+    mapUses(block, (value) =>
+      value instanceof Constant && isPointer(value.type) ? new Constant('i32', value.value) : value,
+    );
   }
   return retyped;
 }

@@ -4,14 +4,15 @@
  */
 import { accessBytes } from '../../ir/analysis/accesses.js';
 import { type Family, findFamilies, type Member } from '../../ir/analysis/neighbours.js';
-import { Builder } from '../../ir/builder.js';
+import type { Builder } from '../../ir/builder.js';
+import { expandInstructions } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import type { Shapes } from './shape.js';
 
 const WORD_BYTES = 4;
 
-/** Writes what takes an access's place. */
-type Rewrite = (builder: Builder) => void;
+/** Builds what goes in an access's place, and answers as for `expandInstructions`. */
+type Rewrite = (builder: Builder) => null | undefined;
 
 /** Cuts a family into groups that each lie within a word's length. */
 function groupByWord({ members }: Family): Member[][] {
@@ -44,7 +45,8 @@ function mergeLoads(group: readonly Member[], rewrites: Map<Instruction, Rewrite
     rewrites.set(member.access, (builder) => {
       word ??= builder.load('i32', pointer(builder), attributes);
       const operands = [builder.op('lshr', word, shiftOf(member))];
-      builder.block.instructions.push(Object.assign(member.access, { op: 'trunc', operands }));
+      Object.assign(member.access, { op: 'trunc', operands });
+      return undefined;
     });
   }
 }
@@ -55,13 +57,14 @@ function mergeStores(group: readonly Member[], rewrites: Map<Instruction, Rewrit
   const { pointer, attributes, shiftOf } = wordOf(group);
   let waiting = group.length;
   const store: Rewrite = (builder) => {
-    if (--waiting > 0) return;
+    if (--waiting > 0) return null;
     const place = pointer(builder);
     const word = group.reduce<Value>((packed, member) => {
       const part = builder.convert('zext', member.access.operands[1], 'i32');
       return builder.op('or', packed, builder.op('shl', part, shiftOf(member)));
     }, new Constant('i32', 0));
     builder.store(place, word, attributes);
+    return null;
   };
   for (const { access } of group) rewrites.set(access, store);
 }
@@ -75,12 +78,7 @@ export function mergeBytes(func: Func, shapes: Shapes): boolean {
       if (stride !== undefined && stride % BigInt(WORD_BYTES) !== 0n) continue;
       for (const group of groupByWord(family)) (family.op === 'load' ? mergeLoads : mergeStores)(group, rewrites);
     }
-    const builder = new Builder(func, block);
-    for (const instruction of block.instructions.splice(0)) {
-      const rewrite = rewrites.get(instruction);
-      if (rewrite) rewrite(builder);
-      else block.instructions.push(instruction);
-    }
   }
+  if (rewrites.size > 0) expandInstructions(func, (instruction, builder) => rewrites.get(instruction)?.(builder));
   return rewrites.size > 0;
 }

@@ -148,9 +148,8 @@ class RegionCopier {
   }
 
   private copyInstruction(instruction: Instruction, operands: Value[]): Value | null {
-    const { op, type, attributes } = instruction;
     const special = this.loop.specialise(instruction, operands);
-    return special === undefined ? this.loop.builder.emit(op, type, operands, attributes) : special;
+    return special === undefined ? this.loop.builder.emitLike(instruction, operands) : special;
   }
 
   private copyBlock(block: Block): void {

@@ -1,6 +1,17 @@
 import { forEachUseList } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
-import { type Block, type Definition, isDefinition } from '../ir.js';
+import { type Block, type Definition, type Func, isDefinition, type Value } from '../ir.js';
+
+/** How often each value is used, in the order of their first uses. */
+export function countUses(func: Func): Map<Value, number> {
+  const counts = new Map<Value, number>();
+  for (const block of func.blocks) {
+    forEachUseList(block, (values) => {
+      for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+    });
+  }
+  return counts;
+}
 
 /** For each value, the blocks other than its own that use it. */
 export function findDistantUses(blocks: readonly Block[]): Map<Definition, Set<Block>> {

@@ -1,3 +1,4 @@
+import { depthOf } from '../analysis/loop-shape.js';
 import { type Evaluator, evaluatorOf, type Scalar } from '../evaluate.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Block, Constant, type Func, Global, type Instruction, type Terminator, type Value } from '../ir.js';
@@ -47,8 +48,7 @@ export function planFunc(func: Func, addressOf: (global: Global) => bigint): Pla
   const forest = new LoopForest(graph);
   const planned = new Map<Block, PlannedBlock>();
   for (const block of graph.order) {
-    let rank = graph.position(block);
-    for (let loop = forest.loopOf(block); loop; loop = loop.parent) rank -= RANK_PER_LOOP;
+    const rank = graph.position(block) - RANK_PER_LOOP * depthOf(forest.loopOf(block));
     const steps = block.instructions.map((instruction, index): Step => {
       const { op, type, operands } = instruction;
       const evaluate = operands.length > 0 ? evaluatorOf(op, type, operands[0].type) : undefined;

@@ -10,7 +10,7 @@ import type { Operation } from '../operations.js';
 import { UNSIGNED_FORMS } from '../rules/choices.js';
 import { lowMask, MAY_WRAP, NO_SIGNED_WRAP, operandOf } from '../rules/rule.js';
 import { isInteger } from '../types.js';
-import { applyRewrites, planRewrites, type Rewrite } from './planned.js';
+import { planRewrites, type Rewrite } from './planned.js';
 
 const isNatural = (range: Range) => range[0] >= 0n;
 const operand =
@@ -105,7 +105,7 @@ function plan(instruction: Instruction, ranges: Ranges): Rewrite | undefined {
     if (truths.every((known) => known === undefined)) return undefined;
     const substitute = (value: Value, index: number) =>
       truths[index] === undefined ? value : new Constant(type, truths[index]);
-    return (builder, current) => builder.emit(op, type, current.map(substitute), instruction.attributes);
+    return (builder, current) => builder.emitLike(instruction, current.map(substitute));
   }
   if (isInteger(type)) {
     const [least, greatest] = ranges.of(instruction);
@@ -138,10 +138,10 @@ function decideTerminator(block: Block, ranges: Ranges): boolean {
 export function applyRanges(func: Func): boolean {
   const ranges = new Ranges(new FlowGraph(func));
   const { graph } = ranges;
-  const rewrites = planRewrites(graph, (instruction) => {
+  const rewrite = planRewrites(func, graph, (instruction) => {
     markNoWrap(instruction, ranges);
     return plan(instruction, ranges);
   });
   const decided = graph.order.filter((block) => decideTerminator(block, ranges));
-  return applyRewrites(func, graph, rewrites) || decided.length > 0;
+  return rewrite() || decided.length > 0;
 }

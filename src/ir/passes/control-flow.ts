@@ -1,5 +1,6 @@
+import { findDistantUses } from '../analysis/liveness.js';
 import { Builder } from '../builder.js';
-import { forEachUseList, replaceUses } from '../edit.js';
+import { replaceUses } from '../edit.js';
 import { FlowGraph, reversePostOrder } from '../flow-graph.js';
 import { type Block, type Edge, type Func, integerOf, Parameter, sameValue, type Value } from '../ir.js';
 import { operandOf } from '../rules/rule.js';
@@ -11,19 +12,6 @@ export function countIncoming(blocks: readonly Block[]): Map<Block, number> {
     for (const { target } of block.terminator.edges) counts.set(target, (counts.get(target) ?? 0) + 1);
   }
   return counts;
-}
-
-/** Blocks whose parameters are used beyond their own terminators. */
-function blocksWithEscapingParameters(func: Func): Set<Block> {
-  const found = new Set<Block>();
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (const value of values) {
-        if (value instanceof Parameter && value.block !== block) found.add(value.block);
-      }
-    });
-  }
-  return found;
 }
 
 /** Where an edge into an empty block leads next, if its arguments decide that. */
@@ -47,7 +35,7 @@ function skipEmptyBlocks(func: Func): boolean {
     }
   }
   const counts = countIncoming(func.blocks);
-  let escaping: Set<Block> | undefined;
+  let distantUses: ReadonlyMap<Value, unknown> | undefined;
   let changed = false;
   // Last to first, so that each chain of empty blocks is followed once.
   for (const block of func.blocks.toReversed()) {
@@ -57,8 +45,8 @@ function skipEmptyBlocks(func: Func): boolean {
       const next = continuation(edge);
       if (!next || (headers.has(next.target) && counts.get(target)! > 1)) continue;
       if (target.parameters.length > 0) {
-        escaping ??= blocksWithEscapingParameters(func);
-        if (escaping.has(target)) continue;
+        distantUses ??= findDistantUses(func.blocks);
+        if (target.parameters.some((parameter) => distantUses!.has(parameter))) continue;
       }
       Object.assign(edge, next);
       changed = true;

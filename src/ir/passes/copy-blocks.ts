@@ -1,5 +1,5 @@
 import { Builder } from '../builder.js';
-import { forEachUseList } from '../edit.js';
+import { mapUses } from '../edit.js';
 import { type Block, type Func, Instruction, isDefinition, type Value } from '../ir.js';
 import { bytesOf } from '../types.js';
 import { promoteAllocas } from './promote.js';
@@ -17,13 +17,11 @@ function spillEscapingValues(func: Func, parts: readonly Iterable<Block>[]): voi
 
   for (const block of func.blocks) {
     const loads: Instruction[] = [];
-    forEachUseList(block, (values) => {
-      for (const [index, value] of values.entries()) {
-        const home = isDefinition(value) ? partOf.get(value.block) : undefined;
-        if (!home || home === partOf.get(block)) continue;
-        loads.push(new Instruction('load', value.type, [slotOf(value)], {}, block));
-        values[index] = loads.at(-1)!;
-      }
+    mapUses(block, (value) => {
+      const home = isDefinition(value) ? partOf.get(value.block) : undefined;
+      if (!home || home === partOf.get(block)) return value;
+      loads.push(new Instruction('load', value.type, [slotOf(value)], {}, block));
+      return loads.at(-1)!;
     });
     if (loads.length > 0) block.instructions = loads.concat(block.instructions);
   }

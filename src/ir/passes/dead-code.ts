@@ -1,15 +1,10 @@
 import { dropParameters } from '../edit.js';
-import { type Block, type Edge, type Func, Instruction, isDefinition, type Parameter, type Value } from '../ir.js';
+import { type Block, type Definition, type Edge, type Func, Instruction, isDefinition, type Value } from '../ir.js';
 
 /** Removes instructions and block parameters on which no effect depends, cycles of them included. */
 export function removeDeadCode(func: Func): boolean {
-  const live = new Set<Value>();
-  const pending: Value[] = [];
-  const need = (value: Value) => {
-    if (!isDefinition(value) || live.has(value)) return;
-    live.add(value);
-    pending.push(value);
-  };
+  const live = new Set<Definition>();
+  const need = (value: Value) => isDefinition(value) && live.add(value);
 
   const incoming = new Map<Block, Edge[]>();
   const positions = new Map<Value, number>();
@@ -26,9 +21,10 @@ export function removeDeadCode(func: Func): boolean {
     for (let index = 0; index < block.parameters.length; index++) positions.set(block.parameters[index], index);
   }
 
-  for (let value = pending.pop(); value; value = pending.pop()) {
+  // A set's iteration takes in what is added on the way.
+  for (const value of live) {
     if (value instanceof Instruction) value.operands.forEach(need);
-    else for (const edge of incoming.get((value as Parameter).block) ?? []) need(edge.args[positions.get(value)!]);
+    else for (const edge of incoming.get(value.block) ?? []) need(edge.args[positions.get(value)!]);
   }
 
   let changed = dropParameters(func, (parameter) => !live.has(parameter));

@@ -7,12 +7,10 @@ import type { Builder } from '../builder.js';
 import { instructionsOf } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Func, type Instruction, integerOf, type Value } from '../ir.js';
-import type { Operation } from '../operations.js';
+import { DIVISIONS } from '../operations.js';
 import { lowMask } from '../rules/rule.js';
 import { bitsOf } from '../types.js';
-import { applyRewrites, planRewrites, type Rewrite } from './planned.js';
-
-const DIVISIONS: ReadonlySet<Operation> = new Set(['sdiv', 'udiv', 'srem', 'urem']);
+import { planRewrites, type Rewrite } from './planned.js';
 
 /** The upper half of an unsigned product. */
 function multiplyHigh(builder: Builder, value: Value, factor: bigint): Value {
@@ -81,8 +79,5 @@ function plan({ op, type, operands, block }: Instruction, ranges: Ranges): Rewri
 export function expandDivisions(func: Func): boolean {
   if (!instructionsOf(func.blocks).some(isByConstant)) return false;
   const ranges = new Ranges(new FlowGraph(func));
-  const rewrites = planRewrites(ranges.graph, (instruction) =>
-    isByConstant(instruction) ? plan(instruction, ranges) : undefined,
-  );
-  return applyRewrites(func, ranges.graph, rewrites);
+  return planRewrites(func, ranges.graph, (each) => (isByConstant(each) ? plan(each, ranges) : undefined))();
 }

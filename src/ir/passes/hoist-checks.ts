@@ -22,12 +22,14 @@ const MAX_LOOP_SIZE = 600;
 const MAX_DEPTH = 6;
 const MONOTONIC: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'shl', 'sext']);
 
+type End = 'first' | 'last';
+
 /** A value that only rises or only falls as the loop runs. */
 interface Progression {
   /** Holds its values at both ends, and so all between. */
   range: Range;
   /** Builds, before the loop, its value on the first iteration or a bound on its value on the last. */
-  at(end: 'first' | 'last', builder: Builder): Value;
+  at(end: End, builder: Builder): Value;
 }
 
 class LoopChecks {
@@ -51,10 +53,8 @@ class LoopChecks {
     const progression = index && this.progressionOf(index, block, MAX_DEPTH);
     if (!progression || !isInvariant(length!, this.loop) || this.ranges.of(length!)[0] < 0n) return undefined;
     return (builder) => {
-      const [first, last] = (['first', 'last'] as const).map((end) =>
-        builder.op('ult', progression.at(end, builder), length!),
-      );
-      return builder.op('and', first, last);
+      const isInside = (end: End) => builder.op('ult', progression.at(end, builder), length!);
+      return builder.op('and', isInside('first'), isInside('last'));
     };
   }
 
@@ -69,15 +69,8 @@ class LoopChecks {
       return undefined;
     const range = INTERVAL_RULES[op]!(parts[0].range, parts.at(-1)!.range, bitsOf(type))!;
     if (!isWithin(range, fullRange(type))) return undefined;
-    return {
-      range,
-      at: (end, builder) =>
-        builder.emit(
-          op,
-          type,
-          parts.map((part) => part.at(end, builder)),
-        ),
-    };
+    const operandsAt = (end: End, builder: Builder) => parts.map((part) => part.at(end, builder));
+    return { range, at: (end, builder) => builder.emit(op, type, operandsAt(end, builder)) };
   }
 
   /** A parameter that moves one way, and that a test above the block keeps from passing a limit. */
@@ -135,7 +128,7 @@ export function hoistChecks(func: Func): boolean {
   const parts = plans.map(({ loop }) => loop.blocks);
   return copyBlocks(func, parts, () => {
     for (const { loop, guarded, fallback } of plans) {
-      const copies = cloneBlocks(func, [...loop.blocks], new Map());
+      const copies = cloneBlocks(func, loop.blocks);
       for (const copy of copies.values()) copy.cold = true;
       fallback.target = copies.get(loop.header)!;
       for (const { block } of guarded) dropCheck(block);

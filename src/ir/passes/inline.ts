@@ -1,4 +1,5 @@
 import { OffloadError } from '../../core/error.js';
+import { Builder } from '../builder.js';
 import { calleesOf, cloneBlocks, replaceUses, sizeOf } from '../edit.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 
@@ -32,17 +33,13 @@ function checkInlinable(root: Func): void {
 /** Ends `block` with a copy of the callee, and gives the block in which the caller goes on. */
 function inlineCall(func: Func, block: Block, call: Instruction, results: Map<Value, Value>): Block {
   const callee = call.attributes.callee!;
-  const copies = cloneBlocks(func, callee.blocks, new Map());
+  const copies = cloneBlocks(func, callee.blocks);
   const after = func.addBlock();
   if (call.type !== 'void') results.set(call, after.addParameter(call.type));
-  block.terminator = {
-    kind: 'jump',
-    operands: [],
-    edges: [{ target: copies.get(callee.entry)!, args: call.operands }],
-  };
+  new Builder(func, block).jump(copies.get(callee.entry)!, call.operands);
   for (const copy of copies.values()) {
     const { kind, operands } = copy.terminator;
-    if (kind === 'return') copy.terminator = { kind: 'jump', operands: [], edges: [{ target: after, args: operands }] };
+    if (kind === 'return') new Builder(func, copy).jump(after, operands);
   }
   return after;
 }

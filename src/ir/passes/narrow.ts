@@ -6,11 +6,11 @@ import { addSources } from '../analysis/slices.js';
 import type { Builder } from '../builder.js';
 import { type Retyping, retypeParameters } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
-import { type Func, Instruction, integerOf, type Parameter, type Range, type Value } from '../ir.js';
+import { type Func, Instruction, integerOf, type Range, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { UNSIGNED_FORMS } from '../rules/choices.js';
 import { wrapping } from '../rules/rule.js';
-import { applyRewrites, planRewrites, type Rewrite } from './planned.js';
+import { planRewrites, type Rewrite } from './planned.js';
 
 const low = (builder: Builder, value: Value) => (value.type === 'i64' ? builder.convert('trunc', value, 'i32') : value);
 const fitsSigned = (range: Range) => isWithin(range, I32);
@@ -94,34 +94,19 @@ const NARROWINGS: Partial<Record<Operation, Narrowing>> = {
   unsignedToFloat: unsigned,
 };
 
-function wideParameters({ order }: FlowGraph): Parameter[] {
-  return order.slice(1).flatMap(({ parameters }) => parameters.filter(({ type }) => type === 'i64'));
-}
-
-function apply(
-  func: Func,
-  graph: FlowGraph,
-  rewrites: Map<Instruction, Rewrite>,
-  retypings: Map<Parameter, Retyping>,
-): boolean {
-  retypeParameters(func, graph, retypings);
-  return applyRewrites(func, graph, rewrites) || retypings.size > 0;
-}
-
 export function narrowByRange(func: Func, ranges = new Ranges(new FlowGraph(func))): boolean {
-  const rewrites = planRewrites(ranges.graph, (instruction) => {
+  const rewrite = planRewrites(func, ranges.graph, (instruction) => {
     const { op, type, operands, block } = instruction;
     const narrowing = NARROWINGS[op];
     if (!narrowing || operands.at(-1)!.type !== 'i64') return undefined;
     const operandRanges = operands.filter((value) => value.type === 'i64').map((value) => ranges.at(value, block));
     return narrowing(instruction, operandRanges, type === 'i64' ? ranges.of(instruction) : [0n, 0n]);
   });
-  const retypings = new Map<Parameter, Retyping>();
-  for (const parameter of wideParameters(ranges.graph)) {
-    const range = ranges.of(parameter);
-    if (fitsSigned(range) || fitsUnsigned(range)) retypings.set(parameter, asLowHalf(fitsSigned(range)));
-  }
-  return apply(func, ranges.graph, rewrites, retypings);
+  const retyped = retypeParameters(func, ranges.graph, (parameter) => {
+    const range = parameter.type === 'i64' && ranges.of(parameter);
+    return range && (fitsSigned(range) || fitsUnsigned(range)) ? asLowHalf(fitsSigned(range)) : undefined;
+  });
+  return rewrite() || retyped;
 }
 
 const LOW_FROM_LOW: ReadonlySet<Operation> = new Set(['add', 'sub', 'mul', 'and', 'or', 'xor', 'select']);
@@ -150,11 +135,10 @@ function findWideUses(graph: FlowGraph): Set<Value> {
 export function narrowByUse(func: Func): boolean {
   const graph = new FlowGraph(func);
   const wide = findWideUses(graph);
-  const rewrites = planRewrites(graph, (instruction) => {
-    return passesLowHalves(instruction) && !wide.has(instruction)
-      ? onLowHalves(instruction, instruction.op, true)
-      : undefined;
-  });
-  const narrow = wideParameters(graph).filter((parameter) => !wide.has(parameter));
-  return apply(func, graph, rewrites, new Map(narrow.map((parameter) => [parameter, asLowHalf(true)])));
+  const isNarrow = (value: Value) => value.type === 'i64' && !wide.has(value);
+  const rewrite = planRewrites(func, graph, (each) =>
+    passesLowHalves(each) && isNarrow(each) ? onLowHalves(each, each.op, true) : undefined,
+  );
+  const retyped = retypeParameters(func, graph, (parameter) => (isNarrow(parameter) ? asLowHalf(true) : undefined));
+  return rewrite() || retyped;
 }

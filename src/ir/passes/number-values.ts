@@ -19,15 +19,12 @@ const TELLING_ATTRIBUTES: readonly (keyof Attributes)[] = [
   'noSignedWrap',
 ];
 
-const isCommutative = ({ op }: Instruction) => (OPERATIONS[op] as OperationRule).commutative;
-
 function areEquivalent(a: Instruction, b: Instruction): boolean {
   if (a.op !== b.op || a.type !== b.type || a.operands.length !== b.operands.length) return false;
   if (TELLING_ATTRIBUTES.some((key) => a.attributes[key] !== b.attributes[key])) return false;
   if (a.operands.every((operand, index) => sameValue(operand, b.operands[index]))) return true;
-  return (
-    isCommutative(a) === true && sameValue(a.operands[0], b.operands[1]) && sameValue(a.operands[1], b.operands[0])
-  );
+  const { commutative = false }: OperationRule = OPERATIONS[a.op];
+  return commutative && sameValue(a.operands[0], b.operands[1]) && sameValue(a.operands[1], b.operands[0]);
 }
 
 const scratch = new DataView(new ArrayBuffer(8));

@@ -7,23 +7,21 @@ import { FoldingBuilder } from './simplify.js';
 /** Builds an instruction's replacement, from its operands as they are by then. */
 export type Rewrite = (builder: Builder, operands: Value[]) => Value;
 
-/** Decides on every rewrite before making any, so that `plan` may ask an analysis that is a snapshot. */
+/**
+ * Decides on every rewrite before making any, so that `plan` may ask an analysis that is a snapshot. Gives the step that
+ * makes them, which says whether there were any.
+ */
 export function planRewrites(
-  graph: FlowGraph,
+  func: Func,
+  { order }: FlowGraph,
   plan: (instruction: Instruction) => Rewrite | undefined,
-): Map<Instruction, Rewrite> {
+): () => boolean {
   const rewrites = new Map<Instruction, Rewrite>();
-  for (const instruction of instructionsOf(graph.order)) {
+  for (const instruction of instructionsOf(order)) {
     const rewrite = plan(instruction);
     if (rewrite) rewrites.set(instruction, rewrite);
   }
-  return rewrites;
-}
-
-export function applyRewrites(func: Func, graph: FlowGraph, rewrites: ReadonlyMap<Instruction, Rewrite>): boolean {
-  if (rewrites.size === 0) return false;
   const builder = new FoldingBuilder(func);
-  return rewriteInOrder(builder, graph.order, (instruction) =>
-    rewrites.get(instruction)?.(builder, instruction.operands),
-  );
+  return () =>
+    rewrites.size > 0 && rewriteInOrder(builder, order, (each) => rewrites.get(each)?.(builder, each.operands));
 }

@@ -1,6 +1,6 @@
 import { dropParameters, replaceUses } from '../edit.js';
 import { evaluate } from '../evaluate.js';
-import type { FlowGraph } from '../flow-graph.js';
+import type { FlowGraph, IncomingEdge } from '../flow-graph.js';
 import { type Block, Constant, type Edge, type Func, Instruction, integerOf, sameValue, type Value } from '../ir.js';
 
 /** After this many wrong guesses, all guessing stops, which keeps the time linear. */
@@ -15,23 +15,21 @@ class Propagation {
   readonly taken = new Set<Edge>();
   private readonly varying = new Set<Value>();
   private readonly graph: FlowGraph;
+  private readonly backEdges: IncomingEdge[];
 
   constructor(graph: FlowGraph) {
     this.graph = graph;
-    const headers = graph.headers();
-    for (const header of headers) this.findWrongGuesses(header, (arg) => !isComputedNumber(arg));
+    this.backEdges = graph.order.flatMap((block) => graph.backEdges(block));
+    this.findWrongGuesses((arg) => !isComputedNumber(arg));
     for (let attempt = 1; ; attempt++) {
       this.sweep();
       const before = this.varying.size;
-      for (const header of headers) {
-        this.findWrongGuesses(header, (arg, parameter, edge) => {
-          return (
-            !this.taken.has(edge) || !this.known.has(parameter) || sameValue(this.valueOf(arg), this.valueOf(parameter))
-          );
-        });
-      }
+      this.findWrongGuesses((arg, parameter, edge) => {
+        const isGuessed = this.taken.has(edge) && this.known.has(parameter);
+        return !isGuessed || sameValue(this.valueOf(arg), this.valueOf(parameter));
+      });
       if (this.varying.size === before) return;
-      if (attempt === MAX_ATTEMPTS) for (const header of headers) this.findWrongGuesses(header, () => false);
+      if (attempt === MAX_ATTEMPTS) this.findWrongGuesses(() => false);
     }
   }
 
@@ -39,10 +37,9 @@ class Propagation {
     return this.known.get(value) ?? value;
   }
 
-  private findWrongGuesses(header: Block, mayHold: (arg: Value, parameter: Value, edge: Edge) => boolean): void {
-    for (const { source, edge } of this.graph.incoming(header)) {
-      if (this.graph.position(source) < this.graph.position(header)) continue;
-      for (const [index, parameter] of header.parameters.entries()) {
+  private findWrongGuesses(mayHold: (arg: Value, parameter: Value, edge: Edge) => boolean): void {
+    for (const { edge } of this.backEdges) {
+      for (const [index, parameter] of edge.target.parameters.entries()) {
         if (!mayHold(edge.args[index], parameter, edge)) this.varying.add(parameter);
       }
     }
@@ -66,10 +63,7 @@ class Propagation {
     const incoming = this.graph.incoming(block);
     if (incoming.length === 0) return true;
     // A cycle with several entries may be entered where this sweep has yet to look, so nothing is assumed of it.
-    const position = this.graph.position(block);
-    const isSideEntry = (source: Block) =>
-      this.graph.position(source) > position && !this.graph.dominates(block, source);
-    if (incoming.some(({ source }) => isSideEntry(source))) return true;
+    if (this.graph.backEdges(block).some(({ source }) => !this.graph.dominates(block, source))) return true;
     const taken = incoming.filter(({ edge }) => this.taken.has(edge));
     if (taken.length === 0) return false;
     for (const [index, parameter] of block.parameters.entries()) {

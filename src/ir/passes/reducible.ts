@@ -3,12 +3,7 @@ import { FlowGraph } from '../flow-graph.js';
 import { type Block, Constant, type Edge, type Func } from '../ir.js';
 
 function isReducible(graph: FlowGraph): boolean {
-  return graph.order.every((block) => {
-    const position = graph.position(block);
-    return graph
-      .incoming(block)
-      .every(({ source }) => graph.position(source) < position || graph.dominates(block, source));
-  });
+  return graph.order.every((block) => graph.backEdges(block).every(({ source }) => graph.dominates(block, source)));
 }
 
 /**

@@ -1,6 +1,6 @@
 import { holdsConvergence } from '../analysis/loop-shape.js';
 import { Builder } from '../builder.js';
-import { cloneBlocks, forEachUseList, resolve } from '../edit.js';
+import { cloneBlocks, mapUses, resolve } from '../edit.js';
 import type { FlowGraph } from '../flow-graph.js';
 import type { Func, Value } from '../ir.js';
 import { addPreheaders, enterAt } from '../loop-form.js';
@@ -31,14 +31,10 @@ function recomputeInBody(func: Func, { header, blocks }: Loop): void {
   body.instructions = [];
   for (const original of header.instructions.filter(({ op }) => CHEAP.has(op))) {
     const operands = original.operands.map((operand) => resolve(operand, copies));
-    copies.set(original, builder.emit(original.op, original.type, operands, original.attributes));
+    copies.set(original, builder.emitLike(original, operands));
   }
   body.instructions = body.instructions.concat(instructions);
-  for (const block of [...blocks].filter((member) => member !== header)) {
-    forEachUseList(block, (values) => {
-      for (const [index, value] of values.entries()) values[index] = resolve(value, copies);
-    });
-  }
+  for (const block of blocks) if (block !== header) mapUses(block, (value) => resolve(value, copies));
 }
 
 /**
@@ -59,8 +55,6 @@ export function rotateLoops(func: Func): boolean {
   for (const loop of loops) recomputeInBody(func, loop);
   const parts = loops.map(({ header }) => [header]);
   return copyBlocks(func, parts, () => {
-    for (const loop of loops) {
-      enterAt(loop, graph, cloneBlocks(func, [loop.header], new Map()).get(loop.header)!);
-    }
+    for (const loop of loops) enterAt(loop, graph, cloneBlocks(func, [loop.header]).get(loop.header)!);
   });
 }

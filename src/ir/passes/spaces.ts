@@ -1,7 +1,7 @@
 import { Dataflow } from '../analysis/dataflow.js';
-import { type Retyping, retypeParameters } from '../edit.js';
+import { retypeParameters } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
-import { type Func, type Instruction, integerOf, type Parameter, type Value } from '../ir.js';
+import { type Func, type Instruction, integerOf, type Value } from '../ir.js';
 import type { Type } from '../types.js';
 
 const isGeneric = ({ type }: Value) => type === 'generic*';
@@ -37,16 +37,13 @@ export function inferSpaces(func: Func): boolean {
   if (!func.blocks.some((block) => block !== func.entry && block.parameters.some(isGeneric))) return false;
   const graph = new FlowGraph(func);
   const spaces = new Spaces(graph);
-  const retypings = new Map<Parameter, Retyping>();
-  for (const pointer of graph.order.flatMap(({ parameters }) => parameters.filter(isGeneric))) {
+  return retypeParameters(func, graph, (pointer) => {
     const type = spaces.of(pointer);
-    if (type === 'generic*' || type === 'void') continue;
-    retypings.set(pointer, {
+    if (!isGeneric(pointer) || type === 'generic*' || type === 'void') return undefined;
+    return {
       type,
       pack: (builder, argument) => builder.convert('spaceCast', argument, type),
       unpack: (builder, parameter) => builder.convert('spaceCast', parameter, 'generic*'),
-    });
-  }
-  retypeParameters(func, graph, retypings);
-  return retypings.size > 0;
+    };
+  });
 }

@@ -2,7 +2,7 @@
 import type { Builder } from '../builder.js';
 import { expandInstructions, type Retyping, retypeParameters, rewriteInOrder } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
-import { Constant, type Func, type Instruction, isResultOf, type Parameter, type Value } from '../ir.js';
+import { Constant, type Func, type Instruction, isResultOf, type Value } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { bitsOf, type IntegerType, isInteger, type Type } from '../types.js';
 import { FoldingBuilder } from './simplify.js';
@@ -62,27 +62,23 @@ function needsWidening({ op, type, operands }: Instruction): boolean {
   return !((op === 'zext' || op === 'sext') && type === 'i32');
 }
 
+const asWord = (type: Type): Retyping => ({
+  type: 'i32',
+  pack: (builder, argument) => builder.convert('zext', argument, 'i32'),
+  unpack: (builder, wide) => builder.convert('trunc', wide, type),
+});
+
 export function widenSmallIntegers(func: Func): boolean {
   const graph = new FlowGraph(func);
   const builder = new FoldingBuilder(func);
-  const retypings = new Map<Parameter, Retyping>();
-  for (const { parameters } of graph.order.slice(1)) {
-    for (const parameter of parameters.filter(({ type }) => isSmall(type))) {
-      retypings.set(parameter, {
-        type: 'i32',
-        pack: (at, argument) => at.convert('zext', argument, 'i32'),
-        unpack: (at, wide) => at.convert('trunc', wide, parameter.type),
-      });
-    }
-  }
-  retypeParameters(func, graph, retypings);
+  const retyped = retypeParameters(func, graph, ({ type }) => (isSmall(type) ? asWord(type) : undefined));
   const changed = rewriteInOrder(builder, graph.order, (instruction) => {
     const { op, type } = instruction;
     if (!needsWidening(instruction)) return undefined;
     const result = widened(builder, instruction, EXTENSIONS.get(op)!);
     return isInteger(type) ? builder.resize(result, type, false) : result;
   });
-  return changed || retypings.size > 0;
+  return changed || retyped;
 }
 
 /**

@@ -1,4 +1,5 @@
 /** Comparisons, selections and votes. */
+import { ORDERINGS } from '../analysis/facts.js';
 import { evaluate } from '../evaluate.js';
 import { Constant, Instruction, integerOf, isResultOf, sameValue } from '../ir.js';
 import type { Operation } from '../operations.js';
@@ -58,21 +59,13 @@ const choiceAsLogic: Rule = ({ type, operands: [condition, a, b] }, builder) => 
   return integerOf(b) === 1n ? builder.op('or', builder.op('not', condition), a) : undefined;
 };
 
-/** For each comparison: what it makes of choosing its first operand when true, and of choosing its second. */
-const EXTREMES: Partial<Record<Operation, [Operation, Operation]>> = {
-  slt: ['smin', 'smax'],
-  sle: ['smin', 'smax'],
-  ult: ['umin', 'umax'],
-  ule: ['umin', 'umax'],
-};
-
 const choiceAsExtreme: Rule = ({ operands: [condition, a, b] }, builder) => {
   if (!(condition instanceof Instruction)) return undefined;
-  const extremes = EXTREMES[condition.op];
-  if (!extremes) return undefined;
+  const ordering = ORDERINGS[condition.op];
+  if (!ordering) return undefined;
   const [left, right] = condition.operands;
-  if (sameValue(left, a) && sameValue(right, b)) return builder.op(extremes[0], a, b);
-  return sameValue(left, b) && sameValue(right, a) ? builder.op(extremes[1], a, b) : undefined;
+  if (sameValue(left, a) && sameValue(right, b)) return builder.op(ordering.signed ? 'smin' : 'umin', a, b);
+  return sameValue(left, b) && sameValue(right, a) ? builder.op(ordering.signed ? 'smax' : 'umax', a, b) : undefined;
 };
 
 const choiceOfCasts: Rule = ({ type, operands: [condition, a, b] }, builder) => {

@@ -53,7 +53,7 @@ function findEarlyReturn(func: Func, { endVotes }: Diversions): EarlyReturn | un
 /** Gives an edge its own copy of all that follows it, which ends at `rejoin` where it returned. */
 function divert(func: Func, edge: Edge, rejoin: Block): Block[] {
   const rest = distancesFrom([edge.target], (block) => block.successors);
-  const copies = cloneBlocks(func, [...rest.keys()], new Map());
+  const copies = cloneBlocks(func, rest.keys());
   edge.target = copies.get(edge.target)!;
   const ends = [...copies.values()].filter(({ terminator }) => terminator.kind === 'return');
   for (const end of ends) new Builder(func, end).jump(rejoin);

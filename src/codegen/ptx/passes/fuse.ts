@@ -1,20 +1,17 @@
-import { expandInstructions, forEachUseList } from '../../../ir/edit.js';
+import { countUses } from '../../../ir/analysis/liveness.js';
+import { expandInstructions, instructionsOf } from '../../../ir/edit.js';
 import { type Func, type Instruction, isResultOf, type Value } from '../../../ir/ir.js';
 
 function mayFuse({ op, operands, attributes }: Instruction): boolean {
   return (op === 'fadd' || op === 'fsub') && attributes.precision !== 'strict' && operands[0] !== operands[1];
 }
 
-/** The values that something other than a fusable sum uses. Fusing such a product would compute it twice. */
-function neededAsTheyAre(func: Func): Set<Value> {
-  const needed = new Set<Value>();
-  for (const block of func.blocks) {
-    const fusable = new Set(block.instructions.filter(mayFuse).map(({ operands }) => operands));
-    forEachUseList(block, (values) => {
-      if (!fusable.has(values)) for (const value of values) needed.add(value);
-    });
-  }
-  return needed;
+/** How often something other than a fusable sum uses each value. Fusing such a product would compute it twice. */
+function countOtherUses(func: Func): Map<Value, number> {
+  const uses = countUses(func);
+  const terms = instructionsOf(func.blocks).flatMap((each) => (mayFuse(each) ? each.operands : []));
+  for (const term of terms) uses.set(term, uses.get(term)! - 1);
+  return uses;
 }
 
 /**
@@ -22,9 +19,9 @@ function neededAsTheyAre(func: Func): Set<Value> {
  * variant of a kernel round alike.
  */
 export function fuseMultiplyAdds(func: Func): void {
-  const needed = neededAsTheyAre(func);
+  const otherUses = countOtherUses(func);
   const isProduct = (value: Value) =>
-    isResultOf(value, 'fmul') && value.attributes.precision !== 'strict' && !needed.has(value);
+    isResultOf(value, 'fmul') && value.attributes.precision !== 'strict' && !otherUses.get(value);
   expandInstructions(func, (sum, builder) => {
     const side = mayFuse(sum) ? sum.operands.findIndex(isProduct) : -1;
     if (side < 0) return undefined;

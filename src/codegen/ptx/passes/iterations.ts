@@ -35,9 +35,9 @@ export class Lookahead {
     this.#values = new Map([...this.#steps].map(([counter, step]) => [counter, this.#compute(step)]));
   }
 
-  #compute({ op, type, operands, attributes }: Instruction): Value {
-    const inputs = operands.map((operand) => this.of(operand));
-    return this.#builder.emit(op, type, inputs, attributes);
+  #compute(instruction: Instruction): Value {
+    const inputs = instruction.operands.map((operand) => this.of(operand));
+    return this.#builder.emitLike(instruction, inputs);
   }
 }
 

@@ -4,8 +4,9 @@ import { accessBytes } from '../../../ir/analysis/accesses.js';
 import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions } from '../../../ir/edit.js';
 import { type Attributes, Constant, type Func, type Instruction, type Value } from '../../../ir/ir.js';
-import type { Operation } from '../../../ir/operations.js';
+import { DIVISIONS, type Operation } from '../../../ir/operations.js';
 import { writeFault } from '../../../ir/reports.js';
+import { UNSIGNED_FORMS } from '../../../ir/rules/choices.js';
 import { bitsOf, bytesOf, integerOfBits } from '../../../ir/types.js';
 
 /** An access that is not aligned to its size stops the device, so it is made in pieces. */
@@ -70,8 +71,8 @@ function compareExchangeLoop(builder: Builder, { type, operands: [pointer, opera
 const LEAST_FLUSH_PROOF_ADDEND = 2 ** -100;
 
 function sharedAtomic(builder: Builder, instruction: Instruction): Value {
-  const { op, type, operands, attributes } = instruction;
-  const native = () => builder.emit(op, type, [...operands], attributes);
+  const { type, operands, attributes } = instruction;
+  const native = () => builder.emitLike(instruction, [...operands]);
   const loop = () => compareExchangeLoop(builder, instruction);
   if (attributes.atomic === 'fmin' || attributes.atomic === 'fmax') return loop();
   if (attributes.atomic !== 'fadd' || type !== 'f32' || operands[0].type === 'local*') return native();
@@ -101,20 +102,12 @@ export function legalise(func: Func): void {
   });
 }
 
-const NARROW_DIVISION: Partial<Record<Operation, Operation>> = {
-  sdiv: 'udiv',
-  udiv: 'udiv',
-  srem: 'urem',
-  urem: 'urem',
-};
-
 /** A 64-bit division is a long subroutine, and its operands mostly fit in 32 bits. */
 export function bypassWideDivisions(func: Func): void {
   expandInstructions(func, ({ op, type, operands: [a, b] }, builder) => {
-    const narrowOp = NARROW_DIVISION[op];
-    if (!narrowOp || bytesOf(type) < 8 || b instanceof Constant) return undefined;
+    if (!DIVISIONS.has(op) || bytesOf(type) < 8 || b instanceof Constant) return undefined;
     const low = (value: Value) => builder.resize(value, 'i32', false);
-    const narrow = () => builder.resize(builder.op(narrowOp, low(a), low(b)), 'i64', false);
+    const narrow = () => builder.resize(builder.op(UNSIGNED_FORMS[op] ?? op, low(a), low(b)), 'i64', false);
     return builder.choose(builder.op('ult', builder.op('or', a, b), 2 ** 32), narrow, () => builder.op(op, a, b));
   });
 }

@@ -12,7 +12,15 @@ import { findDistantUses } from '../../../ir/analysis/liveness.js';
 import { isAlong } from '../../../ir/analysis/strides.js';
 import { Builder } from '../../../ir/builder.js';
 import { cloneBlocks, instructionsOf, prepend, replaceUses } from '../../../ir/edit.js';
-import { type Block, Constant, type Edge, type Func, type Instruction, type Value } from '../../../ir/ir.js';
+import {
+  type Block,
+  Constant,
+  type Definition,
+  type Edge,
+  type Func,
+  type Instruction,
+  type Value,
+} from '../../../ir/ir.js';
 import { NO_SIGNED_WRAP } from '../../../ir/rules/rule.js';
 import { isPointer } from '../../../ir/types.js';
 import type { MergePlan } from './merge-plan.js';
@@ -56,7 +64,7 @@ class Merger {
   }
 
   /** The lanes that need a copy of a value. Where all lanes fault together, only the first reports it. */
-  private lanesOf(value: Instruction | Block['parameters'][number]): number[] {
+  private lanesOf(value: Definition): number[] {
     const single = this.plan.faulting.has(value.block) || this.plan.strides.of(value).stride !== undefined;
     return single ? [0] : this.laneNumbers;
   }
@@ -65,10 +73,8 @@ class Merger {
     const merged = this.func.addBlock();
     this.blocks.set(block, merged);
     for (const parameter of block.parameters) {
-      this.copies.set(
-        parameter,
-        this.lanesOf(parameter).map(() => merged.addParameter(parameter.type)),
-      );
+      const copies = this.lanesOf(parameter).map(() => merged.addParameter(parameter.type));
+      this.copies.set(parameter, copies);
     }
   }
 
@@ -85,16 +91,11 @@ class Merger {
   private copy(instruction: Instruction): void {
     if (this.copies.has(instruction)) return;
     const { builder } = this;
-    const { op, type, operands, attributes } = instruction;
     const copies = this.lanesOf(instruction).map((lane) => {
       if (isScaled(instruction, this.plan))
         return builder.resize(scaled(builder, instruction, this.plan.lanes), 'i64', true);
-      return builder.emit(
-        op,
-        type,
-        operands.map((operand) => this.inLane(operand, lane)),
-        attributes,
-      );
+      const operands = instruction.operands.map((operand) => this.inLane(operand, lane));
+      return builder.emitLike(instruction, operands);
     });
     this.copies.set(instruction, copies);
   }

@@ -2,7 +2,8 @@
  * Turns `x ^ (c ? y : 0)` into `c ? x ^ y : x`, and likewise for `|`, `+` and `-`. The driver makes one predicated
  * instruction of the second form, and two of the first. clang gives the first for masks, such as `y & -(bits & 1)`.
  */
-import { expandInstructions, forEachUseList } from '../../../ir/edit.js';
+import { countUses } from '../../../ir/analysis/liveness.js';
+import { expandInstructions } from '../../../ir/edit.js';
 import { type Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
 
@@ -11,26 +12,16 @@ const NEUTRAL_SIDES: Partial<Record<Operation, readonly number[]>> = { xor: [0, 
 
 const isZero = (value: Value): boolean => integerOf(value) === 0n;
 
-function usedMoreThanOnce(func: Func): Set<Value> {
-  const [seen, again] = [new Set<Value>(), new Set<Value>()];
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (const value of values) (seen.has(value) ? again : seen).add(value);
-    });
-  }
-  return again;
-}
-
 /** Says whether it changed anything. The old choices are left unused. */
 export function predicateUpdates(func: Func): boolean {
-  const shared = usedMoreThanOnce(func);
+  const uses = countUses(func);
   let changed = false;
   expandInstructions(func, ({ op, type, operands, block }, builder) => {
     // A choice from another block may have been hoisted out of this one's loop.
     const isOptional = (value: Value) =>
       isResultOf(value, 'select') &&
       value.block === block &&
-      !shared.has(value) &&
+      (uses.get(value) ?? 0) <= 1 &&
       value.operands.slice(1).some(isZero);
     const side = type === 'i32' ? NEUTRAL_SIDES[op]?.find((index) => isOptional(operands[index])) : undefined;
     if (side === undefined) return undefined;
