@@ -10,6 +10,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Deserializer, Serializer } from 'node:v8';
+import { attempt } from '../core/attempt.js';
 import { makeFolder } from '../core/folders.js';
 import { entryUrl, ownUrl, packageVersion } from '../core/location.js';
 
@@ -27,14 +28,6 @@ let shareWritten = TRIM_SHARE;
 
 /** How many entries this thread has found, how many it has made, and the first few that it has looked for. */
 export const cacheUse = { hits: 0, writes: 0, firstKeys: new Set<string>() };
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 function defaultFolder(): string {
   const { LOCALAPPDATA, XDG_CACHE_HOME } = process.env;

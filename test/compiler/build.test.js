@@ -57,6 +57,7 @@ test("without the worker's file, builds run on this thread", () => {
   for (const file of [
     'compiler/build.js',
     'compiler/cache.js',
+    'core/attempt.js',
     'core/error.js',
     'core/folders.js',
     'core/location.js',

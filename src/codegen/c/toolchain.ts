@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { attempt } from '../../core/attempt.js';
 import { OffloadError } from '../../core/error.js';
 import type { InstructionSetName } from './instruction-sets.js';
 import { withLibraryPath } from './library-file.js';
@@ -47,28 +48,18 @@ const MOST_BUILD_MS = 300_000;
 
 function bestInstructionSet(): InstructionSetName {
   if (process.arch !== 'x64' || process.platform !== 'linux') return 'portable';
-  let features: Set<string>;
-  try {
-    features = new Set(
-      readFileSync('/proc/cpuinfo', 'latin1')
-        .match(/^flags.*/m)?.[0]
-        .split(/\s+/),
-    );
-  } catch {
-    return 'portable';
-  }
+  const flags = attempt(() => readFileSync('/proc/cpuinfo', 'latin1'))?.match(/^flags.*/m)?.[0];
+  const features = new Set(flags?.split(/\s+/));
   const names = Object.keys(INSTRUCTION_SETS) as InstructionSetName[];
   return names.find((name) => INSTRUCTION_SETS[name].features.every((feature) => features.has(feature)))!;
 }
 
 function identityOf(path: string): string | undefined {
-  try {
+  return attempt(() => {
     accessSync(path, constants.X_OK);
     const status = statSync(path);
     return status.isFile() ? `${status.size} ${status.mtimeMs}` : undefined;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 /** The compilers to try, best first: the one that is named, or the usual ones. The working folder is never searched. */

@@ -1,6 +1,7 @@
 /** NVIDIA GPUs, through the driver API alone. */
 
 import { readFileSync } from 'node:fs';
+import { attempt } from '../../core/attempt.js';
 import { absenceOfMapping, absent } from '../common.js';
 import type { Discovery, Driver, Plugin } from '../contract.js';
 import { CudaContext } from './context.js';
@@ -21,14 +22,9 @@ function dotted(cudaVersion: number): string {
 
 /** The driver API does not tell the driver's own version, but Linux does. */
 function kernelModuleVersion(): string | undefined {
-  try {
-    const [, release, build = '.0'] = readFileSync('/proc/driver/nvidia/version', 'utf8').match(
-      /\s(\d+\.\d+)(\.\d+)?\s/,
-    )!;
-    return release + build;
-  } catch {
-    return undefined;
-  }
+  const text = attempt(() => readFileSync('/proc/driver/nvidia/version', 'utf8'));
+  const [, release, build = '.0'] = text?.match(/\s(\d+\.\d+)(\.\d+)?\s/) ?? [];
+  return release && release + build;
 }
 
 function createDriver(cudaVersion: number, devices: CudaDevice[]): Driver {
