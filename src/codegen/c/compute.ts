@@ -2,22 +2,22 @@ import { type Compute, ELEMENT_BYTES, type Literal, type Operand } from '../lane
 import { computeBytes } from './bytes.js';
 import { plainElement, type Registers } from './registers.js';
 import { scalarExpression } from './scalars.js';
-import { type Expression, type Lanes, NEEDS_WIDE_LANES } from './vectors.js';
+import { type Lanes, NEEDS_WIDE_LANES } from './vectors.js';
 
 function laneNumber(operand: Operand): number {
   return Number((operand as Literal).value);
 }
 
-/** A strict multiply hides its result from later adds, and a strict add hides its operands from earlier multiplies. */
-function keptStrict(
-  { op, precision, operands: given }: Compute,
-  operands: string[],
-  apply: (operands: string[]) => string,
-): string {
-  if (precision !== 'strict') return apply(operands);
-  if (op === 'fadd' || op === 'fsub')
-    return apply(operands.map((text, index) => (given[index].kind === 'literal' ? text : `OPAQUE(${text})`)));
-  return op === 'fmul' || op === 'fdiv' ? `OPAQUE(${apply(operands)})` : apply(operands);
+const opaque = (text: string): string => `OPAQUE(${text})`;
+
+/** A strict add hides its operands from earlier multiplies. */
+function strictOperand({ op, precision }: Compute, operand: Operand, text: string): string {
+  return precision === 'strict' && (op === 'fadd' || op === 'fsub') && operand.kind !== 'literal' ? opaque(text) : text;
+}
+
+/** A strict multiply hides its result from later adds. */
+function strictResult({ op, precision }: Compute, text: string): string {
+  return precision === 'strict' && (op === 'fmul' || op === 'fdiv') ? opaque(text) : text;
 }
 
 function scalarResult(registers: Registers, statement: Compute): string {
@@ -29,22 +29,17 @@ function scalarResult(registers: Registers, statement: Compute): string {
       `${registers.bits(registers.slice(source, first, registers.narrow))} << ${first}`;
     return registers.firstLanes(source).map(bitsFrom).join(' | ');
   }
-  const texts = operands.map((operand) => registers.scalar(operand));
-  return keptStrict(statement, texts, (given) => scalarExpression(name ?? op, source.element, target.element, given));
+  const texts = operands.map((operand) => strictOperand(statement, operand, registers.scalar(operand)));
+  return strictResult(statement, scalarExpression(name ?? op, source.element, target.element, texts));
 }
 
 function applyToLanes(registers: Registers, statement: Compute, first: number, lanes: Lanes): string {
   const { op, name, target, operands } = statement;
-  const slices = operands.map((operand) => registers.slice(operand, first, lanes));
-  const apply = (texts: string[]): string => {
-    const given = slices.map((slice, index): Expression => ({ ...slice, text: texts[index] }));
-    return lanes.apply(name ?? op, plainElement(target), ...given).text;
-  };
-  return keptStrict(
-    statement,
-    slices.map(({ text }) => text),
-    apply,
-  );
+  const slices = operands.map((operand) => {
+    const slice = registers.slice(operand, first, lanes);
+    return { ...slice, text: strictOperand(statement, operand, slice.text) };
+  });
+  return strictResult(statement, lanes.apply(name ?? op, plainElement(target), ...slices).text);
 }
 
 /** Of two registers of 64-bit lanes, in one shuffle. */

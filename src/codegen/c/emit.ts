@@ -4,7 +4,7 @@ import { ENTRY_NAME, Status } from '../lanes/frame.js';
 import { findLifetimes } from '../lanes/walk.js';
 import { emitCompute } from './compute.js';
 import type { InstructionSet } from './instruction-sets.js';
-import { MemoryEmitter } from './memory.js';
+import { emitAtomic, emitLoad, emitStore } from './memory.js';
 import { prelude } from './prelude.js';
 import { Registers } from './registers.js';
 
@@ -27,7 +27,6 @@ class FunctionEmitter {
   private readonly prefix: string;
   private readonly callsBack: boolean;
   private readonly registers: Registers;
-  private readonly memory: MemoryEmitter;
   private readonly labels = new Map<Label | Loop, string>();
   private readonly declarations = new Map<Loop | undefined, string[]>();
   private readonly lines: string[] = [];
@@ -39,7 +38,6 @@ class FunctionEmitter {
     this.prefix = prefix;
     this.callsBack = callsBack;
     this.registers = new Registers(set, width, func.frame);
-    this.memory = new MemoryEmitter(this.registers);
     // Zeroing a variable whose assignment can be skipped shows that no register need carry it round the loop.
     for (const [variable, { loop, skippable }] of findLifetimes(func)) {
       const declaration = this.registers.declare(variable, skippable);
@@ -98,11 +96,11 @@ class FunctionEmitter {
       case 'compute':
         return emitCompute(registers, statement);
       case 'load':
-        return this.memory.load(statement, this.isRare);
+        return emitLoad(registers, statement, this.isRare);
       case 'store':
-        return this.memory.store(statement, this.isRare);
+        return emitStore(registers, statement, this.isRare);
       case 'atomic':
-        return this.memory.atomic(statement);
+        return emitAtomic(registers, statement);
       case 'label':
         return [`${this.labelOf(statement)}:;`];
       case 'goto':

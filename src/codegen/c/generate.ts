@@ -87,30 +87,25 @@ export function generatePortableC(source: ProgramSource, options: VariantOptions
   );
 }
 
-/** The smallest kernels, for as long as they fit, and at least one. */
-function chooseFirst(kernels: readonly CompiledKernel<string>[], mostBytes: number): CompiledKernel<string>[] {
+/** The smallest kernels that are not too large, for as long as they fit, and at least one. */
+function chooseFirst(kernels: readonly CompiledKernel<string>[], options: NativeOptions): Set<CompiledKernel<string>> {
+  const chosen = new Set<CompiledKernel<string>>();
   let bytes = 0;
-  return kernels
-    .toSorted((a, b) => a.code.length - b.code.length)
-    .filter(({ code }, rank) => {
-      bytes += code.length;
-      return rank === 0 || bytes <= mostBytes;
-    });
+  for (const kernel of kernels.toSorted((a, b) => a.code.length - b.code.length)) {
+    bytes += kernel.code.length;
+    if (kernel.code.length > options.mostBytesOfKernel || (chosen.size > 0 && bytes > options.mostBytesAtOnce)) break;
+    chosen.add(kernel);
+  }
+  return chosen;
 }
 
 export const generator: Generator<NativeOptions, NativeModule> = {
   url: entryUrl('codegen/c/generate.js').href,
   generate(source, options) {
-    const { toolchain, callsBack, mostBytesAtOnce, mostBytesOfKernel } = options;
+    const { toolchain, callsBack } = options;
     const { kernels, data, setName } = generateC(source, options, toolchain.instructionSet, callsBack);
-    const isTooLarge = ({ code }: CompiledKernel<string>) => code.length > mostBytesOfKernel;
-    if (kernels.length === 1 && isTooLarge(kernels[0])) return wasmGenerator.generate(source, options);
-    const chosen = new Set(
-      chooseFirst(
-        kernels.filter((kernel) => !isTooLarge(kernel)),
-        mostBytesAtOnce,
-      ),
-    );
+    const chosen = chooseFirst(kernels, options);
+    if (kernels.length === 1 && chosen.size === 0) return wasmGenerator.generate(source, options);
     const texts = [...chosen].map(({ code }) => code);
     const library = compileC(
       { ...toolchain, instructionSet: setName },

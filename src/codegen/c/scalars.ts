@@ -12,7 +12,7 @@ export const SCALAR_TYPES: Readonly<Record<Element, string>> = {
   f64: 'f64',
 };
 
-export function signedTypeOf(element: Element): string {
+export function signedTypeOf(element: Element): 'i32' | 'i64' {
   return ELEMENT_BYTES[element] === 8 ? 'i64' : 'i32';
 }
 

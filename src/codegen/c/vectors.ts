@@ -106,13 +106,9 @@ export class Lanes {
   }
 }
 
-function bitsOf(element: Element): Element {
-  return ELEMENT_BYTES[element] === 8 ? 'i64' : 'i32';
-}
-
 /** Applies a bitwise operator to floats. */
 function onBits(lanes: Lanes, op: string, a: Expression, b: Expression): Expression {
-  const integer = bitsOf(a.element);
+  const integer = signedTypeOf(a.element);
   return lanes.as(a.element, lanes.apply(op, integer, lanes.as(integer, a), lanes.as(integer, b)));
 }
 
@@ -256,7 +252,7 @@ const RECIPES: Readonly<Record<string, Recipe>> = {
   mad: (lanes, [a, b, c], result) => lanes.as(result, `${a.text} * ${b.text} + ${c.text}`),
   fneg: (lanes, [value], result) => lanes.as(result, `-${value.text}`),
   fabs: (lanes, [value], result) =>
-    lanes.as(result, `${lanes.as(bitsOf(result), value).text} & ${ALL_BUT_SIGN[result]}`),
+    lanes.as(result, `${lanes.as(signedTypeOf(result), value).text} & ${ALL_BUT_SIGN[result]}`),
   copysign: (lanes, [size, sign], result) =>
     onBits(lanes, 'or', lanes.apply('fabs', result, size), signOf(lanes, sign)),
   shl: shift('<<', false),

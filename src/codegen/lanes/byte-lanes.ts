@@ -2,6 +2,8 @@
  * Computes in lanes of one byte what only ends in a store of bytes. A variable that can have one gets a twin, which holds
  * the low byte of each lane and is assigned wherever the variable is. `tidy` drops whichever form goes unused.
  */
+import type { Operation } from '../../ir/operations.js';
+import { UNSIGNED_FORMS } from '../../ir/rules/choices.js';
 import {
   type Compute,
   type LaneFunction,
@@ -14,27 +16,21 @@ import {
   variable,
 } from './code.js';
 import { tidy } from './tidy.js';
-import { bodiesOf, findAssignments, forEachStatement, targetOf } from './walk.js';
+import { findAssignments, forEachStatement, rewriteStatements, targetOf } from './walk.js';
 
 /** The low byte of the result depends only on the low bytes of the operands. */
 const WRAPPING: ReadonlySet<string> = new Set(['copy', 'select', 'add', 'sub', 'and', 'or', 'xor']);
 
 /** These need operands that fit a byte, for which signed and unsigned order agree. */
-const EXTREMES: Readonly<Record<string, Compute['op']>> = { umin: 'umin', smin: 'umin', umax: 'umax', smax: 'umax' };
-const COMPARES: Readonly<Record<string, Compute['op']>> = {
-  eq: 'eq',
-  ne: 'ne',
-  ult: 'ult',
-  slt: 'ult',
-  ule: 'ule',
-  sle: 'ule',
-};
+const EXTREMES: ReadonlySet<string> = new Set(['umin', 'smin', 'umax', 'smax']);
+const COMPARES: ReadonlySet<string> = new Set(['eq', 'ne', 'ult', 'slt', 'ule', 'sle']);
 
 /** The result fits a byte if the operands do. */
-const CLOSED: ReadonlySet<string> = new Set(['copy', 'splat', 'select', 'or', 'xor', ...Object.keys(EXTREMES)]);
+const CLOSED: ReadonlySet<string> = new Set(['copy', 'splat', 'select', 'or', 'xor', ...EXTREMES]);
 
 type Test = (operand: Operand) => boolean;
 
+const unsigned = (op: Compute['op']) => UNSIGNED_FORMS[op as Operation] ?? op;
 const valuesOf = ({ op, operands }: Compute): Operand[] => (op === 'select' ? operands.slice(1) : operands);
 
 function movesWhole({ address, stride, bytes }: Load | Store): boolean {
@@ -50,12 +46,12 @@ function loadsCheaply(load: Statement): boolean {
 /** Finds the largest set of i32 variables all of whose assignments pass a test, where the test may assume that set. */
 function greatestSet(
   assignments: ReadonlyMap<Variable, readonly Statement[]>,
-  admits: (value: bigint, step: bigint) => boolean,
+  admits: (value: bigint) => boolean,
   passes: (assignment: Statement, has: Test, all: readonly Statement[]) => boolean,
 ): Test {
   const members = new Set([...assignments.keys()].filter(({ element }) => element === 'i32'));
   const has: Test = (operand) =>
-    operand.kind === 'literal' ? admits(operand.value as bigint, operand.step) : members.has(operand);
+    operand.kind === 'literal' ? operand.step === 0n && admits(operand.value as bigint) : members.has(operand);
   for (let before = Infinity; members.size < before; ) {
     before = members.size;
     for (const member of members) {
@@ -83,19 +79,8 @@ class Narrower {
 
   constructor(func: LaneFunction) {
     this.assignments = findAssignments(func.body);
-    this.fits = greatestSet(this.assignments, (value, step) => step === 0n && value >= 0n && value < 256n, givesByte);
-    this.hasTwin = greatestSet(
-      this.assignments,
-      (_, step) => step === 0n,
-      (...args) => this.canNarrow(...args),
-    );
-  }
-
-  rewrite(body: Statement[]): void {
-    for (const statement of body.splice(0)) {
-      for (const inner of bodiesOf(statement)) this.rewrite(inner);
-      body.push(...this.rewritten(statement));
-    }
+    this.fits = greatestSet(this.assignments, (value) => value >= 0n && value < 256n, givesByte);
+    this.hasTwin = greatestSet(this.assignments, () => true, this.canNarrow.bind(this));
   }
 
   private canNarrow(assignment: Statement, hasTwin: Test, all: readonly Statement[]): boolean {
@@ -103,11 +88,11 @@ class Narrower {
     // A gather may be the slow path beside a load that moves whole.
     if (assignment.kind !== 'compute') return all.some(loadsCheaply);
     const { op } = assignment;
-    if (op in EXTREMES) return assignment.operands.every((operand) => hasTwin(operand) && this.fits(operand));
+    if (EXTREMES.has(op)) return assignment.operands.every((operand) => hasTwin(operand) && this.fits(operand));
     return op === 'splat' || (WRAPPING.has(op) && valuesOf(assignment).every(hasTwin));
   }
 
-  private rewritten(statement: Statement): Statement[] {
+  rewritten(statement: Statement): Statement[] {
     if (statement.kind === 'store') return this.rewriteStore(statement);
     if (statement.kind !== 'load' && statement.kind !== 'compute') return [statement];
     const { target } = statement;
@@ -132,7 +117,7 @@ class Narrower {
     const twin = this.twinOf(target);
     if (op === 'splat') return [compute(twin, op, operands)];
     const values = valuesOf(statement).map((value) => this.narrow(value));
-    if (op !== 'select') return [compute(twin, EXTREMES[op] ?? op, values)];
+    if (op !== 'select') return [compute(twin, unsigned(op), values)];
     const [condition] = operands;
     const ready = condition.vector ? this.masks.get(condition) : condition;
     if (ready) return [compute(twin, op, [ready, ...values])];
@@ -141,13 +126,13 @@ class Narrower {
   }
 
   private maskOf({ op, target, operands }: Compute): Compute[] {
-    const comparesBytes = op in COMPARES && operands.every((operand) => this.hasTwin(operand) && this.fits(operand));
+    const comparesBytes = COMPARES.has(op) && operands.every((operand) => this.hasTwin(operand) && this.fits(operand));
     if (!target.vector || this.assignments.get(target)!.length > 1 || !(comparesBytes || op === 'expand')) return [];
     const mask = variable('i32', false);
     this.masks.set(target, mask);
     if (op === 'expand') return [compute(mask, 'copy', operands)];
     const bytes = operands.map((operand) => this.narrow(operand));
-    return [compute(mask, COMPARES[op], bytes)];
+    return [compute(mask, unsigned(op), bytes)];
   }
 
   private narrow(operand: Operand): Operand {
@@ -170,6 +155,7 @@ export function narrowToBytes(func: LaneFunction): void {
     storesBytes ||= statement.kind === 'store' && movesWhole(statement);
   });
   if (!storesBytes) return;
-  new Narrower(func).rewrite(func.body);
+  const narrower = new Narrower(func);
+  rewriteStatements(func.body, (statement) => narrower.rewritten(statement));
   tidy(func);
 }

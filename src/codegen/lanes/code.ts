@@ -165,6 +165,11 @@ export function literal(element: Element, value: bigint | number, vector = false
   return { kind: 'literal', element, vector, value: BigInt.asIntN(ELEMENT_BYTES[element] * 8, BigInt(value)), step };
 }
 
+/** Consecutive lanes of `element` at a scalar address. */
+export function placeAt(address: Operand, offset: number, element: Element): Place {
+  return { address, offset, stride: ELEMENT_BYTES[element], bytes: ELEMENT_BYTES[element] };
+}
+
 export function laneOf(source: Literal, lane: number): Literal {
   const { element, value, step } = source;
   return literal(element, typeof value === 'bigint' ? value + BigInt(lane) * step : value);

@@ -1,5 +1,5 @@
-import type { LaneFunction, Operand, Statement, Variable } from './code.js';
-import { forEachStatement, operandsOf, targetOf } from './walk.js';
+import type { LaneFunction, Operand, Statement } from './code.js';
+import { findAssignments, forEachStatement, operandsOf, targetOf } from './walk.js';
 
 function isRemovable(statement: Statement): boolean {
   return statement.kind === 'compute' || statement.kind === 'load';
@@ -7,17 +7,15 @@ function isRemovable(statement: Statement): boolean {
 
 function findNeededVariables(body: readonly Statement[]): Set<Operand> {
   const needed = new Set<Operand>();
-  const definitions = new Map<Operand, Statement[]>();
+  const assignments: ReadonlyMap<Operand, Statement[]> = findAssignments(body);
   const need = (statement: Statement): void => {
     for (const operand of operandsOf(statement)) needed.add(operand);
   };
   forEachStatement(body, (statement) => {
-    const target = targetOf(statement) as Variable;
     if (!isRemovable(statement)) need(statement);
-    else if (!definitions.get(target)?.push(statement)) definitions.set(target, [statement]);
   });
   // A set's iteration takes in what is added on the way.
-  for (const operand of needed) definitions.get(operand)?.forEach(need);
+  for (const operand of needed) assignments.get(operand)?.forEach(need);
   return needed;
 }
 

@@ -35,6 +35,14 @@ export function forEachStatement(body: readonly Statement[], visit: (statement: 
   }
 }
 
+/** Puts what `rewrite` gives in the place of each statement, at every depth and in order. */
+export function rewriteStatements(body: Statement[], rewrite: (statement: Statement) => Statement[]): void {
+  for (const statement of body.splice(0)) {
+    for (const inner of bodiesOf(statement)) rewriteStatements(inner, rewrite);
+    body.push(...rewrite(statement));
+  }
+}
+
 export function findAssignments(body: readonly Statement[]): Map<Variable, Statement[]> {
   const assignments = new Map<Variable, Statement[]>();
   forEachStatement(body, (statement) => {

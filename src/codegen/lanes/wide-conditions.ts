@@ -1,5 +1,5 @@
-import { type Compute, ELEMENT_BYTES, type LaneFunction, type Operand, type Statement, variable } from './code.js';
-import { bodiesOf, findAssignments } from './walk.js';
+import { type Compute, ELEMENT_BYTES, type LaneFunction, type Operand, variable } from './code.js';
+import { findAssignments, rewriteStatements } from './walk.js';
 
 const LOGIC: ReadonlySet<string> = new Set(['and', 'or', 'xor', 'not']);
 
@@ -17,8 +17,7 @@ export function widenConditions(func: LaneFunction): void {
     return hasTwins ? operands.map((operand) => twins.get(operand)!) : undefined;
   };
 
-  const rewrite = (statement: Statement): Statement[] => {
-    for (const body of bodiesOf(statement)) rewriteAll(body);
+  rewriteStatements(func.body, (statement) => {
     if (statement.kind !== 'compute' || !statement.target.vector) return [statement];
     const { op, target, operands } = statement;
     if (op === 'select' && ELEMENT_BYTES[target.element] === 8) operands[0] = twins.get(operands[0]) ?? operands[0];
@@ -28,10 +27,5 @@ export function widenConditions(func: LaneFunction): void {
     twins.set(target, twin);
     const packed: Compute = op === 'expand' ? statement : { kind: 'compute', target, op: 'copy', operands: [twin] };
     return [{ ...statement, target: twin, operands: wideOperands }, packed];
-  };
-
-  const rewriteAll = (body: Statement[]): void => {
-    for (const statement of body.splice(0)) body.push(...rewrite(statement));
-  };
-  rewriteAll(func.body);
+  });
 }

@@ -1,10 +1,10 @@
 import { OPERATIONS, type OperationRule } from '../../ir/operations.js';
 import {
-  ELEMENT_BYTES,
   type Element,
   type Label,
   type LaneOperation,
   type Literal,
+  type Load,
   type Loop,
   laneOf,
   literal,
@@ -122,13 +122,8 @@ export class Writer {
     return conditions.reduce((both, condition) => this.op('and', both, condition));
   }
 
-  /** Consecutive lanes of `element` at a scalar address. */
-  placeAt(address: Operand, offset: number, element: Element): Place {
-    return { address, offset, stride: ELEMENT_BYTES[element], bytes: ELEMENT_BYTES[element] };
-  }
-
-  load(target: Variable, place: Place, volatile?: boolean): Variable {
-    this.add({ kind: 'load', target, volatile, ...place });
+  load(target: Variable, place: Place, details?: Pick<Load, 'volatile' | 'mask' | 'table'>): Variable {
+    this.add({ kind: 'load', target, ...place, ...details });
     return target;
   }
 

@@ -126,7 +126,6 @@ export function writeModule(lowered: readonly LoweredKernel[], options: PtxOptio
 }
 
 export function generatePtx(source: ProgramSource, options: PtxOptions): PtxModule {
-  const { small, proveChecks, only } = options;
-  const { kernels, data } = lowerModule(source, PTX_TARGET, { small, proveChecks, only });
+  const { kernels, data } = lowerModule(source, PTX_TARGET, options);
   return { ...writeModule(kernels, options), data };
 }

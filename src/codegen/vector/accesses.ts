@@ -1,7 +1,7 @@
 import { splitPointer } from '../../ir/analysis/accesses.js';
 import type { Instruction, Value } from '../../ir/ir.js';
 import { bytesOf } from '../../ir/types.js';
-import { ELEMENT_BYTES, literal, type Operand, type Place, type Variable, variable } from '../lanes/code.js';
+import { ELEMENT_BYTES, literal, type Operand, type Place, placeAt, type Variable, variable } from '../lanes/code.js';
 import { Frame, REACH_BYTES } from '../lanes/frame.js';
 import type { Writer } from '../lanes/writer.js';
 import { elementOf, type Forms } from './forms.js';
@@ -61,7 +61,7 @@ export class Accesses {
     if (isUniform(forms.shapeOf(instruction))) {
       // Loading into all lanes at once is cheaper than a splat. Whichever form goes unused is dropped later.
       const place: Place = { address: forms.base(address), offset, stride: 0, bytes };
-      const base = writer.load(variable(target.element, false), place, volatile);
+      const base = writer.load(variable(target.element, false), place, { volatile });
       const once = bytes < 4 || volatile;
       forms.define(instruction, { base, vector: once ? undefined : writer.load(target, place) });
       return;
@@ -98,23 +98,18 @@ export class Accesses {
     const stride = this.nearStride(address);
     const gather = (): void => {
       const place: Place = { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes };
-      writer.add({ kind: 'load', target, ...place, volatile, mask: mask === writer.allLanes ? undefined : mask });
+      writer.load(target, place, { volatile, mask: mask === writer.allLanes ? undefined : mask });
     };
     const { mostTableBytes } = this.features;
     const mayLookUp = mostTableBytes > 0 && stride === undefined && bytes <= 4 && !volatile;
     const table = mayLookUp && findTable(forms.shapes, address, bytes);
     if (table && table.tableBytes <= mostTableBytes) {
       const place: Place = { address: forms.base(table.start), offset, stride: 0, bytes };
-      writer.add({
-        kind: 'load',
-        target,
-        ...place,
-        table: { indices: forms.vector(table.index), bytes: table.tableBytes },
-      });
+      writer.load(target, place, { table: { indices: forms.vector(table.index), bytes: table.tableBytes } });
     } else if (stride === undefined) {
       gather();
     } else {
-      const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes }, volatile);
+      const strided = () => writer.load(target, { address: forms.base(address), offset, stride, bytes }, { volatile });
       writer.usually(forms.guards(address), strided, forms.slowly(gather));
     }
   }
@@ -186,10 +181,10 @@ export class Accesses {
       const numbers = writer.op('select', vector, literal('i32', 1, true), 0);
       return writer.op('ne', this.pick(numbers, lanes), 0);
     }
-    writer.store(writer.placeAt(this.frame, Frame.spill, vector.element), vector);
+    writer.store(placeAt(this.frame, Frame.spill, vector.element), vector);
     const start = lanes.vector ? writer.splat(this.frame) : this.frame;
     const address = writer.op('add', start, writer.op('mul', lanes, ELEMENT_BYTES[vector.element]));
-    return writer.load(variable(vector.element, lanes.vector), writer.placeAt(address, Frame.spill, vector.element));
+    return writer.load(variable(vector.element, lanes.vector), placeAt(address, Frame.spill, vector.element));
   }
 
   private nearStride(address: Value): number | undefined {

@@ -1,5 +1,5 @@
 import type { Instruction, Value } from '../../ir/ir.js';
-import { type Atomic, ELEMENT_BYTES, type Element, literal, type Operand, variable } from '../lanes/code.js';
+import { type Atomic, ELEMENT_BYTES, type Element, literal, type Operand, placeAt, variable } from '../lanes/code.js';
 import type { Writer } from '../lanes/writer.js';
 import type { Accesses } from './accesses.js';
 import { elementOf, type Forms } from './forms.js';
@@ -99,7 +99,7 @@ export class AtomicLowering {
     const { writer, element } = this;
     const old = variable(element, false);
     if (!this.isShared) {
-      const place = writer.placeAt(address, 0, element);
+      const place = placeAt(address, 0, element);
       writer.store(place, change(writer.load(old, place)));
       return old;
     }

@@ -1,6 +1,6 @@
 import { alignUp } from '../../core/numbers.js';
 import type { Instruction } from '../../ir/ir.js';
-import { ELEMENT_BYTES, type Operand, type Place, variable } from '../lanes/code.js';
+import { ELEMENT_BYTES, type Operand, type Place, placeAt, variable } from '../lanes/code.js';
 import { REACH_BYTES } from '../lanes/frame.js';
 import { elementOf, type Forms } from './forms.js';
 import { CONTEXT_HEADER_BYTES } from './item-loop.js';
@@ -58,6 +58,6 @@ export class Contexts {
     const near = offset % REACH_BYTES;
     const context = forms.base(operands[0]);
     const address = near === offset ? context : forms.writer.op('add', context, offset - near);
-    return forms.writer.placeAt(address, near, element);
+    return placeAt(address, near, element);
   }
 }

@@ -123,20 +123,17 @@ export class Divergence implements Shapes {
   }
 
   private pickUp(waiting: ReadonlySet<Block>): void {
-    for (const block of waiting) {
-      this.changed ||= !this.joins.has(block);
-      this.joins.add(block);
-    }
+    for (const block of waiting) this.include(this.joins, block);
     this.enter(this.earliest(waiting), waiting);
   }
 
   private enter(block: Block, parked: ReadonlySet<Block>): void {
-    const known = this.parked.get(block)!;
-    const before = known.size;
-    for (const other of parked) {
-      if (other !== block) known.add(other);
-    }
-    this.changed ||= known.size > before;
+    for (const other of parked) if (other !== block) this.include(this.parked.get(block)!, other);
+  }
+
+  private include(blocks: Set<Block>, block: Block): void {
+    this.changed ||= !blocks.has(block);
+    blocks.add(block);
   }
 
   private update<Key>(shapes: Map<Key, Shape>, key: Key, shape: Shape): void {

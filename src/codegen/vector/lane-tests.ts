@@ -1,6 +1,7 @@
 /** Scalar tests that a condition holds in every lane. They spare the hot path a vector compare at each bounds check. */
 
 import { ORDERINGS, type Ordering } from '../../ir/analysis/facts.js';
+import { fullRange } from '../../ir/analysis/intervals.js';
 import { Instruction, type Value } from '../../ir/ir.js';
 import { bitsOf, type Type } from '../../ir/types.js';
 import { literal, type Operand } from '../lanes/code.js';
@@ -30,9 +31,7 @@ export function spanOf(shapes: Shapes, value: Value): bigint | undefined {
   return -limit < span && span < limit ? span : undefined;
 }
 
-function leastOf(type: Type, signed: boolean): bigint {
-  return signed ? -(1n << BigInt(bitsOf(type) - 1)) : 0n;
-}
+const leastOf = (type: Type, signed: boolean): bigint => (signed ? fullRange(type)[0] : 0n);
 
 /** The lanes of a value do not pass the end of their type. */
 export function doesNotWrap(forms: ScalarForms, value: Value, span: bigint, signed: boolean): Operand[] {

@@ -80,6 +80,10 @@ export class Assembler {
     return this;
   }
 
+  wordsConstant(words: readonly number[]): this {
+    return this.op('v128.const').byte(...words.flatMap((word) => [0, 8, 16, 24].map((bit) => (word >>> bit) & 255)));
+  }
+
   /** Chooses four of the eight 32-bit words of the two vectors on the stack. */
   shuffleWords(words: readonly number[]): this {
     return this.op('i8x16.shuffle').byte(...words.flatMap((word) => [0, 1, 2, 3].map((byte) => 4 * word + byte)));

@@ -1,17 +1,15 @@
 import type { If, LaneFunction, LaneProgram, Statement } from '../lanes/code.js';
 import { ENTRY_NAME, Frame, Status } from '../lanes/frame.js';
 import { Assembler, encodeModule, type WasmFunction } from './binary.js';
-import { ComputeEmitter } from './compute.js';
+import { emitCompute } from './compute.js';
 import { Locals } from './locals.js';
-import { MemoryEmitter } from './memory.js';
+import { emitAtomic, emitLoad, emitStore } from './memory.js';
 import { pinLongSums } from './pinning.js';
 
 class FunctionEmitter {
   private readonly func: LaneFunction;
   private readonly code = new Assembler();
   private readonly locals: Locals;
-  private readonly computes: ComputeEmitter;
-  private readonly memory: MemoryEmitter;
   /** How deep each open construct lies, by the statement or marker that a branch to it names. */
   private readonly depths = new Map<object, number>();
 
@@ -19,8 +17,6 @@ class FunctionEmitter {
     pinLongSums(func, width);
     this.func = func;
     this.locals = new Locals(func, width, this.code);
-    this.computes = new ComputeEmitter(this.code, this.locals);
-    this.memory = new MemoryEmitter(this.code, this.locals);
   }
 
   emit(): WasmFunction {
@@ -42,16 +38,16 @@ class FunctionEmitter {
     const { code, locals } = this;
     switch (statement.kind) {
       case 'compute':
-        this.computes.emit(statement);
+        emitCompute(locals, statement);
         break;
       case 'load':
-        this.memory.load(statement);
+        emitLoad(locals, statement);
         break;
       case 'store':
-        this.memory.store(statement);
+        emitStore(locals, statement);
         break;
       case 'atomic':
-        this.memory.atomic(statement);
+        emitAtomic(locals, statement);
         break;
       case 'if':
         this.emitIf(statement);

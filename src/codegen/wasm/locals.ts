@@ -15,7 +15,7 @@ export class Locals {
   /** Of the locals after the parameter, which is the frame. */
   readonly types: ValueType[] = [];
   readonly width: number;
-  private readonly code: Assembler;
+  readonly code: Assembler;
   private readonly indices = new Map<Variable, number[]>();
   private readonly staleAtLoop = new Map<Loop, Set<number>>();
 

@@ -1,136 +1,123 @@
+/** Emits loads, stores and atomics. */
 import { type Atomic, ELEMENT_BYTES, type Load, literal, type Place, type Store } from '../lanes/code.js';
-import { type Assembler, scalarTypeOf } from './binary.js';
+import { scalarTypeOf } from './binary.js';
 import { type Locals, lanesPerPiece } from './locals.js';
 
-const ATOMIC_NAMES: Record<Atomic['op'], string> = {
-  load: 'load',
-  add: 'rmw.add',
-  sub: 'rmw.sub',
-  and: 'rmw.and',
-  or: 'rmw.or',
-  xor: 'rmw.xor',
-  exchange: 'rmw.xchg',
-  compareExchange: 'rmw.cmpxchg',
-};
+/** The others are `rmw.` and their own name. */
+const ATOMIC_NAMES: Record<string, string> = { load: 'load', exchange: 'rmw.xchg', compareExchange: 'rmw.cmpxchg' };
 
-/** Emits loads, stores and atomics. */
-export class MemoryEmitter {
-  private readonly code: Assembler;
-  private readonly locals: Locals;
-
-  constructor(code: Assembler, locals: Locals) {
-    this.code = code;
-    this.locals = locals;
-  }
-
-  load(load: Load): void {
-    const { code, locals } = this;
-    const { target, address, offset, bytes, stride } = load;
-    if (!target.vector) {
-      locals.push(address);
-      code.access(`${scalarTypeOf(target.element)}.load${bytes < 4 ? `${8 * bytes}_u` : ''}`, offset);
-      locals.pop(target);
-      return;
-    }
-    locals.setPieces(target, (piece, firstLane) => {
-      if (!address.vector && stride === bytes) {
-        this.loadConsecutive(load, firstLane);
-      } else if (!address.vector && bytes < 4 && stride > 0 && stride <= 4) {
-        this.loadSpaced(load, firstLane);
-      } else if (address.vector || stride !== 0 || bytes < 4) {
-        this.loadLaneByLane(load, firstLane);
-      } else if (piece > 0) {
-        locals.push(target, 0);
-      } else {
-        locals.push(address);
-        code.access(`v128.load${8 * bytes}_splat`, offset);
-      }
-    });
-  }
-
-  store(store: Store): void {
-    const { code, locals } = this;
-    const { value, address, offset, bytes, stride } = store;
-    if (!value.vector) {
-      locals.push(address);
-      locals.push(value);
-      code.access(`${scalarTypeOf(value.element)}.store${bytes < 4 ? 8 * bytes : ''}`, offset);
-      return;
-    }
-    const count = lanesPerPiece(value);
-    for (let piece = 0; piece < locals.piecesOf(value); piece++) {
-      if (!address.vector && stride === bytes) {
-        this.storeConsecutive(store, piece, piece * count);
-        continue;
-      }
-      for (let lane = 0; lane < count; lane++) {
-        const laneOffset = this.pushAddress(store, piece * count + lane);
-        locals.push(value, piece);
-        code.access(`v128.store${8 * bytes}_lane`, laneOffset, (lane * ELEMENT_BYTES[value.element]) / bytes);
-      }
-    }
-  }
-
-  atomic({ target, op, address, operands }: Atomic): void {
-    for (const operand of [address, ...operands]) this.locals.push(operand);
-    this.code.op(`${target.element}.atomic.${ATOMIC_NAMES[op]}`, Math.log2(ELEMENT_BYTES[target.element]), 0);
-    this.locals.pop(target);
-  }
-
-  private loadConsecutive({ address, offset, bytes }: Load, firstLane: number): void {
-    const { code } = this;
-    const start = offset + firstLane * bytes;
-    this.locals.push(address);
-    if (bytes === 1)
-      code.access('v128.load32_zero', start).op('i16x8.extend_low_i8x16_u').op('i32x4.extend_low_i16x8_u');
-    else code.access(bytes === 2 ? 'v128.load16x4_u' : 'v128.load', start);
-  }
-
-  /** Small lanes that all lie within 16 bytes are shuffled into place, between the zeros of a second vector. */
-  private loadSpaced({ address, offset, bytes, stride }: Load, firstLane: number): void {
-    const { code } = this;
-    const sourceOf = (byte: number): number => (byte % 4 < bytes ? (byte >> 2) * stride + (byte % 4) : 16);
-    this.locals.push(address);
-    code.access('v128.load', offset + firstLane * stride);
-    code.vectorConstant(literal('i32', 0, true));
-    code.op('i8x16.shuffle').byte(...Array.from({ length: 16 }, (_, byte) => sourceOf(byte)));
-  }
-
-  private loadLaneByLane(load: Load, firstLane: number): void {
-    const { code } = this;
-    const { target, bytes } = load;
-    // Each lane's load takes its address from under the vector so far, so all addresses go on the stack first.
-    const lanes = Array.from({ length: lanesPerPiece(target) }, (_, lane) => lane);
-    const offsets = lanes.toReversed().map((lane) => this.pushAddress(load, firstLane + lane));
-    if (bytes < 4) code.vectorConstant(literal('i32', 0, true));
-    for (const lane of lanes) {
-      const offset = offsets.pop()!;
-      if (lane === 0 && bytes >= 4) code.access(`v128.load${8 * bytes}_zero`, offset);
-      else code.access(`v128.load${8 * bytes}_lane`, offset, (lane * ELEMENT_BYTES[target.element]) / bytes);
-    }
-  }
-
-  private storeConsecutive({ value, address, offset, bytes }: Store, piece: number, firstLane: number): void {
-    const { code, locals } = this;
-    const start = offset + firstLane * bytes;
+export function emitLoad(locals: Locals, load: Load): void {
+  const { code } = locals;
+  const { target, address, offset, bytes, stride } = load;
+  if (!target.vector) {
     locals.push(address);
-    locals.push(value, piece);
-    if (bytes >= 4) {
-      code.access('v128.store', start);
-      return;
+    code.access(`${scalarTypeOf(target.element)}.load${bytes < 4 ? `${8 * bytes}_u` : ''}`, offset);
+    locals.pop(target);
+    return;
+  }
+  locals.setPieces(target, (piece, firstLane) => {
+    if (!address.vector && stride === bytes) {
+      loadConsecutive(locals, load, firstLane);
+    } else if (!address.vector && bytes < 4 && stride > 0 && stride <= 4) {
+      loadSpaced(locals, load, firstLane);
+    } else if (address.vector || stride !== 0 || bytes < 4) {
+      loadLaneByLane(locals, load, firstLane);
+    } else if (piece > 0) {
+      locals.push(target, 0);
+    } else {
+      locals.push(address);
+      code.access(`v128.load${8 * bytes}_splat`, offset);
     }
-    const lowBytes = Array.from({ length: 16 }, (_, byte) => (4 * Math.floor(byte / bytes) + (byte % bytes)) % 16);
-    locals.push(value, piece);
-    code.op('i8x16.shuffle').byte(...lowBytes);
-    code.access(`v128.store${32 * bytes}_lane`, start, 0);
-  }
+  });
+}
 
-  /** Pushes the address of a lane, and gives the offset to go with it. */
-  private pushAddress({ address, offset, stride }: Place, lane: number): number {
-    this.locals.pushLane(address, lane);
-    if (address.vector) return offset;
-    if (stride >= 0) return offset + lane * stride;
-    this.code.int32(lane * stride).op('i32.add');
-    return offset;
+export function emitStore(locals: Locals, store: Store): void {
+  const { code } = locals;
+  const { value, address, offset, bytes, stride } = store;
+  if (!value.vector) {
+    locals.push(address);
+    locals.push(value);
+    code.access(`${scalarTypeOf(value.element)}.store${bytes < 4 ? 8 * bytes : ''}`, offset);
+    return;
   }
+  const count = lanesPerPiece(value);
+  for (let piece = 0; piece < locals.piecesOf(value); piece++) {
+    if (!address.vector && stride === bytes) {
+      storeConsecutive(locals, store, piece, piece * count);
+      continue;
+    }
+    for (let lane = 0; lane < count; lane++) {
+      const laneOffset = pushAddress(locals, store, piece * count + lane);
+      locals.push(value, piece);
+      code.access(`v128.store${8 * bytes}_lane`, laneOffset, (lane * ELEMENT_BYTES[value.element]) / bytes);
+    }
+  }
+}
+
+export function emitAtomic(locals: Locals, { target, op, address, operands }: Atomic): void {
+  for (const operand of [address, ...operands]) locals.push(operand);
+  const name = ATOMIC_NAMES[op] ?? `rmw.${op}`;
+  locals.code.op(`${target.element}.atomic.${name}`, Math.log2(ELEMENT_BYTES[target.element]), 0);
+  locals.pop(target);
+}
+
+function loadConsecutive(locals: Locals, { address, offset, bytes }: Load, firstLane: number): void {
+  const { code } = locals;
+  const start = offset + firstLane * bytes;
+  locals.push(address);
+  if (bytes === 1) code.access('v128.load32_zero', start).op('i16x8.extend_low_i8x16_u').op('i32x4.extend_low_i16x8_u');
+  else code.access(bytes === 2 ? 'v128.load16x4_u' : 'v128.load', start);
+}
+
+/** Small lanes that all lie within 16 bytes are shuffled into place, between the zeros of a second vector. */
+function loadSpaced(locals: Locals, { address, offset, bytes, stride }: Load, firstLane: number): void {
+  const { code } = locals;
+  const sourceOf = (byte: number): number => (byte % 4 < bytes ? (byte >> 2) * stride + (byte % 4) : 16);
+  locals.push(address);
+  code.access('v128.load', offset + firstLane * stride);
+  code.vectorConstant(literal('i32', 0, true));
+  code.op('i8x16.shuffle').byte(...Array.from({ length: 16 }, (_, byte) => sourceOf(byte)));
+}
+
+function loadLaneByLane(locals: Locals, load: Load, firstLane: number): void {
+  const { code } = locals;
+  const { target, bytes } = load;
+  // Each lane's load takes its address from under the vector so far, so all addresses go on the stack first.
+  const lanes = Array.from({ length: lanesPerPiece(target) }, (_, lane) => lane);
+  const offsets = lanes.toReversed().map((lane) => pushAddress(locals, load, firstLane + lane));
+  if (bytes < 4) code.vectorConstant(literal('i32', 0, true));
+  for (const lane of lanes) {
+    const offset = offsets.pop()!;
+    if (lane === 0 && bytes >= 4) code.access(`v128.load${8 * bytes}_zero`, offset);
+    else code.access(`v128.load${8 * bytes}_lane`, offset, (lane * ELEMENT_BYTES[target.element]) / bytes);
+  }
+}
+
+function storeConsecutive(
+  locals: Locals,
+  { value, address, offset, bytes }: Store,
+  piece: number,
+  firstLane: number,
+): void {
+  const { code } = locals;
+  const start = offset + firstLane * bytes;
+  locals.push(address);
+  locals.push(value, piece);
+  if (bytes >= 4) {
+    code.access('v128.store', start);
+    return;
+  }
+  const lowBytes = Array.from({ length: 16 }, (_, byte) => (4 * Math.floor(byte / bytes) + (byte % bytes)) % 16);
+  locals.push(value, piece);
+  code.op('i8x16.shuffle').byte(...lowBytes);
+  code.access(`v128.store${32 * bytes}_lane`, start, 0);
+}
+
+/** Pushes the address of a lane, and gives the offset to go with it. */
+function pushAddress(locals: Locals, { address, offset, stride }: Place, lane: number): number {
+  locals.pushLane(address, lane);
+  if (address.vector) return offset;
+  if (stride >= 0) return offset + lane * stride;
+  locals.code.int32(lane * stride).op('i32.add');
+  return offset;
 }

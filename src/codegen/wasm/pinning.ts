@@ -1,6 +1,7 @@
-import { ELEMENT_BYTES, type LaneFunction, type Operand, type Statement } from '../lanes/code.js';
+import { type LaneFunction, type Operand, placeAt, type Statement } from '../lanes/code.js';
 import { Frame } from '../lanes/frame.js';
 import { bodiesOf } from '../lanes/walk.js';
+import { lanesPerPiece } from './locals.js';
 
 /** Half of x86's vector registers. */
 const MOST_WAITING_PIECES = 8;
@@ -19,8 +20,7 @@ export function pinLongSums(func: LaneFunction, width: number): void {
       if (statement.kind !== 'load' && statement.kind !== 'compute') continue;
       const { target } = statement;
       if (!target.vector || target.element === 'bool' || target.element === 'bool64') continue;
-      const bytes = ELEMENT_BYTES[target.element];
-      const pieces = (width * bytes) / 16;
+      const pieces = width / lanesPerPiece(target);
       if (statement.kind === 'load') {
         waiting.set(target, statement.stride === 0 && !statement.address.vector ? 1 : pieces);
         continue;
@@ -31,14 +31,7 @@ export function pinLongSums(func: LaneFunction, width: number): void {
         waiting.delete(operand);
       }
       if (count > Math.max(MOST_WAITING_PIECES, 2 * pieces)) {
-        statements.push({
-          kind: 'store',
-          value: target,
-          address: func.frame,
-          offset: Frame.spill,
-          stride: bytes,
-          bytes,
-        });
+        statements.push({ kind: 'store', value: target, ...placeAt(func.frame, Frame.spill, target.element) });
       } else {
         waiting.set(target, count);
       }

@@ -8,42 +8,28 @@ function sized(letter: string, type: Type): string {
   return type === 'bool' ? 'pred' : `${letter}${bitsOf(type)}`;
 }
 
-/** One instruction, whose type is `letter` and the width of the first operand. */
-function plain(opcode: string, letter: string): Rule {
+/** One instruction that takes the operands as they come, each in the form that `Writer` has of that name. */
+function direct(opcodeOf: (instruction: Instruction) => string, form: 'of' | 'term' | 'inRegister'): Rule {
   return (instruction, { out }) => {
-    const { operands } = instruction;
-    out.write(
-      `${opcode}.${sized(letter, operands[0].type)}`,
-      out.of(instruction),
-      ...operands.map((each) => out.of(each)),
-    );
+    out.write(opcodeOf(instruction), out.of(instruction), ...instruction.operands.map((each) => out[form](each)));
   };
+}
+
+/** Its type is `letter` and the width of the first operand. */
+function plain(opcode: string, letter: string): Rule {
+  return direct(({ operands }) => `${opcode}.${sized(letter, operands[0].type)}`, 'of');
 }
 
 function ofTerms(opcode: string): Rule {
-  return (instruction, { out }) => {
-    out.write(
-      `${opcode}.${instruction.type}`,
-      out.of(instruction),
-      ...instruction.operands.map((each) => out.term(each)),
-    );
-  };
+  return direct(({ type }) => `${opcode}.${type}`, 'term');
 }
 
 function conversion(opcode: string, to: string, from: string): Rule {
-  return (instruction, { out }) => {
-    const [source] = instruction.operands;
-    out.write(
-      `${opcode}.${sized(to, instruction.type)}.${sized(from, source.type)}`,
-      out.of(instruction),
-      out.inRegister(source),
-    );
-  };
+  return direct(({ type, operands }) => `${opcode}.${sized(to, type)}.${sized(from, operands[0].type)}`, 'inRegister');
 }
 
-const move: Rule = (instruction, { out }) => {
-  out.write(`mov.${classOf(instruction.type)}`, out.of(instruction), out.of(instruction.operands[0]));
-};
+const move = direct(({ type }) => `mov.${classOf(type)}`, 'of');
+const lowWord = direct(() => 'cvt.u32.u64', 'inRegister');
 
 function approximable(exact: string, approximate: string): Rule {
   return (instruction, context) => {
@@ -109,11 +95,8 @@ function bitCount(opcode: string, reversed = false): Rule {
   return (instruction, { out }) => {
     const kind = classOf(instruction.type);
     const operand = out.of(instruction.operands[0]);
-    const count = out.compute(
-      'b32',
-      `${opcode}.${kind}`,
-      reversed ? out.compute(kind, `brev.${kind}`, operand) : operand,
-    );
+    const bits = reversed ? out.compute(kind, `brev.${kind}`, operand) : operand;
+    const count = out.compute('b32', `${opcode}.${kind}`, bits);
     out.write(kind === 'b64' ? 'cvt.u64.u32' : 'mov.b32', out.of(instruction), count);
   };
 }
@@ -134,14 +117,11 @@ function passingNaN(opcode: string): Rule {
 function toInteger(letter: string): Rule {
   return (instruction, context) => {
     const { out } = context;
-    const {
-      type,
-      operands: [source],
-    } = instruction;
+    const [source] = instruction.operands;
     conversion('cvt.rzi', letter, 'f')(instruction, context);
-    if (source.type === 'f32' && type === 'i32') return;
+    if (source.type === 'f32' && instruction.type === 'i32') return;
     const unordered = out.compute('pred', `setp.nan.${source.type}`, out.of(source), out.of(source));
-    out.write(`selp.${classOf(type)}`, out.of(instruction), 0, out.of(instruction), unordered);
+    out.write(`selp.${classOf(instruction.type)}`, out.of(instruction), 0, out.of(instruction), unordered);
   };
 }
 
@@ -211,12 +191,7 @@ export const ARITHMETIC: Rules = {
   fle: plain('setp.le', 'f'),
   select,
 
-  trunc: (instruction, context) => {
-    const { out } = context;
-    const [source] = instruction.operands;
-    if (source.type === 'i64') out.write('cvt.u32.u64', out.of(instruction), out.inRegister(source));
-    else move(instruction, context);
-  },
+  trunc: (instruction, context) => (instruction.operands[0].type === 'i64' ? lowWord : move)(instruction, context),
   zext: conversion('cvt', 'u', 'u'),
   sext: scaling(conversion('cvt', 's', 's')),
   signedToFloat: conversion('cvt.rn', 'f', 's'),

@@ -16,17 +16,14 @@ import { classOf, Writer } from './writer.js';
 
 const RULES: Rules = { ...ARITHMETIC, ...MEMORY, ...THREADS, math };
 
-export interface EntryOptions {
+export interface EntryOptions extends Omit<Context, 'out' | 'convergent'> {
   name: string;
-  architecture: number;
-  subgroupSize: number;
   /** The driver keeps to the registers that a block of this size can have. */
   maxThreads?: number;
   /** The blocks that a multiprocessor will hold. The driver then uses all the registers that they leave room for. */
   residentBlocks?: number;
   /** Headers of loops that the driver should not unroll. */
   rolled: ReadonlySet<Block>;
-  mayStartEarly: boolean;
   reals: RealPool;
 }
 

@@ -48,8 +48,9 @@ function address(out: Writer, pointer: Value): string {
   return fits ? `[${out.inRegister(base)}+${displacement}]` : `[${out.of(pointer)}]`;
 }
 
-function localToInteger(out: Writer, pointer: string): string {
-  return out.compute('b64', 'cvt.u64.u32', out.compute('b32', 'sub.s32', pointer, LOCAL_NULL));
+function integerOfPointer(out: Writer, pointer: Value): string {
+  if (pointer.type !== 'local*') return out.of(pointer);
+  return out.compute('b64', 'cvt.u64.u32', out.compute('b32', 'sub.s32', out.of(pointer), LOCAL_NULL));
 }
 
 function integerToLocal(out: Writer, result: string, integer: string): void {
@@ -87,7 +88,7 @@ export function writeAccess(run: readonly Instruction[], { out, mayStartEarly }:
   const list = (registers: string[]) => (run.length > 1 ? `{${registers.join(', ')}}` : registers[0]);
   if (first.op === 'store') {
     const stored = run.map(({ operands: [, value] }) => {
-      return value.type === 'local*' ? localToInteger(out, out.of(value)) : out.inRegister(value);
+      return value.type === 'local*' ? integerOfPointer(out, value) : out.inRegister(value);
     });
     out.write(`st${suffix}`, address(out, pointer), list(stored));
   } else if (first.type === 'local*') {
@@ -134,21 +135,12 @@ const spaceCast: Rule = (instruction, { out }) => {
 export const MEMORY: Rules = {
   offset: (instruction, { out }) => {
     const [pointer, bytes] = instruction.operands;
-    if (pointer.type !== 'local*') return out.write('add.s64', out.of(instruction), out.of(pointer), out.of(bytes));
-    out.write(
-      'add.s32',
-      out.of(instruction),
-      out.of(pointer),
-      out.compute('b32', 'cvt.u32.u64', out.inRegister(bytes)),
-    );
+    const [result, base] = [out.of(instruction), out.of(pointer)];
+    if (pointer.type !== 'local*') out.write('add.s64', result, base, out.of(bytes));
+    else out.write('add.s32', result, base, out.compute('b32', 'cvt.u32.u64', out.inRegister(bytes)));
   },
   pointerToInt: (instruction, { out }) => {
-    const [pointer] = instruction.operands;
-    out.write(
-      'mov.b64',
-      out.of(instruction),
-      pointer.type === 'local*' ? localToInteger(out, out.of(pointer)) : out.of(pointer),
-    );
+    out.write('mov.b64', out.of(instruction), integerOfPointer(out, instruction.operands[0]));
   },
   intToPointer: (instruction, { out }) => {
     const integer = out.inRegister(instruction.operands[0]);
