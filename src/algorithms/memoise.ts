@@ -1,29 +1,21 @@
-interface Node<Result> {
+class Node<Result> {
   result?: Result;
-  byObject: WeakMap<object, Node<Result>>;
-  byValue: Map<unknown, Node<Result>>;
-}
+  readonly #byObject = new WeakMap<object, Node<Result>>();
+  readonly #byValue = new Map<unknown, Node<Result>>();
 
-function createNode<Result>(): Node<Result> {
-  return { byObject: new WeakMap(), byValue: new Map() };
-}
-
-function childOf<Result>(node: Node<Result>, key: unknown): Node<Result> {
-  const children = typeof key === 'object' && key !== null ? node.byObject : node.byValue;
-  let child = children.get(key as object);
-  if (!child) {
-    child = createNode();
-    children.set(key as object, child);
+  child(key: unknown): Node<Result> {
+    const children = typeof key === 'object' && key !== null ? this.#byObject : this.#byValue;
+    if (!children.has(key as object)) children.set(key as object, new Node());
+    return children.get(key as object)!;
   }
-  return child;
 }
 
 /** Defines a kernel at its first use. Objects are held weakly, so the kernels of a user's `func` go when it does. */
 export function memoise<Keys extends unknown[], Result>(define: (...keys: Keys) => Result): (...keys: Keys) => Result {
-  const root = createNode<Result>();
+  const root = new Node<Result>();
   return (...keys) => {
     let node = root;
-    for (let at = 0; at < keys.length; at++) node = childOf(node, keys[at]);
+    for (let at = 0; at < keys.length; at++) node = node.child(keys[at]);
     node.result ??= define(...keys);
     return node.result;
   };

@@ -9,6 +9,7 @@ import type { DeviceArray } from '../runtime/api/array.js';
 import { isTypedArray } from '../runtime/bytes.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
 import { openSlice, sliceOf } from '../runtime/memory/slice.js';
+import { overlap as rangesOverlap } from '../runtime/schedule/storage.js';
 import type { AlgorithmOptions } from './job.js';
 
 /** Any scalar type but `bool`. */
@@ -88,10 +89,10 @@ export function checkPartner(
 
 export function overlap(one: DeviceArray, other: DeviceArray): boolean {
   const [a, b] = [sliceOf(one)!, sliceOf(other)!];
-  return a.block === b.block && Math.max(a.start, b.start) < Math.min(a.start + a.bytes, b.start + b.bytes);
+  return a.block === b.block && rangesOverlap(a.access('read'), b.access('read'));
 }
 
-export function isFunc(value: unknown): value is KernelFunction {
+function isFunc(value: unknown): value is KernelFunction {
   return typeof value === 'object' && value !== null && callables.has(value);
 }
 

@@ -91,21 +91,15 @@ interface Totals {
 interface Reducer {
   readonly kernel: Kernel;
   readonly width: number;
-  readonly totalType: ScalarType;
   /** One is kept, as making it costs as much as a launch. */
-  spare: Totals | undefined;
+  spare?: Totals;
 }
 
 const reducerFor = memoise(
   (_context: Context, { info }: Device, type: ScalarType, name: OperationName, part: Part): Reducer => {
     const widest = floorToPowerOfTwo(info.maxGroupSize);
     const width = info.type === 'cpu' ? SERIAL_GROUP_SIZE : Math.min(GPU_GROUP_SIZE, widest);
-    return {
-      kernel: reduceKernel(type, name, part, width),
-      width,
-      totalType: totalTypeOf(type, name),
-      spare: undefined,
-    };
+    return { kernel: reduceKernel(type, name, part, width), width };
   },
 );
 
@@ -138,7 +132,7 @@ async function reduceByName(job: Job, array: DeviceArray, name: OperationName, p
   const tileSize = width * ROWS_PER_TILE;
   const stretch = Math.ceil(length / tileSize / MOST_GROUPS) * tileSize;
   const groups = Math.ceil(length / stretch);
-  const totals = reducer.spare ?? createTotals(array, reducer.totalType);
+  const totals = reducer.spare ?? createTotals(array, totalTypeOf(array.type as ScalarType, name));
   reducer.spare = undefined;
   // The context may be disposed of before the results have been read.
   totals.block?.retain();

@@ -165,11 +165,8 @@ export function scanTiles(job: Job, items: DeviceArray, operation: Operation, is
   const [width, run] = tileFor(job, operation);
   const tiles = Math.ceil(items.length / (width * run));
   // A lone tile reads no totals, so an empty array stands in.
-  const { returns } = operation.combine;
-  const totals = tiles > 1 ? foldTiles(job, items, operation) : job.alloc(returns, 0);
+  const totals = tiles > 1 ? foldTiles(job, items, operation) : job.alloc(operation.combine.returns, 0);
   if (tiles > 1) scanTiles(job, totals, operation);
-  job.launchGroups(scanKernel(items.type as AnyNumber, operation, width, run, isExclusive), tiles, width, [
-    items,
-    totals,
-  ]);
+  const scanner = scanKernel(items.type as AnyNumber, operation, width, run, isExclusive);
+  job.launchGroups(scanner, tiles, width, [items, totals]);
 }

@@ -64,8 +64,7 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   const func = cloneFunc(kernel);
   const { description, local } = lowerRuntimeServices(func, context);
 
-  const subgroupSize = description.subgroupSize ?? target.subgroupSize;
-  boundBuiltins(func, { small: options.small, maxGroupSize: target.maxGroupSize, subgroupSize });
+  boundBuiltins(func, { ...target, subgroupSize: description.subgroupSize ?? target.subgroupSize }, options.small);
   if (signature) boundParameters(func, signature, options.small);
   widenSmallIntegers(func);
   const precondition = signature && options.small && options.proveChecks ? proveChecks(func, signature) : undefined;

@@ -31,19 +31,9 @@ export function lowerIr(
 
 export function lowerModule(source: ProgramSource, target: Target, options: LowerOptions): LoweredModule {
   const { images, specConstants } = source;
-  const entryPoints = images.flatMap(({ bytes }) => reflect(bytes).entryPoints);
+  const binaries = images.map(({ bytes }) => bytes);
+  const entryPoints = binaries.flatMap((bytes) => reflect(bytes).entryPoints);
   const signatures = new Map(entryPoints.map(({ name, signature }) => [name, signature]));
   const buildOptions = [...images.map((image) => image.options), source.buildOptions].join(' ');
-  return lowerIr(
-    {
-      module: translate(
-        images.map(({ bytes }) => bytes),
-        specConstants,
-      ),
-      signatures,
-      buildOptions,
-    },
-    target,
-    options,
-  );
+  return lowerIr({ module: translate(binaries, specConstants), signatures, buildOptions }, target, options);
 }

@@ -28,7 +28,7 @@ export interface Target {
   /** No launch has more work-items in a group. */
   maxGroupSize: number;
   /** Whether the generator has its own code for a `math` function. The library supplies the others. */
-  hasMath(name: string, result: Type, operands: readonly Type[]): boolean;
+  hasMath(name: string, result: Type): boolean;
 }
 
 /** The variables of a module in global and constant memory, as one block that the plugin allocates and fills. */

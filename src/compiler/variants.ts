@@ -5,7 +5,7 @@
  */
 import type { KernelDescription } from './lowered.js';
 import { OverlapCheck } from './overlap.js';
-import { type LaunchInputs, PreconditionCheck } from './precondition.js';
+import { PreconditionCheck } from './precondition.js';
 
 /** How a back end makes code. `Output` is what its compiler gives, and `Code` is that loaded and ready to launch. */
 export interface VariantBuilder<Options, Output, Code> {
@@ -87,11 +87,13 @@ export class Variant<Options, Output, Code> {
 
 function ignore(): void {}
 
-/** The variants of one kernel, and the facts that every back end can use. `words` is always a launch's argument block. */
+/** The variants of one kernel, and the facts that every back end can use. */
 export class Variants<Options, Output, Code> {
+  /** Whether a `small` launch may run code built with `proveChecks`: its range and arguments must prove the checks. */
+  readonly precondition: PreconditionCheck;
+  /** Whether a launch may run code built with `disjoint`. */
+  readonly overlap: OverlapCheck;
   readonly #builder: VariantBuilder<Options, Output, Code>;
-  readonly #precondition: PreconditionCheck;
-  readonly #overlap: OverlapCheck;
   readonly #known: Variant<Options, Output, Code>[] = [];
 
   /** The description is that of a variant built with `proveChecks`. Parameters outside `usedMask` are never dereferenced. */
@@ -101,18 +103,8 @@ export class Variants<Options, Output, Code> {
     usedMask = description.accessedMask,
   ) {
     this.#builder = builder;
-    this.#precondition = new PreconditionCheck(description.precondition);
-    this.#overlap = new OverlapCheck(description, usedMask);
-  }
-
-  /** Whether a `small` launch may run code built with `proveChecks`, because its range and arguments prove the dropped checks. */
-  meetsPrecondition(launch: LaunchInputs, words: Uint32Array): boolean {
-    return this.#precondition.holds(launch, words);
-  }
-
-  /** Whether a launch may run code built with `disjoint`. */
-  isDisjoint(words: Uint32Array, extents: Float64Array): boolean {
-    return this.#overlap.isDisjoint(words, extents);
+    this.precondition = new PreconditionCheck(description.precondition);
+    this.overlap = new OverlapCheck(description, usedMask);
   }
 
   find(key: readonly number[]): Variant<Options, Output, Code> | undefined {

@@ -89,7 +89,7 @@ test('arrays are disjoint unless a written one overlaps another that is used', (
   const isDisjoint = (addresses, { extents = [16, 16, 16], usedMask } = {}) => {
     // These addresses are too large for a number, and lie on both sides of a carry into the high word.
     const words = new Uint32Array(BigUint64Array.from(addresses, (at) => 0xffff_8000_ffff_fff0n + BigInt(at)).buffer);
-    return new Variants(description, {}, usedMask).isDisjoint(words, Float64Array.from(extents));
+    return new Variants(description, {}, usedMask).overlap.isDisjoint(words, Float64Array.from(extents));
   };
   assert.equal(isDisjoint([0, 16, 32]), true);
   assert.equal(isDisjoint([0, 16, 0]), true);

@@ -38,9 +38,9 @@ function beforeResizing(value: Value): Value {
 }
 
 export class Bounds {
+  readonly ranges: Ranges;
+  readonly terms: Terms;
   private readonly func: Func;
-  private readonly ranges: Ranges;
-  private readonly terms: Terms;
   /** From every branch but the checks, which are what is to be proved. */
   private readonly facts: Facts;
   /** For each value, the sums, differences and extensions that start from it. A test of `i + 1` tells of `i` too. */
@@ -72,10 +72,8 @@ export class Bounds {
     // Two values may each be bounded by the other, so the unrefined bound stands in for a while.
     known.set(value, this.fromRange(value));
     known.set(value, this.define(value, block));
-    known.set(
-      value,
-      this.refineByShifts(value, this.refine(known.get(value)!, this.facts.at(value, block), block), block),
-    );
+    const refined = this.refine(known.get(value)!, this.facts.at(value, block), block);
+    known.set(value, this.refineByShifts(value, refined, block));
     this.depth--;
     return known.get(value)!;
   }
@@ -201,14 +199,10 @@ export class Bounds {
       const arg = way.edge.args[index];
       return this.refine(this.at(arg, way.source), this.facts.along(arg, way), way.source);
     };
-    const backEdges = graph.incoming(block).filter(({ source }) => graph.position(source) >= graph.position(block));
+    const backEdges = graph.backEdges(block);
+    const entries = graph.incoming(block).filter((way) => !backEdges.includes(way));
     this.parameters.set(parameter, this.fromRange(parameter));
-    const start = this.terms.either(
-      graph
-        .incoming(block)
-        .filter((way) => !backEdges.includes(way))
-        .map(arriving),
-    );
+    const start = this.terms.either(entries.map(arriving));
     const next = new Set(backEdges.map(({ edge }) => edge.args[index]));
     let bound = next.size === 0 ? start : undefined;
     const guess = next.size === 1 && isClosed(start) ? this.guessCounter(parameter, start, [...next][0]) : undefined;

@@ -6,6 +6,7 @@ import { expandInstructions } from '../../ir/edit.js';
 import { groupSize, linearLocalId } from '../../ir/ids.js';
 import { Constant, type Func, type Parameter, type Range, type Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
+import type { Target } from '../lowered.js';
 
 const SMALL_LIMIT = 2 ** 31;
 
@@ -26,14 +27,8 @@ export function lowerSubgroupBuiltins(func: Func, width: number): void {
   });
 }
 
-export interface LaunchLimits {
-  small: boolean;
-  maxGroupSize: number;
-  subgroupSize: number;
-}
-
 /** Records on each built-in what the launch guarantees of it. */
-export function boundBuiltins(func: Func, { small, maxGroupSize, subgroupSize }: LaunchLimits): void {
+export function boundBuiltins(func: Func, { maxGroupSize, subgroupSize }: Target, small: boolean): void {
   const required = func.entryPoint?.requiredGroupSize;
   expandInstructions(func, (instruction) => {
     const { op, type, attributes } = instruction;

@@ -1,7 +1,8 @@
 /** Gives each variable its place: in the module's data, or in the group's local memory. */
 import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
-import { forEachUseList, prepend, replaceUses } from '../../ir/edit.js';
+import { countUses } from '../../ir/analysis/liveness.js';
+import { prepend, replaceUses } from '../../ir/edit.js';
 import { type Func, Global, type Value } from '../../ir/ir.js';
 import type { DataSegment } from '../lowered.js';
 
@@ -36,15 +37,7 @@ export function layOut(globals: readonly Global[]): Layout {
 }
 
 export function globalsUsedBy(func: Func): Global[] {
-  const used = new Set<Global>();
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (const value of values) {
-        if (value instanceof Global) used.add(value);
-      }
-    });
-  }
-  return [...used];
+  return [...countUses(func).keys()].filter((value) => value instanceof Global);
 }
 
 export const isLocal = ({ type }: Global) => type === 'local*';

@@ -10,21 +10,20 @@ import type { Target } from '../lowered.js';
 /** Each library function is optimised once in a thread. Its own `math` operations stay, as targets differ on them. */
 const optimised = new Map<Func, Func>();
 
-const operandTypes = ({ operands }: Instruction) => operands.map(({ type }) => type);
-
 function featuresOf(target: Target): Features {
   return {
-    fuses: target.hasMath('fma', 'f32', ['f32', 'f32', 'f32']),
-    hasTables: target.hasMath('significand', 'f32', ['f32']),
-    hasEstimates: target.hasMath('exp2_estimate', 'f32', ['f32']),
+    fuses: target.hasMath('fma', 'f32'),
+    hasTables: target.hasMath('significand', 'f32'),
+    hasEstimates: target.hasMath('exp2_estimate', 'f32'),
   };
 }
 
 function libraryBody(instruction: Instruction, target: Target): Func {
-  const { type, attributes } = instruction;
-  const original = libraryFunction(attributes.name!, type, operandTypes(instruction), featuresOf(target));
+  const { type, operands, attributes } = instruction;
+  const operandTypes = operands.map((operand) => operand.type);
+  const original = libraryFunction(attributes.name!, type, operandTypes, featuresOf(target));
   if (!original) {
-    const signature = `${attributes.name}(${operandTypes(instruction).join(', ')}): ${type}`;
+    const signature = `${attributes.name}(${operandTypes.join(', ')}): ${type}`;
     throw new OffloadError('UNSUPPORTED', `Cannot build the kernel: the maths library has no ${signature}.`);
   }
   if (!optimised.has(original)) {
@@ -41,7 +40,7 @@ function link(instruction: Instruction, target: Target): boolean {
   const { name, precision } = instruction.attributes;
   const full = name!.replace(/^native_/, '');
   const names = precision === 'fast' || name !== full ? [`native_${full}`, full] : [full];
-  const own = names.find((candidate) => target.hasMath(candidate, instruction.type, operandTypes(instruction)));
+  const own = names.find((candidate) => target.hasMath(candidate, instruction.type));
   if (own) {
     instruction.attributes = { ...instruction.attributes, name: own };
     return false;

@@ -6,9 +6,10 @@
 import type { Signature } from '../../core/signature.js';
 import { boundsCheckAt, dropCheck } from '../../ir/analysis/checks.js';
 import { I32, isWithin } from '../../ir/analysis/intervals.js';
+import { countUses } from '../../ir/analysis/liveness.js';
 import { Ranges } from '../../ir/analysis/ranges.js';
 import { addSources } from '../../ir/analysis/slices.js';
-import { expandInstructions, forEachUseList, instructionsOf } from '../../ir/edit.js';
+import { expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import {
   type Block,
@@ -77,12 +78,7 @@ function assumePlainGrid(func: Func, extents: ReadonlySet<Value>, terms: Terms):
   });
   cleanUp(func);
 
-  const uses = new Map<Value, number>();
-  for (const block of func.blocks) {
-    forEachUseList(block, (values) => {
-      for (const value of values) uses.set(value, (uses.get(value) ?? 0) + 1);
-    });
-  }
+  const uses = countUses(func);
   expandInstructions(func, ({ op, operands: [id, extent] }) => {
     if (op !== 'ult' || !isBuiltin(id, 'globalId') || uses.get(id) !== 1 || !extents.has(extent)) return undefined;
     orders.push(
@@ -111,42 +107,27 @@ function isUnmarkedArithmetic(value: Value): value is Instruction {
   );
 }
 
-/** Adds to the assumptions what makes checks pass and indices fit. */
-class Prover {
-  private readonly ranges: Ranges;
-  private readonly bounds: Bounds;
-  private readonly terms: Terms;
-  private readonly assumptions: Assumptions;
+/** Says whether the block ends in a check that is sure to pass, given what this adds to the assumptions. */
+function provePasses(block: Block, bounds: Bounds, assumptions: Assumptions): boolean {
+  const { terms } = bounds;
+  const check = boundsCheckAt(block);
+  if (!check || assumptions.size > ENOUGH_TERMS) return false;
+  const [index, length] = [bounds.at(check.index, block), bounds.at(check.length, block)];
+  // Ranges have already removed each check that passes whatever the launch, so any other like it would always fail.
+  const dependsOnLaunch = index.term.dependsOnLaunch || length.term.dependsOnLaunch;
+  if (!isClosed(index) || !length.isFixed || !dependsOnLaunch) return false;
+  assumptions.add([terms.order(terms.number(-1), index), terms.order(index, length)]);
+  return true;
+}
 
-  constructor(func: Func, ranges: Ranges, terms: Terms, assumptions: Assumptions) {
-    this.ranges = ranges;
-    this.bounds = new Bounds(func, ranges, terms);
-    this.terms = terms;
-    this.assumptions = assumptions;
-  }
-
-  /** Says whether the block ends in a check that is now sure to pass. */
-  provePasses(block: Block): boolean {
-    const { terms, bounds, assumptions } = this;
-    const check = boundsCheckAt(block);
-    if (!check || assumptions.size > ENOUGH_TERMS) return false;
-    const [index, length] = [bounds.at(check.index, block), bounds.at(check.length, block)];
-    // Ranges have already removed each check that passes whatever the launch, so any other like it would always fail.
-    const dependsOnLaunch = index.term.dependsOnLaunch || length.term.dependsOnLaunch;
-    if (!isClosed(index) || !length.isFixed || !dependsOnLaunch) return false;
-    assumptions.add([terms.order(terms.number(-1), index), terms.order(index, length)]);
-    return true;
-  }
-
-  /** Says whether the value is now sure to fit an i32, where that was not known before. */
-  proveFits(value: Value): boolean {
-    const isInDoubt = value.type === 'i64' ? !isWithin(this.ranges.of(value), I32) : isUnmarkedArithmetic(value);
-    if (!isInDoubt || !isDefinition(value) || this.assumptions.size > ENOUGH_TERMS) return false;
-    const bound = this.bounds.at(value, value.block);
-    if (!isClosed(bound) || !bound.term.dependsOnLaunch) return false;
-    this.assumptions.add(this.terms.fits(bound, 32));
-    return true;
-  }
+/** Likewise, whether the value is now sure to fit an i32, where that was not known before. */
+function proveFits(value: Value, bounds: Bounds, assumptions: Assumptions): boolean {
+  const isInDoubt = value.type === 'i64' ? !isWithin(bounds.ranges.of(value), I32) : isUnmarkedArithmetic(value);
+  if (!isInDoubt || !isDefinition(value) || assumptions.size > ENOUGH_TERMS) return false;
+  const bound = bounds.at(value, value.block);
+  if (!isClosed(bound) || !bound.term.dependsOnLaunch) return false;
+  assumptions.add(bounds.terms.fits(bound, 32));
+  return true;
 }
 
 export function proveChecks(func: Func, signature: Signature): Precondition | undefined {
@@ -157,9 +138,9 @@ export function proveChecks(func: Func, signature: Signature): Precondition | un
   removeRedundancy(func);
 
   const ranges = new Ranges(new FlowGraph(func));
-  const prover = new Prover(func, ranges, terms, assumptions);
-  const passing = ranges.graph.order.filter((block) => prover.provePasses(block));
-  const fitting = [...findIndexValues(func, ranges)].filter((value) => prover.proveFits(value));
+  const bounds = new Bounds(func, ranges, terms);
+  const passing = ranges.graph.order.filter((block) => provePasses(block, bounds, assumptions));
+  const fitting = [...findIndexValues(func, ranges)].filter((value) => proveFits(value, bounds, assumptions));
   for (const instruction of fitting.filter(isUnmarkedArithmetic)) instruction.attributes = NO_SIGNED_WRAP;
   // The checks still say much about the ranges, so the narrowing comes before they go.
   narrowByRange(func, new Ranges(ranges.graph, new Map(fitting.map((value) => [value, I32]))));

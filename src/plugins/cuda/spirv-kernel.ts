@@ -132,7 +132,7 @@ export class SpirvKernel implements CudaKernel {
     // An exact repeat is the cheapest case to detect. Otherwise the precondition and the facts each watch only the arguments
     // that they read, so that a new float or fault record makes neither do its work again.
     const isRepeat = choice.isFinal && !hasNewArguments && small === choice.small;
-    const proved = isRepeat ? choice.proved : small && this.variants.meetsPrecondition(launch, this.call.words);
+    const proved = isRepeat ? choice.proved : small && this.variants.precondition.holds(launch, this.call.words);
     const hasNewFacts = this.factReader.takeArguments(launch, this.call, hasNewArguments);
     if (hasNewFacts || small !== choice.small || proved !== choice.proved) choice.isFinal = false;
     choice.small = small;
@@ -160,7 +160,7 @@ export class SpirvKernel implements CudaKernel {
 
   private tunedVariant(launch: Readonly<Launch>, facts: LaunchFacts) {
     const { variants, choice } = this;
-    facts.disjoint = variants.isDisjoint(this.call.words, launch.extents);
+    facts.disjoint = variants.overlap.isDisjoint(this.call.words, launch.extents);
     const known = variants.find(writeKey(this.tunedKey, facts, choice.proved));
     if (known || this.tunedCount === MOST_TUNED_VARIANTS) return known;
     this.tunedCount++;

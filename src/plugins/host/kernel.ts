@@ -92,9 +92,9 @@ export class HostKernel implements DriverKernel {
       launch.args.length > MOST_ARGUMENT_BYTES ? launch.args.subarray(0, MOST_ARGUMENT_BYTES) : launch.args,
     );
     const { variants } = this;
-    const proveChecks = launch.small && variants.meetsPrecondition(launch, argumentWords);
+    const proveChecks = launch.small && variants.precondition.holds(launch, argumentWords);
     // Most kernels gain nothing from disjoint arguments. Their launches are not tested, and overlap needs no other code.
-    const disjoint = this.needs.assumesDisjoint && variants.isDisjoint(argumentWords, launch.extents);
+    const disjoint = this.needs.assumesDisjoint && variants.overlap.isDisjoint(argumentWords, launch.extents);
     return this.variant(launch.small, proveChecks, disjoint, this.laneLayoutFor(launch, threads)).get(mayDefer);
   }
 
