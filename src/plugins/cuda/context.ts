@@ -79,7 +79,9 @@ export class CudaContext implements DriverContext {
   async buildAsync(driverDevice: DriverDevice, given: ModuleSource): Promise<DriverModule> {
     const device = this.deviceFor(driverDevice);
     const { source, build } = openSource(given);
-    return createModule(device, source, build ?? (await buildAsync(generator, source, buildOptionsFor(device))));
+    const built = build ?? (await buildAsync(generator, source, buildOptionsFor(device)));
+    await device.context.afterWorkSoFar();
+    return createModule(device, source, built);
   }
 
   /** All devices share one address space, and the driver copies between them, directly where it can. */

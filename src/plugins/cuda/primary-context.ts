@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OffloadError } from '../../core/error.js';
+import type { DriverEvent } from '../contract.js';
 import { DeferredFrees } from '../deferred-frees.js';
 import { ownedHandles } from '../ownership.js';
 import { type Handle, Status } from './generated/api.js';
@@ -10,6 +11,7 @@ const RETRY_MS = 20;
 const current = new Slot();
 
 export interface Stream {
+  record(): DriverEvent;
   readonly handle: Handle;
   /** The last build for which a launch on this stream was deferred. */
   readonly awaitedBuild: Promise<void> | undefined;
@@ -151,6 +153,16 @@ export class PrimaryContext {
       const waiting = [...this.streams].filter(({ awaitedBuild }) => awaitedBuild === variant.building);
       if (!this.isBusy(waiting.length > 0 ? waiting : [...this.streams])) return;
       await sleep(RETRY_MS, undefined, { ref: false });
+    }
+  }
+
+  /** As `whenIdle`, for a build that somebody awaits. Work that is submitted meanwhile must not put it off for ever. */
+  async afterWorkSoFar(): Promise<void> {
+    const events = [...this.streams].filter((stream) => this.isBusy([stream])).map((stream) => stream.record());
+    try {
+      while (!events.every((event) => event.isDone())) await sleep(1);
+    } finally {
+      for (const event of events) event.destroy();
     }
   }
 

@@ -135,14 +135,16 @@ export class Stream extends Resource {
     this.#last = command;
     this.#firstHeld ??= command;
     if (command.isCall) this.calls++;
-    if (!this.isWatched) watch(this);
+    let error: Error | undefined;
     if (this.#firstHeld === command && !this.#isActive) {
       this.#isActive = true;
       if (command.dependencies.length > 0) beginRound();
-      const error = this.#trySend(command);
+      error = this.#trySend(command);
       this.#isActive = false;
-      if (error) throw this.#refuse(command, error);
     }
+    // This may start a timer, which an idle device should not wait for.
+    if (!this.isWatched) watch(this);
+    if (error) throw this.#refuse(command, error);
     if (this.#firstHeld) command.work.onHold?.();
   }
 
