@@ -137,7 +137,9 @@ function constant(name) {
 }
 
 function signature(symbol) {
-  const parameters = parametersOf(symbol).map(({ name, koffi }) => `['${name}', '${koffi}']`);
+  // A launch is given addresses as numbers, which koffi passes in a third of the time that it takes for arrays.
+  const typeFor = (koffi) => (koffi === 'void *' && symbol.startsWith('cuLaunchKernel') ? 'uintptr_t' : koffi);
+  const parameters = parametersOf(symbol).map(({ name, koffi }) => `['${name}', '${typeFor(koffi)}']`);
   return `  ${symbol.replace(/_v\d$/, '')}: { symbol: '${symbol}', parameters: [${parameters.join(', ')}] },\n`;
 }
 

@@ -18,6 +18,7 @@ export class Call {
   readonly words: Uint32Array;
   /** The address of each of the function's parameters, in `words`. */
   readonly parameters: BigUint64Array;
+  readonly parametersAddress: number;
   private readonly argumentWords: number;
   private source: Uint8Array | undefined;
   private sourceWords: Uint32Array;
@@ -31,6 +32,7 @@ export class Call {
     const starts = extraBytes === undefined ? offsets : [0];
     this.parameters = new BigUint64Array(new ArrayBuffer(8 * starts.length + 8));
     this.parameters.set(starts.map((start) => addressOf(this.words) + BigInt(start)));
+    this.parametersAddress = Number(addressOf(this.parameters));
   }
 
   /** Says whether any argument differs from the one that it replaces. */

@@ -16,24 +16,25 @@ const LOCAL_BYTES = LaunchConfig.sharedMemBytes / 4;
 export class EarlyStart {
   /** A `CUlaunchConfig`, and then its one attribute. */
   private readonly config = new Int32Array(new ArrayBuffer(LaunchConfig.bytes + ATTRIBUTE.bytes));
+  private readonly configAddress = Number(addressOf(this.config));
 
   constructor(stream: Handle) {
     const view = new DataView(this.config.buffer);
     view.setBigUint64(LaunchConfig.hStream, BigInt(stream), true);
-    view.setBigUint64(LaunchConfig.attrs, addressOf(this.config) + BigInt(LaunchConfig.bytes), true);
+    view.setBigUint64(LaunchConfig.attrs, BigInt(this.configAddress + LaunchConfig.bytes), true);
     view.setUint32(LaunchConfig.numAttrs, 1, true);
     view.setUint32(LaunchConfig.bytes + ATTRIBUTE.id, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, true);
     view.setUint32(LaunchConfig.bytes + ATTRIBUTE.value, 1, true);
   }
 
   /** Gives the driver's status. */
-  issue({ function: handle, grid, block, localBytes, parameters }: Call): number {
+  issue({ function: handle, grid, block, localBytes, parametersAddress }: Call): number {
     const { config } = this;
     for (let axis = 0; axis < 3; axis++) {
       config[GRID + axis] = grid[axis];
       config[BLOCK + axis] = block[axis];
     }
     config[LOCAL_BYTES] = localBytes;
-    return cu.cuLaunchKernelEx(config, handle, parameters, null);
+    return cu.cuLaunchKernelEx(this.configAddress, handle, parametersAddress, 0);
   }
 }

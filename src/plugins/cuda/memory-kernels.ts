@@ -57,6 +57,7 @@ function widestUnit(...multiples: bigint[]): number {
 export class MemoryKernels {
   private readonly context: PrimaryContext;
   private readonly job = Buffer.from(new ArrayBuffer(Job.bytes));
+  private readonly parameters = new BigUint64Array(new ArrayBuffer(8));
   private module: Handle | undefined;
 
   constructor(context: PrimaryContext) {
@@ -96,9 +97,9 @@ export class MemoryKernels {
     const rows = Math.floor(BLOCK / columns);
     const blocks = Math.min(Math.ceil(count / rows), MOST_BLOCKS);
     const kernel = findFunction(context, this.module, name);
-    const parameters = BigUint64Array.of(addressOf(job));
+    this.parameters[0] = addressOf(job);
     context.check(
-      cu.cuLaunchKernel(kernel, blocks, 1, 1, columns, rows, 1, 0, stream, parameters, null),
+      cu.cuLaunchKernel(kernel, blocks, 1, 1, columns, rows, 1, 0, stream, Number(addressOf(this.parameters)), 0),
       'fill or copy memory',
     );
   }

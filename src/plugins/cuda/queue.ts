@@ -174,7 +174,7 @@ export class CudaQueue implements DriverQueue {
 
   private issue(call: Call): number {
     if (call.mayStartEarly && !this.isCapturing) return this.earlyStart.issue(call);
-    const { function: handle, grid, block, localBytes, parameters } = call;
+    const { function: handle, grid, block, localBytes, parametersAddress } = call;
     return cu.cuLaunchKernel(
       handle,
       grid[0],
@@ -185,8 +185,8 @@ export class CudaQueue implements DriverQueue {
       block[2],
       localBytes,
       this.handle,
-      parameters,
-      null,
+      parametersAddress,
+      0,
     );
   }
 

@@ -1,5 +1,6 @@
 import { Frame, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
+import { RangeChanges } from '../../compiler/changes.js';
 import { alignUp } from '../../core/numbers.js';
 import type { Launch } from '../contract.js';
 import { Word } from './protocol.js';
@@ -24,7 +25,7 @@ export class LaunchPlan {
   readonly steps: number;
   /** For each thread. */
   readonly scratchBytes: number;
-  readonly #range: readonly number[];
+  readonly #range = new RangeChanges();
   readonly #dimensions: number;
   readonly #localBytes: number;
 
@@ -44,7 +45,7 @@ export class LaunchPlan {
       privateOffset + alignUp((hasBarriers ? items : needs.width) * needs.privateBytes, SCRATCH_ALIGNMENT);
     this.groups = counts[0] * counts[1] * counts[2];
     this.steps = this.groups * vectors * needs.width * needs.steps;
-    this.#range = [...groupCount, ...groupSize, ...globalOffset];
+    this.#range.update(launch);
     this.#dimensions = launch.dimensions;
     this.#localBytes = localBytes;
 
@@ -64,12 +65,8 @@ export class LaunchPlan {
     this.words = words.slice(Word.scratchBytes);
   }
 
-  isFor({ groupCount, groupSize, globalOffset, dimensions }: Launch, localBytes: number): boolean {
-    const range = this.#range;
-    for (let axis = 0; axis < 3; axis++) {
-      if (groupCount[axis] !== range[axis] || groupSize[axis] !== range[axis + 3]) return false;
-      if (globalOffset[axis] !== range[axis + 6]) return false;
-    }
-    return dimensions === this.#dimensions && localBytes === this.#localBytes;
+  /** A plan that says no is of no more use. */
+  isFor(launch: Launch, localBytes: number): boolean {
+    return !this.#range.update(launch) && launch.dimensions === this.#dimensions && localBytes === this.#localBytes;
   }
 }

@@ -19,6 +19,8 @@ import { replanLaunch } from './plan.js';
 import { RangeRequest } from './range.js';
 import { DeviceReports, FaultRecords, PrintBuffers } from './reports.js';
 
+const NO_EVENTS: readonly never[] = [];
+
 /** One launch, from its call until it retires. It keeps what it needs of the launcher, which moves on. */
 class PendingLaunch implements Work {
   readonly accesses: (Access | undefined)[] = [];
@@ -47,6 +49,7 @@ class PendingLaunch implements Work {
     for (let index = 0; index < accesses.length; index++) this.accesses[index] = accesses[index];
     command.keepsAlive = kernel.keepsAlive;
     command.reach = kernel.reach;
+    command.isConcluded = !kernel.keepsAlive;
     if (kernel.keepsAlive) this.#takeReports(launcher);
     if (launcher.isProvisional) this.#startBuild(launcher);
   }
@@ -56,9 +59,13 @@ class PendingLaunch implements Work {
   }
 
   onRetire(): void {
-    this.command.reset();
+    const { command, accesses } = this;
+    command.fault = undefined;
+    command.dependencies = NO_EVENTS;
+    command.mayDefer = true;
+    command.wasTried = command.isSent = command.isStopped = false;
     if (this.#printBuffer) this.#queue.printBuffers.print(this.#kernel!, this.#printBuffer);
-    for (let index = 0; index < this.accesses.length; index++) this.accesses[index] = undefined;
+    for (let index = 0; index < accesses.length; index++) accesses[index] = undefined;
     this.#kernel = this.#launch = this.#range = this.#build = this.#printBuffer = undefined;
     this.nextIdle = this.#queue.idle;
     this.#queue.idle = this;

@@ -98,6 +98,7 @@ export class Command implements Fence {
   /** The driver may have a part of it, such as its waits, even if it is then dropped. */
   wasTried = false;
   isSent = false;
+  /** `conclude` has been called, or has nothing to do. */
   isConcluded = false;
   /** Its caller has given it up, so nobody is told of its faults. */
   isStopped = false;
@@ -123,14 +124,6 @@ export class Command implements Fence {
     this.work.send = send;
     this.steps = steps;
     this.isTask = false;
-  }
-
-  /** Makes a command that has retired ready to be submitted again. */
-  reset(): void {
-    this.fault = undefined;
-    this.dependencies = NONE;
-    this.mayDefer = true;
-    this.wasTried = this.isSent = this.isConcluded = this.isStopped = false;
   }
 
   /** Makes it wait for a position of another stream, or of its own if that is out of order. */

@@ -22,9 +22,7 @@ export function noteExposed(indirect: Storage, use: Fence, isOwnWork: boolean): 
 
 /** A kernel may reach more than its arguments. */
 export function claimUnnamed(command: Command): void {
-  const { exposed, indirect } = command.stream.group;
-  const isIndirect = command.reach === 'indirect';
-  if (isIndirect || exposed.size > 0) indirect.claim(command, ANY_USE, END, isIndirect);
+  command.stream.group.indirect.claim(command, ANY_USE, END, command.reach === 'indirect');
 }
 
 /** The memory that was exposed when a command was submitted. */

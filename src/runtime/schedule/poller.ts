@@ -65,7 +65,8 @@ function tick(): void {
   beginRound();
   round.hasRetired = false;
   for (const stream of watched.keys()) stream.poll();
-  let [canGoOn, needsPolling] = [false, false];
+  let canGoOn = false;
+  let needsPolling = false;
   for (const stream of watched.keys()) {
     stream.isWatched = stream.isBusy;
     if (!stream.isBusy) {

@@ -383,12 +383,16 @@ export class Stream extends Resource {
   }
 
   #retire(): void {
-    for (let command = this.#first; command && this.#isOver(command); command = this.#first) {
+    for (let command = this.#first; command; command = this.#first) {
+      const { position } = command;
+      // The caller of a wait hears of its end only after this loop, so the common case is told apart with no call.
+      const isPlain = command.isConcluded && command.dependencies.length === 0 && !command.steps && !this.loss;
+      if (isPlain ? position > this.#done : !this.#isOver(command)) break;
       if (command === this.#firstHeld) this.#pass(command);
       this.#first = command.next;
       if (!this.#first) this.#last = undefined;
-      this.completed = command.position;
-      if (this.#done < this.completed) this.#done = this.completed;
+      this.completed = position;
+      if (this.#done < position) this.#done = position;
       if (command.isCall) this.calls--;
       retire(command);
     }

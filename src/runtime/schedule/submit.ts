@@ -37,24 +37,20 @@ export function submit(stream: Stream, command: Command, batch?: Batch): Command
   }
   if (command.keepsAlive) retainProcess();
   batch?.add(command);
-  findDependencies(command);
-  stream.append(command);
-  // Native code's next command comes without warning, and must not overtake this one.
-  if (stream.isShared && stream.firstHeld) flush(stream);
-  return command;
-}
-
-function findDependencies(command: Command): void {
-  const { accesses, after, joins, reach } = command;
+  const { accesses, reach, after, joins } = command;
   for (let index = 0; index < accesses.length; index++) {
     const access = accesses[index];
     if (!access) continue;
     access.storage.claim(command, access.from, access.to, access.mode !== 'read');
     if (access.storage.indirect) claimExposed(access.storage.indirect, command);
   }
-  if (reach !== 'arguments') claimUnnamed(command);
+  if (reach === 'indirect' || (reach === 'unknown' && stream.group.exposed.size > 0)) claimUnnamed(command);
   for (let index = 0; index < after.length; index++) command.dependOn(after[index].stream, after[index].position);
   if (joins) command.dependOn(joins.stream, joins.position);
+  stream.append(command);
+  // Native code's next command comes without warning, and must not overtake this one.
+  if (stream.isShared && stream.firstHeld) flush(stream);
+  return command;
 }
 
 /** Submits a command that records an event, and gives that. The caller releases it. */
