@@ -138,6 +138,8 @@ eachDevice('pending work', (device) => {
       queue.fill(array, 2);
       queue.copy(plain, array);
       queue.record();
+      // This waits for the write-back, so a driver that runs one command at a time does not put the gate first.
+      queue.launch(lookUp, 1, [table, 0, plain]);
       gate.close(queue);
     };
     const batch = queue.batch(submit, { signal: controller.signal });

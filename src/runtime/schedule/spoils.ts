@@ -66,21 +66,18 @@ export function clearSpoils(access: Access): void {
 
 /** Bytes keep each of their faults, since a rejection that is on its way clears only those that it has seen. */
 function addSpoil(access: Access, fault: Fault, sequence: number): void {
-  let gaps: ByteRange[] = access.from < access.to ? [access] : [];
+  let added: Spoil[] = access.from < access.to ? [{ from: access.from, to: access.to, fault, seenBy: [] }] : [];
   for (const spoil of visibleIn(access, sequence)) {
-    if (spoil.fault === fault) gaps = gaps.flatMap((gap) => outside(gap, spoil));
+    if (spoil.fault === fault) added = added.flatMap((part) => outside(part, spoil));
   }
-  const added: Spoil[] = [];
   for (const reserved of visibleIn(access, sequence, true).filter((spoil) => spoil.fault === fault)) {
-    for (const gap of gaps) if (overlap(gap, reserved)) added.push({ ...within(reserved, gap), isReserved: false });
-    gaps = gaps.flatMap((gap) => outside(gap, reserved));
+    const reserve = (part: Spoil) => ({ ...within(part, reserved), seenBy: [...part.seenBy, ...reserved.seenBy] });
+    added = added.flatMap((part) => (overlap(part, reserved) ? [...outside(part, reserved), reserve(part)] : part));
   }
-  for (const { from, to } of gaps) {
-    const gap = { ...access, from, to };
-    const replaced = new Set(visibleIn(gap, sequence).map((spoil) => spoil.fault));
-    for (const kept of [...replaced].slice(0, MOST_KEPT)) replaced.delete(kept);
-    if (replaced.size > 0) rewrite(gap, (spoil) => (replaced.has(spoil.fault) ? undefined : spoil));
-    added.push({ from, to, fault, seenBy: [] });
+  for (const { from, to } of added.filter(({ seenBy }) => seenBy.length === 0)) {
+    const part = { ...access, from, to };
+    const replaced = [...new Set(visibleIn(part, sequence).map((spoil) => spoil.fault))].slice(MOST_KEPT);
+    if (replaced.length > 0) rewrite(part, (spoil) => (replaced.includes(spoil.fault) ? undefined : spoil));
   }
   if (added.length > 0) access.storage.spoils = (access.storage.spoils ?? []).concat(added);
 }
