@@ -264,8 +264,12 @@ eachDevice('the order of calls', (device) => {
   test('flush does not wait for a kernel', { skip: !runsBehind(device) }, async () => {
     const gate = await gateFor(device);
     const plain = new Int32Array(1);
+    const cold = newAdd();
+    // NVIDIA's driver loads code only while the device is idle.
+    if (device.backend === 'cuda') for (const each of [cold, add]) await device.run(each, 1, [plain, 0, 0]);
     gate.close(queue);
-    queue.launch(newAdd(), 1, [plain, 1, 0]);
+    queue.launch(cold, 1, [plain, 1, 0]);
+    queue.record();
     queue.launch(add, 1, [plain, 1, 0]);
     queue.flush();
     gate.open();

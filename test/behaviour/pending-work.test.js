@@ -1,10 +1,11 @@
 // Programs that leave much undone at once, or that reach into work while it is pending.
 import assert from 'node:assert/strict';
+import { getEventListeners } from 'node:events';
 import { test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
-import { bool, func, i32, inout, input, kernel, output, u64 } from 'offlane';
+import { bool, createContext, func, i32, inout, input, kernel, output, u64 } from 'offlane';
 import { filter } from 'offlane/algorithms';
-import { assertHolds, basicKernels, eachDevice, failure, gateFor, inChild, runsBehind } from './support.js';
+import { assertHolds, basicKernels, eachDevice, failure, fixture, gateFor, inChild, runsBehind } from './support.js';
 
 const lookUp = kernel({ args: [input(i32), i32, output(i32)] }, ({ globalId }, table, index, found) => {
   found[globalId.x] = table[index];
@@ -151,6 +152,20 @@ eachDevice('pending work', (device) => {
     await queue.finish();
   });
 
+  test('a finish that covers many reads does not crowd its signal with listeners', behind, async () => {
+    const { signal } = new AbortController();
+    const arrays = many(20, () => device.alloc(i32, 1, { kind: 'host' }));
+    const { gate, seven } = await sevenLater();
+    const plain = arrays.map(() => new Int32Array(1));
+    for (const array of arrays) queue.launch(lookUp, 1, [seven, 0, array]);
+    for (const [index, array] of arrays.entries()) void array.read(plain[index]);
+    const finished = queue.finish({ signal });
+    assert.ok(getEventListeners(signal, 'abort').length <= 2);
+    gate.open();
+    await finished;
+    assert.ok(plain.every(([value]) => value === 7));
+  });
+
   test('runs wait for room in a full queue without blocking', behind, async () => {
     const { gate, seven } = await sevenLater();
     const { scale_and_add } = await basicKernels(device);
@@ -174,9 +189,12 @@ eachDevice('pending work', (device) => {
   });
 
   test('a stopped kernel that follows pointers spoils no array that was exposed after its launch', async () => {
-    const { store_through } = await basicKernels(device);
-    const [own, target] = [device.createQueue(), one(0)];
-    const addresses = device.alloc(u64, [target.address]);
+    // It spoils every exposed array of its context, so it must not share one with other tests.
+    const context = createContext([device]);
+    const store_through = (await context.loadProgram(fixture('basic'))).kernel('store_through');
+    const one = (value) => context.alloc(i32, [value]);
+    const [own, target] = [context.createQueue(), one(0)];
+    const addresses = context.alloc(u64, [target.address]);
     // The build holds back the launch behind it.
     const cold = kernel({ args: [output(i32)] }, (_, data) => {
       data[0] = 1;
@@ -189,6 +207,7 @@ eachDevice('pending work', (device) => {
     await assert.rejects(own.finish(), failure('ABORTED'));
     await assertHolds(later, [42]);
     await assert.rejects(target.read(), failure('ABORTED'));
+    context.dispose();
   });
 
   test('cancel keeps the result and the fault of launches that have ended', {

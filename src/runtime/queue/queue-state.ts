@@ -26,6 +26,11 @@ export interface QueueSettings {
 
 let queuesMade = 0;
 
+/** Node warns of a leak if one signal has more than ten listeners. */
+async function waitInTurn(fences: readonly Fence[], signal: AbortSignal | undefined): Promise<void> {
+  for (const fence of fences) if (!fence.stream.isPast(fence.position)) await wait(fence, undefined, signal);
+}
+
 /** A user's queue. It outlives its public object until its work is over. */
 export class QueueState extends Resource {
   readonly memory: DeviceMemory;
@@ -109,7 +114,7 @@ export class QueueState extends Resource {
     const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NO_FENCES;
     const finished = wait(this.end(), 'queue', signal);
     if (tasks.length === 0) return finished;
-    const waits = [finished, ...tasks.map((task) => wait(task, undefined, signal))];
+    const waits = [finished, waitInTurn(tasks, signal)];
     return Promise.allSettled(waits).then(() => Promise.all(waits).then(() => {}));
   }
 

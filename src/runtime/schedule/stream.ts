@@ -19,8 +19,8 @@ import { beginRound, round, watch } from './poller.js';
 import type { Waiter } from './waits.js';
 import { endWaits } from './waits.js';
 
-/** The most calls that a driver's queue is given at a time. A driver might block if it had more. */
-export const QUEUE_DEPTH = 1024;
+/** The most commands of batches that a driver is given at a time. Each may bring an event, and CUDA blocks at about 1,024. */
+const BATCH_DEPTH = 384;
 /** A stream that never falls idle still shows progress this often. */
 const EVENT_EVERY = 256;
 /** A stream whose driver fails this many polls in a row counts as lost. */
@@ -296,7 +296,7 @@ export class Stream extends Resource {
 
   /** A batch's commands never block their caller, so they wait here for room, unless they are flushed. */
   #admits({ mayDefer }: Command): boolean {
-    return this.#sent - this.#done < QUEUE_DEPTH || !mayDefer || this.role !== 'queue';
+    return this.#sent - this.#done < BATCH_DEPTH || !mayDefer || this.role !== 'queue';
   }
 
   /** The process must be able to exit once the work that keeps it alive is over, even if this launch never ends. */

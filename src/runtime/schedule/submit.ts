@@ -9,8 +9,11 @@ import { clock } from './faults.js';
 import { stop } from './lifecycle.js';
 import { retainProcess } from './poller.js';
 import { activeRecording } from './recording.js';
-import { QUEUE_DEPTH, type Stream } from './stream.js';
+import type { Stream } from './stream.js';
 import { waitBriefly } from './waits.js';
+
+/** The most calls that a queue holds before one blocks. */
+export const QUEUE_DEPTH = 1024;
 
 /** Blocks while a stream is full. A batch is held instead, since a timer may be about to abort the work that is in its way. */
 export function makeRoom(stream: Stream, batch: Batch | undefined): void {
