@@ -38,6 +38,7 @@ function openSource(source: ModuleSource): { source: ModuleSource; build?: Build
 }
 
 function createModule(device: CudaDevice, source: ModuleSource, build: Build): DriverModule {
+  device.context.within(() => device.memoryKernels.load());
   return build.kernels ? new SpirvModule(device, source, build) : new NativeModule(device, source, build.cubin);
 }
 

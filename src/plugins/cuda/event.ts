@@ -1,6 +1,6 @@
 import type { DriverEvent } from '../contract.js';
 import { type Foreign, ownedHandles } from '../ownership.js';
-import { CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, type Handle } from './generated/api.js';
+import { CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, type Handle, Status } from './generated/api.js';
 import { cu, slot } from './library.js';
 import type { PrimaryContext } from './primary-context.js';
 
@@ -24,10 +24,15 @@ export class CudaEvent implements DriverEvent {
   /** Where it goes when it is destroyed: among the spares, or back to native code. */
   private readonly origin: Handle[] | Foreign;
 
-  /** The context must be current. */
-  static create(context: PrimaryContext, timed: boolean): CudaEvent {
-    const spares = timed ? context.spareTimedEvents : context.spareEvents;
-    return new CudaEvent(context, spares.pop() ?? createEvent(context, timed), spares);
+  static record(context: PrimaryContext, stream: Handle, timed: boolean): CudaEvent {
+    return context.within(() => {
+      const spares = timed ? context.spareTimedEvents : context.spareEvents;
+      const event = new CudaEvent(context, spares.pop() ?? createEvent(context, timed), spares);
+      const status = cu.cuEventRecord(event.handle, stream);
+      if (status !== Status.SUCCESS) event.destroy();
+      context.check(status, 'record an event');
+      return event;
+    });
   }
 
   constructor(context: PrimaryContext, handle: Handle, origin: Handle[] | Foreign) {

@@ -58,7 +58,7 @@ export class MemoryKernels {
   private readonly context: PrimaryContext;
   private readonly job = Buffer.from(new ArrayBuffer(Job.bytes));
   private readonly parameters = new BigUint64Array(new ArrayBuffer(8));
-  private module: Handle | undefined;
+  private functions: Map<string, Handle> | undefined;
 
   constructor(context: PrimaryContext) {
     this.context = context;
@@ -79,24 +79,27 @@ export class MemoryKernels {
     this.run(stream, `copy${unit}`, to, 1, bytes / unit, unit);
   }
 
-  private load(): Handle {
+  /** Loading blocks until the device is idle. So it is done with the first program, before any kernel can be running. */
+  load(): Map<string, Handle> {
+    if (this.functions) return this.functions;
     const module = loadModule(this.context, Buffer.from(memoryKernelsPtx()));
     this.context.beforeRelease = () => {
-      this.module = undefined;
+      this.functions = undefined;
       unloadModule(module);
     };
-    return module;
+    const names = UNITS.flatMap((unit) => [`fill${unit}`, `copy${unit}`]);
+    this.functions = new Map(names.map((name) => [name, findFunction(this.context, module, name)]));
+    return this.functions;
   }
 
   private run(stream: Handle, name: string, to: bigint, columns: number, count: number, stride: number): void {
     const { context, job } = this;
-    this.module ??= this.load();
     job.writeBigUInt64LE(to, Job.to);
     job.writeBigUInt64LE(BigInt(count), Job.count);
     job.writeBigUInt64LE(BigInt(stride), Job.stride);
     const rows = Math.floor(BLOCK / columns);
     const blocks = Math.min(Math.ceil(count / rows), MOST_BLOCKS);
-    const kernel = findFunction(context, this.module, name);
+    const kernel = this.load().get(name)!;
     this.parameters[0] = addressOf(job);
     context.check(
       cu.cuLaunchKernel(kernel, blocks, 1, 1, columns, rows, 1, 0, stream, Number(addressOf(this.parameters)), 0),

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OffloadError } from '../../core/error.js';
-import type { DriverEvent } from '../contract.js';
 import { DeferredFrees } from '../deferred-frees.js';
 import { ownedHandles } from '../ownership.js';
+import { CudaEvent } from './event.js';
 import { type Handle, Status } from './generated/api.js';
 import { cu, Slot } from './library.js';
 import { check, errorFor } from './status.js';
@@ -11,7 +11,6 @@ const RETRY_MS = 20;
 const current = new Slot();
 
 export interface Stream {
-  record(): DriverEvent;
   readonly handle: Handle;
   /** The last build for which a launch on this stream was deferred. */
   readonly awaitedBuild: Promise<void> | undefined;
@@ -158,7 +157,8 @@ export class PrimaryContext {
 
   /** As `whenIdle`, for a build that somebody awaits. Work that is submitted meanwhile must not put it off for ever. */
   async afterWorkSoFar(): Promise<void> {
-    const events = [...this.streams].filter((stream) => this.isBusy([stream])).map((stream) => stream.record());
+    const busy = [...this.streams].filter((stream) => this.isBusy([stream]));
+    const events = busy.map(({ handle }) => CudaEvent.record(this, handle, false));
     try {
       while (!events.every((event) => event.isDone())) await sleep(1);
     } finally {

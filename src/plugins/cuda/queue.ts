@@ -138,13 +138,7 @@ export class CudaQueue implements DriverQueue {
   }
 
   record(timed = false): CudaEvent {
-    return this.context.within(() => {
-      const event = CudaEvent.create(this.context, timed || this.profiling);
-      const status = cu.cuEventRecord(event.handle, this.handle);
-      if (status !== Status.SUCCESS) event.destroy();
-      this.context.check(status, 'record an event');
-      return event;
-    });
+    return CudaEvent.record(this.context, this.handle, timed || this.profiling);
   }
 
   wait(event: DriverEvent): void {
