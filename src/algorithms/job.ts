@@ -6,7 +6,7 @@ import { DeviceArray } from '../runtime/api/array.js';
 import type { Context } from '../runtime/api/context.js';
 import { stateOfContext } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
-import { isQueueOpen, Queue } from '../runtime/api/queue.js';
+import { Queue } from '../runtime/api/queue.js';
 import type { WaitOptions } from '../runtime/checks.js';
 import { disposed, invalid, show, signalOf } from '../runtime/checks.js';
 import type { Range } from '../runtime/launch/range.js';
@@ -103,9 +103,12 @@ export class Job {
     this.launch(kernel, { global: groups * groupSize, local: groupSize }, args);
   }
 
-  /** As `run`, after an await, when the first queue may have been disposed of. It may use only the job's own arrays. */
+  /**
+   * As `run`, after an await, and for the job's own arrays only. By then the first queue may have been finished, so its
+   * later work, `cancel` and `dispose` must not affect the job.
+   */
   runLater(enqueue: () => void): Promise<void> {
-    if (!isQueueOpen(this.queue)) this.queue = defaultQueueOf(this.#first);
+    this.queue = privateQueue(this.#first.context, this.device);
     return this.run(enqueue);
   }
 
