@@ -9,7 +9,6 @@ import type { DeviceArray } from '../runtime/api/array.js';
 import { isTypedArray } from '../runtime/bytes.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
 import { openSlice, sliceOf } from '../runtime/memory/slice.js';
-import { overlap as rangesOverlap } from '../runtime/schedule/storage.js';
 import type { AlgorithmOptions } from './job.js';
 
 /** Any scalar type but `bool`. */
@@ -88,8 +87,7 @@ export function checkPartner(
 }
 
 export function overlap(one: DeviceArray, other: DeviceArray): boolean {
-  const [a, b] = [sliceOf(one)!, sliceOf(other)!];
-  return a.block === b.block && rangesOverlap(a.access('read'), b.access('read'));
+  return sliceOf(one)!.overlaps(sliceOf(other)!);
 }
 
 function isFunc(value: unknown): value is KernelFunction {

@@ -44,7 +44,7 @@ export class SpirvKernel implements CudaKernel {
   private readonly range = new RangeChanges();
   private groupSizeGiven = false;
   private code: CudaCode | undefined;
-  /** What `code` was chosen for. `proven` says that the precondition held, and `isFinal` that no better code will come. */
+  /** What `code` was chosen for. `proved` says that the precondition held, and `isFinal` that no better code will come. */
   private readonly choice = { small: false, proved: false, isFinal: false };
   private hasSmallSizes = false;
   private isSplit = false;

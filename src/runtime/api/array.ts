@@ -20,7 +20,7 @@ import type { End } from '../memory/surface.js';
 import { isBox } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';
 import type { Sink } from '../memory/transfers.js';
-import { pendingWrites, spanOf, submitReadInto } from '../memory/write-backs.js';
+import { isBeingWritten, submitReadInto } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import { clearSpoils } from '../schedule/spoils.js';
 import { encodeElements } from '../values.js';
@@ -192,7 +192,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
 export function writeTo(to: End, data: ArrayBufferView): Promise<void> {
   const batch = new Batch();
   const bytes = data.byteLength;
-  if (pendingWrites(spanOf(data)).length > 0) submitPlainWrite(to, data, batch);
+  if (isBeingWritten(data)) submitPlainWrite(to, data, batch);
   else if (bytes <= AT_ONCE_BYTES && !isBox(to) && to.isIdle) {
     clearSpoils(to.access('replace'));
     to.block.memory.transfers.upload(to, data, batch);
@@ -247,7 +247,7 @@ export function allocateArray<T extends ElementType>(
   const region = memory.allocate('alloc', kind, length * type.size);
   try {
     if (!data) memory.transfers.zero(region);
-    else if (pendingWrites(spanOf(data)).length > 0) submitPlainWrite(region, data);
+    else if (isBeingWritten(data)) submitPlainWrite(region, data);
     else memory.transfers.upload(region, data);
   } catch (error) {
     region.block.release();

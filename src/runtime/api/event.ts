@@ -41,7 +41,7 @@ export class QueueEvent {
     return stream.completed >= position;
   }
 
-  /** Waits for the work before it, and rejects with the first fault in that work. A signal ends only the wait. */
+  /** Waits for the work before it, and rejects with its first unreported fault. A signal ends only the wait. */
   finish(options?: WaitOptions): Promise<void> {
     return promising(() => wait(eventOf('finish', this), 'event', signalOf('finish', options)));
   }

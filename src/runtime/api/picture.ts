@@ -23,7 +23,7 @@ import {
   wholeOf,
 } from '../memory/surface.js';
 import { submitRead } from '../memory/tasks.js';
-import { pendingWrites, spanOf } from '../memory/write-backs.js';
+import { isBeingWritten } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import { type ArrayData, createHostArray, hostArrayOf, writeTo } from './array.js';
 import type { Context, Home } from './context.js';
@@ -163,7 +163,7 @@ export function createPicture<T extends ChannelType>(
 ): Picture<T> {
   const shape = readShape('createPicture', memory.device, format, size);
   const channels = data === undefined ? undefined : channelsOf('createPicture: the data', shape, data);
-  const isLate = channels !== undefined && pendingWrites(spanOf(channels)).length > 0;
+  const isLate = channels !== undefined && isBeingWritten(channels);
   const surface = createSurface(memory, shape, isLate ? undefined : channels);
   if (isLate) submitPlainWrite(wholeOf(surface), channels);
   return new Picture(home, surface);

@@ -10,9 +10,9 @@ import type { StreamEvent } from '../schedule/events.js';
 import { Fault } from '../schedule/faults.js';
 import { activeRecording } from '../schedule/recording.js';
 import { noteNativeWork } from '../schedule/submit.js';
-import { accessesOf, Plan } from './plan.js';
+import { Plan } from './plan.js';
 import type { LaunchStep, Step } from './steps.js';
-import { blocksOf, linksOf, resourcesOf, submitStep } from './steps.js';
+import { accessesOf, blocksOf, linksOf, resourcesOf, submitStep } from './steps.js';
 
 /** What a launch signals in one replay. */
 export interface Signal {

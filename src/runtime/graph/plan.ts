@@ -12,19 +12,10 @@ import type { QueueState } from '../queue/queue-state.js';
 import type { Command, Work } from '../schedule/command.js';
 import type { Fault } from '../schedule/faults.js';
 import { isAnySpoiled } from '../schedule/spoils.js';
-import type { Accesses } from '../schedule/storage.js';
 import { makeRoom } from '../schedule/submit.js';
-import type { LaunchStep, Step } from './steps.js';
+import { accessesOf, type LaunchStep, launcherOf, type Step } from './steps.js';
 
 const MOST_SPARE_RECORDS = 8;
-
-function launcherOf(step: Step): Launcher | undefined {
-  return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
-}
-
-export function accessesOf(step: Step): Accesses {
-  return 'parts' in step ? step.accesses : (launcherOf(step)?.accesses ?? []);
-}
 
 export class Plan {
   readonly #memory: DeviceMemory;

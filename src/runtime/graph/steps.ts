@@ -40,6 +40,14 @@ export function linksOf(step: Step): Links {
   return 'launcher' in step ? step : NO_LINKS;
 }
 
+export function launcherOf(step: Step): Launcher | undefined {
+  return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
+}
+
+export function accessesOf(step: Step): Accesses {
+  return 'parts' in step ? step.accesses : (launcherOf(step)?.accesses ?? []);
+}
+
 export function blocksOf(step: Step): Block[] {
   return ('launcher' in step ? step.launcher : step).blocks.filter((block) => block !== undefined);
 }

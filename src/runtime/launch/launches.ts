@@ -7,7 +7,7 @@ import type { DeviceMemory } from '../memory/device-memory.js';
 import { withReclaim } from '../memory/reclaim.js';
 import type { Batch } from '../schedule/batch.js';
 import type { Work } from '../schedule/command.js';
-import { Command } from '../schedule/command.js';
+import { Command, NONE } from '../schedule/command.js';
 import { sendPart } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
@@ -18,8 +18,6 @@ import { copyLaunch } from './launcher.js';
 import { replanLaunch } from './plan.js';
 import { RangeRequest } from './range.js';
 import { DeviceReports, FaultRecords, PrintBuffers } from './reports.js';
-
-const NO_EVENTS: readonly never[] = [];
 
 /** One launch, from its call until it retires. It keeps what it needs of the launcher, which moves on. */
 class PendingLaunch implements Work {
@@ -61,7 +59,7 @@ class PendingLaunch implements Work {
   onRetire(): void {
     const { command, accesses } = this;
     command.fault = undefined;
-    command.dependencies = NO_EVENTS;
+    command.dependencies = NONE;
     command.mayDefer = true;
     command.wasTried = command.isSent = command.isStopped = false;
     if (this.#printBuffer) this.#queue.printBuffers.print(this.#kernel!, this.#printBuffer);

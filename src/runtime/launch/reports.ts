@@ -17,7 +17,7 @@ import type { LoadedKernel } from './kernel.js';
 import { drainPrintBuffer, PRINT_BUFFER_BYTES, printBufferHeader } from './printing.js';
 
 /** A cache line each, so that launches which overlap do not share one. */
-export const RECORD_BYTES = 64;
+const RECORD_BYTES = 64;
 
 function allocateReport(memory: DeviceMemory, bytes: number): Region {
   const region = memory.allocateScratch(memory.device.native.tuning?.reportMemory ?? 'host', bytes);

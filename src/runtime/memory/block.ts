@@ -11,7 +11,7 @@ import { afterAll } from '../schedule/events.js';
 import { noteExposed } from '../schedule/exposed.js';
 import { clock } from '../schedule/faults.js';
 import type { Access, Mode } from '../schedule/storage.js';
-import { Storage } from '../schedule/storage.js';
+import { overlap, Storage } from '../schedule/storage.js';
 import { noteNativeWork, submit } from '../schedule/submit.js';
 import { blockUntil } from '../schedule/waits.js';
 import type { ContextState } from './context-state.js';
@@ -70,8 +70,9 @@ export class Block extends Resource {
       readyAt.stream.isFollowed = true;
       storage.note(readyAt, this.#exposure.from, this.#exposure.to, true);
     }
-    for (const use of storage.pendingUses()) noteExposed(context.indirect, use, isOwnWork(use));
-    const ownWork = storage.pendingUses().filter(isOwnWork);
+    const uses = storage.pendingUses();
+    for (const use of uses) noteExposed(context.indirect, use, isOwnWork(use));
+    const ownWork = uses.filter(isOwnWork);
     // Native code knows nothing of the stream that brings an array its first data.
     if (ownWork.length === 0) return;
     for (const stream of context.sharedStreams) if (!stream.loss) submit(stream, new Command({ after: ownWork }));
@@ -165,6 +166,10 @@ export class Region implements BufferOffset {
   /** Whether no pending command can touch it. */
   get isIdle(): boolean {
     return !this.block.isExposed && this.block.storage.pendingUses(this.access('read')).length === 0;
+  }
+
+  overlaps(other: Region): boolean {
+    return this.block === other.block && overlap(this.access('read'), other.access('read'));
   }
 
   part(start: number, bytes = this.bytes - start): Region {

@@ -11,9 +11,8 @@ import type { Batch } from '../schedule/batch.js';
 import { Command } from '../schedule/command.js';
 import { afterAll } from '../schedule/events.js';
 import { sending } from '../schedule/send.js';
-import { within } from '../schedule/spoils.js';
 import type { Access, Mode } from '../schedule/storage.js';
-import { covers, overlap } from '../schedule/storage.js';
+import { covers, overlap, within } from '../schedule/storage.js';
 import type { Stream } from '../schedule/stream.js';
 import { submit } from '../schedule/submit.js';
 import type { Block, Region } from './block.js';
@@ -48,11 +47,12 @@ interface Target {
 
 /** Arguments of one command that overlap in the user's memory, and so must overlap on the device too. */
 interface Cluster extends Span {
+  to: number;
   members: PlainArgument[];
 }
 
 function clustersOf(args: readonly PlainArgument[]): Cluster[] {
-  const clusters: { buffer: ArrayBufferLike; from: number; to: number; members: PlainArgument[] }[] = [];
+  const clusters: Cluster[] = [];
   for (const member of args.toSorted((a, b) => a.array.byteOffset - b.array.byteOffset)) {
     const span = spanOf(member.array);
     const cluster = clusters.find((each) => each.buffer === span.buffer && overlap(each, span));

@@ -4,7 +4,6 @@ import { type TypedArray, u8 } from '../../core/types.js';
 import { bytesOf, holds, isTypedArray, lengthAs } from '../bytes.js';
 import { invalid } from '../checks.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { overlap } from '../schedule/storage.js';
 import { encodeElements, encodeValue } from '../values.js';
 import type { Slice } from './slice.js';
 import { openSlice } from './slice.js';
@@ -29,7 +28,7 @@ export function checkCopy(to: Slice, from: Slice): void {
     );
   }
   checkSameSize(to.bytes, from.bytes);
-  if (to.block === from.block && overlap(to.access('read'), from.access('read'))) {
+  if (to.overlaps(from)) {
     throw invalid('copy: the destination and the source overlap; go through a second array');
   }
 }

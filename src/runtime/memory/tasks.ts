@@ -102,12 +102,7 @@ export function submitRead(from: End, sink: Sink, work: Work, batch?: Batch, fol
 }
 
 /** `source` gives the data, and throws if that is gone. It has the `arrivals` only once their reads have retired. */
-export function submitWrite(
-  to: End,
-  source: () => ArrayBufferView,
-  arrivals: readonly Arrival[],
-  batch?: Batch,
-): Command {
+export function submitWrite(to: End, source: () => ArrayBufferView, arrivals: readonly Arrival[], batch?: Batch): void {
   const block = blockOf(to);
   const { memory } = block;
   const bytes = sizeOf(to);
@@ -144,7 +139,7 @@ export function submitWrite(
     };
   };
   const accesses = [accessOf(to, 'replace'), ...arrivals.map(({ access }) => access)];
-  return block.submitTask(
+  block.submitTask(
     { accesses, steps, detach, isCall: batch !== undefined },
     batch,
     taskOn(block, arrivals.at(-1)?.read),

@@ -84,6 +84,10 @@ export function pendingWrites(span: Span): PendingWrite[] {
   return found.reverse();
 }
 
+export function isBeingWritten(array: ArrayBufferView): boolean {
+  return pendingWrites(spanOf(array)).length > 0;
+}
+
 /** Gives the write, and the part of its command's work that keeps the record of it. */
 function beginWrite(array: TypedArray, mirror: Mirror | undefined): [PendingWrite, Work] {
   const { buffer, from, to } = spanOf(array);

@@ -11,7 +11,7 @@ import { withMirrors } from '../memory/mirrors.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import type { Fence, Work } from '../schedule/command.js';
-import { Command, NO_FENCES } from '../schedule/command.js';
+import { Command, NONE } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { Stream } from '../schedule/stream.js';
@@ -111,7 +111,7 @@ export class QueueState extends Resource {
    * out those that wait only for other queues, so that their kernels do not hold it up.
    */
   finish(signal: AbortSignal | undefined): Promise<void> {
-    const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NO_FENCES;
+    const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NONE;
     const finished = wait(this.end(), 'queue', signal);
     if (tasks.length === 0) return finished;
     const waits = [finished, waitInTurn(tasks, signal)];

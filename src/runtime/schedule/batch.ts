@@ -81,12 +81,12 @@ export class Batch {
     throw news.some((other) => other !== error) ? withLater(error, news) : error;
   }
 
-  /** Stops its commands, unless only write-backs are left, and rejects once none is half done. Says whether it did. */
-  abort(error: Error): boolean {
-    if (this.#abortedWith) return true;
+  /** Stops its commands, unless only write-backs are left, and rejects once none is half done. */
+  abort(error: Error): void {
+    if (this.#abortedWith) return;
     this.#end?.stream.refresh();
     const pending = this.#pending;
-    if (pending.every(({ work, joins }) => work.delivers || joins)) return false;
+    if (pending.every(({ work, joins }) => work.delivers || joins)) return;
     this.#abortedWith = error;
     this.mayReject = false;
     for (const command of pending.reverse()) stop(command, error)?.hear();
@@ -94,7 +94,6 @@ export class Batch {
     hearAll((fault) => this.#faults?.has(fault) === true && fault.sequence >= this.#firstSequence);
     const writingBack = pending.filter(({ work, hasBegunSteps }) => work.delivers && hasBegunSteps);
     afterAll(writingBack, () => this.#waiter?.end(error));
-    return true;
   }
 
   /** A command that has retired may already serve another batch. */

@@ -14,8 +14,6 @@ export interface Fence {
   readonly position: number;
 }
 
-export const NO_FENCES: readonly Fence[] = [];
-
 /** Work of the CPU. It yields each command that it must wait for, or nothing where the event loop may turn. */
 export type Steps = Generator<Command | undefined, void, void>;
 
@@ -61,7 +59,7 @@ export interface Work {
 /** Nothing is known of native code. It follows the CPU's work on exposed memory, but is not ordered against kernels. */
 export type Reach = 'arguments' | 'indirect' | 'unknown';
 
-const NONE: readonly never[] = [];
+export const NONE: readonly never[] = [];
 
 /** A command is held, then sent, and at last retired. After that its maker may submit it again. */
 export class Command implements Fence {
@@ -93,7 +91,7 @@ export class Command implements Fence {
   fault: Fault | undefined = undefined;
   /** The build that it waits for. */
   build: PendingBuild | undefined = undefined;
-  /** Otherwise code that is missing is built on this thread. */
+  /** Otherwise code that is missing is built on this thread, and a batch's command does not wait for room. */
   mayDefer = true;
   /** The driver may have a part of it, such as its waits, even if it is then dropped. */
   wasTried = false;

@@ -4,7 +4,7 @@ import { OffloadError } from '../../core/error.js';
 import { hasCode } from '../checks.js';
 import type { Fence } from './command.js';
 import type { Access, Accesses } from './storage.js';
-import { overlap } from './storage.js';
+import { isWritten, overlap } from './storage.js';
 import type { Stream } from './stream.js';
 
 export type ErrorHandler = (error: OffloadError) => void;
@@ -39,7 +39,7 @@ export class Fault {
     this.stream = origin.stream;
     this.position = origin.position;
     this.sequence = origin.sequence;
-    this.writes = accesses.filter((access): access is Access => access !== undefined && access.mode !== 'read');
+    this.writes = accesses.filter(isWritten);
   }
 
   get isLoss(): boolean {

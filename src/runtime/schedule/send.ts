@@ -1,7 +1,7 @@
 import type { Command as DriverCommand, DriverQueue, PendingBuild } from '../../plugins/contract.js';
 import type { Command, Work } from './command.js';
 
-export function sendToDriver(native: DriverQueue, part: DriverCommand, mayDefer: boolean): PendingBuild | undefined {
+function sendToDriver(native: DriverQueue, part: DriverCommand, mayDefer: boolean): PendingBuild | undefined {
   if (part.kind === 'launch') return native.launch(part.kernel, part.launch, mayDefer);
   if (part.kind === 'copy') native.copy(part.to, part.from, part.bytes);
   else if (part.kind === 'copyTexels') native.copyTexels!(part);

@@ -9,7 +9,7 @@ import { exposedTo } from './exposed.js';
 import type { Fault } from './faults.js';
 import { earliestOf } from './faults.js';
 import type { Access, Accesses, ByteRange, Storage } from './storage.js';
-import { covers, overlap } from './storage.js';
+import { covers, isRead, isWritten, outside, overlap, within } from './storage.js';
 
 /** Bytes that a fault has left wrong. */
 export interface Spoil extends ByteRange {
@@ -37,15 +37,6 @@ function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[
   const { storage } = access;
   const spoils = storage.spoils?.filter((spoil) => overlap(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
   return spoils.filter((spoil) => (spoil.isReserved ?? false) === isReserved);
-}
-
-export function within<T extends ByteRange>(part: T, { from, to }: ByteRange): T {
-  return { ...part, from: Math.max(part.from, from), to: Math.min(part.to, to) };
-}
-
-function outside<T extends ByteRange>(part: T, range: ByteRange): T[] {
-  const sides = [within(part, { from: 0, to: range.from }), within(part, { from: range.to, to: Infinity })];
-  return sides.filter(({ from, to }) => from < to);
 }
 
 /** Replaces the part of each spoil that lies in an access by what `change` makes of it. */
@@ -80,14 +71,6 @@ function addSpoil(access: Access, fault: Fault, sequence: number): void {
     if (replaced.length > 0) rewrite(part, (spoil) => (replaced.includes(spoil.fault) ? undefined : spoil));
   }
   if (added.length > 0) access.storage.spoils = (access.storage.spoils ?? []).concat(added);
-}
-
-function isRead(access: Access | undefined): access is Access {
-  return access?.mode === 'read' || access?.mode === 'update';
-}
-
-function isWritten(access: Access | undefined): access is Access {
-  return access !== undefined && access.mode !== 'read';
 }
 
 /** The earliest fault in what a command reads. */

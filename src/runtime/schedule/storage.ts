@@ -28,6 +28,23 @@ export function covers(outer: ByteRange, inner: ByteRange): boolean {
   return outer.from <= inner.from && inner.to <= outer.to;
 }
 
+export function within<T extends ByteRange>(part: T, { from, to }: ByteRange): T {
+  return { ...part, from: Math.max(part.from, from), to: Math.min(part.to, to) };
+}
+
+export function outside<T extends ByteRange>(part: T, range: ByteRange): T[] {
+  const sides = [within(part, { from: 0, to: range.from }), within(part, { from: range.to, to: Infinity })];
+  return sides.filter(({ from, to }) => from < to);
+}
+
+export function isRead(access: Access | undefined): access is Access {
+  return access?.mode === 'read' || access?.mode === 'update';
+}
+
+export function isWritten(access: Access | undefined): access is Access {
+  return access !== undefined && access.mode !== 'read';
+}
+
 /** The positions of the last commands of one stream that used a range, and that wrote to it. */
 interface Use {
   stream: Stream;

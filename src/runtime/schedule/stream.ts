@@ -3,7 +3,7 @@
  * runtime's own copies. A command that cannot be sent yet is held, with all behind it, and is tried again at each poll.
  *
  * Positions count commands: `completed` ≤ `done` ≤ `sent` ≤ `submitted`. The driver's progress is learnt when its queue
- * falls idle, or from an event. Events are recorded only where somebody waits, so a plain launch costs none.
+ * falls idle, or from an event. Events are mostly recorded where somebody waits, so few launches cost one.
  */
 
 import type { Fault as DriverFault, DriverQueue } from '../../plugins/contract.js';
@@ -27,7 +27,7 @@ const EVENT_EVERY = 256;
 const MAX_FAILED_POLLS = 3;
 
 export interface StreamOptions {
-  /** A user's queue; the runtime's copies for a device; the CPU's work on one block; or an event of native code. */
+  /** A user's queue; the runtime's copies for a device; the CPU's work on memory; or an event of native code. */
   role: 'queue' | 'transfers' | 'tasks' | 'event';
   name: string;
   native?: DriverQueue;
