@@ -10,6 +10,11 @@ export const OLDEST_SIGNATURE_VERSION = 1;
 
 /** The signature is the text of an `OpString` that starts with this. */
 export const SIGNATURE_PREFIX = 'offlane.signature:';
+/** One that is too long for an instruction goes on in the strings after it, which start with this. */
+export const CONTINUATION_PREFIX = 'offlane.more:';
+
+/** Where an `OpLine` names a file that starts with this, the rest is the whole description of the line. */
+export const SOURCE_LINE_PREFIX = 'offlane.line:';
 
 /**
  * The exported function that records a failed check: `(record: global uchar*, site: uint, detail: ulong)`. The code
@@ -79,7 +84,14 @@ export type ParameterRole =
   | { role: 'fault' | 'print' };
 
 /** A place in the source where a check can fail. */
-export type FaultSite = IndexSite | ArithmeticSite;
+export type FaultSite = (IndexSite | ArithmeticSite) & { line?: SourceLine };
+
+export interface SourceLine {
+  /** The line's text, and carets under the expression. */
+  quote: string;
+  /** Such as "at line 3 of kernel saxpy". */
+  at: string;
+}
 
 /** Arithmetic whose answer the kernel cannot hold, or for which JavaScript throws. */
 export interface ArithmeticSite {

@@ -1,3 +1,4 @@
+import { isAccess } from './analysis/accesses.js';
 import {
   type Attributes,
   type Block,
@@ -22,6 +23,8 @@ function isValue(operand: Operand): operand is Value {
 export class Builder {
   readonly func: Func;
   block: Block;
+  /** Gives the `line` of an access that is made now. */
+  currentLine: (() => string | undefined) | undefined;
 
   constructor(func: Func, block: Block = func.entry ?? func.addBlock()) {
     this.func = func;
@@ -30,6 +33,7 @@ export class Builder {
 
   emit(op: Operation, type: Type, operands: Value[], attributes: Readonly<Attributes> = NO_ATTRIBUTES): Value {
     const instruction = new Instruction(op, type, operands, attributes, this.block);
+    if (this.currentLine && isAccess(instruction)) instruction.attributes = { ...attributes, line: this.currentLine() };
     this.block.instructions.push(instruction);
     return instruction;
   }

@@ -82,6 +82,8 @@ export interface Attributes {
   callee?: Func;
   format?: string;
   site?: number;
+  /** Where an access stands in the source, ready for a message. Only accesses that are to be checked have it. */
+  line?: string;
   slot?: number;
 }
 

@@ -25,8 +25,11 @@ export function partsOf({ operands: [pointer, seen, value, isStale, ...inputs], 
   return { pointer, seen, value, isStale, change: attributes.callee!, inputs };
 }
 
-export function emitUpdate(builder: Builder, { pointer, seen, value, isStale, change, inputs }: Update): Value {
-  return builder.emit('update', seen.type, [pointer, seen, value, isStale, ...inputs], { callee: change });
+/** The update takes over the line of the store that it replaces. */
+export function emitUpdate(builder: Builder, update: Update, store?: Instruction): Value {
+  const { pointer, seen, value, isStale, change, inputs } = update;
+  const attributes = { callee: change, line: store?.attributes.line };
+  return builder.emit('update', seen.type, [pointer, seen, value, isStale, ...inputs], attributes);
 }
 
 /** For an element that no other work-item updates. Like the other ways, it gives the old value. */

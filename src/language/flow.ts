@@ -1,6 +1,8 @@
 /** Builds SSA form while the compiler runs a function: it knows what each variable holds on the current path. */
 
+import type { Node } from 'acorn';
 import type { FaultSite, ParameterRole, Signature } from '../core/signature.js';
+import { checksAccesses } from '../core/source-lines.js';
 import { Builder, type Operand } from '../ir/builder.js';
 import {
   type Attributes,
@@ -30,7 +32,8 @@ import {
 } from './shapes.js';
 import { Sharing } from './sharing.js';
 import { byAge, State } from './state.js';
-import { refuse } from './syntax/source.js';
+import { lineOf, showLine } from './syntax/lines.js';
+import { refuse, type Source } from './syntax/source.js';
 import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
 
 /** Control flow that has been left at the end of `block`, to be joined later. It may carry an expression's value. */
@@ -98,6 +101,8 @@ export class Flow extends Builder {
   steps = 0;
   /** The levels of syntax that are being compiled, through all calls. */
   depth = 0;
+  /** The innermost syntax that is being compiled. */
+  place: { source: Source; node: Node } | undefined;
   #lastId = 0;
 
   /** The kernel's options do not state `real`. */
@@ -112,6 +117,8 @@ export class Flow extends Builder {
     this.mixesReals = options.mixesReals ?? false;
     this.inDoubles = this.real === 'f64' && !this.mixesReals;
     this.tracksWholes = this.real === 'f32' && !this.mixesReals;
+    if (checksAccesses() && !this.mixesReals)
+      this.currentLine = () => this.place && showLine(lineOf(this.place.source, this.place.node));
   }
 
   /** A short source can stand for a vast kernel, so all work that may multiply is counted. */
@@ -185,7 +192,8 @@ export class Flow extends Builder {
     this.block = failed;
     failed.cold = true;
     const record = this.parameter({ role: 'fault' }, 'global*');
-    this.emit('fault', 'void', [record, detail()], { site: intern(this.faultSites, site) });
+    const line = this.place && lineOf(this.place.source, this.place.node);
+    this.emit('fault', 'void', [record, detail()], { site: intern(this.faultSites, { ...site, line }) });
     this.exit();
     this.block = passed;
   }

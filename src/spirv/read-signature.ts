@@ -52,6 +52,8 @@ const isRole = either(
   objectWith({ role: oneOf('fault', 'print') }),
 );
 
+const isLine = either(oneOf(undefined), objectWith({ quote: isString, at: isString }));
+
 const isInPlace = objectWith({
   with: listOf(isCount),
   place: listOf(
@@ -78,8 +80,9 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
   defaultReal: oneOf(undefined, true, false),
   faultSites: listOf(
     either(
-      objectWith({ problem: isString }),
+      objectWith({ problem: isString, line: isLine }),
       objectWith({
+        line: isLine,
         problem: oneOf(undefined),
         array: isString,
         length: either(isCount, objectWith({ argument: isCount })),

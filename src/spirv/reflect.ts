@@ -1,5 +1,5 @@
 /** What a module offers and what it needs, without building it. */
-import { SIGNATURE_PREFIX, type Signature, UPDATE_FUNCTION } from '../core/signature.js';
+import { CONTINUATION_PREFIX, SIGNATURE_PREFIX, type Signature, UPDATE_FUNCTION } from '../core/signature.js';
 import type { Declarations } from './declarations.js';
 import { readEntryPoints, type SpirvEntryPoint } from './entry-points.js';
 import { Capability, Decoration, Op, OpenclStd, StorageClass } from './generated/enums.js';
@@ -60,16 +60,23 @@ function memoryUsesOf(bytes: Uint8Array): (name: string) => () => MemoryUse {
   };
 }
 
+function signatureTexts({ module }: Declarations): string[] {
+  const texts: string[][] = [];
+  for (const { operands } of module.inPreamble(Op.String)) {
+    const text = readString(operands, 0);
+    if (text.startsWith(SIGNATURE_PREFIX)) texts.push([text.slice(SIGNATURE_PREFIX.length)]);
+    else if (text.startsWith(CONTINUATION_PREFIX)) texts.at(-1)?.push(text.slice(CONTINUATION_PREFIX.length));
+  }
+  return texts.map((parts) => parts.join(''));
+}
+
 function reflectKernels(bytes: Uint8Array, declarations: Declarations): ReflectedKernel[] {
   const memoryUseOf = memoryUsesOf(bytes);
   const kernels = new Map<string, ReflectedKernel>();
   for (const { func, contracts, ...kernel } of readEntryPoints(declarations)) {
     kernels.set(kernel.name, { ...kernel, memoryUse: memoryUseOf(kernel.name) });
   }
-  for (const { operands } of declarations.module.inPreamble(Op.String)) {
-    const text = readString(operands, 0);
-    if (!text.startsWith(SIGNATURE_PREFIX)) continue;
-    const signature = parseSignature(text.slice(SIGNATURE_PREFIX.length));
+  for (const signature of signatureTexts(declarations).map(parseSignature)) {
     const kernel = kernels.get(signature.name);
     if (!kernel) throw invalidModule(`it has a signature for "${signature.name}", but no such kernel`);
     if (kernel.signature) throw invalidModule(`it has two signatures for "${signature.name}"`);

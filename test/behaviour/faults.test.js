@@ -16,7 +16,7 @@ eachDevice('faults', (device) => {
 
   test('a fault names the kernel, the argument, the index and the work-item, and the device works on', async () => {
     const data = device.alloc(i32, 4);
-    const message = /^poke: index 4 is out of bounds for argument 0.* of length 4, in work-item \(2, 0, 0\)$/;
+    const message = /^poke: index 4 is out of bounds for argument 0.* of length 4, in work-item \(2, 0, 0\)\n/;
     await assert.rejects(device.run(poke, 3, [data, 2]), failure('OUT_OF_BOUNDS', message));
     await device.run(poke, 4, [data, 0]);
     await assertHolds(data, [1, 1, 2, 2]);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { f32, func, i32, inout, input, kernel, output } from 'offlane';
 import { assertHolds, counting, eachDevice, failure } from './support.js';
 
@@ -8,12 +9,18 @@ function outOfBounds(text) {
 }
 
 eachDevice('a bad index', (device) => {
-  test('names the kernel, the array, the index and the work-item', async () => {
+  test('names the kernel, the array, the index, the work-item and the line', async () => {
     const gather = kernel({ name: 'gather', args: [input(f32), input(i32), output(i32)] }, (k, at, x, y) => {
       y[k.globalId.x] = x[at[k.globalId.x]];
     });
     const run = (index) => device.run(gather, 3, [Float32Array.of(0, 1, index), counting(4), new Int32Array(3)]);
-    const where = 'argument 1 (x) of length 4, in work-item (2, 0, 0)';
+    const array = 'argument 1 (x) of length 4, in work-item (2, 0, 0)';
+    const where = [
+      array,
+      '    y[k.globalId.x] = x[at[k.globalId.x]];',
+      '                      ^^^^^^^^^^^^^^^^^^^',
+      `  at ${fileURLToPath(import.meta.url)}:14:25`,
+    ].join('\n');
     for (const index of [4, -1, 2 ** 32, 2 ** 70]) {
       await assert.rejects(run(index), outOfBounds(`gather: index ${index} is out of bounds for ${where}`));
     }

@@ -51,7 +51,10 @@ export class Frame {
     const { flow, program } = this;
     flow.spend();
     if (++flow.depth > SOURCE_LIMITS.nesting) throw program.source.error(node, NESTED_TOO_DEEPLY);
+    const outer = flow.place;
+    flow.place = { source: program.source, node };
     const result = program.source.at(node, work);
+    flow.place = outer;
     flow.depth--;
     return result;
   }

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { Function as FunctionNode, Node } from 'acorn';
 import { OffloadError } from '../../core/error.js';
+import type { SourceLine } from '../../core/signature.js';
+import { quoteLine } from '../../core/source-lines.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { NestedTooDeeply, parseExpression } from './parser.js';
 
@@ -29,8 +31,6 @@ export function captureCallSite(callee: (...args: never[]) => unknown): CallSite
 
 export const NESTED_TOO_DEEPLY = `its body is nested too deeply to compile: the limit is ${SOURCE_LIMITS.nesting} levels, where a bracket counts as four. Break long expressions into statements, or write a loop`;
 
-const QUOTED_WIDTH = 100;
-
 function lineAndColumn(text: string, offset: number): { line: number; column: number } {
   const before = text.slice(0, offset).split('\n');
   return { line: before.length, column: before[before.length - 1].length + 1 };
@@ -44,6 +44,20 @@ function readIfPresent(file: string): string {
   }
 }
 
+/** The exact place where the file still holds this text. Otherwise the definition, which source maps do reach. */
+function locate(text: string, site: CallSite, offset: number): string | undefined {
+  const frame = /^\s*at (?:.*? \()?(.+?):(\d+):(\d+)\)?$/m.exec(site.stack ?? '');
+  if (!frame) return undefined;
+  const file = frame[1].startsWith('file:') ? fileURLToPath(frame[1]) : frame[1];
+  const contents = readIfPresent(file);
+  const callOffset = contents.split('\n', Number(frame[2]) - 1).join('\n').length;
+  const following = contents.indexOf(text, callOffset);
+  const found = following >= 0 ? following : contents.lastIndexOf(text);
+  if (found < 0) return `defined at ${file}:${frame[2]}:${frame[3]}`;
+  const { line, column } = lineAndColumn(contents, found + offset);
+  return `at ${file}:${line}:${column}`;
+}
+
 /** The text of one function, as `toString` gives it after whatever tools have been over it. */
 export class Source {
   /** Such as `kernel saxpy`. */
@@ -53,6 +67,7 @@ export class Source {
   readonly #site: CallSite;
   /** How far the parser's offsets are ahead of the text's. */
   #shift = 0;
+  #breaks: number[] | undefined;
 
   constructor(title: string, body: unknown, site: CallSite) {
     this.title = title;
@@ -71,9 +86,24 @@ export class Source {
   }
 
   error(node: Node, message: string): OffloadError {
-    const start = node.start - this.#shift;
-    const lines = [`${this.title}: ${message}`, ...this.#quote(start, node.end - this.#shift), ...this.#locate(start)];
-    return new OffloadError('INVALID_KERNEL', lines.join('\n'));
+    return this.#invalid(`${message}\n${this.line(node).quote}`, node.start - this.#shift);
+  }
+
+  line({ start, end }: Node): SourceLine {
+    const [text, from] = [this.#text, start - this.#shift];
+    this.#breaks ??= Array.from(text.matchAll(/\n/g), ({ index }) => index);
+    const line = this.#breaks.findLastIndex((offset) => offset < from) + 2;
+    return { quote: quoteLine(text, from, end - this.#shift), at: `at line ${line} of ${this.title}` };
+  }
+
+  /** Gives a function that finds the node in its file. It keeps the text, but not the syntax tree. */
+  locator({ start }: Node): () => string | undefined {
+    return locate.bind(undefined, this.#text, this.#site, start - this.#shift);
+  }
+
+  #invalid(message: string, offset: number): OffloadError {
+    const place = locate(this.#text, this.#site, offset);
+    return new OffloadError('INVALID_KERNEL', `${this.title}: ${message}${place ? `\n  ${place}` : ''}`);
   }
 
   #parse(): FunctionNode {
@@ -95,32 +125,6 @@ export class Source {
       }
     }
     const message = 'its body has no source to compile. Write it as an arrow function, not a bound or native one';
-    throw new OffloadError('INVALID_KERNEL', [`${this.title}: ${message}`, ...this.#locate(0)].join('\n'));
-  }
-
-  /** The line that holds `start`, cut to a window if it is minified, with carets under it. */
-  #quote(start: number, end: number): string[] {
-    const { line, column } = lineAndColumn(this.#text, start);
-    const whole = this.#text.split('\n')[line - 1].replaceAll('\t', ' ').trimEnd();
-    const indent = whole.length - whole.trimStart().length;
-    const from = column - indent > QUOTED_WIDTH * 0.75 ? column - QUOTED_WIDTH / 2 : indent;
-    const shown = whole.slice(from, from + QUOTED_WIDTH);
-    const caret = column - 1 - from;
-    const width = Math.max(1, Math.min(end - start, shown.length - caret));
-    return [`    ${shown}`, `    ${' '.repeat(caret)}${'^'.repeat(width)}`];
-  }
-
-  /** The exact place where the file still holds this text. Otherwise the definition, which source maps do reach. */
-  #locate(offset: number): string[] {
-    const frame = /^\s*at (?:.*? \()?(.+?):(\d+):(\d+)\)?$/m.exec(this.#site.stack ?? '');
-    if (!frame) return [];
-    const file = frame[1].startsWith('file:') ? fileURLToPath(frame[1]) : frame[1];
-    const contents = readIfPresent(file);
-    const callOffset = contents.split('\n', Number(frame[2]) - 1).join('\n').length;
-    const following = contents.indexOf(this.#text, callOffset);
-    const found = following >= 0 ? following : contents.lastIndexOf(this.#text);
-    if (found < 0) return [`  defined at ${file}:${frame[2]}:${frame[3]}`];
-    const { line, column } = lineAndColumn(contents, found + offset);
-    return [`  at ${file}:${line}:${column}`];
+    throw this.#invalid(message, 0);
   }
 }

@@ -219,7 +219,7 @@ function storeOrRetry(builder: Builder, store: Instruction, reading: Reading, he
   const [pointer, value] = store.operands;
   const [seen, change] = [reading.seen(builder), exchangeOf(reading.type)];
   const isStale = builder.op('not', reading.isAt(builder, builder.op('pointerToInt', pointer)));
-  const old = emitUpdate(builder, { pointer, seen, value, isStale, change, inputs: [seen, value] });
+  const old = emitUpdate(builder, { pointer, seen, value, isStale, change, inputs: [seen, value] }, store);
   const [again, after] = [builder.func.addBlock(), builder.func.addBlock()];
   builder.branch(areSameBits(builder, old, seen), after, again);
   builder.block = again;

@@ -94,7 +94,11 @@ class Marker {
 
     block.instructions.pop();
     const builder = new Builder(this.func, block);
-    const old = emitUpdate(builder, { pointer, seen: load, value, isStale: isStale(builder), change, inputs });
+    const old = emitUpdate(
+      builder,
+      { pointer, seen: load, value, isStale: isStale(builder), change, inputs },
+      pair.store,
+    );
     const replacements = this.replay(builder, load, old, steps, later);
     builder.jump(next);
     for (const { list } of later.flatMap(usesAfter)) {

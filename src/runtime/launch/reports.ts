@@ -3,6 +3,7 @@
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { FaultRecord, PrintBuffer } from '../../core/signature.js';
+import { showLine } from '../../language/syntax/lines.js';
 import { afterPartialLaunch } from '../../plugins/common.js';
 import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { zeroBytes } from '../bytes.js';
@@ -54,7 +55,7 @@ function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: 
   if (!site)
     return new OffloadError('KERNEL_FAULT', `${kernel.name}: its fault record was overwritten by a stray store`);
   const workItem = [0, 1, 2].map((axis) => view.getBigUint64(at + FaultRecord.globalId + 8 * axis, true));
-  const place = `in work-item (${workItem.join(', ')})`;
+  const place = `in work-item (${workItem.join(', ')})${site.line ? `\n${showLine(site.line)}` : ''}`;
   if ('problem' in site) return new OffloadError('OVERFLOW', `${kernel.name}: ${site.problem}, ${place}`);
   const detail = at + FaultRecord.detail;
   const index = site.index === 'f64' ? view.getFloat64(detail, true) : view.getBigInt64(detail, true);

@@ -2,10 +2,12 @@
 
 import {
   CHANGE_FUNCTION,
+  CONTINUATION_PREFIX,
   FAULT_FUNCTION,
   LEAVE_FUNCTION,
   SIGNATURE_PREFIX,
   type Signature,
+  SOURCE_LINE_PREFIX,
   UPDATE_FUNCTION,
 } from '../../core/signature.js';
 import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
@@ -96,7 +98,15 @@ export function hasRuleFor(op: Instruction['op']): boolean {
 function writeInstruction(writer: FunctionWriter, instruction: Instruction): number | undefined {
   const rule = RULES[instruction.op];
   if (!rule) throw new Error(`the SPIR-V writer has no rule for ${instruction.op}`);
-  return rule(writer, instruction);
+  const { line } = instruction.attributes;
+  if (line) {
+    const text = SOURCE_LINE_PREFIX + line;
+    const file = writer.sections.once(text, (id) => writer.sections.add('strings', Op.String, id, text));
+    writer.perform(Op.Line, file, 0, 0);
+  }
+  const result = rule(writer, instruction);
+  if (line) writer.perform(Op.NoLine);
+  return result;
 }
 
 /** A phi names the block that a value comes from, so two edges from one block need another between. */
@@ -133,6 +143,15 @@ function writeModes(sections: Sections, id: number, func: Func): void {
   }
 }
 
+/** As many characters as are sure to fit in one instruction. */
+const STRING_PART = /.{1,65000}/gsu;
+
+function writeSignature(sections: Sections, signature: Signature): void {
+  for (const [at, part] of JSON.stringify(signature).match(STRING_PART)!.entries()) {
+    sections.add('strings', Op.String, sections.newId(), (at === 0 ? SIGNATURE_PREFIX : CONTINUATION_PREFIX) + part);
+  }
+}
+
 function addKernel(sections: Sections, kernel: WrittenKernel): void {
   const { func, signature, argumentNames = [], isSpecialised, unchangedMask = 0 } = kernel;
   const id = sections.newId();
@@ -142,8 +161,7 @@ function addKernel(sections: Sections, kernel: WrittenKernel): void {
   sections.add('entryPoints', Op.EntryPoint, ExecutionModel.Kernel, id, func.name, [...writer.inputs]);
   writeModes(sections, id, func);
   if (!signature) return;
-  if (!isSpecialised)
-    sections.add('strings', Op.String, sections.newId(), SIGNATURE_PREFIX + JSON.stringify(signature));
+  if (!isSpecialised) writeSignature(sections, signature);
   for (const [at, parameter] of signature.parameters.entries()) {
     const value = writer.id(func.parameters[at]);
     const name = 'argument' in parameter && argumentNames[parameter.argument];
