@@ -30,9 +30,10 @@ export {
 } from './language/kernel.js';
 export type { KernelArray, KernelContext, ReadonlyKernelArray } from './language/typing.js';
 export type { DeviceInfo, KernelProperties, MemoryAdvice, MemoryKind } from './plugins/contract.js';
+export type { AllocOptions } from './runtime/api/alloc.js';
 export type { AnyKernel, LaunchArguments } from './runtime/api/arguments.js';
 export type { ClampedArray, DeviceArray } from './runtime/api/array.js';
-export type { AllocOptions, Context, ContextOptions, QueueOptions } from './runtime/api/context.js';
+export type { Context, ContextOptions, QueueOptions } from './runtime/api/context.js';
 export { createContext, type Device } from './runtime/api/device.js';
 export { devices, platforms, selectDevice } from './runtime/api/discovery.js';
 export type { QueueEvent } from './runtime/api/event.js';

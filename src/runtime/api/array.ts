@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { type Axes, contiguousAxes, isSameShape, showShape } from '../../core/axes.js';
 import { OffloadError } from '../../core/error.js';
 import {
   type ElementType,
@@ -11,17 +12,18 @@ import {
   type ValueOf,
 } from '../../core/types.js';
 import type { MemoryKind } from '../../plugins/contract.js';
-import { bytesOf, copyBytes, copyOf, isClamped, isTypedArray, lengthAs } from '../bytes.js';
+import { bytesOf, copyBytes, copyOf, isTypedArray, lengthAs } from '../bytes.js';
 import { disposed, invalid, isCount, promising, show } from '../checks.js';
 import { Handle } from '../lifetime.js';
+import { readLists } from '../lists.js';
 import type { Region } from '../memory/block.js';
-import type { DeviceMemory } from '../memory/device-memory.js';
 import { submitPlainWrite } from '../memory/mirrors.js';
-import { Slice, SliceOwner, sliceOf } from '../memory/slice.js';
+import { Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
 import type { End } from '../memory/surface.js';
 import { isBox } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';
 import type { Sink } from '../memory/transfers.js';
+import { type AxisRange, checkShape, sliced, transposed } from '../memory/views.js';
 import { isBeingWritten, submitReadInto } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import { clearSpoils } from '../schedule/spoils.js';
@@ -29,16 +31,19 @@ import { encodeElements } from '../values.js';
 import type { Context, Home } from './context.js';
 import type { Device } from './device.js';
 
-/** Elements on the host: the type's own typed array, or a list of values. */
-export type ArrayData<T extends ElementType> = HostInputOf<T> | readonly ValueOf<T>[];
+/** Elements on the host: the type's own typed array, a list of values, or a list of rows. */
+export type ArrayData<T extends ElementType> = HostInputOf<T> | readonly ValueOf<T>[] | readonly ArrayData<T>[];
 
 /** New memory, whose reference the array takes over, or a part of an array from a byte on. */
 type Source = Region | { whole: DeviceArray; start: number };
 
+/** The flat array from a view's first element to its last, for a kernel that applies the view's strides itself. */
+export let spanOfView: <T extends ElementType>(view: DeviceArray<T>) => DeviceArray<T>;
+
 /** An array in the memory of a device. */
 export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner {
   readonly type: T;
-  /** In elements. */
+  /** The number of elements, along all axes. */
   readonly length: number;
   readonly byteLength: number;
   readonly kind: MemoryKind;
@@ -50,19 +55,28 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
   #mapping: Uint8Array | undefined;
   #view: TypedArray | undefined;
 
-  constructor(home: Home, source: Source, type: T, length: number, clamps = false) {
+  static {
+    spanOfView = (view) => {
+      const { start, bytes } = view.#slice;
+      return new DeviceArray(view.#home, { whole: view, start }, view.type, bytes / view.type.size);
+    };
+  }
+
+  /** `size` is a length, a shape, or a shape with strides. */
+  constructor(home: Home, source: Source, type: T, size: number | readonly number[] | Axes, clamps = false) {
     super((owner) => {
+      const axes = typeof size === 'number' ? contiguousAxes([size]) : 'shape' in size ? size : contiguousAxes(size);
       if (!('whole' in source))
-        return new Slice(source.block, new Handle(owner, source.block, source.block.context), 0, type, length, clamps);
+        return new Slice(source.block, new Handle(owner, source.block, source.block.context), 0, type, axes, clamps);
       const whole = source.whole.#slice;
-      return new Slice(whole.block, whole.handle, source.start, type, length, whole.clamps);
+      return new Slice(whole.block, whole.handle, source.start, type, axes, whole.clamps);
     });
     this.#slice = sliceOf(this)!;
     this.#whole = 'whole' in source ? source.whole.#whole : this;
     this.#home = home;
     this.type = type;
-    this.length = length;
-    this.byteLength = this.#slice.bytes;
+    this.length = this.#slice.length;
+    this.byteLength = this.#slice.packedBytes;
     this.kind = this.#slice.block.kind;
   }
 
@@ -74,12 +88,27 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     return this.#home.context;
   }
 
+  /** The size of each axis. The last varies fastest. */
+  get shape(): readonly number[] {
+    return Object.freeze(this.#slice.shape);
+  }
+
+  /** How many elements apart the neighbours along each axis lie in memory. */
+  get strides(): readonly number[] {
+    return Object.freeze(this.#slice.strides);
+  }
+
+  /** Whether the elements lie in order, with no gaps. Otherwise it is a strided view, from `transpose` or `slice`. */
+  get contiguous(): boolean {
+    return !this.#slice.isStrided;
+  }
+
   /** Whether it was made from a `Uint8ClampedArray`, and so clamps and rounds the numbers that are stored in it. */
   get clamped(): boolean {
     return this.#slice.clamps;
   }
 
-  /** What a kernel sees as the pointer. It is valid for as long as the array is. */
+  /** What a kernel sees as the pointer to the first element. It is valid for as long as the array is. */
   get address(): bigint {
     const { block, address } = this.#open('address');
     if (address === undefined) throw new OffloadError('UNSUPPORTED', `address: memory of ${this.device.id} has none`);
@@ -89,7 +118,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
 
   /** A typed array over `shared` or `host` memory, with no copy. It does not wait for work in flight. */
   get view(): HostArrayOf<T> {
-    const { block, buffer: memory, offset, bytes, type } = this.#open('view');
+    const { block, buffer: memory, offset, bytes, type } = this.#openFlat('view');
     if (!block.memory.device.native.capabilities.mapping) {
       throw new OffloadError('UNSUPPORTED', `view: the CPU cannot see any memory of ${this.device.id}; use read()`);
     }
@@ -118,25 +147,47 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     return this.#view as HostArrayOf<T>;
   }
 
-  /** The elements from `from` up to but not including `to`, in the same memory. */
+  /** The elements from `from` up to but not including `to`, in the same memory. They are counted flat, whatever the shape. */
   subarray(from = 0, to = this.length): DeviceArray<T> {
-    const { start, length, type } = this.#open('subarray');
+    const { start, length, type } = this.#openFlat('subarray');
     if (!isCount(from) || !isCount(to) || from > to || to > length) {
       throw invalid(`subarray: ${show(from)} to ${show(to)} is not a range of whole numbers within 0 to ${length}`);
     }
     return new DeviceArray(this.#home, { whole: this, start: start + from * type.size }, this.type, to - from);
   }
 
-  /** The same memory, as elements of another type. Nothing is converted. It lasts as long as this array. */
+  /** A view of the same elements, in the same order, with another shape. One size may be -1, and is then worked out. */
+  reshape(shape: readonly number[]): DeviceArray<T> {
+    const { start, length } = this.#openFlat('reshape');
+    return new DeviceArray(this.#home, { whole: this, start }, this.type, checkShape('reshape', shape, length));
+  }
+
+  /** A view whose axis `i` is this array's axis `axes[i]`. By default the axes are reversed. */
+  transpose(axes?: readonly number[]): DeviceArray<T> {
+    const slice = this.#open('transpose');
+    return new DeviceArray(this.#home, { whole: this, start: slice.start }, this.type, transposed(slice, axes));
+  }
+
+  /** A view of a range along each axis, as NumPy's `array[from:to, ...]` is. Axes that are left out stay whole. */
+  slice(...ranges: readonly (AxisRange | undefined)[]): DeviceArray<T> {
+    const slice = this.#open('slice');
+    const axes = sliced(slice, ranges);
+    const start = slice.start + axes.first * this.type.size;
+    return new DeviceArray(this.#home, { whole: this, start }, this.type, axes);
+  }
+
+  /**
+   * The same memory, as elements of another type. Nothing is converted. If their size differs, so does that of the last
+   * axis. It lasts as long as this array.
+   */
   as<Other extends ElementType>(type: Other): DeviceArray<Other> {
-    const { start, bytes } = this.#open('as');
+    const slice = this.#open('as');
     if (!isElementType(type)) throw invalid(`as: ${show(type)} is not a type such as f32 or a struct`);
-    if (bytes % type.size !== 0)
-      throw invalid(`as: ${bytes} bytes are not a multiple of the ${type.size} of ${type.name}`);
+    const axes = type.size === this.type.size ? slice : resized(this.#openFlat('as'), type);
     if ((this.#slice.offset + Number((this.#slice.buffer.address ?? 0n) % 256n)) % type.alignment !== 0) {
       throw invalid(`as: the array does not start at a multiple of ${type.alignment} bytes, as ${type.name} needs`);
     }
-    return new DeviceArray(this.#home, { whole: this, start }, type, bytes / type.size);
+    return new DeviceArray(this.#home, { whole: this, start: slice.start }, type, axes);
   }
 
   /**
@@ -145,7 +196,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
    */
   read(into?: HostArrayOf<T>): Promise<HostArrayOf<T>> {
     return promising(() => {
-      const slice = this.#open('read');
+      const slice = this.#openFlat('read');
       const target = into === undefined ? createHostArray('read', slice) : checkFits('read: the target', into, slice);
       // A copy in pieces would overwrite elements that it has yet to read.
       const landing = this.#isOwnView(target) ? createHostArray('read', slice) : target;
@@ -168,12 +219,8 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
    */
   write(data: ArrayData<T>): Promise<void> {
     return promising(() => {
-      const slice = this.#open('write');
-      const source = checkFits(
-        'write: the data',
-        hostArrayOf('write: the data', slice.type, data, slice.clamps),
-        slice,
-      );
+      const slice = this.#openFlat('write');
+      const source = checkFits('write: the data', elementsFor('write: the data', slice, data), slice);
       return writeTo(slice, this.#isOwnView(source) ? copyOf(source) : source);
     });
   }
@@ -192,7 +239,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
 
   /** @internal */
   [inspect.custom](): string {
-    return `DeviceArray(${this.type.name} × ${this.length}, ${this.kind} memory of ${this.device.id})`;
+    return `DeviceArray(${[this.type.name, ...this.shape].join(' × ')}, ${this.kind} memory of ${this.device.id})`;
   }
 
   #isOwnView({ buffer }: TypedArray): boolean {
@@ -203,12 +250,20 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     if (!this.#slice.isOpen) throw disposed(operation, 'the array');
     return this.#slice;
   }
+
+  #openFlat(operation: string): Slice {
+    if (this.#open(operation).isStrided) throw stridedError(`${operation}: the array`, this.#slice);
+    return this.#slice;
+  }
 }
 
 /** What `alloc` makes of a `Uint8ClampedArray`. */
 export type ClampedArray = {
   read(into?: Uint8ClampedArray): Promise<Uint8ClampedArray<ArrayBuffer>>;
   subarray(from?: number, to?: number): ClampedArray;
+  reshape(shape: readonly number[]): ClampedArray;
+  transpose(axes?: readonly number[]): ClampedArray;
+  slice(...ranges: readonly (AxisRange | undefined)[]): ClampedArray;
 } & DeviceArray<typeof u8>;
 
 /** Writes data that has been checked, at once if nothing is in its way. */
@@ -246,10 +301,26 @@ export function createHostArray(operation: string, contents: Contents): TypedArr
   }
 }
 
-export function hostArrayOf(subject: string, type: ElementType, data: unknown, clamps = false): TypedArray {
+export function hostArrayOf(subject: string, type: ElementType, data: unknown): TypedArray {
   if (isTypedArray(data)) return data;
-  if (Array.isArray(data)) return new type.arrayClass(encodeElements(subject, type, data, clamps).buffer);
+  if (Array.isArray(data)) return new type.arrayClass(encodeElements(subject, type, data).buffer);
   throw invalid(`${subject} is ${show(data)}, not ${type.arrayClass.name} or a list of ${type.name} values`);
+}
+
+/** A flat list suits any shape. */
+function elementsFor(subject: string, { type, shape, clamps }: Slice, data: unknown): TypedArray {
+  if (!Array.isArray(data)) return hostArrayOf(subject, type, data);
+  const lists = readLists(subject, type, data, clamps);
+  if (lists.shape.length === 1 || isSameShape(lists.shape, shape)) return lists.elements;
+  throw invalid(`${subject} has the shape ${showShape(lists.shape)}, and the array ${showShape(shape)}`);
+}
+
+/** The shape of the same bytes as elements of another size. */
+function resized({ shape, type: old }: Slice, type: ElementType): number[] {
+  const bytes = (shape.at(-1) ?? 1) * old.size;
+  if (bytes % type.size === 0) return [...shape.slice(0, -1), bytes / type.size];
+  const where = shape.length > 1 ? ' in the last axis' : '';
+  throw invalid(`as: ${bytes} bytes${where} are not a multiple of the ${type.size} of ${type.name}`);
 }
 
 function checkFits(subject: string, array: unknown, slice: Slice): TypedArray {
@@ -259,29 +330,4 @@ function checkFits(subject: string, array: unknown, slice: Slice): TypedArray {
     throw invalid(`${subject} has length ${length}, and the array ${slice.length}; use a subarray of the longer one`);
   }
   return array;
-}
-
-export function allocateArray<T extends ElementType>(
-  home: Home,
-  memory: DeviceMemory,
-  kind: MemoryKind,
-  type: T,
-  lengthOrData: unknown,
-): DeviceArray<T> {
-  if (!isElementType(type)) throw invalid(`alloc: ${show(type)} is not a type such as f32 or a struct`);
-  const data = typeof lengthOrData === 'object' ? hostArrayOf('alloc: the data', type, lengthOrData) : undefined;
-  const length = data ? lengthAs('alloc: the data', data, type) : (lengthOrData as number);
-  if (!Number.isInteger(length) || length < 0) {
-    throw invalid(`alloc: the length is ${show(length)}, not a whole number from 0`);
-  }
-  const region = memory.allocate('alloc', kind, length * type.size);
-  try {
-    if (!data) memory.transfers.zero(region);
-    else if (isBeingWritten(data)) submitPlainWrite(region, data);
-    else memory.transfers.upload(region, data);
-  } catch (error) {
-    region.block.release();
-    throw error;
-  }
-  return new DeviceArray(home, region, type, length, isClamped(data));
 }

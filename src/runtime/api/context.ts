@@ -3,7 +3,7 @@
 import type { ChannelType } from '../../core/pictures.js';
 import type { ElementType, ScalarType } from '../../core/types.js';
 import { compileSource } from '../../llvm/clang/compile.js';
-import type { KernelProperties, MemoryKind } from '../../plugins/contract.js';
+import type { KernelProperties } from '../../plugins/contract.js';
 import { checkChoice, checkOptional, checkOptions, disposed, invalid } from '../checks.js';
 import { type DeviceState, stateOfDevice } from '../device-state.js';
 import { buildAsync, reflectKernels } from '../launch/module.js';
@@ -21,8 +21,9 @@ import { withReclaim } from '../memory/reclaim.js';
 import { QueueState } from '../queue/queue-state.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { noteNativeWork } from '../schedule/submit.js';
+import { ALLOC_OPTIONS, type AllocOptions, type AllocSource, allocateArray } from './alloc.js';
 import type { AnyKernel } from './arguments.js';
-import { type ArrayData, allocateArray, type ClampedArray, type DeviceArray } from './array.js';
+import type { ClampedArray, DeviceArray } from './array.js';
 import type { Device } from './device.js';
 import { type Graph, type GraphRecorder, recordGraph } from './graph.js';
 import { createPicture, type Picture, type PictureOptions } from './picture.js';
@@ -33,12 +34,6 @@ import { Queue } from './queue.js';
 export interface ContextOptions {
   /** Takes the faults that nobody awaits, from queues that have no `onError` of their own. */
   onError?: ErrorHandler;
-}
-
-/** The options of `alloc`. */
-export interface AllocOptions {
-  /** `device` (the default) is the fastest for kernels. `shared` and `host` memory have a `view`. */
-  kind?: MemoryKind;
 }
 
 /** The options of `createQueue`. */
@@ -99,18 +94,16 @@ export class Context {
   alloc(type: ScalarType<'u8'>, data: Uint8ClampedArray, options?: AllocOptions & OnDevice): ClampedArray;
   alloc<T extends ElementType>(
     type: T,
-    lengthOrData: number | ArrayData<T>,
+    lengthOrData: AllocSource<T>,
     options?: AllocOptions & OnDevice,
   ): DeviceArray<T>;
   alloc<T extends ElementType>(
     type: T,
-    lengthOrData: number | ArrayData<T>,
+    lengthOrData: AllocSource<T>,
     options: AllocOptions & OnDevice = {},
   ): DeviceArray<T> {
-    const [device, deviceState] = this.#target('alloc', options, ['kind']);
-    const { kind = 'device' } = options;
-    checkChoice('alloc: kind', kind, ['device', 'shared', 'host']);
-    return allocateArray({ context: this, device }, this.#state.memoryOf(deviceState), kind, type, lengthOrData);
+    const [device, deviceState] = this.#target('alloc', options, ALLOC_OPTIONS);
+    return allocateArray({ context: this, device }, this.#state.memoryOf(deviceState), type, lengthOrData, options);
   }
 
   /** As `device.createPicture`, in this context. */

@@ -7,16 +7,10 @@ import { checkOptions, invalid, promising, show, signalOf, type WaitOptions } fr
 import { type DeviceState, registerDevice } from '../device-state.js';
 import { type CompileOptions, openProgram, type ProgramBytes, type ProgramOptions } from '../launch/open.js';
 import type { Range } from '../launch/range.js';
+import { ALLOC_OPTIONS, type AllocOptions, type AllocSource } from './alloc.js';
 import type { AnyKernel, LaunchArguments } from './arguments.js';
-import type { ArrayData, ClampedArray, DeviceArray } from './array.js';
-import {
-  type AllocOptions,
-  Context,
-  type ContextOptions,
-  openContext,
-  type QueueOptions,
-  stateOfContext,
-} from './context.js';
+import type { ClampedArray, DeviceArray } from './array.js';
+import { Context, type ContextOptions, openContext, type QueueOptions, stateOfContext } from './context.js';
 import type { Graph, GraphRecorder } from './graph.js';
 import type { Picture, PictureOptions } from './picture.js';
 import type { Platform } from './platform.js';
@@ -85,15 +79,15 @@ export class Device {
   /** An array of zeros, or a copy of the data. It is ready for all later work, on any queue. */
   alloc<T extends ElementType>(
     type: T,
-    lengthOrData: number | ArrayData<T>,
+    lengthOrData: AllocSource<T>,
     options?: AllocOptions & InContext,
   ): DeviceArray<T>;
   alloc<T extends ElementType>(
     type: T,
-    lengthOrData: number | ArrayData<T>,
+    lengthOrData: AllocSource<T>,
     options: AllocOptions & InContext = {},
   ): DeviceArray<T> {
-    const [context, rest] = this.#split('alloc', options, ['kind']);
+    const [context, rest] = this.#split('alloc', options, ALLOC_OPTIONS);
     return context.alloc(type, lengthOrData, rest);
   }
 

@@ -5,7 +5,7 @@ import { checkAttached, checkFloats, isClamped, isTypedArray, lengthAs, suitsFlo
 import { disposed, invalid, plural, show } from '../checks.js';
 import { type Block, Region } from '../memory/block.js';
 import { pictureArgument } from '../memory/picture-operands.js';
-import { type Slice, sliceOf } from '../memory/slice.js';
+import { type Slice, sliceOf, stridedError } from '../memory/slice.js';
 import type { Access } from '../schedule/storage.js';
 import {
   describeEncoding,
@@ -226,6 +226,7 @@ export class Launcher {
     if (type && slice.type !== type && slice.type.name !== type.name) {
       throw invalid(`${label} is an array of ${slice.type.name}, not of ${type.name}`);
     }
+    if (slice.isStrided) throw stridedError(label, slice);
     if (pointee && !suitsFloats(slice.type, pointee)) {
       const remedy = `convert it, or use array.as(${pointee}) to pass its bytes as they are`;
       throw invalid(`${label} points to ${pointee}, but is given an array of ${slice.type.name}; ${remedy}`);

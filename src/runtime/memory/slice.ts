@@ -1,13 +1,21 @@
+import { type Axes, contiguousAxes, countOf, isContiguous, showShape, spanOfAxes } from '../../core/axes.js';
+import type { OffloadError } from '../../core/error.js';
 import type { ElementType } from '../../core/types.js';
 import { disposed, invalid, show } from '../checks.js';
 import type { Handle } from '../lifetime.js';
 import type { Block } from './block.js';
 import { Region } from './block.js';
 
-/** An array as the runtime's insides know it. */
-export class Slice extends Region {
+/** An array as the runtime's insides know it. As a region it runs from its first element to its last. */
+export class Slice extends Region implements Axes {
   readonly type: ElementType;
   readonly length: number;
+  readonly shape: readonly number[];
+  readonly strides: readonly number[];
+  /** Its elements are out of order, or have gaps between them. */
+  readonly isStrided: boolean;
+  /** Those of the elements, without the gaps. */
+  readonly packedBytes: number;
   /** It holds u8, and stores numbers as a `Uint8ClampedArray` does. */
   readonly clamps: boolean;
   /** Open for as long as the array that owns the memory is. */
@@ -15,10 +23,14 @@ export class Slice extends Region {
   /** Set when a subarray itself is disposed of. */
   closed = false;
 
-  constructor(block: Block, handle: Handle, start: number, type: ElementType, length: number, clamps: boolean) {
-    super(block, start, length * type.size);
+  constructor(block: Block, handle: Handle, start: number, type: ElementType, axes: Axes, clamps: boolean) {
+    super(block, start, spanOfAxes(axes) * type.size);
     this.type = type;
-    this.length = length;
+    this.length = countOf(axes.shape);
+    this.shape = axes.shape;
+    this.isStrided = !isContiguous(axes);
+    this.strides = this.isStrided ? axes.strides : contiguousAxes(axes.shape).strides;
+    this.packedBytes = this.length * type.size;
     this.clamps = clamps && type.name === 'u8';
     this.handle = handle;
   }
@@ -44,9 +56,17 @@ export class SliceOwner {
   }
 }
 
+/** For a use that needs the elements in order, with no gaps. */
+export function stridedError(subject: string, { type, shape }: Slice, otherRemedy = ''): OffloadError {
+  const copy = `queue.copy(device.alloc(${type.kind === 'scalar' ? type.name : 'type'}, { shape: view.shape }), view)`;
+  const remedy = `${otherRemedy}copy it to a contiguous array first, as in ${copy}`;
+  return invalid(`${subject} is a strided view of shape ${showShape(shape)}, which has no flat form; ${remedy}`);
+}
+
 export function openSlice(operation: string, role: string, array: unknown): Slice {
   const slice = sliceOf(array);
   if (!slice) throw invalid(`${operation}: ${role} is ${show(array)}, not a DeviceArray`);
   if (!slice.isOpen) throw disposed(operation, role);
+  if (slice.isStrided) throw stridedError(`${operation}: ${role}`, slice);
   return slice;
 }
