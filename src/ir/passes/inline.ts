@@ -7,7 +7,7 @@ import type { Block, Func, Instruction, Value } from '../ir.js';
 export const MAX_INLINED_SIZE = 1_000_000;
 
 /** Refuses what cannot be inlined, before any work is done. Validation has limited how deeply calls nest. */
-function checkInlinable(root: Func): void {
+function checkInlinable(root: Func, stays: (callee: Func) => boolean): void {
   const refusal = (code: 'UNSUPPORTED' | 'BUILD_FAILED', problem: string) => {
     return new OffloadError(code, `Cannot build ${root.name}: ${problem}`);
   };
@@ -20,7 +20,8 @@ function checkInlinable(root: Func): void {
       throw refusal('BUILD_FAILED', `it calls ${func.name}, which no image defines. Load it with the image that does.`);
     }
     sizes.set(func, 'open');
-    const size = calleesOf(func).reduce((sum, callee) => sum + inlinedSize(callee), sizeOf(func.blocks));
+    const inlined = calleesOf(func).filter((callee) => !stays(callee));
+    const size = inlined.reduce((sum, callee) => sum + inlinedSize(callee), sizeOf(func.blocks));
     sizes.set(func, size);
     return size;
   };
@@ -44,10 +45,10 @@ function inlineCall(func: Func, block: Block, call: Instruction, results: Map<Va
   return after;
 }
 
-/** Inlines every call, however deep. The callees are left as they are. */
-export function inlineCalls(func: Func): boolean {
-  if (calleesOf(func).length === 0) return false;
-  checkInlinable(func);
+/** Inlines every call, however deep, except to a function that `stays`. The callees are left as they are. */
+export function inlineCalls(func: Func, stays: (callee: Func) => boolean = () => false): boolean {
+  if (calleesOf(func).every(stays)) return false;
+  checkInlinable(func, stays);
   const results = new Map<Value, Value>();
   const allocas: Instruction[] = [];
   // The list grows by each copied body, so that the calls in it are reached too.
@@ -56,7 +57,7 @@ export function inlineCalls(func: Func): boolean {
     let current = block;
     block.instructions = [];
     for (const instruction of instructions) {
-      if (instruction.op === 'call') {
+      if (instruction.op === 'call' && !stays(instruction.attributes.callee!)) {
         current = inlineCall(func, current, instruction, results);
       } else {
         instruction.block = instruction.op === 'alloca' ? func.entry : current;

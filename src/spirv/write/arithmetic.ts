@@ -179,5 +179,7 @@ export const ARITHMETIC_RULES: Partial<Record<Operation, Rule>> = {
   offset: plain(Op.PtrAccessChain),
   pointerToInt: plain(Op.ConvertPtrToU),
   intToPointer: plain(Op.ConvertUToPtr),
+  spaceCast: (writer, cast) =>
+    plain(cast.type === 'generic*' ? Op.PtrCastToGeneric : Op.GenericCastToPtr)(writer, cast),
   math,
 };

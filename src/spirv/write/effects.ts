@@ -1,6 +1,6 @@
 /** Memory, built-ins, and what work-items do together. */
 import { accessBytes } from '../../ir/analysis/accesses.js';
-import type { Instruction } from '../../ir/ir.js';
+import { Global, type Instruction } from '../../ir/ir.js';
 import type { BuiltinName, Scope as IrScope, Operation } from '../../ir/operations.js';
 import { ATOMIC_OPCODES, BUILT_INS_WITH_AXES, COMBINERS, GROUP_OPERATIONS, SCALAR_BUILT_INS } from '../counterparts.js';
 import {
@@ -11,6 +11,7 @@ import {
   MemoryAccess,
   MemorySemantics,
   Op,
+  OpenclStd,
   Scope,
   StorageClass,
 } from '../generated/enums.js';
@@ -131,6 +132,12 @@ function shuffle(writer: FunctionWriter, { type, operands }: Instruction): numbe
   return writer.emit(Op.SubgroupShuffleINTEL, type, writer.ids(operands));
 }
 
+function printf(writer: FunctionWriter, { operands, attributes }: Instruction): undefined {
+  const text = Buffer.from(`${attributes.format}\0`);
+  const format = Object.assign(new Global('format', 'constant*', text.length, 1), { initialiser: text });
+  writer.extended(OpenclStd.printf, 'i32', writer.ids([format, ...operands]));
+}
+
 export const EFFECT_RULES: Partial<Record<Operation, Rule>> = {
   builtin,
   alloca,
@@ -142,4 +149,5 @@ export const EFFECT_RULES: Partial<Record<Operation, Rule>> = {
   barrier,
   collective,
   shuffle,
+  printf,
 };

@@ -176,8 +176,10 @@ function addKernel(sections: Sections, kernel: WrittenKernel): void {
   }
 }
 
-export function writeKernels(kernels: readonly WrittenKernel[]): Uint8Array {
+/** Each of `strings` becomes an `OpString`. */
+export function writeKernels(kernels: readonly WrittenKernel[], strings: readonly string[] = []): Uint8Array {
   const sections = new Sections();
+  for (const text of strings) sections.add('strings', Op.String, sections.newId(), text);
   for (const kernel of kernels) addKernel(sections, kernel);
   return sections.encode();
 }

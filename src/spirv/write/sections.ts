@@ -100,6 +100,7 @@ export class Sections {
   }
 
   pointerType(space: Space, pointee: number): number {
+    if (space === 'generic') this.require(Capability.GenericPointer);
     return this.declareType(Op.TypePointer, STORAGE_CLASSES[space], pointee);
   }
 
