@@ -13,6 +13,7 @@ import { lowerCollectives } from './steps/collectives.js';
 import { hasHeavyDoubles } from './steps/heavy-doubles.js';
 import { checkPrivateMemory, globalsUsedBy, isLocal, type Layout, layOut, placeGlobals } from './steps/layout.js';
 import { linkMaths } from './steps/maths.js';
+import { observeAccesses } from './steps/observe.js';
 import { applyPrecision } from './steps/precision.js';
 import { proveChecks } from './steps/prove-checks.js';
 import { proveIntegers } from './steps/prove-integers.js';
@@ -37,7 +38,8 @@ function observesSubgroups({ op, attributes }: Instruction): boolean {
 /** The steps that are the same for every variant, so that all have one description and one layout. */
 function lowerRuntimeServices(
   func: Func,
-  { target, precision }: ModuleContext,
+  signature: Signature | undefined,
+  { target, options, precision }: ModuleContext,
 ): { description: KernelDescription; local: Layout } {
   const { parameters, requiredGroupSize, requiredSubgroupSize } = func.entryPoint!;
   inlineCalls(func);
@@ -53,6 +55,7 @@ function lowerRuntimeServices(
     localMemoryBytes: 0,
   };
   if (requiredGroupSize) description.requiredGroupSize = requiredGroupSize;
+  if (options.observes) description.observations = observeAccesses(func, signature);
   const instructions = instructionsOf(func.blocks);
   if (instructions.some(observesSubgroups)) {
     description.subgroupSize = requiredSubgroupSize ?? target.subgroupSize;
@@ -82,7 +85,7 @@ function specialise(func: Func, signature: Signature, options: LowerOptions, des
 export function lowerKernel(kernel: Func, signature: Signature | undefined, context: ModuleContext): LoweredKernel {
   const { target, options, data } = context;
   const func = cloneFunc(kernel);
-  const { description, local } = lowerRuntimeServices(func, context);
+  const { description, local } = lowerRuntimeServices(func, signature, context);
   if (target.hasMath('fma', 'f32')) fuseProductsOfTests(func);
   lowerUpdates(func, signature, target, options, description);
 

@@ -1,3 +1,4 @@
+import type { Observations } from '../core/observations.js';
 import type { KernelParameter } from '../core/parameters.js';
 import type { Image } from '../image/image.js';
 import type { Func } from '../ir/ir.js';
@@ -24,6 +25,8 @@ export interface LowerOptions {
   exclusive?: boolean;
   /** A bit for each of the `accumulators` whose updates go to the thread's own copy, at the built-in `copyBase`. */
   privateCopies?: number;
+  /** Reports each access with `observe`, as the description's `observations` say. */
+  observes?: boolean;
   /** Lowers only this kernel. */
   only?: string;
 }
@@ -94,6 +97,7 @@ export interface KernelDescription {
   /** The same, for reading or writing. It does not matter what the other pointers overlap. */
   accessedMask: number;
   printFormats?: string[];
+  observations?: Observations;
   /** Judged only for a TypeScript kernel that does not state `real`. */
   hasHeavyDoubles?: boolean;
   /** Only with `exclusive`: that code may run only the launches for which this holds. */

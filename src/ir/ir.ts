@@ -82,7 +82,7 @@ export interface Attributes {
   callee?: Func;
   format?: string;
   site?: number;
-  /** Where an access stands in the source, ready for a message. Only accesses that are to be checked have it. */
+  /** Where an access stands in the source, ready for a message, if the kernel was compiled to be debugged. */
   line?: string;
   slot?: number;
 }

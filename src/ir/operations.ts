@@ -148,6 +148,8 @@ export const OPERATIONS = {
   printf: rule('... -> void', 'write'),
   /** Claims the `FaultRecord` for check number `site`, with a detail. The work-item goes on. See also `LEAVE_FUNCTION`. */
   fault: rule('global* i64 -> void', 'write'),
+  /** Tells the host's monitor of an access or a synchronisation. Its operands are those of an `Observer`. */
+  observe: rule('... -> void', 'write'),
 
   // Only the vectoriser makes the rest.
   /** The pointer to a place in the host's 32-bit memory. */

@@ -4,9 +4,13 @@ import { Op } from './generated/enums.js';
 import type { SpirvModule } from './module.js';
 import { readString, type SpirvInstruction } from './read.js';
 
+const known = new WeakMap<SpirvModule, Map<SpirvInstruction, string>>();
+
 /** Each line is ready for a message. An `OpLine` lasts until the next one, or the end of its block. */
 export function sourceLinesOf(module: SpirvModule): Map<SpirvInstruction, string> {
+  if (known.has(module)) return known.get(module)!;
   const lines = new Map<SpirvInstruction, string>();
+  known.set(module, lines);
   const files = new Map(module.inPreamble(Op.String).map(({ result, operands }) => [result, readString(operands, 0)]));
   let current: string | undefined;
   for (const instruction of module.binary.instructions) {

@@ -109,6 +109,8 @@ class FunctionEmitter {
         return [`${registers.name(statement.target)} = ${this.prefix}${statement.callee}(${ARGUMENTS});`];
       case 'return':
         return [`return ${registers.scalar(statement.value)};`];
+      case 'observe':
+        throw new Error('native code cannot be observed');
       case 'fence':
         return ['__atomic_thread_fence(__ATOMIC_SEQ_CST);'];
       case 'poll': {

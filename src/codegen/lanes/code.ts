@@ -141,6 +141,8 @@ export type Statement =
   | { kind: 'call'; target: Variable; callee: number }
   | { kind: 'return'; value: Operand }
   | { kind: 'fence' }
+  /** Calls the host's `Observer`. Only WebAssembly can. */
+  | { kind: 'observe'; operands: Operand[] }
   /** Returns `Status.stopped` if the thread has been told to stop. */
   | { kind: 'poll' };
 

@@ -3,6 +3,7 @@ import type { LaneFunction, Loop, Operand, Statement, Variable } from './code.js
 export function operandsOf(statement: Statement): readonly Operand[] {
   switch (statement.kind) {
     case 'compute':
+    case 'observe':
       return statement.operands;
     case 'load':
       return [statement.address, statement.table?.indices, statement.mask].filter((operand) => operand !== undefined);

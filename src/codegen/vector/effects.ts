@@ -5,6 +5,7 @@ import type { Accesses, MemoryFeatures } from './accesses.js';
 import { AtomicLowering } from './atomics.js';
 import type { Contexts } from './contexts.js';
 import type { Forms } from './forms.js';
+import { observeLanes } from './observe.js';
 
 /** What the functions of one kernel share. */
 export interface LoweringEnvironment {
@@ -34,6 +35,7 @@ export const EFFECTS: Partial<Record<Operation, Lowering>> = {
   compareExchange: atomic,
   save: ({ contexts, forms }, instruction) => contexts.save(instruction, forms),
   restore: ({ contexts, forms }, instruction) => contexts.restore(instruction, forms),
+  observe: observeLanes,
   fence: ({ forms }) => forms.writer.add({ kind: 'fence' }),
   // Only subgroup barriers are left, and the lanes of a vector are in step.
   barrier: () => {},

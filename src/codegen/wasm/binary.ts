@@ -107,8 +107,18 @@ export interface WasmFunction {
 
 const Section = { type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
 
-/** The shared memory is imported as `host.memory`. */
-export function encodeModule(functions: readonly WasmFunction[], importsMemory = true): Uint8Array {
+/** It takes i32s, and has no result. */
+interface ImportedFunction {
+  name: string;
+  parameterCount: number;
+}
+
+/** All imports come from `host`, and the shared memory is `host.memory`. */
+export function encodeModule(
+  functions: readonly WasmFunction[],
+  importsMemory = true,
+  imports: readonly ImportedFunction[] = [],
+): Uint8Array {
   const module = new Assembler().byte(0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
   const section = <Item>(id: number, items: readonly Item[], write: (out: Assembler, item: Item) => void): void => {
     const out = new Assembler().unsigned(items.length);
@@ -118,17 +128,22 @@ export function encodeModule(functions: readonly WasmFunction[], importsMemory =
   const sharedWithMaximum = 3;
   const [functionKind, memoryKind, functionType] = [0, 2, 0x60];
 
-  section(Section.type, functions, (out, { parameterCount }) => {
-    out.byte(functionType).sized(Array(parameterCount).fill(VALUE_TYPES.i32)).sized([VALUE_TYPES.i32]);
+  section(Section.type, [...imports, ...functions], (out, func) => {
+    out.byte(functionType).sized(Array(func.parameterCount).fill(VALUE_TYPES.i32));
+    out.sized('code' in func ? [VALUE_TYPES.i32] : []);
   });
-  section(Section.import, importsMemory ? ['memory'] : [], (out, name) => {
-    out.sized(Buffer.from('host')).sized(Buffer.from(name));
-    out.byte(memoryKind, sharedWithMaximum).unsigned(0).unsigned(MOST_PAGES);
+  section(Section.import, importsMemory ? [...imports.keys(), undefined] : [], (out, index) => {
+    out.sized(Buffer.from('host')).sized(Buffer.from(index === undefined ? 'memory' : imports[index].name));
+    if (index === undefined) out.byte(memoryKind, sharedWithMaximum).unsigned(0).unsigned(MOST_PAGES);
+    else out.byte(functionKind).unsigned(index);
   });
-  section(Section.function, [...functions.keys()], (out, index) => out.unsigned(index));
+  section(Section.function, [...functions.keys()], (out, index) => out.unsigned(imports.length + index));
   const exported = functions.filter(({ exportName }) => exportName);
   section(Section.export, exported, (out, func) => {
-    out.sized(Buffer.from(func.exportName!)).byte(functionKind).unsigned(functions.indexOf(func));
+    out
+      .sized(Buffer.from(func.exportName!))
+      .byte(functionKind)
+      .unsigned(imports.length + functions.indexOf(func));
   });
   section(Section.code, functions, (out, { locals, code }) => {
     const head = new Assembler().unsigned(locals.length);

@@ -1,3 +1,4 @@
+import { OBSERVER_OPERANDS } from '../../core/observations.js';
 import type { If, LaneFunction, LaneProgram, Statement } from '../lanes/code.js';
 import { ENTRY_NAME, Frame, Status } from '../lanes/frame.js';
 import { Assembler, encodeModule, type WasmFunction } from './binary.js';
@@ -8,12 +9,15 @@ import { pinLongSums } from './pinning.js';
 
 class FunctionEmitter {
   private readonly func: LaneFunction;
+  /** Imported functions are numbered first. */
+  private readonly firstFunction: number;
   private readonly code = new Assembler();
   private readonly locals: Locals;
   /** How deep each open construct lies, by the statement or marker that a branch to it names. */
   private readonly depths = new Map<object, number>();
 
-  constructor(func: LaneFunction, width: number) {
+  constructor(func: LaneFunction, width: number, firstFunction: number) {
+    this.firstFunction = firstFunction;
     pinLongSums(func, width);
     this.func = func;
     this.locals = new Locals(func, width, this.code);
@@ -66,12 +70,16 @@ class FunctionEmitter {
         break;
       case 'call':
         locals.push(this.func.frame);
-        code.op('call', statement.callee);
+        code.op('call', this.firstFunction + statement.callee);
         locals.pop(statement.target);
         break;
       case 'return':
         locals.push(statement.value);
         code.op('return');
+        break;
+      case 'observe':
+        for (const operand of statement.operands) locals.push(operand);
+        code.op('call', 0);
         break;
       case 'fence':
         code.op('atomic.fence', 0);
@@ -115,8 +123,9 @@ class FunctionEmitter {
   }
 }
 
-export function emitWasm({ functions, width }: LaneProgram): Uint8Array {
-  const emitted = functions.map((func) => new FunctionEmitter(func, width).emit());
+export function emitWasm({ functions, width }: LaneProgram, observes = false): Uint8Array {
+  const imports = observes ? [{ name: 'observe', parameterCount: OBSERVER_OPERANDS }] : [];
+  const emitted = functions.map((func) => new FunctionEmitter(func, width, imports.length).emit());
   emitted.at(-1)!.exportName = ENTRY_NAME;
-  return encodeModule(emitted);
+  return encodeModule(emitted, true, imports);
 }

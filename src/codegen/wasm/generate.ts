@@ -29,6 +29,6 @@ export const generator: Generator<WasmOptions, CompiledModule<Uint8Array>> = {
     const machine = { chooseWidth, maskedStores: false, byteLanes: false, mostTableBytes: 0, hasMath };
     const { kernels, data } = vectoriseModule(source, options, machine);
     if (options.fuses) for (const { code } of kernels) fuseMultiplyAdds(code);
-    return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code) })), data };
+    return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code, options.observes) })), data };
   },
 };

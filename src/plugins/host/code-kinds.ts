@@ -2,12 +2,13 @@
 import { isMainThread } from 'node:worker_threads';
 import { type NativeModule, type NativeOptions, generator as nativeGenerator } from '../../codegen/c/generate.js';
 import { findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
-import type { CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
+import type { CompiledKernel, CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
 import { engineFuses } from '../../codegen/wasm/fusing.js';
 import { generator as wasmGenerator } from '../../codegen/wasm/generate.js';
 import { buildAsync, buildSync, type Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
+import { checksAccesses } from '../../core/source-lines.js';
 import { forcesSoftF64 } from '../common.js';
 import { NativeLoader } from './native-loader.js';
 import type { Executable } from './protocol.js';
@@ -30,8 +31,10 @@ export interface CodeKind {
 
 /** The engine compiles a function when it is first called, so this is quick. */
 function loadWasm({ kernels, data }: CompiledModule<Uint8Array>): Build {
-  const executable = (bytes: Uint8Array): Executable => ({ kind: 'wasm', module: new WebAssembly.Module(bytes) });
-  return { kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel.code) })), data };
+  const executable = ({ code, description: { observations } }: CompiledKernel<Uint8Array>): Executable => {
+    return { kind: 'wasm', module: new WebAssembly.Module(code), observations };
+  };
+  return { kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel) })), data };
 }
 
 function codeKind<Extra>(
@@ -78,6 +81,7 @@ export function chooseCodeKind(): CodeKind {
   if (forced && forced !== 'wasm' && forced !== 'native') {
     throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_HOST_CODE is "${forced}", but must be "wasm" or "native".`);
   }
+  if (checksAccesses()) return codeKind('wasm', wasmGenerator, { fuses: engineFuses(), observes: true });
   // On macOS, merely running `cc` can open a dialog that offers to install it.
   if (forced === 'wasm' || (!forced && !named && process.platform !== 'linux')) return wasmCode();
   const flaws: string[] = [];

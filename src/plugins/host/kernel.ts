@@ -17,6 +17,7 @@ import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch, PendingBuild } from '../contract.js';
 import type { LaunchPlan } from './launch-plan.js';
+import { extentsTable } from './monitor/extents.js';
 import { PrivateCopies } from './private-copies.js';
 import { PREFERRED_GROUP_SIZE, rowLengthFor } from './regroup.js';
 
@@ -53,6 +54,7 @@ export class HostKernel implements DriverKernel {
   readonly properties: KernelProperties;
   readonly printFormats: readonly string[] | undefined;
   readonly hasHeavyDoubles: boolean | undefined;
+  readonly description: KernelDescription;
   readonly argumentBytes: number;
   readonly dataBase: number;
   /** Those of the launch that `codeFor` was last given. */
@@ -80,6 +82,7 @@ export class HostKernel implements DriverKernel {
       );
     }
     this.name = name;
+    this.description = description;
     this.parameters = parameters;
     this.printFormats = description.printFormats;
     this.hasHeavyDoubles = description.hasHeavyDoubles;
@@ -132,6 +135,13 @@ export class HostKernel implements DriverKernel {
     let end = this.properties.localMemoryBytes;
     for (const offset of this.localArguments) end = alignUp(end, SCRATCH_ALIGNMENT) + argumentWords[offset / 4];
     return end;
+  }
+
+  extentsTable({ extents }: Launch): Float64Array {
+    const { offsets } = layOutParameters(this.parameters);
+    const sizeOf = (at: number) =>
+      this.parameters[at].kind === 'local' ? argumentWords[offsets[at] / 4] : extents[at];
+    return extentsTable(this.description, sizeOf, this.variants.overlap.isDisjoint(argumentWords, extents));
   }
 
   /** Copies the arguments, with the size of each local one replaced by its place. The private copies follow them. */

@@ -232,8 +232,10 @@ export class Pool {
         this.lose(report.cause);
         continue;
       }
-      const message = `Kernel "${this.kernelNames.get(report.code)}" was stopped on the host: ${report.cause}.`;
-      this.addFault(report.queue, { launchId: report.launchId, error: new OffloadError('KERNEL_FAULT', message) });
+      const { queue, launchId, code, cause, finding } = report;
+      const name = this.kernelNames.get(code);
+      const message = finding ? `${name}: ${cause}` : `Kernel "${name}" was stopped on the host: ${cause}.`;
+      this.addFault(queue, { launchId, error: new OffloadError(finding ?? 'KERNEL_FAULT', message) });
     }
   }
 

@@ -7,6 +7,8 @@
  * until then. Counters wrap, so compare them by their difference.
  */
 import type { MessagePort } from 'node:worker_threads';
+import type { ErrorCode } from '../../core/error.js';
+import type { Observations } from '../../core/observations.js';
 
 /** Indices of the control block's i32 words. Those that different threads write at once have cache lines of their own. */
 export const Control = {
@@ -82,8 +84,11 @@ export const Word = {
   /** Where the private copies start in the scratch memory, and how many of their fields end the command. */
   copiesOffset: 20,
   copiedFields: 21,
+  /** Where an observed launch has its `extentsTable`, and the size of its subgroups. */
+  extents: 22,
+  subgroupSize: 23,
   /** The part of the frame from `Frame.launch` on. */
-  launch: 22,
+  launch: 24,
 } as const;
 
 /** The words that describe one `AccumulatedField`, and the `Accumulator` that it belongs to. */
@@ -116,7 +121,8 @@ export function runningMark(sequence: number): number {
 
 /** Compiled code, in the form in which it crosses to a thread. `callerBytes` is the addon that calls native code. */
 export type Executable =
-  { kind: 'wasm'; module: WebAssembly.Module } | { kind: 'native'; address: bigint; callerBytes: Uint8Array };
+  | { kind: 'wasm'; module: WebAssembly.Module; observations?: Observations }
+  | { kind: 'native'; address: bigint; callerBytes: Uint8Array };
 
 /** Each is posted before the first command that needs it. */
 export type Message =
@@ -125,7 +131,8 @@ export type Message =
   | { kind: 'unload'; id: number };
 
 export type Report =
-  { kind: 'fault'; queue: number; launchId: number; code: number; cause: string } | { kind: 'crash'; cause: string };
+  | { kind: 'fault'; queue: number; launchId: number; code: number; cause: string; finding?: ErrorCode }
+  | { kind: 'crash'; cause: string };
 
 /** All that a thread needs to run commands. */
 export interface ThreadSetup {

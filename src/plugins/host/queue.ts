@@ -72,7 +72,8 @@ export class HostQueue implements DriverQueue {
     const kernel = driverKernel as HostKernel;
     const code = kernel.codeFor(launch, this.pool.threadLimit, mayDefer);
     if (code instanceof Promise) return code;
-    this.last = this.submitLaunch(kernel, code, launch);
+    if (kernel.description.observations) this.last = this.submitObserved(kernel, code, launch);
+    else this.last = this.submitLaunch(kernel, code, launch);
     return undefined;
   }
 
@@ -85,14 +86,7 @@ export class HostQueue implements DriverQueue {
       this.transfer(Kind.fill, addressOf(to), pattern[0], bytes, 0);
       return;
     }
-    const { heap } = this.pool;
-    const seed = heap.allocate(pattern.length);
-    heap.bytesAt(seed).set(pattern);
-    try {
-      this.transfer(Kind.fill, addressOf(to), seed.start, bytes, pattern.length);
-    } finally {
-      this.pool.freeAfterWork(seed);
-    }
+    this.withCopyOf(pattern, (seed) => this.transfer(Kind.fill, addressOf(to), seed.start, bytes, pattern.length));
   }
 
   record(timed = false): DriverEvent {
@@ -126,7 +120,24 @@ export class HostQueue implements DriverQueue {
     this.pool.takeFaults(this.id);
   }
 
-  private submitLaunch(kernel: HostKernel, code: HostCode, launch: Launch): number {
+  private submitObserved(kernel: HostKernel, code: HostCode, launch: Launch): number {
+    const table = kernel.extentsTable(launch);
+    return this.withCopyOf(new Uint8Array(table.buffer), (extents) => this.submitLaunch(kernel, code, launch, extents));
+  }
+
+  /** The copy lasts until the work that `submit` adds is done. */
+  private withCopyOf<T>(bytes: Uint8Array, submit: (copy: Span) => T): T {
+    const { heap } = this.pool;
+    const copy = heap.allocate(bytes.length);
+    heap.bytesAt(copy).set(bytes);
+    try {
+      return submit(copy);
+    } finally {
+      this.pool.freeAfterWork(copy);
+    }
+  }
+
+  private submitLaunch(kernel: HostKernel, code: HostCode, launch: Launch, extents?: Span): number {
     const { pool } = this;
     const localBytes = kernel.localBytes();
     if (!code.plan?.isFor(launch, localBytes))
@@ -135,7 +146,9 @@ export class HostQueue implements DriverQueue {
     const { copies } = kernel;
     const scratch = pool.scratchFor(plan.scratchBytes + copies.bytes);
     const length = ARGUMENTS + kernel.argumentBytes / 4 + copies.fieldCount * FieldWord.end;
-    pool.begin(Kind.launch, length, this.id, plan.groups, 1, plan.steps);
+    // One thread runs all of an observed launch, and takes too long for that to be the caller's.
+    if (extents) pool.begin(Kind.launch, length, this.id, plan.groups, plan.groups, Infinity);
+    else pool.begin(Kind.launch, length, this.id, plan.groups, 1, plan.steps);
     const { page, at } = pool.stream;
     const { words } = page;
     page.numbers[(at + Word.launchId) / 2] = launch.id;
@@ -148,6 +161,7 @@ export class HostQueue implements DriverQueue {
     words[at + Word.limit] = pool.heap.limit;
     words[at + DATA_BASE] = kernel.dataBase;
     if (kernel.printFormats) words[at + PRINT_BUFFER] = addressOf(launch.printBuffer!);
+    if (extents) words.set([extents.start, kernel.description.subgroupSize ?? 1], at + Word.extents);
     kernel.writeArguments(launch, words, at + ARGUMENTS);
     return pool.submit();
   }

@@ -5,6 +5,7 @@ import { Capability, FunctionParameterAttribute, Op } from '../generated/enums.j
 import type { SpirvBlock, SpirvFunction } from '../module.js';
 import { switchCases } from '../operands.js';
 import type { SpirvInstruction } from '../read.js';
+import { sourceLinesOf } from '../source-lines.js';
 import { type SpirvType, widthOf } from '../types.js';
 import { allocate, copyBytes, loadValue, placeOfLarge, storeValue } from './access.js';
 import { ARITHMETIC } from './arithmetic.js';
@@ -145,8 +146,10 @@ class FunctionTranslator {
     for (const [index, { result, type }] of phis.entries()) context.define(result, keep(type, staged[index]));
 
     const hasOddWidths = context.module.capabilities.has(Capability.ArbitraryPrecisionIntegersALTERA);
+    const lines = sourceLinesOf(context.module);
     for (const instruction of source.instructions.slice(0, -1)) {
       if (instruction.opcode === Op.Phi) continue;
+      context.builder.currentLine = lines.has(instruction) ? () => lines.get(instruction) : undefined;
       const typed = context.declarations.typed(instruction);
       const values = hasOddWidths ? performWithOddWidths(context, typed) : context.perform(typed);
       if (instruction.result) context.define(instruction.result, values);

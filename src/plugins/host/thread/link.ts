@@ -1,15 +1,21 @@
 import type { Caller } from '../../../codegen/c/caller.js';
 import { loadCaller } from '../../../codegen/c/library-file.js';
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
+import type { Observations, Observer } from '../../../core/observations.js';
 import { Control, type Executable, type ThreadSetup } from '../protocol.js';
 
 /** Runs the groups that the thread's frame describes, and gives a `Status`. */
-export type Entry = (limit: number) => number;
+export type Entry = ((limit: number, observer?: Observer) => number) & { observations?: Observations };
 
 function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadSetup): Entry {
-  const run = new WebAssembly.Instance(module, { host: { memory } }).exports[ENTRY_NAME] as (frame: number) => number;
-  return () => {
+  const linked = (observe?: Observer) =>
+    new WebAssembly.Instance(module, { host: { memory, observe } }).exports[ENTRY_NAME] as (frame: number) => number;
+  let run: ReturnType<typeof linked> | undefined;
+  return (_, observer) => {
     try {
+      // An observer serves one launch, so its instance is not kept.
+      if (observer) return linked(observer)(frame);
+      run ??= linked();
       return run(frame);
     } catch (error) {
       // Division is guarded, so the only traps are accesses.
@@ -31,6 +37,7 @@ function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, c
 }
 
 export function link(executable: Executable, setup: ThreadSetup): Entry {
-  if (executable.kind === 'wasm') return linkWasm(executable.module, setup);
+  if (executable.kind === 'wasm')
+    return Object.assign(linkWasm(executable.module, setup), { observations: executable.observations });
   return linkNative(executable.address, executable.callerBytes, setup);
 }

@@ -1,6 +1,9 @@
 import { FaultNote, FRAME_BYTES, Frame, Status } from '../../../codegen/lanes/frame.js';
 import type { BulkMemory } from '../../../codegen/wasm/bulk.js';
+import type { ErrorCode } from '../../../core/error.js';
+import type { Observations } from '../../../core/observations.js';
 import { FaultRecord } from '../../../core/signature.js';
+import { Finding, Monitor } from '../monitor/monitor.js';
 import { Control, FieldWord, Kind, type Page, runningMark, type ThreadSetup, Word } from '../protocol.js';
 import { Copies } from './copies.js';
 import type { Mailbox } from './mailbox.js';
@@ -39,7 +42,12 @@ export class Runner {
     const count = Math.min(perChunk, numbers[(at + Word.total) / 2] - first);
     const kind = words[at + Word.kind];
     if (kind === Kind.launch) {
-      this.launch(page, at, first, count);
+      try {
+        this.launch(page, at, first, count);
+      } catch (error) {
+        if (!(error instanceof Finding)) throw error;
+        this.abandon(page, at, error.message, error.code);
+      }
       return;
     }
     const to = (words[at + Word.to] >>> 0) + first;
@@ -76,9 +84,11 @@ export class Runner {
     const limit = Math.max(words[at + Word.limit] >>> 0, this.setup.frame + FRAME_BYTES);
 
     const end = firstGroup + groups;
+    let monitor: Monitor | undefined;
     for (let next = firstGroup; next < end && Atomics.load(words, at + Word.cancelled) === 0; ) {
       this.fillFrame(words, at, next, end - next);
-      const status = entry(limit);
+      if (entry.observations) monitor ??= this.watch(entry.observations, words, at);
+      const status = entry(limit, monitor?.observe);
       if (status === Status.done) return;
       // Once a work-item has failed a bounds check, the others may miss a barrier. The failed check is the fault to report.
       const checkFailed = frame[Frame.fault / 4] !== 0 && status !== Status.wildAccess && status !== Status.stopped;
@@ -88,11 +98,24 @@ export class Runner {
     }
   }
 
-  private fillFrame(words: Int32Array, at: number, group: number, groups: number): void {
+  /** The frame must be filled in. */
+  private watch(observations: Observations, words: Int32Array, at: number): Monitor {
+    const { length } = observations.objects;
+    const table = new Float64Array(this.setup.memory.buffer, words[at + Word.extents] >>> 0, 2 * length);
+    return new Monitor(observations, {
+      groupSize: AXES.reduce((size, axis) => size * this.frame[Frame.groupSize / 4 + axis], 1),
+      subgroupSize: words[at + Word.subgroupSize],
+      sizes: table.slice(0, length),
+      unwritten: table.slice(length),
+      globalId: (group, item) => {
+        this.setGroup(group);
+        return this.globalId(item);
+      },
+    });
+  }
+
+  private setGroup(group: number): void {
     const { frame } = this;
-    const copiedFields = words[at + Word.copiedFields];
-    const launchWords = words[at + Word.length] - Word.launch - copiedFields * FieldWord.end;
-    for (let word = 0; word < launchWords; word++) frame[Frame.launch / 4 + word] = words[at + Word.launch + word];
     for (let axis = 0, rest = group; axis < 3; axis++) {
       const count = this.readWide(Frame.groupCount + 8 * axis);
       const id = rest % count;
@@ -100,6 +123,26 @@ export class Runner {
       frame[Frame.groupId / 4 + 2 * axis + 1] = id / 2 ** 32;
       rest = (rest - id) / count;
     }
+  }
+
+  /** Of a work-item in the frame's group. */
+  private globalId(item: number): number[] {
+    let rest = item;
+    return AXES.map((axis) => {
+      const size = this.frame[Frame.groupSize / 4 + axis];
+      const groupStart = this.readWide(Frame.globalOffset + 8 * axis) + this.readWide(Frame.groupId + 8 * axis) * size;
+      const id = groupStart + (rest % size);
+      rest = Math.floor(rest / size);
+      return id;
+    });
+  }
+
+  private fillFrame(words: Int32Array, at: number, group: number, groups: number): void {
+    const { frame } = this;
+    const copiedFields = words[at + Word.copiedFields];
+    const launchWords = words[at + Word.length] - Word.launch - copiedFields * FieldWord.end;
+    for (let word = 0; word < launchWords; word++) frame[Frame.launch / 4 + word] = words[at + Word.launch + word];
+    this.setGroup(group);
     frame[Frame.groupsLeft / 4] = groups;
     frame[Frame.fault / 4] = 0;
 
@@ -125,22 +168,24 @@ export class Runner {
     const record = new Int32Array(buffer, address, FaultRecord.bytes / 4);
     if (Atomics.compareExchange(record, FaultRecord.site / 4, 0, note(FaultNote.site)) !== 0) return true;
     record.set([note(FaultNote.detail), note(FaultNote.detail + 4)], FaultRecord.detail / 4);
-    let item = note(FaultNote.item);
-    for (const axis of AXES) {
-      const size = frame[Frame.groupSize / 4 + axis];
-      const groupStart = this.readWide(Frame.globalOffset + 8 * axis) + this.readWide(Frame.groupId + 8 * axis) * size;
-      const id = groupStart + (item % size);
+    for (const [axis, id] of this.globalId(note(FaultNote.item)).entries()) {
       record.set([id, id / 2 ** 32], FaultRecord.globalId / 4 + 2 * axis);
-      item = Math.floor(item / size);
     }
     return true;
   }
 
   /** Drops the rest of a launch. The first thread to do so reports why, unless the pool has cancelled it. */
-  private abandon({ words, numbers }: Page, at: number, cause: string): void {
+  private abandon({ words, numbers }: Page, at: number, cause: string, finding?: ErrorCode): void {
     if (Atomics.exchange(words, at + Word.cancelled, 1) !== 0) return;
     const launchId = numbers[(at + Word.launchId) / 2];
-    this.mailbox.report({ kind: 'fault', queue: words[at + Word.queue], launchId, code: words[at + Word.code], cause });
+    this.mailbox.report({
+      kind: 'fault',
+      queue: words[at + Word.queue],
+      launchId,
+      code: words[at + Word.code],
+      cause,
+      finding,
+    });
   }
 
   private readWide(field: number): number {
