@@ -4,8 +4,8 @@
  * format: a change needs a new `SIGNATURE_VERSION` and a migration.
  */
 
-export const SIGNATURE_VERSION = 2;
-/** Version 2 only adds to version 1, so both are read alike. */
+export const SIGNATURE_VERSION = 3;
+/** Each version only adds to the one before, so all are read alike. */
 export const OLDEST_SIGNATURE_VERSION = 1;
 
 /** The signature is the text of an `OpString` that starts with this. */
@@ -39,8 +39,9 @@ export const CHANGE_FUNCTION = '__offlane_change_';
 
 export type ScalarName = 'bool' | 'i8' | 'u8' | 'i16' | 'u16' | 'i32' | 'u32' | 'i64' | 'u64' | 'f16' | 'f32' | 'f64';
 
-/** A struct is laid out as in C, with its fields in this order. */
-export type TypeDescription = ScalarName | { fields: [name: string, type: TypeDescription][] };
+/** A struct is laid out as in C, with its fields in this order. From version 3, a field may be an array. */
+export type TypeDescription =
+  ScalarName | { fields: [name: string, type: TypeDescription][] } | { element: TypeDescription; length: number };
 
 export type Access = 'input' | 'output' | 'inout';
 
@@ -102,8 +103,8 @@ export interface ArithmeticSite {
 export interface IndexSite {
   /** Names the array for people, such as "argument 1 (x)" or "local array tile". */
   array: string;
-  /** Its length, or the argument whose length it is. */
-  length: number | { argument: number };
+  /** Its length, or the argument whose length it is. Absent if the kernel computes it. */
+  length?: number | { argument: number };
   /** How to read the record's `detail`, which is the index. */
   index: 'i64' | 'f64';
 }

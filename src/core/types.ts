@@ -42,6 +42,15 @@ export interface ScalarType<Name extends ScalarName = ScalarName> {
 
 export type Fields = { readonly [name: string]: ElementType };
 
+/** What `struct` takes for a field: a type, or an array of fixed length such as `[f32, 3]`. */
+export type Field = ElementType | readonly [element: Field, length: number];
+
+type TypeOfField<F> = F extends readonly [infer Element, infer Length extends number]
+  ? StructType & { readonly element: TypeOfField<Element>; readonly length: Length }
+  : F extends ElementType
+    ? F
+    : never;
+
 /** A record of named fields, laid out as in C. On the host, an array of them is bytes. */
 export interface StructType<F extends Fields = Fields> {
   readonly kind: 'struct';
@@ -52,6 +61,9 @@ export interface StructType<F extends Fields = Fields> {
   readonly alignment: number;
   readonly arrayClass: TypedArrayClass<Uint8Array>;
   readonly fields: F;
+  /** These two are set if it is an array in another struct. Its fields are then named by their indices. */
+  readonly element?: ElementType;
+  readonly length?: number;
   /** Each field's byte offset. */
   readonly offsets: { readonly [Name in keyof F]: number };
   /** The bytes of an array of these values. */
@@ -82,12 +94,23 @@ export type StructValue<F extends Fields> = string extends keyof F
   ? Record<string, unknown>
   : { -readonly [Name in keyof F]: ValueOf<F[Name]> };
 
+/** A short array is a tuple, whose constant indices tsc can check. */
+type ListOf<Item, Length, Items extends Item[] = []> = Items['length'] extends Length
+  ? number extends Length
+    ? Item[]
+    : Items
+  : Items['length'] extends 16
+    ? Item[]
+    : ListOf<Item, Length, [...Items, Item]>;
+
 /** The JavaScript value of one element. */
 export type ValueOf<T> = T extends { kind: 'scalar'; name: infer Name }
   ? ScalarValue<Name>
-  : T extends { kind: 'struct'; fields: infer F extends Fields }
-    ? StructValue<F>
-    : never;
+  : T extends { kind: 'struct'; element: infer Element; length: infer Length }
+    ? ListOf<ValueOf<Element>, Length>
+    : T extends { kind: 'struct'; fields: infer F extends Fields }
+      ? StructValue<F>
+      : never;
 
 /** The typed array that holds elements on the host. */
 export type HostArrayOf<T extends ElementType> = T extends ScalarType<infer Name> ? HostArrays[Name] : Uint8Array;
@@ -139,6 +162,20 @@ export function isElementType(value: unknown): value is ElementType {
   return structs.has(value) || SCALAR_TYPES[(value as ScalarType).name] === value;
 }
 
+/** A value in a few words, for an error. Types go by their names. */
+export function brief(value: unknown, depth = 2): string {
+  if (isElementType(value)) return value.name;
+  if (isArgumentType(value) && value.kind === 'array') return `${value.access}(${value.element.name})`;
+  const isPlain = Array.isArray(value) || (value as object | undefined)?.constructor === Object;
+  if (!isPlain || depth === 0) return inspect(value, { depth: -1, maxArrayLength: 8, maxStringLength: 40 });
+  const entries = Object.entries(value as object);
+  const shown = entries
+    .slice(0, 8)
+    .map(([key, item]) => `${Array.isArray(value) ? '' : `${key}: `}${brief(item, depth - 1)}`);
+  const items = [...shown, ...(entries.length > shown.length ? ['...'] : [])].join(', ');
+  return Array.isArray(value) ? `[${items}]` : `{ ${items} }`.replace('{  }', '{}');
+}
+
 export function isArgumentType(value: unknown): value is ArgumentType {
   const array = value as Partial<ArrayType> | undefined;
   return isElementType(value) || (array?.kind === 'array' && isElementType(array.element));
@@ -146,7 +183,7 @@ export function isArgumentType(value: unknown): value is ArgumentType {
 
 function arrayOf<T extends ElementType, A extends Access>(element: T, access: A): ArrayType<T, A> {
   if (!isElementType(element)) {
-    throw new OffloadError('INVALID_ARGUMENT', `${access}: ${inspect(element)} is not a type such as f32 or a struct`);
+    throw new OffloadError('INVALID_ARGUMENT', `${access}: ${brief(element)} is not a type such as f32 or a struct`);
   }
   return Object.freeze({ kind: 'array', element, access });
 }
@@ -205,18 +242,31 @@ const ACCESSORS: Readonly<Record<ScalarName, Accessor>> = {
 
 export function readValue(type: ElementType, view: DataView, at: number): unknown {
   if (type.kind === 'scalar') return ACCESSORS[type.name].read(view, at);
+  const { element, length = 0 } = type;
+  if (element) return Array.from({ length }, (_, index) => readValue(element, view, at + index * element.size));
   const fields = Object.entries(type.fields);
   return Object.fromEntries(fields.map(([name, field]) => [name, readValue(field, view, at + type.offsets[name])]));
 }
 
 /** Numbers convert as they do in a typed array. `path` names the value in an error. */
 export function writeValue(type: ElementType, view: DataView, at: number, value: unknown, path: string): void {
+  if (type.kind === 'struct' && type.element) {
+    const items = value as ArrayLike<unknown>;
+    if (!(Array.isArray(value) || ArrayBuffer.isView(value)) || items.length !== type.length) {
+      const message = `${path} is ${brief(value)}, but ${type.name} needs an array of ${type.length} elements`;
+      throw new OffloadError('INVALID_ARGUMENT', message);
+    }
+    for (let index = 0; index < items.length; index++) {
+      writeValue(type.element, view, at + index * type.element.size, items[index], `${path}[${index}]`);
+    }
+    return;
+  }
   const wanted = type.kind === 'scalar' ? ACCESSORS[type.name].holds : 'object';
   if (typeof value !== wanted || value === null) {
     const article = wanted === 'object' ? 'an' : 'a';
     throw new OffloadError(
       'INVALID_ARGUMENT',
-      `${path} is ${inspect(value)}, but ${type.name} needs ${article} ${wanted}`,
+      `${path} is ${brief(value)}, but ${type.name} needs ${article} ${wanted}`,
     );
   }
   if (type.kind === 'scalar') {
@@ -257,19 +307,31 @@ function nestingOf({ fields }: StructType): number {
   throw new OffloadError('INVALID_ARGUMENT', `struct: structs may nest ${MOST_STRUCT_NESTING} deep, and no deeper`);
 }
 
-function layOut(fields: Fields): Pick<StructType, 'name' | 'size' | 'alignment' | 'offsets'> {
-  const entries = typeof fields === 'object' && fields !== null ? Object.entries(fields) : [];
-  if (entries.length === 0) {
-    throw new OffloadError('INVALID_ARGUMENT', 'struct: give at least one field, as in struct({ x: f32 })');
+function typeOfField(name: string, field: unknown, whole = field, depth = 0): ElementType {
+  if (isElementType(field)) return field;
+  const fail = (problem: string): never => {
+    throw new OffloadError('INVALID_ARGUMENT', `struct: field ${name} is ${brief(whole)}, ${problem}`);
+  };
+  if (!Array.isArray(field) || field.length !== 2 || depth > MOST_STRUCT_NESTING) {
+    const isRecord = (field as object | undefined)?.constructor === Object && !isArgumentType(field);
+    return fail(
+      `not a type such as f32, an array such as [f32, 3] or another struct${isRecord ? '. Wrap it in struct(...)' : ''}`,
+    );
   }
+  const [element, length] = [typeOfField(name, field[0], whole, depth + 1), field[1]];
+  const most = Math.floor(MOST_STRUCT_BYTES / element.size);
+  if (!Number.isInteger(length) || length < 1 || length > most)
+    fail(`but its length must be a whole number from 1 to ${most}`);
+  const fields = Object.fromEntries(Array(length).fill(element).entries());
+  return makeStruct(fields, { name: `[${element.name}, ${length}]`, element, length });
+}
+
+function layOut(fields: Fields): Pick<StructType, 'size' | 'alignment' | 'offsets'> {
+  const entries = Object.entries(fields);
   const offsets: Record<string, number> = {};
   let end = 0;
   let alignment = 1;
   for (const [name, field] of entries) {
-    if (!isElementType(field)) {
-      const message = `struct: field ${name} is ${inspect(field)}, not a type such as f32 or another struct`;
-      throw new OffloadError('INVALID_ARGUMENT', message);
-    }
     offsets[name] = alignUp(end, field.alignment);
     end = offsets[name] + field.size;
     alignment = Math.max(alignment, field.alignment);
@@ -278,17 +340,29 @@ function layOut(fields: Fields): Pick<StructType, 'name' | 'size' | 'alignment' 
     const message = `struct: its fields take ${end} bytes, and the limit is ${MOST_STRUCT_BYTES}; use an array`;
     throw new OffloadError('INVALID_ARGUMENT', message);
   }
-  const name = `{ ${entries.map(([key, field]) => `${key}: ${field.name}`).join(', ')} }`;
-  return { name, size: alignUp(end, alignment), alignment, offsets: Object.freeze(offsets) };
+  return { size: alignUp(end, alignment), alignment, offsets: Object.freeze(offsets) };
 }
 
 /** A record type, for elements and arguments. Its fields lie in the order given, as in C. */
-export function struct<const F extends Fields>(fields: F): StructType<F> {
+export function struct<const F extends { readonly [name: string]: Field }>(
+  fields: F,
+): StructType<{ readonly [Name in keyof F]: TypeOfField<F[Name]> }> {
+  const given = typeof fields === 'object' && fields !== null ? Object.entries(fields) : [];
+  if (given.length === 0) {
+    throw new OffloadError('INVALID_ARGUMENT', 'struct: give at least one field, as in struct({ x: f32 })');
+  }
+  const entries = given.map(([key, field]) => [key, typeOfField(key, field)] as const);
+  const name = `{ ${entries.map(([key, field]) => `${key}: ${field.name}`).join(', ')} }`;
+  return makeStruct(Object.fromEntries(entries), { name }) as never;
+}
+
+function makeStruct(fields: Fields, identity: Pick<StructType, 'name' | 'element' | 'length'>): StructType {
   const type: StructType = {
     kind: 'struct',
+    ...identity,
     ...layOut(fields),
     arrayClass: Uint8Array,
-    fields: Object.freeze({ ...fields }),
+    fields: Object.freeze(fields),
     pack(values) {
       const view = new DataView(new ArrayBuffer(values.length * type.size));
       for (const [index, value] of values.entries()) {
@@ -316,7 +390,7 @@ export function struct<const F extends Fields>(fields: F): StructType<F> {
     },
   };
   structs.set(type, nestingOf(type));
-  return Object.freeze(type) as unknown as StructType<F>;
+  return Object.freeze(type);
 }
 
 /** Every scalar within a type, in order, with its byte offset. */
@@ -327,10 +401,13 @@ export function scalarsOf(type: ElementType, offset = 0): { type: ScalarType; of
 
 export function describeType(type: ElementType): TypeDescription {
   if (type.kind === 'scalar') return type.name;
+  if (type.element) return { element: describeType(type.element), length: type.length! };
   return { fields: Object.entries(type.fields).map(([name, field]) => [name, describeType(field)]) };
 }
 
 export function typeFromDescription(description: TypeDescription): ElementType {
   if (typeof description === 'string') return SCALAR_TYPES[description];
+  if (!('fields' in description))
+    return typeOfField('of a saved kernel', [typeFromDescription(description.element), description.length]);
   return struct(Object.fromEntries(description.fields.map(([name, field]) => [name, typeFromDescription(field)])));
 }

@@ -1,4 +1,5 @@
 import type { Node } from 'acorn';
+import type { Shape } from './shapes.js';
 import type { Binding } from './syntax/scopes.js';
 
 /** The kinds of run-time number that a variable has been given. */
@@ -7,7 +8,20 @@ export interface Assigned {
   real: boolean;
 }
 
-interface Call {
+/** A place in the source, as one chain of calls reaches it, with what is known of the `Array`s that it makes. */
+export interface Site {
+  /** That of each element. */
+  shape?: Shape;
+  /** They hold what memory cannot, and so are lists. */
+  isListed?: boolean;
+  /** They are used before they are filled. */
+  hasHoles?: boolean;
+}
+
+/** Ends a compilation that has learnt something which it should have known from the start. */
+export class Restart extends Error {}
+
+interface Call extends Site {
   variables: Map<Binding, Assigned>;
   inner: Map<Node, Call>;
 }
@@ -35,8 +49,20 @@ export function entryOf<K, V>(
  */
 export class Assignments {
   stale = false;
-  #call = newCall();
+  readonly #root = newCall();
+  #call = this.#root;
   readonly #replaced = new Set<string>();
+
+  /** The innermost call that is being compiled. */
+  get site(): Site {
+    return this.#call;
+  }
+
+  restart(): never {
+    this.stale = true;
+    this.#call = this.#root;
+    throw new Restart();
+  }
 
   within<T>(call: Node, work: () => T): T {
     const outer = this.#call;

@@ -47,10 +47,10 @@ function oncePerFlow(make: Entry): Entry {
   return (flow) => entryOf(made, flow, () => make(flow));
 }
 
-function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType): Entry {
+function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType, isPlain = true): Entry {
   return oncePerFlow((flow) => {
     const own = type?.name === 'f64' && !flow.mixesReals ? SCALAR_TYPES[flow.real] : type;
-    return makeTable(flow, `table k.${name}`, own ?? tableTypeOf(flow, values as number[]), values);
+    return makeTable(flow, `table k.${name}`, own ?? tableTypeOf(flow, values as number[]), values, isPlain);
   });
 }
 
@@ -71,7 +71,9 @@ function typedArrayEntry(name: string, array: ArrayBufferView): Entry | undefine
   const types = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
   const type = types.find(({ arrayClass }) => arrayClass.name === className);
   // A detached array has no length, and cannot be iterated.
-  return type && tableEntry(name, array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type);
+  return (
+    type && tableEntry(name, array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type, false)
+  );
 }
 
 /** Unlike `every`, this stops at a hole. */
@@ -179,7 +181,8 @@ function admitArray(type: Extract<ArgumentType, { kind: 'array' }>, value: Val, 
   if (categoryOf(value) !== 'array') refuse(`${declared}, but it is ${describe(value)}`);
   for (const array of value.kind === 'choice' ? value.options : [value]) {
     if (array.kind !== 'array') continue;
-    const fits = array.table ? type.element.kind === 'scalar' : array.element.name === type.element.name;
+    const fits =
+      array.table || array.isPlain ? type.element.kind === 'scalar' : array.element.name === type.element.name;
     if (!fits || (array.access !== 'inout' && array.access !== type.access)) {
       refuse(`${declared}, but ${array.site.array} is ${array.access}(${array.element.name})`);
     }
@@ -193,7 +196,8 @@ function admit(flow: Flow, type: ArgumentType, value: Val, what: string): Val {
     admitArray(type, value, what);
     return value;
   }
-  if (categoryOf(value) !== 'object') refuse(`${what} is declared ${type.name}, but it is ${describe(value)}`);
+  if (categoryOf(value) !== (type.element ? 'array' : 'object'))
+    refuse(`${what} is declared ${type.name}, but it is ${describe(value)}`);
   if (value.kind === 'reference' && value.type.name === type.name) return value;
   const fields = Object.entries(type.fields).map(([key, field]) => {
     return [key, admit(flow, field, getMember(flow, value, known(key)), `field ${key} of ${what}`)] as const;

@@ -13,7 +13,7 @@ import { narrowByRange, narrowByUse } from '../ir/passes/narrow.js';
 import { narrowFloats } from '../ir/passes/narrow-floats.js';
 import { removeRedundancy, runStage } from '../ir/passes/optimise.js';
 import { bytesOf, isFloat, isPointer } from '../ir/types.js';
-import { Assignments } from './assignments.js';
+import { Assignments, Restart } from './assignments.js';
 import { synchronises } from './barriers/control-flow.js';
 import { keepBarriersWhole } from './barriers/keep-whole.js';
 import { clearLocalArrays } from './context/arrays.js';
@@ -60,7 +60,11 @@ export function lower(name: string, options: FlowOptions, build: (flow: Flow) =>
     const body = flow.func.addBlock();
     flow.jump(body);
     flow.block = body;
-    build(flow);
+    try {
+      build(flow);
+    } catch (error) {
+      if (!(error instanceof Restart)) throw error;
+    }
     flow.func.blocks = reversePostOrder(flow.func.entry);
     if (!assignments.stale) return flow;
     steps = flow.steps;

@@ -16,7 +16,7 @@ import {
 } from '../ir/ir.js';
 import { COSTLY, type Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
-import type { Assignments } from './assignments.js';
+import type { Assignments, Site } from './assignments.js';
 import { SOURCE_LIMITS } from './limits.js';
 import {
   type Candidate,
@@ -92,6 +92,8 @@ export class Flow extends Builder {
   readonly sharing = new Sharing();
   /** The structs in memory that a variable has held over a barrier so far. */
   readonly heldOverBarrier = new Set<string>();
+  /** The sites whose arrays have been merged where paths meet, and so may outlast a round of a loop. */
+  readonly mergedSites = new Set<Site>();
   state = new State();
   /** False after a jump. What is built then goes to a block that nothing leads to. */
   reachable = true;
@@ -169,7 +171,7 @@ export class Flow extends Builder {
 
   /** Keeps a value that an expression still needs. Joins and stores must see an object then, as they do a variable's. */
   hold(value: Val): Cell {
-    const isObject = isLiteral(value) || value.kind === 'reference' || value.kind === 'choice';
+    const isObject = isLiteral(value) || value.kind === 'reference' || value.kind === 'choice' || 'bases' in value;
     return isObject ? this.newCell(value) : { fixed: value };
   }
 
@@ -272,7 +274,9 @@ export class Flow extends Builder {
    */
   repeat(assigned: readonly Cell[], body: () => void): void {
     const entry: Path = { block: this.block, state: this.state, value: UNDEFINED };
-    const lasts = ({ birth }: Identity): boolean => !birth || entry.state.has(birth);
+    const newestAtEntry = this.#lastId;
+    const lasts = ({ id, birth, isRemade }: Identity): boolean =>
+      birth ? entry.state.has(birth) : !isRemade || id <= newestAtEntry;
     const atEntry = (cell: Cell): Candidate => ({ value: entry.state.get(cell)!, state: entry.state });
     const varying = [...new Set(assigned)]
       .filter((cell) => entry.state.has(cell) && isScalar(atEntry(cell).value))

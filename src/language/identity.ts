@@ -1,4 +1,5 @@
 /** `===` on objects. */
+import { isSameArray } from './arrays/merged.js';
 import type { Flow } from './flow.js';
 import { dispatch } from './objects.js';
 import { refuse } from './syntax/source.js';
@@ -14,6 +15,11 @@ export function isSameObject(flow: Flow, a: Val, b: Val): Val {
   if (a.kind === 'choice') return dispatch(flow, a, (option) => isSameObject(flow, option, b));
   if (b.kind === 'choice') return isSameObject(flow, b, a);
   if (a.kind === 'reference' && b.kind === 'reference') return isSameStruct(flow, a, b);
+  if (a.kind === 'array' && b.kind === 'array') {
+    return boolean(
+      isSameArray(flow, a, b) ?? refuse('a kernel cannot tell whether these subarrays are the same object'),
+    );
+  }
   if (flow.sharing.mayBeSame(a, b)) {
     refuse('a kernel cannot tell whether these are the same object after a branch, a loop or a store. Compare indices');
   }

@@ -9,14 +9,14 @@ export function makeLiteral(flow: Flow, kind: Literal['kind'], entries: Iterable
   return { kind, cells, ...flow.newIdentity() };
 }
 
-/** An object with a property for each field of a struct type. */
+/** An object with a property for each field of a struct type, or a list for an array in one. */
 export function makeStruct(
   flow: Flow,
-  { fields }: StructType,
+  { fields, element }: StructType,
   fieldValue: (key: string, type: ElementType) => Val,
 ): Literal {
   const entries = Object.entries(fields).map(([key, type]) => [key, fieldValue(key, type)] as const);
-  return makeLiteral(flow, 'object', entries);
+  return makeLiteral(flow, element ? 'list' : 'object', entries);
 }
 
 export function makeList(flow: Flow, items: readonly Val[]): Literal {

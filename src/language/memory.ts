@@ -1,11 +1,12 @@
 /** Arrays in memory, and the checks on their indices. */
+
 import { type ElementType, f32, f64, i32, i64 as i64Type, type ScalarType, u32, writeValue } from '../core/types.js';
 import { Constant, Global, type Value } from '../ir/ir.js';
 import { fromStorage, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
 import { classOf, exactOf, i64, toCoarseReal, toDoubleBits, toExact } from './numbers/convert.js';
 import { refuse } from './syntax/source.js';
-import { type ArrayValue, integer, known, type Num, type Val } from './values.js';
+import { type ArrayValue, basesOf, integer, known, type Num, type Val } from './values.js';
 
 /** Checks an index against a length, and gives it as an i64. */
 export function checkIndex(flow: Flow, index: Num, length: Value, site: ArrayValue['site']): Value {
@@ -36,7 +37,8 @@ export function requireReadable(array: ArrayValue): void {
 }
 
 export function requireWritable(array: ArrayValue): void {
-  if (array.table) refuse(`${array.site.array} is constant, so it cannot be written. Copy it to a k.array(...) first`);
+  if (array.pointer.type === 'constant*')
+    refuse(`${array.site.array} is constant, so it cannot be written. Copy it with slice() first`);
   if (array.access === 'input')
     refuse(`${array.site.array} is an input, so it cannot be written. Declare it inout(...)`);
 }
@@ -51,7 +53,9 @@ export function valueAt(flow: Flow, arrays: readonly ArrayValue[], type: Element
 export function loadElement(flow: Flow, array: ArrayValue, index: Num): Val {
   const constant = index.kind === 'known' ? array.table?.[index.value] : undefined;
   if (constant !== undefined) return known(constant);
-  const element = valueAt(flow, [array], array.element, addressOf(flow, array, index));
+  const pointer = addressOf(flow, array, index);
+  if (array.slots) return array.slots.load(flow, array, pointer);
+  const element = valueAt(flow, array.element.kind === 'struct' ? basesOf(array) : [array], array.element, pointer);
   return element.kind === 'bigint' && typeof array.table?.[0] === 'number' ? integer(element.words[0]) : element;
 }
 
@@ -67,6 +71,7 @@ export function makeTable(
   name: string,
   element: ScalarType,
   table: readonly (number | bigint)[],
+  isPlain = false,
 ): ArrayValue {
   const id = flow.nextId();
   const pointer = new Global(`table${id}`, 'constant*', Math.max(table.length, 1) * element.size, element.alignment);
@@ -76,5 +81,5 @@ export function makeTable(
   }
   pointer.initialiser = new Uint8Array(view.buffer);
   const site = { array: name, length: table.length };
-  return { kind: 'array', id, element, access: 'input', pointer, length: known(table.length), site, table };
+  return { kind: 'array', id, element, access: 'input', pointer, length: known(table.length), site, table, isPlain };
 }

@@ -1,15 +1,20 @@
 /** Reading and writing members: elements of arrays, fields of structs and properties of literals. */
-import type { ElementType } from '../core/types.js';
+
+import type { ElementType, StructType } from '../core/types.js';
 import type { Value } from '../ir/ir.js';
+import { toCount } from './arrays/counts.js';
+import type { Sequence } from './arrays/sequences.js';
 import { toByte, toStorage } from './elements.js';
 import type { Flow } from './flow.js';
 import { readCell } from './literals.js';
 import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
-import { i64, toNumber } from './numbers/convert.js';
+import { exactOf, i64, toNumber } from './numbers/convert.js';
 import { afterChanging, beforeReplacing, fieldOf } from './references.js';
+import { charactersOf, stringMember } from './strings.js';
 import { refuse } from './syntax/source.js';
 import {
   type ArrayValue,
+  basesOf,
   type Cell,
   type Choice,
   categoryOf,
@@ -18,7 +23,9 @@ import {
   known,
   type Literal,
   type Num,
+  type Reference,
   type Thing,
+  TRUE,
   UNDEFINED,
   type Val,
 } from './values.js';
@@ -27,6 +34,7 @@ import {
 const MAX_INDEXED_LITERAL = 64;
 /** From this length, a literal of constants is looked up in memory instead. */
 const MIN_TABLE = 9;
+const RESIZING = ['push', 'pop', 'shift', 'unshift', 'splice', 'filter'];
 
 /** Does `work` on whichever thing a choice holds. */
 export function dispatch(flow: Flow, { selector, options }: Choice, work: (option: Thing) => Val): Val {
@@ -57,13 +65,31 @@ export function keysOf(value: Val): string[] {
   return isLiteral(value) ? [...value.cells.keys()] : refuse(`${describe(value)} has no properties to copy`);
 }
 
+/** A store may put a copy in the place of a struct's array, so the array is read from its cell each time. */
+export function elementsOf(flow: Flow, held: Cell): Sequence {
+  const array = readCell(flow, held);
+  return {
+    length: toCount(flow, getMember(flow, array, known('length'))),
+    at: (index) => getMember(flow, readCell(flow, held), index),
+    isUnrolled: array.kind === 'list',
+  };
+}
+
+/** Undefined for what JavaScript cannot iterate. */
+export function sequenceOf(flow: Flow, held: Cell): Sequence | undefined {
+  const value = readCell(flow, held);
+  if (value.kind === 'static') return value.sequence;
+  if (value.kind === 'known' && typeof value.value === 'string') return charactersOf(flow, value.value);
+  return categoryOf(value) === 'array' ? elementsOf(flow, held) : undefined;
+}
+
 /** The elements of an array whose length is known. */
 export function itemsOf(flow: Flow, value: Val): Val[] {
-  if (categoryOf(value) !== 'array') refuse(`an array is needed here, not ${describe(value)}`);
-  const length = getMember(flow, value, known('length'));
+  const { length, at } =
+    sequenceOf(flow, { fixed: value }) ?? refuse(`an array is needed here, not ${describe(value)}`);
   if (length.kind !== 'known') refuse('only an array of fixed length can be spread');
-  flow.spend(length.value as number);
-  return Array.from({ length: length.value as number }, (_, index) => getMember(flow, value, known(index)));
+  flow.spend(length.value);
+  return Array.from({ length: length.value }, (_, index) => at(known(index)));
 }
 
 /** The key as an index, unless it is a name. */
@@ -80,11 +106,28 @@ function asName(key: Val): string {
   return key.kind === 'known' ? String(key.value) : refuse('the name of a property must be a constant');
 }
 
-function lengthOf(array: ArrayValue | Literal, key: Val): Val {
-  if (asName(key) === 'length') return array.kind === 'array' ? array.length : known(array.cells.size);
-  if (array.kind === 'list')
-    refuse(`an array literal in a kernel has no \`${asName(key)}\`, and keeps its length. Write a loop`);
-  return refuse(`an array in a kernel has no \`${asName(key)}\`, only elements and a length. Write a loop`);
+function lengthOf(array: ArrayValue | Literal | Reference, key: Val): Val {
+  const name = asName(key);
+  if (name === 'length') return array.kind === 'array' ? array.length : known(keysOf(array).length);
+  if (array.kind === 'array' && !array.isPlain && array.element.kind === 'scalar' && name === 'BYTES_PER_ELEMENT')
+    return known(array.element.size);
+  const remedy = RESIZING.includes(name)
+    ? 'Make it at its full length, and count its elements in a variable'
+    : 'Write a loop';
+  return refuse(`an array in a kernel has no \`${name}\`. ${remedy}`);
+}
+
+/** A field of a struct in memory, or an element of an array in one. */
+function partOf(flow: Flow, struct: Reference, key: Val): [ElementType, Value] {
+  const { element } = struct.type;
+  if (!element) return fieldOf(flow, struct, asName(key));
+  const index = asIndex(flow, key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
+  const length = struct.type.length!;
+  const site = { array: `an array ${struct.type.name} in ${struct.arrays[0].site.array}`, length };
+  return [
+    element,
+    flow.op('offset', struct.pointer, flow.op('mul', checkIndex(flow, index, i64(length), site), element.size)),
+  ];
 }
 
 function cellOf(object: Literal, key: Val): Cell {
@@ -104,7 +147,7 @@ function picks(flow: Flow, list: Literal, index: Num): Value[] {
   if (length === 0) refuse('this array is empty, and cannot grow. Make it at its full length');
   if (length > MAX_INDEXED_LITERAL) {
     refuse(
-      `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Use k.array(...)`,
+      `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Make it with Array.from(...)`,
     );
   }
   const exact = checkIndex(flow, index, i64(length), { array: 'an array literal', length });
@@ -151,18 +194,33 @@ export function getMember(flow: Flow, object: Val, key: Val): Val {
     case 'object':
       return readCell(flow, cellOf(object, key));
     case 'reference':
-      return valueAt(flow, object.arrays, ...fieldOf(flow, object, asName(key)));
+      if (object.type.element && !asIndex(flow, key)) return lengthOf(object, key);
+      return valueAt(flow, object.arrays, ...partOf(flow, object, key));
     case 'static':
       return object.member?.(flow, asName(key)) ?? refuse(`${object.name} has no \`${asName(key)}\` in a kernel`);
     default:
+      if (categoryOf(object) === 'string') return stringMember(flow, object, key, asIndex(flow, key));
       return refuse(`${describe(object)} has no properties in a kernel`);
   }
+}
+
+/** Checks that a value has the form of a struct, or of an array in one. */
+export function requireFields(flow: Flow, type: StructType, value: Val): void {
+  if (!type.element) {
+    if (categoryOf(value) !== 'object') refuse(`the struct ${type.name} needs an object, not ${describe(value)}`);
+    return;
+  }
+  const length = categoryOf(value) === 'array' ? getMember(flow, value, known('length')) : undefined;
+  const wanted = `${type.name} needs an array of ${type.length} elements`;
+  if (!length) refuse(`${wanted}, not ${describe(value)}`);
+  if (length.kind === 'known' && length.value !== type.length) refuse(`${wanted}, not of ${length.value}`);
+  if (length.kind !== 'known') flow.require(flow.op('eq', exactOf(toCount(flow, length)), type.length!), wanted);
 }
 
 /** Each scalar of `value` in its stored form, with its offset. */
 function scalarsToStore(flow: Flow, type: ElementType, value: Val, offset: number): [number, Value][] {
   if (type.kind === 'scalar') return [[offset, toStorage(flow, type, value)]];
-  if (categoryOf(value) !== 'object') refuse(`the struct ${type.name} needs an object, not ${describe(value)}`);
+  requireFields(flow, type, value);
   return Object.entries(type.fields).flatMap(([name, field]) => {
     return scalarsToStore(flow, field, getMember(flow, value, known(name)), offset + type.offsets[name]);
   });
@@ -172,7 +230,10 @@ function store(flow: Flow, arrays: readonly ArrayValue[], type: ElementType, poi
   arrays.forEach(requireWritable);
   const [{ clamping }] = arrays;
   if (clamping) {
-    flow.store(pointer, toByte(flow, toNumber(flow, value), flow.op('ne', flow.parameter(clamping, 'i64'), 0)));
+    flow.store(
+      pointer,
+      toByte(flow, toNumber(flow, value), clamping === true ? TRUE : flow.op('ne', flow.parameter(clamping, 'i64'), 0)),
+    );
     return;
   }
   const scalars = scalarsToStore(flow, type, value, 0);
@@ -189,16 +250,24 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
     case 'array':
     case 'list': {
       const index = asIndex(flow, key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
-      if (object.kind === 'array') store(flow, [object], object.element, addressOf(flow, object, index), value);
-      else setItem(flow, object, index, value);
+      if (object.kind !== 'array') setItem(flow, object, index, value);
+      else if (object.slots) object.slots.store(flow, object, addressOf(flow, object, index), value);
+      else
+        store(
+          flow,
+          object.element.kind === 'struct' ? basesOf(object) : [object],
+          object.element,
+          addressOf(flow, object, index),
+          value,
+        );
       return UNDEFINED;
     }
     case 'object':
       assignProperty(flow, object, asName(key), value);
       return UNDEFINED;
     case 'reference':
-      store(flow, object.arrays, ...fieldOf(flow, object, asName(key)), value);
-      afterChanging(flow, object, asName(key));
+      store(flow, object.arrays, ...partOf(flow, object, key), value);
+      afterChanging(flow, object, key.kind === 'known' ? [asName(key)] : keysOf(object));
       return UNDEFINED;
     default:
       return refuse(`a property of ${object.kind === 'static' ? object.name : describe(object)} cannot be assigned`);

@@ -38,7 +38,9 @@ function heldReferences(flow: Flow): [Cell, Reference][] {
 }
 
 function structsIn(type: ElementType): StructType[] {
-  return type.kind === 'struct' ? [type, ...Object.values(type.fields).flatMap(structsIn)] : [];
+  return type.kind === 'struct'
+    ? [type, ...(type.element ? [type.element] : Object.values(type.fields)).flatMap(structsIn)]
+    : [];
 }
 
 /** Names the structs of a type in some arrays, alike in each compilation of a kernel. */
@@ -60,8 +62,8 @@ export function beforeReplacing(flow: Flow, arrays: readonly ArrayValue[], repla
 }
 
 /** Call this after storing a field. Copies of the struct are then out of date. */
-export function afterChanging(flow: Flow, changed: Reference, name: string): void {
-  flow.sharing.spoilOthers(flow.state, changed, name);
+export function afterChanging(flow: Flow, changed: Reference, names: readonly string[]): void {
+  for (const name of names) flow.sharing.spoilOthers(flow.state, changed, name);
   for (const array of changed.arrays) array.changedAt = flow.nextId();
 }
 

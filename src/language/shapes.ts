@@ -2,10 +2,12 @@
  * Where paths meet, a variable takes the most exact form that can hold all of its values: its shape. A value is
  * flattened to IR values on each path, and rebuilt from them after the join.
  */
+
 import { isDeepStrictEqual } from 'node:util';
 import type { ElementType } from '../core/types.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
+import { type ArraysShape, arraysShape, flattenArrays, isSameArraysShape, rebuildArrays } from './arrays/merged.js';
 import { type BigShape, bigShape, flattenBig, rebuildBig, recallGrowth } from './bigints/form.js';
 import { wordShape } from './bigints/wrapping.js';
 import { categoryOfType, isRealType, storedBig } from './elements.js';
@@ -40,6 +42,7 @@ import {
   isThing,
   isUndefined,
   known,
+  type Literal,
   type Num,
   type Quotient,
   type Reference,
@@ -60,6 +63,7 @@ export type Shape =
   | BigShape
   | { kind: 'choice'; options: Thing[] }
   | { kind: 'reference'; like: Reference }
+  | ArraysShape
   | Copy;
 
 /** A new literal, with the properties of whichever original the path brought. */
@@ -72,6 +76,7 @@ interface Copy {
   shared: boolean;
   /** An original is a constant or is in memory, where a change to the copy would not reach it. */
   frozen: boolean;
+  holesFrom?: Literal['holesFrom'];
 }
 
 export interface Candidate {
@@ -104,6 +109,7 @@ export function sameShape(a: Shape, b: Shape): boolean {
     const alike = a.kind === b.kind && a.parts.length === b.parts.length && (a as Copy).frozen === (b as Copy).frozen;
     return alike && a.parts.every((part, at) => sameShape(part, b.parts[at]));
   }
+  if (a.kind === 'arrays' && b.kind === 'arrays') return isSameArraysShape(a, b);
   if (a.kind === 'bigint' && b.kind === 'bigint') return isDeepStrictEqual(a, b);
   if (a.kind === 'choice' && b.kind === 'choice') return a.options.length === b.options.length;
   if (a.kind === 'reference' && b.kind === 'reference') return a.like.arrays.length === b.like.arrays.length;
@@ -173,7 +179,7 @@ function whyNoCopy(values: Val[]): string {
 function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const members = candidates.map((candidate) => membersOf(flow, candidate));
   const keys = [...(members[0]?.keys() ?? [])];
-  const kind = candidates[0].value.kind === 'list' ? 'list' : 'object';
+  const kind = categoryOf(candidates[0].value) === 'array' ? 'list' : 'object';
   if (!members.every((map) => map?.size === keys.length && keys.every((key) => map.has(key)))) {
     return conflict(whyNoCopy(candidates.map(({ value }) => value)));
   }
@@ -183,7 +189,8 @@ function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   });
   const originals = candidates.flatMap(({ value }) => flow.sharing.originalsOf(value));
   const frozen = candidates.some(({ value }) => !isLiteral(value) || value.frozen);
-  return { kind, keys, parts, originals, shared: frozen || candidates.some(isHeldTwice), frozen };
+  const [holesFrom] = candidates.flatMap(({ value }) => (value.kind === 'list' && value.holesFrom) || []);
+  return { kind, keys, parts, originals, holesFrom, shared: frozen || candidates.some(isHeldTwice), frozen };
 }
 
 /** Links the originals of each copy that is shared. That can make other copies of them shared, and so on. */
@@ -221,7 +228,7 @@ function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
   if (values.every(isThing) && values.every(lasts)) {
     return values.length === 1 ? { kind: 'same', value: first } : { kind: 'choice', options: values };
   }
-  return referenceShape(values, lasts) ?? copyShape(flow, candidates, lasts);
+  return referenceShape(values, lasts) ?? arraysShape(flow, values, lasts) ?? copyShape(flow, candidates, lasts);
 }
 
 /** With `varying`, even a scalar that is the same everywhere gets a run-time shape. */
@@ -282,6 +289,8 @@ export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
       return [value.kind === 'choice' ? value.selector : new Constant('i32', (value as Thing).id)];
     case 'reference':
       return [(value as Reference).pointer];
+    case 'arrays':
+      return flattenArrays(flow, value, shape);
     default:
       return shape.parts.flatMap((part, at) => {
         return part.kind === 'same' ? [] : flatten(flow, getMember(flow, value, known(shape.keys[at])), part);
@@ -313,9 +322,15 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
       return { ...shape, selector: next('i32') };
     case 'reference':
       return { ...shape.like, pointer: next(shape.like.pointer.type) };
+    case 'arrays':
+      return rebuildArrays(flow, shape, next);
     default: {
       const entries = shape.keys.map((key, at) => [key, rebuild(flow, shape.parts[at], next)] as const);
-      const copy = { ...makeLiteral(flow, shape.kind, entries), frozen: shape.frozen ? FROZEN : undefined };
+      const copy = {
+        ...makeLiteral(flow, shape.kind, entries),
+        frozen: shape.frozen ? FROZEN : undefined,
+        holesFrom: shape.holesFrom,
+      };
       if (shape.shared) flow.sharing.link([copy, ...shape.originals]);
       return copy;
     }

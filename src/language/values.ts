@@ -3,11 +3,14 @@
  * once, in JavaScript, and the rest becomes IR. So the result depends only on what the code does, however a build tool
  * has rewritten it.
  */
+
 import type { Access, IndexSite, ParameterRole } from '../core/signature.js';
 import type { ElementType, StructType } from '../core/types.js';
-import { Constant, type Range, type Value } from '../ir/ir.js';
-import type { Assigned } from './assignments.js';
+import { type Block, Constant, type Range, type Value } from '../ir/ir.js';
+import type { Sequence } from './arrays/sequences.js';
+import type { Assigned, Site } from './assignments.js';
 import type { Flow } from './flow.js';
+import type { Shape } from './shapes.js';
 import type { Binding } from './syntax/scopes.js';
 import { refuse } from './syntax/source.js';
 
@@ -88,6 +91,8 @@ export interface Identity {
   id: number;
   /** Is in the state of every path on which the thing has been made. Absent if it exists from the start. */
   birth?: Cell;
+  /** It has no birth, as its memory is there on every path. But each round of a loop makes it anew in that memory. */
+  isRemade?: boolean;
 }
 
 /** Elements in memory: an argument, a table, or a local or private array. */
@@ -100,8 +105,26 @@ export interface ArrayValue extends Identity {
   /** Names it in errors. A new array takes the name of the first variable that holds it. */
   site: Omit<IndexSite, 'index'>;
   unnamed?: boolean;
-  /** Of an argument of u8: the launch says whether it is a `Uint8ClampedArray`. */
-  clamping?: ParameterRole;
+  /** It is a `Uint8ClampedArray`, or an argument of u8 of which the launch says whether it is. */
+  clamping?: ParameterRole | true;
+  /** In JavaScript it is an `Array`, and not a typed array. */
+  isPlain?: boolean;
+  /** How an `Array` that the kernel made holds each element. */
+  slots?: {
+    shape: Shape;
+    load(flow: Flow, array: ArrayValue, element: Value): Val;
+    store(flow: Flow, array: ArrayValue, element: Value, value: Val): void;
+  };
+  /** Nothing has been stored in those yet. */
+  isBlank?: boolean;
+  /** It came from `new Array(n)` in this block, and may still have holes. */
+  holesFrom?: Block;
+  /** Where in the source the kernel may have made its memory. */
+  sites?: ReadonlySet<Site>;
+  /** Present if it has no memory of its own. If it holds structs, it lies within one of these. */
+  bases?: readonly ArrayValue[];
+  /** It may be a subarray. */
+  isView?: boolean;
   /** The elements of a constant table. */
   table?: readonly (number | bigint)[];
   /** When a field of one of its structs was last assigned, as the latest id given out by then. */
@@ -114,6 +137,8 @@ export interface Literal extends Identity {
   cells: Map<string, Cell>;
   /** Why it may not be changed. */
   frozen?: string;
+  /** As an array's. */
+  holesFrom?: Block;
 }
 
 /** A function, a type or a namespace such as `Math`. */
@@ -121,13 +146,17 @@ export interface Static extends Identity {
   kind: 'static';
   name: string;
   call?(flow: Flow, args: Val[]): Val;
+  /** What `new` does with it. */
+  construct?(flow: Flow, args: Val[]): Val;
+  /** What an iterator gives. */
+  sequence?: Sequence;
   /** It refuses more arguments than this. */
   most?: number;
   member?(flow: Flow, key: string): Val | undefined;
   type?: ElementType;
 }
 
-/** A struct in an array. */
+/** A struct in an array, or an array in such a struct. */
 export interface Reference {
   kind: 'reference';
   /** It is in one of these. */
@@ -155,6 +184,8 @@ export interface Conflict {
 export interface Text {
   kind: 'text';
   parts: Val[];
+  /** In place of parts, one character's code as an i64. */
+  code?: Value;
 }
 
 export type Thing = ArrayValue | Literal | Static;
@@ -208,7 +239,7 @@ export function categoryOf(value: Val): Category {
     case 'list':
       return 'array';
     case 'reference':
-      return 'object';
+      return value.type.element ? 'array' : 'object';
     case 'static':
       return value.call ? 'function' : 'object';
     case 'choice':
@@ -227,4 +258,8 @@ export function describe(value: Val): string {
   const category = categoryOf(value);
   if (category === 'undefined') return category;
   return `${category === 'object' || category === 'array' ? 'an' : 'a'} ${category}`;
+}
+
+export function basesOf(array: ArrayValue): readonly ArrayValue[] {
+  return array.bases?.length ? array.bases : [array];
 }

@@ -136,7 +136,11 @@ export function encodeValue(subject: string, type: ElementType, view: DataView, 
     if (tryEncode(encoding, view, at, value)) return;
     throw invalid(`${subject} is ${show(value)}, but ${type.name} needs ${describeEncoding(encoding)}`);
   }
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) {
+  if (type.element) {
+    if (!(Array.isArray(value) || ArrayBuffer.isView(value)) || (value as unknown[]).length !== type.length) {
+      throw invalid(`${subject} is ${show(value)}, but ${type.name} needs an array of ${type.length} elements`);
+    }
+  } else if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) {
     throw invalid(`${subject} is ${show(value)}, not an object with the fields ${type.name}`);
   }
   for (const name in type.fields) {
@@ -145,7 +149,7 @@ export function encodeValue(subject: string, type: ElementType, view: DataView, 
     const fieldAt = at + type.offsets[name];
     // The field's name is spelt out only if it is needed.
     if (field.kind === 'scalar' && tryEncode(ENCODINGS[field.name], view, fieldAt, fieldValue)) continue;
-    encodeValue(`${subject}.${name}`, field, view, fieldAt, fieldValue);
+    encodeValue(type.element ? `${subject}[${name}]` : `${subject}.${name}`, field, view, fieldAt, fieldValue);
   }
 }
 

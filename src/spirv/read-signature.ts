@@ -42,7 +42,12 @@ const isScalarName = oneOf('bool', 'i8', 'u8', 'i16', 'u16', 'i32', 'u32', 'i64'
 function isType(value: unknown, depth = 0): boolean {
   if (isScalarName(value)) return true;
   const isField: Test = (field) => Array.isArray(field) && isString(field[0]) && isType(field[1], depth + 1);
-  return depth < LIMITS.nesting.most && objectWith({ fields: listOf(isField) })(value);
+  const isArray = objectWith({
+    element: (element) => isType(element, depth + 1),
+    length: isCount,
+    fields: oneOf(undefined),
+  });
+  return depth < LIMITS.nesting.most && either(objectWith({ fields: listOf(isField) }), isArray)(value);
 }
 
 const isRole = either(
@@ -85,7 +90,7 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
         line: isLine,
         problem: oneOf(undefined),
         array: isString,
-        length: either(isCount, objectWith({ argument: isCount })),
+        length: either(oneOf(undefined), isCount, objectWith({ argument: isCount })),
         index: oneOf('i64', 'f64'),
       }),
     ),

@@ -27,7 +27,10 @@ test('a bad struct value is refused, and changes nothing', () => {
       () => Inner.unpack(new Uint8Array(5)),
       'unpack: 5 bytes are not a whole number of 4-byte { flag: bool, weight: f16 }',
     ],
-    [() => struct({ x: 'f32' }), "struct: field x is 'f32', not a type such as f32 or another struct"],
+    [
+      () => struct({ x: 'f32' }),
+      "struct: field x is 'f32', not a type such as f32, an array such as [f32, 3] or another struct",
+    ],
     [() => input(undefined), 'input: undefined is not a type such as f32 or a struct'],
   ];
   for (const [action, message] of refusals) assert.throws(action, { name: 'OffloadError', message });

@@ -5,7 +5,7 @@ import { cast } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { makeStruct } from '../literals.js';
 import { toNumber } from '../numbers/convert.js';
-import { getMember } from '../objects.js';
+import { getMember, requireFields } from '../objects.js';
 import { integer, known, type Static, type Val } from '../values.js';
 import { localArray, privateArray } from './arrays.js';
 import { makeAtomics } from './atomics.js';
@@ -30,6 +30,7 @@ function loopIndex(flow: Flow, axis: number): Value {
 
 function castTo(flow: Flow, type: ElementType, value: Val): Val {
   if (type.kind === 'scalar') return cast(flow, type, value);
+  requireFields(flow, type, value);
   return makeStruct(flow, type, (key, field) => castTo(flow, field, getMember(flow, value, known(key))));
 }
 

@@ -1,7 +1,8 @@
-/** `Math`, `Number` and `BigInt`. */
+/** The global objects and functions of JavaScript that a kernel has. */
 
-import { f16, f32 } from '../../core/types.js';
+import { bool, f16, f32 } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
+import { arrayClasses } from '../arrays/classes.js';
 import { wrapBig } from '../bigints/arithmetic.js';
 import { EXACT_BITS } from '../bigints/form.js';
 import { bigToNumber, numberToBig } from '../bigints/numbers.js';
@@ -23,6 +24,7 @@ import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
 import { refuse } from '../syntax/source.js';
 import { boolean, categoryOf, describe, known, type Num, real, type Static, type Val } from '../values.js';
+import { makeConsole } from './print.js';
 import { builtin, builtins, constantArgument, type Members, namespace } from './statics.js';
 
 type NumberFunction = (flow: Flow, ...numbers: Num[]) => Val;
@@ -132,15 +134,49 @@ function parseBigInt(text: string): bigint {
   return /^(-?\d+|0x[\da-f]+|0o[0-7]+|0b[01]+)$/i.test(text) ? BigInt(text) : refuse(`"${text}" is not a bigint`);
 }
 
-let globals: Readonly<Record<string, Val>> | undefined;
-
-export function globalValue(name: string): Val {
-  globals ??= {
+function makeGlobals(): Readonly<Record<string, Val>> {
+  const test = (name: 'isNaN' | 'isFinite') =>
+    builtin(name, (flow, value) => {
+      const number = toNumber(flow, value);
+      return number.kind === 'known' ? known(Number[name](number.value)) : boolean(NUMBER_TESTS[name](flow, number));
+    });
+  return {
     Math: makeMath(),
     Number: makeNumber(),
     BigInt: makeBigInt(),
+    Boolean: builtin('Boolean', (flow, value) => cast(flow, bool, value)),
+    isNaN: test('isNaN'),
+    isFinite: test('isFinite'),
     NaN: known(NaN),
     Infinity: known(Infinity),
+    console: makeConsole(),
+    ...arrayClasses(),
   };
+}
+
+let globals: Readonly<Record<string, Val>> | undefined;
+
+export function isGlobal(name: string): boolean {
+  globals ??= makeGlobals();
+  return Object.hasOwn(globals, name);
+}
+
+export function globalValue(name: string): Val {
+  globals ??= makeGlobals();
   return globals[name];
+}
+
+/** What a kernel has for one of JavaScript's own objects or functions, such as `Float32Array` or `Math.sin`. */
+export function builtinFor(flow: Flow, value: unknown): Val | undefined {
+  globals ??= makeGlobals();
+  for (const [name, global] of Object.entries(globals)) {
+    const own = (globalThis as Record<string, unknown>)[name];
+    if (global.kind !== 'static' || own === undefined) continue;
+    if (own === value) return global;
+    const key =
+      typeof value === 'function' &&
+      Object.getOwnPropertyNames(own).find((each) => Object.getOwnPropertyDescriptor(own, each)!.value === value);
+    if (key) return global.member?.(flow, key);
+  }
+  return undefined;
 }

@@ -9,7 +9,8 @@ import { i64, toDoubleBits, toReal } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
 import { dispatch, getMember, itemsOf, keysOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, known, type Num, UNDEFINED, type Val } from '../values.js';
+import { categoryOf, known, type Num, type Static, UNDEFINED, type Val } from '../values.js';
+import { builtin, namespace } from './statics.js';
 
 type Piece = string | { type: ScalarName; bits: readonly Value[] };
 
@@ -29,6 +30,8 @@ function piecesOf(flow: Flow, value: Val): Piece[] {
     case 'known':
       return [Object.is(value.value, -0) ? '-0' : String(value.value)];
     case 'text':
+      if (value.code)
+        refuse('a character that is chosen as the kernel runs cannot be printed. Print its charCodeAt(0)');
       return value.parts.flatMap((part) => piecesOf(flow, inText(flow, part)));
     case 'boolean':
       return [{ type: 'bool', bits: [flow.op('select', value.value, i64(1), 0)] }];
@@ -72,4 +75,8 @@ export function print(flow: Flow, ...args: Val[]): Val {
     ...values,
   ]);
   return UNDEFINED;
+}
+
+export function makeConsole(): Static {
+  return namespace('console', { log: builtin('console.log', print, 0, Infinity) });
 }

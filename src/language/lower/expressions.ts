@@ -8,9 +8,9 @@ import type {
   UpdateExpression,
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
+import { methodOf } from '../arrays/methods.js';
 import { globalValue } from '../context/globals.js';
 import { makeList, makeLiteral, readCell } from '../literals.js';
-import { methodOf } from '../methods.js';
 import { isMixed, orElse } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
@@ -150,6 +150,11 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       return update(frame, node);
     case 'CallExpression':
       return call(frame, node);
+    case 'NewExpression': {
+      const [callee, ...args] = evaluateAll(frame, [node.callee, ...node.arguments]);
+      if (callee.kind !== 'static' || !callee.construct) refuse('this is not a class');
+      return flow.assignments.within(node, () => callee.construct!(flow, args));
+    }
     case 'ArrayExpression':
       return makeList(flow, evaluateAll(frame, node.elements));
     case 'ObjectExpression':

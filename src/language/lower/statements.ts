@@ -10,13 +10,14 @@ import type {
   VariableDeclaration,
   WhileStatement,
 } from 'acorn';
+import { countUpTo } from '../arrays/sequences.js';
 import type { Path } from '../flow.js';
 import { readCell } from '../literals.js';
 import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { getMember } from '../objects.js';
+import { sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
+import { type Cell, describe, UNDEFINED, type Val } from '../values.js';
 import { evaluate, evaluateCondition, perform } from './expressions.js';
 import type { Frame, Target } from './frame.js';
 import { Binder } from './patterns.js';
@@ -69,8 +70,11 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
   const { flow } = frame;
   const { left, right } = node;
   const array = evaluate(frame, right);
-  frame.at(right, () => categoryOf(array) === 'array' || refuse(`for...of needs an array, not ${describe(array)}`));
   const held = flow.hold(array);
+  const sequence = frame.at(
+    right,
+    () => sequenceOf(flow, held) ?? refuse(`for...of needs an array, not ${describe(array)}`),
+  );
   const declares = left.type === 'VariableDeclaration';
   const binder = new Binder(frame, evaluate, declares ? 'initialise' : 'assign');
   breakable(frame, labels, true, (target) => {
@@ -78,24 +82,12 @@ function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
       frame.inScope(node, () => {
         binder.bind(
           declares ? left.declarations[0].id : left,
-          frame.at(right, () => getMember(flow, array, index)),
+          frame.at(right, () => sequence.at(index)),
         );
         iterate(frame, target, node.body);
       });
     };
-    if (array.kind === 'list') {
-      // Unrolled, so that each element keeps its own type and constants stay constant.
-      for (let index = 0; index < array.cells.size && flow.reachable; index++) visit(known(index));
-      return;
-    }
-    const counter = flow.newCell(known(0));
-    flow.repeat([counter, ...assignedIn(node, frame)], () => {
-      const index = readCell(flow, counter);
-      const isInside = binary(flow, '<', index, getMember(flow, array, known('length')));
-      flow.leaveIf(toCondition(flow, isInside), false, target.breaks);
-      visit(index);
-      flow.write(counter, binary(flow, '+', index, known(1)));
-    });
+    countUpTo(flow, { ...sequence, assigned: assignedIn(node, frame) }, visit);
   });
   flow.release(held);
 }

@@ -1,4 +1,5 @@
 /** JavaScript's operators, on any values. */
+
 import type { Value } from '../../ir/ir.js';
 import { exactBinary } from '../bigints/arithmetic.js';
 import { lowWord } from '../bigints/form.js';
@@ -8,6 +9,7 @@ import type { Flow } from '../flow.js';
 import { isSameObject } from '../identity.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
+import { codeOf } from '../strings.js';
 import { refuse } from '../syntax/source.js';
 import {
   boolean,
@@ -21,7 +23,7 @@ import {
   type Val,
 } from '../values.js';
 import { addOrMultiply, divide, negate, remainder } from './arithmetic.js';
-import { compare, type Relation } from './compare.js';
+import { compare, type Relation, SIGNED } from './compare.js';
 import { classOf, fromInt32, toCondition, toInt32, toNumber } from './convert.js';
 import { power } from './power.js';
 
@@ -131,6 +133,8 @@ function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
   if (relation === 'equal' && [left, right].some((side) => isMixed(side) || isUndefined(side))) {
     return boolean(equalByTags(flow, operator, left, right));
   }
+  const [leftCode, rightCode] = [codeOf(left), codeOf(right)];
+  if (leftCode && rightCode) return boolean(flow.op(SIGNED[relation], leftCode, rightCode));
   const categories = [categoryOf(left), categoryOf(right)];
   if (!categories.every((category) => ['number', 'bigint', 'boolean'].includes(category))) {
     refuse(`${describe(left)} cannot be compared with ${describe(right)}`);

@@ -2,8 +2,10 @@
  * Resolves every name in a function, and refuses what is never supported. It sees all of the source, also the branches
  * that a constant rules out. It also marks what build tools add, by shape alone, since no name survives a minifier.
  */
+
 import type { AnyNode, CallExpression, Function as FunctionNode, Identifier, Node, Pattern } from 'acorn';
 import { SCALAR_TYPES } from '../../core/types.js';
+import { isGlobal } from '../context/globals.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { NESTED_TOO_DEEPLY, type Source } from './source.js';
 
@@ -18,15 +20,8 @@ export interface Binding {
   owner: Node;
 }
 
-const GLOBALS = new Set(['Math', 'Number', 'BigInt', 'NaN', 'Infinity']);
-
 const REMEDIES: ReadonlyMap<string, string> = new Map([
-  ['console', 'Print with k.print(...)'],
   ['undefined', 'Give the variable a first value, such as NaN or -1'],
-  ['isNaN', 'Write Number.isNaN'],
-  ['isFinite', 'Write Number.isFinite'],
-  ['Boolean', 'Write !!value'],
-  ['Array', 'Make an array with a literal, or with k.array(k.f32, length)'],
   ['arguments', 'Name the parameters'],
   ['Atomics', 'Use k.atomic'],
   ['Object', 'Copy an object with a spread, as in { ...p }'],
@@ -36,7 +31,7 @@ const REMEDIES: ReadonlyMap<string, string> = new Map([
 function remedyFor(name: string): string {
   if (Object.hasOwn(SCALAR_TYPES, name)) return `Write k.${name}`;
   const isBuiltIn = /^[A-Z]/.test(name) && Object.getOwnPropertyDescriptor(globalThis, name)?.enumerable === false;
-  if (isBuiltIn) return 'Of the built-in objects, a kernel has only Math, Number and BigInt';
+  if (isBuiltIn) return 'Of the built-in objects, a kernel has only Math, Number, BigInt, Array and the typed arrays';
   return `Add \`use: { ${name} }\` to the options, and write k.${name}`;
 }
 
@@ -49,7 +44,6 @@ const UNSUPPORTED: Partial<Record<AnyNode['type'], string>> = {
   ForInStatement: 'for...in is not supported. Use for...of or a counting loop',
   ImportExpression: 'a kernel cannot import. Pass what it needs through `use`',
   MetaProperty: 'import.meta and new.target are not supported',
-  NewExpression: '`new` is not supported. Make an array with a literal, or with k.array(k.f32, length)',
   Super: '`super` is not supported',
   TaggedTemplateExpression: 'tagged templates are not supported',
   ThisExpression: 'a kernel has no `this`. Pass the value as an argument or through `use`',
@@ -237,14 +231,14 @@ export class Scopes {
     if (binding) {
       this.bindings.set(node, binding);
       binding.captured ||= binding.owner !== this.#scope!.owner;
-    } else if (!GLOBALS.has(name)) {
+    } else if (!isGlobal(name)) {
       const remedy = REMEDIES.get(name) ?? remedyFor(name);
       throw this.#source.error(node, `\`${name}\` is from outside the function, which is compiled alone. ${remedy}`);
     }
   }
 
   #isFreeName(node: AnyNode): boolean {
-    return node.type === 'Identifier' && !this.#lookUp(node.name) && !GLOBALS.has(node.name);
+    return node.type === 'Identifier' && !this.#lookUp(node.name) && !isGlobal(node.name);
   }
 
   /** istanbul's `cov().s[8]++` and `cov().b[2][0]++`. */

@@ -2,6 +2,7 @@
  * Finds the stores that are updates: those that depend on what the same element held. It goes by the IR and not by the
  * syntax, so `h[j]++`, `h[j] = h[j] + 1` and `if (x > h[j]) h[j] = x` are all found alike, in a helper function too.
  */
+
 import { accessType, isAccess, rootOf } from '../../ir/analysis/accesses.js';
 import { addSources } from '../../ir/analysis/slices.js';
 import { instructionsOf } from '../../ir/edit.js';
@@ -12,6 +13,7 @@ import { threadConditions } from '../../ir/passes/control-flow.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
 import { reuseLoads } from '../../ir/passes/forward-loads.js';
 import { numberValues } from '../../ir/passes/number-values.js';
+import { promoteAllocas } from '../../ir/passes/promote.js';
 import { type Attempt, alignStarts, attemptOf } from './attempts.js';
 import { Guard, inputsOf, instructionsIn, Passage, resultsOf, type Step, stepsBetween } from './stretch.js';
 
@@ -214,6 +216,8 @@ export function findUpdates(func: Func): Updates {
   // In `if (a && h[j] < most) h[j]++`, the test's load then dominates the store.
   threadConditions(func);
   numberValues(func);
+  // An element's old value may pass through a small private array on its way back.
+  if (promoteAllocas(func)) numberValues(func);
   for (let round = 0; round < MOST_ROUNDS && reuseLoads(func); round++) numberValues(func);
   removeDeadCode(func);
   return new Finder(func).find();

@@ -59,10 +59,10 @@ function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: 
   if ('problem' in site) return new OffloadError('OVERFLOW', `${kernel.name}: ${site.problem}, ${place}`);
   const detail = at + FaultRecord.detail;
   const index = site.index === 'f64' ? view.getFloat64(detail, true) : view.getBigInt64(detail, true);
-  const length = typeof site.length === 'number' ? site.length : lengths[site.length.argument];
+  const length = typeof site.length === 'object' ? lengths[site.length.argument] : site.length;
   const problem =
     typeof index === 'number' && !Number.isInteger(index) ? 'is not a whole number, for' : 'is out of bounds for';
-  const message = `index ${index} ${problem} ${site.array} of length ${length}, ${place}`;
+  const message = `index ${index} ${problem} ${site.array}${length === undefined ? '' : ` of length ${length}`}, ${place}`;
   return new OffloadError('OUT_OF_BOUNDS', `${kernel.name}: ${message}`);
 }
 

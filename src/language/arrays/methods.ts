@@ -1,0 +1,36 @@
+/** The methods of arrays. Each is written once, for literals, typed arrays, arguments and the arrays in structs. */
+import type { Flow } from '../flow.js';
+import { readCell } from '../literals.js';
+import { dispatch } from '../objects.js';
+import { stringMethodOf } from '../strings.js';
+import { type Cell, categoryOf, type Static, type Val } from '../values.js';
+import { CHANGES } from './changes.js';
+import { type Method, Receiver } from './receiver.js';
+import { SEARCHES } from './searches.js';
+
+function methodNamed(name: string): Method | undefined {
+  return [SEARCHES, CHANGES].find((methods) => Object.hasOwn(methods, name))?.[name];
+}
+
+function callOn(flow: Flow, held: Cell, method: Method, args: Val[]): Val {
+  const array = readCell(flow, held);
+  if (array.kind === 'choice') return dispatch(flow, array, (option) => callOn(flow, { fixed: option }, method, args));
+  return method(new Receiver(flow, held), ...args);
+}
+
+/** Undefined unless the object is an array or a string, and the key names one of its methods. */
+export function methodOf(flow: Flow, object: Val, key: Val): Static | undefined {
+  if (key.kind !== 'known' || typeof key.value !== 'string') return undefined;
+  const name = key.value;
+  if (categoryOf(object) === 'string') return stringMethodOf(flow, object, name);
+  const method = categoryOf(object) === 'array' && methodNamed(name);
+  if (!method) return undefined;
+  const held = flow.hold(object);
+  const call = (_: Flow, args: Val[]): Val => {
+    const result = callOn(flow, held, method, args);
+    // An iterator goes on reading the array.
+    if (!(result.kind === 'static' && result.sequence)) flow.state.delete(held);
+    return result;
+  };
+  return { kind: 'static', name, call, ...flow.newIdentity() };
+}
