@@ -1,4 +1,5 @@
 /** Finds a module's kernels, and what its metadata says of them. */
+import { DebugInfo, FLOAT_BITS } from './debug-info.js';
 import { expect } from './errors.js';
 import type { Func, Module } from './module.js';
 import { nameOf } from './read/scanner.js';
@@ -14,14 +15,6 @@ export interface Kernel {
   /** Every function and variable that it can reach. */
   reach: Set<string>;
 }
-
-/** Chains of metadata are followed no further, since they might be circles. */
-const MOST_LINKS = 64;
-
-const FLOAT_BITS = new Map([
-  ['float', 32],
-  ['double', 64],
-]);
 
 function reachOf({ functions }: Module, func: Func): Set<string> {
   const reach = new Set(func.uses);
@@ -41,48 +34,11 @@ function openclKernel({ metadata }: Module, func: Func): Omit<Kernel, 'reach'> {
   return { name: func.name, func, floatBits, groupSize, subgroupSize };
 }
 
-/** CUDA's symbols are mangled or bare, so names and types come from the debugging information. */
-class DebugInfo {
-  readonly #metadata: Module['metadata'];
-
-  constructor({ metadata }: Module) {
-    this.#metadata = metadata;
-  }
-
-  field(node: string | undefined, name: string): string | undefined {
-    const value = new RegExp(`[( ]${name}: ("[^"]*"|[!\\w]+)`).exec(this.#metadata.get(node ?? '') ?? '')?.[1];
-    return value?.startsWith('"') ? nameOf(value) : value;
-  }
-
-  /** With its namespaces and the arguments of its template. */
-  sourceName(subprogram: string | undefined): string {
-    const parts: string[] = [];
-    for (let node = subprogram, links = 0; node && links < MOST_LINKS; node = this.field(node, 'scope'), links++) {
-      parts.unshift(this.field(node, 'name') ?? '');
-    }
-    return parts.filter(Boolean).join('::');
-  }
-
-  parameterTypes(subprogram: string | undefined): string[] {
-    const list = this.#metadata.get(this.field(this.field(subprogram, 'type'), 'types') ?? '') ?? '';
-    return list.match(/null|!\d+/g)?.slice(1) ?? [];
-  }
-
-  /** Looks through qualifiers, typedefs and one pointer. CUDA's vectors are structs with names such as `float4`. */
-  floatBits(type: string): number | undefined {
-    let [node, pointers] = [type, 0];
-    for (let links = 0; this.field(node, 'baseType') && links < MOST_LINKS; links++) {
-      if (this.field(node, 'tag') === 'DW_TAG_pointer_type') pointers++;
-      node = this.field(node, 'baseType')!;
-    }
-    return pointers === 1 ? FLOAT_BITS.get(this.field(node, 'name')?.replace(/[1-4]$/, '') ?? '') : undefined;
-  }
-}
-
 const WARP_LANES = 32;
 /** What our header calls for the sake of warps. */
 const WARP_OPERATION = /^__spirv_(GroupNonUniform|Subgroup|ControlBarrier)/;
 
+/** CUDA's symbols are mangled or bare, so names and types come from the debugging information. */
 function cudaKernels(module: Module): Kernel[] {
   const debug = new DebugInfo(module);
   // Before clang 20, a kernel is marked by a node of its own.

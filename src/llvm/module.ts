@@ -25,6 +25,8 @@ export interface Instruction {
   labels: string[];
   /** The path of `extractvalue` or `insertvalue`. */
   indexes: number[];
+  /** The name of its `DILocation`. */
+  location?: string;
   alignment?: number;
 }
 

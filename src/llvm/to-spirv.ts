@@ -2,6 +2,7 @@
 import { OffloadError } from '../core/error.js';
 import { Capability, ExecutionMode, ExecutionModel, Op, StorageClass } from '../spirv/generated/enums.js';
 import { validate } from '../spirv/validate/index.js';
+import { DebugInfo, type TextOf } from './debug-info.js';
 import { malformed } from './errors.js';
 import { findKernels, isCuda, type Kernel } from './kernels.js';
 import type { Func, Module } from './module.js';
@@ -33,7 +34,8 @@ function declareKernel({ output, builtins, isStrict }: Program, id: number, kern
 }
 
 /** It holds the kernels, what they call, and the variables that a program may ask for by name. */
-function writeModule(module: Module): Uint8Array {
+function writeModule(module: Module, textOf?: TextOf): Uint8Array {
+  const debug = new DebugInfo(module);
   const output = new Output();
   const parts = new Parts(isCuda(module));
   const variables = new Variables(module, output, parts);
@@ -47,6 +49,7 @@ function writeModule(module: Module): Uint8Array {
     hasDynamicMemory: [...module.variables.values()].some(isDynamic),
     builtins: new Map(),
     isStrict: false,
+    lineOf: textOf && ((location) => debug.line(location, textOf)),
     callee(func) {
       if (!callees.has(func)) callees.set(func, output.sections.newId());
       return callees.get(func)!;
@@ -67,9 +70,9 @@ function writeModule(module: Module): Uint8Array {
   return output.encode();
 }
 
-/** The result is valid. */
-export function llvmToSpirv(text: string): Uint8Array {
-  const spirv = writeModule(readModule(text));
+/** The result is valid. With `textOf`, each access keeps its line. */
+export function llvmToSpirv(text: string, textOf?: TextOf): Uint8Array {
+  const spirv = writeModule(readModule(text), textOf);
   try {
     validate(spirv);
     return spirv;

@@ -1,7 +1,8 @@
 // OFFLANE_CHECK=1: planted races and overruns are found and named, and kernels that synchronise are left alone.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { f32, f64, i32, inout, input, kernel, output, selectDevice, struct, u8 } from 'offlane';
+import { f32, f64, i32, inout, input, kernel, localMemory, output, selectDevice, struct, u8 } from 'offlane';
+import { needs } from '../support/tools.js';
 
 process.env.OFFLANE_CHECK = '1';
 const device = selectDevice('host');
@@ -22,11 +23,11 @@ test('a race names the element, both work-items and both lines', async () => {
     'work-item (0, 0, 0) read it',
     '    const next = y[k.globalId.x + 1];',
     '                 ^^^^^^^^^^^^^^^^^^^',
-    '  at FILE:15:18',
+    '  at FILE:16:18',
     'and work-item (1, 0, 0) wrote it, with no barrier between them',
     '    y[k.globalId.x] = next;',
     '    ^^^^^^^^^^^^^^^',
-    '  at FILE:16:5',
+    '  at FILE:17:5',
   ]);
 });
 
@@ -184,5 +185,61 @@ test('an endless kernel can still be stopped', async () => {
   });
   await assert.rejects(device.run(endless, 1, [new Int32Array(1)], { signal: AbortSignal.timeout(300) }), {
     code: 'ABORTED',
+  });
+});
+
+describe('in C', needs('clang-22'), () => {
+  const launch = async (source, args, language = 'opencl') => {
+    const program = await device.compileProgram(source, { language });
+    await device.run(program.kernel('k'), RANGE, args);
+  };
+
+  test('a race in local memory has its lines', async () => {
+    const source = `kernel void k(global int *y, local int *tile) {
+      int i = get_local_id(0);
+      tile[i] = i;
+      y[get_global_id(0)] = tile[63 - i];
+    }`;
+    const message = /of argument 1 \(tile\)(?=.*tile\[i\] = i;\n.*<stdin>:3:)(?=.*<stdin>:4:)/s;
+    await assert.rejects(launch(source, [new Int32Array(128), localMemory(256)]), race(message));
+  });
+
+  const overruns = {
+    'wrote bytes 512 to 515 of argument 0 \\(y\\), which has 512 bytes': 'y[i + 1] = 1;',
+    'read bytes -4 to -1 of argument 0': 'y[i] = i == 0 ? y[i - 1] : 0;',
+    'of the local array .*tile, which has 64 bytes':
+      'local int tile[16]; tile[i] = i; barrier(CLK_LOCAL_MEM_FENCE); y[i] = tile[0];',
+    'of a private array, which has 160 bytes':
+      'int own[40]; for (int j = 0; j < 40; j++) own[j] = y[i] * j; y[i] = own[i];',
+    'read bytes 512 to 515 of argument 0':
+      'if (i == 0) { int sum = 0; for (global int *p = y; *p >= 0; p++) sum += *p; *y = sum; }',
+  };
+  for (const [message, body] of Object.entries(overruns)) {
+    test(`an overrun: ${body}`, async () => {
+      const source = `kernel void k(global int *y) { int i = get_global_id(0); ${body} }`;
+      await assert.rejects(launch(source, [new Int32Array(128)]), {
+        code: 'OUT_OF_BOUNDS',
+        message: new RegExp(message),
+      });
+    });
+  }
+
+  const lastGroupSums = (fence) => `__global__ void k(int *parts, unsigned *done) {
+    __shared__ bool isLast;
+    parts[blockIdx.x * 64 + threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x == 0) { ${fence} isLast = atomicAdd(done, 1) == gridDim.x - 1; }
+    __syncthreads();
+    if (isLast) parts[128 + threadIdx.x] = parts[threadIdx.x] + parts[64 + threadIdx.x];
+  }`;
+
+  test('a fence and an atomic hand data from group to group', async () => {
+    const parts = new Int32Array(192);
+    await launch(lastGroupSums('__threadfence();'), [parts, new Uint32Array(1)], 'cuda');
+    assert.equal(parts[191], 126);
+    await assert.rejects(
+      launch(lastGroupSums(''), [parts, new Uint32Array(1)], 'cuda'),
+      race(/:3:.*another group.*:7:/s),
+    );
   });
 });

@@ -1,9 +1,10 @@
 /** Compiles OpenCL C or CUDA C to SPIR-V. clang writes LLVM IR, so that neither of LLVM's SPIR-V producers is involved. */
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { cacheKey, readCache, writeCache } from '../../compiler/cache.js';
 import { OffloadError } from '../../core/error.js';
+import { checksAccesses } from '../../core/source-lines.js';
 import { llvmToSpirv } from '../to-spirv.js';
 import { type Clang, findClang, runClang } from './clang.js';
 import { cudaHeaders, PRELUDE } from './cuda/headers.js';
@@ -86,20 +87,31 @@ function invoke(
   return withCudaHeaders((folder) => run(cudaFlags(folder), (log) => log.replaceAll(folder + sep, '')));
 }
 
-export async function emitLlvm(source: Source): Promise<string> {
+export async function emitLlvm(source: Source, more: readonly string[] = []): Promise<string> {
   try {
-    return await invoke(await findClang(), source, parseOptions(source.options), ['-S', '-emit-llvm']);
+    return await invoke(await findClang(), source, parseOptions(source.options), [...more, '-S', '-emit-llvm']);
   } catch (error) {
     // A source that cannot do without doubles may still get them in software.
     if (!source.lacksDoubles || !(error instanceof OffloadError) || !/double|fp64/.test(error.log ?? '')) throw error;
-    return emitLlvm({ ...source, lacksDoubles: false });
+    return emitLlvm({ ...source, lacksDoubles: false }, more);
   }
+}
+
+/** It is not cached, as the key does not cover where lines fall. Our own headers are gone by the time that text is read. */
+async function compileWithLines(source: Source): Promise<Uint8Array> {
+  const texts = new Map([['<stdin>', source.text]]);
+  const textOf = (path: string) => {
+    if (!texts.has(path)) texts.set(path, existsSync(path) ? readFileSync(path, 'utf8') : undefined);
+    return texts.get(path);
+  };
+  return llvmToSpirv(await emitLlvm(source, source.language === 'cuda' ? [] : ['-gline-tables-only']), textOf);
 }
 
 /** Gives valid SPIR-V, and the options with which a device should build it. */
 export async function compileSource(source: Source): Promise<{ spirv: Uint8Array; buildOptions: string }> {
   const flags = parseOptions(source.options);
   const buildOptions = buildOptionsOf(source.language, flags);
+  if (checksAccesses()) return { spirv: await compileWithLines(source), buildOptions };
   const clang = await findClang();
   // Only the preprocessor knows which files are included, so its output is part of the key.
   const needsExpanding = source.text === undefined || [source.text, ...flags].some((text) => LOOKS_OUTSIDE.test(text));

@@ -93,8 +93,8 @@ export class InstructionReader extends TypeReader {
     if (/^(must|no)?tail$/.test(this.token)) this.take();
     const op = this.take();
     const instruction = op[0] === '#' ? undefined : this.#operation(op);
-    this.restOfLine();
-    return instruction && Object.assign(instruction, { result });
+    const location = /!dbg (!\d+)/.exec(this.restOfLine())?.[1];
+    return instruction && Object.assign(instruction, { result, location });
   }
 
   #constant(type: Type): Operand | undefined {

@@ -27,6 +27,8 @@ export interface Program {
   readonly builtins: Map<number, number>;
   /** Whether some multiplication or addition must be rounded on its own. */
   isStrict: boolean;
+  /** Describes a `location`, if lines are to be kept. */
+  readonly lineOf?: (location: string) => string | undefined;
   /** The id of a function, which is written later. */
   callee(func: Func): number;
 }

@@ -17,6 +17,8 @@ import { allocate, copyBytes } from './memory.js';
 import { BYTE, bytePointer, INT64 } from './parts.js';
 import { alignmentOf, isDynamic } from './variables.js';
 
+const MAY_ACCESS = /^(load|store|atomicrmw|cmpxchg|call)$/;
+
 /** The blocks that can be reached, each after those that dominate it. */
 function orderBlocks(blocks: readonly Block[]): Block[] {
   const unseen = new Map(blocks.slice(1).map((block) => [block.label, block]));
@@ -97,6 +99,7 @@ class FunctionWriter extends Context {
       expect(instructions.length > 0, 'a block is empty');
       if (this.#starts.has(label)) code.startBlock(this.#starts.get(label)!);
       for (const instruction of instructions.slice(0, -1)) {
+        if (this.program.lineOf && MAY_ACCESS.test(instruction.op)) this.#markLine(instruction);
         const value = instruction.op === 'phi' ? this.#phi(instruction) : this.perform(instruction);
         if (instruction.result !== undefined) this.define(instruction.result, value);
       }
@@ -104,6 +107,12 @@ class FunctionWriter extends Context {
       this.#ends.set(label, code.label);
     }
     for (const addEdges of this.#edges) addEdges();
+  }
+
+  #markLine({ location }: Instruction): void {
+    const line = location && this.program.lineOf!(location);
+    if (line) this.code.emit(Op.Line, this.output.sections.lineOperands(line));
+    else this.code.emit(Op.NoLine);
   }
 
   /** LLVM names a predecessor once for each of its edges, and SPIR-V once. */

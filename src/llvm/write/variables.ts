@@ -136,6 +136,7 @@ export class Variables {
     const id = output.newValue(pointerType(storage, type));
     output.sections.declareVariable(id, storage, output.typeId(type), value ? [value] : []);
     output.sections.decorate(id, Decoration.Alignment, alignmentOf(variable));
+    if (storage === StorageClass.Workgroup) output.sections.add('names', Op.Name, id, variable.name);
     if (storage === StorageClass.UniformConstant) output.sections.decorate(id, Decoration.Constant);
     if (variable.isExported && value && storage === this.storageOf(variable))
       output.link(id, variable.name, LinkageType.Export);

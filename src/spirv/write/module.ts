@@ -7,7 +7,6 @@ import {
   LEAVE_FUNCTION,
   SIGNATURE_PREFIX,
   type Signature,
-  SOURCE_LINE_PREFIX,
   UPDATE_FUNCTION,
 } from '../../core/signature.js';
 import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
@@ -99,11 +98,7 @@ function writeInstruction(writer: FunctionWriter, instruction: Instruction): num
   const rule = RULES[instruction.op];
   if (!rule) throw new Error(`the SPIR-V writer has no rule for ${instruction.op}`);
   const { line } = instruction.attributes;
-  if (line) {
-    const text = SOURCE_LINE_PREFIX + line;
-    const file = writer.sections.once(text, (id) => writer.sections.add('strings', Op.String, id, text));
-    writer.perform(Op.Line, file, 0, 0);
-  }
+  if (line) writer.perform(Op.Line, writer.sections.lineOperands(line));
   const result = rule(writer, instruction);
   if (line) writer.perform(Op.NoLine);
   return result;

@@ -1,3 +1,4 @@
+import { SOURCE_LINE_PREFIX } from '../../core/signature.js';
 import { Constant, type Func, type Global } from '../../ir/ir.js';
 import { bitsOf, isFloat, isPointer, type Space, spaceOf, type Type } from '../../ir/types.js';
 import {
@@ -64,6 +65,12 @@ export class Sections {
 
   append(section: Section, instructions: readonly number[][]): void {
     for (const instruction of instructions) this.#sections.get(section)!.push(instruction);
+  }
+
+  /** Those of an `OpLine` that carries the whole description of a line. */
+  lineOperands(line: string): number[] {
+    const text = SOURCE_LINE_PREFIX + line;
+    return [this.once(text, (id) => this.add('strings', Op.String, id, text)), 0, 0];
   }
 
   /** Runs `declare` the first time that `key` is asked for. What it uses is declared before it. */
