@@ -30,6 +30,8 @@ export interface Command<Options extends Record<string, Option> = Record<string,
   /** As the help shows them. One in brackets is optional, and one with dots may repeat. */
   operands: string[];
   options: Options;
+  /** Its first operand is a program, to which all that follows belongs, options included. */
+  passesOn?: boolean;
   /** More for the help. */
   details?: string;
   run(operands: string[], options: OptionValues<Options>): Promise<Report>;

@@ -23,6 +23,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ command: unk
     load: () => import('./commands/compile.js'),
   },
   run: { summary: 'Run a kernel of an image, on arrays in .npy files', load: () => import('./commands/run.js') },
+  exec: {
+    summary: 'Run an OpenMP program, with its target regions on a device',
+    load: () => import('./commands/exec.js'),
+  },
   bench: {
     summary: 'Measure bandwidth, arithmetic and the cost of a launch',
     load: () => import('./commands/bench.js'),
@@ -61,17 +65,30 @@ function helpFor(name: string, { operands, options, details }: Command): string 
   return [usage, `${COMMANDS[name].summary}.`, section('Options', columns(rows)), details].filter(Boolean).join('\n\n');
 }
 
-function parse(name: string, command: Command, args: string[]) {
+function optionsOf(command: Command) {
   const options = Object.entries({ ...command.options, ...COMMON_OPTIONS }).map(
     ([long, { value, short, multiple = false }]) => {
       return [long, { type: value ? 'string' : 'boolean', multiple, ...(short && { short }) }] as const;
     },
   );
+  return Object.fromEntries(options);
+}
+
+/** How many of the arguments are Offlane's own, and not those of a program that the command runs. */
+async function countOwn(args: string[]): Promise<number> {
+  const [name] = args;
+  const command = Object.hasOwn(COMMANDS, name) ? ((await COMMANDS[name].load()).command as Command) : undefined;
+  if (!command?.passesOn) return args.length;
+  const { tokens } = parseArgs({ args, options: optionsOf(command), strict: false, tokens: true });
+  return (tokens.filter(({ kind }) => kind === 'positional')[1]?.index ?? args.length) + 1;
+}
+
+function parse(name: string, command: Command, args: string[]) {
   const masked = args.map((arg) => (/^-(\.?\d|inf(inity)?$)/i.test(arg) ? MASK + arg : arg));
   try {
     const { values, positionals } = parseArgs({
       args: masked,
-      options: Object.fromEntries(options),
+      options: optionsOf(command),
       allowPositionals: true,
     });
     return { values: unmask(values), operands: unmask(positionals) };
@@ -94,7 +111,7 @@ function checkOperands(name: string, { operands: wanted }: Command, given: strin
   }
 }
 
-async function execute([name, ...args]: string[]): Promise<Report> {
+async function execute([name, ...args]: string[], passedOn: string[] = []): Promise<Report> {
   if (name === '--version' || name === '-v') return { text: packageVersion()!, data: { version: packageVersion() } };
   const help = (text: string) => ({ text, data: { help: text } });
   if (name === 'help' && args.length > 0) return execute([args[0], '--help']);
@@ -106,7 +123,7 @@ async function execute([name, ...args]: string[]): Promise<Report> {
   const { values, operands } = parse(name, command, args);
   if (values.help) return help(helpFor(name, command));
   checkOperands(name, command, operands);
-  return command.run(operands, values as Parameters<Command['run']>[1]);
+  return command.run([...operands, ...passedOn], values as Parameters<Command['run']>[1]);
 }
 
 /** A reader such as `head` may leave early, which is no failure. */
@@ -129,9 +146,14 @@ async function printingToStderr<T>(work: () => Promise<T>): Promise<T> {
 }
 
 async function main(args: string[]): Promise<void> {
+  const passedOn = args.splice(await countOwn(args));
   const wantsJson = args.includes('--json');
   try {
-    const run = () => execute(args.filter((arg) => arg !== '--json'));
+    const run = () =>
+      execute(
+        args.filter((arg) => arg !== '--json'),
+        passedOn,
+      );
     const { data, text, failed } = await (wantsJson ? printingToStderr(run) : run());
     console.log(wantsJson ? toJson(data) : printable(text));
     if (failed) process.exitCode = ExitCode.failure;

@@ -1,4 +1,4 @@
-/** As much of little-endian ELF as containers and native code need: sections and notes. */
+/** As much of little-endian ELF as containers and native code need: sections, notes and exported names. */
 import { alignUp } from '../core/numbers.js';
 import { ByteReader, startsWith } from './byte-reader.js';
 
@@ -23,6 +23,7 @@ export interface ElfNote {
 const SECTION_NULL = 0;
 const SECTION_NOTE = 7;
 const SECTION_NO_BITS = 8;
+const SYMBOL_BYTES = 24;
 const MOST_NAME_BYTES = 1024;
 
 /** Where fields lie in the file's header and in a section's, by the file's class. */
@@ -81,6 +82,20 @@ export function* notesOf(elf: Elf): Generator<ElfNote> {
       start = descriptionAt + alignUp(descriptionBytes, 4);
     }
   }
+}
+
+/** The names that a 64-bit shared library defines for others. Undefined if its sections have been stripped. */
+export function definedSymbols({ sections }: Elf): Set<string> | undefined {
+  const [symbols, names] = ['.dynsym', '.dynstr'].map((wanted) => sections.find(({ name }) => name === wanted));
+  if (!symbols || !names) return undefined;
+  const [table, texts] = [
+    new ByteReader(symbols.bytes, 'ELF symbol table'),
+    new ByteReader(names.bytes, 'ELF name table'),
+  ];
+  const defined = new Set<string>();
+  for (let at = 0; at + SYMBOL_BYTES <= symbols.bytes.length; at += SYMBOL_BYTES)
+    if (table.unsigned(at + 6, 2) !== SECTION_NULL) defined.add(texts.string(table.unsigned(at, 4)).toString());
+  return defined;
 }
 
 /** Whether this is native code for an Intel GPU. Its `.spv` section, if it has one, is the SPIR-V that it was built from. */

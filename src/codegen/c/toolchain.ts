@@ -36,7 +36,6 @@ const FLAGS = [
   '-w',
   '-pipe',
   '-fPIC',
-  '-shared',
   '-fno-strict-aliasing',
   '-ffp-contract=fast',
   '-fno-math-errno',
@@ -63,10 +62,10 @@ export function findToolchains(named: string | undefined): Toolchain[] {
   });
 }
 
-/** Gives the bytes of a shared library. */
-export function compileC({ path, instructionSet }: Toolchain, text: string): Uint8Array {
+/** Gives the bytes of a shared library, or of whatever else `linking` asks for. */
+export function compileC({ path, instructionSet }: Toolchain, text: string, linking = ['-shared']): Uint8Array {
   return withLibraryPath((output) => {
-    const args = [...FLAGS, ...INSTRUCTION_SETS[instructionSet].flags, '-x', 'c', '-', '-o', output, '-lm'];
+    const args = [...FLAGS, ...INSTRUCTION_SETS[instructionSet].flags, '-x', 'c', '-', '-o', output, ...linking, '-lm'];
     const { status, stderr, error } = spawnSync(path, args, { input: text, encoding: 'utf8', timeout: MOST_BUILD_MS });
     if (status === 0) return new Uint8Array(readFileSync(output));
     throw new OffloadError(

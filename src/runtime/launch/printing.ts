@@ -62,7 +62,7 @@ function showValue({ value: type, words = 1 }: { value: ScalarName; words?: numb
 }
 
 /** Prints the records, and leaves the buffer empty. */
-export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array): void {
+export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array, print?: (text: string) => void): void {
   const view = viewOf(buffer);
   const used = view.getUint32(PrintBuffer.used, true);
   const end = PrintBuffer.records + Math.min(used, CAPACITY);
@@ -75,7 +75,8 @@ export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array): void
     if (parts) console.log(parts.join(''));
     else text += formatPrintf(formats[index] ?? '', reader);
   }
-  if (text) process.stdout.write(text);
+  if (text && print) print(text);
+  else if (text) process.stdout.write(text);
   if (used > CAPACITY) {
     process.emitWarning(
       `${kernel.name} printed more than the ${CAPACITY} bytes of values that a launch keeps; the rest is lost`,

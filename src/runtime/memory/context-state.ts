@@ -20,6 +20,8 @@ export class ContextState extends StreamGroup {
   /** It is its device's default context, or was until it was disposed of. */
   isDefault = false;
   isShutDown = false;
+  /** Takes what its kernels write with printf, in place of the standard output. */
+  print: ((text: string) => void) | undefined;
 
   constructor(native: DriverContext, onError: ErrorHandler | undefined) {
     super(onError);

@@ -1,0 +1,35 @@
+/** The environment variables that LLVM's libomptarget reads. `OMP_DEFAULT_DEVICE` is left to libomp. */
+import { invalid, show } from '../../runtime/checks.js';
+
+export interface Settings {
+  /** No device is offered, so every region runs in the program itself. */
+  readonly isDisabled: boolean;
+  /** Each is Infinity if it is not set. */
+  readonly mostTeams: number;
+  readonly mostThreads: number;
+  /** The bits of `LIBOMPTARGET_INFO`. */
+  info: number;
+}
+
+/** Each entry is `NAME=value`. */
+export function readSettings(entries: readonly string[]): Settings {
+  const text = (name: string) =>
+    entries
+      .find((entry) => entry.startsWith(`${name}=`))
+      ?.slice(name.length + 1)
+      .trim();
+  const integer = (name: string, least: number) => {
+    const value = Number(text(name) || 0);
+    if (Number.isInteger(value) && value >= least) return value;
+    throw invalid(`${name} is ${show(text(name))}, not a whole number from ${least}`);
+  };
+  const offload = text('OMP_TARGET_OFFLOAD')?.toLowerCase() || 'default';
+  if (!['default', 'mandatory', 'disabled'].includes(offload))
+    throw invalid(`OMP_TARGET_OFFLOAD is ${show(text('OMP_TARGET_OFFLOAD'))}, not default, mandatory or disabled`);
+  return {
+    isDisabled: offload === 'disabled',
+    mostTeams: integer('OMP_NUM_TEAMS', 0) || Infinity,
+    mostThreads: integer('OMP_TEAMS_THREAD_LIMIT', 0) || Infinity,
+    info: integer('LIBOMPTARGET_INFO', -1),
+  };
+}
