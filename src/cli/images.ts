@@ -1,14 +1,15 @@
 import { OffloadError } from '../core/error.js';
-import type { KernelParameter } from '../core/parameters.js';
+import type { KernelParameter, ParameterField } from '../core/parameters.js';
 import type { ArgumentDescription } from '../core/signature.js';
 import { typeFromDescription } from '../core/types.js';
 import type { Image } from '../image/image.js';
-import { type Claims, openImage } from '../image/open.js';
+import { type Claims, openImage, withDeviceLibrary } from '../image/open.js';
+import { plural } from '../runtime/checks.js';
 import type { ReflectedKernel } from '../spirv/reflect.js';
 import { FileError } from './command.js';
 
 /** What an image and a built program both tell of a kernel. */
-export type KernelFacts = Omit<ReflectedKernel, 'parameters' | 'memoryUse'> & {
+export type KernelFacts = Omit<ReflectedKernel, 'parameters' | 'memoryUse' | 'launchParameters' | 'notes'> & {
   parameters: readonly KernelParameter[];
 };
 
@@ -20,22 +21,49 @@ export interface Argument {
   type: string;
   declared?: ArgumentDescription;
   pointee?: KernelParameter['pointee'];
+  /** Of an image's struct or vector, without those that seem to be padding. */
+  fields?: Argument[];
 }
 
-function describeParameter({ kind, scalar, size, handle, pointee }: KernelParameter): string {
+/** Longer runs of one type are counted. */
+const MOST_REPEATS = 4;
+
+function describeFields(fields: readonly ParameterField[]): string {
+  const runs: { type: string; count: number }[] = [];
+  for (const field of fields) {
+    const type = field.isPadding ? '' : describeParameter(field);
+    if (runs.at(-1)?.type === type) runs.at(-1)!.count++;
+    else runs.push({ type, count: 1 });
+  }
+  const texts = runs.flatMap(({ type, count }) => {
+    if (!type) return `(${plural(count, 'byte')} of padding)`;
+    return count > MOST_REPEATS ? `${count} x ${type}` : Array(count).fill(type);
+  });
+  return `[${texts.join(', ')}]`;
+}
+
+function describeParameter({
+  kind,
+  scalar,
+  size,
+  handle,
+  pointee,
+  fields,
+}: Omit<KernelParameter, 'alignment'>): string {
+  if (fields) return describeFields(fields);
   if (kind === 'local') return 'local pointer';
   if (kind === 'pointer') return pointee ? `pointer to ${pointee}` : 'pointer';
   return handle ?? (scalar ? `${scalar}${8 * size}` : `${size} bytes`);
 }
 
+function argumentOf(parameter: Omit<KernelParameter, 'alignment'>): Argument {
+  const { name, kind, pointee } = parameter;
+  const fields = parameter.fields?.filter(({ isPadding }) => !isPadding).map(argumentOf);
+  return { name, kind, type: describeParameter(parameter), pointee, fields };
+}
+
 export function argumentsOf({ parameters, signature }: KernelFacts): Argument[] {
-  if (!signature)
-    return parameters.map((each) => ({
-      name: each.name,
-      kind: each.kind,
-      type: describeParameter(each),
-      pointee: each.pointee,
-    }));
+  if (!signature) return parameters.map(argumentOf);
   return signature.args.map((declared, index) => {
     const first = signature.parameters.findIndex((role) => 'argument' in role && role.argument === index);
     const name = parameters[first]?.name?.split('.')[0];
@@ -56,7 +84,7 @@ export function isScript(path: string): boolean {
 /** Its errors name the file. */
 export function openImageFile(path: string, bytes: Uint8Array, claims: Claims): Image[] {
   try {
-    return openImage(bytes, claims);
+    return withDeviceLibrary(openImage(bytes, claims));
   } catch (error) {
     if (isScript(path))
       throw new FileError(path, `this is a module, not an image; offlane compile ${path} makes images of it`);

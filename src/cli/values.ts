@@ -2,7 +2,7 @@
 import { OffloadError } from '../core/error.js';
 import { readValue, SCALAR_TYPES, type ScalarType } from '../core/types.js';
 import { suitsFloats } from '../runtime/bytes.js';
-import { invalid } from '../runtime/checks.js';
+import { invalid, plural } from '../runtime/checks.js';
 import { localMemory } from '../runtime/launch/local-memory.js';
 import { encodeElements } from '../runtime/values.js';
 import { messageOf } from './command.js';
@@ -73,11 +73,11 @@ export function elementsOf({ type, data }: NdArray, count = data.length): unknow
   return Array.from({ length: Math.min(count, data.length) }, (_, index) => readValue(type, view, index * type.size));
 }
 
-function parseValue(subject: string, text: string, { type }: Argument): unknown {
+function parseValue(subject: string, text: string, { type, fields }: Argument): unknown {
   if (LIST.test(text) || /\.npy$/i.test(text)) {
     const array = parseArray(subject, text);
     // A vector or a struct takes the bytes. A scalar takes the number, whose bytes may be of another type.
-    if (type.endsWith('bytes') || type.startsWith('{')) return array.data;
+    if (fields || type.endsWith('bytes') || type.startsWith('{')) return array.data;
     if (array.data.length === 1) return elementsOf(array)[0];
     throw invalid(`${subject} is one ${type}, but ${text} holds ${array.data.length} elements`);
   }
@@ -88,6 +88,17 @@ function parseValue(subject: string, text: string, { type }: Argument): unknown 
   } catch (error) {
     throw invalid(`${subject} is not a struct in JSON: ${messageOf(error)}`);
   }
+}
+
+/** The items of a list of fields, or undefined for other text. A comma within `f32:1,2` does not end an item. */
+export function splitFields(subject: string, text: string, { fields, type }: Argument): string[] | undefined {
+  const list = /^\[(.*)\]$/s.exec(text)?.[1].trim();
+  if (!fields || list === undefined) return undefined;
+  const items = list
+    .split(/\s/.test(list) || /\b(bool|[iuf]\d+):[^,:]*,/.test(list) ? /\s*,\s+|\s+/ : ',')
+    .filter(Boolean);
+  if (items.length === fields.length) return items;
+  throw invalid(`${subject} is ${type}, which has ${plural(fields.length, 'field')}, not ${items.length}`);
 }
 
 /** An array is still to be put on the device. Anything else is ready for the launch. */

@@ -17,6 +17,16 @@ export interface KernelParameter {
   /** Those of a picture, where known; 0 for a kind that the runtime cannot make. */
   dimensions?: number;
   name?: string;
+  /** Set on a struct or a vector of an image: its scalars, in the order in which a launch lists them. */
+  fields?: readonly ParameterField[];
+}
+
+/** One scalar within a parameter. A launch gives a pointer an array. */
+export interface ParameterField extends Pick<KernelParameter, 'size' | 'scalar' | 'pointee'> {
+  kind: 'pointer' | 'value';
+  offset: number;
+  /** It is a byte that the compiler seems to have added. A list gives all such fields, or none. */
+  isPadding?: boolean;
 }
 
 /** Where each parameter lies in a launch's argument block: in order, each at its own alignment. */

@@ -5,6 +5,9 @@ import { ByteReader, startsWith } from './byte-reader.js';
 export interface ElfSection {
   name: string;
   type: number;
+  flags: number;
+  /** Where it lies once the file is loaded. */
+  address: number;
   bytes: Uint8Array;
 }
 
@@ -53,7 +56,8 @@ export function readElf(bytes: Uint8Array): Elf {
     const [offset, size] = [offsetAt, sizeAt].map((field) => file.unsigned(header + field, wordBytes));
     const empty = type === SECTION_NULL || type === SECTION_NO_BITS;
     const contents = empty ? new Uint8Array() : file.slice(offset, size, `section ${index}`);
-    return { nameAt: file.unsigned(header, 4), type, bytes: contents };
+    const [flags, address] = [file.unsigned(header + 8, 4), file.unsigned(header + 8 + wordBytes, wordBytes)];
+    return { nameAt: file.unsigned(header, 4), type, flags, address, bytes: contents };
   });
   const noteBytes = unnamed.reduce(
     (sum, section) => sum + (section.type === SECTION_NOTE ? section.bytes.length : 0),

@@ -12,6 +12,7 @@ const MAGICS: readonly [magic: number[], description: string][] = [
   [[0x42, 0x43, 0xc0, 0xde], `LLVM bitcode. ${FROM_LLVM}, or compile its source with \`${COMPILE_COMMAND}\`.`],
   [[0xde, 0xc0, 0x17, 0x0b], `LLVM bitcode. ${FROM_LLVM}, or compile its source with \`${COMPILE_COMMAND}\`.`],
   [[0x50, 0xed, 0x55, 0xba], `a CUDA fat binary, ${OTHER_DEVICE}`],
+  [[0x28, 0xb5, 0x2f, 0xfd], 'compressed with zstd. Decompress it, or link its program without --offload-compress.'],
   [[0x1f, 0x8b], 'compressed with gzip. Decompress it first.'],
 ];
 

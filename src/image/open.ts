@@ -1,5 +1,10 @@
 /** Finds what a device can run in the bytes that a user gives. */
 import { OffloadError } from '../core/error.js';
+import { recordAssertions } from '../spirv/adapt/assertions.js';
+import { type DeviceGlobals, placeDeviceGlobals } from '../spirv/adapt/device-globals.js';
+import { supplyLibraries } from '../spirv/adapt/libraries.js';
+import { ImageJoiner } from '../spirv/adapt/properties.js';
+import { specialiseVariables } from '../spirv/adapt/spec-variables.js';
 import { mendOverflowHelpers } from '../spirv/overflow-helper.js';
 import { copyAsLittleEndian, isSpirv } from '../spirv/read.js';
 import { reflect } from '../spirv/reflect.js';
@@ -11,6 +16,7 @@ import { describeUnusable, remedyForInvalid } from './mistakes.js';
 import { isOffloadBinary, readOffloadBinaries } from './offload-binary.js';
 import { readOneOmp } from './one-omp.js';
 import type { Payload } from './payload.js';
+import { readSyclProgram } from './sycl.js';
 
 /** Whether bytes are native code for the device. */
 export type Claims = (bytes: Uint8Array) => boolean;
@@ -27,20 +33,25 @@ export function unpack(bytes: Uint8Array): { format: string; payloads: Payload[]
   const elf = readElf(bytes);
   const images = readOneOmp(elf);
   if (images) return { format: 'oneOMP container', payloads: images };
+  const targets = readSyclProgram(elf, bytes.length);
+  if (targets) return { format: 'SYCL program', payloads: targets };
   const sections = elf.sections.filter(({ name }) => EMBEDDING_SECTIONS.includes(name));
   const payloads = sections.map(({ name, bytes }) => ({ label: `section ${name}`, parts: [bytes], options: '' }));
   return payloads.length > 0 ? { format: 'ELF file', payloads } : undefined;
 }
 
-/** Faults that leave a module valid, and yet show in it. */
-const SILENT_REPAIRS = [regrowArrays, mendOverflowHelpers];
+/** Faults and gaps that leave a module valid, and yet show in it. */
+const SILENT_REPAIRS = [regrowArrays, mendOverflowHelpers, specialiseVariables];
 
-function soundCopy(spirv: Uint8Array): Uint8Array {
-  return SILENT_REPAIRS.reduce((valid, mend) => {
-    const mended = mend(valid);
-    if (mended) reflect(mended);
-    return mended ?? valid;
-  }, validCopy(spirv));
+function soundCopy(spirv: Uint8Array, deviceGlobals?: DeviceGlobals): Uint8Array {
+  return SILENT_REPAIRS.reduce(
+    (valid, mend) => {
+      const mended = mend(valid);
+      if (mended) reflect(mended);
+      return mended ?? valid;
+    },
+    validCopy(spirv, deviceGlobals),
+  );
 }
 
 const isInvalid = (error: unknown): error is OffloadError =>
@@ -58,13 +69,19 @@ function repairedCopy(copy: Uint8Array): Uint8Array {
   }
 }
 
-function validCopy(spirv: Uint8Array): Uint8Array {
+function validCopy(spirv: Uint8Array, deviceGlobals?: DeviceGlobals): Uint8Array {
   const copy = copyAsLittleEndian(spirv);
   try {
-    return repairedCopy(copy);
+    return repairedCopy(placeDeviceGlobals(copy, deviceGlobals));
   } catch (error) {
     throw isInvalid(error) ? new OffloadError(error.code, `${error.message} ${remedyForInvalid(copy)}`) : error;
   }
+}
+
+/** Validates what a rewrite has made of an image. */
+function withBytes(image: Image, bytes: Uint8Array): Image {
+  reflect(bytes);
+  return { ...image, bytes };
 }
 
 class Search {
@@ -77,13 +94,13 @@ class Search {
     this.bytesLeft = bytes * (MOST_NESTING + 1);
   }
 
-  open(bytes: Uint8Array, options: string, depth: number): Image[] {
+  open(bytes: Uint8Array, options: string, depth: number, deviceGlobals?: DeviceGlobals): Image[] {
     this.bytesLeft -= bytes.length;
     if (depth > MOST_NESTING) {
       throw new OffloadError('INVALID_IMAGE', `Containers are nested more than ${MOST_NESTING} deep.`);
     }
     if (this.bytesLeft < 0) throw new OffloadError('INVALID_IMAGE', "A container's images overlap.");
-    if (isSpirv(bytes)) return [{ format: 'spirv', bytes: soundCopy(bytes), options }];
+    if (isSpirv(bytes)) return [{ format: 'spirv', bytes: soundCopy(bytes, deviceGlobals), options }];
     const container = unpack(bytes);
     if (container) return this.choose(container.format, container.payloads, options, depth);
     const copy = new Uint8Array(bytes);
@@ -96,8 +113,14 @@ class Search {
    * linking objects leaves them, so they come too.
    */
   private choose(format: string, payloads: Payload[], outerOptions: string, depth: number): Image[] {
-    const openPayload = ({ parts, options }: Payload): Image[] =>
-      parts.flatMap((part) => this.open(part, `${outerOptions} ${options}`.trim(), depth + 1));
+    const openPayload = ({ parts, options, properties }: Payload): Image[] => {
+      const joiner = new ImageJoiner();
+      return parts.flatMap((part, index) => {
+        const own = properties?.[index];
+        const images = this.open(part, `${outerOptions} ${options}`.trim(), depth + 1, own?.deviceGlobals);
+        return own && isSpirv(part) ? [withBytes(images[0], joiner.add(images[0].bytes, own))] : images;
+      });
+    };
     const refusals: [Payload, OffloadError][] = [];
     for (const [index, payload] of payloads.entries()) {
       let images: Image[];
@@ -143,4 +166,12 @@ function noUsablePayload(format: string, refusals: [Payload, OffloadError][]): O
 /** Gives the images to link, each a copy of our own: validated SPIR-V, or native code that `claims` accepted. */
 export function openImage(bytes: Uint8Array, claims: Claims): Image[] {
   return new Search(claims, bytes.length).open(bytes, '', 0);
+}
+
+/** Gives all the images of a program what they import from the device library, and none of them defines. */
+export function withDeviceLibrary(images: readonly Image[]): Image[] {
+  const modules = images.flatMap(({ format, bytes }) => (format === 'spirv' ? [bytes] : []));
+  const defined = new Set(modules.flatMap((bytes) => reflect(bytes).exports));
+  const complete = recordAssertions(modules.map((bytes) => supplyLibraries(bytes, defined))).values();
+  return images.map((image) => (image.format === 'spirv' ? withBytes(image, complete.next().value!) : image));
 }

@@ -203,8 +203,8 @@ export interface DriverContext {
 
 export interface DriverModule {
   readonly kernelNames: readonly string[];
-  /** The SPIR-V within native code, where there is any. A saved TypeScript kernel's signature is read from it. */
-  readonly signatureSource?: Uint8Array;
+  /** The SPIR-V within native code, where there is any. Signatures, notes and fields are read from it. */
+  readonly signatureSources?: readonly Uint8Array[];
   /** Called at most once for a name. The kernel is destroyed with its module. */
   kernel(name: string): DriverKernel;
   /** Finds a program variable in device memory. Its buffer belongs to the module, so the runtime never frees it. */

@@ -2,6 +2,7 @@
 import { type KernelParameter, layOutParameters } from '../core/parameters.js';
 import { SPACES } from './counterparts.js';
 import type { Declarations } from './declarations.js';
+import { floatsIn } from './fields.js';
 import { ExecutionMode, FunctionParameterAttribute, Op, StorageClass } from './generated/enums.js';
 import { checkLimit } from './limits.js';
 import { invalidInstruction, readString, type SpirvInstruction } from './read.js';
@@ -28,12 +29,6 @@ export function copiedPointee(declarations: Declarations, parameter: number): Sp
   const type = declarations.typeOf(parameter);
   const byValue = declarations.module.hasAttribute(parameter, FunctionParameterAttribute.ByVal);
   return byValue && type.kind === 'pointer' ? type.pointee : undefined;
-}
-
-/** Other pointees say little: compilers turn them into bytes or integers at will, and halves travel as integers. */
-function floatsIn(type: SpirvType): Pick<KernelParameter, 'pointee'> {
-  if (type.kind === 'vector' || type.kind === 'array') return floatsIn(type.element);
-  return type.kind === 'float' && type.bits > 16 ? { pointee: type.bits === 32 ? 'f32' : 'f64' } : {};
 }
 
 function describeParameter(declarations: Declarations, parameter: SpirvInstruction): KernelParameter {

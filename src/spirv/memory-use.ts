@@ -10,10 +10,13 @@ import { demangle, nameOf, opcodeName } from './names.js';
 import { instructionSetOf, isDebugSet, OPENCL_SET, walkOperands } from './operands.js';
 import type { SpirvInstruction } from './read.js';
 import type { SpirvType } from './types.js';
+import { WrittenFields } from './written-fields.js';
 
 export interface MemoryUse {
   /** By parameter. It is false only if nothing can be stored into the memory or image that the parameter names. */
   written: boolean[];
+  /** By parameter, the offsets of the pointers within it that may be stored through; undefined where any may be. */
+  writtenFields: (number[] | undefined)[];
   /** The kernel may reach global memory that is not behind its own pointer parameters. */
   isIndirect: boolean;
   /** The kernel may call printf. */
@@ -107,7 +110,7 @@ function simpleVariables(declarations: Declarations, body: readonly SpirvInstruc
   return new Map([...names].filter(([, variable]) => !escaped.has(variable)));
 }
 
-class Edges extends Map<number, number[]> {
+export class Edges extends Map<number, number[]> {
   add(from: number, to: number): void {
     if (!this.get(from)?.push(to)) this.set(from, [to]);
   }
@@ -164,12 +167,16 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
       if (parameters[at].kind === 'value' && isGlobal(id)) strays.set(id, func);
   }
   sources.spread(written);
+  const fields = new WrittenFields(declarations, written);
+  for (const func of writingAnywhere) fields.unknown.add(func);
   for (const [id, func] of strays) {
     indirect.add(func);
+    if (!written.has(id)) continue;
     // An earlier launch may have stored the address of any argument.
-    if (written.has(id)) writingAnywhere.add(func);
+    writingAnywhere.add(func);
+    fields.add(func, id);
   }
-  for (const set of [indirect, printing, writingAnywhere]) callers.spread(set);
+  for (const set of [indirect, printing, writingAnywhere, fields.unknown]) callers.spread(set);
   const uses = new Map<string, MemoryUse>();
   for (const { name, func, parameters } of kernels) {
     const flags = parametersOf(func).map((id, at) => {
@@ -179,7 +186,8 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
         ((kind !== 'value' || handle === 'image') && written.has(id))
       );
     });
-    uses.set(name, { written: flags, isIndirect: indirect.has(func), prints: printing.has(func) });
+    const writtenFields = parametersOf(func).map((id) => (fields.unknown.has(func) ? undefined : fields.of(id)));
+    uses.set(name, { written: flags, writtenFields, isIndirect: indirect.has(func), prints: printing.has(func) });
   }
   return uses;
 }

@@ -1,15 +1,19 @@
 /** What a module offers and what it needs, without building it. */
+
+import type { KernelParameter } from '../core/parameters.js';
 import { CONTINUATION_PREFIX, SIGNATURE_PREFIX, type Signature, UPDATE_FUNCTION } from '../core/signature.js';
 import type { Declarations } from './declarations.js';
-import { readEntryPoints, type SpirvEntryPoint } from './entry-points.js';
+import { copiedPointee, readEntryPoints, type SpirvEntryPoint } from './entry-points.js';
+import { fieldsOf } from './fields.js';
 import { Capability, Decoration, Op, OpenclStd, StorageClass } from './generated/enums.js';
 import { findMemoryUses, type MemoryUse } from './memory-use.js';
 import type { SpirvModule } from './module.js';
 import { nameOf, opcodeName } from './names.js';
+import { type KernelNotes, readNotes } from './notes.js';
 import { instructionSetOf, OPENCL_SET } from './operands.js';
 import { invalidInstruction, invalidModule, readString, type SpirvInstruction } from './read.js';
 import { checkSignature, parseSignature } from './read-signature.js';
-import { elementOf, isScalar, type PointerType } from './types.js';
+import { elementOf, isComposite, isScalar, type PointerType, type SpirvType } from './types.js';
 import { validate } from './validate/index.js';
 import { versionText } from './validate/support.js';
 
@@ -18,6 +22,10 @@ export interface ReflectedKernel extends Omit<SpirvEntryPoint, 'func' | 'contrac
   signature?: Signature;
   /** The first call works it out for every kernel of the module. */
   memoryUse(): MemoryUse;
+  /** The parameters that a launch supplies, with the fields of structs and vectors, which may be many. */
+  launchParameters(): KernelParameter[];
+  /** What Offlane noted as it adapted the image. */
+  notes: KernelNotes;
 }
 
 export interface SpecConstant {
@@ -70,11 +78,22 @@ function signatureTexts({ module }: Declarations): string[] {
   return texts.map((parts) => parts.join(''));
 }
 
+function withFields(parameters: KernelParameter[], types: SpirvType[]): () => KernelParameter[] {
+  const hasFields = (index: number) => parameters[index].kind === 'value' && isComposite(types[index]);
+  return () => parameters.map((each, index) => (hasFields(index) ? { ...each, fields: fieldsOf(types[index]) } : each));
+}
+
 function reflectKernels(bytes: Uint8Array, declarations: Declarations): ReflectedKernel[] {
   const memoryUseOf = memoryUsesOf(bytes);
   const kernels = new Map<string, ReflectedKernel>();
+  const notesOf = readNotes(declarations.module);
   for (const { func, contracts, ...kernel } of readEntryPoints(declarations)) {
-    kernels.set(kernel.name, { ...kernel, memoryUse: memoryUseOf(kernel.name) });
+    const notes = notesOf(kernel);
+    const types = declarations.module.functions
+      .get(func)!
+      .parameters.map(({ result }) => copiedPointee(declarations, result) ?? declarations.typeOf(result));
+    const launchParameters = withFields(notes.assertions ? kernel.parameters.slice(0, -1) : kernel.parameters, types);
+    kernels.set(kernel.name, { ...kernel, notes, launchParameters, memoryUse: memoryUseOf(kernel.name) });
   }
   for (const signature of signatureTexts(declarations).map(parseSignature)) {
     const kernel = kernels.get(signature.name);

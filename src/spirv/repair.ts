@@ -3,11 +3,11 @@
  * possible meaning. Nothing here has been validated, so every look-up allows for anything, and the result is validated.
  */
 import { Editor, type Instruction, LLVM_BACKEND, LLVM_TRANSLATOR } from './editor.js';
-import { Capability, Decoration, MemoryAccess, Op, OpenclStd } from './generated/enums.js';
+import { Capability, Decoration, MemoryAccess, Op, OpenclStd, StorageClass } from './generated/enums.js';
 import { LIMITS } from './limits.js';
 import { nameOf } from './names.js';
 import { OPENCL_SET } from './operands.js';
-import { leadingString, readBinary } from './read.js';
+import { endOfString, leadingString, readBinary } from './read.js';
 import { scalariseSingleVectors } from './single-vectors.js';
 
 /** Gives new operands or a new instruction, or undefined if the instruction does not have the fault. */
@@ -151,7 +151,36 @@ const equalityOfFloats: Repair = ({ operands }, editor) => {
   return bits ? operands.map((id) => editor.prepare(Op.Bitcast, bits, id)) : undefined;
 };
 
+/** In an image that it has not linked, icpx gives the names of specialization constants generic storage. */
+const isGenericVariable = ({ opcode, operands }: Instruction) =>
+  opcode === Op.Variable && operands[0] === StorageClass.Generic;
+
+const isString = ({ opcode, operands }: Instruction, editor: Editor) =>
+  opcode === Op.TypeArray && editor.definition(operands[0]).operands[0] === 8;
+
+const genericVariable: Repair = (variable, editor) => {
+  if (!isGenericVariable(variable) || !isString(editor.typeOf(variable.operands[1]), editor)) return undefined;
+  const pointer = editor.prepare(
+    Op.TypePointer,
+    0,
+    StorageClass.CrossWorkgroup,
+    editor.definition(variable.type).operands.slice(1),
+  );
+  const global = editor.prepare(Op.Variable, pointer, StorageClass.CrossWorkgroup, variable.operands.slice(1));
+  editor.forget(variable.result);
+  editor.decorate(global, Decoration.Constant);
+  return { ...variable, opcode: Op.SpecConstantOp, operands: [Op.PtrCastToGeneric, global] };
+};
+
+const interfaceOfEntryPoint: Repair = ({ operands }, editor) => {
+  const start = endOfString(operands, 2);
+  const kept = operands.filter((id, at) => start < 0 || at < start || !isGenericVariable(editor.definition(id)));
+  return kept.length < operands.length ? kept : undefined;
+};
+
 const REPAIRS: Readonly<Record<number, Repair | undefined>> = {
+  [Op.Variable]: genericVariable,
+  [Op.EntryPoint]: interfaceOfEntryPoint,
   [Op.ConstantNull]: nullEvent,
   [Op.Any]: signsOfIntegers,
   [Op.All]: signsOfIntegers,
@@ -192,7 +221,12 @@ function copyUnconverted(instructions: readonly Instruction[], editor: Editor): 
 }
 
 /** Where the memory operands of an access start. */
-const ACCESSES: Readonly<Record<number, number | undefined>> = { [Op.Load]: 1, [Op.Store]: 2, [Op.CopyMemorySized]: 3 };
+export const MEMORY_OPERANDS_AT: Readonly<Record<number, number | undefined>> = {
+  [Op.Load]: 1,
+  [Op.Store]: 2,
+  [Op.CopyMemory]: 2,
+  [Op.CopyMemorySized]: 3,
+};
 
 /**
  * clang 22 keeps eight bits of an alignment, so that 256 and more become 0. Accesses state theirs in full, and so the
@@ -203,7 +237,7 @@ function restoreAlignments(instructions: readonly Instruction[]): readonly Instr
     opcode === Op.Decorate && operands[1] === Decoration.Alignment && operands[2] === 0;
   if (!instructions.some(hasOverflowed)) return instructions;
   const greatest = instructions.reduce((most, { opcode, operands }) => {
-    const [mask, alignment] = operands.slice(ACCESSES[opcode] ?? operands.length);
+    const [mask, alignment] = operands.slice(MEMORY_OPERANDS_AT[opcode] ?? operands.length);
     return mask & MemoryAccess.Aligned && alignment > most ? alignment : most;
   }, 256);
   return instructions.map((each) =>

@@ -214,7 +214,7 @@ testOn(
     ]) {
       assert.ok(device.claims(bytes));
       const module = build('native', bytes);
-      assert.equal(module.signatureSource !== undefined, hasSpirv);
+      assert.equal(module.signatureSources.length > 0, hasSpirv);
       assert.deepEqual(parametersOf(module), parametersOf(build('spirv', image)));
     }
   },

@@ -1,13 +1,15 @@
 import { OffloadError } from '../../core/error.js';
+import { readableName } from '../../image/demangle.js';
 import type { Image } from '../../image/image.js';
 import { unpack } from '../../image/open.js';
 import type { Device } from '../../runtime/api/device.js';
 import { devices, selectDevice } from '../../runtime/api/discovery.js';
 import { stateOfDevice } from '../../runtime/device-state.js';
+import { isWrapper, variableName, visibleVariables } from '../../runtime/launch/names.js';
 import { isSpirv } from '../../spirv/read.js';
 import { reflect } from '../../spirv/reflect.js';
 import { defineCommand } from '../command.js';
-import { argumentsOf, type KernelFacts, openImageFile, signatureText } from '../images.js';
+import { type Argument, argumentsOf, type KernelFacts, openImageFile, signatureText } from '../images.js';
 import { readProgram, SOURCE_OPTIONS } from '../sources.js';
 import { columns, formatBytes, listFlags, section } from '../text.js';
 
@@ -40,21 +42,57 @@ function contentsText({ label, format, bytes, contents = [] }: Contents): string
   return section(`${label}: ${format}, ${formatBytes(bytes)}`, ...contents.map(contentsText));
 }
 
-function kernelData(kernel: KernelFacts) {
-  const { name, requiredGroupSize, requiredSubgroupSize } = kernel;
-  const args = argumentsOf(kernel).map(({ name, kind, type }) => ({ name, kind, type }));
-  return { name, args, requiredGroupSize, requiredSubgroupSize };
+function argumentData({ name, kind, type, fields }: Argument): Argument {
+  return { name, kind, type, fields: fields?.map(argumentData) };
 }
 
-function kernelText({ name, args, requiredGroupSize, requiredSubgroupSize }: ReturnType<typeof kernelData>): string {
+/** `name` is what `program.kernel` takes, and `symbol` is given where that is not the same. */
+function kernelData(kernel: KernelFacts, dropped?: number[]) {
+  const { requiredGroupSize, requiredSubgroupSize } = kernel;
+  const name = readableName(kernel.name);
+  const symbol = name === kernel.name ? undefined : kernel.name;
+  return {
+    name,
+    symbol,
+    args: argumentsOf(kernel).map(argumentData),
+    dropped,
+    requiredGroupSize,
+    requiredSubgroupSize,
+  };
+}
+
+type KernelData = ReturnType<typeof kernelData>;
+
+function kernelText({ name, args, dropped, requiredGroupSize, requiredSubgroupSize }: KernelData): string {
   const group = requiredGroupSize && `in groups of ${requiredGroupSize.join('x')}`;
   const subgroup = requiredSubgroupSize && `in subgroups of ${requiredSubgroupSize}`;
-  return [signatureText(name, args), group, subgroup].filter(Boolean).join(' ');
+  const lacks = dropped && `without the unused ${dropped.length > 1 ? 'arguments' : 'argument'} ${dropped.join(', ')}`;
+  return [signatureText(name, args), lacks, group, subgroup].filter(Boolean).join(' ');
+}
+
+/** SYCL's wrappers are listed apart, and kernels that have one name by their symbols. */
+function kernelsText(kernels: readonly KernelData[]): string[] {
+  const names = kernels.map(({ name }) => name);
+  const isShared = (name: string) => names.indexOf(name) !== names.lastIndexOf(name);
+  const lines = (wrappers: boolean) =>
+    kernels
+      .filter(({ name }) => isWrapper(name) === wrappers)
+      .map((kernel) => kernelText(isShared(kernel.name) ? { ...kernel, name: kernel.symbol ?? kernel.name } : kernel))
+      .join('\n');
+  return [section('Kernels', lines(false) || 'none'), ...(lines(true) ? [section('Wrappers', lines(true))] : [])];
 }
 
 function moduleData({ bytes, options }: Image) {
-  const { entryPoints: _, specConstants, ...facts } = reflect(bytes);
-  return { ...facts, options, specConstants: [...specConstants].map(([id, constant]) => ({ id, ...constant })) };
+  const { entryPoints: _, specConstants, variables, ...facts } = reflect(bytes);
+  const visible = new Set(visibleVariables(variables.map(({ name }) => name)));
+  return {
+    ...facts,
+    options,
+    variables: variables.flatMap(({ name, bytes }) => (visible.has(name) ? { name: variableName(name), bytes } : [])),
+    specConstants: [...specConstants]
+      .sort(([a], [b]) => a - b)
+      .map(([id, { name, ...rest }]) => ({ id, ...rest, name: name && readableName(name) })),
+  };
 }
 
 function moduleText(module: ReturnType<typeof moduleData>): string {
@@ -68,7 +106,12 @@ function moduleText(module: ReturnType<typeof moduleData>): string {
     ['build options', module.options],
     ['constants', constants.join('\n')],
     ['variables', module.variables.map(({ name, bytes }) => `${name}: ${formatBytes(bytes)}`).join('\n')],
-    ['imports', module.imports.join('\n')],
+    [
+      'imports',
+      visibleVariables(module.imports)
+        .map((each) => (each.startsWith('_Z') ? each : variableName(each)))
+        .join('\n'),
+    ],
   ]);
   return section(`SPIR-V ${module.version}`, facts);
 }
@@ -104,7 +147,11 @@ export const command = defineCommand({
 
     const container = contentsOf(bytes, path);
     const modules = spirv.map(moduleData);
-    const reflected = spirv.flatMap((image) => reflect(image.bytes).entryPoints.map(kernelData));
+    const reflected = spirv.flatMap((image) =>
+      reflect(image.bytes).entryPoints.map((each) =>
+        kernelData({ ...each, parameters: each.launchParameters() }, each.notes.dropped),
+      ),
+    );
     const kernels = spirv.length > 0 ? reflected : (trials.find(({ canRun }) => canRun)?.kernels ?? []);
     const verdicts = trials.map(({ id, name, canRun, reason }) => ({ id, name, canRun, reason }));
     const verdictRows = verdicts.map(
@@ -112,7 +159,7 @@ export const command = defineCommand({
     );
     const text = [
       contentsText(container),
-      section('Kernels', kernels.map(kernelText).join('\n') || 'none'),
+      ...kernelsText(kernels),
       ...modules.map(moduleText),
       section('Devices', columns(verdictRows) || 'none'),
     ].join('\n\n');

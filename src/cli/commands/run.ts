@@ -12,7 +12,7 @@ import { type Argument, argumentsOf, openImageFile, signatureText } from '../ima
 import { encodeNpy, type NdArray } from '../npy/npy.js';
 import { readProgram, SOURCE_OPTIONS } from '../sources.js';
 import { columns, section } from '../text.js';
-import { elementsOf, parseArgument, parseScalar, parseSizes } from '../values.js';
+import { elementsOf, parseArgument, parseScalar, parseSizes, splitFields } from '../values.js';
 
 const ELEMENTS_SHOWN = 12;
 
@@ -22,6 +22,7 @@ const SPELLINGS = columns([
   ['zeros:f32:480x640', 'An array of zeros, of this type and shape'],
   ['i32:1,2,3', 'An array of these elements, or the bytes of a vector'],
   ['{"x":1,"y":2}', 'A struct, for a TypeScript kernel'],
+  ["'[x.npy, 2, 0.5]'", 'The fields of a struct or a vector, for any other kernel'],
   ['local:4096', 'Bytes of local memory, for a local pointer'],
   ['null', 'A null pointer'],
 ]);
@@ -40,7 +41,9 @@ function parseRange(global: string | undefined, local: string | undefined): Rang
 
 function parseConstants(texts: string[]) {
   const pairs = texts.map((text) => splitPair('--spec', text));
-  return new Map(pairs.map(([key, value]) => [key, parseScalar(`--spec ${key}`, value)]));
+  const parseAll = (key: string, list: string) =>
+    list.split(',').map((item) => parseScalar(`--spec ${key}`, item.trim()));
+  return new Map(pairs.map(([key, value]) => [key, parseAll(key, value)]));
 }
 
 /** `compile` names a file after its export, so that name serves for a kernel that has none of its own. */
@@ -49,13 +52,36 @@ function findKernel(program: Program, path: string, name: string) {
   return program.kernel(isUnnamed ? 'kernel' : name);
 }
 
+/** An argument or one of its fields, with what it was given. */
+interface Input extends Argument {
+  index: number;
+  field?: number;
+  /** Such as `2`, or `2.0` for a field. */
+  place: string;
+  text: string;
+}
+
+function inputsOf(argument: Argument, index: number, text: string): Input[] {
+  const items = splitFields(`argument ${index}`, text, argument);
+  if (!items) return [{ ...argument, index, place: String(index), text }];
+  return items.map((item, field) => ({
+    ...argument.fields![field],
+    index,
+    field,
+    place: `${index}.${field}`,
+    text: item,
+  }));
+}
+
 /** The file for each argument that has one, by index. */
-function parseOutputs(texts: string[], wanted: Argument[], arrays: (NdArray | undefined)[]): Map<number, string> {
+function parseOutputs(texts: string[], wanted: Input[], arrays: (NdArray | undefined)[]): Map<number, string> {
   const files = new Map<number, string>();
   for (const [key, file] of texts.map((text) => splitPair('--out', text))) {
-    const index = wanted.findIndex(({ name }, at) => key === name || key === String(at));
+    const index = wanted.findIndex(({ name, place }) => key === name || key === place);
     if (!arrays[index]) {
-      const choices = wanted.flatMap(({ name }, at) => (arrays[at] ? `${at}${name ? ` (${name})` : ''}` : []));
+      const choices = wanted.flatMap(({ name, place }, at) =>
+        arrays[at] ? `${place}${name ? ` (${name})` : ''}` : [],
+      );
       throw invalid(`--out: ${key} is not an array argument; those are ${choices.join(', ') || 'none'}`);
     }
     if (files.has(index) || [...files.values()].some((other) => resolve(other) === resolve(file))) {
@@ -119,18 +145,25 @@ Example: offlane run saxpy.spv saxpy 2 x.npy y.npy --global 1000 --out 2=result.
     if (texts.length !== wanted.length) {
       throw invalid(`${signatureText(name, wanted)} takes ${plural(wanted.length, 'argument')}, not ${texts.length}`);
     }
-    const labels = wanted.map((argument, index) => `argument ${index}${argument.name ? ` (${argument.name})` : ''}`);
-    const given = texts.map((text, index) => parseArgument(labels[index], text, wanted[index]));
+    const inputs = wanted.flatMap((argument, index) => inputsOf(argument, index, texts[index]));
+    const labels = inputs.map(({ place, name }) => `argument ${place}${name ? ` (${name})` : ''}`);
+    const given = inputs.map((input, at) => parseArgument(labels[at], input.text, input));
     const arrays = given.map(({ array }) => array);
-    const files = parseOutputs(options.out ?? [], wanted, arrays);
+    const files = parseOutputs(options.out ?? [], inputs, arrays);
 
     const onDevice = arrays.map((array) => array && device.alloc(array.type, array.data));
-    await device.run(kernel, range, given.map(({ value }, index) => onDevice[index] ?? value) as ImageArgument[]);
+    const args: unknown[] = wanted.map(() => []);
+    for (const [at, { index, field }] of inputs.entries()) {
+      const value = onDevice[at] ?? given[at].value;
+      if (field === undefined) args[index] = value;
+      else (args[index] as unknown[]).push(value);
+    }
+    await device.run(kernel, range, args as ImageArgument[]);
 
     const results = [];
     for (const [index, array] of arrays.entries()) {
       const file = files.get(index);
-      if (!array || (files.size > 0 ? !file : isInput(wanted[index]))) continue;
+      if (!array || (files.size > 0 ? !file : isInput(inputs[index]))) continue;
       await onDevice[index]!.read(array.data);
       if (file) writeFile(file, encodeNpy(array));
       results.push({ index, array, file });
@@ -141,8 +174,9 @@ Example: offlane run saxpy.spv saxpy 2 x.npy y.npy --global 1000 --out 2=result.
     // Only --json needs every element as a value.
     const described = results.map(({ index, array, file }) => ({
       toJSON: () => ({
-        index,
-        name: wanted[index].name,
+        index: inputs[index].index,
+        field: inputs[index].field,
+        name: inputs[index].name,
         type: array.type.name,
         shape: array.shape,
         file,

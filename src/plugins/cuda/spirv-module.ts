@@ -31,7 +31,7 @@ export function buildOptionsFor(
 /** A program built from SPIR-V. Its variables lie in memory of its own, which every variant of a kernel shares. */
 export class SpirvModule implements DriverModule {
   readonly kernelNames: string[];
-  readonly signatureSource: Uint8Array | undefined;
+  readonly signatureSources: readonly Uint8Array[];
   readonly device: CudaDevice;
   private readonly source: ProgramSource;
   private readonly build: Required<Build>;
@@ -45,7 +45,7 @@ export class SpirvModule implements DriverModule {
     this.source = source;
     this.build = build as Required<Build>;
     this.kernelNames = this.build.kernels.map(({ description }) => description.name);
-    this.signatureSource = source.images.length === 1 ? source.images[0].bytes : undefined;
+    this.signatureSources = source.images.map(({ bytes }) => bytes);
     try {
       this.load(build);
       if (this.build.data.bytes > 0) this.placeData(this.build.data);

@@ -13,7 +13,7 @@ import { hostBinaries } from './saved-binary.js';
 /** A program on the host. It also builds its kernels' further variants, and owns their code. */
 export class HostModule implements DriverModule, VariantBuilder<VariantOptions, NativeModule, HostCode> {
   readonly kernelNames: readonly string[];
-  readonly signatureSource: Uint8Array;
+  readonly signatureSources: readonly Uint8Array[];
   private readonly pool: Pool;
   private readonly codeKind: CodeKind;
   /** By the name of a kernel. */
@@ -32,7 +32,7 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
     this.builds = [codeKind.load(output)];
     this.kernelNames = output.kernels.map(({ description }) => description.name);
     this.kinds = new Map(this.kernelNames.map((name) => [name, codeKind.forKernel(output, name)]));
-    this.signatureSource = source.images[0].bytes;
+    this.signatureSources = source.images.map(({ bytes }) => bytes);
     this.data = this.placeData(output.data);
   }
 

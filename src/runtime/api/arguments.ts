@@ -11,7 +11,10 @@ import type { ProgramKernel } from './program.js';
 /** A TypeScript kernel, or a kernel of a program. */
 export type AnyKernel = Kernel | ProgramKernel;
 
-/** An argument of a program's kernel, whose types tsc cannot know. An object is a saved kernel's struct. */
+/**
+ * An argument of a program's kernel, whose types tsc cannot know. A list has the fields of a struct or a vector, and an
+ * object is a saved kernel's struct.
+ */
 export type ImageArgument =
   | DeviceArray
   | TypedArray
@@ -22,6 +25,7 @@ export type ImageArgument =
   | bigint
   | boolean
   | null
+  | readonly (DeviceArray | TypedArray | number | bigint | boolean | null)[]
   | Readonly<Record<string, unknown>>;
 
 type ValueArgument<T> = ValueOf<T> | (ValueOf<T> extends bigint ? number : never) | BytesOfStruct<T>;

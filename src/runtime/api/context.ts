@@ -6,7 +6,7 @@ import { compileSource } from '../../llvm/clang/compile.js';
 import type { KernelProperties } from '../../plugins/contract.js';
 import { checkChoice, checkOptional, checkOptions, disposed, invalid } from '../checks.js';
 import { type DeviceState, stateOfDevice } from '../device-state.js';
-import { buildAsync, reflectKernels } from '../launch/module.js';
+import { buildAsync, reflectModule } from '../launch/module.js';
 import {
   type CompileOptions,
   checkSource,
@@ -133,7 +133,7 @@ export class Context {
     const module = await buildAsync(this.#state.memoryOf(deviceState), source);
     try {
       if (this.#state.closed) throw disposed('loadProgram', 'the context');
-      return new Program(module, reflectKernels(module, source.images), { context: this, device });
+      return new Program(module, reflectModule(module, source.images), { context: this, device });
     } catch (error) {
       module.release();
       throw error;

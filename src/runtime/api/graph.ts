@@ -100,7 +100,7 @@ function readLinks(operation: string, { after, record }: NodeOptions, old: Links
 /** The arguments as they are now, since the caller may reuse the list and the values in it. */
 function keep(args: readonly unknown[]): unknown[] {
   const isPlainData = (value: unknown) => isTypedArray(value) || value?.constructor === Object;
-  return args.map((value) => (isPlainData(value) ? structuredClone(value) : value));
+  return args.map((value) => (isPlainData(value) ? structuredClone(value) : Array.isArray(value) ? [...value] : value));
 }
 
 /** A launch within a graph. */

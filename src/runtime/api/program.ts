@@ -4,7 +4,8 @@ import type { BufferOffset, KernelProperties } from '../../plugins/contract.js';
 import type { ReflectedKernel } from '../../spirv/reflect.js';
 import { disposed, invalid, show } from '../checks.js';
 import { LoadedKernel } from '../launch/kernel.js';
-import type { Module } from '../launch/module.js';
+import type { Module, ReflectedModule } from '../launch/module.js';
+import { findSymbol, isWrapper, listNames, variableName, visibleVariables } from '../launch/names.js';
 import { KernelOwner } from '../launch/resolve.js';
 import { Handle } from '../lifetime.js';
 import { Block, Region } from '../memory/block.js';
@@ -25,7 +26,7 @@ export class ProgramKernel extends KernelOwner {
 
   constructor(program: Program, handle: Handle, loaded: LoadedKernel) {
     super(handle, loaded);
-    this.name = loaded.name;
+    this.name = loaded.native!.name;
     this.parameters = structuredClone(loaded.parameters);
     this.properties = structuredClone(loaded.limits.kernel);
     this.#program = program;
@@ -60,7 +61,7 @@ export let insidesOfProgram: (operation: string, program: Program) => ProgramIns
 export class Program {
   readonly kernelNames: readonly string[];
   readonly #module: Module;
-  readonly #reflected: ReadonlyMap<string, ReflectedKernel>;
+  readonly #reflected: ReflectedModule;
   readonly #handle: Handle;
   readonly #home: Home;
   readonly #kernels = new Map<string, ProgramKernel>();
@@ -70,11 +71,15 @@ export class Program {
 
   static {
     insidesOfProgram = (operation, program) => {
-      return { module: program.#open(operation), reflected: program.#reflected, dependants: program.#dependants };
+      return {
+        module: program.#open(operation),
+        reflected: program.#reflected.kernels,
+        dependants: program.#dependants,
+      };
     };
   }
 
-  constructor(module: Module, reflected: ReadonlyMap<string, ReflectedKernel>, home: Home) {
+  constructor(module: Module, reflected: ReflectedModule, home: Home) {
     this.kernelNames = Object.freeze([...module.native.kernelNames]);
     this.#module = module;
     this.#reflected = reflected;
@@ -90,16 +95,20 @@ export class Program {
     return this.#home.context;
   }
 
+  /** By one of `kernelNames`, or by as much of the end of its C++ name as tells it from the others. */
   kernel(name: string): ProgramKernel {
     const module = this.#open('kernel');
-    if (!this.kernelNames.includes(name)) {
-      throw invalid(`kernel: the program has no kernel ${show(name)}; it has ${this.kernelNames.join(', ') || 'none'}`);
+    const known = this.#kernels.get(name);
+    if (known) return known;
+    const symbol = findSymbol('kernel', this.kernelNames, name);
+    if (symbol === undefined) {
+      const names = listNames(this.kernelNames.filter((each) => !isWrapper(each)));
+      throw invalid(`kernel: the program has no kernel ${show(name)}; it has ${names || 'none'}`);
     }
-    let kernel = this.#kernels.get(name);
-    if (!kernel) {
-      kernel = new ProgramKernel(this, this.#handle, LoadedKernel.of(module, name, this.#reflected.get(name)));
-      this.#kernels.set(name, kernel);
-    }
+    const kernel =
+      this.#kernels.get(symbol) ??
+      new ProgramKernel(this, this.#handle, LoadedKernel.of(module, symbol, this.#reflected.kernels.get(symbol)));
+    this.#kernels.set(symbol, kernel).set(name, kernel);
     return kernel;
   }
 
@@ -107,7 +116,8 @@ export class Program {
   global<T extends ElementType>(name: string, type: T): DeviceArray<T> {
     const module = this.#open('global');
     if (!isElementType(type)) throw invalid(`global: ${show(type)} is not a type such as f32 or a struct`);
-    const block = this.#globals.get(name)?.block ?? this.#findGlobal(module, name);
+    const symbol = findSymbol('global', visibleVariables(this.#reflected.variables), name, variableName) ?? name;
+    const block = this.#globals.get(symbol)?.block ?? this.#findGlobal(module, symbol);
     const { bytes } = block.chunk;
     if (bytes % type.size !== 0) {
       throw invalid(`global: ${name} has ${bytes} bytes, which is not a multiple of the ${type.size} of ${type.name}`);

@@ -9,7 +9,7 @@ import type { Device } from '../api/device.js';
 import { insidesOfProgram, Program, ProgramKernel } from '../api/program.js';
 import { checkOptions, invalid, isCount, show } from '../checks.js';
 import { LoadedKernel } from '../launch/kernel.js';
-import { Module, reflectKernels } from '../launch/module.js';
+import { Module, reflectModule } from '../launch/module.js';
 import { Handle, Loan } from '../lifetime.js';
 import { blockUntil } from '../schedule/waits.js';
 import { checkBackend, siteOf } from './adopt.js';
@@ -80,7 +80,7 @@ export function adoptProgram(plugin: InteropPlugin, options: MakeProgramOptions)
     }
     const module = new Module(context.memoryOf(device), native);
     if (foreign.isKept) lendUntilDisposal(module);
-    return new Program(module, reflectKernels(module, []), home);
+    return new Program(module, reflectModule(module, []), home);
   });
 }
 

@@ -2,8 +2,10 @@
 
 import type { KernelParameter } from '../../core/parameters.js';
 import type { Signature } from '../../core/signature.js';
+import { readableName } from '../../image/demangle.js';
 import type { DriverKernel, PendingBuild } from '../../plugins/contract.js';
 import type { MemoryUse } from '../../spirv/memory-use.js';
+import type { KernelNotes } from '../../spirv/notes.js';
 import type { ReflectedKernel } from '../../spirv/reflect.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import type { Reach } from '../schedule/command.js';
@@ -19,6 +21,7 @@ export interface KernelFacts {
   signature?: Signature | undefined;
   /** Of an image. Native code has none, and may do anything. */
   memoryUse?: MemoryUse | undefined;
+  notes?: KernelNotes | undefined;
 }
 
 /** A kernel has one signature, on whichever device and in whichever context it is built. */
@@ -29,6 +32,7 @@ export class LoadedKernel {
   readonly name: string;
   readonly parameters: readonly KernelParameter[];
   readonly signature: Signature | undefined;
+  readonly notes: KernelNotes;
   readonly layout: Layout;
   readonly reach: Reach;
   /** Serves every launch on a queue, and remembers the geometry of the last. */
@@ -42,7 +46,8 @@ export class LoadedKernel {
   /** Whether the process must wait for a launch, which may print or fault. */
   keepsAlive: boolean;
 
-  constructor(memory: DeviceMemory, { name, parameters, signature, memoryUse }: KernelFacts, localMemoryBytes = 0) {
+  constructor(memory: DeviceMemory, facts: KernelFacts, localMemoryBytes = 0) {
+    const { name, parameters, signature, memoryUse, notes = {} } = facts;
     const { info, tuning } = memory.device.native;
     const { maxGroupSize } = info;
     const typedSource = signature?.padded ? 'padded' : 'exact';
@@ -50,7 +55,8 @@ export class LoadedKernel {
     this.name = name;
     this.parameters = parameters;
     this.signature = signature;
-    this.layout = layOutArguments(parameters, signature, memoryUse?.written);
+    this.notes = notes;
+    this.layout = layOutArguments(facts);
     this.reach = signature ? 'arguments' : memoryUse?.isIndirect ? 'indirect' : 'unknown';
     this.limits = {
       device: info,
@@ -67,11 +73,17 @@ export class LoadedKernel {
   /** A kernel of a module that is built. */
   static of(module: Module, name: string, reflected: ReflectedKernel | undefined): LoadedKernel {
     const native = module.native.kernel(name);
-    const { parameters } = native;
     const signature = reflected?.signature;
-    const memoryUse =
-      !signature && reflected?.parameters.length === parameters.length ? reflected.memoryUse() : undefined;
-    return new LoadedKernel(module.memory, { name, parameters, signature, memoryUse }).adopt(module, native);
+    const image = !signature && reflected?.parameters.length === native.parameters.length ? reflected : undefined;
+    const parameters = image?.launchParameters() ?? native.parameters;
+    const facts = {
+      name: image ? readableName(name) : name,
+      parameters,
+      signature,
+      memoryUse: image?.memoryUse(),
+      notes: image?.notes,
+    };
+    return new LoadedKernel(module.memory, facts).adopt(module, native);
   }
 
   /** For a kernel that is not built yet: builds it on this thread or, if it may be put off, gives the build. */

@@ -4,6 +4,7 @@ import type { Launch } from '../../plugins/contract.js';
 import { checkAttached, checkFloats, isClamped, isTypedArray, lengthAs, suitsFloats } from '../bytes.js';
 import { disposed, invalid, plural, show } from '../checks.js';
 import { type Block, Region } from '../memory/block.js';
+import type { PlainArgument } from '../memory/mirrors.js';
 import { pictureArgument } from '../memory/picture-operands.js';
 import { type Slice, sliceOf, stridedError } from '../memory/slice.js';
 import type { Access } from '../schedule/storage.js';
@@ -19,6 +20,7 @@ import {
 import type { Limits } from './geometry.js';
 import type { LoadedKernel } from './kernel.js';
 import type { Binding, Pointer } from './layout.js';
+import { fieldsFor, notFields, withoutDropped } from './lists.js';
 import { LocalMemory } from './local-memory.js';
 import { checkLocalMemory, launchError, planLaunch, SMALL } from './plan.js';
 import { RangeRequest } from './range.js';
@@ -60,7 +62,8 @@ export class Launcher {
   #localBytes = 0;
 
   constructor(kernel: LoadedKernel) {
-    const { bindings, bytes } = kernel.layout;
+    const { bindings, bytes, fault } = kernel.layout;
+    const parameterCount = Math.max(kernel.parameters.length, (fault?.parameter ?? 0) + 1);
     this.kernel = kernel;
     this.launch = {
       id: 0,
@@ -72,8 +75,8 @@ export class Launcher {
       small: true,
       clamps: false,
       args: new Uint8Array(new ArrayBuffer(bytes)),
-      buffers: kernel.parameters.map(() => undefined),
-      extents: new Float64Array(kernel.parameters.length),
+      buffers: Array.from({ length: parameterCount }, () => undefined),
+      extents: new Float64Array(parameterCount),
       printBuffer: undefined,
     };
     this.blocks = bindings.map(() => undefined);
@@ -116,9 +119,20 @@ export class Launcher {
     this.#longestArray = other.#longestArray;
   }
 
-  /** Whether a pointer of native code was given the bytes of a value. */
-  isPassedByValue(argument: number): boolean {
-    return this.launch.extents[this.kernel.layout.bindings[argument].parameter] === Infinity;
+  /** The plain typed arrays among the arguments that were just bound, each with its place in `Layout.bindings`. */
+  plainArrays(given: readonly unknown[]): (PlainArgument & { index: number })[] {
+    const { bindings, argumentCount } = this.kernel.layout;
+    const values = given.length === argumentCount ? [...given] : withoutDropped(this.kernel, given);
+    for (const [index, list] of values.slice().entries()) {
+      if (!Array.isArray(list) || bindings[index].kind !== 'fields') continue;
+      for (const [at, { slot }] of fieldsFor(bindings[index], list).entries()) if (slot >= 0) values[slot] = list[at];
+    }
+    return bindings.flatMap(({ kind, mode, parameter }, index) => {
+      const array = values[index];
+      // A pointer of native code may have been given the bytes of a value.
+      const isPlain = kind === 'pointer' && isTypedArray(array) && this.launch.extents[parameter] !== Infinity;
+      return isPlain ? [{ index, array, mode }] : [];
+    });
   }
 
   /** The range that `launch` was planned for. */
@@ -163,17 +177,15 @@ export class Launcher {
     this.#planned = request;
   }
 
-  #bindArguments(args: unknown): void {
-    const { bindings } = this.kernel.layout;
-    if (!Array.isArray(args)) throw invalid(`the arguments are ${show(args)}, not an array`);
-    if (args.length !== bindings.length) {
-      throw invalid(`it takes ${plural(bindings.length, 'argument')}, and was given ${args.length}`);
-    }
+  #bindArguments(given: unknown): void {
+    const { bindings, argumentCount } = this.kernel.layout;
+    if (!Array.isArray(given)) throw invalid(`the arguments are ${show(given)}, not an array`);
+    const args = given.length === argumentCount ? given : withoutDropped(this.kernel, given);
     this.hasPlainArrays = false;
     this.launch.clamps = false;
     this.#longestArray = 0;
     this.#localBytes = this.kernel.limits.kernel.localMemoryBytes;
-    for (let index = 0; index < bindings.length; index++) {
+    for (let index = 0; index < argumentCount; index++) {
       const binding = bindings[index];
       const value: unknown = args[index];
       if (binding.kind === 'pointer') this.#bindPointer(binding, index, value);
@@ -181,6 +193,7 @@ export class Launcher {
       else if (binding.kind === 'struct') this.#bindStruct(binding, value);
       else if (binding.kind === 'image') this.#bindPicture(binding, index, value);
       else if (binding.kind === 'sampler') this.#bindSampler(binding, value);
+      else if (binding.kind === 'fields') this.#bindFields(binding, index, value);
       else this.#bindValue(binding, index, value);
     }
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
@@ -194,7 +207,7 @@ export class Launcher {
       this.#noteReach(binding, slice.length, slice.bytes);
       return;
     }
-    this.#slices[index] = this.blocks[index] = this.accesses[index] = undefined;
+    this.#forget(index);
     if (binding.parameter >= 0) this.launch.buffers[binding.parameter] = undefined;
     if (slice) {
       this.#checkSlice(binding, slice);
@@ -271,6 +284,32 @@ export class Launcher {
     if (this.#valueBytes[index].tryCopy(size, this.launch.args, offset, value)) return;
     const bytes = `a typed array of exactly ${plural(size, 'byte')}`;
     throw invalid(`${label} is ${show(value)}, not ${encoding ? `${describeEncoding(encoding)} or ${bytes}` : bytes}`);
+  }
+
+  #bindFields(binding: Binding, index: number, value: unknown): void {
+    const { offset, size, fields: all } = binding;
+    if (!Array.isArray(value)) {
+      if (!this.#valueBytes[index].tryCopy(size, this.launch.args, offset, value)) throw notFields(binding, value);
+      for (let at = 0; at < all.length && this.blocks.length > this.kernel.layout.argumentCount; at++) {
+        if (all[at].slot >= 0) this.#forget(all[at].slot);
+      }
+      return;
+    }
+    const fields = fieldsFor(binding, value);
+    if (fields.length < all.length) {
+      for (let at = 0; at < all.length; at++) if (all[at].size === 1) this.launch.args[all[at].offset] = 0;
+    }
+    for (let at = 0; at < fields.length; at++) {
+      const field = fields[at];
+      if (field.slot >= 0) this.#bindPointer(field, field.slot, value[at]);
+      else if (!tryEncode(field.encoding!, this.#view, field.offset, value[at])) {
+        throw invalid(`${field.label} is ${show(value[at])}, not ${describeEncoding(field.encoding!)}`);
+      }
+    }
+  }
+
+  #forget(index: number): void {
+    this.#slices[index] = this.blocks[index] = this.accesses[index] = undefined;
   }
 
   #bindStruct({ type, size, label, parts }: Binding, value: unknown): void {

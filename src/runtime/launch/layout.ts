@@ -1,16 +1,19 @@
 /** Where each of a kernel's arguments goes in its argument block. It is worked out once for a kernel. */
 
-import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
+import { type KernelParameter, layOutParameters, type ParameterField } from '../../core/parameters.js';
 import type { InPlace, Signature } from '../../core/signature.js';
 import { type ElementType, typeFromDescription } from '../../core/types.js';
 import type { Mode } from '../schedule/storage.js';
 import { ENCODINGS, type Encoding, untypedEncoding } from '../values.js';
+import type { KernelFacts } from './kernel.js';
 
 const MODES = { input: 'read', output: 'write', inout: 'update' } as const;
 
+const NO_FIELDS: readonly Binding[] = [];
+
 /** One argument of a launch. Every binding has every field, so that the launch loop sees one shape. */
 export class Binding {
-  readonly kind: 'pointer' | 'scalar' | 'bytes' | 'struct' | 'local' | 'image' | 'sampler';
+  readonly kind: 'pointer' | 'scalar' | 'bytes' | 'fields' | 'struct' | 'local' | 'image' | 'sampler';
   /** Such as "argument 1 (x)". */
   readonly label: string;
   /** The place of the value or address, and its parameter's index. */
@@ -34,8 +37,13 @@ export class Binding {
   dimensions: number | undefined = undefined;
   /** A struct's scalars, which are parameters of their own. */
   readonly parts: { from: number; to: number; size: number }[] = [];
+  /** The scalars of an image's struct or vector, and the same without those that seem to be padding. */
+  fields: readonly Binding[] = NO_FIELDS;
+  unpaddedFields: readonly Binding[] = NO_FIELDS;
+  /** For a pointer among such fields, its place in `Layout.bindings`; otherwise -1. */
+  slot = -1;
 
-  constructor(kind: Binding['kind'], index: number, name?: string) {
+  constructor(kind: Binding['kind'], index: number | string, name?: string) {
     this.kind = kind;
     this.label = name ? `argument ${index} (${name})` : `argument ${index}`;
   }
@@ -50,7 +58,9 @@ export interface RangeField {
 export type Pointer = Pick<Binding, 'offset' | 'parameter'>;
 
 export interface Layout {
+  /** The arguments, and after them each pointer within one, so that its array is treated as any other is. */
   bindings: Binding[];
+  argumentCount: number;
   rangeFields: RangeField[];
   /** The arguments that the kernel must read as they were before the launch, and those that could change them. */
   inputs: number[];
@@ -63,7 +73,7 @@ export interface Layout {
 
 function bindParameter(parameter: KernelParameter, index: number, offset: number): Binding {
   const { kind, scalar, size, name, handle, dimensions, pointee, orValue = false } = parameter;
-  const valueKind = handle ?? (scalar ? 'scalar' : 'bytes');
+  const valueKind = handle ?? (scalar ? 'scalar' : parameter.fields ? 'fields' : 'bytes');
   const binding = new Binding(kind === 'value' ? valueKind : kind, index, name);
   const encoding = scalar && untypedEncoding(scalar, size);
   return Object.assign(binding, { offset, parameter: index, size, encoding, dimensions, pointee, orValue });
@@ -78,16 +88,32 @@ function bindArgument(argument: Signature['args'][number], index: number, name: 
   return Object.assign(binding, { offset: spare, parameter: -1, size: type.size, type, encoding, mode, inPlace });
 }
 
-/** `written` says which pointers of an image may be stored through. Without it, all may. */
-export function layOutArguments(
-  parameters: readonly KernelParameter[],
-  signature?: Signature,
-  written?: boolean[],
-): Layout {
-  const { offsets, bytes } = layOutParameters(parameters);
+/** Adds the pointers among the fields to `bindings`. */
+function bindFields(bindings: Binding[], index: number, fields: readonly ParameterField[], written?: number[]): void {
+  const whole = bindings[index];
+  let position = 0;
+  whole.fields = fields.map(({ kind, offset, size, scalar, pointee, isPadding }) => {
+    const place = isPadding ? `${index}, byte ${offset}` : `${index}, field ${position++}`;
+    const field = new Binding(kind === 'value' ? 'scalar' : kind, place);
+    const encoding = scalar && untypedEncoding(scalar, size);
+    Object.assign(field, { offset: whole.offset + offset, parameter: -1, size, encoding, pointee });
+    if (kind === 'pointer') field.slot = bindings.push(field) - 1;
+    if (written?.every((start) => Math.abs(start - offset) >= size)) field.mode = 'read';
+    return field;
+  });
+  whole.unpaddedFields = whole.fields.filter((_, at) => !fields[at].isPadding);
+}
+
+/** The last parameter of an image's kernel that has assertions. */
+const FAULT_RECORD: KernelParameter = { kind: 'pointer', size: 8, alignment: 8 };
+
+/** Without `memoryUse`, every pointer of an image may be stored through. */
+export function layOutArguments({ parameters, signature, memoryUse, notes }: KernelFacts): Layout {
+  const { offsets, bytes } = layOutParameters(notes?.assertions ? [...parameters, FAULT_RECORD] : parameters);
   // An argument that the kernel never uses has no parameter. It is checked all the same, and written to spare bytes.
   const layout: Layout = {
     bindings: [],
+    argumentCount: (signature?.args ?? parameters).length,
     rangeFields: [],
     inputs: [],
     written: [],
@@ -97,7 +123,11 @@ export function layOutArguments(
   };
   if (!signature) {
     layout.bindings = parameters.map((parameter, index) => bindParameter(parameter, index, offsets[index]));
-    for (const [index, binding] of layout.bindings.entries()) if (written?.[index] === false) binding.mode = 'read';
+    for (const [index, { fields }] of parameters.entries()) {
+      if (memoryUse?.written[index] === false) layout.bindings[index].mode = 'read';
+      if (fields) bindFields(layout.bindings, index, fields, memoryUse?.writtenFields[index]);
+    }
+    if (notes?.assertions) layout.fault = { offset: offsets.at(-1)!, parameter: parameters.length };
     return layout;
   }
   layout.bindings = signature.args.map((argument, index) => {

@@ -34,13 +34,19 @@ export class Module extends Resource {
   }
 }
 
-/** What the SPIR-V of a module says of its kernels, by name. */
-export function reflectKernels({ native }: Module, images: readonly Image[]): Map<string, ReflectedKernel> {
-  const sources = images.filter(({ format }) => format === 'spirv').map(({ bytes }) => bytes);
-  if (native.signatureSource) sources.push(native.signatureSource);
+/** What the SPIR-V of a module says of its kernels, by name, and the symbols of its variables. */
+export interface ReflectedModule {
+  kernels: ReadonlyMap<string, ReflectedKernel>;
+  variables: readonly string[];
+}
+
+export function reflectModule({ native }: Module, images: readonly Image[]): ReflectedModule {
+  const given = images.filter(({ format }) => format === 'spirv').map(({ bytes }) => bytes);
+  const reflections = [...new Set([...given, ...(native.signatureSources ?? [])])].map(reflect);
   // Of two kernels with one name, the first is the module's.
-  const entryPoints = sources.flatMap((bytes) => reflect(bytes).entryPoints).reverse();
-  return new Map(entryPoints.map((kernel) => [kernel.name, kernel]));
+  const entryPoints = reflections.flatMap(({ entryPoints }) => entryPoints).reverse();
+  const variables = reflections.flatMap(({ variables }) => variables.map(({ name }) => name));
+  return { kernels: new Map(entryPoints.map((kernel) => [kernel.name, kernel])), variables };
 }
 
 function noteBuild(memory: DeviceMemory, native: DriverModule, start: number): Module {

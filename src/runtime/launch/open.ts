@@ -2,20 +2,20 @@
 import { types } from 'node:util';
 import { OffloadError } from '../../core/error.js';
 import type { TypedArray } from '../../core/types.js';
-import type { Image } from '../../image/image.js';
-import { openImage } from '../../image/open.js';
+import { openImage, withDeviceLibrary } from '../../image/open.js';
 import type { Source } from '../../llvm/clang/compile.js';
 import type { ModuleSource } from '../../plugins/contract.js';
-import { reflect, type SpecConstant } from '../../spirv/reflect.js';
+import { reflect } from '../../spirv/reflect.js';
 import { bytesOf } from '../bytes.js';
 import { checkChoice, checkOptional, invalid, show } from '../checks.js';
 import type { DeviceState } from '../device-state.js';
-import { describeEncoding, tryCopyBytes, tryEncode, untypedEncoding } from '../values.js';
+import { encodeConstants } from './spec-constants.js';
 
 /** An image, or a list of images to link. */
 export type ProgramBytes = ArrayBufferView | ArrayBufferLike | readonly (ArrayBufferView | ArrayBufferLike)[];
 
-export type SpecConstantValue = number | bigint | boolean | TypedArray;
+/** A list has the scalars of a SYCL constant that is a struct. */
+export type SpecConstantValue = number | bigint | boolean | TypedArray | readonly (number | bigint | boolean)[];
 
 /** The options of `loadProgram`. */
 export interface ProgramOptions {
@@ -62,32 +62,6 @@ function asBytes(image: unknown): Uint8Array {
   return isView ? bytesOf(image) : new Uint8Array(image);
 }
 
-function encodeConstant(key: string, { type, size }: SpecConstant, value: unknown): Uint8Array {
-  const bytes = new Uint8Array(size);
-  const encoding = untypedEncoding(type, size);
-  if (tryEncode(encoding, new DataView(bytes.buffer), 0, value) || tryCopyBytes(size, bytes, 0, value)) return bytes;
-  throw invalid(`loadProgram: specialization constant ${key} is ${show(value)}, not ${describeEncoding(encoding)}`);
-}
-
-function encodeConstants(images: Image[], given: ProgramOptions['specConstants'] = {}): Map<number, Uint8Array> {
-  if (typeof given !== 'object' || given === null)
-    throw invalid(`loadProgram: specConstants is ${show(given)}, not an object`);
-  const declared = images.flatMap(({ format, bytes }) => (format === 'spirv' ? [...reflect(bytes).specConstants] : []));
-  const encoded = new Map<number, Uint8Array>();
-  for (const [key, value] of given instanceof Map ? given : Object.entries(given)) {
-    const [id, constant] = declared.find(([id, { name }]) => String(id) === String(key) || name === key) ?? [];
-    if (id === undefined || !constant) {
-      const known = declared.map(([id, { name }]) => (name ? `${id} (${name})` : id)).join(', ') || 'none';
-      throw invalid(`loadProgram: there is no specialization constant ${key}; the image has ${known}`);
-    }
-    if (declared.some(([other, { size }]) => other === id && size !== constant.size)) {
-      throw invalid(`loadProgram: the images give specialization constant ${id} different sizes`);
-    }
-    encoded.set(id, encodeConstant(key, constant, value));
-  }
-  return encoded;
-}
-
 export function checkSource(text: unknown, { language = 'opencl', options = '' }: CompileOptions): Source {
   if (typeof text !== 'string') {
     const remedy = ArrayBuffer.isView(text) ? "; read a source file as 'utf8', and give an image to loadProgram" : '';
@@ -105,9 +79,8 @@ export function openProgram(device: DeviceState, bytes: ProgramBytes, options: P
   checkOptional('loadProgram: buildOptions', buildOptions, 'string');
   const list: unknown[] = Array.isArray(bytes) ? bytes : [bytes];
   if (list.length === 0) throw invalid('loadProgram: the list of images is empty');
-  const images = Array.from(list, asBytes).flatMap((image) =>
-    openImage(image, (native) => device.native.claims(native)),
-  );
+  const claims = (native: Uint8Array) => device.native.claims(native);
+  const images = withDeviceLibrary(Array.from(list, asBytes).flatMap((image) => openImage(image, claims)));
   for (const image of images) if (image.format === 'spirv') checkNeeds(device, image.bytes);
   return { images, specConstants: encodeConstants(images, specConstants), buildOptions };
 }

@@ -2,10 +2,11 @@
 
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
-import { FaultRecord, PrintBuffer } from '../../core/signature.js';
+import { FaultRecord, type FaultSite, PrintBuffer } from '../../core/signature.js';
 import { showLine } from '../../language/syntax/lines.js';
 import { afterPartialLaunch } from '../../plugins/common.js';
 import type { Command as DriverCommand } from '../../plugins/contract.js';
+import { describeAssertion } from '../../spirv/notes.js';
 import { zeroBytes } from '../bytes.js';
 import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
@@ -51,12 +52,17 @@ export class FaultRecords {
 }
 
 function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: ArrayLike<number>): OffloadError {
-  const site = kernel.signature!.faultSites[view.getUint32(at + FaultRecord.site, true) - 1];
+  const number = view.getUint32(at + FaultRecord.site, true);
+  const { assertions } = kernel.notes;
+  const failed =
+    assertions && number === 1 && describeAssertion(assertions, view.getBigUint64(at + FaultRecord.detail, true));
+  const site: FaultSite | undefined = failed ? { problem: failed } : kernel.signature?.faultSites[number - 1];
   if (!site)
     return new OffloadError('KERNEL_FAULT', `${kernel.name}: its fault record was overwritten by a stray store`);
   const workItem = [0, 1, 2].map((axis) => view.getBigUint64(at + FaultRecord.globalId + 8 * axis, true));
   const place = `in work-item (${workItem.join(', ')})${site.line ? `\n${showLine(site.line)}` : ''}`;
-  if ('problem' in site) return new OffloadError('OVERFLOW', `${kernel.name}: ${site.problem}, ${place}`);
+  if ('problem' in site)
+    return new OffloadError(failed ? 'KERNEL_FAULT' : 'OVERFLOW', `${kernel.name}: ${site.problem}, ${place}`);
   const detail = at + FaultRecord.detail;
   const index = site.index === 'f64' ? view.getFloat64(detail, true) : view.getBigInt64(detail, true);
   const length = typeof site.length === 'object' ? lengths[site.length.argument] : site.length;

@@ -1,6 +1,4 @@
-import type { TypedArray } from '../../core/types.js';
 import type { DriverQueue } from '../../plugins/contract.js';
-import { isTypedArray } from '../bytes.js';
 import { aborted } from '../checks.js';
 import type { Launcher } from '../launch/launcher.js';
 import { Launches } from '../launch/launches.js';
@@ -166,10 +164,7 @@ export class QueueState extends Resource {
   }
 
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
-    const plain = launcher.kernel.layout.bindings.flatMap(({ kind, mode }, index) => {
-      const isPlain = kind === 'pointer' && isTypedArray(args[index]) && !launcher.isPassedByValue(index);
-      return isPlain ? [{ index, array: args[index] as TypedArray, mode }] : [];
-    });
+    const plain = launcher.plainArrays(args);
     withMirrors(`${operation} of ${launcher.kernel.name}`, this, plain, (regions) => {
       for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
       this.#submitLaunch(operation, launcher);

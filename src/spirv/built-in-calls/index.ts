@@ -40,9 +40,9 @@ const FAMILIES: readonly Family[] = [
 ];
 
 /** Gives the id of the result, or undefined if the symbol is no built-in. */
-export function performBuiltin(call: BuiltinCall): number | undefined {
+export function performBuiltin(call: BuiltinCall, families = FAMILIES): number | undefined {
   try {
-    for (const family of FAMILIES) {
+    for (const family of families) {
       const result = family(call);
       if (result === undefined) continue;
       if (!sameType(call.typeOf(result), call.resultType)) throw call.misuse();

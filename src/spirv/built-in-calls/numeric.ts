@@ -42,14 +42,19 @@ export function literalsOf(call: BuiltinCall, grammar: string, args: readonly nu
   });
 }
 
-export function performOpencl(call: BuiltinCall, name: string, args: readonly number[]): number | undefined {
+export function performOpencl(
+  call: BuiltinCall,
+  name: string,
+  args: readonly number[],
+  resultType = call.resultType,
+): number | undefined {
   const number = lookUp(OpenclStd, name);
   if (number === undefined) return undefined;
   const [grammar] = OPENCL_INSTRUCTIONS[number]!;
   const slots = operandSlots(grammar);
   const required = slots.filter(({ optional }) => !optional).length;
   if (args.length < required || (args.length > slots.length && !slots.at(-1)!.repeats)) throw call.misuse();
-  return call.performOpencl(number, literalsOf(call, grammar, args), call.resultType);
+  return call.performOpencl(number, literalsOf(call, grammar, args), resultType);
 }
 
 export function convert(call: BuiltinCall, conversion: Conversion): number {

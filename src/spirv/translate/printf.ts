@@ -2,56 +2,25 @@
 import { OffloadError } from '../../core/error.js';
 import type { Value } from '../../ir/ir.js';
 import { isPointer } from '../../ir/types.js';
-import { ACCESS_CHAINS, type Address, isAddress, POINTER_ACCESS_CHAINS, SAME_ADDRESS } from '../constants.js';
-import { Op, StorageClass } from '../generated/enums.js';
 import { advance, toBits, widen } from '../opencl-std/elements.js';
+import { textAt, traceAddresses } from '../strings.js';
 import { elementOf, lanesOf } from '../types.js';
 import type { Context } from './context.js';
 import { i32, numberElement } from './scalars.js';
 
 const CONVERSION = /%([-+ #0]*)(\*|\d+)?(?:\.(\*|\d*))?(?:v(\d+))?(?:hh|hl|h|ll|l|z|j|t)?([diouxXfFeEgGaAcsp%])/g;
 
-const CHAINS = [...ACCESS_CHAINS, ...POINTER_ACCESS_CHAINS];
-const MOST_STEPS_TO_TRACE = 64;
 const MOST_PADDING = 4096;
-
-/** The constant addresses that a pointer may hold; undefined where that cannot be traced. */
-function traceAddresses(context: Context, pointer: number): Address[] | undefined {
-  const addresses: Address[] = [];
-  const ids = new Set([pointer]);
-  for (const id of ids) {
-    const datum = context.declarations.datum(id);
-    const { opcode = Op.Nop, operands = [] } = context.module.definitions.get(id) ?? {};
-    const staysPut = CHAINS.includes(opcode) && operands.slice(1).every((each) => context.integer(each) === 0n);
-    if (ids.size > MOST_STEPS_TO_TRACE) return undefined;
-    if (datum !== undefined && isAddress(datum)) addresses.push(datum);
-    else if (staysPut || SAME_ADDRESS.includes(opcode)) ids.add(operands[0]);
-    else if (opcode === Op.Select) ids.add(operands[1]).add(operands[2]);
-    else return undefined;
-  }
-  return addresses;
-}
-
-function textAt(context: Context, { variable, offset }: Address): string | undefined {
-  const [storage, initialiser] = context.module.definition(variable).operands;
-  const type = context.pointeeOf(variable);
-  const isBytes = type.kind === 'array' && type.element.kind === 'int' && type.element.bits === 8;
-  const datum = context.declarations.datum(initialiser);
-  if (!isBytes || datum === undefined || storage === StorageClass.Workgroup) return undefined;
-  if (!Array.isArray(datum)) return '';
-  context.linker.charge(datum.length >> 4);
-  const bytes = Buffer.from([...datum.slice(Number(offset)).map(Number), 0]);
-  return bytes.toString('utf8', 0, bytes.indexOf(0));
-}
 
 /** Builds `use` for the string that a pointer holds. If that is known only at run time, it builds it for each candidate. */
 function withString(context: Context, id: number, use: (text: string, isCertain: boolean) => void): void {
   const { builder, module } = context;
-  const traced = traceAddresses(context, id);
+  const traced = traceAddresses(context.declarations, id);
   const addresses = traced ?? module.variables.map(({ result }) => ({ variable: result, offset: 0n }));
   context.linker.charge(addresses.length);
   const strings = addresses.flatMap((address) => {
-    const text = textAt(context, address);
+    const text = textAt(context.declarations, address);
+    if (text !== undefined) context.linker.charge(Math.min(context.pointeeOf(address.variable).size, 2 ** 16) >> 4);
     return text === undefined ? [] : [{ ...address, text }];
   });
   if (strings.length === 0 || (traced && strings.length < traced.length)) {

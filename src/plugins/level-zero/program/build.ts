@@ -6,6 +6,7 @@ import { buildSync, buildAsync as generateAsync } from '../../../compiler/build.
 import { cacheKey, readCache, writeCache } from '../../../compiler/cache.js';
 import type { ProgramSource } from '../../../compiler/lowered.js';
 import { canCompileAsync } from '../../../core/koffi.js';
+import { dropAliasingHints } from '../../../spirv/legalise/aliasing.js';
 import { legalise } from '../../../spirv/legalise/index.js';
 import { reflect } from '../../../spirv/reflect.js';
 import { foldDerivedConstants } from '../../../spirv/specialise.js';
@@ -95,10 +96,10 @@ function* compile(context: Handle, device: LevelZeroDevice, inputs: readonly Inp
       // The driver no longer takes its own binary. Building from the SPIR-V will report any real error.
     }
   }
-  const legal = inputs.map((input) => ({
-    ...input,
-    bytes: legalise(foldDerivedConstants(input.bytes, input.specConstants), !device.driver.hasApi(1, 4)),
-  }));
+  const legal = inputs.map((input) => {
+    const bytes = legalise(foldDerivedConstants(input.bytes, input.specConstants), !device.driver.hasApi(1, 4));
+    return { ...input, bytes: inputs.length > 1 ? dropAliasingHints(bytes) : bytes };
+  });
   const module = yield* createModule(context, device, describeModule('spirv', legal));
   const code = key && optionally(() => nativeCodeOf(module.handle));
   if (key && code?.length) writeCache(key, code);

@@ -52,7 +52,7 @@ function checkCount(kernel: Handle, { name, parameters }: Pick<KernelFacts, 'nam
 
 export class ForeignModule extends LevelZeroModule {
   override readonly kernelNames: readonly string[];
-  override readonly signatureSource: Uint8Array | undefined;
+  override readonly signatureSources: readonly Uint8Array[];
   readonly #declarations: Declarations;
 
   constructor(context: LevelZeroContext, device: LevelZeroDevice, foreign: Foreign, declarations: Declarations) {
@@ -65,7 +65,7 @@ export class ForeignModule extends LevelZeroModule {
     ];
     super(context, device, [{ resource: adoptForeign('module', foreign), contents, kernels }]);
     this.kernelNames = names;
-    this.signatureSource = declarations.size === 0 ? contents.spirv[0] : undefined;
+    this.signatureSources = declarations.size === 0 ? contents.spirv : [];
     this.#declarations = declarations;
   }
 

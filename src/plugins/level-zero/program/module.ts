@@ -44,7 +44,7 @@ export class LevelZeroModule implements DriverModule {
   readonly device: LevelZeroDevice;
   readonly parts: readonly ModulePart[];
   readonly kernelNames: readonly string[];
-  readonly signatureSource: Uint8Array | undefined;
+  readonly signatureSources: readonly Uint8Array[];
   readonly #kernels: LevelZeroKernel[] = [];
   /** Kernels, and the modules of variants, in the order in which they were made. */
   readonly #laterResources: Resource[] = [];
@@ -55,7 +55,7 @@ export class LevelZeroModule implements DriverModule {
     this.device = device;
     this.parts = parts;
     this.kernelNames = [...new Set(parts.flatMap(({ kernels }) => kernels.map(({ name }) => name)))];
-    this.signatureSource = parts.find(({ kernels }) => kernels.length > 0)?.contents.spirv[0];
+    this.signatureSources = parts.flatMap(({ kernels, contents }) => (kernels.length > 0 ? contents.spirv : []));
   }
 
   /** Where several parts have a kernel of this name, the first wins. */

@@ -1,0 +1,26 @@
+/** Matches the lists that a launch is given, of arguments or of fields, with a kernel's bindings. */
+import type { OffloadError } from '../../core/error.js';
+import { invalid, plural, show } from '../checks.js';
+import type { LoadedKernel } from './kernel.js';
+import type { Binding } from './layout.js';
+
+/** For a list that is not as long as the kernel's parameters. It may also have those that the compiler dropped. */
+export function withoutDropped({ layout, notes: { dropped = [] } }: LoadedKernel, args: readonly unknown[]): unknown[] {
+  const { argumentCount } = layout;
+  if (args.length === argumentCount + dropped.length) return [...args].filter((_, index) => !dropped.includes(index));
+  const other = dropped.length > 0 ? `, or ${argumentCount + dropped.length} with those that were dropped` : '';
+  throw invalid(`it takes ${plural(argumentCount, 'argument')}${other}, and was given ${args.length}`);
+}
+
+export function notFields({ label, size, unpaddedFields }: Binding, value: unknown): OffloadError {
+  const given = Array.isArray(value) ? `a list of ${value.length}` : show(value);
+  const wanted = `a typed array of exactly ${plural(size, 'byte')} or a list of ${plural(unpaddedFields.length, 'field')}`;
+  return invalid(`${label} is ${given}, not ${wanted}`);
+}
+
+/** The field that each item of a list is for. */
+export function fieldsFor(binding: Binding, list: readonly unknown[]): readonly Binding[] {
+  if (list.length === binding.unpaddedFields.length) return binding.unpaddedFields;
+  if (list.length === binding.fields.length) return binding.fields;
+  throw notFields(binding, list);
+}
