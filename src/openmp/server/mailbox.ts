@@ -63,6 +63,11 @@ export class Mailbox {
     return !this.isServed && Atomics.load(this.#fields, Field.state) !== State.answered;
   }
 
+  /** Whether the last request was asked and answered on one core. */
+  get sharesCore(): boolean {
+    return this.#fields[Field.askerCore] === this.#fields[Field.serverCore];
+  }
+
   get request(): number {
     return this.#fields[Field.request];
   }
@@ -118,6 +123,7 @@ export class Mailbox {
 
   #answer(answer: number): void {
     this.#fields[Field.answer] = answer;
+    this.#fields[Field.serverCore] = system().core();
     this.isServed = false;
     const wasAsleep = Atomics.exchange(this.#fields, Field.state, State.answered) === State.asleep;
     if (wasAsleep && this.#socket.writable) this.#socket.write(BELL);

@@ -8,13 +8,11 @@ import { requireModule } from '../../core/location.js';
 import type { Device } from '../../runtime/api/device.js';
 import { turnIfDue } from '../../runtime/schedule/poller.js';
 import { buildShim, SHIM_NAME } from '../shim/build.js';
-import { Answer, MAILBOX_PREFIX, Request, SERVER_VARIABLE, SOCKET_NAME } from '../shim/protocol.js';
+import { Answer, MAILBOX_PREFIX, Request, SERVER_VARIABLE, SOCKET_NAME, SPIN_MICROSECONDS } from '../shim/protocol.js';
 import { Client, type Inheritances } from './client.js';
 import { PrivateFolder } from './folder.js';
 import { Mailbox } from './mailbox.js';
 
-/** A program that runs regions in a loop asks again sooner than the event loop could sleep and wake. */
-const SPIN_MS = 0.06;
 const MAILBOX_NAME = new RegExp(`^${MAILBOX_PREFIX}[A-Za-z0-9]{6}`);
 
 export interface ServerHooks {
@@ -143,7 +141,7 @@ export class Server {
 
   /** It spins only while no other request needs this thread. */
   #poll(watched: Mailbox): Mailbox | undefined {
-    const end = this.#serving === 1 ? performance.now() + SPIN_MS : 0;
+    const end = this.#serving === 1 && !watched.sharesCore ? performance.now() + SPIN_MICROSECONDS / 1000 : 0;
     while (!watched.hasRequest && performance.now() < end) {
       if (this.#mailboxes.size > 1 && [...this.#mailboxes.keys()].some(({ hasRequest }) => hasRequest)) break;
     }

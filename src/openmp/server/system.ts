@@ -11,6 +11,7 @@ function bind() {
     koffi,
     read: between('process_vm_readv'),
     write: between('process_vm_writev'),
+    core: libc.func('int sched_getcpu(void)'),
     mmap: libc.func('void *mmap(void *, size_t, int protection, int flags, int file, int64_t offset)'),
     munmap: libc.func('int munmap(void *, size_t)'),
     /** Of the last call that this thread made itself. */

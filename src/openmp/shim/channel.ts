@@ -9,6 +9,7 @@ import {
   Request,
   SERVER_VARIABLE,
   SOCKET_NAME,
+  SPIN_MICROSECONDS,
   State,
   WORDS_AT,
 } from './protocol.js';
@@ -19,6 +20,7 @@ export const channelText = (): string => String.raw`
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,16 +28,13 @@ export const channelText = (): string => String.raw`
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
 ${cConstants({ FIELD: Field, STATE: State, REQUEST: Request, ANSWER: Answer })}
-enum { PAYLOAD_BYTES = ${MAILBOX_BYTES - PAYLOAD_AT} };
-/* A small region ends sooner than a thread could fall asleep and wake. */
-enum { SPIN_NS = 60000 };
+enum { PAYLOAD_BYTES = ${MAILBOX_BYTES - PAYLOAD_AT}, SPIN_NS = ${1000 * SPIN_MICROSECONDS} };
 
 typedef uint64_t word;
 typedef struct mailbox { int32_t *fields; word *words; char *payload; int socket, is_taken; struct mailbox *next; } mailbox;
@@ -129,7 +128,7 @@ static void drop_mailboxes(void) {
 
 static void await_answer(mailbox *box) {
   int32_t *state = &box->fields[FIELD_state], asked = STATE_asked;
-  for (int64_t end = now() + SPIN_NS; now() < end;)
+  for (int64_t end = now() + SPIN_NS; now() < end && sched_getcpu() != box->fields[FIELD_serverCore];)
     if (__atomic_load_n(state, __ATOMIC_ACQUIRE) == STATE_answered) return;
   if (!__atomic_compare_exchange_n(state, &asked, STATE_asleep, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) return;
   char bell;
@@ -148,6 +147,7 @@ static void ask(mailbox *box, int request) {
   int saved_errno = errno;
   for (;; request = REQUEST_resume) {
     fields[FIELD_request] = request;
+    fields[FIELD_askerCore] = sched_getcpu();
     __atomic_store_n(&fields[FIELD_state], STATE_asked, __ATOMIC_SEQ_CST);
     if (!__atomic_load_n(&fields[FIELD_isWatched], __ATOMIC_SEQ_CST))
       while (send(box->socket, "", 1, MSG_NOSIGNAL) < 0 && errno == EINTR) {}

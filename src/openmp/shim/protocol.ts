@@ -11,12 +11,18 @@ export const SOCKET_NAME = 'socket';
 export const MAILBOX_PREFIX = 'mailbox-';
 
 /** Indexes of the 32-bit fields with which a mailbox starts. */
-export const Field = { state: 0, isWatched: 1, request: 2, answer: 3, length: 4, pid: 5, birth: 6 } as const;
+export const Field = { state: 0, isWatched: 1, request: 2, answer: 3, length: 4, pid: 5, birth: 6, askerCore: 7, serverCore: 8 } as const;
 /** The arguments and results of a request are 64-bit words. Whatever has no fixed size is the payload. */
 export const WORDS_AT = 64;
 export const WORD_COUNT = 24;
 export const PAYLOAD_AT = WORDS_AT + 8 * WORD_COUNT;
 export const MAILBOX_BYTES = 65536;
+
+/**
+ * How long each side polls before it sleeps. A small region ends, and a loop asks for the next, sooner than a thread could
+ * fall asleep and wake. Neither polls on the core where the other last ran, since that would only keep the other waiting.
+ */
+export const SPIN_MICROSECONDS = 100;
 
 /** `asleep` is `asked`, by a thread that now waits on its socket. */
 export const State = { answered: 0, asked: 1, asleep: 2 } as const;
