@@ -16,10 +16,20 @@ export type Backend = 'level_zero' | 'cuda' | 'host';
 export type MemoryKind = 'device' | 'shared' | 'host';
 export type Triple = [x: number, y: number, z: number];
 
+/** The numbers and names by which OpenMP knows a foreign runtime. */
+export interface OpenMpIdentity {
+  runtimeId: number;
+  runtimeName: string;
+  vendor: number;
+  vendorName: string;
+}
+
 export interface Plugin {
   readonly backend: Backend;
   /** The type of all its devices. A selector that wants the other type need not load this plugin's driver. */
   readonly deviceType: 'cpu' | 'gpu';
+  /** Present where OpenMP has a name for its driver. */
+  readonly openMp?: OpenMpIdentity;
   /** Called at most once in a thread. A missing driver is not an error. */
   discover(): Discovery;
 }

@@ -33,14 +33,6 @@ export interface MemoryFacts {
   device: bigint | undefined;
 }
 
-/** The numbers and names by which OpenMP knows a foreign runtime. */
-export interface OpenMpIdentity {
-  runtimeId: number;
-  runtimeName: string;
-  vendor: number;
-  vendorName: string;
-}
-
 /** A foreign module's kernels' parameters, by name, as the user declared them. */
 export type Declarations = ReadonlyMap<string, readonly KernelParameter[]>;
 
@@ -55,7 +47,6 @@ export interface DriverSemaphore {
 
 export interface InteropPlugin {
   readonly backend: Backend;
-  readonly openMp: OpenMpIdentity;
   /** The kinds of handle that may stand behind a queue. */
   readonly queueKinds: readonly string[];
   /** Handles of queues that the driver itself provides, whose ownership cannot be transferred. */

@@ -11,7 +11,17 @@ export const SOCKET_NAME = 'socket';
 export const MAILBOX_PREFIX = 'mailbox-';
 
 /** Indexes of the 32-bit fields with which a mailbox starts. */
-export const Field = { state: 0, isWatched: 1, request: 2, answer: 3, length: 4, pid: 5, birth: 6, askerCore: 7, serverCore: 8 } as const;
+export const Field = {
+  state: 0,
+  isWatched: 1,
+  request: 2,
+  answer: 3,
+  length: 4,
+  pid: 5,
+  birth: 6,
+  askerCore: 7,
+  serverCore: 8,
+} as const;
 /** The arguments and results of a request are 64-bit words. Whatever has no fixed size is the payload. */
 export const WORDS_AT = 64;
 export const WORD_COUNT = 24;

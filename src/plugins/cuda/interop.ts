@@ -20,7 +20,6 @@ function deviceAt({ context, device }: Place): CudaDevice {
 
 export const cudaInterop: InteropPlugin = {
   backend: 'cuda',
-  openMp: { runtimeId: 2, runtimeName: 'cuda_driver', vendor: 11, vendorName: 'nvidia' },
   queueKinds: ['stream'],
   // The null stream, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD.
   defaultQueues: [0n, 1n, 2n],

@@ -65,4 +65,9 @@ function discover(): Discovery {
   );
 }
 
-export const cudaPlugin: Plugin = { backend: 'cuda', deviceType: 'gpu', discover };
+export const cudaPlugin: Plugin = {
+  backend: 'cuda',
+  deviceType: 'gpu',
+  openMp: { runtimeId: 2, runtimeName: 'cuda_driver', vendor: 11, vendorName: 'nvidia' },
+  discover,
+};

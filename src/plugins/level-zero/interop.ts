@@ -38,7 +38,6 @@ function checkEngine(handle: Handle, isList: boolean, { ordinal }: EnginePlace):
 
 export const levelZeroInterop: InteropPlugin = {
   backend: 'level_zero',
-  openMp: { runtimeId: 6, runtimeName: 'level_zero', vendor: 8, vendorName: 'intel' },
   queueKinds: ['commandQueue', 'immediateList'] satisfies QueueKind[],
   defaultQueues: [],
 

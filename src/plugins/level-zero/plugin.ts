@@ -87,4 +87,9 @@ function discover(): Discovery {
   return { drivers };
 }
 
-export const levelZeroPlugin: Plugin = { backend: 'level_zero', deviceType: 'gpu', discover };
+export const levelZeroPlugin: Plugin = {
+  backend: 'level_zero',
+  deviceType: 'gpu',
+  openMp: { runtimeId: 6, runtimeName: 'level_zero', vendor: 8, vendorName: 'intel' },
+  discover,
+};

@@ -1,10 +1,12 @@
 /** The interop object of OpenMP's `interop` construct: a device's handles, and for `targetsync` a queue to share. */
+import type { Backend, OpenMpIdentity } from '../../plugins/contract.js';
 import type { InteropPlugin } from '../../plugins/interop.js';
 import type { Context } from '../api/context.js';
 import type { Device, InContext } from '../api/device.js';
 import { isQueueOpen, Queue } from '../api/queue.js';
 import { checkChoice, checkOptions, disposed, invalid, show } from '../checks.js';
 import { stateOfDevice } from '../device-state.js';
+import { plugins } from '../plugins.js';
 import { QueueState } from '../queue/queue-state.js';
 import { checkBackend, type Site, siteOf } from './adopt.js';
 import { lendQueue } from './lend.js';
@@ -26,6 +28,10 @@ export interface InteropProperties {
   targetsync: bigint | undefined;
 }
 
+export function openMpIdentityOf(backend: Backend): OpenMpIdentity | undefined {
+  return plugins.find((plugin) => plugin.backend === backend)?.openMp;
+}
+
 function createSyncQueue(plugin: InteropPlugin, { home, context, device, place }: Site): Queue {
   const settings = { inOrder: true, profiling: false, onError: undefined };
   return new Queue(new QueueState(context.memoryOf(device), plugin.createSyncQueue(place), settings), home);
@@ -42,7 +48,7 @@ export class Interop {
   #isDisposed = false;
 
   constructor(plugin: InteropPlugin, site: Site, type: InteropType) {
-    const { runtimeId, runtimeName, vendor, vendorName } = plugin.openMp;
+    const { runtimeId, runtimeName, vendor, vendorName } = openMpIdentityOf(plugin.backend)!;
     this.type = type;
     this.queue = type === 'targetsync' ? createSyncQueue(plugin, site) : undefined;
     this.#context = site.home.context;

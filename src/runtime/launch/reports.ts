@@ -106,7 +106,7 @@ export class PrintBuffers {
   print(kernel: LoadedKernel, buffer: Region): void {
     this.#inUse--;
     this.#free.push(buffer);
-    drainPrintBuffer(kernel, buffer.mapped!);
+    drainPrintBuffer(kernel, buffer.mapped!, this.#memory.context.print);
   }
 
   destroy(): void {
