@@ -1,23 +1,31 @@
 import { f32, f64, inout, input, type ScalarType, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
-import type { DeviceArray } from '../runtime/api/array.js';
-import { checkOptions, invalid } from '../runtime/checks.js';
+import type { Queue } from '../runtime/api/queue.js';
 import { boundsOf } from './bins.js';
-import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
+import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
-  checkArray,
   checkCount,
   checkCountable,
   checkNumeric,
-  type NumericType,
+  checkType,
   ownSettings,
   workingTypeOf,
 } from './operands.js';
+import type {
+  AlgorithmOptions,
+  ArrayFrom,
+  Destination,
+  IntoOr,
+  NumericType,
+  Operand,
+  Outcome,
+  Target,
+} from './typing.js';
 
 /** The options of `histogram`. */
-export interface HistogramOptions extends AlgorithmOptions {
+export interface HistogramOptions<Q extends Destination = Queue> extends AlgorithmOptions<Q> {
   /** The number of bins, which are of equal width. */
   bins: number;
   /** The start of the first bin. The default is 0. */
@@ -79,34 +87,34 @@ const histogramKernel = memoise((type: AnyNumber, width: number, isLocal: boolea
 });
 
 /** Counts the elements in each bin of a range. Those outside it, and NaN, are not counted. */
-export async function histogram(
-  array: DeviceArray<NumericType>,
-  options: HistogramOptions,
-): Promise<DeviceArray<typeof u32>> {
-  checkArray('histogram', 'the array', array);
-  checkNumeric('histogram', array);
-  checkCountable('histogram', array);
-  checkOptions('histogram', options, ['bins', 'from', 'to', ...COMMON_OPTIONS]);
-  const { bins, from = 0 } = options;
-  checkCount('histogram: bins', bins, 1);
-  if (bins > MOST_BINS) throw invalid(`histogram: ${bins} bins are more than ${MOST_BINS}`);
-  const { to = typeof from === 'bigint' ? from + BigInt(bins) : from + bins } = options;
-  const { type, device, context } = array;
-  const bound = workingTypeOf(type);
-  const { starts, greatest } = boundsOf(bound, bins, from, to);
-  return Job.over('histogram', array, options, async (job) => {
-    const result = job.own(context.alloc(u32, bins, { device, kind: array.kind }));
+export function histogram<
+  A extends Operand<NumericType>,
+  Into extends Target<typeof u32> | undefined = undefined,
+  Q extends Destination = Queue,
+>(array: A, options: HistogramOptions<Q> & { into?: Into }): Outcome<Q, IntoOr<Into, ArrayFrom<A, typeof u32, Q>>>;
+export function histogram(given: unknown, options: HistogramOptions<Destination> & { into?: unknown }): unknown {
+  return Job.run('histogram', [given], options, ['bins', 'from', 'to', 'into'], (job) => {
+    const array = job.contiguous(job.take('the array', given));
+    checkNumeric('histogram', array);
+    checkCountable('histogram', array);
+    const { bins, from = 0, into } = options;
+    checkCount('histogram: bins', bins, 1);
+    if (bins > MOST_BINS) throw job.invalid(`${bins} bins are more than ${MOST_BINS}`);
+    const { to = typeof from === 'bigint' ? from + BigInt(bins) : from + bins } = options;
+    const bound = workingTypeOf(array.type as ScalarType);
+    const { starts, greatest } = boundsOf(bound, bins, from, to);
+    const result = job.resultIn(into, u32, [bins]);
+    checkType('histogram', 'into', result, u32);
+    // Some GPUs have no atomics on host memory, and `into` may overlap the array.
+    const counts = result.kind === 'host' || into !== undefined ? job.alloc(u32, bins) : result;
+    job.fill(counts);
     if (starts.length > 0) {
-      const counter = histogramKernel(type as AnyNumber, job.groupSize, bins <= LOCAL_BINS);
-      const table = job.own(context.alloc(bound, starts, { device }));
-      // Some GPUs have no atomics on host memory.
-      const counts = array.kind === 'host' ? job.own(context.alloc(u32, bins, { device })) : result;
+      const counter = histogramKernel(array.type as AnyNumber, job.groupSize, bins <= LOCAL_BINS);
+      const table = job.table(bound, starts);
       const args = [array, counts, table, greatest, Number(from), bins / (Number(to) - Number(from))];
-      await job.run(() => {
-        job.launchGroups(counter, Math.ceil(array.length / STRETCH), job.groupSize, args);
-        if (counts !== result) job.queue.copy(result, counts);
-      });
+      job.launchGroups(counter, Math.ceil(array.length / STRETCH), job.groupSize, args);
     }
+    if (counts !== result) job.copy(result, counts);
     return result;
   });
 }

@@ -1,10 +1,13 @@
 export { filter } from './filter.js';
+export type { Combiner } from './folds.js';
+export { type GatherOptions, gather } from './gather.js';
+export { groupBy, unique } from './group-by.js';
 export { type HistogramOptions, histogram } from './histogram.js';
-export type { AlgorithmOptions } from './job.js';
 export { type MapOptions, map } from './map.js';
 export { type MatmulOptions, matmul } from './matmul.js';
-export type { NumericType, RealOption } from './operands.js';
-export { reduce, type SumOf } from './reduce.js';
+export { quantile } from './quantile.js';
+export { type ReduceOptions, reduce, type SumOf } from './reduce.js';
 export { type ScanOptions, scan } from './scan.js';
-export { type SortOptions, sort } from './sort.js';
-export type { Combiner } from './tiles.js';
+export { argsort, type OrderOptions, type SortOptions, sort } from './sort.js';
+export { topK } from './top-k.js';
+export type { AlgorithmOptions, NumericType, Operand, RealOption } from './typing.js';

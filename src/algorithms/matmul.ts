@@ -1,19 +1,18 @@
 import { input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import { checkOptions } from '../runtime/checks.js';
-import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
+import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
-  checkArray,
   checkCount,
   checkNumeric,
-  checkPartner,
-  type NumericType,
+  checkShape,
+  checkType,
   ownSettings,
   workingTypeOf,
 } from './operands.js';
+import type { AlgorithmOptions, NumericType } from './typing.js';
 
 /** The shapes for `matmul`: `a` is `rows` by `inner`, and `b` is `inner` by `columns`. */
 export interface MatmulOptions<T extends NumericType = NumericType> extends AlgorithmOptions {
@@ -79,25 +78,21 @@ export async function matmul<T extends NumericType>(
   b: DeviceArray<NoInfer<T>>,
   options: MatmulOptions<NoInfer<T>>,
 ): Promise<DeviceArray<T>> {
-  checkArray('matmul', 'a', a);
-  checkNumeric('matmul', a);
-  checkOptions('matmul', options, ['rows', 'inner', 'columns', 'into', ...COMMON_OPTIONS]);
-  const { rows, inner, columns, into } = options;
-  for (const [name, size] of Object.entries({ rows, inner, columns })) checkCount(`matmul: ${name}`, size);
-  const { type } = a;
-  const checkMatrix = (name: string, matrix: unknown, height: number, width: number) =>
-    checkPartner('matmul', `${name} (${height} by ${width})`, matrix, a, { length: height * width, type });
-  checkMatrix('a', a, rows, inner);
-  checkMatrix('b', b, inner, columns);
-  if (into !== undefined) checkMatrix('into', into, rows, columns);
-  return Job.over('matmul', a, options, async (job) => {
-    const product = into ?? job.allocResult(type, rows * columns);
+  return Job.run('matmul', [a, b], options, ['rows', 'inner', 'columns', 'into'], (job) => {
+    const [left, right] = [job.contiguous(job.take('a', a)), job.contiguous(job.take('b', b))];
+    checkNumeric('matmul', left);
+    const { rows, inner, columns, into } = options;
+    for (const [name, size] of Object.entries({ rows, inner, columns })) checkCount(`matmul: ${name}`, size);
+    const { type } = left;
+    checkType('matmul', 'b', right, type);
+    checkShape('matmul', `a (${rows} by ${inner})`, [left.length], [rows * inner]);
+    checkShape('matmul', `b (${inner} by ${columns})`, [right.length], [inner * columns]);
+    const product = job.resultIn(into, type, [rows * columns]);
+    checkType('matmul', 'into', product, type);
     const side = job.device.info.maxGroupSize >= 256 ? 16 : 4;
     const global = [columns, rows].map((size) => Math.ceil(size / (side * SPAN)) * side) as [number, number];
-    const args = [a, b, product, rows, inner, columns];
-    await job.run(() =>
-      job.launch(matmulKernel(type as AnyNumber, side, product.clamped), { global, local: [side, side] }, args),
-    );
+    const args = [left, right, product, rows, inner, columns];
+    job.launch(matmulKernel(type as AnyNumber, side, product.clamped), { global, local: [side, side] }, args);
     return product;
-  });
+  }) as Promise<DeviceArray<T>>;
 }

@@ -1,30 +1,35 @@
 /** Checks on what the algorithms are given. */
 
+import { showShape } from '../core/axes.js';
 import { OffloadError } from '../core/error.js';
-import type { ScalarName } from '../core/signature.js';
-import { bool, type ElementType, f16, f32, f64, type ScalarType } from '../core/types.js';
-import { callables } from '../language/definition.js';
-import type { KernelFunction, KernelOptions } from '../language/kernel.js';
+import {
+  bool,
+  type ElementType,
+  f16,
+  f32,
+  f64,
+  i64,
+  SCALAR_TYPES,
+  type ScalarType,
+  type TypedArray,
+  u32,
+} from '../core/types.js';
+import type { KernelOptions } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import { isTypedArray } from '../runtime/bytes.js';
+import { holds } from '../runtime/bytes.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
-import { openSlice, sliceOf } from '../runtime/memory/slice.js';
-import type { AlgorithmOptions } from './job.js';
-
-/** Any scalar type but `bool`. */
-export type NumericType = ScalarType<Exclude<ScalarName, 'bool'>>;
-
-/** For an algorithm that calls a `func`. */
-export interface RealOption extends AlgorithmOptions {
-  /** `f32` runs the `func` in single precision, as for `kernel`. */
-  real?: ScalarType<'f32' | 'f64'>;
-}
+import { memoise } from './memoise.js';
 
 /** What tsc is told that a generic kernel's numbers are. The body is compiled for the true type, a bigint's too. */
 export type AnyNumber = typeof f32;
 
+export type Settings = Pick<KernelOptions, 'real' | 'math' | 'checked'>;
+
 /** Positions and counts are held as u32. */
 const MOST_COUNTED = 2 ** 32 - 1;
+
+const IN_SINGLES: Settings = { real: f32, math: 'fused', checked: false };
+const IN_DOUBLES: Settings = { ...IN_SINGLES, real: f64 };
 
 export function isFloat(type: ElementType): boolean {
   return type === f16 || type === f32 || type === f64;
@@ -39,24 +44,44 @@ export function workingTypeOf<T extends ElementType>(type: T): T {
  * The options of a kernel that calls no function of the user's. It computes in the precision of its elements, and its
  * integers wrap as stores do.
  */
-export function ownSettings(type: ElementType): Pick<KernelOptions, 'real' | 'math' | 'checked'> {
-  return { real: type === f64 ? f64 : f32, math: 'fused', checked: false };
+export function ownSettings(type: ElementType): Settings {
+  return type === f64 ? IN_DOUBLES : IN_SINGLES;
 }
 
-export function checkArray(operation: string, role: string, array: unknown): asserts array is DeviceArray {
-  if (isTypedArray(array) || Array.isArray(array)) {
-    throw invalid(`${operation}: ${role} is ${show(array)}, not a DeviceArray; make one with device.alloc(type, data)`);
-  }
-  openSlice(operation, role, array);
+/** A user's function may index a table, so its kernels keep their checks. */
+export const userSettings = memoise((real: Settings['real']): Settings => ({ real }));
+
+/** For a kernel that joins two parts. Those of a user's function come first, and then the more precise. */
+export function joinSettings(one: Settings, other: Settings): Settings {
+  return one === IN_SINGLES || (one === IN_DOUBLES && other !== IN_SINGLES) ? other : one;
 }
 
-export function checkNumeric(operation: string, { type }: DeviceArray): void {
+/** The type in which a kernel takes sizes of up to `most`. It reads them with `Number`. */
+export function sizeTypeOf(most: number): typeof u32 {
+  return (most > MOST_COUNTED ? i64 : u32) as typeof u32;
+}
+
+/** Bytes are `u8` and not `bool`, and a `Uint16Array` is `u16` and not `f16`. */
+export function typeOfTypedArray(array: TypedArray): ScalarType {
+  return Object.values(SCALAR_TYPES).find((type) => type !== bool && holds(array, type))!;
+}
+
+export function checkNumeric(operation: string, { type }: { type: ElementType }, role = 'the array'): void {
   if (type.kind === 'struct' || type === bool) {
-    throw invalid(`${operation}: the array holds ${type.name}, which is not a numeric type`);
+    throw invalid(`${operation}: ${role} holds ${type.name}, which is not a numeric type`);
   }
 }
 
-export function checkCountable(operation: string, { length }: DeviceArray): void {
+export function checkInteger(operation: string, role: string, { type }: DeviceArray): void {
+  if (type.kind === 'scalar' && type !== bool && !isFloat(type)) return;
+  throw invalid(`${operation}: ${role} holds ${type.name}, not integers; map can convert it, with { type: i32 }`);
+}
+
+export function checkType(operation: string, role: string, array: DeviceArray, type: ElementType): void {
+  if (array.type.name !== type.name) throw invalid(`${operation}: ${role} holds ${array.type.name}, not ${type.name}`);
+}
+
+export function checkCountable(operation: string, { length }: { length: number }): void {
   if (length > MOST_COUNTED) {
     throw new OffloadError(
       'UNSUPPORTED',
@@ -75,48 +100,17 @@ export function checkReal(operation: string, real: unknown): void {
   }
 }
 
-/** An array that is used together with `first`. Its type is free unless given. */
-export function checkPartner(
-  operation: string,
-  role: string,
-  array: unknown,
-  first: DeviceArray,
-  { length, type }: { length: number; type?: ElementType },
-): void {
-  checkArray(operation, role, array);
-  if (array.context !== first.context || array.device !== first.device) {
-    const home = array.device === first.device ? 'another context' : `${array.device.id}, not ${first.device.id}`;
-    throw invalid(`${operation}: ${role} is in the memory of ${home}; allocate the arrays together`);
-  }
-  if (type && array.type.name !== type.name) {
-    throw invalid(`${operation}: ${role} holds ${array.type.name}, not ${type.name}`);
-  }
-  if (array.length !== length) throw invalid(`${operation}: ${role} has length ${array.length}, not ${length}`);
+/** An axis counted from 0. A negative one counts from the last. */
+export function axisOf(operation: string, axis: unknown, shape: readonly number[]): number {
+  const rank = shape.length;
+  if (typeof axis === 'number' && Number.isInteger(axis) && axis >= -rank && axis < rank) return (axis + rank) % rank;
+  throw invalid(`${operation}: axis is ${show(axis)}, not an axis of an array of shape ${showShape(shape)}`);
 }
 
-export function overlap(one: DeviceArray, other: DeviceArray): boolean {
-  return sliceOf(one)!.overlaps(sliceOf(other)!);
-}
-
-function isFunc(value: unknown): value is KernelFunction {
-  return typeof value === 'object' && value !== null && callables.has(value);
-}
-
-/** Without `returns`, the `func` may give any type. */
-export function checkFunc(
-  operation: string,
-  given: unknown,
-  args: readonly ElementType[],
-  returns?: ElementType,
-): void {
-  const spell = (types: readonly string[], result: string) => `{ args: [${types.join(', ')}], returns: ${result} }`;
-  const names = args.map(({ name }) => name);
-  const wanted = spell(names, returns?.name ?? '...');
-  if (!isFunc(given))
-    throw invalid(`${operation}: ${show(given)} is not a func; define one with func(${wanted}, body)`);
-  const taken = given.args.map((type) => (type.kind === 'array' ? `${type.access}(${type.element.name})` : type.name));
-  const declared = spell(taken, given.returns?.name ?? 'nothing');
-  if (!given.returns || declared !== spell(names, (returns ?? given.returns).name)) {
-    throw invalid(`${operation}: the func has ${declared}, but needs ${wanted}`);
-  }
+/** For an array whose elements go with those of another, one for one. */
+export function checkShape(operation: string, role: string, given: readonly number[], wanted: readonly number[]): void {
+  if (showShape(given) === showShape(wanted)) return;
+  const sizes = `length ${given[0]}, not ${wanted[0]}`;
+  const shapes = `the shape ${showShape(given)}, not ${showShape(wanted)}`;
+  throw invalid(`${operation}: ${role} has ${given.length === 1 && wanted.length === 1 ? sizes : shapes}`);
 }

@@ -1,52 +1,47 @@
 /**
- * The kernels of one pass of a radix sort. The keys are split into stretches, one for each group. A pass counts the digits
- * of each stretch, scans the counts (which lie digit by digit), and moves each key to the place that this gives it.
+ * The kernels of one pass of a radix sort. Each row is split into stretches, one for each group. A pass counts the digits
+ * of each stretch, scans the counts (which lie row by row, and digit by digit), and moves each key to the place that this gives it.
  */
-import { type ElementType, inout, input, output, type ScalarType, u8, u32 } from '../core/types.js';
+import { type ElementType, inout, input, output, type ScalarType, struct, u8, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
 import { memoise } from './memoise.js';
 import { ownSettings } from './operands.js';
+import { ordinalMaker, shifter } from './ordinals.js';
 import { mover, wordOf } from './words.js';
 
 export const DIGITS = 256;
 
-const INFINITY_BITS: Partial<Record<string, bigint>> = { f16: 0x7c00n, f32: 0x7f80_0000n, f64: 0x7ffn << 52n };
-
-/** `digitOf(bits, shift, flip)`: a byte of an unsigned number that is in the order in which typed arrays sort. */
+/** `digitOf(bits, shift, flip)`: a byte of a key's ordinal. */
 const digitReader = memoise((type: ScalarType) => {
-  const isWide = type.size === 8;
-  const constant = (value: bigint) => (isWide ? value : Number(value)) as number;
-  const sign = 1n << BigInt(type.size * 8 - 1);
-  const use = {
-    kind: type.name[0],
-    isWide,
-    sign: constant(sign),
-    magnitude: constant(sign - 1n),
-    ones: constant(2n * sign - 1n),
-    infinity: constant(INFINITY_BITS[type.name] ?? 0n),
-  };
-  return func({ args: [wordOf(type), u8, u8], returns: u8, use }, (k, bits, shift, flip) => {
-    let ordered = k.kind === 'u' ? bits : bits ^ k.sign;
-    if (k.kind === 'f') {
-      ordered = bits & k.sign ? bits ^ k.ones : ordered;
-      // Every NaN comes last, whatever its sign.
-      ordered = (bits & k.magnitude) > k.infinity ? bits | k.ones : ordered;
-    }
-    return ((k.isWide ? k.u8(BigInt(ordered) >> BigInt(shift)) : ordered >>> shift) ^ flip) & 255;
-  });
+  const use = { ordinalOf: ordinalMaker(type, false), bitsFrom: shifter(type) };
+  return func(
+    { args: [wordOf(type), u8, u8], returns: u8, use },
+    (k, bits, shift, flip) => (k.bitsFrom(k.ordinalOf(bits), shift) ^ flip) & 255,
+  );
 });
+
+/** A group's keys, and the place of its count of the digit 0. Those of its other digits are `stretches` apart. */
+const Stretch = struct({ first: u32, size: u32, slot: u32 });
+
+const stretchFinder = memoise((most: number) =>
+  func({ args: [u32, u32], returns: Stretch, use: { most, DIGITS } }, (k, length, stretches) => {
+    const [row, part] = [Math.floor(k.groupId.x / stretches), k.groupId.x % stretches];
+    const size = Math.min(k.most, length - part * k.most);
+    return { first: row * length + part * k.most, size, slot: row * k.DIGITS * stretches + part };
+  }),
+);
 
 export const countKernel = memoise((type: ScalarType, width: number, stretch: number) =>
   kernel(
     {
       name: 'countDigits',
-      args: [input(wordOf(type)), output(u32), u8, u8],
-      use: { digitOf: digitReader(type), width, stretch, DIGITS },
+      args: [input(wordOf(type)), output(u32), u8, u8, u32, u32],
+      use: { digitOf: digitReader(type), stretchOf: stretchFinder(stretch), width, stretch, DIGITS },
       ...ownSettings(wordOf(type)),
     },
-    (k, keys, counts, shift, flip) => {
+    (k, keys, counts, shift, flip, length, stretches) => {
       const lane = k.width === 1 ? 0 : k.localId.x;
-      const first = k.groupId.x * k.stretch;
+      const { first, size, slot } = k.stretchOf(length, stretches);
       const seen = k.local(k.u32, k.DIGITS);
       const countUpTo = (size: number) => {
         for (let row = 0; row * k.width < size; row++) {
@@ -57,11 +52,10 @@ export const countKernel = memoise((type: ScalarType, width: number, stretch: nu
           else k.atomic.add(seen, digit, 1);
         }
       };
-      if (first + k.stretch <= keys.length) countUpTo(k.stretch);
-      else countUpTo(keys.length - first);
+      if (size === k.stretch) countUpTo(k.stretch);
+      else countUpTo(size);
       k.barrier();
-      for (let digit = lane; digit < k.DIGITS; digit += k.width)
-        counts[digit * k.groupCount.x + k.groupId.x] = seen[digit];
+      for (let digit = lane; digit < k.DIGITS; digit += k.width) counts[slot + digit * stretches] = seen[digit];
     },
   ),
 );
@@ -70,7 +64,7 @@ export const countKernel = memoise((type: ScalarType, width: number, stretch: nu
 function scatterSettings(type: ScalarType, valueType: ElementType | undefined) {
   const [key, value] = [wordOf(type), wordOf(valueType ?? type)];
   return {
-    args: [input(key), output(key), input(value), inout(value), input(u32), u8, u8] as const,
+    args: [input(key), output(key), input(value), inout(value), input(u32), u8, u8, u32, u32] as const,
     use: { key, digitOf: digitReader(type), move: mover(valueType ?? type), hasValues: !!valueType, DIGITS },
   };
 }
@@ -79,15 +73,16 @@ function scatterSettings(type: ScalarType, valueType: ElementType | undefined) {
 export const serialScatterKernel = memoise((type: ScalarType, valueType: ElementType | undefined, stretch: number) => {
   const { args, use } = scatterSettings(type, valueType);
   return kernel(
-    { name: 'scatterDigits', args, use: { ...use, stretch }, ...ownSettings(wordOf(type)) },
-    (k, keys, sortedKeys, values, sortedValues, ends, shift, flip) => {
+    { name: 'scatterDigits', args, use: { ...use, stretchOf: stretchFinder(stretch) }, ...ownSettings(wordOf(type)) },
+    (k, keys, sortedKeys, values, sortedValues, ends, shift, flip, length, stretches) => {
       const next = k.local(k.u32, k.DIGITS);
+      const stretch = k.stretchOf(length, stretches);
       for (let digit = 0; digit < k.DIGITS; digit++) {
-        const slot = digit * k.groupCount.x + k.groupId.x;
+        const slot = stretch.slot + digit * stretches;
         next[digit] = slot > 0 ? ends[slot - 1] : 0;
       }
-      const end = Math.min((k.groupId.x + 1) * k.stretch, keys.length);
-      for (let from = k.groupId.x * k.stretch; from < end; from++) {
+      const end = Math.min(stretch.first + stretch.size, keys.length);
+      for (let from = stretch.first; from < end; from++) {
         const key = keys[from];
         const to = next[k.digitOf(key, shift, flip)]++;
         sortedKeys[to] = key;
@@ -111,12 +106,18 @@ export function keysPerLane({ size }: ScalarType): number {
  */
 export const tiledScatterKernel = memoise((type: ScalarType, valueType: ElementType | undefined) => {
   const { args, use } = scatterSettings(type, valueType);
+  const each = keysPerLane(type);
   return kernel(
-    { name: 'scatterTiles', args, use: { ...use, each: keysPerLane(type) }, ...ownSettings(wordOf(type)) },
-    (k, keys, sortedKeys, values, sortedValues, ends, shift, flip) => {
+    {
+      name: 'scatterTiles',
+      args,
+      use: { ...use, each, stretchOf: stretchFinder(each * DIGITS) },
+      ...ownSettings(wordOf(type)),
+    },
+    (k, keys, sortedKeys, values, sortedValues, ends, shift, flip, length, stretches) => {
       const [width, lane] = [k.DIGITS, k.localId.x];
-      const first = k.groupId.x * k.each * width;
-      const size = Math.min(k.each * width, keys.length - first);
+      const stretch = k.stretchOf(length, stretches);
+      const { first, size } = stretch;
       const staged = k.local(k.key, k.each * width);
       for (let row = 0; row < k.each; row++) {
         staged[row * width + lane] = keys[first + Math.min(row * width + lane, size - 1)];
@@ -124,7 +125,7 @@ export const tiledScatterKernel = memoise((type: ScalarType, valueType: ElementT
 
       // A key's place in the whole array is its place in the sorted stretch, plus the offset of its digit.
       const offsets = k.local(k.u32, k.DIGITS);
-      const slot = lane * k.groupCount.x + k.groupId.x;
+      const slot = stretch.slot + lane * stretches;
       offsets[lane] = ends[slot] - k.group.inclusiveScan(ends[slot] - (slot > 0 ? ends[slot - 1] : 0));
       k.barrier();
 

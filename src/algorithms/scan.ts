@@ -1,46 +1,62 @@
-import type { ElementType } from '../core/types.js';
-import { func } from '../language/kernel.js';
-import type { DeviceArray } from '../runtime/api/array.js';
-import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import { COMMON_OPTIONS, Job } from './job.js';
-import { memoise } from './memoise.js';
-import { checkArray, type NumericType, type RealOption } from './operands.js';
-import { type Combiner, type Operation, operationOf, scanTiles } from './tiles.js';
+import { f32, i32, type ScalarType } from '../core/types.js';
+import type { Queue } from '../runtime/api/queue.js';
+import { checkOptional } from '../runtime/checks.js';
+import { type Callback, declaredType } from './callbacks.js';
+import { callbackFold, type Fold, namedFold, operationOf, sumFold } from './folds.js';
+import { Job } from './job.js';
+import { linesOf } from './lines.js';
+import { store } from './map.js';
+import { axisOf, checkNumeric, workingTypeOf } from './operands.js';
+import { scanLines } from './prefixes.js';
+import type { Operation } from './reduce.js';
+import { Source } from './source.js';
+import type { Changed, Destination, ElementOf, Operand, Outcome, RealOption } from './typing.js';
 
 /** The options of `scan`. */
-export interface ScanOptions extends RealOption {
+export interface ScanOptions<Q extends Destination = Queue> extends RealOption<Q> {
+  /** Scans each line along this axis by itself. Without it, all elements are one line. */
+  axis?: number;
   /** Leaves each element out of its own sum, so that the first becomes 0. For `'sum'` only. */
   exclusive?: boolean;
 }
 
-/** The totals on the way are held in plain bytes, so each is first clamped and rounded, half to even. */
-const clamping = memoise((operation: Operation): Operation => {
-  const { combine } = operation;
-  const clamped = func({ args: combine.args, returns: combine.returns, use: { combine } }, (k, a, b) => {
-    const total = Math.min(k.combine(a, b), 255);
-    const nearest = Math.round(total);
-    return total > 0 ? (nearest - total === 0.5 ? nearest & ~1 : nearest) : 0;
-  });
-  return { ...operation, combine: clamped };
-});
+const NAMES = ['sum', 'min', 'max'] as const;
+
+/** The totals are held in the array's own type. */
+function foldIn(type: ScalarType, name: (typeof NAMES)[number], clamps: boolean): Fold {
+  if (name !== 'sum') return namedFold(name, type);
+  if (!clamps) return sumFold(type, type, type, false);
+  const { combine, settings } = sumFold(i32, i32, i32, false);
+  return callbackFold(combine as unknown as Callback, type, settings, true);
+}
 
 /**
- * Replaces each element with the combination of itself and all before it. An integer that outgrows the array's type
- * wraps or is clamped, as in a typed array.
+ * Replaces each element with the combination of itself and all before it, and gives the array. An integer that outgrows
+ * the array's type wraps or is clamped, as in a typed array.
  */
-export async function scan<T extends ElementType>(
-  array: DeviceArray<T>,
-  operation?: NoInfer<(T extends NumericType ? 'sum' | 'min' | 'max' : never) | Combiner<T>>,
-  options: ScanOptions = {},
-): Promise<void> {
-  checkArray('scan', 'the array', array);
-  checkOptions('scan', options, ['exclusive', 'real', ...COMMON_OPTIONS]);
-  const { exclusive = false, real } = options;
-  checkOptional('scan: exclusive', exclusive, 'boolean');
-  const given = operation === undefined ? 'sum' : operation;
-  const combining = operationOf('scan', array, given, real);
-  if (exclusive && given !== 'sum') throw invalid("scan: only 'sum' can be exclusive");
-  return Job.over('scan', array, options, (job) =>
-    job.run(() => scanTiles(job, array, array.clamped ? clamping(combining) : combining, exclusive)),
-  );
+export function scan<A extends Operand, Q extends Destination = Queue>(
+  array: A,
+  operation?: NoInfer<Operation<ElementOf<A>, (typeof NAMES)[number]>>,
+  options?: ScanOptions<Q>,
+): Outcome<Q, Changed<A>>;
+export function scan(given: unknown, how: unknown = 'sum', options: ScanOptions<Destination> = {}): unknown {
+  return Job.run('scan', [given], options, ['axis', 'exclusive', 'real'], (job) => {
+    const { axis, exclusive = false, real } = options;
+    checkOptional('scan: exclusive', exclusive, 'boolean');
+    const array = job.inPlace('the array', given, declaredType(how, 0));
+    const operation = operationOf('scan', how, NAMES, array, real);
+    if (exclusive && operation !== 'sum') throw job.invalid("only 'sum' can be exclusive");
+    const lines = linesOf(array.shape, axis === undefined ? axis : axisOf('scan', axis, array.shape));
+    if (typeof operation !== 'string') {
+      scanLines(job, array, lines, operation);
+      return array;
+    }
+    checkNumeric('scan', array);
+    const type = workingTypeOf(array.type as ScalarType);
+    const totals = type === array.type ? array : job.alloc(f32, array.shape);
+    if (totals !== array) store(job, totals, new Source(job, array, { type }));
+    scanLines(job, totals, lines, foldIn(type, operation, array.clamped), exclusive);
+    if (totals !== array) store(job, array, new Source(job, totals, { type: array.type }));
+    return array;
+  });
 }

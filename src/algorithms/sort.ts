@@ -1,69 +1,105 @@
-import { type ElementType, type ScalarType, u32 } from '../core/types.js';
+import { u32 } from '../core/types.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import { checkOptional, checkOptions, invalid } from '../runtime/checks.js';
-import { type AlgorithmOptions, COMMON_OPTIONS, Job } from './job.js';
-import { checkArray, checkCountable, checkNumeric, checkPartner, type NumericType, overlap } from './operands.js';
-import {
-  countKernel,
-  DIGITS,
-  keysPerLane,
-  serialScatterKernel,
-  TILED_LOCAL_BYTES,
-  tiledScatterKernel,
-} from './radix.js';
-import { namedOperation, scanTiles } from './tiles.js';
-import { wordOf } from './words.js';
+import type { Queue } from '../runtime/api/queue.js';
+import { isTypedArray } from '../runtime/bytes.js';
+import { checkOptional } from '../runtime/checks.js';
+import { sliceOf } from '../runtime/memory/slice.js';
+import { Job } from './job.js';
+import { axisOf, checkCountable, checkNumeric, checkShape, checkType } from './operands.js';
+import { orderRows, sortRows } from './sorting.js';
+import type {
+  AlgorithmOptions,
+  ArrayFrom,
+  Changed,
+  Destination,
+  IntoOr,
+  NumericType,
+  Operand,
+  Outcome,
+  Target,
+} from './typing.js';
 
-/** The options of `sort`. */
-export interface SortOptions extends AlgorithmOptions {
-  /** An array of any type and the same length, whose elements move with their keys. */
-  values?: DeviceArray;
+/** The options of `argsort`. */
+export interface OrderOptions<Q extends Destination = Queue> extends AlgorithmOptions<Q> {
+  /** Each line along this axis is sorted by itself. The default is the last. */
+  axis?: number;
   /** Puts the greatest first. Equal keys still keep their order. */
   descending?: boolean;
 }
 
-const SERIAL_STRETCH = 65_536;
-
-function strategyFor(job: Job, type: ScalarType, valueType: ElementType | undefined) {
-  if (job.groupSize === DIGITS && job.device.info.localMemoryBytes >= TILED_LOCAL_BYTES) {
-    return { width: DIGITS, stretch: DIGITS * keysPerLane(type), scatter: tiledScatterKernel(type, valueType) };
-  }
-  return { width: 1, stretch: SERIAL_STRETCH, scatter: serialScatterKernel(type, valueType, SERIAL_STRETCH) };
+/** The options of `sort`. */
+export interface SortOptions<Q extends Destination = Queue> extends OrderOptions<Q> {
+  /** An array of any type and the same shape, whose elements move with their keys. */
+  values?: Target;
 }
 
-/** Each pass sorts by one more byte, from the lowest, and moves everything to the other of two sets of arrays. */
-function radixSort(job: Job, keys: DeviceArray, values: DeviceArray | undefined, descending: boolean): void {
-  const type = keys.type as ScalarType;
-  const { width, stretch, scatter } = strategyFor(job, type, values?.type);
-  const groups = Math.ceil(keys.length / stretch);
-  const counts = job.alloc(u32, groups * DIGITS);
-  const flip = descending ? DIGITS - 1 : 0;
-  const given = (values ? [keys, values] : [keys]).map((array) => array.as(wordOf(array.type)));
-  const spare = given.map((array) => job.alloc(array.type, array.length));
-  for (let pass = 0; pass < type.size; pass++) {
-    const [from, to] = pass % 2 === 0 ? [given, spare] : [spare, given];
-    const shift = pass * 8;
-    job.launchGroups(countKernel(type, width, stretch), groups, width, [from[0], counts, shift, flip]);
-    scanTiles(job, counts, namedOperation('sum', u32));
-    job.launchGroups(scatter, groups, width, [from[0], to[0], from.at(-1), to.at(-1), counts, shift, flip]);
-  }
-  if (type.size % 2 === 0) return;
-  for (const [at, array] of given.entries()) job.queue.copy(array, spare[at]);
+/** Checks the keys and the options. `turn` gives a view in which the axis to sort along has changed places with the last. */
+function planOf(job: Job, keys: DeviceArray, { axis = -1, descending = false }: OrderOptions<Destination>) {
+  const { operation } = job;
+  checkNumeric(operation, keys);
+  checkCountable(operation, keys);
+  checkOptional(`${operation}: descending`, descending, 'boolean');
+  const [along, last] = [axisOf(operation, axis, keys.shape), keys.shape.length - 1];
+  const axes = keys.shape.map((_, at) => (at === last ? along : at === along ? last : at));
+  const turn = (array: DeviceArray) => (along === last ? array : array.transpose(axes));
+  return { turn, descending, length: keys.shape[along] };
 }
 
-/** Sorts in place, in the order of a typed array's `sort`: -0 before 0, and NaN last. Equal keys keep their order. */
-export async function sort(array: DeviceArray<NumericType>, options: SortOptions = {}): Promise<void> {
-  checkArray('sort', 'the array', array);
-  checkNumeric('sort', array);
-  checkCountable('sort', array);
-  checkOptions('sort', options, ['values', 'descending', ...COMMON_OPTIONS]);
-  const { values, descending = false } = options;
-  checkOptional('sort: descending', descending, 'boolean');
-  if (values !== undefined) {
-    checkPartner('sort', 'values', values, array, { length: array.length });
-    if (overlap(array, values)) throw invalid('sort: values overlaps the keys; give it an array of its own');
+function overlap(one: unknown, other: unknown): boolean {
+  if (isTypedArray(one) && isTypedArray(other)) {
+    const [first, second] = one.byteOffset < other.byteOffset ? [one, other] : [other, one];
+    return one.buffer === other.buffer && second.byteOffset < first.byteOffset + first.byteLength;
   }
-  return Job.over('sort', array, options, (job) =>
-    job.run(() => array.length > 0 && radixSort(job, array, values, descending)),
-  );
+  const [a, b] = [sliceOf(one), sliceOf(other)];
+  // Strided views may interleave, as two columns of a table do.
+  return !!a && !!b && a.overlaps(b) && (a.start === b.start || !(a.isStrided || b.isStrided));
+}
+
+/**
+ * Sorts in place, and gives the array. The order is that of a typed array's `sort`: -0 before 0, and NaN last. Equal keys
+ * keep their order.
+ */
+export function sort<A extends Operand<NumericType>, Q extends Destination = Queue>(
+  array: A,
+  options?: SortOptions<Q>,
+): Outcome<Q, Changed<A>>;
+export function sort(given: unknown, options: SortOptions<Destination> = {}): unknown {
+  return Job.run('sort', [given, options?.values], options, ['values', 'descending', 'axis'], (job) => {
+    const keys = job.inPlace('the array', given);
+    const { turn, ...sorting } = planOf(job, keys, options);
+    const views = [turn(keys)];
+    if (options.values !== undefined) {
+      const values = job.inPlace('values', options.values);
+      if (!sliceOf(options.values) && !isTypedArray(options.values)) {
+        throw job.invalid('values is an Arrow vector, which is never changed; use argsort and gather');
+      }
+      checkShape('sort', 'values', values.shape, keys.shape);
+      if (overlap(given, options.values)) throw job.invalid('values overlaps the keys; give it an array of its own');
+      views.push(turn(values));
+    }
+    const rows = views.map((view) => job.contiguous(view));
+    sortRows(job, rows[0], rows[1], sorting);
+    for (const [at, view] of views.entries()) if (rows[at] !== view) job.copy(view, rows[at]);
+    return keys;
+  });
+}
+
+/** The indices that would sort an array. Equal keys keep their order, -0 is equal to 0, and NaN is the greatest. */
+export function argsort<
+  A extends Operand<NumericType>,
+  Into extends Target<typeof u32> | undefined = undefined,
+  Q extends Destination = Queue,
+>(array: A, options?: OrderOptions<Q> & { into?: Into }): Outcome<Q, IntoOr<Into, ArrayFrom<A, typeof u32, Q>>>;
+export function argsort(given: unknown, options: OrderOptions<Destination> & { into?: unknown } = {}): unknown {
+  return Job.run('argsort', [given], options, ['descending', 'axis', 'into'], (job) => {
+    const keys = job.take('the array', given);
+    const { turn, descending } = planOf(job, keys, options);
+    const result = job.resultIn(options.into, u32, keys.shape);
+    checkType('argsort', 'into', result, u32);
+    const view = turn(result);
+    const indices = view.contiguous ? view : job.alloc(u32, view.shape);
+    orderRows(job, indices, turn(keys), descending);
+    if (indices !== view) job.copy(view, indices);
+    return result;
+  });
 }

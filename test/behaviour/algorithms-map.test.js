@@ -56,12 +56,9 @@ eachDevice('map and filter', (device) => {
 
   test('bad arguments are refused', async () => {
     const [array, floats] = [device.alloc(i32, 4), device.alloc(f32, 4)];
-    await refused(
-      map(array, (x) => x),
-      /not a func/,
-    );
+    await refused(map(array, 'x'), /not a function/);
     await refused(map(floats, half), /has { args: \[i32\], returns: f32 }, but needs { args: \[f32\]/);
-    await refused(map([array, floats.subarray(1)], half), /array 1 has length 3, not 4/);
+    await refused(map([array, floats.subarray(1)], half), /shapes \[4\] and \[3\] do not broadcast/);
     await refused(map(array, half, { into: array }), /into holds i32, not f32/);
     await refused(filter(array, half), /returns: bool/);
   });

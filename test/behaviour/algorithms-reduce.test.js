@@ -147,8 +147,8 @@ eachDevice('reduce and scan', (device) => {
     assert.equal(await reduce(empty), 0);
     await refused(reduce(empty, 'min'), /empty/);
     await refused(reduce(device.alloc(Affine, 0), compose), /empty/);
-    await refused(reduce(array, 'mean'), /'mean', not 'sum', 'min', 'max' or a func/);
-    await refused(reduce(array, Math.max), /not a func; define one with func\({ args: \[f32, f32\], returns: f32 }/);
+    await refused(reduce(array, 'mode'), /'mode', not 'sum', 'mean', 'min', 'max', 'argmin', 'argmax' or a func/);
+    await refused(reduce(array, 0), /0 is not a function or a func/);
     await refused(scan(array, compose), /but needs { args: \[f32, f32\], returns: f32 }/);
     await refused(scan(array, 'min', { exclusive: true }), /only 'sum'/);
     await refused(scan(device.alloc(Affine, 1)), /not a numeric type/);

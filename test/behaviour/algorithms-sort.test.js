@@ -68,7 +68,7 @@ eachDevice('sort', (device) => {
   test('bad arguments are refused, and the keys kept', async () => {
     const keys = device.alloc(u32, [3, 1, 2]);
     const refused = (work, message) => assert.rejects(work, failure('INVALID_ARGUMENT', message));
-    await refused(sort(Float32Array.of(1)), /not a DeviceArray; make one with device.alloc/);
+    await refused(sort([1]), /not a DeviceArray or a typed array; make one with device.alloc/);
     await refused(sort(device.alloc(bool, 2)), /bool, which is not a numeric type/);
     await refused(sort(keys, { values: device.alloc(u32, 2) }), /values has length 2, not 3/);
     await refused(sort(keys, { values: keys }), /overlaps/);

@@ -38,3 +38,35 @@ export function assertIdentical(actual, expected, what) {
   const at = actual.findIndex((value, index) => !Object.is(value, expected[index]));
   assert.equal(at, -1, `${what}: element ${at} of ${actual.length} is ${actual[at]}, not ${expected[at]}`);
 }
+
+export function countOf(shape) {
+  return shape.reduce((count, size) => count * size, 1);
+}
+
+const AWKWARD = [NaN, 0, -0, Infinity, -Infinity, -0, 0];
+
+/**
+ * Seeded `{ type, shape, data }`. Its `values` are `'bits'` for any at all, `'small'` for whole numbers with many ties
+ * whose sums are exact, or `'awkward'` for those with NaNs, infinities and both zeros among them.
+ */
+export function sampleOf(type, shape, values = 'small', seed = 1) {
+  const length = countOf(shape);
+  if (values === 'bits') return { type, shape, data: randomBits(type, length, seed) };
+  const picks = smallNumbers(length, values === 'awkward' && FLOATS.includes(type) ? 40 : 9, seed);
+  const least = type.name.startsWith('u') ? 0 : -4;
+  const numbers = picks.map((pick) => (type.name === 'bool' ? pick % 2 : (AWKWARD[pick - 33] ?? (pick % 9) + least)));
+  return { type, shape, data: arrayOf(type, numbers) };
+}
+
+export const LAYOUTS = ['contiguous', 'transposed', 'sliced'];
+
+/** An array with a sample's elements, which is a strided view in two of the layouts. */
+export function arrayFor(device, { type, shape, data }, layout = 'contiguous') {
+  if (layout === 'contiguous') return device.alloc(type, data, { shape });
+  const view =
+    layout === 'transposed'
+      ? device.alloc(type, { shape: shape.toReversed() }).transpose()
+      : device.alloc(type, { shape: shape.map((size) => size + 2) }).slice(...shape.map((size) => [1, size + 1]));
+  device.queue.copy(view, device.alloc(type, data, { shape }));
+  return view;
+}

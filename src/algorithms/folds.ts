@@ -1,0 +1,153 @@
+/** The ways to combine elements, which reductions, scans and groups share. */
+import { bool, type ElementType, f64, i64, type ScalarType, struct, u8, u32, u64 } from '../core/types.js';
+import { func, type KernelFunction } from '../language/kernel.js';
+import { invalid, show } from '../runtime/checks.js';
+import { type Callback, callbackOf } from './callbacks.js';
+import { memoise } from './memoise.js';
+import {
+  type AnyNumber,
+  checkReal,
+  isFloat,
+  ownSettings,
+  type Settings,
+  userSettings,
+  workingTypeOf,
+} from './operands.js';
+
+/** Combines two elements into one. It must be associative, and need not be commutative. */
+export type Combiner<T extends ElementType> = KernelFunction<readonly [T, T], T>;
+
+export type FoldName = 'sum' | 'mean' | 'min' | 'max' | 'argmin' | 'argmax';
+export const FOLD_NAMES: readonly FoldName[] = ['sum', 'mean', 'min', 'max', 'argmin', 'argmax'];
+
+type Step = KernelFunction<readonly [AnyNumber, typeof u32], AnyNumber>;
+
+/** Elements become totals, which are combined until one is left. There is one object for each, to be a kernel's key. */
+export interface Fold {
+  /** `start(element, index)` is the total of one element. */
+  start: Step;
+  /** Its result has been rounded or wrapped to the totals' type. */
+  combine: Combiner<AnyNumber>;
+  /** `finish(total, count)` is the result. */
+  finish: Step;
+  /** The total of no elements, in a sum. Any other fold that commutes may count an element twice instead. */
+  zero?: unknown;
+  /** The elements may be taken in any order. */
+  commutes: boolean;
+  settings: Settings;
+}
+
+/** `(value, _) => value`, as another type. */
+export const conversion = memoise(
+  (from: ElementType, to: ElementType): Step =>
+    func(
+      {
+        args: [from as AnyNumber, u32],
+        returns: to as AnyNumber,
+        use: { from: from as AnyNumber, to: to as AnyNumber },
+      },
+      (k, value) => k.to(k.from(value)),
+    ),
+);
+
+function isWide(type: ElementType): boolean {
+  return type === i64 || type === u64;
+}
+
+const adder = memoise(
+  (total: AnyNumber): Combiner<AnyNumber> =>
+    func({ args: [total, total], returns: total, use: { total } }, (k, a, b) => k.total(a + b)),
+);
+
+/** A sum in `total`, which gives `result`. Adding 0 to it turns -0 into 0, as NumPy's sum starts from 0. */
+export const sumFold = memoise((type: ElementType, total: ScalarType, result: ScalarType, isMean: boolean): Fold => {
+  const zero = isWide(total) ? 0n : 0;
+  const [from, to] = [total, result] as AnyNumber[];
+  const finish = func({ args: [from, u32], returns: to, use: { isMean, zero: zero as number } }, (k, sum, count) =>
+    k.isMean ? Number(sum + k.zero) / count : sum + k.zero,
+  );
+  const settings = ownSettings(result === f64 ? f64 : total);
+  return { start: conversion(type, total), combine: adder(from), finish, zero, commutes: true, settings };
+});
+
+const extremeFold = memoise((type: ScalarType, isMin: boolean): Fold => {
+  const total = (type === bool ? u8 : workingTypeOf(type)) as AnyNumber;
+  const combine = func({ args: [total, total], returns: total, use: { isMin, isFloat: isFloat(type) } }, (k, a, b) => {
+    if (k.isFloat) return k.isMin ? Math.min(a, b) : Math.max(a, b);
+    return (k.isMin ? b < a : b > a) ? b : a;
+  });
+  const [start, finish] = [conversion(type, total), conversion(total, type)];
+  return { start, combine, finish, commutes: true, settings: ownSettings(type) };
+});
+
+/** The index of the first extreme element. A NaN is the most extreme of all. */
+const indexFold = memoise((type: ScalarType, isMin: boolean): Fold => {
+  const value = (type === bool ? u8 : workingTypeOf(type)) as AnyNumber;
+  const Entry = struct({ value, index: u32 });
+  const start = func({ args: [type as AnyNumber, u32], returns: Entry, use: { Entry } }, (k, value, index) =>
+    k.Entry({ value, index }),
+  );
+  const combine = func({ args: [Entry, Entry], returns: Entry, use: { isMin } }, (k, a, b) => {
+    const beats = (x: number, y: number) => (k.isMin ? x < y : x > y) || (Number.isNaN(x) && !Number.isNaN(y));
+    const takesB = beats(b.value, a.value) || (b.index < a.index && !beats(a.value, b.value));
+    return { value: takesB ? b.value : a.value, index: takesB ? b.index : a.index };
+  });
+  const finish = func({ args: [Entry, u32], returns: u32 }, (_, { index }) => index);
+  return { start, combine, finish, commutes: true, settings: ownSettings(type) } as unknown as Fold;
+});
+
+export const Halves = struct({ high: i64, low: u64 });
+
+/** Sums the halves of 64-bit integers apart, so that neither sum can wrap. */
+export const halvesFold = memoise((type: ScalarType): Fold => {
+  const start = func({ args: [type as typeof i64, u32], returns: Halves, use: { Halves } }, (k, value) =>
+    k.Halves({ high: value >> 32n, low: value & 0xffffffffn }),
+  );
+  const combine = func({ args: [Halves, Halves], returns: Halves, use: { Halves } }, (k, a, b) =>
+    k.Halves({ high: a.high + b.high, low: a.low + b.low }),
+  );
+  const [finish, zero] = [conversion(Halves, Halves), { high: 0n, low: 0n }];
+  return { start, combine, finish, zero, commutes: true, settings: ownSettings(type) } as unknown as Fold;
+});
+
+/** The types are NumPy's. With `inDoubles`, floats are added in f64, for sums that go one element at a time. */
+export function namedFold(name: FoldName, type: ScalarType, inDoubles = false): Fold {
+  if (name === 'min' || name === 'max') return extremeFold(type, name === 'min');
+  if (name === 'argmin' || name === 'argmax') return indexFold(type, name === 'argmin');
+  if (isFloat(type)) return sumFold(type, inDoubles ? f64 : workingTypeOf(type), type, name === 'mean');
+  if (name === 'mean') return sumFold(type, isWide(type) ? f64 : i64, f64, true);
+  const total = type.name.startsWith('u') ? u64 : i64;
+  return sumFold(type, total, total, false);
+}
+
+/** Where the array clamps, each total is clamped and rounded, half to even, as a store into it would be. */
+export const callbackFold = memoise((join: Callback, type: ElementType, settings: Settings, clamps: boolean): Fold => {
+  const total = type as AnyNumber;
+  const use = { join: join as unknown as Combiner<AnyNumber>, total, clamps };
+  const combine = func({ args: [total, total], returns: total, use }, (k, a, b) => {
+    if (!k.clamps) return k.total(k.join(a, b));
+    const value = Math.min(k.join(a, b), 255);
+    const nearest = Math.round(value);
+    return k.total(value > 0 ? (nearest - value === 0.5 ? nearest & ~1 : nearest) : 0);
+  });
+  return { start: conversion(type, type), combine, finish: conversion(type, type), commutes: false, settings };
+});
+
+/** Checks what a caller gave as the operation on elements of a type. It gives the fold of a function, or else the name. */
+export function operationOf<Name extends string>(
+  caller: string,
+  given: unknown,
+  names: readonly Name[],
+  { type, clamped = false }: { type: ElementType; clamped?: boolean },
+  real: Settings['real'],
+): Fold | Name {
+  checkReal(caller, real);
+  if (typeof given !== 'string') {
+    return callbackFold(callbackOf(caller, given, [type, type], type), type, userSettings(real), clamped);
+  }
+  if (!names.includes(given as Name)) {
+    throw invalid(`${caller}: the operation is ${show(given)}, not ${names.map(show).join(', ')} or a function`);
+  }
+  if (type.kind === 'struct') throw invalid(`${caller}: the array holds ${type.name}, which is not a numeric type`);
+  return given as Name;
+}

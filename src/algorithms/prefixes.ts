@@ -1,0 +1,118 @@
+/**
+ * Scans the lines of an array in place. Each work-item scans a run of neighbours by itself, and the totals of the runs
+ * are the next level's elements. A last launch puts before each element what precedes it on every level, lowest first.
+ *
+ * Each total is thus the very value that the last element of its run is given, and rounding keeps order. So a sum of
+ * floats that are not negative never falls, as it could if the totals had been scanned in full and then added once.
+ */
+import { inout, input, output, u32 } from '../core/types.js';
+import { kernel } from '../language/kernel.js';
+import type { DeviceArray } from '../runtime/api/array.js';
+import { type Fold, sumFold } from './folds.js';
+import type { Job } from './job.js';
+import { isSerial, type Lines, type Locator, linesOf, spread } from './lines.js';
+import { memoise } from './memoise.js';
+import { sizeTypeOf } from './operands.js';
+
+/** A GPU's first runs are short enough that those of a subgroup stay in the cache while it reads them. */
+const RUNS = { serial: 1024, firstOnGpu: 16, inStep: 64 };
+/** A run goes by blocks, which need not wait for each other's sums. */
+const BLOCK = 8;
+
+const runsKernel = memoise(
+  (fold: Fold, size: typeof u32, locate: Locator, each: number, hasInner: boolean, isExclusive: boolean) => {
+    const { combine, settings } = fold;
+    const total = combine.returns;
+    const use = { combine, total, locate, each, hasInner, isExclusive, BLOCK };
+    return kernel(
+      { name: 'scanRuns', args: [inout(total), output(total), size, size, size], use, ...settings },
+      (k, items, totals, length, runs, lanes) => {
+        const inner = k.hasInner ? Number(lanes) : 1;
+        const { row, outer, run, across } = k.locate(Number(runs), inner);
+        const placeOf = (at: number) => (outer * Number(length) + run * k.each + at) * inner + across;
+        const count = Math.min(k.each, Number(length) - run * k.each);
+        const scanBlock = (first: number, size: number, after: (sum: number) => number, before: number) => {
+          let [sum, last] = [k.total(items[placeOf(first)]), before];
+          for (let at = 0; at < size; at++) {
+            if (at > 0) sum = k.combine(sum, items[placeOf(first + at)]);
+            const next = after(sum);
+            items[placeOf(first + at)] = k.isExclusive ? last : next;
+            last = next;
+          }
+          return last;
+        };
+        const nothing = k.total(k.isExclusive ? 0 : items[placeOf(0)]);
+        let total = nothing;
+        const afterTotal = (sum: number) => k.combine(total, sum);
+        if (count === k.each) {
+          total = scanBlock(0, k.BLOCK, (sum) => sum, nothing);
+          for (let at = k.BLOCK; at < k.each; at += k.BLOCK) total = scanBlock(at, k.BLOCK, afterTotal, total);
+        } else total = scanBlock(0, count, (sum) => sum, nothing);
+        totals[row * inner + across] = total;
+      },
+    );
+  },
+);
+
+/**
+ * `spans` has the length of the runs on each level. With `isAlong`, a row of work-items takes one of the first level's
+ * runs, so that what precedes it is the same for them all.
+ */
+const carryKernel = memoise((fold: Fold, size: typeof u32, locate: Locator, isAlong: boolean, ...spans: number[]) => {
+  const { combine, settings } = fold;
+  const total = combine.returns;
+  const levels = spans.slice(1).map((span) => ({ span }));
+  return kernel(
+    {
+      name: 'scanCarries',
+      args: [inout(total), size, size, size, ...levels.map(() => input(total))],
+      use: { combine, total, locate, isAlong, each: spans[0], levels },
+      ...settings,
+    },
+    (k, items, length, runs, lanes, ...prefixes) => {
+      const { outer, run, across } = k.locate(Number(runs), Number(lanes));
+      const [at, inner, side] = k.isAlong ? [run * k.each + across, 1, 0] : [run, Number(lanes), across];
+      if (at >= Number(length)) return;
+      const place = (outer * Number(length) + at) * inner + side;
+      let total = k.total(items[place]);
+      let [part, parts] = [k.isAlong ? run : Math.floor(at / k.each), Math.ceil(Number(length) / k.each)];
+      k.levels.forEach(({ span }, level) => {
+        if (part % span > 0) total = k.combine(prefixes[level][(outer * parts + part - 1) * inner + side], total);
+        [part, parts] = [Math.floor(part / span), Math.ceil(parts / span)];
+      });
+      items[place] = total;
+    },
+  );
+});
+
+/** The array is contiguous, and holds the fold's totals. Only a sum can be exclusive. */
+export function scanLines(job: Job, items: DeviceArray, lines: Lines, fold: Fold, isExclusive = false): void {
+  if (items.length === 0) return;
+  const { outer, inner } = lines;
+  const size = sizeTypeOf(items.length);
+  const serially = isSerial(job, lines);
+  const levels = [items];
+  const spans: number[] = [];
+  for (let length = lines.length; length > 1 || spans.length === 0; ) {
+    const isFirst = spans.length === 0;
+    const each = serially ? RUNS.serial : isFirst && !job.isSerial ? RUNS.firstOnGpu : RUNS.inStep;
+    const runs = Math.ceil(length / each);
+    const totals = job.alloc(items.type, outer * runs * inner);
+    const [locate, range] = spread(job, lines, runs, serially);
+    const scanner = runsKernel(fold, size, locate, each, inner > 1, isExclusive && isFirst);
+    job.launch(scanner, range, [levels.at(-1), totals, length, runs, inner]);
+    levels.push(totals);
+    spans.push(each);
+    length = runs;
+  }
+  if (spans.length === 1) return;
+  const [runs, lanes] = serially ? [Math.ceil(lines.length / spans[0]), spans[0]] : [lines.length, inner];
+  const [locate, range] = spread(job, { ...lines, inner: lanes }, runs, false);
+  const args = [items, lines.length, runs, lanes, ...levels.slice(1, -1)];
+  job.launch(carryKernel(fold, size, locate, serially, ...spans), range, args);
+}
+
+/** Turns counts into the place at which each one's elements end. */
+export function sumCounts(job: Job, counts: DeviceArray<typeof u32>): void {
+  scanLines(job, counts, linesOf(counts.shape), sumFold(u32, u32, u32, false));
+}
