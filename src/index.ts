@@ -28,6 +28,7 @@ export {
   type KernelOptions,
   kernel,
 } from './language/kernel.js';
+export { resultTypeOf } from './language/result-type.js';
 export type { KernelArray, KernelContext, ReadonlyKernelArray } from './language/typing.js';
 export type { DeviceInfo, KernelProperties, MemoryAdvice, MemoryKind } from './plugins/contract.js';
 export type { AllocOptions } from './runtime/api/alloc.js';

@@ -1,6 +1,6 @@
 /** The functions that users give to algorithms: `func`s, and plain functions. */
 import { bool, type ElementType, f16, f32, f64, i64, isElementType, u64 } from '../core/types.js';
-import { callables } from '../language/definition.js';
+import { callables } from '../language/outside/functions.js';
 import type { KernelFunction } from '../language/kernel.js';
 import { invalid, show } from '../runtime/checks.js';
 

@@ -94,10 +94,12 @@ export interface SourceLine {
   at: string;
 }
 
-/** Arithmetic whose answer the kernel cannot hold, or for which JavaScript throws. */
+/** Arithmetic whose answer the kernel cannot hold, or anything for which JavaScript throws. */
 export interface ArithmeticSite {
   /** Says what went wrong, such as "a bigint was divided by zero". */
   problem: string;
+  /** The error's code, if it is not `OVERFLOW`. */
+  code?: 'KERNEL_FAULT';
 }
 
 export interface IndexSite {

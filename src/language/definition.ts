@@ -1,7 +1,8 @@
 /** What `kernel` and `func` keep of their arguments, and how a body gets its `k` from that. */
+
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
-import { type ArgumentType, type ElementType, isElementType, SCALAR_TYPES, type ScalarType } from '../core/types.js';
+import { type ArgumentType, type ElementType, isElementType, type ScalarType } from '../core/types.js';
 import { entryOf } from './assignments.js';
 import { contextMembers, typeValue } from './context/context.js';
 import { type Members, namespace } from './context/statics.js';
@@ -11,10 +12,13 @@ import { SOURCE_LIMITS } from './limits.js';
 import { makeLiteral } from './literals.js';
 import type { Program } from './lower/frame.js';
 import { inline } from './lower/functions.js';
-import { makeTable, tableTypeOf } from './memory.js';
 import { promote, toNumber, toReal } from './numbers/convert.js';
 import { getMember } from './objects.js';
+import { builtInPrototypeOf, capturesOf } from './outside/captures.js';
+import { callables } from './outside/functions.js';
+import { usable } from './prototypes.js';
 import { Refusal, refuse } from './syntax/source.js';
+import { tableOf } from './tables.js';
 import {
   categoryOf,
   describe,
@@ -39,19 +43,9 @@ export interface Definition {
   intrinsics?: Members;
 }
 
-/** The objects that may stand in `use` for something to call. */
-export const callables = new WeakMap<object, (name: string) => Entry>();
-
 function oncePerFlow(make: Entry): Entry {
   const made = new WeakMap<Flow, Val>();
   return (flow) => entryOf(made, flow, () => make(flow));
-}
-
-function tableEntry(name: string, values: readonly (number | bigint)[], type?: ScalarType, isPlain = true): Entry {
-  return oncePerFlow((flow) => {
-    const own = type?.name === 'f64' && !flow.mixesReals ? SCALAR_TYPES[flow.real] : type;
-    return makeTable(flow, `table k.${name}`, own ?? tableTypeOf(flow, values as number[]), values, isPlain);
-  });
 }
 
 function literalEntry(name: string, kind: Literal['kind'], members: (readonly [string, Entry])[]): Entry {
@@ -66,19 +60,9 @@ function literalEntry(name: string, kind: Literal['kind'], members: (readonly [s
   });
 }
 
-function typedArrayEntry(name: string, array: ArrayBufferView): Entry | undefined {
-  const className = array instanceof Uint8ClampedArray ? 'Uint8Array' : (array as Uint8Array)[Symbol.toStringTag];
-  const types = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
-  const type = types.find(({ arrayClass }) => arrayClass.name === className);
-  // A detached array has no length, and cannot be iterated.
-  return (
-    type && tableEntry(name, array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type, false)
-  );
-}
-
-/** Unlike `every`, this stops at a hole. */
-function isTableOf<Item>(type: 'number' | 'bigint', items: readonly unknown[]): items is Item[] {
-  return items.length > 0 && items.findIndex((item) => typeof item !== type) < 0;
+/** A function, a class or an instance is not copied. It is read as if the body had named it. */
+function capturedEntry(name: string, value: object): Entry {
+  return (flow) => usable(capturesOf(flow).value(value, `k.${name}`));
 }
 
 /** Copies the entries of one `use`. Objects may share their parts, so a small one can stand for very many values. */
@@ -90,37 +74,31 @@ class UseCopier {
     if (++this.#values > useValues)
       refuse(`use has over ${useValues} values, which is the limit. Put numbers in arrays`);
     if (seen.length > useNesting) refuse(`use.${name} lies over ${useNesting} levels deep, which is the limit`);
-    if (['number', 'bigint', 'boolean', 'string'].includes(typeof value)) return () => known(value as Primitive);
-    if (typeof value === 'function') {
-      refuse(`use.${name} is a plain function. Define it with func({ args, returns }, (k, ...) => ...)`);
-    }
+    if (value === null || ['number', 'bigint', 'boolean', 'string'].includes(typeof value))
+      return () => known(value as Primitive);
+    if (typeof value === 'function') return capturedEntry(name, value);
     if (isElementType(value)) return oncePerFlow(() => typeValue(name, value));
     const isNew = typeof value === 'object' && value !== null && !seen.includes(value);
     const entry = isNew && this.#takeObject(name, value, [...seen, value]);
     if (entry) return entry;
     return refuse(
-      `use.${name} is ${inspect(value, { depth: -1 })}. It may be a number, bigint, boolean or string, a func, a type, or an array or plain object of those`,
+      `use.${name} is ${inspect(value, { depth: -1 })}. It may be a number, bigint, boolean or string, null, a function, a class, a type, or an array or object of those`,
     );
   }
 
   #takeObject(name: string, value: object, seen: readonly object[]): Entry | undefined {
     const callable = callables.get(value);
     if (callable) return oncePerFlow(callable(name));
+    const table = (Array.isArray(value) || ArrayBuffer.isView(value)) && tableOf(value);
+    if (table) return oncePerFlow((flow) => table(flow, `table k.${name}`));
     if (Array.isArray(value)) return this.#takeList(name, value, seen);
-    if (ArrayBuffer.isView(value)) return typedArrayEntry(name, value);
-    if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return undefined;
+    if (builtInPrototypeOf(value)) return undefined;
+    if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return capturedEntry(name, value);
     const members = Object.entries(value).map(([key, each]) => [key, this.take(`${name}.${key}`, each, seen)] as const);
     return literalEntry(name, 'object', members);
   }
 
   #takeList(name: string, items: readonly unknown[], seen: readonly object[]): Entry {
-    if (isTableOf<number>('number', items)) return tableEntry(name, [...items]);
-    if (isTableOf<bigint>('bigint', items)) {
-      if (items.every((item) => item === BigInt.asIntN(64, item)))
-        return tableEntry(name, [...items], SCALAR_TYPES.i64);
-      if (items.every((item) => item === BigInt.asUintN(64, item)))
-        return tableEntry(name, [...items], SCALAR_TYPES.u64);
-    }
     const members = Array.from(items, (item, at) => [String(at), this.take(`${name}[${at}]`, item, seen)] as const);
     return literalEntry(name, 'list', members);
   }
@@ -151,17 +129,29 @@ function remedyFor(key: string): string {
   return `${own ? `Write k.${own}, or add` : 'Add'} \`use: { ${key} }\` to the options`;
 }
 
+/** A body with no more parameters than arguments may have left out `k`. */
+function whyItIsK({ args, program: { source } }: Definition): string | undefined {
+  const names = source.root.params.map((parameter) => source.textOf(parameter));
+  const isForgotten = names.length === args.length && names[0] !== 'k' && !names.at(-1)?.startsWith('...');
+  if (!isForgotten || names.length === 0) return undefined;
+  return `\`${names[0]}\` is the first parameter, which holds the built-ins and not an argument. Write (k, ${names.join(', ')}) => ...`;
+}
+
 /** An entry of `use` hides a built-in of its name, so that a new built-in never breaks a kernel. */
-function contextOf({ use, intrinsics }: Definition): Static {
+function contextOf(definition: Definition): Static {
+  const { use, intrinsics } = definition;
   const context = namespace('k', { ...contextMembers(), ...intrinsics, ...Object.fromEntries(use) });
+  const notANumber = whyItIsK(definition);
   const member = (flow: Flow, key: string): Val => {
-    return context.member!(flow, key) ?? refuse(`k has no \`${key}\`. ${remedyFor(key)}`);
+    return context.member!(flow, key) ?? refuse(notANumber ?? `k has no \`${key}\`. ${remedyFor(key)}`);
   };
-  return { ...context, member };
+  return { ...context, member, notANumber };
 }
 
 export function runBody(flow: Flow, definition: Definition, args: readonly Val[]): Val {
-  return inline(flow, definition.program, [contextOf(definition), ...args]);
+  const { program } = definition;
+  const closure = { program, node: program.source.root, variables: { cells: new Map() } };
+  return inline(flow, closure, [contextOf(definition), ...args]);
 }
 
 function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Val {

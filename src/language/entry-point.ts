@@ -1,4 +1,5 @@
 /** Turns a definition into an IR function: its parameters, and what comes before its body. */
+
 import type { KernelParameter } from '../core/parameters.js';
 import { type ParameterRole, SIGNATURE_VERSION, type Signature } from '../core/signature.js';
 import { type ArgumentType, describeType, type ElementType } from '../core/types.js';
@@ -22,13 +23,15 @@ import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
 import { findInPlace, markInputsReadOnly } from './in-place.js';
 import { makeStruct } from './literals.js';
+import { evaluate } from './lower/expressions.js';
+import { executeAll } from './lower/statements.js';
 import { markUpdates } from './updates/mark.js';
 import { integer, type Val } from './values.js';
 
 /** No array is longer, so an index times the size of an element cannot wrap. */
 const MAX_LENGTH = 2n ** 48n;
 
-function valueArgument(flow: Flow, type: ElementType, argument: number, offset: number): Val {
+export function valueArgument(flow: Flow, type: ElementType, argument: number, offset: number): Val {
   if (type.kind === 'scalar') {
     return fromStorage(flow, type, flow.parameter({ role: 'value', argument, offset }, storageOf(type)));
   }
@@ -55,7 +58,7 @@ export function lower(name: string, options: FlowOptions, build: (flow: Flow) =>
   const assignments = new Assignments();
   for (let steps = 0; ; ) {
     assignments.stale = false;
-    const flow = new Flow(new Func(name), options, assignments);
+    const flow = new Flow(new Func(name), options, assignments, { evaluate, executeAll });
     flow.steps = steps;
     const body = flow.func.addBlock();
     flow.jump(body);

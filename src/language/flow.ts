@@ -1,7 +1,7 @@
 /** Builds SSA form while the compiler runs a function: it knows what each variable holds on the current path. */
 
 import type { Node } from 'acorn';
-import type { FaultSite, ParameterRole, Signature } from '../core/signature.js';
+import type { ArithmeticSite, FaultSite, ParameterRole, Signature } from '../core/signature.js';
 import { checksAccesses } from '../core/source-lines.js';
 import { Builder, type Operand } from '../ir/builder.js';
 import {
@@ -18,6 +18,8 @@ import { COSTLY, type Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments, Site } from './assignments.js';
 import { SOURCE_LIMITS } from './limits.js';
+import type { Walker } from './lower/frame.js';
+import type { Watch } from './outside/watch.js';
 import {
   type Candidate,
   commonShape,
@@ -34,7 +36,7 @@ import { Sharing } from './sharing.js';
 import { byAge, State } from './state.js';
 import { lineOf, showLine } from './syntax/lines.js';
 import { refuse, type Source } from './syntax/source.js';
-import { type Cell, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
+import { type Cell, FALSE, type Identity, isLiteral, UNDEFINED, type Val } from './values.js';
 
 /** Control flow that has been left at the end of `block`, to be joined later. It may carry an expression's value. */
 export interface Path {
@@ -56,6 +58,8 @@ export interface FlowOptions {
   checked: boolean;
   /** The maths library keeps each real in the type that it was declared or cast to. */
   mixesReals?: boolean;
+  /** Takes note of what is read from outside the function. */
+  watch?: Watch;
 }
 
 /** Arms with no more instructions than this, all cheap and pure, become selects. */
@@ -80,6 +84,8 @@ export class Flow extends Builder {
   readonly inDoubles: boolean;
   /** f32 cannot hold every index, so a real with no fraction is also computed as an exact integer. */
   readonly tracksWholes: boolean;
+  readonly walker: Walker;
+  readonly watch: Watch | undefined;
   readonly faultSites: FaultSite[] = [];
   readonly prints: Signature['prints'] = [];
   /** What each parameter of a kernel is for. */
@@ -105,17 +111,23 @@ export class Flow extends Builder {
   depth = 0;
   /** The innermost syntax that is being compiled. */
   place: { source: Source; node: Node } | undefined;
+  /** The functions that are being compiled, outermost first. */
+  readonly calls: Node[] = [];
+  /** The latest id that was given out before the body of the innermost loop. Negative outside any. */
+  loopStart = -1;
   #lastId = 0;
 
   /** The kernel's options do not state `real`. */
   hasDefaultReal = false;
 
-  constructor(func: Func, options: FlowOptions, assignments: Assignments) {
+  constructor(func: Func, options: FlowOptions, assignments: Assignments, walker: Walker) {
     super(func);
     this.assignments = assignments;
     this.real = options.real;
     this.precision = options.precision;
     this.checked = options.checked;
+    this.walker = walker;
+    this.watch = options.watch;
     this.mixesReals = options.mixesReals ?? false;
     this.inDoubles = this.real === 'f64' && !this.mixesReals;
     this.tracksWholes = this.real === 'f32' && !this.mixesReals;
@@ -200,9 +212,21 @@ export class Flow extends Builder {
     this.block = passed;
   }
 
-  /** Ends the work-item with `OVERFLOW` unless `holds`. */
-  require(holds: Value, problem: string): void {
-    this.check(holds, { problem }, () => new Constant('i64', 0));
+  /** Ends the work-item with a fault unless `holds`. It is `OVERFLOW` unless a code is given. */
+  require(holds: Value, problem: string, code?: ArithmeticSite['code']): void {
+    this.check(holds, { problem, code }, () => new Constant('i64', 0));
+  }
+
+  /** Ends the work-item where JavaScript would throw. */
+  fail(problem: string): void {
+    this.require(FALSE, problem, 'KERNEL_FAULT');
+    this.exit();
+    this.leave([]);
+  }
+
+  /** What is being compiled may never run with these values: a loop's first round knows too little of the later ones. */
+  get mayBeIdle(): boolean {
+    return this.loopStart >= 0 || !this.reachable;
   }
 
   /** Sets the current path aside in `paths`. */
@@ -298,7 +322,10 @@ export class Flow extends Builder {
         );
       const atStart = this.state.copy();
       const [newestAtStart, merges] = [this.#lastId, this.sharing.merges.length];
+      const outerStart = this.loopStart;
+      this.loopStart = newestAtStart;
       body();
+      this.loopStart = outerStart;
       const latch: Path = { block: this.block, state: this.state, value: UNDEFINED };
       const states = this.reachable ? [atStart, latch.state] : [atStart];
       const changed = (cell: Cell): boolean => states.some((state) => !isSame(state.get(cell)!, atEntry(cell).value));

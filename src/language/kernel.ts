@@ -2,10 +2,14 @@ import type { KernelParameter } from '../core/parameters.js';
 import type { Signature } from '../core/signature.js';
 import type { ArgumentType, ElementType, ScalarType } from '../core/types.js';
 import { writeKernel } from '../spirv/write/module.js';
-import { callables, callFunc, type Definition, funcEntry, takeEntries } from './definition.js';
+import { callFunc, type Definition, funcEntry, takeEntries } from './definition.js';
 import { argumentsOf, finishKernel, lower, lowerKernel, usedValues } from './entry-point.js';
 import type { Flow } from './flow.js';
-import { checkOptions, parseBody, refusingDeepSource } from './options.js';
+import { checkOptions, parseBody } from './options.js';
+import { callables } from './outside/functions.js';
+import { unlessUnset, Versions } from './outside/versions.js';
+import { Watch } from './outside/watch.js';
+import { refusingDeepSource } from './syntax/program.js';
 import { captureCallSite } from './syntax/source.js';
 import type { KernelContext, ParametersOf, ResultOf } from './typing.js';
 
@@ -15,7 +19,7 @@ export interface KernelOptions<Args extends readonly ArgumentType[] = readonly A
   name?: string;
   /** The type of each argument of a launch. */
   args: Args;
-  /** Constants, tables, `func`s and structs for the body to find in `k`. They are copied at definition. */
+  /** Constants, tables, functions, classes and structs for the body to find in `k`. Plain data is copied at definition. */
   use?: Use;
   /** `f32` asks for single precision. By default every number is a double, as in JavaScript. */
   real?: ScalarType<'f32' | 'f64'>;
@@ -53,16 +57,20 @@ export interface CompiledKernel {
 /** A kernel is lowered at definition, for its errors, and finished when it is first needed. */
 const states = new WeakMap<object, Flow | CompiledKernel>();
 
+/** A kernel that reads anything from outside has no state of its own. It stands for one that is right for what that holds now. */
+const versions = new WeakMap<object, Versions<Kernel>>();
+
 /** A compute kernel, made by `kernel`. It runs on any device. */
 export class Kernel<Args extends readonly ArgumentType[] = readonly ArgumentType[]> {
   readonly name: string;
   readonly args: Args;
 
   /** @internal */
-  constructor(name: string, args: Args, flow: Flow) {
+  constructor(name: string, args: Args, state: Flow | Versions<Kernel>) {
     this.name = name;
     this.args = args;
-    states.set(this, flow);
+    if (state instanceof Versions) versions.set(this, state);
+    else states.set(this, state);
     Object.freeze(this);
   }
 
@@ -72,7 +80,17 @@ export class Kernel<Args extends readonly ArgumentType[] = readonly ArgumentType
   }
 }
 
-export function compiledKernel(kernel: Kernel): CompiledKernel {
+export function readsOutside(kernel: unknown): kernel is Kernel {
+  return versions.has(kernel as Kernel);
+}
+
+/** Compares what the kernel has read from outside, and compiles it again if that has changed. */
+export function currentKernel(kernel: Kernel): Kernel {
+  return versions.get(kernel)?.current() ?? kernel;
+}
+
+export function compiledKernel(given: Kernel): CompiledKernel {
+  const kernel = currentKernel(given);
   const state = states.get(kernel)!;
   if ('spirv' in state) return state;
   const signature = finishKernel(state, kernel.args);
@@ -93,8 +111,8 @@ function titleOf(kind: string, options: { name?: string } | undefined): string {
 }
 
 /**
- * Compiles a function to a kernel, which means what the function means in JavaScript. The body can name nothing outside
- * itself but `Math`, `Number`, `BigInt`, `NaN` and `Infinity`: all else comes through `k`.
+ * Compiles a function to a kernel, which means what the function means in JavaScript. On Node, the body may use the
+ * constants, functions, classes and objects around it. Each launch sees them as they are at that time.
  *
  * @throws OffloadError `INVALID_KERNEL` if the body uses what a kernel cannot.
  */
@@ -110,9 +128,18 @@ export function kernel<const Args extends readonly ArgumentType[], const Use ext
   const args = Object.freeze([...options.args]) as Args;
   const program = parseBody(title, body, captureCallSite(kernel), args.length);
   const definition = { args, use: takeEntries(title, options.use), program };
-  const flow = refusingDeepSource(title, () => lowerKernel(name, definition, { real, precision, checked }));
-  flow.hasDefaultReal = options.real === undefined;
-  return new Kernel(name, args, flow);
+  const hasDefaultReal = options.real === undefined;
+  const compile = (watch: Watch): Kernel<Args> => {
+    const flow = refusingDeepSource(title, () => lowerKernel(name, definition, { real, precision, checked, watch }));
+    flow.hasDefaultReal = hasDefaultReal;
+    return new Kernel(name, args, flow);
+  };
+  const watch = new Watch();
+  const first = unlessUnset(watch, compile);
+  if (first && watch.isEmpty) return first;
+  const all = new Versions<Kernel>(title, compile);
+  if (first) all.add(watch, first);
+  return new Kernel(name, args, all);
 }
 
 /** A function for kernels to call, made by `func`. */
@@ -147,7 +174,9 @@ export function func<
   const definition: Definition = { args, returns, use: takeEntries(title, options.use), program };
   // Compiled once on its own, so that its errors come now and not from each kernel that calls it.
   const call = (flow: Flow) => callFunc(flow, title, definition, argumentsOf(flow, definition));
-  refusingDeepSource(title, () => lower(title, { real: 'f64', checked: true }, call));
+  unlessUnset(new Watch(), (watch) =>
+    refusingDeepSource(title, () => lower(title, { real: 'f64', checked: true, watch }, call)),
+  );
   const made = Object.freeze({ kind: 'func', args, returns } as const);
   callables.set(made, funcEntry(definition));
   return made;

@@ -2,6 +2,7 @@
  * The language as the maths library uses it. Its functions are parsed only when they are needed, have no checks, keep
  * each real in the type that it was declared or cast to, and can reach a few operations of the IR directly.
  */
+
 import { type ArgumentType, type ElementType, type ScalarType, scalarsOf, type ValueOf } from '../core/types.js';
 import type { Builder } from '../ir/builder.js';
 import { Global, type Module, type Value } from '../ir/ir.js';
@@ -9,13 +10,14 @@ import type { Operation } from '../ir/operations.js';
 import type { FloatType } from '../ir/types.js';
 import { lowWord } from './bigints/form.js';
 import { builtin, builtins, type Members, scalarTypeArgument } from './context/statics.js';
-import { callables, callFunc, type Definition, takeEntries } from './definition.js';
+import { callFunc, type Definition, takeEntries } from './definition.js';
 import { fromStorage, isRealType, isSigned, storageOf, toStorage } from './elements.js';
 import { lower, usedValues } from './entry-point.js';
 import type { Flow } from './flow.js';
 import type { FuncOptions, KernelFunction } from './kernel.js';
 import { classOf, realTypeOf, toInt32, toNumber, toReal } from './numbers/convert.js';
 import { parseBody } from './options.js';
+import { callables } from './outside/functions.js';
 import { refuse } from './syntax/source.js';
 import type { KernelContext, ParametersOf, ResultOf } from './typing.js';
 import { categoryOf, real, type Val } from './values.js';

@@ -1,12 +1,15 @@
 /**
- * Where paths meet, a boolean among numbers is held as 0 or 1, and `undefined` as NaN. That is all that arithmetic needs.
- * For the few operators that can tell, such a value also carries a tag, which the optimiser drops if nothing asks.
+ * Where paths meet, a boolean among numbers is held as 0 or 1, `null` as 0 and `undefined` as NaN. That is all that
+ * arithmetic needs. For the few operators that can tell, such a value also carries a tag, which the optimiser drops if
+ * nothing asks.
  */
+
 import { Constant, type Value } from '../ir/ir.js';
 import type { Flow } from './flow.js';
-import { type Category, categoryOf, FALSE, isUndefined, TRUE, type Val } from './values.js';
+import { holds } from './selectors.js';
+import { type Category, categoryOf, FALSE, isNullish, TRUE, type Val } from './values.js';
 
-const TAGS: readonly Category[] = ['undefined', 'boolean', 'number', 'bigint'];
+export const TAGS: readonly Category[] = ['undefined', 'null', 'boolean', 'number', 'bigint'];
 
 export function isMixed(value: Val): value is Val & { tag: Value } {
   return 'tag' in value;
@@ -28,12 +31,14 @@ export function withoutTag<T extends Val>(value: T): T {
   return held as unknown as T;
 }
 
+/** Whether it is null or undefined. */
 export function lacksValue(flow: Flow, value: Val): Value {
-  if (isMixed(value)) return flow.op('eq', value.tag, TAGS.indexOf('undefined'));
-  return isUndefined(value) ? TRUE : FALSE;
+  if (isMixed(value)) return flow.op('ule', value.tag, TAGS.indexOf('null'));
+  if (value.kind === 'choice') return holds(flow, value, isNullish);
+  return isNullish(value) ? TRUE : FALSE;
 }
 
-/** `value ?? fallback()`. */
-export function orElse(flow: Flow, value: Val, fallback: () => Val): Val {
-  return flow.fork(lacksValue(flow, value), fallback, () => value);
+/** Whether a mixed value has this type at run time. */
+export function hasTag(flow: Flow, value: Val, category: Category): Value {
+  return flow.op('eq', tagOf(value), TAGS.indexOf(category));
 }

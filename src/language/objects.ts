@@ -1,30 +1,49 @@
 /** Reading and writing members: elements of arrays, fields of structs and properties of literals. */
 
 import type { ElementType, StructType } from '../core/types.js';
-import type { Value } from '../ir/ir.js';
+import { Constant, type Value } from '../ir/ir.js';
 import { toCount } from './arrays/counts.js';
-import type { Sequence } from './arrays/sequences.js';
+import { type Sequence, SHORT } from './arrays/sequences.js';
+import { dispatch, dispatchAll, dispatchBy, MIN_TABLE, pick, present } from './choices.js';
 import { toByte, toStorage } from './elements.js';
 import type { Flow } from './flow.js';
 import { readCell } from './literals.js';
 import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
-import { exactOf, i64, toNumber } from './numbers/convert.js';
+import { hasTag, isMixed, lacksValue, withoutTag } from './mixed.js';
+import { exactOf, i64, toExact, toInt32, toNumber } from './numbers/convert.js';
+import {
+  defineProperty,
+  findProperty,
+  getProperty,
+  heldIn,
+  isAccessor,
+  missingProperty,
+  ownKeys,
+  setProperty,
+  usable,
+  valueFor,
+} from './prototypes.js';
 import { afterChanging, beforeReplacing, fieldOf } from './references.js';
+import { isOption } from './selectors.js';
 import { charactersOf, stringMember } from './strings.js';
 import { refuse } from './syntax/source.js';
 import {
   type ArrayValue,
   basesOf,
   type Cell,
-  type Choice,
   categoryOf,
   describe,
+  integer,
   isLiteral,
+  isNullish,
+  isThing,
+  type Known,
   known,
   type Literal,
   type Num,
+  type Option,
   type Reference,
-  type Thing,
+  type Static,
   TRUE,
   UNDEFINED,
   type Val,
@@ -32,37 +51,41 @@ import {
 
 /** A run-time index into a literal costs a select for each element. */
 const MAX_INDEXED_LITERAL = 64;
-/** From this length, a literal of constants is looked up in memory instead. */
-const MIN_TABLE = 9;
 const RESIZING = ['push', 'pop', 'shift', 'unshift', 'splice', 'filter'];
 
-/** Does `work` on whichever thing a choice holds. */
-export function dispatch(flow: Flow, { selector, options }: Choice, work: (option: Thing) => Val): Val {
-  const from = (at: number): Val => {
-    if (at === options.length - 1) return work(options[at]);
-    return flow.fork(
-      flow.op('eq', selector, options[at].id),
-      () => work(options[at]),
-      () => from(at + 1),
-    );
-  };
-  return from(0);
+interface CallOptions {
+  /** A method passes its callback more than most take. */
+  dropsExtra?: boolean;
+  receiver?: Val;
 }
 
-/** A method passes its callback more than most take, so it `dropsExtra`. */
-export function callValue(flow: Flow, callee: Val, args: Val[], options = { dropsExtra: false }): Val {
+export function callValue(flow: Flow, callee: Val, args: Val[], options: CallOptions = {}): Val {
   if (callee.kind === 'choice') return dispatch(flow, callee, (option) => callValue(flow, option, args, options));
+  if (isNullish(callee) && (callee.cause || flow.mayBeIdle)) return present(flow, callee);
   if (callee.kind !== 'static' || !callee.call) {
     refuse(`${callee.kind === 'static' ? callee.name : describe(callee)} cannot be called`);
   }
-  return callee.call(flow, options.dropsExtra ? args.slice(0, callee.most) : args);
+  return callee.call(flow, options.dropsExtra ? args.slice(0, callee.most) : args, options.receiver);
 }
 
 /** The names of the properties of an object or a struct. */
 export function keysOf(value: Val): string[] {
-  if (value.kind === 'choice') return keysOf(value.options[0]);
+  if (value.kind === 'choice') {
+    const [keys, ...others] = [...new Set(value.options.filter(isThing))].map(keysOf);
+    if (keys && others.every((each) => `${each.toSorted()}` === `${keys.toSorted()}`)) return keys;
+    refuse(`the properties of this depend on the path taken. Give it the same properties on every path`);
+  }
   if (value.kind === 'reference') return Object.keys(value.type.fields);
-  return isLiteral(value) ? [...value.cells.keys()] : refuse(`${describe(value)} has no properties to copy`);
+  return isLiteral(value) ? ownKeys(value) : refuse(`${describe(value)} has no properties to copy`);
+}
+
+/** A long list of constants of one type is gone through by a loop, whose body is compiled once. */
+function isLongTable(flow: Flow, list: Literal): boolean {
+  return list.name !== undefined && list.cells.size > SHORT && new Set(itemsIn(flow, list).map(categoryOf)).size === 1;
+}
+
+function itemsIn(flow: Flow, { cells }: Literal): Val[] {
+  return [...cells.values()].map((cell) => usable(heldIn(flow, cell)));
 }
 
 /** A store may put a copy in the place of a struct's array, so the array is read from its cell each time. */
@@ -71,7 +94,7 @@ export function elementsOf(flow: Flow, held: Cell): Sequence {
   return {
     length: toCount(flow, getMember(flow, array, known('length'))),
     at: (index) => getMember(flow, readCell(flow, held), index),
-    isUnrolled: array.kind === 'list',
+    isUnrolled: array.kind === 'list' && !isLongTable(flow, array),
   };
 }
 
@@ -97,6 +120,8 @@ function asIndex(flow: Flow, key: Val): Num | undefined {
   if (key.kind === 'known' && typeof key.value === 'string') {
     return String(Number(key.value)) === key.value ? known(Number(key.value)) : undefined;
   }
+  if (isMixed(key))
+    flow.require(flow.op('not', hasTag(flow, key, 'null')), 'null was used as an index', 'KERNEL_FAULT');
   if (categoryOf(key) === 'number') return key as Num;
   if (key.kind === 'static') return toNumber(flow, key);
   return refuse(`an index must be a number, not ${describe(key)}. Convert it with Number(...)`);
@@ -106,9 +131,20 @@ function asName(key: Val): string {
   return key.kind === 'known' ? String(key.value) : refuse('the name of a property must be a constant');
 }
 
-function lengthOf(array: ArrayValue | Literal | Reference, key: Val): Val {
+/** An array from outside may be a class of the user's, or one of Offlane's own. */
+function propertyName({ name }: Literal, key: Val): string {
+  if (key.kind === 'known' || !name) return asName(key);
+  return refuse(`\`${name}\` is not an array that a kernel can index. If it is a DeviceArray, pass it as an argument`);
+}
+
+function lengthOf(flow: Flow, array: ArrayValue | Literal | Reference, key: Val): Val {
   const name = asName(key);
-  if (name === 'length') return array.kind === 'array' ? array.length : known(keysOf(array).length);
+  const last = array.kind === 'list' && array.cells.get(String(array.cells.size - 1));
+  if (last && !('fixed' in last) && !flow.state.has(last)) usable(heldIn(flow, last));
+  if (name === 'length')
+    return array.kind === 'array'
+      ? array.length
+      : known(array.kind === 'reference' ? array.type.length : array.cells.size);
   if (array.kind === 'array' && !array.isPlain && array.element.kind === 'scalar' && name === 'BYTES_PER_ELEMENT')
     return known(array.element.size);
   const remedy = RESIZING.includes(name)
@@ -130,27 +166,17 @@ function partOf(flow: Flow, struct: Reference, key: Val): [ElementType, Value] {
   ];
 }
 
-function cellOf(object: Literal, key: Val): Cell {
-  const name = asName(key);
-  const cell = object.cells.get(name);
-  return cell ?? refuse(`this object has no property \`${name}\`. It has: ${[...object.cells.keys()].join(', ')}`);
-}
-
-function assignProperty(flow: Flow, literal: Literal, name: string, value: Val): void {
-  flow.write(cellOf(literal, known(name)), value);
-  flow.sharing.spoilOthers(flow.state, literal, name);
-}
-
 /** For each element of a list, whether a run-time index picks it. */
 function picks(flow: Flow, list: Literal, index: Num): Value[] {
   const length = list.cells.size;
-  if (length === 0) refuse('this array is empty, and cannot grow. Make it at its full length');
+  if (length === 0)
+    refuse('this array is empty, and can grow only at an index that is a constant. Make it at its full length');
   if (length > MAX_INDEXED_LITERAL) {
     refuse(
       `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Make it with Array.from(...)`,
     );
   }
-  const exact = checkIndex(flow, index, i64(length), { array: 'an array literal', length });
+  const exact = checkIndex(flow, index, i64(length), { array: list.name ?? 'an array literal', length });
   return Array.from({ length }, (_, at) => flow.op('eq', exact, at));
 }
 
@@ -160,44 +186,94 @@ function fixedCell(list: Literal, index: Num): Cell | undefined {
 
 function getItem(flow: Flow, list: Literal, index: Num): Val {
   const cell = fixedCell(list, index);
-  if (cell) return readCell(flow, cell);
-  const items = [...list.cells.values()].map((each) => readCell(flow, each));
+  if (cell) return usable(heldIn(flow, cell));
+  const items = itemsIn(flow, list);
+  const site = { array: list.name ?? 'an array literal', length: items.length };
+  if (items.every(isOption) && items.some(isThing))
+    return pick(flow, toInt32(flow, integer(checkIndex(flow, index, i64(items.length), site))), items);
   const constants = items.flatMap((item) =>
     item.kind === 'known' && typeof item.value === 'number' ? [item.value] : [],
   );
   if (constants.length === items.length && items.length >= MIN_TABLE) {
-    return loadElement(flow, makeTable(flow, 'an array literal', tableTypeOf(flow, constants), constants), index);
+    return loadElement(flow, makeTable(flow, site.array, tableTypeOf(flow, constants), constants), index);
   }
   return picks(flow, list, index).reduce((rest, picked, at) => flow.select(picked, items[at], rest), items[0]);
 }
 
 function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
-  if (index.kind === 'known' && fixedCell(list, index)) {
-    assignProperty(flow, list, String(index.value), value);
+  if (index.kind === 'known' && (fixedCell(list, index) || index.value === list.cells.size)) {
+    defineProperty(flow, list, String(index.value), value);
     return;
   }
   for (const [at, picked] of picks(flow, list, index).entries()) {
-    assignProperty(flow, list, String(at), flow.select(picked, value, getItem(flow, list, known(at))));
+    defineProperty(flow, list, String(at), flow.select(picked, value, getItem(flow, list, known(at))));
   }
 }
 
+/** What an option holds for a key, if that takes no code to find. */
+function peek(flow: Flow, option: Option, key: Known): Val | undefined {
+  const name = String(key.value);
+  if (option.kind === 'object') return findProperty(flow, option, name) ?? missingProperty(option, name);
+  if (option.kind !== 'list' && option.kind !== 'array') return undefined;
+  const isThere = option.kind !== 'array' ? option.cells.has(name) : Object.hasOwn(option.table ?? [], name);
+  return isThere || name === 'length' ? getMember(flow, option, key) : undefined;
+}
+
+/** Reads a member of all the options at once, so a long list of objects becomes a table for each property. */
+function memberOfAny(flow: Flow, choice: Val, key: Val): Val {
+  if (choice.kind !== 'choice') return getMember(flow, choice, key);
+  const { selector, options } = choice;
+  const found = key.kind === 'known' ? options.map((option) => peek(flow, option, key)) : [undefined];
+  if (!found.every((each) => each !== undefined))
+    return dispatchAll(flow, choice, (option) => getMember(flow, option, key));
+  if (found.some(isAccessor)) return dispatchBy(flow, choice, found, (some, each) => valueFor(flow, each, some));
+  return pick(flow, selector, found.map(usable));
+}
+
+function staticMember(flow: Flow, object: Static, name: string): Val {
+  const properties = object.properties?.();
+  const found = object.member?.(flow, name) ?? findProperty(flow, properties, name);
+  if (found) return valueFor(flow, found, object);
+  return properties ? missingProperty(properties, name) : refuse(`${object.name} has no \`${name}\` in a kernel`);
+}
+
+/** As `getMember`, but an index that is out of range gives undefined. */
+export function getMemberIfAny(flow: Flow, object: Val, key: Val): Val {
+  if (!['array', 'string'].includes(categoryOf(object)) || categoryOf(key) !== 'number')
+    return isNullish(key) ? UNDEFINED : getMember(flow, object, key);
+  const { exact, valid } = toExact(flow, withoutTag(key as Num));
+  const length = exactOf(toCount(flow, getMember(flow, object, known('length'))));
+  if (length instanceof Constant && exact instanceof Constant && valid instanceof Constant)
+    return valid.value && exact.value >= 0 && exact.value < length.value ? getMember(flow, object, key) : UNDEFINED;
+  if (length instanceof Constant && !length.value) return UNDEFINED;
+  const isIndex = flow.op('and', valid, flow.op('not', lacksValue(flow, key)));
+  return flow.fork(
+    flow.op('and', isIndex, flow.op('ult', exact, length)),
+    () => getMember(flow, object, key.kind === 'known' ? key : integer(exact)),
+    () => UNDEFINED,
+  );
+}
+
 export function getMember(flow: Flow, object: Val, key: Val): Val {
+  if (isNullish(object)) return present(flow, object);
+  if (key.kind === 'choice') return dispatchAll(flow, key, (name) => getMember(flow, object, name));
   switch (object.kind) {
     case 'choice':
-      return dispatch(flow, object, (option) => getMember(flow, option, key));
+      return memberOfAny(flow, present(flow, object), key);
     case 'array':
     case 'list': {
       const index = asIndex(flow, key);
-      if (!index) return lengthOf(object, key);
+      if (!index) return lengthOf(flow, object, key);
       return object.kind === 'array' ? loadElement(flow, object, index) : getItem(flow, object, index);
     }
     case 'object':
-      return readCell(flow, cellOf(object, key));
+      return getProperty(flow, object, propertyName(object, key));
     case 'reference':
-      if (object.type.element && !asIndex(flow, key)) return lengthOf(object, key);
+      if (object.type.element && !asIndex(flow, key)) return lengthOf(flow, object, key);
       return valueAt(flow, object.arrays, ...partOf(flow, object, key));
     case 'static':
-      return object.member?.(flow, asName(key)) ?? refuse(`${object.name} has no \`${asName(key)}\` in a kernel`);
+      if (object.notANumber && categoryOf(key) === 'number') refuse(object.notANumber);
+      return staticMember(flow, object, asName(key));
     default:
       if (categoryOf(object) === 'string') return stringMember(flow, object, key, asIndex(flow, key));
       return refuse(`${describe(object)} has no properties in a kernel`);
@@ -243,7 +319,13 @@ function store(flow: Flow, arrays: readonly ArrayValue[], type: ElementType, poi
 }
 
 export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
-  if (isLiteral(object) && object.frozen) refuse(object.frozen);
+  if (isNullish(object)) return present(flow, object);
+  if (key.kind === 'choice') return dispatchAll(flow, key, (name) => setMember(flow, object, name, value));
+  if ((object.kind === 'list' || object.kind === 'array') && object.frozen) refuse(object.frozen);
+  if (object.kind === 'static' && object.properties) {
+    setProperty(flow, object.properties(), asName(key), value, object);
+    return UNDEFINED;
+  }
   switch (object.kind) {
     case 'choice':
       return dispatch(flow, object, (option) => setMember(flow, option, key, value));
@@ -263,7 +345,7 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
       return UNDEFINED;
     }
     case 'object':
-      assignProperty(flow, object, asName(key), value);
+      setProperty(flow, object, propertyName(object, key), value);
       return UNDEFINED;
     case 'reference':
       store(flow, object.arrays, ...partOf(flow, object, key), value);

@@ -1,10 +1,13 @@
 /** Checks what JavaScript callers pass to `kernel` and `func`. */
+
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
 import { f32, f64, isArgumentType, isElementType } from '../core/types.js';
 import type { Program } from './lower/frame.js';
-import { Scopes } from './syntax/scopes.js';
-import { type CallSite, NESTED_TOO_DEEPLY, Source } from './syntax/source.js';
+import { isClass } from './outside/functions.js';
+import { isBuiltInName } from './outside/names.js';
+import { parseProgram } from './syntax/program.js';
+import type { CallSite } from './syntax/source.js';
 
 /** For each option, what it accepts and how to say so. */
 const OPTIONS = {
@@ -49,8 +52,10 @@ export function checkOptions(
   if (typeof body !== 'function') fail(`the body must be a function, not ${show(body)}`);
 }
 
-export function parseBody(title: string, body: unknown, site: CallSite, argumentCount: number): Program {
-  const source = refusingDeepSource(title, () => new Source(title, body, site));
+export function parseBody(title: string, body: object, site: CallSite, argumentCount: number): Program {
+  const program = parseProgram(title, body, site, true);
+  const { source, scopes } = program;
+  if (isClass(body)) throw source.error(source.root.body, 'its body must be a function, not a class');
   const extra = source.root.params[argumentCount + 1];
   if (extra && extra.type !== 'RestElement' && extra.type !== 'AssignmentPattern') {
     throw source.error(
@@ -58,15 +63,5 @@ export function parseBody(title: string, body: unknown, site: CallSite, argument
       `this parameter has no entry in args, which has ${argumentCount}. The first parameter is k`,
     );
   }
-  return { source, scopes: refusingDeepSource(title, () => new Scopes(source)) };
-}
-
-/** The stack may have been deep to begin with, and an object that holds itself has no end. */
-export function refusingDeepSource<T>(title: string, compile: () => T): T {
-  try {
-    return compile();
-  } catch (cause) {
-    if (!(cause instanceof RangeError && cause.message.includes('call stack'))) throw cause;
-    throw new OffloadError('INVALID_KERNEL', `${title}: ${NESTED_TOO_DEEPLY}`, { cause });
-  }
+  return scopes.free.every(isBuiltInName) ? program : { ...program, closure: body };
 }

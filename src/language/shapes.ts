@@ -10,8 +10,10 @@ import type { FloatType, Type } from '../ir/types.js';
 import { type ArraysShape, arraysShape, flattenArrays, isSameArraysShape, rebuildArrays } from './arrays/merged.js';
 import { type BigShape, bigShape, flattenBig, rebuildBig, recallGrowth } from './bigints/form.js';
 import { wordShape } from './bigints/wrapping.js';
+import { type ChoiceShape, flattenChoice, isSameChoiceShape, layoutOf, rebuildChoice } from './choice-shapes.js';
 import { categoryOfType, isRealType, storedBig } from './elements.js';
 import type { Flow } from './flow.js';
+import { SOURCE_LIMITS } from './limits.js';
 import { makeLiteral } from './literals.js';
 import { isMixed, tagOf, withTag } from './mixed.js';
 import { divide } from './numbers/arithmetic.js';
@@ -26,9 +28,12 @@ import {
   toWhole,
 } from './numbers/convert.js';
 import { getMember } from './objects.js';
+import { heldIn, isAccessor } from './prototypes.js';
+import { identityOf, optionsOf } from './selectors.js';
 import type { Original } from './sharing.js';
 import type { State } from './state.js';
 import {
+  type ArrayValue,
   boolean,
   type Category,
   type Cell,
@@ -39,11 +44,12 @@ import {
   type Integer,
   integer,
   isLiteral,
+  isNullish,
   isThing,
-  isUndefined,
   known,
   type Literal,
   type Num,
+  type Option,
   type Quotient,
   type Reference,
   real,
@@ -61,7 +67,7 @@ export type Shape =
   | { kind: 'mixed'; parts: [Shape] }
   | { kind: 'real'; type: FloatType; rounded: boolean }
   | BigShape
-  | { kind: 'choice'; options: Thing[] }
+  | ChoiceShape
   | { kind: 'reference'; like: Reference }
   | ArraysShape
   | Copy;
@@ -70,6 +76,7 @@ export type Shape =
 interface Copy {
   kind: 'object' | 'list';
   keys: string[];
+  prototype: Literal | undefined;
   parts: Shape[];
   originals: Original[];
   /** Something else may still reach an original. */
@@ -82,16 +89,24 @@ interface Copy {
 export interface Candidate {
   value: Val;
   state: State;
+  /** How many merged options of choices it lies within. */
+  nesting?: number;
 }
 
 /** Whether a thing exists on every path to the join. */
 type Lasts = (thing: Identity) => boolean;
+
+const SHAPES = { sameShape, flatten, rebuild };
 
 const FROZEN =
   'on one path this object is a constant or a struct in an array, and on another it is not, so it cannot be changed. Copy it on that path, as in { ...p }';
 
 function isCopy(shape: Shape): shape is Copy {
   return 'originals' in shape;
+}
+
+function copiesIn(shape: Shape): Copy[] {
+  return (shape.kind === 'choice' ? [...shape.merged.values()] : [shape]).filter(isCopy);
 }
 
 export function isSame(a: Val, b: Val): boolean {
@@ -107,11 +122,15 @@ export function sameShape(a: Shape, b: Shape): boolean {
   if (a.kind === 'same' && b.kind === 'same') return isSame(a.value, b.value);
   if ('parts' in a && 'parts' in b) {
     const alike = a.kind === b.kind && a.parts.length === b.parts.length && (a as Copy).frozen === (b as Copy).frozen;
-    return alike && a.parts.every((part, at) => sameShape(part, b.parts[at]));
+    return (
+      alike &&
+      isDeepStrictEqual((a as Copy).keys, (b as Copy).keys) &&
+      a.parts.every((part, at) => sameShape(part, b.parts[at]))
+    );
   }
   if (a.kind === 'arrays' && b.kind === 'arrays') return isSameArraysShape(a, b);
   if (a.kind === 'bigint' && b.kind === 'bigint') return isDeepStrictEqual(a, b);
-  if (a.kind === 'choice' && b.kind === 'choice') return a.options.length === b.options.length;
+  if (a.kind === 'choice' && b.kind === 'choice') return isSameChoiceShape(a, b, SHAPES);
   if (a.kind === 'reference' && b.kind === 'reference') return a.like.arrays.length === b.like.arrays.length;
   return a.kind === b.kind && JSON.stringify(a) === JSON.stringify(b);
 }
@@ -120,9 +139,15 @@ function conflict(reason: string): Shape {
   return { kind: 'same', value: { kind: 'conflict', reason } };
 }
 
-/** A boolean among numbers counts as 0 or 1, and `undefined` as NaN. */
+function cannotOutlast(what: string): Shape {
+  return conflict(
+    `this may be ${what} that was made inside a branch or a loop, which it cannot outlast. Make it beforehand, and choose it there`,
+  );
+}
+
+/** A boolean among numbers counts as 0 or 1, `null` as 0 and `undefined` as NaN. */
 function asNumber(value: Val): Num {
-  if (isUndefined(value)) return known(NaN);
+  if (isNullish(value)) return known(Number(value.value));
   return categoryOf(value) === 'boolean' ? known(0) : (value as Num);
 }
 
@@ -142,9 +167,9 @@ function numberShape(flow: Flow, numbers: Num[]): Shape {
 }
 
 function scalarShape(flow: Flow, values: Val[], categories: ReadonlySet<Category>, varying: boolean): Shape {
-  if (categories.has('number')) return numberShape(flow, values.map(asNumber));
-  if (categories.has('boolean')) return { kind: 'boolean' };
-  return flow.mixesReals ? wordShape(values) : bigShape(values, varying);
+  if (categories.has('bigint')) return flow.mixesReals ? wordShape(values) : bigShape(values, varying);
+  if (categories.has('boolean') && !categories.has('number')) return { kind: 'boolean' };
+  return numberShape(flow, values.map(asNumber));
 }
 
 /** Stands for any value that a field of a struct in memory can have. */
@@ -156,10 +181,10 @@ function placeholder(flow: Flow, type: ElementType, owner: Reference): Val {
   return isRealType(type) ? real(new Constant(flow.real, 0)) : integer(FALSE);
 }
 
-function membersOf(flow: Flow, { value, state }: Candidate): Map<string, Val> | undefined {
-  if (isLiteral(value)) return new Map([...value.cells].map(([key, cell]) => [key, cell.fixed ?? state.get(cell)!]));
-  if (value.kind !== 'reference') return undefined;
-  return new Map(Object.entries(value.type.fields).map(([key, field]) => [key, placeholder(flow, field, value)]));
+function membersOf(flow: Flow, { value, state }: Candidate): Map<string, Val> {
+  if (isLiteral(value)) return new Map([...value.cells].map(([key, cell]) => [key, heldIn({ state }, cell)]));
+  const struct = value as Reference;
+  return new Map(Object.entries(struct.type.fields).map(([key, field]) => [key, placeholder(flow, field, struct)]));
 }
 
 function isHeldTwice({ value, state }: Candidate): boolean {
@@ -168,38 +193,31 @@ function isHeldTwice({ value, state }: Candidate): boolean {
   return state.values().filter(holds).length > 1;
 }
 
-function whyNoCopy(values: Val[]): string {
-  if (values.some(({ kind }) => kind === 'static' || kind === 'array')) {
-    return `this may be ${describe(values[0])} that was made inside a branch or a loop, which it cannot outlast. Make it beforehand, and choose it there`;
-  }
-  const differing = values[0].kind === 'list' ? 'length' : 'properties';
-  return `this is ${describe(values[0])} whose ${differing} would depend on the path taken. Give it the same ${differing} on every path`;
-}
-
+/** Takes literals and structs of one layout. */
 function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const members = candidates.map((candidate) => membersOf(flow, candidate));
-  const keys = [...(members[0]?.keys() ?? [])];
-  const kind = categoryOf(candidates[0].value) === 'array' ? 'list' : 'object';
-  if (!members.every((map) => map?.size === keys.length && keys.every((key) => map.has(key)))) {
-    return conflict(whyNoCopy(candidates.map(({ value }) => value)));
-  }
+  const keys = [...members[0].keys()];
+  const [{ value: first }] = candidates;
+  const kind = categoryOf(first) === 'array' ? 'list' : 'object';
+  const prototype = isLiteral(first) ? first.prototype : undefined;
+  if (prototype && !lasts(prototype)) return cannotOutlast('an instance of a class');
   const parts = keys.map((key) => {
-    const fields = candidates.map(({ state }, at) => ({ value: members[at]!.get(key)!, state }));
+    const fields = candidates.map((candidate, at) => ({ ...candidate, value: members[at].get(key)! }));
     return commonShape(flow, fields, lasts, true);
   });
   const originals = candidates.flatMap(({ value }) => flow.sharing.originalsOf(value));
   const frozen = candidates.some(({ value }) => !isLiteral(value) || value.frozen);
   const [holesFrom] = candidates.flatMap(({ value }) => (value.kind === 'list' && value.holesFrom) || []);
-  return { kind, keys, parts, originals, holesFrom, shared: frozen || candidates.some(isHeldTwice), frozen };
+  return { kind, keys, prototype, parts, originals, holesFrom, shared: frozen || candidates.some(isHeldTwice), frozen };
 }
 
 /** Links the originals of each copy that is shared. That can make other copies of them shared, and so on. */
 export function linkOriginals({ sharing }: Flow, shapes: Iterable<Shape>): void {
-  const copies = [...shapes].filter(isCopy);
+  const copies = [...shapes].flatMap(copiesIn);
   const link = (copy: Copy, ownerIsShared: boolean): void => {
     copy.shared ||= ownerIsShared || copy.originals.some((original) => sharing.isShared(original));
     if (copy.shared) sharing.link(copy.originals);
-    for (const part of copy.parts.filter(isCopy)) link(part, copy.shared);
+    for (const part of copy.parts.flatMap(copiesIn)) link(part, copy.shared);
   };
   for (let merges = -1; merges < sharing.merges.length; ) {
     merges = sharing.merges.length;
@@ -219,16 +237,40 @@ function referenceShape(values: Val[], lasts: Lasts): Shape | undefined {
   return { kind: 'reference', like: { ...first, arrays, takenAt: Math.min(...values.map(({ takenAt }) => takenAt)) } };
 }
 
-function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
-  const candidates = given.flatMap(({ value, state }) => {
-    return (value.kind === 'choice' ? value.options : [value]).map((option): Candidate => ({ value: option, state }));
-  });
+/** Makes one value of several that have one layout. */
+function mergedShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const values = [...new Set(candidates.map(({ value }) => value))];
   const [first] = values;
-  if (values.every(isThing) && values.every(lasts)) {
-    return values.length === 1 ? { kind: 'same', value: first } : { kind: 'choice', options: values };
+  if (first.kind !== 'array' && first.kind !== 'static') return copyShape(flow, candidates, lasts);
+  return (first.kind === 'array' && arraysShape(flow, values as ArrayValue[], lasts)) || cannotOutlast(describe(first));
+}
+
+function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
+  const candidates = given.flatMap((candidate) => {
+    return [...new Set(optionsOf(candidate.value))].map((value): Candidate => ({ ...candidate, value }));
+  });
+  const values = [...new Map(candidates.map(({ value }) => [identityOf(value), value])).values()];
+  const stays = (value: Val): boolean => value.kind === 'known' || (isThing(value) && lasts(value));
+  if (values.length === 1 && stays(values[0])) return { kind: 'same', value: values[0] };
+  if (values.some(isAccessor))
+    return conflict('a getter or a setter must be the same on every path. Put it in a class');
+  const reference = referenceShape(values, lasts);
+  if (reference) return reference;
+  const groups = new Map(
+    values.filter((value) => !stays(value)).map((value): [string, Candidate[]] => [layoutOf(value), []]),
+  );
+  const kept = values.filter((value) => groups.size === 0 || !groups.has(layoutOf(value))) as Option[];
+  const isChoice = kept.length + groups.size > 1;
+  const nesting = (given[0].nesting ?? 0) + Number(isChoice);
+  if (Math.max(groups.size, nesting) > SOURCE_LIMITS.layouts) {
+    return conflict(
+      'this object or array grows with each round of a loop. Make an array at its full length, and count its elements in a variable',
+    );
   }
-  return referenceShape(values, lasts) ?? arraysShape(flow, values, lasts) ?? copyShape(flow, candidates, lasts);
+  if (groups.size > 0) for (const each of candidates) groups.get(layoutOf(each.value))?.push({ ...each, nesting });
+  const merged = new Map([...groups].map(([layout, group]) => [layout, mergedShape(flow, group, lasts)]));
+  const alone = [...merged.values()].find((shape) => !isChoice || shape.kind === 'same');
+  return alone ?? { kind: 'choice', kept, merged };
 }
 
 /** With `varying`, even a scalar that is the same everywhere gets a run-time shape. */
@@ -241,18 +283,20 @@ export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, v
   const isFixed = !isThing(first) && !(varying && isScalar(first));
   if (isFixed && values.every((value) => isSame(value, first))) return { kind: 'same', value: first };
   const categories = new Set(values.map(categoryOf));
-  const defined = values.filter((value) => !isUndefined(value));
+  const defined = values.filter((value) => !isNullish(value));
   const mixesBigints = categories.has('bigint') && (categories.has('number') || categories.has('boolean'));
   if (defined.every(isScalar) && !mixesBigints) {
     const shape = scalarShape(flow, values, categories, varying);
     return categories.size > 1 || values.some(isMixed) ? { kind: 'mixed', parts: [shape] } : shape;
   }
-  if (categories.size > 1) {
+  // `found && object` gives false or an object.
+  const others = defined.filter((value) => value.kind !== 'known' || typeof value.value !== 'boolean');
+  if (new Set(others.map(categoryOf)).size > 1 || others.some(isScalar)) {
     const kinds = [...new Set(values.map(describe))].join(' or ');
     return conflict(`this may be ${kinds}, depending on the path taken. Give it the same type on every path`);
   }
-  if (categories.has('string'))
-    return conflict('a string must be the same on every path. Use a number for it, or put the print inside the branch');
+  if (values.some(({ kind }) => kind === 'text'))
+    return conflict('a string with values in it must be the same on every path. Put the print inside the branch');
   return thingShape(flow, candidates, lasts);
 }
 
@@ -263,7 +307,7 @@ export function loopShape(flow: Flow, { binding }: Cell, candidates: Candidate[]
 }
 
 export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
-  const number = (): Num => toNumber(flow, isUndefined(value) ? known(NaN) : value);
+  const number = (): Num => toNumber(flow, isNullish(value) ? asNumber(value) : value);
   switch (shape.kind) {
     case 'same':
       return [];
@@ -286,7 +330,7 @@ export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
     case 'mixed':
       return [...flatten(flow, value, shape.parts[0]), tagOf(value)];
     case 'choice':
-      return [value.kind === 'choice' ? value.selector : new Constant('i32', (value as Thing).id)];
+      return flattenChoice(flow, value, shape, SHAPES);
     case 'reference':
       return [(value as Reference).pointer];
     case 'arrays':
@@ -319,7 +363,7 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
     case 'mixed':
       return withTag(rebuild(flow, shape.parts[0], next), next('i32'));
     case 'choice':
-      return { ...shape, selector: next('i32') };
+      return rebuildChoice(flow, shape, next, SHAPES);
     case 'reference':
       return { ...shape.like, pointer: next(shape.like.pointer.type) };
     case 'arrays':
@@ -329,6 +373,7 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
       const copy = {
         ...makeLiteral(flow, shape.kind, entries),
         frozen: shape.frozen ? FROZEN : undefined,
+        prototype: shape.prototype,
         holesFrom: shape.holesFrom,
       };
       if (shape.shared) flow.sharing.link([copy, ...shape.originals]);

@@ -140,15 +140,17 @@ export type EntryOf<T> = T extends {
   returns: infer Returns;
 }
   ? (...args: ParametersOf<Args>) => ResultOf<Returns>
-  : T extends ElementType
-    ? Cast<T>
-    : T extends ArrayLike<infer Item extends number | bigint> & object
-      ? ReadonlyKernelArray<Widened<Item>>
-      : T extends object
-        ? { readonly [Key in keyof T]: EntryOf<T[Key]> }
-        : T extends string
-          ? T
-          : Widened<T>;
+  : T extends ((...args: never[]) => unknown) | (abstract new (...args: never[]) => unknown) | null
+    ? T
+    : T extends ElementType
+      ? Cast<T>
+      : T extends ArrayLike<infer Item extends number | bigint> & object
+        ? ReadonlyKernelArray<Widened<Item>>
+        : T extends object
+          ? { readonly [Key in keyof T]: EntryOf<T[Key]> }
+          : T extends string
+            ? T
+            : Widened<T>;
 
 /** The first parameter of a body: the built-ins, and the entries of `use`. */
 export type KernelContext<Use = Record<never, never>> = Omit<Builtins, keyof Use> & {

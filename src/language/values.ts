@@ -14,11 +14,13 @@ import type { Shape } from './shapes.js';
 import type { Binding } from './syntax/scopes.js';
 import { refuse } from './syntax/source.js';
 
-export type Primitive = number | bigint | boolean | string | undefined;
+export type Primitive = number | bigint | boolean | string | undefined | null;
 
 export interface Known<T extends Primitive = Primitive> {
   kind: 'known';
   value: T;
+  /** Why it is undefined, where that is likely a slip. Code that tests it may, and any other is refused with this. */
+  cause?: string;
 }
 
 export interface Bool {
@@ -80,6 +82,8 @@ export interface Big {
 /** A variable, or a property of a literal. `Flow` holds its value, unless that can never change. */
 export interface Cell {
   fixed?: Val;
+  /** Of a property: a spread leaves it out. */
+  hidden?: boolean;
   binding?: Binding;
   assigned?: Assigned;
   /** Its place in a `State`, given when it is first written. */
@@ -125,29 +129,46 @@ export interface ArrayValue extends Identity {
   bases?: readonly ArrayValue[];
   /** It may be a subarray. */
   isView?: boolean;
+  /** Why a table may not be changed, if it is from outside the kernel. */
+  frozen?: string;
   /** The elements of a constant table. */
   table?: readonly (number | bigint)[];
   /** When a field of one of its structs was last assigned, as the latest id given out by then. */
   changedAt?: number;
 }
 
-/** An object or array literal. Its properties are variables, so it costs no memory. */
+/** An object or array literal, or an instance of a class. Its properties are variables, so it costs no memory. */
 export interface Literal extends Identity {
   kind: 'object' | 'list';
   cells: Map<string, Cell>;
+  prototype?: Literal;
+  /** How the kernel came by it, if it is from outside. */
+  name?: string;
   /** Why it may not be changed. */
   frozen?: string;
   /** As an array's. */
   holesFrom?: Block;
 }
 
-/** A function, a type or a namespace such as `Math`. */
+/** A function, a class, a type or a namespace such as `Math`. */
 export interface Static extends Identity {
   kind: 'static';
   name: string;
-  call?(flow: Flow, args: Val[]): Val;
+  call?(flow: Flow, args: Val[], receiver?: Val): Val;
   /** What `new` does with it. */
   construct?(flow: Flow, args: Val[]): Val;
+  /** Runs its constructor on an instance of `target`, which is it or extends it, and gives what that returns. */
+  initialise?(flow: Flow, instance: Literal, args: Val[], target: Static): Val;
+  /** Of a built-in class. */
+  isInstance?(value: Val): boolean;
+  /** Those of a class or a plain function: its statics, and its `prototype`. */
+  properties?(): Literal;
+  /** The key of each private name in a class. */
+  privateKeys?(): ReadonlyMap<string, string>;
+  /** It is no value, but what a property with a getter or a setter holds. */
+  accessor?: Record<'get' | 'set', Val | undefined>;
+  /** Why it is no number, where it is often taken for one. */
+  notANumber?: string;
   /** What an iterator gives. */
   sequence?: Sequence;
   /** It refuses more arguments than this. */
@@ -167,11 +188,12 @@ export interface Reference {
   pointer: Value;
 }
 
-/** One of several things, picked at run time. The selector is an i32 that holds its id. */
+/** One of several options, picked at run time. At least one is a thing or a string, and one may be listed many times. */
 export interface Choice {
   kind: 'choice';
+  /** An i32, which is an index into the options. */
   selector: Value;
-  options: Thing[];
+  options: Option[];
 }
 
 /** Paths gave a variable values that have no type in common. That is an error only if it is read. */
@@ -189,6 +211,8 @@ export interface Text {
 }
 
 export type Thing = ArrayValue | Literal | Static;
+/** What is known may be a string, a boolean, null or undefined. */
+export type Option = Thing | Known;
 export type Num = Known<number> | Integer | Whole | Quotient | Real;
 export type Val = Known | Bool | Num | Big | Thing | Reference | Choice | Conflict | Text;
 
@@ -216,6 +240,14 @@ export function isUndefined(value: Val): boolean {
   return value.kind === 'known' && value.value === undefined;
 }
 
+export function isNullish(value: Val): value is Known<null | undefined> {
+  return value.kind === 'known' && (value.value ?? null) === null;
+}
+
+export function isObject(value: Val): boolean {
+  return ['object', 'array', 'function'].includes(categoryOf(value));
+}
+
 export function isThing(value: Val): value is Thing {
   return 'id' in value;
 }
@@ -224,13 +256,14 @@ export function isLiteral(value: Val): value is Literal {
   return value.kind === 'object' || value.kind === 'list';
 }
 
-export type Category = 'number' | 'bigint' | 'boolean' | 'string' | 'undefined' | 'object' | 'array' | 'function';
+export type Category =
+  'number' | 'bigint' | 'boolean' | 'string' | 'undefined' | 'null' | 'object' | 'array' | 'function';
 
-/** Much as `typeof`, but it tells arrays from objects. */
+/** Much as `typeof`, but it tells arrays and null from objects. A choice is what its objects or strings are. */
 export function categoryOf(value: Val): Category {
   switch (value.kind) {
     case 'known':
-      return typeof value.value as Category;
+      return value.value === null ? 'null' : (typeof value.value as Category);
     case 'boolean':
     case 'bigint':
     case 'array':
@@ -243,7 +276,7 @@ export function categoryOf(value: Val): Category {
     case 'static':
       return value.call ? 'function' : 'object';
     case 'choice':
-      return categoryOf(value.options[0]);
+      return value.options.some(isThing) ? categoryOf(value.options.find(isThing)!) : 'string';
     case 'text':
       return 'string';
     case 'conflict':
@@ -256,7 +289,7 @@ export function categoryOf(value: Val): Category {
 /** Such as "a number", for messages. */
 export function describe(value: Val): string {
   const category = categoryOf(value);
-  if (category === 'undefined') return category;
+  if (category === 'undefined' || category === 'null') return category;
   return `${category === 'object' || category === 'array' ? 'an' : 'a'} ${category}`;
 }
 

@@ -85,7 +85,7 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
   defaultReal: oneOf(undefined, true, false),
   faultSites: listOf(
     either(
-      objectWith({ problem: isString, line: isLine }),
+      objectWith({ problem: isString, code: oneOf(undefined, 'KERNEL_FAULT'), line: isLine }),
       objectWith({
         line: isLine,
         problem: oneOf(undefined),

@@ -58,10 +58,7 @@ eachDevice('pitfalls', (device) => {
       for (let j = 0; j < k.n; j++) y[0] += 1;
     };
     assert.deepEqual(await results({ args: [inout(i32)], use: { n } }, body), [3]);
-    assert.throws(
-      () => kernel({ args: [output(i32)] }, (k, y) => (y[0] = n)),
-      failure('INVALID_KERNEL', /use: \{ n \}/),
-    );
+    assert.deepEqual(await results({ args: [output(i32)] }, (k, y) => (y[0] = n)), [3]);
   });
 
   test("5. a local with a constant's name", async () => {

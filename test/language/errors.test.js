@@ -24,14 +24,14 @@ function placeOf(start, text) {
 }
 
 test('an error quotes the source, with a caret and the place in the file', () => {
-  const scale = 2;
+  const scale = new Date();
   const define = () =>
     kernel({ name: 'double', args: [inout(f32)] }, (k, x) => {
       const i = k.globalId.x;
       x[i] = scale * x[i];
     });
   assert.deepEqual(messageOf(define).split('\n'), [
-    'kernel double: `scale` is from outside the function, which is compiled alone. Add `use: { scale }` to the options, and write k.scale',
+    'kernel double: `scale` is an instance of Date, which a kernel cannot use. Compute what you need outside, and pass it as an argument',
     '    x[i] = scale * x[i];',
     '           ^^^^^',
     `  at ${placeOf('x[i] = scale', 'scale')}`,
@@ -103,12 +103,8 @@ test('bad options and bodies are refused', () => {
       'kernel: this parameter has no entry in args, which has 1. The first parameter is k',
     ],
     [
-      () => kernel({ args: [], use: { nothing } }, nothing),
-      'kernel: use.nothing is a plain function. Define it with func({ args, returns }, (k, ...) => ...)',
-    ],
-    [
       () => kernel({ args: [], use: { all: [new Map()] } }, nothing),
-      'kernel: use.all[0] is Map(0) {}. It may be a number, bigint, boolean or string, a func, a type, or an array or plain object of those',
+      'kernel: use.all[0] is Map(0) {}. It may be a number, bigint, boolean or string, null, a function, a class, a type, or an array or object of those',
     ],
     [
       () => func({ args: [], returns: f32 }, nothing),

@@ -1,12 +1,13 @@
 /** The methods that change an array, or make another. */
 
+import { orDefault } from '../choices.js';
+import { dispatch } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';
-import { orElse } from '../mixed.js';
 import { exactOf, toCondition, toNumber } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { callValue, dispatch, elementsOf, itemsOf } from '../objects.js';
+import { callValue, elementsOf, itemsOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import {
   type ArrayValue,
@@ -233,7 +234,7 @@ export const CHANGES: Readonly<Record<string, Method>> = {
   },
   join({ flow, array }, separator = known(',')) {
     const [first = known(''), ...rest] = itemsOf(flow, array);
-    const shown = (item: Val): Val => orElse(flow, item, () => known(''));
+    const shown = (item: Val): Val => orDefault(flow, item, () => known(''));
     const pieces = [shown(first), ...rest.flatMap((item) => [separator, shown(item)])];
     return pieces.reduce((text, piece) => binary(flow, '+', text, piece), known(''));
   },

@@ -1,10 +1,11 @@
 /** `Array`, and the classes of typed arrays. */
 
 import { SCALAR_TYPES, type ScalarType, u8 } from '../../core/types.js';
+import { dispatchAll } from '../choices.js';
 import { builtin, namespace } from '../context/statics.js';
 import type { Flow } from '../flow.js';
 import { makeList } from '../literals.js';
-import { callValue, dispatch, getMember, sequenceOf } from '../objects.js';
+import { callValue, getMember, sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { categoryOf, describe, isUndefined, known, type Static, UNDEFINED, type Val } from '../values.js';
 import { setAll } from './changes.js';
@@ -61,6 +62,8 @@ function typedArrayClass(name: string, element: ScalarType, clamps = false): Sta
     ...namespace(name, { ...commonStatics(name, make), BYTES_PER_ELEMENT: known(element.size) }),
     call: () => refuse(`${name} is a class. Write new ${name}(...)`),
     construct,
+    isInstance: (value) =>
+      value.kind === 'array' && !value.isPlain && value.element === element && (value.clamping === true) === clamps,
   };
 }
 
@@ -70,14 +73,16 @@ function arrayClass(): Static {
     return makePlain(flow, newLength(flow, args[0]));
   };
   const isArray = (flow: Flow, value: Val): Val => {
-    if (value.kind === 'choice') return dispatch(flow, value, (option) => isArray(flow, option));
+    if (value.kind === 'choice') return dispatchAll(flow, value, (option) => isArray(flow, option));
     return known(categoryOf(value) === 'array' && !new Receiver(flow, { fixed: value }).isTyped);
   };
   const members = {
     ...commonStatics('Array', (flow, length) => makePlain(flow, length, true)),
     isArray: builtin('Array.isArray', isArray),
   };
-  return { ...namespace('Array', members), call: construct, construct };
+  const isInstance = (value: Val): boolean =>
+    categoryOf(value) === 'array' && (value.kind !== 'array' || !!value.isPlain);
+  return { ...namespace('Array', members), call: construct, construct, isInstance };
 }
 
 export function arrayClasses(): Record<string, Static> {

@@ -1,7 +1,7 @@
 /** Lengths, and positions within them. They are whole, so they are computed as integers, and at once if they are known. */
 
+import { orDefault } from '../choices.js';
 import type { Flow } from '../flow.js';
-import { orElse } from '../mixed.js';
 import { classOf, exactOf, toCoarseReal, toCondition, toExact, toNumber } from '../numbers/convert.js';
 import { round } from '../numbers/rounding.js';
 import { boolean, type Integer, integer, type Known, known, UNDEFINED, type Val } from '../values.js';
@@ -29,7 +29,7 @@ export function clamp(flow: Flow, value: Count, least: Count, most: Count): Coun
 
 /** JavaScript's ToIntegerOrInfinity, where a large integer stands for an infinity. */
 export function toCount(flow: Flow, value: Val = UNDEFINED, otherwise: Count = known(0)): Count {
-  const given = orElse(flow, value, () => otherwise);
+  const given = orDefault(flow, value, () => otherwise);
   const number = round(flow, 'trunc', toNumber(flow, given));
   if (number.kind === 'known') return clamp(flow, known(number.value || 0), known(-FARTHEST), known(FARTHEST));
   if (classOf(flow, number) === 'integer') return integer(exactOf(number));
@@ -58,7 +58,7 @@ export function spanOf(flow: Flow, length: Count, start?: Val, end?: Val): Span 
   const place = (given: Val): Count => clamp(flow, fromEnd(flow, toCount(flow, given), length), known(0), length);
   if (!start && !end) return { from: known(0), length };
   const from = place(start ?? UNDEFINED);
-  const to = end ? place(orElse(flow, end, () => length)) : length;
+  const to = end ? place(orDefault(flow, end, () => length)) : length;
   return { from, length: count(flow, 'smax', count(flow, 'sub', to, from), known(0)) };
 }
 

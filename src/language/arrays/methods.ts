@@ -1,7 +1,7 @@
 /** The methods of arrays. Each is written once, for literals, typed arrays, arguments and the arrays in structs. */
+import { dispatch } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { readCell } from '../literals.js';
-import { dispatch } from '../objects.js';
 import { stringMethodOf } from '../strings.js';
 import { type Cell, categoryOf, type Static, type Val } from '../values.js';
 import { CHANGES } from './changes.js';
@@ -22,7 +22,14 @@ function callOn(flow: Flow, held: Cell, method: Method, args: Val[]): Val {
 export function methodOf(flow: Flow, object: Val, key: Val): Static | undefined {
   if (key.kind !== 'known' || typeof key.value !== 'string') return undefined;
   const name = key.value;
-  if (categoryOf(object) === 'string') return stringMethodOf(flow, object, name);
+  if (categoryOf(object) === 'string') {
+    const method = stringMethodOf(flow, object, name);
+    if (!method || object.kind !== 'choice') return method;
+    return {
+      ...method,
+      call: (_, args) => dispatch(flow, object, (text) => stringMethodOf(flow, text, name)!.call!(flow, args)),
+    };
+  }
   const method = categoryOf(object) === 'array' && methodNamed(name);
   if (!method) return undefined;
   const held = flow.hold(object);

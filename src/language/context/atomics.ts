@@ -1,14 +1,15 @@
 /** `k.atomic`. Each operation is relaxed, converts its operand as a store does, and gives the old value. */
+
 import type { ScalarType } from '../../core/types.js';
 import { changeAtomically } from '../../ir/atomics.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { AtomicOperation } from '../../ir/operations.js';
 import { bitsOf, integerOfBits } from '../../ir/types.js';
+import { dispatch } from '../choices.js';
 import { fromStorage, isRealType, isSigned, storageOf, toStorage } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { addressOf, requireReadable, requireWritable } from '../memory.js';
 import { toNumber } from '../numbers/convert.js';
-import { dispatch } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { describe, type Static, UNDEFINED, type Val } from '../values.js';
 import { builtin, namespace } from './statics.js';

@@ -20,7 +20,10 @@ const GEOMETRY = ['globalId', 'localId', 'groupId', 'globalSize', 'localSize', '
 
 function triple(name: string, along: (flow: Flow, axis: number) => Value): Static {
   const axes = ['x', 'y', 'z'].map((key, axis) => [key, (flow: Flow) => integer(along(flow, axis))]);
-  return namespace(`k.${name}`, Object.fromEntries(axes));
+  return {
+    ...namespace(`k.${name}`, Object.fromEntries(axes)),
+    notANumber: `k.${name} has three axes. Write k.${name}.x`,
+  };
 }
 
 function loopIndex(flow: Flow, axis: number): Value {

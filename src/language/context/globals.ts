@@ -24,6 +24,7 @@ import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
 import { refuse } from '../syntax/source.js';
 import { boolean, categoryOf, describe, known, type Num, real, type Static, type Val } from '../values.js';
+import { makeObject } from './objects.js';
 import { makeConsole } from './print.js';
 import { builtin, builtins, constantArgument, type Members, namespace } from './statics.js';
 
@@ -149,6 +150,7 @@ function makeGlobals(): Readonly<Record<string, Val>> {
     isFinite: test('isFinite'),
     NaN: known(NaN),
     Infinity: known(Infinity),
+    Object: makeObject(),
     console: makeConsole(),
     ...arrayClasses(),
   };

@@ -4,10 +4,11 @@ import type { ScalarName, Signature } from '../../core/signature.js';
 import type { Value } from '../../ir/ir.js';
 import { writePrintRecord } from '../../ir/reports.js';
 import { isSigned, toExactBig } from '../bigints/form.js';
+import { dispatchAll } from '../choices.js';
 import { type Flow, intern } from '../flow.js';
 import { i64, toDoubleBits, toReal } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { dispatch, getMember, itemsOf, keysOf } from '../objects.js';
+import { getMember, itemsOf, keysOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { categoryOf, known, type Num, type Static, UNDEFINED, type Val } from '../values.js';
 import { builtin, namespace } from './statics.js';
@@ -67,7 +68,7 @@ export function print(flow: Flow, ...args: Val[]): Val {
   const undecided = args.findIndex(({ kind }) => kind === 'choice');
   const choice = args[undecided];
   if (choice?.kind === 'choice')
-    return dispatch(flow, choice, (option) => print(flow, ...args.with(undecided, option)));
+    return dispatchAll(flow, choice, (option) => print(flow, ...args.with(undecided, option)));
   const pieces = separated(args, ' ', (value) => piecesOf(flow, value));
   const values = pieces.flatMap((piece) => (typeof piece === 'string' ? [] : piece.bits));
   writePrintRecord(flow, flow.parameter({ role: 'print' }, 'global*'), [

@@ -1,24 +1,41 @@
 import type {
   AnyNode,
   AssignmentExpression,
-  CallExpression,
+  BinaryExpression,
+  Identifier,
   LogicalOperator,
   ObjectExpression,
+  Super,
   TemplateLiteral,
+  ThisExpression,
   UpdateExpression,
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
-import { methodOf } from '../arrays/methods.js';
-import { globalValue } from '../context/globals.js';
+import { narrow, orElse } from '../choices.js';
 import { makeList, makeLiteral, readCell } from '../literals.js';
-import { isMixed, orElse } from '../mixed.js';
+import { isMixed } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
-import { callValue, getMember, itemsOf, keysOf, setMember } from '../objects.js';
+import { getMember, keysOf, setMember } from '../objects.js';
+import { outsideValue } from '../outside/names.js';
+import { usable } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
-import { type Cell, categoryOf, known, type Primitive, UNDEFINED, type Val } from '../values.js';
+import { whyUnsupported } from '../syntax/support.js';
+import {
+  type Cell,
+  categoryOf,
+  isNullish,
+  known,
+  type Option,
+  type Primitive,
+  UNDEFINED,
+  type Val,
+} from '../values.js';
+import { defineClass, defineMethod } from './classes.js';
 import type { Frame } from './frame.js';
-import { Binder, keyOf, objectAndKey } from './patterns.js';
+import { closeOver } from './functions.js';
+import { call, chain, construct, evaluateAll, evaluateIfAny, member } from './members.js';
+import { Binder, keyOf, nameOf } from './patterns.js';
 
 /** What an assignment's left side names. Its object and key are evaluated once, before the right side. */
 interface Place {
@@ -34,6 +51,7 @@ function placeOf(frame: Frame, node: AnyNode): Place {
   if (node.type !== 'MemberExpression') {
     return { read: () => UNDEFINED, write: (value) => new Binder(frame, evaluate, 'assign').bind(node, value) };
   }
+  if (node.object.type === 'Super') refuse('a property of `super` cannot be assigned. Assign it on `this`');
   const { flow } = frame;
   const object = flow.hold(evaluate(frame, node.object));
   const key = keyOf(frame, node, evaluate);
@@ -47,7 +65,8 @@ function logical(frame: Frame, operator: LogicalOperator, left: Val, right: () =
   const { flow } = frame;
   if (operator === '??') return orElse(flow, left, right);
   const isAnd = operator === '&&';
-  const kept = (): Val => (left.kind === 'boolean' && !isMixed(left) ? known(!isAnd) : left);
+  const isKept = (option: Option): boolean => (option.kind !== 'known' || Boolean(option.value)) !== isAnd;
+  const kept = (): Val => (left.kind === 'boolean' && !isMixed(left) ? known(!isAnd) : narrow(flow, left, isKept));
   return flow.fork(toCondition(flow, left), isAnd ? right : kept, isAnd ? kept : right);
 }
 
@@ -76,33 +95,43 @@ function update(frame: Frame, { argument, operator, prefix }: UpdateExpression):
   return prefix ? after : before;
 }
 
-function evaluateAll(frame: Frame, nodes: readonly (AnyNode | null)[]): Val[] {
-  const { flow } = frame;
-  const valuesOf = (node: AnyNode | null): Val[] => {
-    if (node?.type !== 'SpreadElement') return [node ? evaluate(frame, node) : UNDEFINED];
-    return frame.at(node, () => itemsOf(flow, evaluate(frame, node.argument)));
-  };
-  return flow.releaseAll(nodes.flatMap((node) => valuesOf(node).map((value) => flow.hold(value))));
-}
-
-function call(frame: Frame, node: CallExpression): Val {
-  const [callee, ...args] = evaluateAll(frame, [node.callee, ...node.arguments]);
-  return frame.flow.assignments.within(node, () => callValue(frame.flow, callee, args));
-}
-
 function objectLiteral(frame: Frame, { properties }: ObjectExpression): Val {
   const { flow } = frame;
   const held = properties.flatMap((property): [string, Cell][] => {
-    if (property.type === 'SpreadElement') {
-      const source = evaluate(frame, property.argument);
-      return keysOf(source).map((key) => [key, flow.hold(getMember(flow, source, known(key)))]);
+    if (property.type === 'Property') {
+      if (property.kind !== 'init') return [];
+      return [[nameOf(frame, property, evaluate), flow.hold(evaluate(frame, property.value))]];
     }
-    const key = keyOf(frame, property, evaluate);
-    if (key.kind !== 'known') refuse('the name of a property must be a constant');
-    return [[String(key.value), flow.hold(evaluate(frame, property.value))]];
+    const source = evaluate(frame, property.argument);
+    if (isNullish(source) || categoryOf(source) === 'boolean') return [];
+    return keysOf(source).map((key) => [key, flow.hold(getMember(flow, source, known(key)))]);
   });
   const entries = held.map(([key, cell]) => [key, flow.release(cell)] as const);
-  return makeLiteral(flow, 'object', entries);
+  const object = makeLiteral(flow, 'object', entries);
+  for (const each of properties)
+    if (each.type === 'Property' && each.kind !== 'init') defineMethod(frame, object, each);
+  return object;
+}
+
+function variable(frame: Frame, node: Identifier | ThisExpression | Super, mayBeAbsent = false): Val {
+  const { flow, program } = frame;
+  const cell = frame.cellOf(node);
+  if (cell) return readCell(flow, cell);
+  // The variable of a `for...of` has no cell while its array is evaluated.
+  if (program.scopes.bindings.has(node)) refuse('this variable is used before it is declared');
+  if (node.type !== 'Identifier')
+    refuse(
+      'an arrow function takes `this` from outside, where a kernel cannot see it. Write `const self = this` before the function, and use self',
+    );
+  const own = frame.innermost(({ self }) => (self?.name === node.name ? self.value : undefined));
+  return own ?? usable(outsideValue(flow, program, node, mayBeAbsent));
+}
+
+/** `x[i] === undefined` asks whether the index is in range. Minifiers write `void 0`, and may put it first. */
+function testsPresence({ operator }: BinaryExpression, other: AnyNode): boolean {
+  if (!/^[!=]=/.test(operator)) return false;
+  if (other.type === 'Identifier') return other.name === 'undefined';
+  return other.type === 'UnaryExpression' ? other.operator === 'void' : other.type === 'Literal' && other.raw === 'null';
 }
 
 function template(frame: Frame, { quasis, expressions }: TemplateLiteral): Val {
@@ -115,27 +144,36 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
   const { flow } = frame;
   switch (node.type) {
     case 'Literal':
-      return known(node.value as Primitive);
-    case 'Identifier': {
-      const cell = frame.cellOf(node);
-      if (cell) return readCell(flow, cell);
-      // The variable of a `for...of` has no cell while its array is evaluated.
-      if (frame.program.scopes.bindings.has(node)) refuse('this variable is used before it is declared');
-      return globalValue(node.name);
+      return node.regex ? refuse(whyUnsupported(node)!) : known(node.value as Primitive);
+    case 'Identifier':
+    case 'ThisExpression':
+    case 'Super':
+      return variable(frame, node);
+    case 'MetaProperty':
+      return node.meta.name === 'new' ? (frame.method?.target ?? UNDEFINED) : refuse('a kernel has no import.meta');
+    case 'MemberExpression':
+      return member(frame, node)[0];
+    case 'ChainExpression':
+      return chain(frame, node.expression);
+    case 'UnaryExpression': {
+      const { operator, argument } = node;
+      if (operator === 'delete') refuse(whyUnsupported(node)!);
+      if (operator !== 'typeof') return unary(flow, operator, evaluate(frame, argument));
+      return unary(
+        flow,
+        operator,
+        argument.type === 'Identifier' ? variable(frame, argument, true) : evaluateIfAny(frame, argument),
+      );
     }
-    case 'MemberExpression': {
-      const [object, key] = objectAndKey(frame, node, evaluate);
-      return methodOf(flow, object, key) ?? getMember(flow, object, key);
-    }
-    case 'UnaryExpression':
-      return unary(flow, node.operator, evaluate(frame, node.argument));
     case 'BinaryExpression': {
-      const left = flow.hold(evaluate(frame, node.left));
-      const right = evaluate(frame, node.right);
+      const left = flow.hold((testsPresence(node, node.right) ? evaluateIfAny : evaluate)(frame, node.left));
+      const right = (testsPresence(node, node.left) ? evaluateIfAny : evaluate)(frame, node.right);
       return binary(flow, node.operator, flow.release(left), right);
     }
-    case 'LogicalExpression':
-      return logical(frame, node.operator, evaluate(frame, node.left), () => evaluate(frame, node.right));
+    case 'LogicalExpression': {
+      const left = (node.operator === '??' ? evaluateIfAny : evaluate)(frame, node.left);
+      return logical(frame, node.operator, left, () => evaluate(frame, node.right));
+    }
     case 'ConditionalExpression':
       return flow.fork(
         evaluateCondition(frame, node.test),
@@ -150,11 +188,8 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       return update(frame, node);
     case 'CallExpression':
       return call(frame, node);
-    case 'NewExpression': {
-      const [callee, ...args] = evaluateAll(frame, [node.callee, ...node.arguments]);
-      if (callee.kind !== 'static' || !callee.construct) refuse('this is not a class');
-      return flow.assignments.within(node, () => callee.construct!(flow, args));
-    }
+    case 'NewExpression':
+      return construct(frame, node);
     case 'ArrayExpression':
       return makeList(flow, evaluateAll(frame, node.elements));
     case 'ObjectExpression':
@@ -163,9 +198,11 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       return template(frame, node);
     case 'ArrowFunctionExpression':
     case 'FunctionExpression':
-      return frame.closeOver(node);
+      return closeOver(frame, node);
+    case 'ClassExpression':
+      return defineClass(frame, node);
     default:
-      return refuse('this kind of expression is not supported');
+      return refuse(whyUnsupported(node) ?? 'this kind of expression is not supported');
   }
 }
 

@@ -1,17 +1,31 @@
-import type { Function as FunctionNode, Identifier, Node } from 'acorn';
+import type { AnyNode, Identifier, Node } from 'acorn';
+import { OffloadError } from '../../core/error.js';
 import type { Flow, Path } from '../flow.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { readCell } from '../literals.js';
 import { isMixed, withTag } from '../mixed.js';
 import { classOf, promote } from '../numbers/convert.js';
-import type { Binding, Scopes } from '../syntax/scopes.js';
+import { whyConstant } from '../outside/refusals.js';
+import type { Binding, Implicit, Scopes } from '../syntax/scopes.js';
 import { NESTED_TOO_DEEPLY, refuse, type Source } from '../syntax/source.js';
-import { type Cell, UNDEFINED, type Val } from '../values.js';
+import { type Cell, type Literal, type Static, UNDEFINED, type Val } from '../values.js';
 
-/** The parsed text of one `kernel` or `func`. */
+/** The parsed text of one `kernel`, `func`, plain function or class. */
 export interface Program {
   source: Source;
   scopes: Scopes;
+  /** It is the body of a `kernel` or a `func`, and so has a `k`. */
+  isBody: boolean;
+  /** The function itself, in whose scopes its outside names are found. Absent for a body that has none. */
+  closure?: object;
+  /** The values of its outside names, in place of those that its scopes have. */
+  pinned?: ReadonlyMap<string, unknown>;
+}
+
+/** Functions hold statements and expressions, which hold functions. The inner ones reach the outer through this. */
+export interface Walker {
+  evaluate(frame: Frame, node: AnyNode): Val;
+  executeAll(frame: Frame, statements: readonly AnyNode[]): void;
 }
 
 /** A statement that `break` can leave. Only a loop has `continues`. */
@@ -27,23 +41,67 @@ export interface Target {
 export interface Variables {
   cells: ReadonlyMap<Binding, Cell>;
   outer?: Variables;
+  /** What a function that is not an arrow shares with the arrows within it. */
+  method?: {
+    /** The object that it was defined on. `super` is that one's prototype. */
+    home?: Literal;
+    /** `new.target`. */
+    target?: Static;
+    /** `super(...)`. */
+    start?(args: Val[]): Val;
+  };
+  /** Of a class. */
+  privateKeys?: ReadonlyMap<string, string>;
+  /** The name of a class from outside, whose methods are parsed apart from it. */
+  self?: { name: string; value: Val };
 }
 
 /** One call of a function. Every call is inlined, with variables of its own. */
 export class Frame {
   readonly flow: Flow;
   readonly program: Program;
-  /** Makes an inner function, which sees the variables that are in scope now. */
-  readonly closeOver: (node: FunctionNode) => Val;
   readonly returns: Path[] = [];
   readonly targets: Target[] = [];
   variables: Variables;
 
-  constructor(flow: Flow, program: Program, variables: Variables, close: (frame: Frame, node: FunctionNode) => Val) {
+  constructor(flow: Flow, program: Program, variables: Variables) {
     this.flow = flow;
     this.program = program;
     this.variables = variables;
-    this.closeOver = (node) => close(this, node);
+  }
+
+  get method(): Variables['method'] {
+    return this.innermost(({ method }) => method);
+  }
+
+  /** The first answer that a scope gives, from this one outwards. */
+  innermost<T>(find: (scope: Variables) => T | undefined): T | undefined {
+    for (let scope: Variables | undefined = this.variables; scope; scope = scope.outer) {
+      const found = find(scope);
+      if (found !== undefined) return found;
+    }
+    return undefined;
+  }
+
+  /** Runs the work of a call. An error in another function's text also says which call in a body led there. */
+  calling<T>(node: Node, work: () => T): T {
+    const { flow, program } = this;
+    try {
+      return flow.assignments.within(node, work);
+    } catch (error) {
+      if (program.isBody && error instanceof OffloadError && flow.place && flow.place.source !== program.source) {
+        flow.place = { source: program.source, node };
+        const message = `${error.message}\n${program.source.error(node, 'this call leads there').message}`;
+        throw new OffloadError(error.code, message);
+      }
+      throw error;
+    }
+  }
+
+  /** Gives a value to `this`, `arguments` or its own name, if a function or a class uses it. */
+  imply(node: Node, name: keyof Implicit, value: () => Val): void {
+    const binding = this.program.scopes.implicit.get(node)![name];
+    if (binding) this.flow.write(this.#cellFor(binding)!, value());
   }
 
   /** Blames `node` for what `work` refuses. */
@@ -83,17 +141,18 @@ export class Frame {
     return result;
   }
 
-  /** Absent for a global. */
-  cellOf(name: Identifier): Cell | undefined {
+  /** Absent for an outside name. */
+  cellOf(name: Node): Cell | undefined {
     const binding = this.program.scopes.bindings.get(name);
-    if (!binding) return undefined;
-    let scope: Variables | undefined = this.variables;
-    while (scope && !scope.cells.has(binding)) scope = scope.outer;
-    return scope?.cells.get(binding);
+    return binding && this.#cellFor(binding);
+  }
+
+  #cellFor(binding: Binding): Cell | undefined {
+    return this.innermost(({ cells }) => cells.get(binding));
   }
 
   initialise(name: Identifier, value: Val): void {
-    const cell = this.cellOf(name) ?? refuse(`\`${name.name}\` cannot be assigned`);
+    const cell = this.cellOf(name) ?? refuse(whyConstant(name.name));
     if (value.kind === 'array' && value.unnamed) {
       value.site = { ...value.site, array: `${value.site.array} ${name.name}` };
       value.unnamed = false;

@@ -1,17 +1,41 @@
 /** Destructuring, and the places that can be assigned. */
-import type { AnyNode, ArrayPattern, AssignmentProperty, MemberExpression, ObjectPattern, Property } from 'acorn';
+
+import type {
+  AnyNode,
+  ArrayPattern,
+  AssignmentProperty,
+  MemberExpression,
+  MethodDefinition,
+  ObjectPattern,
+  Property,
+  PropertyDefinition,
+} from 'acorn';
+import { orDefault } from '../choices.js';
 import { makeList, makeLiteral, readCell } from '../literals.js';
-import { orElse } from '../mixed.js';
-import { getMember, itemsOf, keysOf, setMember } from '../objects.js';
+import { getMember, getMemberIfAny, itemsOf, keysOf, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
 
+const MISSING: Val = { ...UNDEFINED, cause: 'this is undefined, because a call has too few arguments' };
+
 export type Evaluate = (frame: Frame, node: AnyNode) => Val;
 
-export function keyOf(frame: Frame, node: MemberExpression | Property | AssignmentProperty, evaluate: Evaluate): Val {
+type Keyed = MemberExpression | Property | AssignmentProperty | MethodDefinition | PropertyDefinition;
+
+export function keyOf(frame: Frame, node: Keyed, evaluate: Evaluate): Val {
   const key = node.type === 'MemberExpression' ? node.property : node.key;
-  return !node.computed && key.type === 'Identifier' ? known(key.name) : evaluate(frame, key);
+  if (key.type !== 'PrivateIdentifier')
+    return !node.computed && key.type === 'Identifier' ? known(key.name) : evaluate(frame, key);
+  const found = frame.innermost(({ privateKeys }) => privateKeys?.get(`#${key.name}`));
+  return known(
+    found ?? refuse(`\`#${key.name}\` can only be followed in a method that is called on its class or on an instance`),
+  );
+}
+
+export function nameOf(frame: Frame, node: Keyed, evaluate: Evaluate): string {
+  const key = keyOf(frame, node, evaluate);
+  return key.kind === 'known' ? String(key.value) : refuse('the name of a property must be a constant');
 }
 
 export function objectAndKey(frame: Frame, node: MemberExpression, evaluate: Evaluate): [object: Val, key: Val] {
@@ -41,7 +65,7 @@ export class Binder {
         case 'AssignmentPattern':
           return this.bind(
             pattern.left,
-            orElse(frame.flow, value, () => this.#evaluate(frame, pattern.right)),
+            orDefault(frame.flow, value, () => this.#evaluate(frame, pattern.right)),
           );
         case 'ArrayPattern':
           return this.#holding(value, (held) => this.#bindArray(pattern, held));
@@ -64,7 +88,7 @@ export class Binder {
     for (const pattern of patterns) {
       if (pattern.type === 'RestElement')
         this.bind(pattern.argument, makeList(flow, flow.releaseAll(waiting.splice(0))));
-      else this.bind(pattern, waiting.length > 0 ? flow.release(waiting.shift()!) : UNDEFINED);
+      else this.bind(pattern, waiting.length > 0 ? flow.release(waiting.shift()!) : MISSING);
     }
     flow.releaseAll(waiting);
   }
@@ -107,9 +131,8 @@ export class Binder {
     }
   }
 
-  /** A member that a literal lacks is `undefined`, if the pattern has a default for it. */
+  /** An element that an array lacks is `undefined`, if the pattern has a default for it. */
   #memberOr(pattern: AnyNode, value: Val, key: Val): Val {
-    const isMissing = 'cells' in value && key.kind === 'known' && !value.cells.has(String(key.value));
-    return isMissing && pattern.type === 'AssignmentPattern' ? UNDEFINED : getMember(this.#frame.flow, value, key);
+    return (pattern.type === 'AssignmentPattern' ? getMemberIfAny : getMember)(this.#frame.flow, value, key);
   }
 }

@@ -17,9 +17,12 @@ import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
 import { sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
+import { whyUnsupported } from '../syntax/support.js';
 import { type Cell, describe, UNDEFINED, type Val } from '../values.js';
+import { defineClass } from './classes.js';
 import { evaluate, evaluateCondition, perform } from './expressions.js';
 import type { Frame, Target } from './frame.js';
+import { closeOver } from './functions.js';
 import { Binder } from './patterns.js';
 
 type Labels = readonly string[];
@@ -130,7 +133,7 @@ function declare(frame: Frame, { kind, declarations }: VariableDeclaration): voi
 
 function hoistFunctions(frame: Frame, statements: readonly AnyNode[]): void {
   for (const statement of statements) {
-    if (statement.type === 'FunctionDeclaration') frame.initialise(statement.id!, frame.closeOver(statement));
+    if (statement.type === 'FunctionDeclaration') frame.initialise(statement.id!, closeOver(frame, statement));
   }
 }
 
@@ -146,10 +149,11 @@ function executeNode(frame: Frame, node: AnyNode, labels: Labels): unknown {
     case 'VariableDeclaration':
       return declare(frame, node);
     case 'BlockStatement':
-      return frame.inScope(node, () => {
-        hoistFunctions(frame, node.body);
-        for (const statement of node.body) execute(frame, statement);
-      });
+      return frame.inScope(node, () => executeAll(frame, node.body));
+    case 'ClassDeclaration':
+      return frame.initialise(node.id!, defineClass(frame, node));
+    case 'ThrowStatement':
+      return flow.fail('it reached a throw');
     case 'IfStatement':
       return flow.fork(evaluateCondition(frame, node.test), arm(node.consequent), arm(node.alternate));
     case 'ForStatement':
@@ -176,13 +180,19 @@ function executeNode(frame: Frame, node: AnyNode, labels: Labels): unknown {
       return flow.leave(frame.returns, value);
     }
     case 'EmptyStatement':
+    case 'DebuggerStatement':
     case 'FunctionDeclaration':
       return undefined;
     default:
-      return refuse('this kind of statement is not supported');
+      return refuse(whyUnsupported(node) ?? 'this kind of statement is not supported');
   }
 }
 
 export function execute(frame: Frame, node: AnyNode, labels: Labels = []): void {
   if (frame.flow.reachable) frame.at(node, () => executeNode(frame, node, labels));
+}
+
+export function executeAll(frame: Frame, statements: readonly AnyNode[]): void {
+  hoistFunctions(frame, statements);
+  for (const statement of statements) execute(frame, statement);
 }

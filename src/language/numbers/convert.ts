@@ -1,4 +1,5 @@
 /** Conversions between the forms that a number takes. Each keeps the value that JavaScript would have. */
+
 import type { Builder } from '../../ir/builder.js';
 import { Constant, isResultOf, type Value } from '../../ir/ir.js';
 import { wrapReal } from '../../ir/numbers.js';
@@ -7,6 +8,7 @@ import { toExactBig } from '../bigints/form.js';
 import { isNonzero } from '../bigints/words.js';
 import type { Flow } from '../flow.js';
 import { withoutTag } from '../mixed.js';
+import { holds } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import {
   categoryOf,
@@ -14,6 +16,7 @@ import {
   FALSE,
   type Integer,
   integer,
+  isNullish,
   known,
   type Num,
   real,
@@ -49,8 +52,8 @@ export function toNumber(flow: Flow, value: Val): Num {
   if (value.kind === 'boolean') return integer(flow.op('select', value.value, i64(1), i64(0)));
   if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
-  if (value.kind === 'static' && value.member?.(flow, 'z'))
-    refuse(`${value.name} has three axes. Write ${value.name}.x`);
+  if (isNullish(value)) return value.cause && flow.reachable ? refuse(value.cause) : known(Number(value.value));
+  if (value.kind === 'static' && value.notANumber) refuse(value.notANumber);
   return refuse(`a number is needed here, not ${describe(value)}`);
 }
 
@@ -209,6 +212,8 @@ export function toCondition(flow: Flow, value: Val): Value {
       return flow.op('flt', 0, flow.op('fabs', value.value));
     case 'whole':
       return flow.op('select', value.valid, flow.op('ne', value.exact, 0), toCondition(flow, real(value.shadow)));
+    case 'choice':
+      return holds(flow, value, (option) => option.kind !== 'known' || Boolean(option.value));
     case 'quotient':
       return toCondition(flow, real(toCoarseReal(flow, value)));
     default:

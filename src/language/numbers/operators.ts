@@ -5,17 +5,21 @@ import { exactBinary } from '../bigints/arithmetic.js';
 import { lowWord } from '../bigints/form.js';
 import { compareBigs } from '../bigints/numbers.js';
 import { word, wrappingBinary } from '../bigints/wrapping.js';
+import { dispatchAll } from '../choices.js';
 import type { Flow } from '../flow.js';
-import { isSameObject } from '../identity.js';
+import { isSameObject, isSameOption } from '../identity.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
+import { hasProperty, isInstance, typeOf } from '../reflection.js';
 import { codeOf } from '../strings.js';
 import { refuse } from '../syntax/source.js';
 import {
   boolean,
+  type Choice,
   categoryOf,
   describe,
-  isUndefined,
+  isNullish,
+  isObject,
   known,
   type Num,
   type Primitive,
@@ -44,7 +48,7 @@ const FOLDS: Readonly<Record<string, (a: number, b: number) => Primitive>> = {
   '<': (a, b) => a < b,
   '<=': (a, b) => a <= b,
   '===': (a, b) => a === b,
-  '==': (a, b) => a === b || (a <= b && b <= a),
+  '==': (a, b) => (a ?? null) === (b ?? null) || (a !== null && b !== null && a <= b && b <= a),
 };
 
 const BITWISE = { '&': 'and', '|': 'or', '^': 'xor', '<<': 'shl', '>>': 'ashr', '>>>': 'lshr' } as const;
@@ -98,6 +102,10 @@ function canFoldBigs(operator: string, right: bigint): boolean {
 function arithmetic(flow: Flow, operator: string, left: Val, right: Val): Val {
   const categories = [categoryOf(left), categoryOf(right)];
   if (operator === '+' && categories.includes('string')) {
+    if (left.kind === 'choice' && right.kind === 'known')
+      return dispatchAll(flow, left, (each) => arithmetic(flow, '+', each, right));
+    if (right.kind === 'choice' && left.kind === 'known')
+      return dispatchAll(flow, right, (each) => arithmetic(flow, '+', left, each));
     if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
     return { kind: 'text', parts: [left, right] };
   }
@@ -115,23 +123,36 @@ function arithmetic(flow: Flow, operator: string, left: Val, right: Val): Val {
 
 /** Equality where the type of a side depends on the path that was taken. */
 function equalByTags(flow: Flow, operator: string, left: Val, right: Val): Value {
+  const [leftLacks, rightLacks] = [lacksValue(flow, left), lacksValue(flow, right)];
   const sameType = flow.op('eq', tagOf(left), tagOf(right));
-  if (isUndefined(left) || isUndefined(right)) return sameType;
+  const whereOneLacks = operator === '==' ? flow.op('and', leftLacks, rightLacks) : sameType;
+  if (isNullish(left) || isNullish(right)) return whereOneLacks;
   const sameValue = toCondition(flow, comparison(flow, '==', withoutTag(left), withoutTag(right)));
-  const eitherLacks = flow.op('or', lacksValue(flow, left), lacksValue(flow, right));
-  return flow.op('select', eitherLacks, sameType, operator === '==' ? sameValue : flow.op('and', sameType, sameValue));
+  const otherwise = operator === '==' ? sameValue : flow.op('and', sameType, sameValue);
+  return flow.op('select', flow.op('or', leftLacks, rightLacks), whereOneLacks, otherwise);
 }
 
-function isObject(value: Val): boolean {
-  return ['object', 'array', 'function'].includes(categoryOf(value));
+function equalChoices(flow: Flow, operator: string, choice: Choice, other: Val): Val {
+  const same = isSameOption(flow, choice, other, operator === '==');
+  return same ? boolean(same) : dispatchAll(flow, choice, (option) => comparison(flow, operator, option, other));
 }
 
 function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
   if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
   const relation = RELATIONS[operator];
-  if (relation === 'equal' && [left, right].every(isObject)) return isSameObject(flow, left, right);
-  if (relation === 'equal' && [left, right].some((side) => isMixed(side) || isUndefined(side))) {
-    return boolean(equalByTags(flow, operator, left, right));
+  if (relation === 'equal') {
+    const sides = [left, right];
+    if (left.kind === 'choice') return equalChoices(flow, operator, left, right);
+    if (right.kind === 'choice') return equalChoices(flow, operator, right, left);
+    if (sides.every(isObject)) return isSameObject(flow, left, right);
+    const isOther = (side: Val): boolean => isObject(side) || categoryOf(side) === 'string';
+    const differ = categoryOf(left) !== categoryOf(right) && (operator === '===' || sides.some(isNullish));
+    if (differ && sides.some(isOther)) return known(false);
+    if (sides.some((side) => isMixed(side) || isNullish(side)))
+      return boolean(equalByTags(flow, operator, left, right));
+  } else if (isNullish(left) || isNullish(right)) {
+    const [a, b] = [left, right].map((side) => (isNullish(side) ? toNumber(flow, side) : side));
+    return comparison(flow, operator, a, b);
   }
   const [leftCode, rightCode] = [codeOf(left), codeOf(right)];
   if (leftCode && rightCode) return boolean(flow.op(SIGNED[relation], leftCode, rightCode));
@@ -148,6 +169,8 @@ function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
 }
 
 export function binary(flow: Flow, operator: string, left: Val, right: Val): Val {
+  if (operator === 'instanceof') return isInstance(flow, left, right);
+  if (operator === 'in') return hasProperty(flow, left, right);
   if (operator === '>' || operator === '>=') return comparison(flow, operator.replace('>', '<'), right, left);
   if (operator.startsWith('!')) return unary(flow, '!', comparison(flow, operator.replace('!', '='), left, right));
   return (operator in RELATIONS ? comparison : arithmetic)(flow, operator, left, right);
@@ -155,6 +178,7 @@ export function binary(flow: Flow, operator: string, left: Val, right: Val): Val
 
 export function unary(flow: Flow, operator: string, operand: Val): Val {
   if (operator === 'void') return UNDEFINED;
+  if (operator === 'typeof') return typeOf(flow, operand);
   if (operator === '!') {
     return operand.kind === 'known' ? known(!operand.value) : boolean(flow.op('not', toCondition(flow, operand)));
   }

@@ -2,7 +2,7 @@
  * Acorn, with a limit on its depth. It catches an overflow of the stack itself, but then tests a regular expression, and
  * V8 ends the process if it must compile one with no stack left.
  */
-import { type Expression, Parser } from 'acorn';
+import { type Expression, Parser, type Program } from 'acorn';
 import { SOURCE_LIMITS } from '../limits.js';
 
 export class NestedTooDeeply extends SyntaxError {}
@@ -38,7 +38,21 @@ class BoundedParser extends Parser {
   }
 }
 
+/** A function's text is cut out of its surroundings, so it may use what only they allow. */
+const OPTIONS = {
+  ecmaVersion: 'latest',
+  allowImportExportEverywhere: true,
+  allowReturnOutsideFunction: true,
+  allowSuperOutsideMethod: true,
+  checkPrivateFields: false,
+} as const;
+
 /** Throws a `SyntaxError`. */
 export function parseExpression(text: string): Expression {
-  return BoundedParser.parseExpressionAt(text, 0, { ecmaVersion: 'latest' });
+  return BoundedParser.parseExpressionAt(text, 0, OPTIONS);
+}
+
+/** Throws a `SyntaxError`. */
+export function parseScript(text: string, isModule: boolean): Program {
+  return BoundedParser.parse(text, { ...OPTIONS, sourceType: isModule ? 'module' : 'script' });
 }

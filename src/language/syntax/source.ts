@@ -96,6 +96,15 @@ export class Source {
     return { quote: quoteLine(text, from, end - this.#shift), at: `at line ${line} of ${this.title}` };
   }
 
+  /** Where a node starts in the function's text. */
+  offsetOf({ start }: Node): number {
+    return start - this.#shift;
+  }
+
+  textOf(node: Node): string {
+    return this.#text.slice(this.offsetOf(node), node.end - this.#shift);
+  }
+
   /** Gives a function that finds the node in its file. It keeps the text, but not the syntax tree. */
   locator({ start }: Node): () => string | undefined {
     return locate.bind(undefined, this.#text, this.#site, start - this.#shift);
@@ -107,9 +116,9 @@ export class Source {
   }
 
   #parse(): FunctionNode {
-    // A method's text is not an expression until it is inside an object.
+    // A method's text is not an expression until it is inside an object. A class becomes the result of an arrow function.
     for (const [before, after] of [
-      ['', ''],
+      [/^class\b(?!\s*\()/.test(this.#text) ? '()=>' : '', ''],
       ['({', '})'],
     ]) {
       try {

@@ -1,3 +1,5 @@
+import { OffloadError } from '../../core/error.js';
+import { currentKernel, type Kernel, readsOutside } from '../../language/kernel.js';
 import type { ElementType } from '../../core/types.js';
 import { isTypedArray } from '../bytes.js';
 import { checkOptional, checkOptions, checkSynchronous, disposed, invalid, show } from '../checks.js';
@@ -42,6 +44,38 @@ export interface NodeUpdate<K extends AnyKernel> extends NodeOptions {
 }
 
 export let stateOfGraph: (operation: string, graph: unknown) => GraphState;
+
+/** The launches of a graph whose kernels read values from outside themselves, with the version that each has. */
+const following = new WeakMap<Graph, Map<GraphNode, { kernel: Kernel; version: Kernel }>>();
+
+function noteKernel(graph: Graph, node: GraphNode, kernel: unknown, version: unknown): void {
+  if (readsOutside(kernel)) following.set(graph, (following.get(graph) ?? new Map()).set(node, { kernel, version }));
+  else following.get(graph)?.delete(node);
+}
+
+function versionOf(kernel: unknown): unknown {
+  return readsOutside(kernel) ? currentKernel(kernel) : kernel;
+}
+
+/** The graph's state, once each launch has the code for the values that its kernel reads from outside. */
+export function currentStateOf(operation: string, graph: Graph): GraphState {
+  const state = stateOfGraph(operation, graph);
+  const nodes = following.get(graph);
+  if (!nodes) return state;
+  const current = new Map<Kernel, Kernel>();
+  for (const [node, { kernel, version }] of nodes) {
+    if (!current.has(kernel)) current.set(kernel, currentKernel(kernel));
+    if (current.get(kernel) === version) continue;
+    try {
+      node.update({ kernel });
+    } catch (cause) {
+      if (!(cause instanceof OffloadError) || cause.code !== 'DISPOSED') throw cause;
+      const problem = `a value that ${kernel.name} reads from outside has changed, and one of its arrays has been disposed of`;
+      throw new OffloadError('DISPOSED', `${operation}: ${problem}. Pass the value as an argument`, { cause });
+    }
+  }
+  return state;
+}
 
 /** Recorded commands, for `queue.replay`. A graph keeps its arrays and programs alive, even if they are disposed of. */
 export class Graph {
@@ -138,8 +172,10 @@ export class GraphNode<K extends AnyKernel = AnyKernel> {
     const state = stateOfGraph('update', this.#graph);
     checkOptions('update', changes, ['kernel', 'range', 'args', 'after', 'record']);
     const { range, args } = changes;
-    const wanted = { ...readLinks('update', changes, this.#step), ...this.#launchFor(state.memory, changes) };
+    const kernel = versionOf(changes.kernel);
+    const wanted = { ...readLinks('update', changes, this.#step), ...this.#launchFor(state.memory, { range, args, kernel }) };
     this.#step = keepLaunch('update', wanted, (step) => state.replace(this.#index, step));
+    if (kernel !== undefined) noteKernel(this.#graph, this as GraphNode, changes.kernel, kernel);
     if (range !== undefined) this.#range = structuredClone(range);
     if (args !== undefined) this.#args = keep(args as readonly ImageArgument[]);
   }
@@ -175,9 +211,10 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     launch(kernel, range, args, options = {}) {
       const state = open('launch');
       checkOptions('launch', options, ['after', 'record']);
+      const version = versionOf(kernel);
       const launcher = bindNode(
         'launch',
-        new Launcher(KernelTable.of(memory).findBuilt('launch', kernel)),
+        new Launcher(KernelTable.of(memory).findBuilt('launch', version)),
         range,
         args,
       );
@@ -185,7 +222,9 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
       const step = keepLaunch('launch', { ...readLinks('launch', options, NO_LINKS), launcher, copies: [] }, (made) => {
         index = state.add(made);
       });
-      return new GraphNode(graph, index, step, range, args as readonly unknown[]);
+      const node = new GraphNode(graph, index, step, range, args as readonly unknown[]);
+      noteKernel(graph, node, kernel, version);
+      return node;
     },
     copy: (to, from) => add(open('copy'), copyStep(to, from, memory)),
     fill: (array, value) => add(open('fill'), fillStep(array, value, memory)),

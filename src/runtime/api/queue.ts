@@ -29,7 +29,7 @@ import type { DeviceArray } from './array.js';
 import type { Context, Home } from './context.js';
 import type { Device } from './device.js';
 import { eventOf, QueueEvent } from './event.js';
-import { type Graph, stateOfGraph } from './graph.js';
+import { type Graph, currentStateOf } from './graph.js';
 import type { PictureRegion } from './picture.js';
 
 const ADVICE: readonly MemoryAdvice[] = ['readMostly', 'preferDevice', 'preferHost', 'cached', 'uncached', 'none'];
@@ -111,7 +111,7 @@ export class Queue {
   /** Runs a graph's commands, in order. */
   replay(graph: Graph): void {
     const state = this.#open('replay');
-    stateOfGraph('replay', graph).replayOn(state);
+    currentStateOf('replay', graph).replayOn(state);
   }
 
   /**

@@ -6,7 +6,7 @@ import { Context } from '../api/context.js';
 import { Device } from '../api/device.js';
 import { rootsOf } from '../api/discovery.js';
 import { eventOf, QueueEvent } from '../api/event.js';
-import { Graph, stateOfGraph } from '../api/graph.js';
+import { Graph, currentStateOf } from '../api/graph.js';
 import { Picture } from '../api/picture.js';
 import { Platform } from '../api/platform.js';
 import { insidesOfProgram, Program, ProgramKernel } from '../api/program.js';
@@ -76,7 +76,7 @@ export function lend(plugin: InteropPlugin, object: unknown): bigint | bigint[] 
   if (object instanceof QueueEvent) return lendEvent(plugin, object);
   if (object instanceof DeviceArray) return lendArray(object);
   if (object instanceof Picture) return lendPicture(object);
-  if (object instanceof Graph) return plugin.graphHandle(stateOfGraph(OPERATION, object).lend(OPERATION));
+  if (object instanceof Graph) return plugin.graphHandle(currentStateOf(OPERATION, object).lend(OPERATION));
   if (object instanceof ExternalSemaphore) return handleOfSemaphore(OPERATION, object);
   if (object instanceof Program) return plugin.moduleHandles(insidesOfProgram(OPERATION, object).module.native);
   if (object instanceof ProgramKernel) return plugin.lendKernel(loadedKernelOf(OPERATION, object)!.native!);

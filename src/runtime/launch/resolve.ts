@@ -1,5 +1,5 @@
 /** Finds what a launch was given as its kernel. A TypeScript kernel is built once for each context and device. */
-import { compiledKernel, Kernel } from '../../language/kernel.js';
+import { compiledKernel, currentKernel, Kernel } from '../../language/kernel.js';
 import type { ModuleSource, PendingBuild } from '../../plugins/contract.js';
 import { disposed, invalid, show } from '../checks.js';
 import { Handle } from '../lifetime.js';
@@ -106,7 +106,8 @@ export class KernelTable {
   find(operation: string, kernel: unknown): LoadedKernel {
     const memory = this.#memory;
     if (kernel instanceof Kernel) {
-      return this.#typed.get(kernel) ?? this.#typed.set(kernel, new TypedKernel(memory, kernel)).get(kernel)!;
+      const current = currentKernel(kernel);
+      return this.#typed.get(current) ?? this.#typed.set(current, new TypedKernel(memory, current)).get(current)!;
     }
     const loaded = typeof kernel === 'object' && kernel !== null ? loadedKernelOf(operation, kernel) : undefined;
     if (!loaded) throw invalid(`${operation}: ${show(kernel)} is not a kernel, from kernel() or program.kernel()`);

@@ -1,0 +1,34 @@
+/** The functions of `Object`. */
+import type { Flow } from '../flow.js';
+import { makeList } from '../literals.js';
+import { getMember, keysOf, setMember } from '../objects.js';
+import { isLiteral, isNullish, known, type Static, type Val } from '../values.js';
+import { builtin, builtins, namespace } from './statics.js';
+
+function listOf(item: (flow: Flow, key: Val, object: Val) => Val) {
+  return (flow: Flow, object: Val): Val => {
+    const held = keysOf(object).map((key) => flow.hold(item(flow, known(key), object)));
+    return makeList(flow, flow.releaseAll(held));
+  };
+}
+
+function assign(flow: Flow, target: Val, ...sources: Val[]): Val {
+  for (const source of sources.filter((each) => !isNullish(each)))
+    for (const key of keysOf(source)) setMember(flow, target, known(key), getMember(flow, source, known(key)));
+  return target;
+}
+
+export function makeObject(): Static {
+  return namespace('Object', {
+    ...builtins('Object', {
+      keys: listOf((_, key) => key),
+      values: listOf((flow, key, object) => getMember(flow, object, key)),
+      entries: listOf((flow, key, object) => makeList(flow, [key, getMember(flow, object, key)])),
+      freeze(_, object) {
+        if (isLiteral(object)) object.frozen ??= 'this object is frozen, so it cannot be changed';
+        return object;
+      },
+    }),
+    assign: builtin('Object.assign', assign, 1, Infinity),
+  });
+}
