@@ -1,7 +1,6 @@
 /** The methods that change an array, or make another. */
 
-import { orDefault } from '../choices.js';
-import { dispatch } from '../choices.js';
+import { dispatch, orDefault } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';

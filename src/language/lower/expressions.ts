@@ -131,7 +131,9 @@ function variable(frame: Frame, node: Identifier | ThisExpression | Super, mayBe
 function testsPresence({ operator }: BinaryExpression, other: AnyNode): boolean {
   if (!/^[!=]=/.test(operator)) return false;
   if (other.type === 'Identifier') return other.name === 'undefined';
-  return other.type === 'UnaryExpression' ? other.operator === 'void' : other.type === 'Literal' && other.raw === 'null';
+  return other.type === 'UnaryExpression'
+    ? other.operator === 'void'
+    : other.type === 'Literal' && other.raw === 'null';
 }
 
 function template(frame: Frame, { quasis, expressions }: TemplateLiteral): Val {

@@ -29,7 +29,10 @@ export function inFrame<T>(
   implied: Implied,
   work: (frame: Frame) => T,
 ): T {
-  if ((flow.calls.length > SOURCE_LIMITS.recursion || flow.depth > SOURCE_LIMITS.nesting * 0.7) && flow.calls.includes(node)) {
+  if (
+    (flow.calls.length > SOURCE_LIMITS.recursion || flow.depth > SOURCE_LIMITS.nesting * 0.7) &&
+    flow.calls.includes(node)
+  ) {
     refuse(
       `recursion must end at a depth that is a constant, and within ${SOURCE_LIMITS.recursion} calls. Count the depth in a parameter that starts as a constant, or write a loop`,
     );

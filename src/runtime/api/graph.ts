@@ -1,6 +1,6 @@
 import { OffloadError } from '../../core/error.js';
-import { currentKernel, type Kernel, readsOutside } from '../../language/kernel.js';
 import type { ElementType } from '../../core/types.js';
+import { currentKernel, type Kernel, readsOutside } from '../../language/kernel.js';
 import { isTypedArray } from '../bytes.js';
 import { checkOptional, checkOptions, checkSynchronous, disposed, invalid, show } from '../checks.js';
 import { GraphState, type Signal } from '../graph/graph-state.js';
@@ -173,7 +173,10 @@ export class GraphNode<K extends AnyKernel = AnyKernel> {
     checkOptions('update', changes, ['kernel', 'range', 'args', 'after', 'record']);
     const { range, args } = changes;
     const kernel = versionOf(changes.kernel);
-    const wanted = { ...readLinks('update', changes, this.#step), ...this.#launchFor(state.memory, { range, args, kernel }) };
+    const wanted = {
+      ...readLinks('update', changes, this.#step),
+      ...this.#launchFor(state.memory, { range, args, kernel }),
+    };
     this.#step = keepLaunch('update', wanted, (step) => state.replace(this.#index, step));
     if (kernel !== undefined) noteKernel(this.#graph, this as GraphNode, changes.kernel, kernel);
     if (range !== undefined) this.#range = structuredClone(range);

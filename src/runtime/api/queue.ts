@@ -29,7 +29,7 @@ import type { DeviceArray } from './array.js';
 import type { Context, Home } from './context.js';
 import type { Device } from './device.js';
 import { eventOf, QueueEvent } from './event.js';
-import { type Graph, currentStateOf } from './graph.js';
+import { currentStateOf, type Graph } from './graph.js';
 import type { PictureRegion } from './picture.js';
 
 const ADVICE: readonly MemoryAdvice[] = ['readMostly', 'preferDevice', 'preferHost', 'cached', 'uncached', 'none'];

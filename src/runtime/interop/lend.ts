@@ -6,7 +6,7 @@ import { Context } from '../api/context.js';
 import { Device } from '../api/device.js';
 import { rootsOf } from '../api/discovery.js';
 import { eventOf, QueueEvent } from '../api/event.js';
-import { Graph, currentStateOf } from '../api/graph.js';
+import { currentStateOf, Graph } from '../api/graph.js';
 import { Picture } from '../api/picture.js';
 import { Platform } from '../api/platform.js';
 import { insidesOfProgram, Program, ProgramKernel } from '../api/program.js';
