@@ -62,7 +62,10 @@ function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: 
   const workItem = [0, 1, 2].map((axis) => view.getBigUint64(at + FaultRecord.globalId + 8 * axis, true));
   const place = `in work-item (${workItem.join(', ')})${site.line ? `\n${showLine(site.line)}` : ''}`;
   if ('problem' in site)
-    return new OffloadError(failed ? 'KERNEL_FAULT' : site.code ?? 'OVERFLOW', `${kernel.name}: ${site.problem}, ${place}`);
+    return new OffloadError(
+      failed ? 'KERNEL_FAULT' : (site.code ?? 'OVERFLOW'),
+      `${kernel.name}: ${site.problem}, ${place}`,
+    );
   const detail = at + FaultRecord.detail;
   const index = site.index === 'f64' ? view.getFloat64(detail, true) : view.getBigInt64(detail, true);
   const length = typeof site.length === 'object' ? lengths[site.length.argument] : site.length;
