@@ -1,7 +1,7 @@
 /** The functions that users give to algorithms: `func`s, and plain functions. */
 import { bool, type ElementType, f16, f32, f64, i64, isElementType, u64 } from '../core/types.js';
-import { callables } from '../language/outside/functions.js';
 import type { KernelFunction } from '../language/kernel.js';
+import { callables } from '../language/outside/functions.js';
 import { invalid, show } from '../runtime/checks.js';
 
 /** For `use`, and as the key of the kernels that call it. What tsc is told suits any call. */
