@@ -7,6 +7,7 @@ import { generateProgram } from '../test/support/random-kernels/generate.js';
 const USAGE = `usage: node scripts/random-kernels.js [options]
   --device SELECTOR   where to run them; "interpreter" runs the lowered IR
   --source            compile them as compileProgram does, and not with LLVM's SPIR-V producers
+  --helpers N         give each program so many functions of random statements (0)
   --from SEED         the first seed (1)
   --count N           how many programs (100, or all those saved)
   --save FILE         append the programs and PoCL's results to a file
@@ -14,9 +15,10 @@ const USAGE = `usage: node scripts/random-kernels.js [options]
   --show SEED         print a program's source`;
 const BATCH_SIZE = 20;
 
-const names = ['device', 'from', 'count', 'save', 'replay', 'show'];
+const names = ['device', 'helpers', 'from', 'count', 'save', 'replay', 'show'];
 const withValues = Object.fromEntries(names.map((name) => [name, { type: 'string' }]));
 const { values: options } = parseArgs({ options: { ...withValues, source: { type: 'boolean' } } });
+const helpers = Number(options.helpers ?? 0);
 const first = Number(options.from ?? 1);
 const end = first + Number(options.count ?? (options.replay ? Infinity : 100));
 
@@ -33,6 +35,7 @@ async function* batches() {
     yield makeBatch(
       Array.from({ length: Math.min(BATCH_SIZE, end - seed) }, (_, index) => seed + index),
       options.source,
+      helpers,
     );
   }
 }
@@ -59,7 +62,7 @@ async function run() {
 }
 
 if (options.show) {
-  const { source, range } = generateProgram(Number(options.show));
+  const { source, range } = generateProgram(Number(options.show), undefined, helpers);
   console.log(`// ${JSON.stringify(range)}\n${source}`);
 } else if (options.device || options.save) {
   await run();

@@ -1,10 +1,11 @@
 import type { Signature } from '../core/signature.js';
 import { Origins } from '../ir/analysis/origins.js';
+import { withCallees } from '../ir/calls.js';
 import { cloneFunc, instructionsOf } from '../ir/edit.js';
 import type { Attributes, Func, Instruction } from '../ir/ir.js';
 import { findIntegers } from '../ir/passes/find-integers.js';
 import { fuseProductsOfTests } from '../ir/passes/fuse.js';
-import { inlineCalls } from '../ir/passes/inline.js';
+import { inlineOrKeepCalls } from '../ir/passes/keep-calls.js';
 import { cleanUp, optimiseAfterInlining, optimiseFunc, runStage } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
 import type { KernelDescription, LoweredKernel, LowerOptions, Target } from './lowered.js';
@@ -42,10 +43,12 @@ function lowerRuntimeServices(
   { target, options, precision }: ModuleContext,
 ): { description: KernelDescription; local: Layout } {
   const { parameters, requiredGroupSize, requiredSubgroupSize } = func.entryPoint!;
-  inlineCalls(func);
+  // The proofs about a TypeScript kernel need all of it in view, and so does following a pointer to its object.
+  inlineOrKeepCalls(func, signature || options.observes ? Infinity : target.inlineLimit);
   exitAfterFaults(func);
   cleanUp(func);
-  applyPrecision(func, precision);
+  const functions = withCallees(func);
+  for (const each of functions) applyPrecision(each, precision);
   const { written: writtenMask, accessed: accessedMask } = new Origins(func);
   const description: KernelDescription = {
     name: func.name,
@@ -56,7 +59,7 @@ function lowerRuntimeServices(
   };
   if (requiredGroupSize) description.requiredGroupSize = requiredGroupSize;
   if (options.observes) description.observations = observeAccesses(func, signature);
-  const instructions = instructionsOf(func.blocks);
+  const instructions = functions.flatMap(({ blocks }) => instructionsOf(blocks));
   if (instructions.some(observesSubgroups)) {
     description.subgroupSize = requiredSubgroupSize ?? target.subgroupSize;
     if (!target.isCompiledAgain) {
@@ -64,8 +67,8 @@ function lowerRuntimeServices(
       lowerSubgroupBuiltins(func, description.subgroupSize);
     }
   }
-  if (instructions.some(({ op }) => op === 'printf')) description.printFormats = lowerPrintf(func);
-  const local = layOut(globalsUsedBy(func).filter(isLocal));
+  if (instructions.some(({ op }) => op === 'printf')) description.printFormats = lowerPrintf(functions);
+  const local = layOut([...new Set(functions.flatMap(globalsUsedBy))].filter(isLocal));
   description.localMemoryBytes = local.bytes;
   return { description, local };
 }
@@ -86,25 +89,26 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   const { target, options, data } = context;
   const func = cloneFunc(kernel);
   const { description, local } = lowerRuntimeServices(func, signature, context);
-  if (target.hasMath('fma', 'f32')) fuseProductsOfTests(func);
+  const forAll = (step: (each: Func) => void) => withCallees(func).forEach((each) => void step(each));
+  if (target.hasMath('fma', 'f32')) forAll(fuseProductsOfTests);
   lowerUpdates(func, signature, target, options, description);
 
   boundBuiltins(func, { ...target, subgroupSize: description.subgroupSize ?? target.subgroupSize }, options.small);
   if (signature) boundParameters(func, signature, options.small);
-  widenSmallIntegers(func);
+  forAll(widenSmallIntegers);
   if (signature && options.small) specialise(func, signature, options, description);
   else if (signature) runStage(func, [findIntegers]);
   // Only now, so that the variants which may clamp have the same preconditions as those that do not.
   if (signature && options.small && !options.mayClamp) assumeNoClamping(func, signature);
-  optimiseFunc(func);
+  forAll(optimiseFunc);
   if (signature?.defaultReal) description.hasHeavyDoubles = hasHeavyDoubles(func);
 
   // The library comes in late, when each `math` operation has been merged and hoisted as a whole.
   const linked = linkMaths(func, target);
-  if (widenSmallIntegers(func) || linked) optimiseAfterInlining(func);
+  forAll((each) => (widenSmallIntegers(each) || linked) && optimiseAfterInlining(each));
   if (target.softF64) softenDoubles(func, target);
-  if (!target.isCompiledAgain && placeGlobals(func, data, local)) cleanUp(func);
-  routeSmallCopies(func);
+  if (!target.isCompiledAgain) forAll((each) => placeGlobals(each, data, local) && cleanUp(each));
+  forAll(routeSmallCopies);
   checkPrivateMemory(func);
   return { description, func };
 }

@@ -21,7 +21,8 @@ export function lowerIr(
   options: LowerOptions,
 ): LoweredModule {
   const { layout, segment } = layOutData(module.globals);
-  const context = { target, options, data: layout, precision: precisionOf(buildOptions) };
+  const inlineLimit = options.inlineLimit ?? target.inlineLimit;
+  const context = { target: { ...target, inlineLimit }, options, data: layout, precision: precisionOf(buildOptions) };
   const kernels = module.functions.filter(({ entryPoint, name }) => entryPoint && name === (options.only ?? name));
   return {
     kernels: kernels.map((kernel) => lowerKernel(kernel, signatures?.get(kernel.name), context)),

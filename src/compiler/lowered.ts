@@ -27,6 +27,8 @@ export interface LowerOptions {
   privateCopies?: number;
   /** Reports each access with `observe`, as the description's `observations` say. */
   observes?: boolean;
+  /** Takes the place of the target's. */
+  inlineLimit?: number;
   /** Lowers only this kernel. */
   only?: string;
 }
@@ -37,6 +39,8 @@ export interface Target {
   subgroupSize: number;
   /** No launch has more work-items in a group. */
   maxGroupSize: number;
+  /** A kernel that inlining would make larger than this, in instructions, may call subroutines. Without it, none does. */
+  inlineLimit?: number;
   /** Set if so many work-items are under way that one which loses a race for an element had better wait. */
   backsOff?: boolean;
   /** Whether the generator has its own code for a `math` function. The library supplies the others. */
@@ -110,13 +114,15 @@ export interface KernelDescription {
 }
 
 /**
- * A kernel ready for a code generator. It is one optimised function with reducible control flow, and has:
- * - no `Global`, `call`, `collective`, `update` or `printf`, and no `math` that the target lacks;
+ * A kernel ready for a code generator. It and its subroutines are optimised, and have reducible control flow and:
+ * - no `Global`, `collective`, `update` or `printf`, and no `math` that the target lacks;
  * - no `i8` or `i16`, except in a `load` or parameter that only a `zext` or `sext` to i32 uses, and in a `trunc` from i32
  *   or a constant that only a `store` uses. A `math` function of the target's takes and gives them in the same ways;
  * - with `softF64`, no `f64`, even among its parameters;
  * - of the subgroup built-ins, only `subgroupLocalId`: subgroups are runs of the linear local id;
  * - an `exit` straight after each `fault`.
+ *
+ * A subroutine takes and gives nothing narrower than an i32, and has no barrier, fault or operation of subgroups.
  *
  * For a target that `isCompiledAgain`, it keeps each `Global`, `collective` and subgroup built-in. With `softF64` it
  * may also call the routines that compute doubles.

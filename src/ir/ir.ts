@@ -162,6 +162,8 @@ export class Func {
   /** The first is the entry, which no edge leads to. A function that is only declared has none. */
   blocks: Block[] = [];
   entryPoint?: EntryPoint;
+  /** It belongs to one kernel, whose lowering may change it, and calls of it stay calls. */
+  isSubroutine = false;
 
   constructor(name: string, result: Type = 'void') {
     this.name = name;

@@ -156,7 +156,7 @@ export const OPERATIONS = {
   address: rule('i32 -> P'),
   /** Whether the work-item's own bit is set in a mask of lanes. */
   laneIn: rule('i32 -> bool'),
-  /** Keeps a value across a barrier, in `slot` of the context at the first operand. */
+  /** Keeps a value across a barrier or a call, in `slot` of the context at the first operand. */
   save: rule('i32 T -> void', 'write'),
   restore: rule('i32 -> T', 'read'),
 } as const satisfies Record<string, OperationRule>;
@@ -192,6 +192,8 @@ export const BUILTINS = {
   copyBase: 'global*',
   /** Only the vectoriser makes this: the start of the work-item's private memory. */
   privateBase: 'private*',
+  /** Likewise, the address of the slots through which calls pass values. */
+  callArea: 'i32',
 } as const;
 
 export type BuiltinName = keyof typeof BUILTINS;

@@ -65,6 +65,14 @@ export function forcesSoftF64(): boolean {
   throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_SOFT_F64 is "${setting}", but must be 0 or 1.`);
 }
 
+/** What `OFFLANE_INLINE_LIMIT` puts in the place of a target's `inlineLimit`. */
+export function chosenInlineLimit(): number | undefined {
+  const setting = process.env.OFFLANE_INLINE_LIMIT;
+  if (!setting) return undefined;
+  if (/^\d+$/.test(setting)) return Number(setting);
+  throw new OffloadError('INVALID_ARGUMENT', `OFFLANE_INLINE_LIMIT is "${setting}", but must be a whole number.`);
+}
+
 /**
  * Where to load a driver's library from. Given a bare name, Windows would search the working folder and the PATH on a
  * machine without the driver, and run whatever it found there. Both vendors install theirs in the system's folder.

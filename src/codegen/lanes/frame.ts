@@ -1,3 +1,5 @@
+import { alignUp } from '../../core/numbers.js';
+
 /**
  * Each thread has a frame in the shared memory, through which it tells compiled code what to run and learns the outcome.
  * These are byte offsets in it. Fields are i32 unless marked, and addresses are those of the 32-bit memory.
@@ -47,7 +49,12 @@ export const Frame = {
 } as const;
 
 export const MOST_ARGUMENT_BYTES = 32768;
-export const FRAME_BYTES = Frame.args + MOST_ARGUMENT_BYTES;
+
+/** After the arguments come the slots through which calls pass values. Each holds one vector of 32 64-bit lanes. */
+export const CALL_SLOT_BYTES = 256;
+export const CALL_AREA = alignUp(Frame.args + MOST_ARGUMENT_BYTES, CALL_SLOT_BYTES);
+/** A subroutine's own parameters may be followed by one for each built-in. */
+export const FRAME_BYTES = CALL_AREA + 192 * CALL_SLOT_BYTES;
 
 /** Of each part of the scratch memory: that of the largest OpenCL vector, which also keeps threads' cache lines apart. */
 export const SCRATCH_ALIGNMENT = 128;

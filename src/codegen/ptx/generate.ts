@@ -43,7 +43,13 @@ export interface PtxModule {
   data: DataSegment;
 }
 
-export const PTX_TARGET: Target = { subgroupSize: WARP_SIZE, maxGroupSize: MAX_THREADS, backsOff: true, hasMath };
+export const PTX_TARGET: Target = {
+  subgroupSize: WARP_SIZE,
+  maxGroupSize: MAX_THREADS,
+  inlineLimit: 8000,
+  backsOff: true,
+  hasMath,
+};
 
 /** The targets that bring an instruction or a guarantee that the generator uses. Later devices run the last. */
 const ARCHITECTURES = [60, 70, 80];

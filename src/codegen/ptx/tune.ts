@@ -7,12 +7,14 @@ import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
 import type { KnownFactor } from '../../ir/analysis/residues.js';
 import { addSources, loadsAfterWrites } from '../../ir/analysis/slices.js';
 import { findTransposes } from '../../ir/analysis/transposes.js';
+import { withCallees } from '../../ir/calls.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, type Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
 import { fuseMultiplyAdds } from '../../ir/passes/fuse.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { passBuiltins } from '../../ir/passes/pass-builtins.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import { isPointer } from '../../ir/types.js';
 import { type LaunchFacts, type MergeAxis, type PtxKernel, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
@@ -89,16 +91,28 @@ function mergeLimitOf(facts: LaunchFacts): number {
   return Math.min(facts.mergeLimit, width & -width);
 }
 
+/** Nothing is known of its arguments, so it is the same in every variant. */
+function tuneSubroutine(func: Func): void {
+  legalise(func);
+  bypassWideDivisions(func);
+  cleanUp(func);
+  if (widenSmallIntegers(func)) removeDeadCode(func);
+  gatherAccesses(func, () => undefined);
+}
+
 /** Changes the kernel's function in place. Without facts the result serves any launch that the lowering does. */
 export function tune(
   { func, description }: LoweredKernel,
   small: boolean,
   facts: LaunchFacts | undefined,
 ): TunedKernel {
+  const functions = withCallees(func);
+  // The driver would fuse, but choosing here, before any tuning, makes every variant of a kernel round alike.
+  for (const each of functions) fuseMultiplyAdds(each);
+  for (const each of functions.slice(1)) tuneSubroutine(each);
+  passBuiltins(withCallees(func));
   const grouped = description.requiredGroupSize !== undefined || observesGroups(func);
   const relevantMask = findRelevantMask(func);
-  // The driver would fuse, but choosing here, before any tuning, makes every variant of a kernel round alike.
-  fuseMultiplyAdds(func);
   legalise(func);
   const width = lowerGeometry(func, { small, guarded: !grouped, facts });
   const knownFactor = applyFacts(func, facts, width);

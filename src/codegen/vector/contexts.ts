@@ -1,7 +1,7 @@
 import { alignUp } from '../../core/numbers.js';
 import type { Instruction } from '../../ir/ir.js';
 import { ELEMENT_BYTES, type Operand, type Place, placeAt, variable } from '../lanes/code.js';
-import { REACH_BYTES } from '../lanes/frame.js';
+import { CALL_SLOT_BYTES, REACH_BYTES } from '../lanes/frame.js';
 import { elementOf, type Forms } from './forms.js';
 import { CONTEXT_HEADER_BYTES } from './item-loop.js';
 import { isExact, type Shape, VARYING } from './shape.js';
@@ -21,6 +21,14 @@ export class Contexts {
 
   get bytes(): number {
     return alignUp(this.end, this.alignment);
+  }
+
+  /** A slot at a position in the call area. Its number is negative, so that it is none of those that cross a barrier. */
+  addCallSlot(position: number, shape?: Shape): number {
+    const slot = -1 - this.offsets.size;
+    this.offsets.set(slot, position * CALL_SLOT_BYTES);
+    if (shape) this.slotShapes.set(slot, shape);
+    return slot;
   }
 
   save(instruction: Instruction, forms: Forms): void {

@@ -81,7 +81,7 @@ export class Divergence implements Shapes {
     const { op, operands, attributes } = instruction;
     const shapes = operands.map((operand) => this.shapeOf(operand));
     if (op === 'builtin') return CONSECUTIVE;
-    if (op === 'ballot' || op === 'call') return UNIFORM;
+    if (op === 'ballot') return UNIFORM;
     if (op === 'laneIn' || op === 'atomic' || op === 'compareExchange') return VARYING;
     if (op === 'restore') return this.slotShapes.get(attributes.slot!) ?? VARYING;
     if (op === 'shuffle') return shapes.some(isUniform) ? UNIFORM : VARYING;

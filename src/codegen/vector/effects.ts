@@ -1,6 +1,7 @@
 import type { Func, Instruction } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
 import { type Operand, variable } from '../lanes/code.js';
+import { Status } from '../lanes/frame.js';
 import type { Accesses, MemoryFeatures } from './accesses.js';
 import { AtomicLowering } from './atomics.js';
 import type { Contexts } from './contexts.js';
@@ -43,9 +44,11 @@ export const EFFECTS: Partial<Record<Operation, Lowering>> = {
     const lanes = forms.writer.op('and', forms.bits(instruction.operands[0]), mask);
     forms.define(instruction, { base: forms.writer.convert('zext', 'i64', lanes) });
   },
-  call: ({ forms, functions }, instruction) => {
-    const target = variable('i32', false);
-    forms.writer.add({ kind: 'call', target, callee: functions.get(instruction.attributes.callee!)! });
-    forms.define(instruction, { base: target });
+  // A callee that does not finish ends its callers too. Calls alone can take an age, so a subroutine's is a time to poll.
+  call: ({ forms: { writer }, functions }, { attributes: { callee } }) => {
+    const status = variable('i32', false);
+    if (callee!.isSubroutine) writer.add({ kind: 'poll' });
+    writer.add({ kind: 'call', target: status, callee: functions.get(callee!)! });
+    writer.when(writer.op('ne', status, Status.done), () => writer.add({ kind: 'return', value: status }), false);
   },
 };

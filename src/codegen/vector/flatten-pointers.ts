@@ -16,6 +16,7 @@ export function flattenPointers(func: Func): void {
     if (instruction.op === 'store' && isPointer(instruction.operands[1].type)) storesPointer.add(instruction);
   }
   const loadsPointer = retypePointers(func);
+  if (isPointer(func.result)) func.result = 'i32';
 
   const flattenAccess = (access: Instruction, builder: Builder): Value | undefined => {
     const { operands, attributes } = access;

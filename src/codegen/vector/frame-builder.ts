@@ -1,6 +1,7 @@
 import { Builder } from '../../ir/builder.js';
 import { type Attributes, type Block, Constant, Func, type Value } from '../../ir/ir.js';
-import type { Type } from '../../ir/types.js';
+import type { Space, Type } from '../../ir/types.js';
+import { CALL_AREA, Frame } from '../lanes/frame.js';
 
 export function int32(value: number): Constant {
   return new Constant('i32', value);
@@ -22,6 +23,25 @@ export class FrameBuilder extends Builder {
 
   write(offset: number, value: Value, base = this.frame, attributes?: Attributes): void {
     this.store(this.at(base, offset), value, attributes);
+  }
+
+  /** Reads a field of the frame that does not change while the function runs. */
+  fixed(type: Type, offset: number): Value {
+    return this.within(this.func.entry, () => this.read(type, offset));
+  }
+
+  callArea(): Value {
+    return this.op('add', this.frame, CALL_AREA);
+  }
+
+  inSpace(address: Value, space: Space): Value {
+    const between = (from: number, to: number): Value => {
+      const start = this.fixed('i32', from);
+      return this.op('ult', this.op('sub', address, start), this.op('sub', this.fixed('i32', to), start));
+    };
+    if (space === 'local') return between(Frame.localBase, Frame.contextBase);
+    if (space === 'private') return between(Frame.privateBase, Frame.scratchEnd);
+    return this.op('not', between(Frame.localBase, Frame.scratchEnd));
   }
 
   /** Builds at the end of an earlier block. */

@@ -12,8 +12,7 @@ function returnWhen(builder: FrameBuilder, condition: Value, status: Value): voi
 }
 
 function runRegion(builder: FrameBuilder, { func }: Region): void {
-  const status = builder.call(func, [builder.frame]);
-  returnWhen(builder, builder.op('ne', status, Status.done), status);
+  builder.emit('call', 'void', [], { callee: func });
 }
 
 /** Gives the one region that the work-items wait for after this one, or 0 if they have all exited. */

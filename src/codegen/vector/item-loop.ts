@@ -9,7 +9,6 @@ import {
   type Value,
 } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
-import type { Space, Type } from '../../ir/types.js';
 import { FaultNote, Frame, Status } from '../lanes/frame.js';
 import { FrameBuilder, int32 } from './frame-builder.js';
 
@@ -116,19 +115,19 @@ export class ItemLoop {
 
   /** Tells the group's loop that a work-item waits for this region. */
   announce(region: number): void {
-    this.builder.write(region, new Constant('i8', 1), this.fromFrame('i32', Frame.waitingBase));
+    this.builder.write(region, new Constant('i8', 1), this.builder.fixed('i32', Frame.waitingBase));
   }
 
   argument(kernel: Func, parameter: Parameter): Value {
     const { kind, offset } = sourceOf(kernel, parameter);
-    const value = this.fromFrame(parameter.type, Frame.args + offset);
-    return kind === 'local' ? this.builder.op('add', this.fromFrame('i32', Frame.localBase), value) : value;
+    const value = this.builder.fixed(parameter.type, Frame.args + offset);
+    return kind === 'local' ? this.builder.op('add', this.builder.fixed('i32', Frame.localBase), value) : value;
   }
 
   /** Builds an instruction whose meaning depends on the loop or the frame. Gives undefined for any other. */
   specialise({ op, attributes }: Instruction, operands: Value[]): Value | null | undefined {
     if (op === 'builtin') return this.builder.within(this.vectorStart, () => this.builtin(attributes));
-    if (op === 'inSpace') return this.inSpace(operands[0], attributes.space!);
+    if (op === 'inSpace') return this.builder.inSpace(operands[0], attributes.space!);
     if (op !== 'fault') return undefined;
     this.noteFault(attributes.site!, operands[0], operands[1]);
     return null;
@@ -149,7 +148,7 @@ export class ItemLoop {
   private builtin({ name, axis = 0 }: Attributes): Value {
     const { builder } = this;
     const wide = (value: Value): Value => builder.convert('zext', value, 'i64');
-    const field = (offset: number): Value => this.fromFrame('i64', offset + 8 * axis);
+    const field = (offset: number): Value => this.builder.fixed('i64', offset + 8 * axis);
     const localSize = (): Value => wide(this.size[axis]);
     const localId = (): Value => {
       // Widening the two parts separately shows that the sum is consecutive, with no test for wrapping.
@@ -168,15 +167,16 @@ export class ItemLoop {
       groupId: () => field(Frame.groupId),
       groupCount: () => field(Frame.groupCount),
       globalOffset: () => field(Frame.globalOffset),
-      dimensions: () => this.fromFrame('i32', Frame.dimensions),
+      dimensions: () => this.builder.fixed('i32', Frame.dimensions),
       subgroupLocalId: () => this.lane,
       subgroupMaxSize: () => int32(this.options.width),
-      dataBase: () => this.fromFrame('i32', Frame.dataBase),
-      localBase: () => this.fromFrame('i32', Frame.localBase),
-      printBuffer: () => this.fromFrame('i32', Frame.printBuffer),
+      dataBase: () => this.builder.fixed('i32', Frame.dataBase),
+      localBase: () => this.builder.fixed('i32', Frame.localBase),
+      printBuffer: () => this.builder.fixed('i32', Frame.printBuffer),
       copyBase: () =>
         builder.within(builder.func.entry, () => builder.read('i32', 4 * axis, builder.read('i32', Frame.copies))),
       privateBase: () => this.privateBase(),
+      callArea: () => builder.callArea(),
     };
     return builtins[name as BuiltinName]!();
   }
@@ -200,18 +200,7 @@ export class ItemLoop {
   private privateBase(): Value {
     const owner = this.options.hasBarriers ? this.linearId() : this.lane;
     const offset = this.builder.op('mul', owner, this.options.privateStride);
-    return this.builder.op('add', this.fromFrame('i32', Frame.privateBase), offset);
-  }
-
-  private inSpace(address: Value, space: Space): Value {
-    const { builder } = this;
-    const between = (from: number, to: number): Value => {
-      const start = this.fromFrame('i32', from);
-      return builder.op('ult', builder.op('sub', address, start), builder.op('sub', this.fromFrame('i32', to), start));
-    };
-    if (space === 'local') return between(Frame.localBase, Frame.contextBase);
-    if (space === 'private') return between(Frame.privateBase, Frame.scratchEnd);
-    return builder.op('not', between(Frame.localBase, Frame.scratchEnd));
+    return this.builder.op('add', this.builder.fixed('i32', Frame.privateBase), offset);
   }
 
   /** Notes the group's first failed check in the frame, without a branch. The thread reports it after the group. */
@@ -223,10 +212,5 @@ export class ItemLoop {
     builder.write(FaultNote.record, record, note);
     builder.write(FaultNote.item, this.linearId(), note);
     builder.write(FaultNote.detail, detail, note);
-  }
-
-  /** Reads a field that does not change while the region runs. */
-  private fromFrame(type: Type, offset: number): Value {
-    return this.builder.within(this.builder.func.entry, () => this.builder.read(type, offset));
   }
 }

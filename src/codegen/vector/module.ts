@@ -9,6 +9,8 @@ import { type Machine, type ScratchNeeds, vectorise } from './vectorise.js';
 export const MAX_GROUP_SIZE = 4096;
 export const SUBGROUP_SIZES: readonly number[] = [4, 8, 16, 32];
 const DEFAULT_SUBGROUP_SIZE = 16;
+/** A C compiler takes about a second for this many instructions. */
+const INLINE_LIMIT = 2000;
 
 export interface VariantOptions extends LowerOptions {
   layout: Layout;
@@ -39,7 +41,13 @@ export function vectoriseModule(
 ): CompiledModule<LaneProgram> {
   const { layout, disjoint, softF64 } = options;
   const { hasMath } = machine;
-  const target = { subgroupSize: DEFAULT_SUBGROUP_SIZE, maxGroupSize: MAX_GROUP_SIZE, hasMath, softF64 };
+  const target = {
+    subgroupSize: DEFAULT_SUBGROUP_SIZE,
+    maxGroupSize: MAX_GROUP_SIZE,
+    inlineLimit: INLINE_LIMIT,
+    hasMath,
+    softF64,
+  };
   const lowered = lowerModule(source, target, options);
   const chooseWidth = (kernel: KernelProfile) => Math.min(machine.chooseWidth(kernel), options.mostLanes ?? Infinity);
   const kernels = lowered.kernels.map(({ description, func }) => {

@@ -6,7 +6,7 @@
 import { alignUp } from '../../core/numbers.js';
 import { accessType } from '../../ir/analysis/accesses.js';
 import type { Builder } from '../../ir/builder.js';
-import { expandInstructions, instructionsOf } from '../../ir/edit.js';
+import { calleesOf, expandInstructions, instructionsOf } from '../../ir/edit.js';
 import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { bytesOf, isPointer } from '../../ir/types.js';
 import { SCRATCH_ALIGNMENT } from '../lanes/frame.js';
@@ -35,7 +35,7 @@ function allowsInterleaving(instruction: Instruction): boolean {
     const accessed = accessType(instruction);
     return !isPointer(accessed) && (attributes.alignment ?? Infinity) >= Math.min(bytesOf(accessed), WORD_BYTES);
   }
-  if (op === 'alloca' || op === 'offset' || op === 'select') return true;
+  if (op === 'alloca' || op === 'offset' || op === 'select' || op === 'call') return true;
   return type !== 'private*' && operands.every((operand) => operand.type !== 'private*');
 }
 
@@ -67,25 +67,33 @@ function interleaveStore(builder: Builder, { operands: [pointer, value] }: Instr
   return null;
 }
 
-/** Gives each `alloca` a place in the work-item's private memory. */
-export function layOutPrivateMemory(func: Func): PrivateMemory {
-  const interleaves = instructionsOf(func.blocks).every(allowsInterleaving);
-  let end = 0;
-  let strictest = WORD_BYTES;
-  expandInstructions(func, (instruction, builder) => {
-    const { op, attributes } = instruction;
-    if (interleaves && isPrivateAccess(instruction)) {
-      return op === 'load' ? interleaveLoad(builder, instruction) : interleaveStore(builder, instruction);
-    }
-    if (op !== 'alloca') return undefined;
-    const alignment = Math.min(Math.max(attributes.alignment!, WORD_BYTES), SCRATCH_ALIGNMENT);
-    const offset = alignUp(end, alignment);
-    end = offset + attributes.size!;
-    strictest = Math.max(strictest, alignment);
-    return interleaves
-      ? new Constant('private*', ORIGIN + offset)
-      : builder.op('offset', builder.builtin('privateBase'), offset);
-  });
-  const bytes = alignUp(end, strictest);
+/**
+ * Gives each `alloca` a place in the work-item's private memory. `functions` are those of `withCallees`. None is
+ * recursive, so a subroutine's variables have a fixed place, after those of all its callers.
+ */
+export function layOutPrivateMemory(functions: readonly Func[]): PrivateMemory {
+  const interleaves = functions.every(({ blocks }) => instructionsOf(blocks).every(allowsInterleaving));
+  const starts = new Map<Func, number>();
+  let [bytes, strictest] = [0, WORD_BYTES];
+  for (const func of functions) {
+    let end = starts.get(func) ?? 0;
+    expandInstructions(func, (instruction, builder) => {
+      const { op, attributes } = instruction;
+      if (interleaves && isPrivateAccess(instruction)) {
+        return op === 'load' ? interleaveLoad(builder, instruction) : interleaveStore(builder, instruction);
+      }
+      if (op !== 'alloca') return undefined;
+      const alignment = Math.min(Math.max(attributes.alignment!, WORD_BYTES), SCRATCH_ALIGNMENT);
+      const offset = alignUp(end, alignment);
+      end = offset + attributes.size!;
+      strictest = Math.max(strictest, alignment);
+      return interleaves
+        ? new Constant('private*', ORIGIN + offset)
+        : builder.op('offset', builder.builtin('privateBase'), offset);
+    });
+    for (const callee of calleesOf(func)) starts.set(callee, Math.max(starts.get(callee) ?? 0, end));
+    bytes = Math.max(bytes, end);
+  }
+  bytes = alignUp(bytes, strictest);
   return { bytes, stride: interleaves ? WORD_BYTES : bytes };
 }

@@ -1,5 +1,6 @@
 import { observesGroups } from '../../ir/analysis/groups.js';
 import { findTransposes } from '../../ir/analysis/transposes.js';
+import { withCallees } from '../../ir/calls.js';
 import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import type { Func, Instruction } from '../../ir/ir.js';
@@ -10,6 +11,7 @@ export interface KernelProfile {
   instructions: number;
   floatInstructions: number;
   f64Instructions: number;
+  /** Or calls, which repeat code too. */
   hasLoops: boolean;
   hasBarriers: boolean;
   /** Nothing that it does depends on which work-items share a group. */
@@ -30,9 +32,10 @@ function maySpin({ op, attributes }: Instruction): boolean {
 }
 
 export function profileOf(kernel: Func): KernelProfile {
-  const instructions = instructionsOf(kernel.blocks);
+  const functions = withCallees(kernel);
+  const instructions = functions.flatMap(({ blocks }) => instructionsOf(blocks));
   const graph = new FlowGraph(kernel);
-  const hasLoops = graph.headers().length > 0;
+  const hasLoops = functions.length > 1 || graph.headers().length > 0;
   return {
     instructions: instructions.length,
     floatInstructions: instructions.filter(({ type }) => isFloat(type)).length,

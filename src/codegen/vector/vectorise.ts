@@ -4,9 +4,11 @@
  */
 
 import { loadsAfterWrites } from '../../ir/analysis/slices.js';
+import { withCallees } from '../../ir/calls.js';
 import type { Func } from '../../ir/ir.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { passBuiltins } from '../../ir/passes/pass-builtins.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
 import type { MemoryFeatures } from './accesses.js';
@@ -21,6 +23,7 @@ import { layOutPrivateMemory } from './private-memory.js';
 import { type KernelProfile, profileOf } from './profile.js';
 import { dropUnchangedSaves, splitIntoRegions } from './regions.js';
 import { Schedule } from './schedule.js';
+import { Subroutines } from './subroutines.js';
 
 /** For the loops over groups and vectors. */
 const STEPS_TO_ENTER = 4;
@@ -78,8 +81,11 @@ export function vectorise(
   // Where all loads come before the first write there is nothing to gain, and the code had better serve every launch.
   const assumesDisjoint = disjoint && loadsAfterWrites(kernel);
   if (assumesDisjoint) markDisjoint(kernel);
-  const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(kernel);
-  flattenPointers(kernel);
+  const whole = withCallees(kernel);
+  const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(whole);
+  // The width becomes a constant.
+  passBuiltins(whole, ({ attributes }) => attributes.name === 'subgroupMaxSize');
+  whole.forEach(flattenPointers);
   optimiseAndWiden(kernel);
   const profile = profileOf(kernel);
   // Lanes that part run both sides of a branch, so every instruction counts.
@@ -87,21 +93,31 @@ export function vectorise(
   const width = subgroupSize ?? machine.chooseWidth(profile);
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;
+  const contexts = new Contexts();
+  const subroutines = new Subroutines(contexts, width);
+  for (const each of withCallees(kernel).slice(1).reverse()) subroutines.add(each, optimiseAndWiden);
+  subroutines.lowerCalls(kernel);
   const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride });
   for (const { func } of regions) {
     optimiseAndWiden(func);
     dropUnchangedSaves(func);
   }
 
-  const functions = [...regions.map(({ func }) => func), buildGroupLoop(kernel.name, regions)];
-  const contexts = new Contexts();
+  // In this order, a value is saved by some function before the first that restores it.
+  const groupLoop = buildGroupLoop(kernel.name, regions);
+  const callersFirst = withCallees(groupLoop);
+  const functions = [
+    groupLoop,
+    ...regions.map(({ func }) => func),
+    ...callersFirst.filter((func) => func.isSubroutine),
+  ];
   const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes));
   findShapes(analyses);
   if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) findShapes(analyses);
 
-  const places = new Map(functions.map((func, place) => [func, place]));
+  const places = new Map(functions.toReversed().map((func, place) => [func, place]));
   const environment = { contexts, functions: places, features: machine };
-  const lowered = analyses.map((analysis) => lowerFunction(analysis, environment));
+  const lowered = analyses.map((analysis) => lowerFunction(analysis, environment)).reverse();
   const needs = {
     width,
     layout,

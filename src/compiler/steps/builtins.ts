@@ -2,9 +2,10 @@
 
 import type { ParameterRole, Signature } from '../../core/signature.js';
 import type { Builder } from '../../ir/builder.js';
+import { withCallees } from '../../ir/calls.js';
 import { expandInstructions, replaceUses } from '../../ir/edit.js';
 import { groupSize, linearLocalId } from '../../ir/ids.js';
-import { Constant, type Func, type Parameter, type Range, type Value } from '../../ir/ir.js';
+import { Constant, type Func, type Instruction, type Parameter, type Range, type Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 import type { Target } from '../lowered.js';
 
@@ -30,7 +31,7 @@ export function lowerSubgroupBuiltins(func: Func, width: number): void {
 /** Records on each built-in what the launch guarantees of it. */
 export function boundBuiltins(func: Func, { maxGroupSize, subgroupSize }: Target, small: boolean): void {
   const required = func.entryPoint?.requiredGroupSize;
-  expandInstructions(func, (instruction) => {
+  const bound = (instruction: Instruction) => {
     const { op, type, attributes } = instruction;
     if (op !== 'builtin' || (type !== 'i32' && type !== 'i64')) return undefined;
     const size = required?.[attributes.axis!];
@@ -44,7 +45,8 @@ export function boundBuiltins(func: Func, { maxGroupSize, subgroupSize }: Target
     const below = limits[attributes.name as BuiltinName] ?? (small ? SMALL_LIMIT : undefined);
     if (below !== undefined) instruction.attributes = { ...attributes, below };
     return undefined;
-  });
+  };
+  for (const each of withCallees(func)) expandInstructions(each, bound);
 }
 
 export function parametersWithRole(func: Func, signature: Signature, ...roles: ParameterRole['role'][]): Parameter[] {

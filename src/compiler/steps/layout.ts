@@ -2,6 +2,7 @@
 import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { countUses } from '../../ir/analysis/liveness.js';
+import { callsIn, summarise, withCallees } from '../../ir/calls.js';
 import { prepend, replaceUses } from '../../ir/edit.js';
 import { type Func, Global, type Value } from '../../ir/ir.js';
 import type { DataSegment } from '../lowered.js';
@@ -85,8 +86,11 @@ export function placeGlobals(func: Func, data: Layout, local: Layout): boolean {
 }
 
 export function checkPrivateMemory(func: Func): void {
-  const allocas = func.entry.instructions.filter(({ op }) => op === 'alloca');
-  const bytes = allocas.reduce((sum, { attributes }) => alignUp(sum, attributes.alignment!) + attributes.size!, 0);
+  const bytes = summarise<number>(withCallees(func), (each, ofCallee) => {
+    const allocas = each.entry.instructions.filter(({ op }) => op === 'alloca');
+    const deepest = callsIn(each).reduce((most, call) => Math.max(most, ofCallee(call)), 0);
+    return allocas.reduce((sum, { attributes }) => alignUp(sum, attributes.alignment!) + attributes.size!, deepest);
+  }).get(func)!;
   if (bytes <= MAX_PRIVATE_BYTES) return;
   throw new OffloadError(
     'UNSUPPORTED',

@@ -1,7 +1,9 @@
 import { OffloadError } from '../../core/error.js';
+import { withCallees } from '../../ir/calls.js';
 import { cloneFunc, instructionsOf } from '../../ir/edit.js';
 import type { Func, Instruction } from '../../ir/ir.js';
 import { inlineCalls } from '../../ir/passes/inline.js';
+import { inlineOrKeepCalls } from '../../ir/passes/keep-calls.js';
 import { optimiseFunc } from '../../ir/passes/optimise.js';
 import type { Features } from '../../maths/format.js';
 import { libraryFunction } from '../../maths/library.js';
@@ -61,13 +63,12 @@ function link(instruction: Instruction, target: Target): boolean {
   return true;
 }
 
-/** Inlines the library's code for each `math` operation that the target lacks, and says whether there were any. */
-export function linkMaths(func: Func, target: Target): boolean {
+/** Brings in the library's code for each `math` operation that the target lacks, and says whether there were any. */
+export function linkMaths(kernel: Func, target: Target): boolean {
   for (let changed = false; ; changed = true) {
-    const linked = instructionsOf(func.blocks).filter(
-      (candidate) => candidate.op === 'math' && link(candidate, target),
-    );
+    const instructions = withCallees(kernel).flatMap(({ blocks }) => instructionsOf(blocks));
+    const linked = instructions.filter((candidate) => candidate.op === 'math' && link(candidate, target));
     if (linked.length === 0) return changed;
-    inlineCalls(func);
+    inlineOrKeepCalls(kernel, target.inlineLimit);
   }
 }

@@ -2,7 +2,7 @@
 
 import type { Builder } from '../../ir/builder.js';
 import { expandInstructions } from '../../ir/edit.js';
-import { Constant, type Func, type Value } from '../../ir/ir.js';
+import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { writePrintRecord } from '../../ir/reports.js';
 import { isInteger, isPointer } from '../../ir/types.js';
 
@@ -14,9 +14,9 @@ function asEightBytes(builder: Builder, value: Value): Value {
 }
 
 /** Makes each `printf` write a record to the `PrintBuffer`, and gives the formats that the records name. */
-export function lowerPrintf(func: Func): string[] {
+export function lowerPrintf(functions: readonly Func[]): string[] {
   const formats = new Map<string, number>();
-  expandInstructions(func, ({ op, operands, attributes }, builder) => {
+  const lower = ({ op, operands, attributes }: Instruction, builder: Builder) => {
     if (op !== 'printf') return undefined;
     if (!formats.has(attributes.format!)) formats.set(attributes.format!, formats.size + 1);
     const format = new Constant('i64', formats.get(attributes.format!)!);
@@ -25,7 +25,8 @@ export function lowerPrintf(func: Func): string[] {
       ...operands.map((operand) => asEightBytes(builder, operand)),
     ]);
     return null;
-  });
+  };
+  for (const func of functions) expandInstructions(func, lower);
   return [...formats.keys()];
 }
 

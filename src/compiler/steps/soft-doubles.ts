@@ -1,6 +1,7 @@
 /** Takes the doubles out of a kernel, for a target without them. Each becomes the i64 that has its bits. */
 import { compareExchangeLoop } from '../../ir/atomics.js';
 import { Builder } from '../../ir/builder.js';
+import { withCallees } from '../../ir/calls.js';
 import { expandInstructions, instructionsOf, mapUses } from '../../ir/edit.js';
 import { Constant, Func, type Instruction, type Value } from '../../ir/ir.js';
 import { absolute } from '../../ir/numbers.js';
@@ -139,7 +140,7 @@ function callRoutines(func: Func, target: Target): void {
         ),
       );
       linkMaths(builder.func, target);
-      optimiseAfterInlining(builder.func);
+      builder.func.isSubroutine = true;
       routines.set(name, builder.func);
     }
     instruction.op = 'call';
@@ -147,9 +148,9 @@ function callRoutines(func: Func, target: Target): void {
   }
 }
 
-/** It comes after the maths library has been linked, whose functions of doubles are then built from these operations. */
-export function softenDoubles(func: Func, target: Target): void {
-  expandCollectivesOfDoubles(func, target.maxGroupSize);
+/** Says whether the function had any. */
+function replaceDoubles(func: Func, target: Target): boolean {
+  if (func.result === 'f64') func.result = 'i64';
   expandInstructions(func, (instruction, builder) => {
     const computes = isDouble(instruction) && Object.hasOwn(RULES, instruction.attributes.atomic ?? '');
     return computes ? compareExchangeLoop(builder, instruction, target.backsOff) : undefined;
@@ -159,15 +160,22 @@ export function softenDoubles(func: Func, target: Target): void {
     for (const value of [...block.parameters, ...block.instructions]) if (isDouble(value)) value.type = 'i64';
     mapUses(block, (value) => (value instanceof Constant && isDouble(value) ? bitsOfConstant(value) : value));
   }
-  if (touching.size === 0) return;
+  if (touching.size === 0) return false;
   expandInstructions(func, (instruction, builder) => {
     const { op, type, operands, attributes } = instruction;
     const name = op === 'math' ? (attributes.name as keyof typeof RULES) : op;
     return touching.has(instruction) ? RULES[name]?.(builder, operands, type) : undefined;
   });
   cleanUp(func);
+  return true;
+}
+
+/** It comes after the maths library has been linked, whose functions of doubles are then built from these operations. */
+export function softenDoubles(func: Func, target: Target): void {
+  expandCollectivesOfDoubles(func, target.maxGroupSize);
+  if (withCallees(func).filter((each) => replaceDoubles(each, target)).length === 0) return;
   const long = target.isCompiledAgain ? instructionsOf(func.blocks).filter(isLongRoutine) : [];
   if (long.length > MOST_INLINED_ROUTINES) callRoutines(func, target);
   else linkMaths(func, target);
-  optimiseAfterInlining(func);
+  withCallees(func).forEach(optimiseAfterInlining);
 }

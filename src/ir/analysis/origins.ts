@@ -1,5 +1,9 @@
-/** Which of a kernel's arguments each pointer comes from, as a mask with a bit for each parameter of the launch. */
+/**
+ * Which of a kernel's arguments each pointer comes from, as a mask with a bit for each parameter of the launch.
+ * In a subroutine the bits stand for its own parameters.
+ */
 
+import { callsIn } from '../calls.js';
 import { instructionsOf } from '../edit.js';
 import { FlowGraph } from '../flow-graph.js';
 import { type Func, type Instruction, Parameter, sourceOf, type Value } from '../ir.js';
@@ -22,7 +26,8 @@ export class Origins extends Dataflow<number> {
   readonly atomic: number = 0;
   private readonly func: Func;
 
-  constructor(func: Func) {
+  /** `known` holds those of the subroutines that have been looked at. */
+  constructor(func: Func, known = new Map<Func, Origins>()) {
     super();
     this.func = func;
     const graph = new FlowGraph(func);
@@ -33,6 +38,18 @@ export class Origins extends Dataflow<number> {
       if (access.op === 'atomic' || access.op === 'compareExchange') this.atomic |= this.of(access.operands[0]);
       if (access.op !== 'load' && !faulting.has(access.block)) this.written |= this.of(access.operands[0]);
     }
+    for (const { operands, attributes } of callsIn(func)) {
+      const callee = known.get(attributes.callee!) ?? new Origins(attributes.callee!, known);
+      const passed = (mask: number): number => {
+        if (mask === ANY_ARGUMENT) return mask;
+        const reached = operands.filter((_, at) => at < MASKED_PARAMETERS && mask & (1 << at));
+        return reached.reduce((all, pointer) => all | this.of(pointer), 0);
+      };
+      this.accessed |= passed(callee.accessed);
+      this.atomic |= passed(callee.atomic);
+      this.written |= passed(callee.written);
+    }
+    known.set(func, this);
   }
 
   override of(pointer: Value): number {
@@ -41,8 +58,10 @@ export class Origins extends Dataflow<number> {
 
   protected ofInput(value: Value): number {
     const isInput = value instanceof Parameter && value.block === this.func.entry && isPointer(value.type);
-    const source = isInput ? sourceOf(this.func, value) : undefined;
-    return source?.kind === 'pointer' && source.index < MASKED_PARAMETERS ? 1 << source.index : ANY_ARGUMENT;
+    if (!isInput) return ANY_ARGUMENT;
+    const { func } = this;
+    const source = func.entryPoint ? sourceOf(func, value) : { kind: 'pointer', index: func.parameters.indexOf(value) };
+    return source.kind === 'pointer' && source.index < MASKED_PARAMETERS ? 1 << source.index : ANY_ARGUMENT;
   }
 
   protected ofInstruction({ op, operands }: Instruction): number {

@@ -80,6 +80,7 @@ export class Interpreter implements Machine {
       printBuffer: () => grid.printBuffer ?? 0n,
       copyBase: () => 0n,
       privateBase: () => 0n,
+      callArea: () => 0n,
     };
     this.withArguments(func, args, (values) => {
       for (let group = 0; group < product(groups); group++) {

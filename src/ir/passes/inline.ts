@@ -1,34 +1,24 @@
 import { OffloadError } from '../../core/error.js';
 import { Builder } from '../builder.js';
+import { withCallees } from '../calls.js';
 import { calleesOf, cloneBlocks, replaceUses, sizeOf } from '../edit.js';
 import type { Block, Func, Instruction, Value } from '../ir.js';
 
 /** The most instructions that a kernel may have once its calls are inlined. */
 export const MAX_INLINED_SIZE = 1_000_000;
 
-/** Refuses what cannot be inlined, before any work is done. Validation has limited how deeply calls nest. */
+/** Refuses what cannot be inlined, before any work is done. */
 function checkInlinable(root: Func, stays: (callee: Func) => boolean): void {
-  const refusal = (code: 'UNSUPPORTED' | 'BUILD_FAILED', problem: string) => {
-    return new OffloadError(code, `Cannot build ${root.name}: ${problem}`);
-  };
-  const sizes = new Map<Func, number | 'open'>();
-  const inlinedSize = (func: Func): number => {
-    const known = sizes.get(func);
-    if (known === 'open') throw refusal('UNSUPPORTED', `${func.name} is recursive. Rewrite it as a loop.`);
-    if (known !== undefined) return known;
-    if (!func.entry) {
-      throw refusal('BUILD_FAILED', `it calls ${func.name}, which no image defines. Load it with the image that does.`);
-    }
-    sizes.set(func, 'open');
-    const inlined = calleesOf(func).filter((callee) => !stays(callee));
-    const size = inlined.reduce((sum, callee) => sum + inlinedSize(callee), sizeOf(func.blocks));
+  const inlinedIn = (func: Func) => calleesOf(func).filter((callee) => !stays(callee));
+  const sizes = new Map<Func, number>();
+  for (const func of withCallees(root, inlinedIn).reverse()) {
+    const size = inlinedIn(func).reduce((sum, callee) => sum + sizes.get(callee)!, sizeOf(func.blocks));
     sizes.set(func, size);
-    return size;
-  };
-  const size = inlinedSize(root);
-  if (size <= MAX_INLINED_SIZE) return;
-  const problem = `with its calls inlined it has ${size} instructions, and the limit is ${MAX_INLINED_SIZE}`;
-  throw refusal('UNSUPPORTED', `${problem}. Call its large functions from fewer places, in a loop for instance.`);
+  }
+  if (sizes.get(root)! <= MAX_INLINED_SIZE) return;
+  const problem = `with its calls inlined it has ${sizes.get(root)} instructions, and the limit is ${MAX_INLINED_SIZE}`;
+  const remedy = 'Call its large functions from fewer places, in a loop for instance.';
+  throw new OffloadError('UNSUPPORTED', `Cannot build ${root.name}: ${problem}. ${remedy}`);
 }
 
 /** Ends `block` with a copy of the callee, and gives the block in which the caller goes on. */
@@ -46,7 +36,7 @@ function inlineCall(func: Func, block: Block, call: Instruction, results: Map<Va
 }
 
 /** Inlines every call, however deep, except to a function that `stays`. The callees are left as they are. */
-export function inlineCalls(func: Func, stays: (callee: Func) => boolean = () => false): boolean {
+export function inlineCalls(func: Func, stays = (callee: Func) => callee.isSubroutine): boolean {
   if (calleesOf(func).every(stays)) return false;
   checkInlinable(func, stays);
   const results = new Map<Value, Value>();

@@ -13,7 +13,7 @@ const PLAIN_LIMITS = { copies: 33, size: 400 };
 /** Constant indices can take a private array to registers, or a table into the code, which is worth far more. */
 const ARRAY_LIMITS = { copies: 129, size: 3000 };
 const MAX_ARRAY_BYTES = 1024;
-const SIZE_OF_MATH = 40;
+export const SIZE_OF_MATH = 40;
 const MAX_DEPTH = 8;
 
 function indexesSmallArray(instruction: Instruction): boolean {

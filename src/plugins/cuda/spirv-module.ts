@@ -3,7 +3,7 @@ import { buildAsync, buildSync } from '../../compiler/build.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
 import type { VariantBuilder } from '../../compiler/variants.js';
 import { optionsOf, USUAL_LOWERING } from '../../compiler/variants.js';
-import { type AddressedBuffer, initialData, variableAt } from '../common.js';
+import { type AddressedBuffer, chosenInlineLimit, initialData, variableAt } from '../common.js';
 import type { DriverModule } from '../contract.js';
 import type { CudaDevice } from './device.js';
 import { type CudaCode, openCode } from './function.js';
@@ -25,7 +25,15 @@ export function buildOptionsFor(
 ): BuildOptions {
   // Windows and Tegra refuse a Pascal module that has them. No memory is shared with a running CPU there anyway.
   const noSystemAtomics = computeCapability < 70 && !sharesManagedMemory;
-  return { ...variant, device: handle, computeCapability, cudaVersion, noSystemAtomics, softF64: !info.f64 };
+  return {
+    ...variant,
+    device: handle,
+    computeCapability,
+    cudaVersion,
+    noSystemAtomics,
+    softF64: !info.f64,
+    inlineLimit: chosenInlineLimit(),
+  };
 }
 
 /** A program built from SPIR-V. Its variables lie in memory of its own, which every variant of a kernel shares. */

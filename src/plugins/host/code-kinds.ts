@@ -9,7 +9,7 @@ import { buildAsync, buildSync, type Generator } from '../../compiler/build.js';
 import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { checksAccesses } from '../../core/source-lines.js';
-import { forcesSoftF64 } from '../common.js';
+import { chosenInlineLimit, forcesSoftF64 } from '../common.js';
 import { NativeLoader } from './native-loader.js';
 import type { Executable } from './protocol.js';
 
@@ -43,7 +43,7 @@ function codeKind<Extra>(
   extra: Extra,
   loader?: NativeLoader,
 ): CodeKind {
-  const settings = { ...extra, softF64: forcesSoftF64() };
+  const settings = { ...extra, softF64: forcesSoftF64(), inlineLimit: chosenInlineLimit() };
   return {
     name,
     compile: (source, options) => buildSync(generator, source, { ...options, ...settings }),

@@ -55,13 +55,19 @@ async function compileAsSource(programs) {
 }
 
 /** The SPIR-V comes from LLVM's producers or, with `asSource`, from our own reader of clang's IR. */
-export async function makeBatch(seeds, asSource = false) {
-  const programs = seeds.map((seed) => generateProgram(seed));
+export async function makeBatch(seeds, asSource = false, helpers = 0) {
+  const programs = seeds.map((seed) => generateProgram(seed, undefined, helpers));
   const images = asSource ? await compileAsSource(programs) : produceImages(programs);
   const expected = runOnPeer('pocl', programs);
   return {
     images,
-    programs: programs.map(({ seed, name, range }, index) => ({ seed, name, range, expected: expected[index] })),
+    programs: programs.map(({ seed, name, range }, index) => ({
+      seed,
+      helpers,
+      name,
+      range,
+      expected: expected[index],
+    })),
   };
 }
 
@@ -84,7 +90,8 @@ async function outcomeOf(loaded, program, foreignImage) {
   if (resultOf(args) === program.expected) return { outcome: 'equal' };
   // The expected result is PoCL's, from the source. If a peer agrees with us, PoCL or clang erred.
   const ally = PEERS.find(
-    (peer) => runOnPeer(peer, [generateProgram(program.seed)], foreignImage)[0] === resultOf(args),
+    (peer) =>
+      runOnPeer(peer, [generateProgram(program.seed, undefined, program.helpers)], foreignImage)[0] === resultOf(args),
   );
   const outcome = ally
     ? `equal to ${ally}${foreignImage ? ' on the image' : ''}, though not to PoCL on the source`

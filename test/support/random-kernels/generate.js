@@ -14,6 +14,7 @@ const product = (sizes) => sizes.reduce((a, b) => a * b);
 
 class KernelWriter {
   #names = 0;
+  #helpers = [];
 
   constructor(random, name, groupSize, statements) {
     this.random = random;
@@ -50,6 +51,7 @@ class KernelWriter {
         () => [`${variable} ^= ${this.name}_mix(&array[${expressions.index(ARRAY_LENGTH)}], ${expressions.value(1)});`],
       ],
       [1, () => [`atomic_add(&counters[${expressions.index(COUNTERS)}], (uint)${expressions.value(1)});`]],
+      [this.#helpers.length > 0 && 3, () => this.call(variable)],
       [nests && 4, () => this.branch(place)],
       [nests && 5, () => this.loop(place)],
       [nests && 1, () => this.cases(place)],
@@ -57,9 +59,40 @@ class KernelWriter {
       [nests && 1, () => this.tangle(place)],
       [place.breaks && 2, () => leave('break')],
       [place.continues && 1, () => leave('continue')],
-      [place.returns && 1, () => leave(`{ mine[0] ^= ${variable}; return; }`)],
+      [place.returns && 1, () => leave(`{ mine[0] ^= ${variable}; return ${place.gives ? variable : ''}; }`)],
       [place.labels.length > 0 && 2, () => leave(`goto ${random.pick(place.labels)}`)],
     ]);
+  }
+
+  call(variable) {
+    const { random, expressions } = this;
+    const args = expressions.variables.map(() => (random.chance(0.3) ? expressions.uniform() : expressions.leaf()));
+    return [`${variable} ^= ${random.pick(this.#helpers)}(mine, counters, in, n, lid, array, ${args.join(', ')});`];
+  }
+
+  /** A function in which the kernel's names mean the like. Those that are written after it may call it. */
+  helper(element) {
+    const { random, expressions, budget } = this;
+    const name = this.fresh(`${this.name}_helper`);
+    const own = random.chance(0.4);
+    const parameters = [
+      `global ulong *mine, global uint *counters, global const uint *in, uint n, int lid, ${element} *${own ? 'given' : 'array'}`,
+      ...expressions.variables.map((variable) => `${random.pick(INTEGER_TYPES)} ${variable}`),
+    ];
+    const copy = [
+      `${element} array[${ARRAY_LENGTH}];`,
+      `for (int i = 0; i < ${ARRAY_LENGTH}; i++) array[i] = given[i]++;`,
+    ];
+    const body = own ? copy : [];
+    this.budget = 3;
+    while (this.budget > 0)
+      body.push(
+        ...this.statement({ depth: 1, labels: [], breaks: false, continues: false, returns: true, gives: true }),
+      );
+    this.budget = budget;
+    this.#helpers.push(name);
+    const head = `static __attribute__((noinline)) ${random.pick(INTEGER_TYPES)} ${name}(${parameters.join(', ')})`;
+    return braces(head, [...body, `return ${expressions.value()};`]);
   }
 
   punning(variable) {
@@ -169,7 +202,7 @@ class KernelWriter {
     return [written, barrier, `${this.random.pick(expressions.variables)} ^= ${read()};`, ...reading, barrier];
   }
 
-  write() {
+  write(helperCount) {
     const { random, name, expressions } = this;
     const element = random.pick(INTEGER_TYPES);
     const input = (index) => `in[(gid * ${random.between(0, 3)} + ${index}) % ${INPUT_LENGTH}]`;
@@ -182,6 +215,7 @@ class KernelWriter {
       `${element} array[${ARRAY_LENGTH}];`,
       `for (int i = 0; i < ${ARRAY_LENGTH}; i++) array[i] = ${input('i')};`,
     ];
+    const helpers = Array.from({ length: helperCount }, () => this.helper(element)).flat();
     const body = [];
     const barrierBudget = random.pick([this.budget, this.budget / 2, 0]);
     while (this.budget > barrierBudget) body.push(...this.together(0));
@@ -197,13 +231,14 @@ class KernelWriter {
     const parameters = 'global ulong *out, global uint *counters, global const uint *in, uint n';
     return [
       ...braces(`static uint ${name}_mix(${element} *place, uint by)`, mix),
+      ...helpers,
       ...braces(`kernel void ${name}(${parameters})`, [...setup, ...body, ...results]),
     ].join('\n');
   }
 }
 
-/** The kernel of a seed, and its range. `statements` is about how many it has. */
-export function generateProgram(seed, statements = 8) {
+/** The kernel of a seed, and its range. `statements` is about how many it has, apart from those of its `helpers`. */
+export function generateProgram(seed, statements = 8, helpers = 0) {
   const random = new Random(seed);
   const local = random.pick(GROUP_SHAPES);
   const global = local.map((size) => size * random.between(1, local.length === 1 ? 3 : 2));
@@ -212,7 +247,7 @@ export function generateProgram(seed, statements = 8) {
     seed,
     name,
     range: { global, local },
-    source: new KernelWriter(random, name, product(local), statements).write(),
+    source: new KernelWriter(random, name, product(local), statements).write(helpers),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Block, Instruction } from '../../../ir/ir.js';
+import type { Block, Func, Instruction } from '../../../ir/ir.js';
 import type { Operation } from '../../../ir/operations.js';
 import type { Writer } from './writer.js';
 
@@ -12,6 +12,8 @@ export interface Context {
   readonly subgroupSize: number;
   /** The kernel then makes no read-only load. */
   readonly mayStartEarly: boolean;
+  /** The name of each of the kernel's subroutines. */
+  readonly subroutines: ReadonlyMap<Func, string>;
   /** The blocks that every work-item runs exactly once, unless it has exited. */
   readonly convergent: ReadonlySet<Block>;
 }

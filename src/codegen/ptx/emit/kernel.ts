@@ -1,12 +1,14 @@
-/** Writes a function, as the passes leave it, as a PTX entry. */
+/** Writes a function, as the passes leave it, as a PTX entry with its subroutines. */
 
 import { layOutParameters } from '../../../core/parameters.js';
 import { faultBlocks } from '../../../ir/analysis/checks.js';
+import { withCallees } from '../../../ir/calls.js';
 import { FlowGraph } from '../../../ir/flow-graph.js';
 import { type Block, type Edge, type Func, sourceOf } from '../../../ir/ir.js';
 import { LoopForest } from '../../../ir/loops.js';
 import { bytesOf, type Type } from '../../../ir/types.js';
 import { ARITHMETIC } from './arithmetic.js';
+import { call, giveResult, receiveArguments } from './calls.js';
 import { type Context, LOCAL_MEMORY, type Rules } from './context.js';
 import { math } from './maths.js';
 import { MEMORY, runAt, writeAccess } from './memory.js';
@@ -14,9 +16,9 @@ import type { RealPool } from './real-pool.js';
 import { THREADS } from './threads.js';
 import { classOf, Writer } from './writer.js';
 
-const RULES: Rules = { ...ARITHMETIC, ...MEMORY, ...THREADS, math };
+const RULES: Rules = { ...ARITHMETIC, ...MEMORY, ...THREADS, math, call };
 
-export interface EntryOptions extends Omit<Context, 'out' | 'convergent'> {
+export interface EntryOptions extends Omit<Context, 'out' | 'convergent' | 'subroutines'> {
   name: string;
   /** The driver keeps to the registers that a block of this size can have. */
   maxThreads?: number;
@@ -81,7 +83,7 @@ function writeInstructions({ instructions }: Block, context: Context): void {
   }
 }
 
-function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => string): void {
+function writeTerminator(out: Writer, func: Func, block: Block, labelOf: (block: Block) => string): void {
   // Arguments may be the target's own parameters, so all are read before any is written.
   const follow = ({ target, args }: Edge) => {
     const copies = args.map((arg) => out.copy(arg));
@@ -97,28 +99,42 @@ function writeTerminator(out: Writer, block: Block, labelOf: (block: Block) => s
     follow(edges[0]);
     out.label(otherwise);
   }
+  if (kind === 'return' && operands.length > 0) giveResult(out, operands[0]);
   if (edges.length > 0) follow(edges[edges.length - 1]);
-  else out.write('ret');
+  else out.write(kind === 'exit' && func.isSubroutine ? 'exit' : 'ret');
 }
 
-export function writeEntry(func: Func, options: EntryOptions): string {
-  const { name, maxThreads, residentBlocks, rolled, reals, ...facts } = options;
+/** Gives the body of the function, after what `out` already holds. */
+function writeBody(out: Writer, func: Func, options: EntryOptions, subroutines: Context['subroutines']): string {
   const graph = new FlowGraph(func);
   const faulting = faultBlocks(graph);
-  const out = new Writer(reals);
-  const context: Context = { ...facts, out, convergent: convergentBlocks(graph, faulting) };
+  const convergent = func.isSubroutine ? new Set<Block>() : convergentBlocks(graph, faulting);
+  const context: Context = { ...options, out, subroutines, convergent };
   const labelOf = (block: Block) => `$block${graph.position(block)}`;
-  const { bytes } = layOutParameters(func.entryPoint!.parameters);
-  loadParameters(out, func);
-  if (options.mayStartEarly) out.write('griddepcontrol.wait');
   const isCold = (block: Block) => block !== func.entry && (block.cold === true || faulting.has(block));
   for (const block of [...graph.order.filter((each) => !isCold(each)), ...graph.order.filter(isCold)]) {
     out.label(labelOf(block));
-    if (rolled.has(block)) out.write('.pragma "nounroll"');
+    if (options.rolled.has(block)) out.write('.pragma "nounroll"');
     writeInstructions(block, context);
-    writeTerminator(out, block, labelOf);
+    writeTerminator(out, func, block, labelOf);
   }
+  return `{\n${out.finish()}\n}\n`;
+}
+
+export function writeEntry(func: Func, options: EntryOptions): string {
+  const { name, maxThreads, residentBlocks, reals } = options;
+  const calleesFirst = withCallees(func).slice(1).reverse();
+  const subroutines = new Map(calleesFirst.map((each, index) => [each, `s${index}_${name}`]));
+  const definitions = [...subroutines].map(([each, own]) => {
+    const out = new Writer(reals);
+    return `${receiveArguments(out, each, own)}\n${writeBody(out, each, options, subroutines)}`;
+  });
+  const out = new Writer(reals);
+  const { bytes } = layOutParameters(func.entryPoint!.parameters);
+  loadParameters(out, func);
+  if (options.mayStartEarly) out.write('griddepcontrol.wait');
   const bounds =
     (maxThreads ? `.maxntid ${maxThreads}\n` : '') + (residentBlocks ? `.minnctapersm ${residentBlocks}\n` : '');
-  return `.visible .entry ${name}(.param .align 8 .b8 arguments[${bytes}])\n${bounds}{\n${out.finish()}\n}\n`;
+  const head = `.visible .entry ${name}(.param .align 8 .b8 arguments[${bytes}])\n${bounds}`;
+  return [...definitions, head + writeBody(out, func, options, subroutines)].join('\n');
 }

@@ -74,6 +74,13 @@ export class Writer {
     return result;
   }
 
+  /** What `write` declares is not seen outside. */
+  scope(write: () => void): void {
+    this.lines.push('  {');
+    write();
+    this.lines.push('  }');
+  }
+
   label(name: string): void {
     this.lines.push(`${name}:`);
   }

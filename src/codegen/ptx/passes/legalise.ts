@@ -73,7 +73,7 @@ function expandAtomic(builder: Builder, instruction: Instruction, hasPrivateMemo
 }
 
 export function legalise(func: Func): void {
-  const hasPrivateMemory = func.entry.instructions.some(({ op }) => op === 'alloca');
+  const hasPrivateMemory = func.isSubroutine || func.entry.instructions.some(({ op }) => op === 'alloca');
   expandInstructions(func, (instruction, builder) => {
     const { op, attributes } = instruction;
     if (op === 'fault') return reportFault(builder, instruction);

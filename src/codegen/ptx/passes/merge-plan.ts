@@ -45,9 +45,10 @@ const LARGEST_MERGED_KERNEL = 2400;
 /** A test of an id modulo less than this splits the lanes of some thread in every warp. */
 const SHORTEST_RARE_PERIOD = 1024n;
 
-/** Work-items that may wait for each other, or that have memory or a lane of their own, each need a thread. */
+/** Work-items that may wait for each other, or that have memory, calls or a lane of their own, each need a thread. */
 function needsOwnThread({ op, effect, attributes }: Instruction): boolean {
-  if (op === 'alloca' || op === 'compareExchange' || op === 'fence' || effect === 'convergent') return true;
+  if (op === 'alloca' || op === 'call' || op === 'compareExchange' || op === 'fence' || effect === 'convergent')
+    return true;
   if (op === 'barrier') return attributes.scope === 'subgroup';
   if (op === 'load') return attributes.volatile === true;
   return attributes.name === 'subgroupLocalId' || attributes.ordered === true || attributes.atomic === 'load';
