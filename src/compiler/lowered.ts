@@ -21,6 +21,8 @@ export interface LowerOptions {
   proveChecks?: boolean;
   /** With `small`: an argument may be a `Uint8ClampedArray`. Without this, no store of a `small` variant clamps. */
   mayClamp?: boolean;
+  /** With `small`: the strides that are taken to be 1, as a launch has them. Without this, none is. */
+  unitAxes?: number;
   /** Makes plain stores of the updates that a launch can show not to meet, under an `exclusivity`. */
   exclusive?: boolean;
   /** A bit for each of the `accumulators` whose updates go to the thread's own copy, at the built-in `copyBase`. */

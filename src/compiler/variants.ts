@@ -3,6 +3,7 @@
  * a launch's facts, writes them as a key, and asks for the variant with that key. A missing variant is built on the spot
  * or in the background. Finding one that is built allocates nothing.
  */
+import { UNIT_AXES_BITS } from '../core/axes.js';
 import { MASKED_PARAMETERS } from '../ir/analysis/origins.js';
 import type { KernelDescription, LowerOptions } from './lowered.js';
 import { OverlapCheck } from './overlap.js';
@@ -23,8 +24,10 @@ export interface VariantBuilder<Options, Output, Code> {
 
 /** A _lowering_ is the `LowerOptions` that every back end chooses alike, as a set of these bits. */
 export const [SMALL, PROVE_CHECKS, MAY_CLAMP, EXCLUSIVE] = [1, 2, 4, 8];
+/** A `small` lowering has the launch's `unitAxes` above them. */
+const FLAG_BITS = 4;
 /** A back end may put bits of its own above those of a lowering. */
-export const LOWERING_BITS = 4;
+export const LOWERING_BITS = FLAG_BITS + UNIT_AXES_BITS;
 /** What nearly every launch can use, and so what is built first. */
 export const USUAL_LOWERING = SMALL | PROVE_CHECKS | EXCLUSIVE;
 
@@ -34,12 +37,14 @@ export function optionsOf(lowering: number): LowerOptions {
     proveChecks: (lowering & PROVE_CHECKS) !== 0,
     mayClamp: (lowering & MAY_CLAMP) !== 0,
     exclusive: (lowering & EXCLUSIVE) !== 0,
+    unitAxes: (lowering % 2 ** LOWERING_BITS) >> FLAG_BITS,
   };
 }
 
 interface VariantInputs extends LaunchInputs {
   small: boolean;
   clamps: boolean;
+  unitAxes: number;
   extents: Float64Array;
 }
 
@@ -146,7 +151,7 @@ export class Variants<Options, Output, Code> {
     const areApart = this.#updatedArrays?.isDisjoint(words, launch.extents) ?? true;
     const exclusive = areApart && this.#exclusivity.holds(launch, words) ? EXCLUSIVE : 0;
     if (!isSmall) return exclusive;
-    const small = exclusive | SMALL | (launch.clamps ? MAY_CLAMP : 0);
+    const small = exclusive | SMALL | (launch.clamps ? MAY_CLAMP : 0) | (launch.unitAxes << FLAG_BITS);
     if (this.#precondition.holds(launch, words)) return small | PROVE_CHECKS;
     return this.#smallPrecondition.holds(launch, words) ? small : exclusive;
   }

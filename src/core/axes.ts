@@ -38,3 +38,27 @@ export function isSameShape(a: readonly number[], b: readonly number[]): boolean
 export function showShape(shape: readonly number[]): string {
   return `[${shape.join(', ')}]`;
 }
+
+/**
+ * Code is fastest where it knows which axis of an array has a stride of 1. A launch tells that in its `unitAxes`: two bits for
+ * each of its first few arguments that have a rank, which choose among `unitAxisChoices`. With 3, nothing is known.
+ */
+export const UNIT_AXES_BITS = 16;
+
+function unitAxisChoices(rank: number): number[] {
+  return [rank - 1, rank - 2, 0];
+}
+
+/** The bits of an array, which is the argument at `place` among those that have a rank. */
+export function unitAxisBits({ shape, strides }: Axes, place: number): number {
+  if (2 * place >= UNIT_AXES_BITS) return 0;
+  const choices = unitAxisChoices(shape.length);
+  const found = choices.findIndex((axis) => strides[axis] === 1);
+  // No index but 0 lies within an axis of one element, so its stride may be taken for anything.
+  const choice = found < 0 && shape.at(-1)! <= 1 ? 0 : found;
+  return (choice & 3) << (2 * place);
+}
+
+export function unitAxisOf(unitAxes: number, place: number, rank: number): number | undefined {
+  return 2 * place < UNIT_AXES_BITS ? unitAxisChoices(rank)[(unitAxes >> (2 * place)) & 3] : undefined;
+}

@@ -46,13 +46,13 @@ export type TypeDescription =
 export type Access = 'input' | 'output' | 'inout';
 
 export type ArgumentDescription =
-  | { kind: 'array'; type: TypeDescription; access: Access; inPlace?: InPlace }
+  | { kind: 'array'; type: TypeDescription; access: Access; rank?: number; inPlace?: InPlace }
   | { kind: 'value'; type: TypeDescription };
 
 /**
  * From version 2, an input that overlaps a written array is copied before the launch. This says when it need not be: if
  * both start at one address, and the launch gives each work-item a `place` of its own. An input that is never read has
- * no `bytes`, and may overlap anything.
+ * no `bytes`, and may overlap anything. Arrays that have a rank must also have the same strides.
  */
 export interface InPlace {
   /** The arguments that a work-item writes only at its place, and only once it has read those bytes of the input. */
@@ -75,6 +75,8 @@ export type ParameterRole =
   | { role: 'address'; argument: number }
   /** The array's length in elements, as a u64. */
   | { role: 'length'; argument: number }
+  /** From version 3, as a u64: the size or stride, in elements, of an axis of an array that has a `rank`. */
+  | { role: 'size' | 'stride'; argument: number; axis: number }
   /** As a u64: 1 if an array of u8 clamps what is stored in it, as a `Uint8ClampedArray` does, and otherwise 0. */
   | { role: 'clamps'; argument: number }
   /** The scalar at byte `offset` of a value. A struct takes one parameter for each; a bool is one byte. */
@@ -105,8 +107,8 @@ export interface ArithmeticSite {
 export interface IndexSite {
   /** Names the array for people, such as "argument 1 (x)" or "local array tile". */
   array: string;
-  /** Its length, or the argument whose length it is. Absent if the kernel computes it. */
-  length?: number | { argument: number };
+  /** Its length, or the argument whose length it is, along an axis if that has a rank. Absent if the kernel computes it. */
+  length?: number | { argument: number; axis?: number };
   /** How to read the record's `detail`, which is the index. */
   index: 'i64' | 'f64';
 }

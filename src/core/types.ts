@@ -1,5 +1,6 @@
 /** The types of elements and arguments. One object serves tsc, the kernel compiler and the host's memory. */
 import { inspect } from 'node:util';
+import { MAX_RANK } from './axes.js';
 import { OffloadError } from './error.js';
 import { fromF16Bits, toF16Bits } from './half.js';
 import { alignUp } from './numbers.js';
@@ -80,11 +81,19 @@ export interface StructType<F extends Fields = Fields> {
 export type ElementType = ScalarType | StructType;
 
 /** An array argument of a kernel or a `func`. */
-export interface ArrayType<T extends ElementType = ElementType, A extends Access = Access> {
+export interface ArrayType<
+  T extends ElementType = ElementType,
+  A extends Access = Access,
+  R extends Rank | undefined = Rank | undefined,
+> {
   readonly kind: 'array';
   readonly element: T;
   readonly access: A;
+  /** The number of its axes. Without one it is flat, and takes a contiguous array of any shape. */
+  readonly rank?: R;
 }
+
+export type Rank = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8;
 
 export type ArgumentType = ElementType | ArrayType;
 
@@ -181,27 +190,33 @@ export function isArgumentType(value: unknown): value is ArgumentType {
   return isElementType(value) || (array?.kind === 'array' && isElementType(array.element));
 }
 
-function arrayOf<T extends ElementType, A extends Access>(element: T, access: A): ArrayType<T, A> {
-  if (!isElementType(element)) {
-    throw new OffloadError('INVALID_ARGUMENT', `${access}: ${brief(element)} is not a type such as f32 or a struct`);
-  }
-  return Object.freeze({ kind: 'array', element, access });
+/** Declares an array argument: a flat one, or one with so many axes, which the body indexes as in `x[i][j]`. */
+interface ArrayDeclaration<A extends Access> {
+  <T extends ElementType, R extends Rank>(element: T, rank: R): ArrayType<T, A, R>;
+  <T extends ElementType>(element: T): ArrayType<T, A, undefined>;
+}
+
+function arrayDeclaration<A extends Access>(access: A): ArrayDeclaration<A> {
+  return (element: ElementType, given?: Rank, list?: unknown) => {
+    const refuse = (problem: string) => new OffloadError('INVALID_ARGUMENT', `${access}: ${problem}`);
+    if (!isElementType(element)) throw refuse(`${brief(element)} is not a type such as f32 or a struct`);
+    // In `types.map(input)`, the second argument is an index.
+    const rank = Array.isArray(list) ? undefined : given;
+    if (rank !== undefined && !(Number.isInteger(rank) && rank >= 1 && rank <= MAX_RANK)) {
+      throw refuse(`the rank is ${brief(rank)}, not a number of axes from 1 to ${MAX_RANK}`);
+    }
+    return Object.freeze({ kind: 'array', element, access, ...(rank && { rank }) }) as never;
+  };
 }
 
 /** An array that the kernel only reads. */
-export function input<T extends ElementType>(element: T): ArrayType<T, 'input'> {
-  return arrayOf(element, 'input');
-}
+export const input = arrayDeclaration('input');
 
 /** An array that the kernel only writes. Elements that it does not write keep their value. */
-export function output<T extends ElementType>(element: T): ArrayType<T, 'output'> {
-  return arrayOf(element, 'output');
-}
+export const output = arrayDeclaration('output');
 
 /** An array that the kernel reads and writes. */
-export function inout<T extends ElementType>(element: T): ArrayType<T, 'inout'> {
-  return arrayOf(element, 'inout');
-}
+export const inout = arrayDeclaration('inout');
 
 interface Accessor {
   holds: 'boolean' | 'number' | 'bigint';

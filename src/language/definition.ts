@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
 import { type ArgumentType, type ElementType, isElementType, type ScalarType } from '../core/types.js';
 import { entryOf } from './assignments.js';
+import { rankOf } from './axes.js';
 import { contextMembers, typeValue } from './context/context.js';
 import { type Members, namespace } from './context/statics.js';
 import { categoryOfType, isRealType, storageOf, storedBig } from './elements.js';
@@ -167,10 +168,11 @@ function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Va
 }
 
 function admitArray(type: Extract<ArgumentType, { kind: 'array' }>, value: Val, what: string): void {
-  const declared = `${what} is declared ${type.access}(${type.element.name})`;
+  const declared = `${what} is declared ${type.access}(${type.element.name}${type.rank ? `, ${type.rank}` : ''})`;
   if (categoryOf(value) !== 'array') refuse(`${declared}, but it is ${describe(value)}`);
   for (const array of value.kind === 'choice' ? value.options : [value]) {
     if (array.kind !== 'array') continue;
+    if (rankOf(array) !== (type.rank ?? 1)) refuse(`${declared}, but it is given an array of rank ${rankOf(array)}`);
     const fits =
       array.table || array.isPlain ? type.element.kind === 'scalar' : array.element.name === type.element.name;
     if (!fits || (array.access !== 'inout' && array.access !== type.access)) {

@@ -38,18 +38,28 @@ export function valueArgument(flow: Flow, type: ElementType, argument: number, o
   return makeStruct(flow, type, (key, field) => valueArgument(flow, field, argument, offset + type.offsets[key]));
 }
 
+function countParameter(flow: Flow, role: ParameterRole): Parameter {
+  const count = flow.parameter(role, 'i64');
+  count.range = [0n, MAX_LENGTH];
+  return count;
+}
+
 export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
   return args.map((type, argument) => {
     const parameter = program.source.root.params[argument + 1];
     if (parameter?.type === 'Identifier') flow.argumentNames[argument] = parameter.name;
     if (type.kind !== 'array') return valueArgument(flow, type, argument, 0);
     const pointer = flow.parameter({ role: 'address', argument }, 'global*');
-    const length = flow.parameter({ role: 'length', argument }, 'i64');
-    length.range = [0n, MAX_LENGTH];
     const name = flow.argumentNames[argument] ? ` (${flow.argumentNames[argument]})` : '';
     const site = { array: `argument ${argument}${name}`, length: { argument } };
     const clamping = type.element.name === 'u8' ? ({ role: 'clamps', argument } as const) : undefined;
-    return { ...type, id: flow.nextId(), pointer, length: integer(length), site, clamping };
+    const flat = { ...type, id: flow.nextId(), pointer, site, clamping };
+    if (!type.rank) return { ...flat, length: integer(countParameter(flow, { role: 'length', argument })) };
+    const [[length, ...innerSizes], strides] = (['size', 'stride'] as const).map((role) =>
+      Array.from({ length: type.rank! }, (_, axis) => countParameter(flow, { role, argument, axis })),
+    );
+    const firstAxis = { ...site, length: { argument, axis: 0 } };
+    return { ...flat, length: integer(length), axes: { innerSizes, strides }, site: firstAxis };
   });
 }
 
@@ -185,6 +195,7 @@ export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signatu
         kind: 'array',
         type: describeType(type.element),
         access: type.access,
+        ...(type.rank && { rank: type.rank }),
         ...(inPlace[at] && { inPlace: inPlace[at] }),
       };
     }),

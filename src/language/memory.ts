@@ -2,6 +2,7 @@
 
 import { type ElementType, f32, f64, i32, i64 as i64Type, type ScalarType, u32, writeValue } from '../core/types.js';
 import { Constant, Global, type Value } from '../ir/ir.js';
+import { addressAt, rankOf, requireElements, rowAt } from './axes.js';
 import { fromStorage, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
 import { classOf, exactOf, i64, toCoarseReal, toDoubleBits, toExact } from './numbers/convert.js';
@@ -27,8 +28,8 @@ function doubleBits(value: number): Value {
 }
 
 export function addressOf(flow: Flow, array: ArrayValue, index: Num): Value {
-  const exact = checkIndex(flow, index, exactOf(array.length), array.site);
-  return flow.op('offset', array.pointer, flow.op('mul', exact, array.element.size));
+  requireElements(array);
+  return addressAt(flow, array, checkIndex(flow, index, exactOf(array.length), array.site));
 }
 
 export function requireReadable(array: ArrayValue): void {
@@ -51,6 +52,7 @@ export function valueAt(flow: Flow, arrays: readonly ArrayValue[], type: Element
 }
 
 export function loadElement(flow: Flow, array: ArrayValue, index: Num): Val {
+  if (rankOf(array) > 1) return rowAt(flow, array, checkIndex(flow, index, exactOf(array.length), array.site));
   const constant = index.kind === 'known' ? array.table?.[index.value] : undefined;
   if (constant !== undefined) return known(constant);
   const pointer = addressOf(flow, array, index);

@@ -5,6 +5,7 @@ import { Constant, type Value } from '../ir/ir.js';
 import { toCount } from './arrays/counts.js';
 import { type Sequence, SHORT } from './arrays/sequences.js';
 import { dispatch, dispatchAll, dispatchBy, MIN_TABLE, pick, present } from './choices.js';
+import { shapeOf } from './axes.js';
 import { toByte, toStorage } from './elements.js';
 import type { Flow } from './flow.js';
 import { readCell } from './literals.js';
@@ -141,6 +142,7 @@ function lengthOf(flow: Flow, array: ArrayValue | Literal | Reference, key: Val)
   const name = asName(key);
   const last = array.kind === 'list' && array.cells.get(String(array.cells.size - 1));
   if (last && !('fixed' in last) && !flow.state.has(last)) usable(heldIn(flow, last));
+  if (name === 'shape' && array.kind === 'array') return shapeOf(flow, array);
   if (name === 'length')
     return array.kind === 'array'
       ? array.length

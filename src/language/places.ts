@@ -45,6 +45,8 @@ function keepsAll(form: Form, sizes: Form): boolean {
 export class Places extends Forms<Factor> {
   private readonly flow: Flow;
   private count = 0;
+  /** By axis. Arrays are in the same place only if a launch gives them the same strides, so all share these. */
+  private readonly strides: Factor[] = [];
 
   constructor(flow: Flow, graph: FlowGraph) {
     super(graph);
@@ -77,7 +79,9 @@ export class Places extends Forms<Factor> {
     const { name, axis } = isResultOf(value, 'builtin') ? value.attributes : { name: undefined, axis: undefined };
     const isArgument = value instanceof Parameter && value.block === func.entry && isInteger(value.type);
     const id = this.count++;
-    if (isArgument) return { id, isShared: true, role: roles[func.parameters.indexOf(value)] };
+    const role = isArgument ? roles[func.parameters.indexOf(value)] : undefined;
+    if (role?.role === 'stride') this.strides[role.axis] ??= { id, isShared: true, role };
+    if (role) return role.role === 'stride' ? this.strides[role.axis] : { id, isShared: true, role };
     if (name === 'globalSize') return { id, isShared: true, role: { role: 'extent', axis: axis! } };
     return { id, isShared: false, by: name === 'globalId' ? axis : undefined };
   }

@@ -1,6 +1,6 @@
 /** The TypeScript types of what a body sees. They are inferred from `args` and `use`, so a body needs no annotation. */
 import type { ScalarName } from '../core/signature.js';
-import type { ArgumentType, ElementType, ScalarType, ValueOf } from '../core/types.js';
+import type { ArgumentType, ArrayType, ElementType, Rank, ScalarType, ValueOf } from '../core/types.js';
 
 type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
 
@@ -21,11 +21,26 @@ export interface KernelArray<T> extends Iterable<T> {
   readonly length: number;
 }
 
+/** An argument of two or more axes, as the list of its rows. */
+export interface KernelRows<Row> extends Iterable<Row> {
+  readonly [index: number]: Row;
+  readonly length: number;
+}
+
+type FlatArray<Element, Access> = Access extends 'input'
+  ? ReadonlyKernelArray<ValueOf<Element>>
+  : KernelArray<ValueOf<Element>>;
+
+/** Wraps `Inner`, which has the axes of `Shape`, in rows until it has `R` axes. */
+type WithRank<Inner, R, Shape extends readonly number[] = readonly [number]> = Shape['length'] extends R
+  ? Inner & { readonly shape: Shape }
+  : WithRank<KernelRows<Inner & { readonly shape: Shape }>, R, readonly [number, ...Shape]>;
+
 /** What a body receives for an argument. */
-export type ParameterOf<T> = T extends { kind: 'array'; element: infer Element; access: infer Access }
-  ? Access extends 'input'
-    ? ReadonlyKernelArray<ValueOf<Element>>
-    : KernelArray<ValueOf<Element>>
+export type ParameterOf<T> = T extends ArrayType<infer Element, infer Access, infer R>
+  ? [R] extends [Rank]
+    ? WithRank<FlatArray<Element, Access>, R>
+    : FlatArray<Element, Access>
   : ValueOf<T>;
 
 export type ParametersOf<Args extends readonly ArgumentType[]> = {

@@ -131,6 +131,10 @@ export interface ArrayValue extends Identity {
   isView?: boolean;
   /** Why a table may not be changed, if it is from outside the kernel. */
   frozen?: string;
+  /** Of an argument that has a rank, and of its rows: i64s that count elements. The first axis's size is `length`. */
+  axes?: { innerSizes: readonly Value[]; strides: readonly Value[] };
+  /** Of a row: an i64 that says how many elements after `pointer` it begins. */
+  start?: Value;
   /** The elements of a constant table. */
   table?: readonly (number | bigint)[];
   /** When a field of one of its structs was last assigned, as the latest id given out by then. */

@@ -267,6 +267,8 @@ export interface Launch {
   small: boolean;
   /** Whether a TypeScript kernel is told to clamp what it stores in any of its arguments. */
   clamps: boolean;
+  /** Which axis of each of a TypeScript kernel's arrays has a stride of 1, as `UNIT_AXES_BITS` describes. */
+  unitAxes: number;
   /** The argument block, as `layOutParameters` lays it out. It starts at an 8-byte boundary and may be longer. */
   args: Uint8Array;
   /** By parameter, where each pointer points. Only a plugin without the `addresses` capability may read this. */

@@ -144,10 +144,13 @@ export function readArrow(
   const subject = `${operation}: the data`;
   const type = typeOfArrow(subject, vector);
   const fill = new Uint8Array(type.size);
-  if (nulls !== undefined) encodeValue(`${operation}: nulls`, type, new DataView(fill.buffer), 0, nulls);
   const filler = () => {
-    if (nulls !== undefined) return fill;
-    throw invalid(`${operation}: the Arrow vector has nulls; say what takes their place, as in { nulls: 0 }`);
+    if (nulls === undefined) {
+      throw invalid(`${operation}: the Arrow vector has nulls; say what takes their place, as in { nulls: 0 }`);
+    }
+    const value = type.name === 'bool' && (nulls === 0 || nulls === 1) ? nulls === 1 : nulls;
+    encodeValue(`${operation}: nulls`, type, new DataView(fill.buffer), 0, value);
+    return fill;
   };
   const shape = [vector.length, ...shapeOfEntry(vector.type)];
   const parts = vector.data.map((chunk) => bytesOfChunk(vector.type, chunk as Chunk, filler));

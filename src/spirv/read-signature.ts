@@ -1,4 +1,5 @@
 /** Reads a TypeScript kernel's signature from its module. The file may come from anywhere, so each field is checked. */
+import { MAX_RANK } from '../core/axes.js';
 import { OffloadError } from '../core/error.js';
 import type { KernelParameter } from '../core/parameters.js';
 import {
@@ -52,6 +53,7 @@ function isType(value: unknown, depth = 0): boolean {
 
 const isRole = either(
   objectWith({ role: oneOf('address', 'length', 'clamps'), argument: isCount }),
+  objectWith({ role: oneOf('size', 'stride'), argument: isCount, axis: isCount }),
   objectWith({ role: oneOf('value'), argument: isCount, offset: isCount }),
   objectWith({ role: oneOf('extent', 'loopFrom', 'loopStep'), axis: oneOf(0, 1, 2) }),
   objectWith({ role: oneOf('fault', 'print') }),
@@ -75,6 +77,7 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
         kind: oneOf('array'),
         type: isType,
         access: oneOf('input', 'output', 'inout'),
+        rank: (rank) => rank === undefined || (isCount(rank) && rank !== 0 && (rank as number) <= MAX_RANK),
         inPlace: either(oneOf(undefined), isInPlace),
       }),
       objectWith({ kind: oneOf('value'), type: isType }),
@@ -90,7 +93,7 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
         line: isLine,
         problem: oneOf(undefined),
         array: isString,
-        length: either(oneOf(undefined), isCount, objectWith({ argument: isCount })),
+        length: either(oneOf(undefined), isCount, objectWith({ argument: isCount, axis: either(oneOf(undefined), isCount) })),
         index: oneOf('i64', 'f64'),
       }),
     ),
@@ -139,10 +142,13 @@ function scalarSizes({ args }: Signature): (Map<number, number> | undefined)[] {
 /** Checks that packing arguments as the signature says fills exactly these parameters. */
 export function checkSignature(signature: Signature, parameters: readonly KernelParameter[]): void {
   const sizes = scalarSizes(signature);
-  const isArray = (argument: number): boolean => signature.args[argument]?.kind === 'array';
+  const isArray = ({ argument, axis }: { argument: number; axis?: number }): boolean => {
+    const declared = signature.args[argument];
+    return declared?.kind === 'array' && (axis === undefined || axis < (declared.rank ?? 0));
+  };
   const fits = (role: ParameterRole, { kind, size }: KernelParameter): boolean => {
     if (role.role === 'value') return kind === 'value' && size === sizes[role.argument]?.get(role.offset);
-    if ('argument' in role && !isArray(role.argument)) return false;
+    if ('argument' in role && !isArray(role)) return false;
     const isAddress = role.role === 'address' || role.role === 'fault' || role.role === 'print';
     return size === 8 && kind === (isAddress ? 'pointer' : 'value');
   };
@@ -157,7 +163,7 @@ export function checkSignature(signature: Signature, parameters: readonly Kernel
     throw invalidSignature('places an input by an argument that does not exist');
   }
   const isMisplaced = (site: FaultSite): boolean =>
-    !('problem' in site) && typeof site.length === 'object' && !isArray(site.length.argument);
+    !('problem' in site) && typeof site.length === 'object' && !isArray(site.length);
   if (signature.faultSites.some(isMisplaced)) {
     throw invalidSignature('has a fault site in an argument that is not an array');
   }

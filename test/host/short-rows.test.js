@@ -16,6 +16,7 @@ test('short rows get narrow vectors, and only the shortest are packed', () => {
     disjoint: false,
     only: 'wide',
     mayClamp: false,
+    unitAxes: 0,
     exclusive: true,
     privateCopies: 0,
   };

@@ -92,3 +92,22 @@ device.run(scale, 4, [2, device.alloc(u8, 4)]);
 device.run(scale, 4, [2]);
 // @ts-expect-error the first is a number
 device.queue.launch(scale, 4, ['2', new Float32Array(4)]);
+
+const ranked = kernel({ args: [input(f32, 2), output(f32, 3), inout(f32, 1)] }, (_, matrix, block, line) => {
+  typeOf(matrix.shape).is<readonly [number, number]>();
+  typeOf(block[0].shape).is<readonly [number, number]>();
+  typeOf(line.shape).is<readonly [number]>();
+  for (const row of matrix) block[0][1][2] = row[0] + line[0];
+  // @ts-expect-error a row is not a number
+  line[0] = matrix[0];
+  // @ts-expect-error a row cannot be assigned
+  block[0][1] = 1;
+  // @ts-expect-error it is an input
+  matrix[0][0] = 1;
+  // @ts-expect-error it has only two axes
+  matrix.shape[2];
+});
+const table = device.alloc(f32, [[1, 2], [3, 4]]);
+device.run(ranked, 1, [table.transpose(), device.alloc(f32, { shape: [1, 2, 3] }), new Float32Array(1)]);
+// @ts-expect-error a typed array has one axis
+device.run(ranked, 1, [new Float32Array(4), table, table]);

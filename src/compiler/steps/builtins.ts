@@ -1,11 +1,12 @@
 /** Ids and sizes: those that others determine, and the ranges of the rest. */
 
+import { unitAxisOf } from '../../core/axes.js';
 import type { ParameterRole, Signature } from '../../core/signature.js';
 import type { Builder } from '../../ir/builder.js';
 import { withCallees } from '../../ir/calls.js';
 import { expandInstructions, replaceUses } from '../../ir/edit.js';
 import { groupSize, linearLocalId } from '../../ir/ids.js';
-import { Constant, type Func, type Instruction, type Parameter, type Range, type Value } from '../../ir/ir.js';
+import { Constant, type Func, type Instruction, type Parameter, type Range, sourceOf, type Value } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 import type { Target } from '../lowered.js';
 
@@ -62,8 +63,21 @@ export function assumeNoClamping(func: Func, signature: Signature): void {
   if (flags.length > 0) replaceUses(func, new Map(flags.map((flag) => [flag, new Constant('i64', 0)])));
 }
 
-/** Records the ranges of the lengths and extents that a TypeScript kernel is given. */
+/** Puts 1 in the place of each stride that a launch's `unitAxes` name, so that neighbours in memory are seen to be such. */
+export function assumeUnitStrides(func: Func, signature: Signature, unitAxes: number): void {
+  let place = 0;
+  const units = signature.args.map((each) =>
+    each.kind === 'array' && each.rank ? unitAxisOf(unitAxes, place++, each.rank) : undefined,
+  );
+  const strides = parametersWithRole(func, signature, 'stride').filter((stride) => {
+    const role = signature.parameters[sourceOf(func, stride).index];
+    return role.role === 'stride' && role.axis === units[role.argument];
+  });
+  if (strides.length > 0) replaceUses(func, new Map(strides.map((stride) => [stride, new Constant('i64', 1)])));
+}
+
+/** Records the ranges of the lengths, sizes, strides and extents that a TypeScript kernel is given. */
 export function boundParameters(func: Func, signature: Signature, small: boolean): void {
   const range: Range = [0n, BigInt(small ? SMALL_LIMIT - 1 : Number.MAX_SAFE_INTEGER)];
-  for (const parameter of parametersWithRole(func, signature, 'length', 'extent')) parameter.range = range;
+  for (const parameter of parametersWithRole(func, signature, 'length', 'size', 'stride', 'extent')) parameter.range = range;
 }

@@ -1,6 +1,7 @@
 /** The methods that change an array, or make another. */
 
 import { dispatch, orDefault } from '../choices.js';
+import { addressAt, requireElements } from '../axes.js';
 import type { Flow } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';
@@ -63,25 +64,22 @@ function partOf({ flow, at, isUnrolled }: Receiver, span: Span): Sequence {
 }
 
 function inMemory({ array }: Receiver, method: string, other: string): ArrayValue {
+  if (array.kind === 'array') requireElements(array);
   if (array.kind === 'array' && !array.isPlain) return array;
   return refuse(
     `only a typed array has \`${method}\`, as in JavaScript. Use ${other}, or make it with new Float64Array(...)`,
   );
 }
 
-function addressAt(flow: Flow, { pointer, element }: ArrayValue, index: Count) {
-  return flow.op('offset', pointer, flow.op('mul', exactOf(index), element.size));
-}
-
 function subarray(receiver: Receiver, start?: Val, end?: Val): Val {
   const { flow } = receiver;
   const array = inMemory(receiver, 'subarray', 'slice');
   const { from, length } = spanOf(flow, receiver.length, start, end);
-  const { element, access, clamping, sites, table, site } = array;
+  const { element, access, clamping, sites, table, site, axes } = array;
   return {
-    ...{ kind: 'array', element, access, clamping, sites, length, bases: basesOf(array), isView: true },
+    ...{ kind: 'array', element, access, clamping, sites, length, axes, bases: basesOf(array), isView: true },
     ...flow.newIdentity(),
-    pointer: addressAt(flow, array, from),
+    pointer: addressAt(flow, array, exactOf(from)),
     site: {
       array: `a subarray of ${site.array.replaceAll('a subarray of ', '')}`,
       ...(length.kind === 'known' && { length: length.value }),
@@ -109,7 +107,7 @@ function set(receiver: Receiver, source: Val = UNDEFINED, offset?: Val): Val {
   const startsEarlier = (other: Val): Val => {
     const isApart = other.kind !== 'array' || other.pointer.type !== target.pointer.type || other.access === 'input';
     if (isApart || (other !== target && other.isRemade && target.isRemade)) return known(false);
-    const [first, second] = [other.pointer, addressAt(flow, target, from)].map((each) => flow.op('pointerToInt', each));
+    const [first, second] = [addressAt(flow, other), addressAt(flow, target, exactOf(from))].map((each) => flow.op('pointerToInt', each));
     return boolean(flow.op('ult', first, second));
   };
   move(receiver, from, elements, () =>

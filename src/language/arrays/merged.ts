@@ -6,13 +6,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Type } from '../../ir/types.js';
+import { addressAt } from '../axes.js';
 import type { Flow } from '../flow.js';
 import { exactOf } from '../numbers/convert.js';
 import { optionsOf } from '../selectors.js';
 import { type ArrayValue, basesOf, type Choice, type Identity, integer, type Val } from '../values.js';
 import { requireFilled } from './scratch.js';
 
-/** An array without what depends on the path. It has a length if all of its originals have that one. */
+/**
+ * An array without what depends on the path. It has a length if all of its originals have that one. Of its `axes`, only
+ * their number counts.
+ */
 type Merged = Omit<ArrayValue, 'id' | 'pointer' | 'length'> & { space: Type; length?: number };
 
 export interface ArraysShape {
@@ -21,8 +25,8 @@ export interface ArraysShape {
 }
 
 /** Equal for arrays that the same code can read and write. */
-function likeness({ element, access, clamping, slots, isPlain }: Merged | ArrayValue, space: Type): string {
-  return JSON.stringify([space, element.name, access, clamping, slots?.shape, isPlain]);
+function likeness({ element, access, clamping, slots, isPlain, axes }: Merged | ArrayValue, space: Type): string {
+  return JSON.stringify([space, element.name, access, clamping, slots?.shape, isPlain, axes?.strides.length]);
 }
 
 export function likenessOf(array: ArrayValue): string {
@@ -30,14 +34,14 @@ export function likenessOf(array: ArrayValue): string {
 }
 
 function merge(flow: Flow, arrays: readonly ArrayValue[]): Merged {
-  const [{ element, access, clamping, slots, isPlain, pointer, length }] = arrays;
-  const isAlike = length.kind === 'known' && arrays.every((each) => isDeepStrictEqual(each.length, length));
+  const [{ element, access, clamping, slots, isPlain, axes, pointer, length }] = arrays;
+  const isAlike = length.kind === 'known' && !axes && arrays.every((each) => isDeepStrictEqual(each.length, length));
   const sites = new Set(arrays.flatMap((each) => [...(each.sites ?? [])]));
   for (const each of sites) flow.mergedSites.add(each);
   for (const each of arrays) requireFilled(flow, each);
   const known = isAlike ? { length: length.value } : {};
   return {
-    ...{ kind: 'array', element, access, clamping, slots, isPlain, space: pointer.type, sites, ...known },
+    ...{ kind: 'array', element, access, clamping, slots, isPlain, axes, space: pointer.type, sites, ...known },
     site: { array: [...new Set(arrays.flatMap((each) => each.site.array.split(' or ')))].join(' or '), ...known },
     bases: [...new Set(arrays.flatMap(basesOf))].filter(holdsStructs),
     holesFrom: arrays.find(({ holesFrom }) => holesFrom)?.holesFrom,
@@ -67,25 +71,30 @@ export function isSameArraysShape(a: ArraysShape, b: ArraysShape): boolean {
   return isDeepStrictEqual(outline(a), outline(b));
 }
 
-/** The address, and the length unless that is known. */
+/** The address, the length unless that is known, and the sizes and strides of any axes. */
 export function flattenArrays(flow: Flow, value: Val, { merged }: ArraysShape): Value[] {
   const pick = (partOf: (array: ArrayValue) => Value): Value => {
     const choose = (rest: Value, part: Value, at: number): Value =>
       flow.op('select', flow.op('eq', (value as Choice).selector, at), part, rest);
     return (optionsOf(value) as ArrayValue[]).map(partOf).reduce(choose);
   };
-  const pointer = pick((array) => array.pointer);
-  return merged.length === undefined ? [pointer, pick((array) => exactOf(array.length))] : [pointer];
+  const countsOf = ({ axes }: Pick<ArrayValue, 'axes'>) => (axes ? [...axes.innerSizes, ...axes.strides] : []);
+  return [
+    pick((array) => addressAt(flow, array)),
+    ...(merged.length === undefined ? [pick((array) => exactOf(array.length))] : []),
+    ...countsOf(merged).map((_, at) => pick((array) => countsOf(array)[at])),
+  ];
 }
 
 export function rebuildArrays(flow: Flow, { merged }: ArraysShape, next: (type: Type) => Value): Val {
-  const { space, length, ...like } = merged;
+  const { space, length, axes, ...like } = merged;
   const pointer = next(space);
   return {
     ...like,
     ...flow.newIdentity(),
     pointer,
     length: length === undefined ? integer(next('i64')) : { kind: 'known', value: length },
+    axes: axes && { innerSizes: axes.innerSizes.map(() => next('i64')), strides: axes.strides.map(() => next('i64')) },
   };
 }
 
@@ -93,5 +102,5 @@ export function rebuildArrays(flow: Flow, { merged }: ArraysShape, next: (type: 
 export function isSameArray(flow: Flow, a: ArrayValue, b: ArrayValue): Value | undefined {
   if (!(a.bases || b.bases) || likenessOf(a) !== likenessOf(b)) return new Constant('bool', false);
   if (a.isView || b.isView) return undefined;
-  return flow.op('eq', flow.op('pointerToInt', a.pointer), flow.op('pointerToInt', b.pointer));
+  return flow.op('eq', flow.op('pointerToInt', addressAt(flow, a)), flow.op('pointerToInt', addressAt(flow, b)));
 }

@@ -1,6 +1,7 @@
 /** The array that a method is called on, of whatever kind. */
 
 import type { Block } from '../../ir/ir.js';
+import { rankOf } from '../axes.js';
 import type { Flow } from '../flow.js';
 import { readCell } from '../literals.js';
 import { lacksValue } from '../mixed.js';
@@ -40,7 +41,7 @@ export class Receiver implements Sequence {
   /** In JavaScript it would be a typed array, and not an `Array`. */
   get isTyped(): boolean {
     const { array } = this;
-    return array.kind === 'array' && !array.isPlain && array.element.kind === 'scalar' && array.element.name !== 'bool';
+    return array.kind === 'array' && !array.isPlain && rankOf(array) === 1 && array.element.kind === 'scalar' && array.element.name !== 'bool';
   }
 
   get holesFrom(): Block | undefined {

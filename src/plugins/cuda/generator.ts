@@ -9,7 +9,7 @@ import { PrimaryContext } from './primary-context.js';
 
 export type VariantOptions = Pick<
   PtxOptions,
-  'small' | 'proveChecks' | 'mayClamp' | 'exclusive' | 'anyGroupSize' | 'facts'
+  'small' | 'proveChecks' | 'mayClamp' | 'unitAxes' | 'exclusive' | 'anyGroupSize' | 'facts'
 >;
 
 export interface BuildOptions extends PtxOptions {

@@ -14,13 +14,14 @@ import {
 import type { MemoryKind } from '../../plugins/contract.js';
 import { bytesOf, copyBytes, copyOf, isTypedArray, lengthAs } from '../bytes.js';
 import { disposed, invalid, isCount, promising, show } from '../checks.js';
+import { createSlice } from '../launch/strided-copy.js';
 import { Handle } from '../lifetime.js';
 import { readLists } from '../lists.js';
 import type { Region } from '../memory/block.js';
 import { submitPlainWrite } from '../memory/mirrors.js';
-import { Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
+import { type Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
 import type { End } from '../memory/surface.js';
-import { isBox } from '../memory/surface.js';
+import { isBox, isPacked } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';
 import type { Sink } from '../memory/transfers.js';
 import { type AxisRange, checkShape, sliced, transposed } from '../memory/views.js';
@@ -67,9 +68,9 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     super((owner) => {
       const axes = typeof size === 'number' ? contiguousAxes([size]) : 'shape' in size ? size : contiguousAxes(size);
       if (!('whole' in source))
-        return new Slice(source.block, new Handle(owner, source.block, source.block.context), 0, type, axes, clamps);
+        return createSlice(source.block, new Handle(owner, source.block, source.block.context), 0, type, axes, clamps);
       const whole = source.whole.#slice;
-      return new Slice(whole.block, whole.handle, source.start, type, axes, whole.clamps);
+      return createSlice(whole.block, whole.handle, source.start, type, axes, whole.clamps);
     });
     this.#slice = sliceOf(this)!;
     this.#whole = 'whole' in source ? source.whole.#whole : this;
@@ -196,15 +197,16 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
    */
   read(into?: HostArrayOf<T>): Promise<HostArrayOf<T>> {
     return promising(() => {
-      const slice = this.#openFlat('read');
-      const target = into === undefined ? createHostArray('read', slice) : checkFits('read: the target', into, slice);
+      const slice = this.#open('read');
+      const contents = { type: slice.type, bytes: slice.packedBytes, clamps: slice.clamps };
+      const target = into === undefined ? createHostArray('read', contents) : checkFits('read: the target', into, slice);
       // A copy in pieces would overwrite elements that it has yet to read.
-      const landing = this.#isOwnView(target) ? createHostArray('read', slice) : target;
+      const landing = this.#isOwnView(target) ? createHostArray('read', contents) : target;
       const sink: Sink = (piece, offset) => {
-        if (landing.byteLength !== slice.bytes)
+        if (landing.byteLength !== slice.packedBytes)
           throw invalid('read: the target was detached or resized during the read');
         copyBytes(bytesOf(landing, offset, piece.length), piece);
-        if (landing !== target && offset + piece.length === slice.bytes) target.set(landing as never);
+        if (landing !== target && offset + piece.length === slice.packedBytes) target.set(landing as never);
       };
       const batch = new Batch();
       if (into) submitReadInto(target, slice, sink, batch);
@@ -219,7 +221,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
    */
   write(data: ArrayData<T>): Promise<void> {
     return promising(() => {
-      const slice = this.#openFlat('write');
+      const slice = this.#open('write');
       const source = checkFits('write: the data', elementsFor('write: the data', slice, data), slice);
       return writeTo(slice, this.#isOwnView(source) ? copyOf(source) : source);
     });
@@ -271,7 +273,7 @@ export function writeTo(to: End, data: ArrayBufferView): Promise<void> {
   const batch = new Batch();
   const bytes = data.byteLength;
   if (isBeingWritten(data)) submitPlainWrite(to, data, batch);
-  else if (bytes <= AT_ONCE_BYTES && !isBox(to) && to.isIdle) {
+  else if (bytes <= AT_ONCE_BYTES && isPacked(to) && to.isIdle) {
     clearSpoils(to.access('replace'));
     to.block.memory.transfers.upload(to, data, batch);
   } else {

@@ -4,13 +4,14 @@ import { currentKernel, type Kernel, readsOutside } from '../../language/kernel.
 import { isTypedArray } from '../bytes.js';
 import { checkOptional, checkOptions, checkSynchronous, disposed, invalid, show } from '../checks.js';
 import { GraphState, type Signal } from '../graph/graph-state.js';
-import type { Step } from '../graph/steps.js';
-import { copyStep, fillStep, keepLaunch, type LaunchStep, type Links, NO_LINKS } from '../graph/steps.js';
+import { keepLaunch, type LaunchStep, type Links, NO_LINKS } from '../graph/steps.js';
 import { Launcher } from '../launch/launcher.js';
 import type { Range } from '../launch/range.js';
 import { KernelTable } from '../launch/resolve.js';
 import { Handle } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
+import { endsOfCopy } from '../queue/copies.js';
+import { type TakeStep, takeCopy, takeFill } from '../queue/transfer-steps.js';
 import type { AnyKernel, ImageArgument, LaunchArguments } from './arguments.js';
 import type { DeviceArray } from './array.js';
 import type { Context, Home } from './context.js';
@@ -209,7 +210,10 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     if (!isRecording) throw invalid(`${operation}: a recorder can be used only during the call to createGraph`);
     return stateOfGraph(operation, graph);
   };
-  const add = (state: GraphState, step: Step | undefined) => void (step && state.add(step));
+  const adding = (operation: string): TakeStep => {
+    const state = open(operation);
+    return (step) => void state.add(step);
+  };
   const recorder: GraphRecorder = {
     launch(kernel, range, args, options = {}) {
       const state = open('launch');
@@ -229,8 +233,11 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
       noteKernel(graph, node, kernel, version);
       return node;
     },
-    copy: (to, from) => add(open('copy'), copyStep(to, from, memory)),
-    fill: (array, value) => add(open('fill'), fillStep(array, value, memory)),
+    copy(to, from) {
+      const add = adding('copy');
+      takeCopy(...endsOfCopy(to, from, memory), memory, add);
+    },
+    fill: (array, value) => takeFill(array, value, memory, adding('fill')),
   };
   try {
     checkSynchronous('createGraph', record(recorder));

@@ -12,7 +12,6 @@ import {
   signalOf,
   type WaitOptions,
 } from '../checks.js';
-import { fillStep, submitStep } from '../graph/steps.js';
 import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
 import { localSlice } from '../memory/operands.js';
@@ -20,6 +19,7 @@ import type { Slice } from '../memory/slice.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { enqueueCopy } from '../queue/copies.js';
 import type { QueueState } from '../queue/queue-state.js';
+import { submitTransfer, takeFill } from '../queue/transfer-steps.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { turnIfDue } from '../schedule/poller.js';
 import { cancel, QUEUE_DEPTH } from '../schedule/submit.js';
@@ -104,8 +104,7 @@ export class Queue {
   /** Sets every element to a value, or repeats a pattern whose size divides the array's. */
   fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void {
     const state = this.#open('fill');
-    const step = fillStep(array, valueOrPattern, state.memory);
-    if (step) submitStep(state, step, true);
+    takeFill(array, valueOrPattern, state.memory, (step, isFirst) => submitTransfer(state, step, isFirst));
   }
 
   /** Runs a graph's commands, in order. */

@@ -11,6 +11,7 @@ import type { DeviceMemory } from '../memory/device-memory.js';
 import type { QueueState } from '../queue/queue-state.js';
 import type { Command, Work } from '../schedule/command.js';
 import type { Fault } from '../schedule/faults.js';
+import { commandsOf } from '../schedule/send.js';
 import { isAnySpoiled } from '../schedule/spoils.js';
 import { makeRoom } from '../schedule/submit.js';
 import { accessesOf, type LaunchStep, launcherOf, type Step } from './steps.js';
@@ -53,7 +54,7 @@ export class Plan {
     }
     for (const [index, step] of steps.entries()) {
       this.#commandIndices.push(this.#commands.length);
-      if ('parts' in step) for (const part of step.parts) this.#commands.push(part);
+      if ('parts' in step) for (const part of step.parts.flatMap(commandsOf)) this.#commands.push(part);
       else if (kernels[index]) this.#commands.push(this.#commandFor(index, step.launcher));
     }
   }

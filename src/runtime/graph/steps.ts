@@ -1,18 +1,13 @@
 /** What a graph is made of. */
 
-import type { Command as DriverCommand } from '../../plugins/contract.js';
 import type { Launcher } from '../launch/launcher.js';
 import { inputsToCopy, regionOf } from '../launch/overlaps.js';
 import type { Resource } from '../lifetime.js';
 import type { Block, Region } from '../memory/block.js';
-import type { DeviceMemory } from '../memory/device-memory.js';
-import { localSlice, patternOf } from '../memory/operands.js';
-import { accessOf, blockOf, copyCommands, type End, sizeOf } from '../memory/surface.js';
-import { endsOfCopy } from '../queue/copies.js';
 import { allocateCopy } from '../queue/input-copies.js';
 import type { QueueState } from '../queue/queue-state.js';
+import { copyOfArgument, submitTransfer, type TransferStep } from '../queue/transfer-steps.js';
 import type { Fence } from '../schedule/command.js';
-import { sending } from '../schedule/send.js';
 import type { Accesses } from '../schedule/storage.js';
 
 /** How a launch is linked to the work of other queues. */
@@ -27,13 +22,6 @@ export interface LaunchStep extends Links {
   readonly launcher: Launcher;
   /** They come first, and copy the inputs that the launch would overwrite while it reads them. */
   readonly copies: readonly TransferStep[];
-}
-
-/** A copy or a fill. */
-export interface TransferStep {
-  readonly parts: readonly DriverCommand[];
-  readonly accesses: Accesses;
-  readonly blocks: readonly Block[];
 }
 
 export type Step = LaunchStep | TransferStep;
@@ -66,22 +54,6 @@ export function resourcesOf(step: Step): Resource[] {
   return 'launcher' in step ? [...blocksOf(step), step.launcher.kernel.module!] : blocksOf(step);
 }
 
-export function fillStep(array: unknown, value: unknown, memory: DeviceMemory): TransferStep | undefined {
-  const to = localSlice('fill', 'the array', array, memory);
-  const parts = [{ kind: 'fill', to, pattern: patternOf(to, value), bytes: to.bytes } as const];
-  return to.bytes > 0 ? { parts, accesses: [to.access('replace')], blocks: [to.block] } : undefined;
-}
-
-function transfer(to: End, from: End): TransferStep {
-  const accesses = [accessOf(to, 'replace'), accessOf(from, 'read')];
-  return { parts: copyCommands(to, from), accesses, blocks: [to, from].map(blockOf) };
-}
-
-export function copyStep(toArray: unknown, fromArray: unknown, memory: DeviceMemory): TransferStep | undefined {
-  const [to, from] = endsOfCopy(toArray, fromArray, memory);
-  return sizeOf(to) > 0 ? transfer(to, from) : undefined;
-}
-
 /**
  * Makes a launch's step, and calls `keep`, which must retain its resources. Inputs that need a copy get memory of the
  * step's own. `copies` are those that the launcher reads already.
@@ -95,7 +67,7 @@ export function keepLaunch(
   const regions: Region[] = [];
   try {
     for (const input of inputs) regions.push(allocateCopy(operation, launcher.kernel.memory, launcher, input));
-    const added = inputs.map((input, at) => transfer(regions[at], regionOf(launcher, input)));
+    const added = inputs.map((input, at) => copyOfArgument(regions[at], regionOf(launcher, input)));
     for (const [at, input] of inputs.entries()) launcher.place(input, regions[at]);
     const step = { launcher, copies: [...copies, ...added], after, record };
     keep(step);
@@ -107,9 +79,8 @@ export function keepLaunch(
 
 /** Submits a step as a command of its own. All but the first of a call follow the one before. */
 export function submitStep(queue: QueueState, step: Step, isCall: boolean): void {
-  if ('parts' in step) {
-    queue.submit({ accesses: step.accesses, send: sending(step.parts), isCall, followsPrevious: !isCall });
-  } else if (!step.launcher.isEmpty) {
+  if ('parts' in step) submitTransfer(queue, step, isCall);
+  else if (!step.launcher.isEmpty) {
     const { launcher, copies } = step;
     for (let at = 0; at < copies.length; at++) submitStep(queue, copies[at], isCall && at === 0);
     queue.launches.submit(launcher, queue.batch, isCall && copies.length === 0);

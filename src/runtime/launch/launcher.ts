@@ -1,3 +1,4 @@
+import { type Axes, contiguousAxes, showShape, unitAxisBits } from '../../core/axes.js';
 import { alignUp } from '../../core/numbers.js';
 import { SCALAR_TYPES, type TypedArray } from '../../core/types.js';
 import type { Launch } from '../../plugins/contract.js';
@@ -34,7 +35,7 @@ const ANY_64_BITS = untypedEncoding('int', 8);
 export class Launcher {
   readonly kernel: LoadedKernel;
   readonly launch: Launch;
-  /** By argument: the memory behind it, how the kernel uses that, and its length in elements. */
+  /** By argument: the memory behind it, how the kernel uses that, and its length in elements. The sizes of axes follow. */
   readonly blocks: (Block | undefined)[];
   readonly accesses: (Access | undefined)[];
   readonly lengths: Float64Array;
@@ -51,6 +52,8 @@ export class Launcher {
   readonly #structBytes: Uint8Array;
   /** By argument: the array that `launch` already holds, checked. */
   readonly #slices: (Slice | undefined)[];
+  /** By argument that has a rank: its part of the launch's `unitAxes`, and the greatest of its span, sizes and strides. */
+  readonly #axisFacts: { unitAxes: number; reach: number }[];
   readonly #valueBytes: ValueBytes[];
   /** The range that `launch` was planned for, and the one that is being read. */
   #planned = new RangeRequest();
@@ -74,6 +77,7 @@ export class Launcher {
       globalOffset: [0, 0, 0],
       small: true,
       clamps: false,
+      unitAxes: 0,
       args: new Uint8Array(new ArrayBuffer(bytes)),
       buffers: Array.from({ length: parameterCount }, () => undefined),
       extents: new Float64Array(parameterCount),
@@ -83,7 +87,8 @@ export class Launcher {
     this.accesses = bindings.map(() => undefined);
     this.#slices = bindings.map(() => undefined);
     this.#valueBytes = bindings.map(() => new ValueBytes());
-    this.lengths = new Float64Array(bindings.length);
+    this.lengths = new Float64Array(bindings.reduce((count, { rank }) => count + 1 + rank, 0));
+    this.#axisFacts = bindings.map(() => ({ unitAxes: 0, reach: 0 }));
     this.#view = new DataView(this.launch.args.buffer);
     this.#structBytes = new Uint8Array(
       Math.max(0, ...bindings.map(({ kind, size }) => (kind === 'struct' ? size : 0))),
@@ -105,6 +110,7 @@ export class Launcher {
     this.launch.args.set(other.launch.args);
     this.launch.extents.set(other.launch.extents);
     this.launch.clamps = other.launch.clamps;
+    this.launch.unitAxes = other.launch.unitAxes;
     this.lengths.set(other.lengths);
     Object.assign(this.launch.buffers, other.launch.buffers);
     Object.assign(this.blocks, other.blocks);
@@ -183,6 +189,7 @@ export class Launcher {
     const args = given.length === argumentCount ? given : withoutDropped(this.kernel, given);
     this.hasPlainArrays = false;
     this.launch.clamps = false;
+    this.launch.unitAxes = 0;
     this.#longestArray = 0;
     this.#localBytes = this.kernel.limits.kernel.localMemoryBytes;
     for (let index = 0; index < argumentCount; index++) {
@@ -204,7 +211,8 @@ export class Launcher {
     const slice = sliceOf(value);
     if (binding.clampsOffset >= 0) this.#setClamping(binding, slice ? slice.clamps : isClamped(value));
     if (slice && slice === this.#slices[index] && slice.isOpen) {
-      this.#noteReach(binding, slice.length, slice.bytes);
+      if (binding.rank > 0) this.#noteAxes(index);
+      else this.#noteReach(binding, slice.length, slice.bytes);
       return;
     }
     this.#forget(index);
@@ -213,6 +221,7 @@ export class Launcher {
       this.#checkSlice(binding, slice);
       this.place(index, slice);
       this.#setExtent(binding, index, slice.length, slice.bytes);
+      if (binding.rank > 0) this.#setAxes(binding, index, slice, slice.bytes);
       this.#slices[index] = slice;
     } else if (binding.orValue && this.#tryBits(binding, value)) this.launch.extents[binding.parameter] = Infinity;
     else if (isTypedArray(value)) this.#bindPlain(binding, index, value);
@@ -232,14 +241,16 @@ export class Launcher {
     this.launch.clamps ||= clamps;
   }
 
-  #checkSlice({ type, label, pointee }: Binding, slice: Slice): void {
+  #checkSlice({ type, label, pointee, rank }: Binding, slice: Slice): void {
     const { context, device } = this.kernel.memory;
     const { block } = slice;
     if (!slice.isOpen) throw disposed(label, 'the array');
     if (type && slice.type !== type && slice.type.name !== type.name) {
       throw invalid(`${label} is an array of ${slice.type.name}, not of ${type.name}`);
     }
-    if (slice.isStrided) throw stridedError(label, slice);
+    if (rank === 0 && slice.isStrided) {
+      throw stridedError(label, slice, type ? `declare the parameter with a rank of ${slice.shape.length}, or ` : '');
+    }
     if (pointee && !suitsFloats(slice.type, pointee)) {
       const remedy = `convert it, or use array.as(${pointee}) to pass its bytes as they are`;
       throw invalid(`${label} points to ${pointee}, but is given an array of ${slice.type.name}; ${remedy}`);
@@ -258,7 +269,28 @@ export class Launcher {
     if (binding.pointee) checkFloats(binding.label, array, SCALAR_TYPES[binding.pointee]);
     const length = binding.type ? lengthAs(binding.label, array, binding.type) : array.length;
     this.#setExtent(binding, index, length, array.byteLength);
+    if (binding.rank > 0) this.#setAxes(binding, index, contiguousAxes([length]), array.byteLength);
     this.hasPlainArrays = true;
+  }
+
+  #setAxes(binding: Binding, index: number, axes: Axes, bytes: number): void {
+    const { label, rank, type, axisFields, firstSize } = binding;
+    const { shape, strides } = axes;
+    if (shape.length !== rank) {
+      const remedy = 'give it a shape with device.alloc(type, data, { shape }) or array.reshape(shape)';
+      throw invalid(`${label} has the shape ${showShape(shape)}, and the kernel takes a rank of ${rank}; ${remedy}`);
+    }
+    for (const { role, axis, offset } of axisFields) setInt64(this.#view, offset, (role === 'size' ? shape : strides)[axis]);
+    this.lengths.set(shape, firstSize);
+    this.#axisFacts[index].unitAxes = unitAxisBits(axes, binding.rankedPlace);
+    this.#axisFacts[index].reach = Math.max(bytes / type!.size, ...shape, ...strides);
+    this.#noteAxes(index);
+  }
+
+  #noteAxes(index: number): void {
+    const { unitAxes, reach } = this.#axisFacts[index];
+    this.launch.unitAxes |= unitAxes;
+    if (reach > this.#longestArray) this.#longestArray = reach;
   }
 
   #noteReach(binding: Binding, length: number, bytes: number): void {

@@ -23,6 +23,12 @@ export class Binding {
   lengthOffset = -1;
   /** The same for whether it clamps. */
   clampsOffset = -1;
+  /** The number of axes that an array must have, or 0 if it is flat. */
+  rank = 0;
+  /** With a rank: its place among such arguments, where its sizes start in `Launcher.lengths`, and its hidden parameters. */
+  rankedPlace = 0;
+  firstSize = 0;
+  readonly axisFields: { role: 'size' | 'stride'; axis: number; offset: number }[] = [];
   size = 0;
   /** An element's or a value's type. An image's arguments have none. */
   type: ElementType | undefined = undefined;
@@ -134,9 +140,16 @@ export function layOutArguments({ parameters, signature, memoryUse, notes }: Ker
     const first = signature.parameters.findIndex((role) => 'argument' in role && role.argument === index);
     return bindArgument(argument, index, parameters[first]?.name?.split('.')[0], bytes);
   });
+  let [rankedPlace, firstSize] = [0, layout.bindings.length];
+  for (const [index, argument] of signature.args.entries()) {
+    if (argument.kind !== 'array' || !argument.rank) continue;
+    Object.assign(layout.bindings[index], { rank: argument.rank, rankedPlace: rankedPlace++, firstSize });
+    firstSize += argument.rank;
+  }
   for (const [index, role] of signature.parameters.entries()) {
     const offset = offsets[index];
-    if ('axis' in role) layout.rangeFields.push({ role: role.role, axis: role.axis, offset });
+    if ('axis' in role && 'argument' in role) layout.bindings[role.argument].axisFields.push({ ...role, offset });
+    else if ('axis' in role) layout.rangeFields.push({ role: role.role, axis: role.axis, offset });
     else if (!('argument' in role)) layout[role.role] = { offset, parameter: index };
     else {
       const binding = layout.bindings[role.argument];

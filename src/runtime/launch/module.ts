@@ -23,6 +23,12 @@ export class Module extends Resource {
     this.native = native;
   }
 
+  /** Hands it to the context, which it then no longer keeps alive. It must never be released. */
+  keepUntilShutDown(): void {
+    this.context.lastDestructors.push(() => this.destroyNative());
+    this.context.release();
+  }
+
   destroyNative(): void {
     if (this.#isNativeGone) return;
     this.#isNativeGone = true;

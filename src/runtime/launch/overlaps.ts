@@ -1,7 +1,9 @@
 /** Finds the inputs of a launch that must be copied first, so that the kernel reads them as they were before it. */
+import { isSameShape } from '../../core/axes.js';
 import { Numeral } from '../../core/numeral.js';
 import type { InPlace, ParameterRole } from '../../core/signature.js';
 import type { Region } from '../memory/block.js';
+import { Slice } from '../memory/slice.js';
 import { NONE } from '../schedule/command.js';
 import type { Launcher } from './launcher.js';
 
@@ -11,6 +13,7 @@ const LARGEST_PLACE = 2 ** 50;
 const ITERATION = 3;
 
 const strides = new Float64Array(4);
+const FLAT = [1];
 const numeral = new Numeral();
 
 /** The memory of an array argument. */
@@ -29,8 +32,16 @@ function extentOf({ range, launch }: Launcher, axis: number): number {
   return range.form === 'teams' ? launch.groupSize[axis] * launch.groupCount[axis] : range.global[axis];
 }
 
-/** NaN for an argument whose top bit is set, which the kernel may read with or without a sign. */
-function factorOf(launcher: Launcher, role: ParameterRole): number {
+/** Those of an argument that has a rank. A plain typed array has one axis. */
+function stridesOf(launcher: Launcher, argument: number): readonly number[] {
+  const region = regionOf(launcher, argument);
+  return region instanceof Slice ? region.strides : FLAT;
+}
+
+/** NaN for an argument whose top bit is set, which the kernel may read with or without a sign. Strides are the `input`'s. */
+function factorOf(launcher: Launcher, role: ParameterRole, input: number): number {
+  if (role.role === 'stride') return stridesOf(launcher, input)[role.axis] ?? Number.NaN;
+  if (role.role === 'size') return launcher.lengths[launcher.kernel.layout.bindings[role.argument].firstSize + role.axis];
   if (role.role === 'extent') return extentOf(launcher, role.axis);
   if (role.role === 'loopFrom' || role.role === 'loopStep') return launcher.range[role.role][role.axis];
   if (role.role === 'length') return launcher.lengths[role.argument];
@@ -48,7 +59,7 @@ function factorOf(launcher: Launcher, role: ParameterRole): number {
 }
 
 /** Whether no two work-items or iterations share a byte. */
-function arePlacesApart(launcher: Launcher, { place, bytes }: InPlace): boolean {
+function arePlacesApart(launcher: Launcher, input: number, { place, bytes }: InPlace): boolean {
   // The size of a range of teams is not settled until the kernel is built.
   if (launcher.isProvisional && launcher.range.form === 'teams') return false;
   strides.fill(0);
@@ -57,7 +68,7 @@ function arePlacesApart(launcher: Launcher, { place, bytes }: InPlace): boolean 
   for (let index = 0; index < place.length; index++) {
     const { times, factors, by } = place[index];
     let value = times;
-    for (let at = 0; at < factors.length; at++) value *= factorOf(launcher, factors[at]);
+    for (let at = 0; at < factors.length; at++) value *= factorOf(launcher, factors[at], input);
     if (by === 'iteration') iterations = LARGEST_PLACE;
     if (by !== undefined) strides[by === 'iteration' ? ITERATION : by] += value;
     largest +=
@@ -85,7 +96,8 @@ function mustCopy(launcher: Launcher, input: number): boolean {
     const gap = distance(read, other);
     if (Math.max(gap, 0) >= Math.min(read.bytes, gap + other.bytes)) continue;
     launcher.mayOverlap = true;
-    if (gap !== 0 || !inPlace?.with.includes(written[index]) || !arePlacesApart(launcher, inPlace)) return true;
+    if (gap !== 0 || !inPlace?.with.includes(written[index]) || !arePlacesApart(launcher, input, inPlace)) return true;
+    if (bindings[input].rank && !isSameShape(stridesOf(launcher, input), stridesOf(launcher, written[index]))) return true;
   }
   return false;
 }

@@ -68,10 +68,13 @@ function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: 
     );
   const detail = at + FaultRecord.detail;
   const index = site.index === 'f64' ? view.getFloat64(detail, true) : view.getBigInt64(detail, true);
-  const length = typeof site.length === 'object' ? lengths[site.length.argument] : site.length;
+  const { argument = 0, axis } = typeof site.length === 'object' ? site.length : {};
+  const where = axis === undefined ? argument : kernel.layout.bindings[argument].firstSize + axis;
+  const length = typeof site.length === 'object' ? lengths[where] : site.length;
+  const array = axis === undefined ? site.array : `axis ${axis} of ${site.array},`;
   const problem =
     typeof index === 'number' && !Number.isInteger(index) ? 'is not a whole number, for' : 'is out of bounds for';
-  const message = `index ${index} ${problem} ${site.array}${length === undefined ? '' : ` of length ${length}`}, ${place}`;
+  const message = `index ${index} ${problem} ${array}${length === undefined ? '' : ` of length ${length}`}, ${place}`;
   return new OffloadError('OUT_OF_BOUNDS', `${kernel.name}: ${message}`);
 }
 

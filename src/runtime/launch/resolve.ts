@@ -17,6 +17,9 @@ class TypedKernel extends LoadedKernel {
   #owner: Kernel | undefined;
   #building: PendingBuild | undefined;
 
+  /** It is one of the runtime's own, which reads and writes need even after their context has been disposed of. */
+  isOwn = false;
+
   constructor(memory: DeviceMemory, owner: Kernel) {
     const { signature, parameters, localMemoryBytes, spirv } = compiledKernel(owner);
     checkNeeds(memory.device, spirv);
@@ -54,6 +57,11 @@ class TypedKernel extends LoadedKernel {
 
   #take(module: Module): void {
     const { context } = module;
+    if (this.isOwn) {
+      module.keepUntilShutDown();
+      if (!this.native) this.adopt(module, module.native.kernel(this.name));
+      return;
+    }
     const handle = new Handle(this.#owner ?? this, module, context);
     try {
       if (!this.native) this.adopt(module, module.native.kernel(this.name));
@@ -119,6 +127,11 @@ export class KernelTable {
       );
     }
     return loaded;
+  }
+
+  /** As `find`, for a kernel that no user can reach. Its module lasts as long as the driver's context. */
+  findOwn(kernel: Kernel): LoadedKernel {
+    return Object.assign(this.find('copy', kernel), { isOwn: true });
   }
 
   /** As `find`, but blocks until the kernel is built. */

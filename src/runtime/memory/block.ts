@@ -199,7 +199,11 @@ export class Region implements BufferOffset {
 
   /** It is kept, so that launches allocate nothing. */
   access(mode: Mode): Access {
-    this.#accesses[mode] ??= { storage: this.block.storage, from: this.start, to: this.start + this.bytes, mode };
+    this.#accesses[mode] ??= this.describeAccess(mode);
     return this.#accesses[mode];
+  }
+
+  protected describeAccess(mode: Mode): Access {
+    return { storage: this.block.storage, from: this.start, to: this.start + this.bytes, mode };
   }
 }

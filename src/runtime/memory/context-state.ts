@@ -17,6 +17,8 @@ export class ContextState extends StreamGroup {
   readonly memories = new Map<DeviceState, DeviceMemory>();
   /** The streams of tasks, which `pendingWork` leaves out, as each keeps to the memory that it names. */
   readonly taskStreams = new Set<Stream>();
+  /** For the driver's objects that last as long as the context does. */
+  readonly lastDestructors: (() => void)[] = [];
   /** It is its device's default context, or was until it was disposed of. */
   isDefault = false;
   isShutDown = false;
@@ -74,6 +76,7 @@ export class ContextState extends StreamGroup {
       if (--open > 0) return;
       reclaimable.delete(this);
       for (const memory of this.memories.values()) memory.trim();
+      for (const destroy of this.lastDestructors) destroyQuietly(destroy);
       destroyQuietly(() => this.native.destroy());
     };
     for (const { transfers } of this.memories.values()) transfers.close(closed);

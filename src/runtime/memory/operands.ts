@@ -1,5 +1,6 @@
 /** Checks the operands of copies and fills, for queues and graphs alike. */
 
+import { isSameShape, showShape } from '../../core/axes.js';
 import { type TypedArray, u8 } from '../../core/types.js';
 import { bytesOf, holds, isTypedArray, lengthAs } from '../bytes.js';
 import { invalid } from '../checks.js';
@@ -20,6 +21,18 @@ export function localSlice(operation: string, role: string, array: unknown, { co
   return slice;
 }
 
+/** A view's elements go in order to or from an array of one axis. Otherwise the shapes must agree, but for sizes of 1. */
+function checkShapes(to: Slice, from: Slice): void {
+  if (to.type.name !== from.type.name) {
+    if (to.isStrided && from.isStrided) throw invalid('copy: two strided views must have the same type');
+    return;
+  }
+  const [wanted, given] = [to, from].map(({ shape }) => shape.filter((size) => size !== 1));
+  if (wanted.length > 1 && given.length > 1 && !isSameShape(wanted, given)) {
+    throw invalid(`copy: the destination has the shape ${showShape(to.shape)} and the source ${showShape(from.shape)}`);
+  }
+}
+
 /** Bytes may be copied to and from any type. Between two other types, a copy would only reinterpret them. */
 export function checkCopy(to: Slice, from: Slice): void {
   if (to.type.name !== from.type.name && to.type !== u8 && from.type !== u8) {
@@ -27,8 +40,9 @@ export function checkCopy(to: Slice, from: Slice): void {
       `copy: the destination holds ${to.type.name} and the source ${from.type.name}; a copy does not convert`,
     );
   }
-  checkSameSize(to.bytes, from.bytes);
-  if (to.overlaps(from)) {
+  if (to.isStrided || from.isStrided) checkShapes(to, from);
+  checkSameSize(to.packedBytes, from.packedBytes);
+  if (!to.isStrided && !from.isStrided && to.overlaps(from)) {
     throw invalid('copy: the destination and the source overlap; go through a second array');
   }
 }
@@ -60,8 +74,8 @@ function patternBytes({ type, clamps }: Slice, value: unknown): Uint8Array {
 /** A copy of our own of the bytes to repeat. */
 export function patternOf(slice: Slice, value: unknown): Uint8Array {
   const pattern = patternBytes(slice, value);
-  if (pattern.length === 0 || slice.bytes % pattern.length !== 0) {
-    throw invalid(`fill: a pattern of ${pattern.length} bytes does not divide the array's ${slice.bytes}`);
+  if (pattern.length === 0 || slice.packedBytes % pattern.length !== 0) {
+    throw invalid(`fill: a pattern of ${pattern.length} bytes does not divide the array's ${slice.packedBytes}`);
   }
   return pattern;
 }

@@ -60,7 +60,7 @@ function openChannels(role: string, array: unknown, box: Box, memory?: DeviceMem
   if (slice.type !== element && slice.type !== u8) {
     throw invalid(`copy: ${role} holds ${slice.type.name} and the picture ${element.name}; a copy does not convert`);
   }
-  checkBytes(role, slice.bytes, box);
+  checkBytes(role, slice.packedBytes, box);
   return slice;
 }
 

@@ -6,6 +6,8 @@ import type { Handle } from '../lifetime.js';
 import type { Block } from './block.js';
 import { Region } from './block.js';
 
+export type SliceParts = ConstructorParameters<typeof Slice>;
+
 /** An array as the runtime's insides know it. As a region it runs from its first element to its last. */
 export class Slice extends Region implements Axes {
   readonly type: ElementType;
@@ -67,6 +69,5 @@ export function openSlice(operation: string, role: string, array: unknown): Slic
   const slice = sliceOf(array);
   if (!slice) throw invalid(`${operation}: ${role} is ${show(array)}, not a DeviceArray`);
   if (!slice.isOpen) throw disposed(operation, role);
-  if (slice.isStrided) throw stridedError(`${operation}: ${role}`, slice);
   return slice;
 }

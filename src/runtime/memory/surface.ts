@@ -20,9 +20,11 @@ import type { Handle } from '../lifetime.js';
 import { destroyQuietly } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { beforeAllocating, withReclaim } from '../memory/reclaim.js';
+import type { Part } from '../schedule/send.js';
 import type { Access, Mode } from '../schedule/storage.js';
 import { Block, Region } from './block.js';
 import { chunkOf } from './pool.js';
+import { StridedSlice } from './strided.js';
 
 /** In plain memory. Along a longer side, an f32 could not name the middle of every texel. */
 const MAX_SIDE = 2 ** 23;
@@ -158,11 +160,16 @@ export function createSurface(memory: DeviceMemory, shape: PictureShape, data: T
   }
 }
 
-/** One side of a copy. In a region, the texels of the other side's box are packed. */
+/** One side of a copy. In a plain region, the texels or elements of the other side are packed. */
 export type End = Box | Region;
 
 export function isBox(end: End): end is Box {
   return 'surface' in end;
+}
+
+/** Whether its bytes lie in order, with no gaps. */
+export function isPacked(end: End): end is Region {
+  return !isBox(end) && !(end instanceof StridedSlice);
 }
 
 export function blockOf(end: End): Block {
@@ -170,6 +177,7 @@ export function blockOf(end: End): Block {
 }
 
 export function sizeOf(end: End): number {
+  if (end instanceof StridedSlice) return end.packedBytes;
   return isBox(end) ? bytesIn(end.surface.format, end.size) : end.bytes;
 }
 
@@ -213,8 +221,13 @@ function copyRows(to: Rows, from: Rows, rowBytes: number, height: number, depth:
   return commands;
 }
 
-/** The two ends are of one size. The commands may run in any order. */
-export function copyCommands(to: End, from: End): DriverCommand[] {
+/**
+ * The two ends are of one size. The commands may run in any order. A strided view is copied to or from a region, by the
+ * device of `memory`, or else by its own.
+ */
+export function copyCommands(to: End, from: End, memory?: DeviceMemory): Part[] {
+  if (to instanceof StridedSlice) return [to.copyWith(from as Region, 'from', memory ?? to.block.memory)];
+  if (from instanceof StridedSlice) return [from.copyWith(to as Region, 'to', memory ?? from.block.memory)];
   if (!isBox(to) && !isBox(from)) return [{ kind: 'copy', to, from, bytes: to.bytes }];
   const { surface, size } = isBox(to) ? to : (from as Box);
   if (surface.native) {

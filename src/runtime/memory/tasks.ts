@@ -5,18 +5,17 @@
  * that. It therefore detaches the task: a copy on the device stands in for it, to or from a snapshot of its data.
  */
 
-import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { bytesOf, copyBytes, MiB } from '../bytes.js';
 import type { Batch } from '../schedule/batch.js';
 import type { Fence, Steps, Work } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
-import { sending } from '../schedule/send.js';
+import { type Part, sending } from '../schedule/send.js';
 import type { Access } from '../schedule/storage.js';
 import { submit } from '../schedule/submit.js';
 import type { Block, Region } from './block.js';
 import type { DeviceMemory } from './device-memory.js';
 import type { End } from './surface.js';
-import { accessOf, blockOf, copyCommands, isBox, sizeOf } from './surface.js';
+import { accessOf, blockOf, copyCommands, isBox, isPacked, sizeOf } from './surface.js';
 import type { Sink } from './transfers.js';
 
 /** A write of this much holds up the event loop for a few milliseconds. */
@@ -32,11 +31,23 @@ function* withPacked(end: End, use: (packed: Region) => Steps): Steps {
   }
 }
 
+/** The copy of a view may have to wait for a build, which the stream of transfers must never do. */
+function repack(to: End, from: End): Command {
+  const { memory } = blockOf(to);
+  const parts = copyCommands(to, from);
+  return isBox(to) || isBox(from) ? memory.transfers.move(parts) : sendAside(memory, parts, []);
+}
+
+/** The kernel that copies a view must be able to reach the other end. */
+function canUseHostMemory(end: End): boolean {
+  return isPacked(end) || isBox(end) || blockOf(end).memory.device.native.capabilities.mapping;
+}
+
 function download(from: End, sink: Sink): Steps {
   const { transfers } = blockOf(from).memory;
-  if (!isBox(from)) return transfers.download(from, sink);
+  if (isPacked(from)) return transfers.download(from, sink);
   return withPacked(from, function* (packed) {
-    yield transfers.move(copyCommands(packed, from));
+    yield repack(packed, from);
     yield* transfers.download(packed, sink);
   });
 }
@@ -51,15 +62,15 @@ function upload(to: End, produce: (sink: Sink) => Steps): Steps {
     });
     if (last) yield last;
   }
-  if (!isBox(to)) return fill(to);
+  if (isPacked(to)) return fill(to);
   return withPacked(to, function* (packed) {
     yield* fill(packed);
-    yield transfers.move(copyCommands(to, packed));
+    yield repack(to, packed);
   });
 }
 
 /** Turns a task into a command of the device, which frees the snapshot when it retires. */
-function standIn(command: Command, snapshot: Region, parts: readonly DriverCommand[], steps?: Steps): void {
+function standIn(command: Command, snapshot: Region, parts: readonly Part[], steps?: Steps): void {
   command.stream.after(command.position, () => snapshot.block.release());
   command.stream.native ??= snapshot.block.memory.createNativeQueue();
   command.moveToDevice(sending(parts), steps);
@@ -117,7 +128,7 @@ export function submitWrite(to: End, source: () => ArrayBufferView, arrivals: re
     const due = arrivals.filter(
       ({ read }) => !read.command.fault && !read.command.stream.isPast(read.command.position),
     );
-    if (due.some(({ read }) => !read.snapshot || read.memory !== memory)) return;
+    if (!canUseHostMemory(to) || due.some(({ read }) => !read.snapshot || read.memory !== memory)) return;
     const snapshot = memory.allocateScratch('host', bytes);
     const patches = due.flatMap(({ read, access, offsetInRead, offsetInWrite }) => {
       const length = access.to - access.from;
@@ -147,7 +158,7 @@ export function submitWrite(to: End, source: () => ArrayBufferView, arrivals: re
 }
 
 /** Runs copies on a stream of a device's own, and gives their end. */
-function sendAside(memory: DeviceMemory, parts: readonly DriverCommand[], after: readonly Fence[]): Command {
+function sendAside(memory: DeviceMemory, parts: readonly Part[], after: readonly Fence[]): Command {
   const stream = memory.createTaskStream(memory.createNativeQueue());
   try {
     return submit(stream, new Command({ after, send: sending(parts) }));
@@ -163,6 +174,7 @@ export function relaying(to: End, from: End): Work {
   const detach = (command: Command) => {
     const { stream, position, dependencies } = command;
     if (target.context !== stream.group || source.context !== stream.group) return;
+    if (![to, from].every(canUseHostMemory)) return;
     const staging = source.allocateScratch('host', sizeOf(from));
     stream.after(position, () => staging.block.release());
     halves[0] = sendAside(source, copyCommands(staging, from), [...dependencies, { stream, position: position - 1 }]);

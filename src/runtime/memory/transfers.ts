@@ -6,13 +6,12 @@
  * is a task that has claimed it.
  */
 
-import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { bytesOf, copyBytes, KiB, MiB, zeroBytes } from '../bytes.js';
 import type { Batch } from '../schedule/batch.js';
 import type { Fence, Steps } from '../schedule/command.js';
 import { Command } from '../schedule/command.js';
 import { activeRecording } from '../schedule/recording.js';
-import { sending } from '../schedule/send.js';
+import { type Part, sending } from '../schedule/send.js';
 import type { Accesses } from '../schedule/storage.js';
 import { Stream } from '../schedule/stream.js';
 import { submit } from '../schedule/submit.js';
@@ -82,7 +81,7 @@ export class Transfers {
   }
 
   /** Runs copies or fills within the device, after the transfers so far. */
-  move(parts: readonly DriverCommand[], accesses?: Accesses, batch?: Batch): Command {
+  move(parts: readonly Part[], accesses?: Accesses, batch?: Batch): Command {
     return submit(this.#open(), new Command({ accesses, send: sending(parts), isCall: true }), batch);
   }
 

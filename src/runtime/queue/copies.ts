@@ -9,12 +9,16 @@ import { withMirrors } from '../memory/mirrors.js';
 import { checkCopy, checkPlainOperand, checkSameSize, localSlice } from '../memory/operands.js';
 import { checkPlainChannels, endsOfPictureCopy, isAt, openBox } from '../memory/picture-operands.js';
 import { openSlice } from '../memory/slice.js';
+import { StridedSlice } from '../memory/strided.js';
 import type { End } from '../memory/surface.js';
-import { accessOf, boxOf, copyCommands, isBox, sizeOf } from '../memory/surface.js';
+import { accessOf, boxOf, isBox, sizeOf } from '../memory/surface.js';
 import { relaying } from '../memory/tasks.js';
-import type { Work } from '../schedule/command.js';
-import { sending } from '../schedule/send.js';
 import type { QueueState } from './queue-state.js';
+import { submitTransfer, takeCopy } from './transfer-steps.js';
+
+function isLocal({ context, device }: DeviceMemory, { block }: Region): boolean {
+  return block.context === context && block.isReachableFrom(device);
+}
 
 function reaches({ context, device }: DeviceMemory, { block }: Region): boolean {
   if (block.context === context) {
@@ -26,10 +30,11 @@ function reaches({ context, device }: DeviceMemory, { block }: Region): boolean 
 
 function copyEnds(queue: QueueState, to: End, from: End): void {
   const { memory } = queue;
-  const isDirect = [to, from].every((end) => (isBox(end) ? isAt(end, memory) : reaches(memory, end)));
-  const work: Work = isDirect ? { send: sending(copyCommands(to, from)) } : relaying(to, from);
-  work.accesses = [accessOf(to, 'replace'), accessOf(from, 'read')];
-  queue.submit(work);
+  // A driver's copy can reach further than the kernel that copies a view.
+  const needsKernel = to instanceof StridedSlice || from instanceof StridedSlice;
+  const isNear = (end: End) => (isBox(end) ? isAt(end, memory) : needsKernel ? isLocal(memory, end) : reaches(memory, end));
+  if (isNear(to) && isNear(from)) takeCopy(to, from, memory, (step, isFirst) => submitTransfer(queue, step, isFirst));
+  else queue.submit({ ...relaying(to, from), accesses: [accessOf(to, 'replace'), accessOf(from, 'read')] });
 }
 
 function copyPlain(queue: QueueState, array: TypedArray, other: End, isDestination: boolean): void {
@@ -54,7 +59,7 @@ export function enqueueCopy(queue: QueueState, to: unknown, from: unknown): void
   if (isBox(other)) checkPlainChannels(role, array, other);
   else {
     checkPlainOperand(role, array, other);
-    checkSameSize(isDestination ? array.byteLength : other.bytes, isDestination ? other.bytes : array.byteLength);
+    checkSameSize(isDestination ? array.byteLength : other.packedBytes, isDestination ? other.packedBytes : array.byteLength);
   }
   if (array.byteLength > 0) copyPlain(queue, array, other, isDestination);
 }

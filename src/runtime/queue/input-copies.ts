@@ -3,9 +3,9 @@ import type { Launcher } from '../launch/launcher.js';
 import { regionOf } from '../launch/overlaps.js';
 import type { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
-import { copyCommands } from '../memory/surface.js';
 import { sending } from '../schedule/send.js';
 import type { QueueState } from './queue-state.js';
+import { copyOfArgument } from './transfer-steps.js';
 
 interface Scratch {
   readonly region: Region;
@@ -38,8 +38,8 @@ export class InputCopies {
       for (const [at, input] of inputs.entries()) {
         const from = regionOf(launcher, input);
         const to = taken[at].region.part(0, from.bytes);
-        const accesses = [to.access('replace'), from.access('read')];
-        queue.submit({ accesses, send: sending(copyCommands(to, from)), isCall: false });
+        const { accesses, parts } = copyOfArgument(to, from);
+        queue.submit({ accesses, send: sending(parts), isCall: false });
         launcher.place(input, to);
       }
       queue.launches.submit(launcher, queue.batch);

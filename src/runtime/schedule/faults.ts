@@ -2,9 +2,10 @@
 
 import { OffloadError } from '../../core/error.js';
 import { hasCode } from '../checks.js';
+import { intersect } from './byte-sets.js';
 import type { Fence } from './command.js';
 import type { Access, Accesses } from './storage.js';
-import { isWritten, overlap } from './storage.js';
+import { isWritten } from './storage.js';
 import type { Stream } from './stream.js';
 
 export type ErrorHandler = (error: OffloadError) => void;
@@ -47,7 +48,7 @@ export class Fault {
   }
 
   touches(accesses: Accesses): boolean {
-    return accesses.some((own) => this.writes.some((write) => write.storage === own?.storage && overlap(write, own)));
+    return accesses.some((own) => this.writes.some((write) => write.storage === own?.storage && intersect(write, own)));
   }
 
   /** The user is being told of it. */

@@ -16,10 +16,29 @@ export function sendPart(command: Command, part: DriverCommand): PendingBuild | 
   return recording.time(command, part, () => sendToDriver(stream.native!, part, mayDefer));
 }
 
-/** The `send` of a command that is made of copies or fills, which may run in any order. */
-export function sending(parts: readonly DriverCommand[]): Work['send'] {
+/** Launches of one of the runtime's own kernels, which are known only once that is built. */
+export interface UnbuiltPart {
+  build(mayDefer: boolean): PendingBuild | undefined;
+  commands(): readonly DriverCommand[];
+}
+
+export type Part = DriverCommand | UnbuiltPart;
+
+/** It builds on this thread whatever is missing. */
+export function commandsOf(part: Part): readonly DriverCommand[] {
+  if ('kind' in part) return [part];
+  part.build(false);
+  return part.commands();
+}
+
+/** The `send` of a command that is made of copies or fills, which may run in any order, and so may be sent again. */
+export function sending(parts: readonly Part[]): Work['send'] {
   return (_, command) => {
-    for (const part of parts) sendPart(command, part);
+    for (const part of parts) {
+      let build = 'kind' in part ? sendPart(command, part) : part.build(command.mayDefer);
+      if (!('kind' in part || build)) for (const each of part.commands()) build ??= sendPart(command, each);
+      if (build) return build;
+    }
     return undefined;
   };
 }

@@ -4,15 +4,16 @@
  */
 
 import type { Batch } from './batch.js';
+import { type ByteSet, contains, difference, intersect, intersection, shifted } from './byte-sets.js';
 import type { Command } from './command.js';
 import { exposedTo } from './exposed.js';
 import type { Fault } from './faults.js';
 import { earliestOf } from './faults.js';
-import type { Access, Accesses, ByteRange, Storage } from './storage.js';
-import { covers, isRead, isWritten, outside, overlap, within } from './storage.js';
+import type { Access, Accesses, Storage } from './storage.js';
+import { isRead, isWritten } from './storage.js';
 
 /** Bytes that a fault has left wrong. */
-export interface Spoil extends ByteRange {
+export interface Spoil extends ByteSet {
   readonly fault: Fault;
   /** The batches that will reject for it. It does not exist for commands that are submitted after one of them has. */
   readonly seenBy: readonly Batch[];
@@ -35,7 +36,7 @@ function isVisible({ isPlain }: Storage, { fault, seenBy }: Spoil, sequence: num
 
 function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[] {
   const { storage } = access;
-  const spoils = storage.spoils?.filter((spoil) => overlap(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
+  const spoils = storage.spoils?.filter((spoil) => intersect(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
   return spoils.filter((spoil) => (spoil.isReserved ?? false) === isReserved);
 }
 
@@ -43,9 +44,9 @@ function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[
 function rewrite(access: Access, change: (spoil: Spoil) => Spoil | undefined): void {
   const spoils: Spoil[] = [];
   for (const spoil of access.storage.spoils ?? []) {
-    const changed = overlap(spoil, access) ? change(spoil) : spoil;
+    const changed = intersect(spoil, access) ? change(spoil) : spoil;
     if (changed === spoil) spoils.push(spoil);
-    else spoils.push(...outside(spoil, access), ...(changed ? [within(changed, access)] : []));
+    else spoils.push(...difference(spoil, access), ...(changed ? [intersection(changed, access)] : []));
   }
   access.storage.spoils = spoils.length > 0 ? spoils : undefined;
 }
@@ -57,16 +58,17 @@ export function clearSpoils(access: Access): void {
 
 /** Bytes keep each of their faults, since a rejection that is on its way clears only those that it has seen. */
 function addSpoil(access: Access, fault: Fault, sequence: number): void {
-  let added: Spoil[] = access.from < access.to ? [{ from: access.from, to: access.to, fault, seenBy: [] }] : [];
+  const { from, to, masks } = access;
+  let added: Spoil[] = from < to ? [{ from, to, masks, fault, seenBy: [] }] : [];
   for (const spoil of visibleIn(access, sequence)) {
-    if (spoil.fault === fault) added = added.flatMap((part) => outside(part, spoil));
+    if (spoil.fault === fault) added = added.flatMap((part) => difference(part, spoil));
   }
   for (const reserved of visibleIn(access, sequence, true).filter((spoil) => spoil.fault === fault)) {
-    const reserve = (part: Spoil) => ({ ...within(part, reserved), seenBy: [...part.seenBy, ...reserved.seenBy] });
-    added = added.flatMap((part) => (overlap(part, reserved) ? [...outside(part, reserved), reserve(part)] : part));
+    const reserve = (part: Spoil) => ({ ...intersection(part, reserved), seenBy: [...part.seenBy, ...reserved.seenBy] });
+    added = added.flatMap((part) => (intersect(part, reserved) ? [...difference(part, reserved), reserve(part)] : part));
   }
-  for (const { from, to } of added.filter(({ seenBy }) => seenBy.length === 0)) {
-    const part = { ...access, from, to };
+  for (const { from, to, masks } of added.filter(({ seenBy }) => seenBy.length === 0)) {
+    const part = { ...access, from, to, masks };
     const replaced = [...new Set(visibleIn(part, sequence).map((spoil) => spoil.fault))].slice(MOST_KEPT);
     if (replaced.length > 0) rewrite(part, (spoil) => (replaced.includes(spoil.fault) ? undefined : spoil));
   }
@@ -82,7 +84,7 @@ export function inheritedFault({ accesses, sequence }: Command): Fault | undefin
 
 function spread(accesses: Accesses, failure: Fault | undefined, sequence: number): void {
   const reads = accesses.filter(isRead);
-  const sources = reads.flatMap((read) => visibleIn(read, sequence).map((spoil) => within(spoil, read)));
+  const sources = reads.flatMap((read) => visibleIn(read, sequence).map((spoil) => intersection(spoil, read)));
   for (const write of accesses.filter(isWritten)) {
     const replaces = write.mode === 'replace' && !failure;
     // All earlier users of these bytes have retired, so what this command cannot see is of no more use.
@@ -90,9 +92,9 @@ function spread(accesses: Accesses, failure: Fault | undefined, sequence: number
       (!replaces || spoil.isReserved) && isVisible(write.storage, spoil, sequence) ? spoil : undefined,
     );
     const shift = write.from - reads[0]?.from;
-    const isCopy = replaces && reads.length === 1 && reads[0].to + shift === write.to;
-    for (const { from, to, fault } of sources) {
-      addSpoil(isCopy ? { ...write, from: from + shift, to: to + shift } : write, fault, sequence);
+    const isCopy = replaces && reads.length === 1 && reads[0].to + shift === write.to && !write.masks && !reads[0].masks;
+    for (const source of sources) {
+      addSpoil(isCopy ? { ...write, ...shifted(source, shift) } : write, source.fault, sequence);
     }
     if (failure) addSpoil(write, failure, sequence);
   }
@@ -103,7 +105,7 @@ function isEnough(batches: readonly Batch[]): boolean {
 }
 
 function showTo(batch: Batch, access: Access, sequence: number): void {
-  const { storage, from, to } = access;
+  const { storage, from, to, masks } = access;
   const faults = new Set<Fault>();
   rewrite(access, (spoil) => {
     if (!isVisible(storage, spoil, sequence) || spoil.isReserved) return spoil;
@@ -111,12 +113,12 @@ function showTo(batch: Batch, access: Access, sequence: number): void {
     const seenBy = spoil.seenBy.filter(({ mayReject }) => mayReject);
     return seenBy.includes(batch) || isEnough(seenBy) ? spoil : { ...spoil, seenBy: [...seenBy, batch] };
   });
-  const reserved = faults.size > 0 ? visibleIn(access, sequence, true).filter((spoil) => covers(spoil, access)) : [];
+  const reserved = faults.size > 0 ? visibleIn(access, sequence, true).filter((spoil) => contains(spoil, access)) : [];
   for (const fault of faults) {
     batch.note(fault, access);
     const reservers = reserved.flatMap((spoil) => (spoil.fault === fault ? spoil.seenBy : []));
     if (reservers.includes(batch) || isEnough(reservers)) continue;
-    storage.spoils!.push({ from, to, fault, seenBy: [batch], isReserved: true });
+    storage.spoils!.push({ from, to, masks, fault, seenBy: [batch], isReserved: true });
   }
 }
 

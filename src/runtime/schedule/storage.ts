@@ -1,4 +1,5 @@
 /** Which commands use which bytes. Two commands whose bytes overlap, one of them writing, run in the order of the calls. */
+import type { ByteSet } from './byte-sets.js';
 import type { Command, Fence } from './command.js';
 import type { Spoil } from './spoils.js';
 import type { Stream } from './stream.js';
@@ -12,7 +13,7 @@ export interface ByteRange {
   readonly to: number;
 }
 
-export interface Access extends ByteRange {
+export interface Access extends ByteSet {
   readonly storage: Storage;
   readonly mode: Mode;
 }
@@ -30,11 +31,6 @@ export function covers(outer: ByteRange, inner: ByteRange): boolean {
 
 export function within<T extends ByteRange>(part: T, { from, to }: ByteRange): T {
   return { ...part, from: Math.max(part.from, from), to: Math.min(part.to, to) };
-}
-
-export function outside<T extends ByteRange>(part: T, range: ByteRange): T[] {
-  const sides = [within(part, { from: 0, to: range.from }), within(part, { from: range.to, to: Infinity })];
-  return sides.filter(({ from, to }) => from < to);
 }
 
 export function isRead(access: Access | undefined): access is Access {

@@ -74,11 +74,15 @@ export class Copies {
       if (!control[flagOf(thread)]) continue;
       control[flagOf(thread)] = 0;
       for (const field of fieldsOf(words, at)) {
-        const combine = COMBINE[COMBINERS[field[FieldWord.op]]];
+        const op = COMBINERS[field[FieldWord.op]];
+        const combine = COMBINE[op];
         const { values, step, length } = this.columnOf(field);
-        const { values: partials, step: partialStep } = this.columnOf(field, startOf(words, at, thread));
+        const { values: partials, step: partialStep, bytes } = this.columnOf(field, startOf(words, at, thread));
+        const neutral = neutralOf(op, bytes);
         for (let element = 0; element < length; element++) {
-          values[element * step] = combine(values[element * step], partials[element * partialStep]);
+          const partial = partials[element * partialStep];
+          // What no work-item updated, such as a gap in a view, keeps its very bits.
+          if (!Object.is(partial, neutral)) values[element * step] = combine(values[element * step], partial);
         }
       }
     }
