@@ -9,7 +9,13 @@ import { inlineOrKeepCalls } from '../ir/passes/keep-calls.js';
 import { cleanUp, optimiseAfterInlining, optimiseFunc, runStage } from '../ir/passes/optimise.js';
 import { routeSmallCopies, widenSmallIntegers } from '../ir/passes/widen.js';
 import type { KernelDescription, LoweredKernel, LowerOptions, Target } from './lowered.js';
-import { assumeNoClamping, assumeUnitStrides, boundBuiltins, boundParameters, lowerSubgroupBuiltins } from './steps/builtins.js';
+import {
+  assumeNoClamping,
+  assumeUnitStrides,
+  boundBuiltins,
+  boundParameters,
+  lowerSubgroupBuiltins,
+} from './steps/builtins.js';
 import { lowerCollectives } from './steps/collectives.js';
 import { hasHeavyDoubles } from './steps/heavy-doubles.js';
 import { checkPrivateMemory, globalsUsedBy, isLocal, type Layout, layOut, placeGlobals } from './steps/layout.js';
@@ -100,7 +106,8 @@ export function lowerKernel(kernel: Func, signature: Signature | undefined, cont
   else if (signature) runStage(func, [findIntegers]);
   // Only now, so that the variants which may clamp have the same preconditions as those that do not.
   if (signature && options.small && !options.mayClamp) assumeNoClamping(func, signature);
-  if (signature && options.small && options.unitAxes !== undefined) assumeUnitStrides(func, signature, options.unitAxes);
+  if (signature && options.small && options.unitAxes !== undefined)
+    assumeUnitStrides(func, signature, options.unitAxes);
   forAll(optimiseFunc);
   if (signature?.defaultReal) description.hasHeavyDoubles = hasHeavyDoubles(func);
 

@@ -37,11 +37,12 @@ type WithRank<Inner, R, Shape extends readonly number[] = readonly [number]> = S
   : WithRank<KernelRows<Inner & { readonly shape: Shape }>, R, readonly [number, ...Shape]>;
 
 /** What a body receives for an argument. */
-export type ParameterOf<T> = T extends ArrayType<infer Element, infer Access, infer R>
-  ? [R] extends [Rank]
-    ? WithRank<FlatArray<Element, Access>, R>
-    : FlatArray<Element, Access>
-  : ValueOf<T>;
+export type ParameterOf<T> =
+  T extends ArrayType<infer Element, infer Access, infer R>
+    ? [R] extends [Rank]
+      ? WithRank<FlatArray<Element, Access>, R>
+      : FlatArray<Element, Access>
+    : ValueOf<T>;
 
 export type ParametersOf<Args extends readonly ArgumentType[]> = {
   -readonly [At in keyof Args]: ParameterOf<Args[At]>;

@@ -93,7 +93,11 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
         line: isLine,
         problem: oneOf(undefined),
         array: isString,
-        length: either(oneOf(undefined), isCount, objectWith({ argument: isCount, axis: either(oneOf(undefined), isCount) })),
+        length: either(
+          oneOf(undefined),
+          isCount,
+          objectWith({ argument: isCount, axis: either(oneOf(undefined), isCount) }),
+        ),
         index: oneOf('i64', 'f64'),
       }),
     ),

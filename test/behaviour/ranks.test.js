@@ -17,14 +17,23 @@ eachDevice('ranks', (device) => {
       for (const plane of block) for (const row of plane) for (const value of row) found[at++] = value;
     });
     const block = numbered(2, 3, 4);
-    const views = [block, block.transpose(), block.transpose([0, 2, 1]), block.slice([], [1], [3]).transpose([2, 0, 1])];
+    const views = [
+      block,
+      block.transpose(),
+      block.transpose([0, 2, 1]),
+      block.slice([], [1], [3]).transpose([2, 0, 1]),
+    ];
     const firsts = [0, 0, 0, 7];
     for (const [at, view] of views.entries()) {
       const [[, rows, columns], [a, b, c]] = [view.shape, view.strides];
-      const placeOf = (n) => Math.floor(n / rows / columns) * a + (Math.floor(n / columns) % rows) * b + (n % columns) * c;
+      const placeOf = (n) =>
+        Math.floor(n / rows / columns) * a + (Math.floor(n / columns) % rows) * b + (n % columns) * c;
       const found = zeros(view.length);
       await device.run(walk, 1, [view, found]);
-      await assertHolds(found, counting(view.length).map((n) => firsts[at] + placeOf(n)));
+      await assertHolds(
+        found,
+        counting(view.length).map((n) => firsts[at] + placeOf(n)),
+      );
     }
   });
 
@@ -42,14 +51,22 @@ eachDevice('ranks', (device) => {
     await assert.rejects(run(0, 3), failure('OUT_OF_BOUNDS', /index 3 .* axis 1 of argument 0 \(table\), of length 3/));
     await assert.rejects(run(1, -1), failure('OUT_OF_BOUNDS', /index -1 .* axis 1 /));
     await assert.rejects(run(2, 0), failure('OUT_OF_BOUNDS', /index 2 .* axis 0 of argument 0 \(table\), of length 2/));
-    await assert.rejects(device.run(copy, [4, 1], [numbered(2, 3), zeros(2, 4)]), failure('OUT_OF_BOUNDS', /axis 1 of argument 0/));
+    await assert.rejects(
+      device.run(copy, [4, 1], [numbered(2, 3), zeros(2, 4)]),
+      failure('OUT_OF_BOUNDS', /axis 1 of argument 0/),
+    );
   });
 
   test('an array of another rank is refused, and one axis may be a typed array', async () => {
     for (const wrong of [zeros(6), zeros(1, 2, 3), new Int32Array(6)]) {
-      await assert.rejects(device.run(copy, 1, [wrong, zeros(2, 3)]), failure('INVALID_ARGUMENT', /a rank of 2.*reshape/));
+      await assert.rejects(
+        device.run(copy, 1, [wrong, zeros(2, 3)]),
+        failure('INVALID_ARGUMENT', /a rank of 2.*reshape/),
+      );
     }
-    const last = kernel({ args: [inout(i32, 1)] }, (_, x) => { x[x.shape[0] - 1] = x.length; });
+    const last = kernel({ args: [inout(i32, 1)] }, (_, x) => {
+      x[x.shape[0] - 1] = x.length;
+    });
     const plain = new Int32Array(3);
     await device.run(last, 1, [plain]);
     assert.deepEqual([...plain], [0, 0, 3]);
@@ -74,7 +91,12 @@ eachDevice('ranks', (device) => {
     };
     const args = [input(i32, 2), input(i32, 2), input(i32), output(i32, 2)];
     const found = zeros(3, 4);
-    await device.run(kernel({ args, use: { total } }, body), 3, [numbered(3, 2), numbered(4, 3).transpose(), zeros(7), found]);
+    await device.run(kernel({ args, use: { total } }, body), 3, [
+      numbered(3, 2),
+      numbered(4, 3).transpose(),
+      zeros(7),
+      found,
+    ]);
     await assertHolds(found, [0, 3, 4, 240, 2, 3, 7, 241, 4, 5, 4, 240]);
   });
 
@@ -82,7 +104,9 @@ eachDevice('ranks', (device) => {
     const summarise = kernel({ args: [inout(i32, 2), output(i32)] }, (_, matrix, found) => {
       matrix[0].subarray(1).set(matrix[0].subarray(0, 2));
       matrix[1].reverse();
-      matrix.forEach((row, at) => { found[at] = row.reduce((sum, value) => 10 * sum + value, 9); });
+      matrix.forEach((row, at) => {
+        found[at] = row.reduce((sum, value) => 10 * sum + value, 9);
+      });
     });
     const found = zeros(2);
     await device.run(summarise, 1, [numbered(3, 2).transpose(), found]);
@@ -100,8 +124,13 @@ eachDevice('ranks', (device) => {
   });
 
   test('sums into a view leave the bits of its gaps alone', async () => {
-    const add = kernel({ args: [inout(f32, 2)], real: f32 }, (k, sums) => { sums[k.globalId.x % 2][0] += 1; });
-    const bits = device.alloc(i32, [[0, -(2 ** 31), 0x7f800001], [0, 1, 2]]);
+    const add = kernel({ args: [inout(f32, 2)], real: f32 }, (k, sums) => {
+      sums[k.globalId.x % 2][0] += 1;
+    });
+    const bits = device.alloc(i32, [
+      [0, -(2 ** 31), 0x7f800001],
+      [0, 1, 2],
+    ]);
     await device.run(add, 200_000, [bits.as(f32).slice([], [0, 1])]);
     await assertHolds(bits, [0x47c35000, -(2 ** 31), 0x7f800001, 0x47c35000, 1, 2]);
   });
@@ -109,7 +138,10 @@ eachDevice('ranks', (device) => {
   test('an input is read as it was, where it overlaps the output', async () => {
     const square = numbered(40, 40);
     await device.run(copy, [40, 40], [square.transpose(), square]);
-    await assertHolds(square, counting(1600).map((n) => (n % 40) * 40 + Math.floor(n / 40)));
+    await assertHolds(
+      square,
+      counting(1600).map((n) => (n % 40) * 40 + Math.floor(n / 40)),
+    );
     const rows = numbered(2, 3);
     await device.run(copy, [2, 2], [rows.slice([], [0, 2]), rows.slice([], [1])]);
     await assertHolds(rows, [0, 0, 1, 3, 3, 4]);
@@ -126,32 +158,57 @@ eachDevice('ranks', (device) => {
     const points = device.alloc(Point, [[{ x: 300, y: 1 }], [{ x: 2, y: 2 }]]);
     const bytes = device.alloc(u8, new Uint8ClampedArray(4), { shape: [2, 2] });
     await device.run(swap, 1, [points, bytes.transpose()]);
-    assert.deepEqual(Point.unpack(await points.read()), [{ x: 2, y: 2 }, { x: 300, y: 1 }]);
+    assert.deepEqual(Point.unpack(await points.read()), [
+      { x: 2, y: 2 },
+      { x: 300, y: 1 },
+    ]);
     await assertHolds(bytes, [0, 255, 0, 0]);
   });
 
   test('a saved kernel keeps its ranks, and a graph takes other views', async () => {
-      const saved = (await device.loadProgram(copy.toSpirv())).kernel('copy');
-      const target = zeros(2, 2);
-      let node;
-      const graph = device.createGraph((recorder) => { node = recorder.launch(saved, [2, 2], [numbered(2, 2), target]); });
-      device.queue.replay(graph);
-      await assertHolds(target, [0, 1, 2, 3]);
-      node.update({ args: [numbered(2, 3).transpose(), target] });
-      node.update({ range: [2, 2] });
-      device.queue.replay(graph);
-      await assertHolds(target, [0, 3, 1, 4]);
-      await assert.rejects(device.run(saved, 1, [zeros(4), target]), failure('INVALID_ARGUMENT', /a rank of 2/));
+    const saved = (await device.loadProgram(copy.toSpirv())).kernel('copy');
+    const target = zeros(2, 2);
+    let node;
+    const graph = device.createGraph((recorder) => {
+      node = recorder.launch(saved, [2, 2], [numbered(2, 2), target]);
+    });
+    device.queue.replay(graph);
+    await assertHolds(target, [0, 1, 2, 3]);
+    node.update({ args: [numbered(2, 3).transpose(), target] });
+    node.update({ range: [2, 2] });
+    device.queue.replay(graph);
+    await assertHolds(target, [0, 3, 1, 4]);
+    await assert.rejects(device.run(saved, 1, [zeros(4), target]), failure('INVALID_ARGUMENT', /a rank of 2/));
   });
 });
 
 test('a row is not an element, and a flat array has no shape', () => {
-  const refused = (args, body, message) => assert.throws(() => kernel({ args }, body), failure('INVALID_KERNEL', message));
-  refused([output(f32, 2)], (_, x) => { x[0] = 1; }, /Index each of its axes/);
+  const refused = (args, body, message) =>
+    assert.throws(() => kernel({ args }, body), failure('INVALID_KERNEL', message));
+  refused(
+    [output(f32, 2)],
+    (_, x) => {
+      x[0] = 1;
+    },
+    /Index each of its axes/,
+  );
   refused([inout(f32, 2)], (k, x) => k.atomic.add(x, 0, 1), /Index each of its axes/);
-  refused([input(f32, 2)], (_, x) => { x[0][0] = 1; }, /is an input/);
-  refused([input(f32, 2)], (_, x) => { x.shape[0] = 1; }, /cannot be changed/);
+  refused(
+    [input(f32, 2)],
+    (_, x) => {
+      x[0][0] = 1;
+    },
+    /is an input/,
+  );
+  refused(
+    [input(f32, 2)],
+    (_, x) => {
+      x.shape[0] = 1;
+    },
+    /cannot be changed/,
+  );
   refused([input(f32)], (_, x) => x.shape, /Declare a rank/);
-  for (const rank of [0, 9, 1.5, '2']) assert.throws(() => input(f32, rank), failure('INVALID_ARGUMENT', /from 1 to 8/));
+  for (const rank of [0, 9, 1.5, '2'])
+    assert.throws(() => input(f32, rank), failure('INVALID_ARGUMENT', /from 1 to 8/));
   assert.deepEqual([f32, i32, u8].map(input), [input(f32), input(i32), input(u8)]);
 });

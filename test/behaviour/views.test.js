@@ -7,37 +7,58 @@ import { assertHolds, assertSame, counting, eachDevice, failure, inChild } from 
 
 /** A view, and the place in the whole array of each of its elements, which is worked out apart from its strides. */
 function randomView(random, whole) {
-  const order = [...whole.shape.keys()].map((axis) => [random.bits(), axis]).sort(([a], [b]) => a - b).map(([, axis]) => axis);
-  const ranges = whole.shape.map((size) => (random.chance(0.5) ? [0, size] : [random.between(0, size - 1), size - random.between(0, 1)]));
+  const order = [...whole.shape.keys()]
+    .map((axis) => [random.bits(), axis])
+    .sort(([a], [b]) => a - b)
+    .map(([, axis]) => axis);
+  const ranges = whole.shape.map((size) =>
+    random.chance(0.5) ? [0, size] : [random.between(0, size - 1), size - random.between(0, 1)],
+  );
   const stepOf = (axis) => whole.shape.slice(axis + 1).reduce((a, b) => a * b, 1);
-  const places = order.reduce((outer, axis) => {
-    const [from, to] = ranges[axis];
-    return outer.flatMap((place) => Array.from({ length: to - from }, (_, at) => place + (from + at) * stepOf(axis)));
-  }, [0]);
+  const places = order.reduce(
+    (outer, axis) => {
+      const [from, to] = ranges[axis];
+      return outer.flatMap((place) => Array.from({ length: to - from }, (_, at) => place + (from + at) * stepOf(axis)));
+    },
+    [0],
+  );
   return { view: whole.slice(...ranges).transpose(order), places };
 }
 
-const strayInView = kernel({ args: [inout(i32, 2), i32] }, (_, view, stray) => { view[stray][0] = 1; });
+const strayInView = kernel({ args: [inout(i32, 2), i32] }, (_, view, stray) => {
+  view[stray][0] = 1;
+});
 
 eachDevice('strided views', (device) => {
   const { queue } = device;
   const numbered = (shape, options) => device.alloc(i32, counting(shape[0] * shape[1]), { shape, ...options });
 
   const Triple = struct({ a: u8, b: u8, c: u8 });
-  for (const [type, shape] of [[u8, [5, 8, 4]], [u16, [7, 3]], [f32, [2, 3, 2, 2, 3, 2, 2]], [f64, [33, 18]], [Triple, [4, 3, 5]]]) {
+  for (const [type, shape] of [
+    [u8, [5, 8, 4]],
+    [u16, [7, 3]],
+    [f32, [2, 3, 2, 2, 3, 2, 2]],
+    [f64, [33, 18]],
+    [Triple, [4, 3, 5]],
+  ]) {
     test(`unawaited reads, writes, fills and copies of ${type.name} move the right bits, and no others`, async () => {
       const random = new Random(shape.length + type.size);
       const whole = device.alloc(type, { shape });
       const model = new Uint8Array(whole.byteLength);
       const noise = (length) => Uint8Array.from({ length: length * type.size }, () => random.bits());
       const elementsIn = (bytes) => new type.arrayClass(bytes.buffer);
-      const bytesAt = (places) => places.flatMap((place) => Array.from({ length: type.size }, (_, at) => place * type.size + at));
+      const bytesAt = (places) =>
+        places.flatMap((place) => Array.from({ length: type.size }, (_, at) => place * type.size + at));
       const checks = [];
-      const expectHeld = (array, expected) => checks.push(array.read().then(({ buffer }) => assertSame(new Uint8Array(buffer), expected)));
+      const expectHeld = (array, expected) =>
+        checks.push(array.read().then(({ buffer }) => assertSame(new Uint8Array(buffer), expected)));
       for (let round = 0; round < 40; round++) {
         const { view, places } = randomView(random, whole);
         const bytes = bytesAt(places);
-        const store = (data) => bytes.forEach((place, at) => { model[place] = data[at % data.length]; });
+        const store = (data) =>
+          bytes.forEach((place, at) => {
+            model[place] = data[at % data.length];
+          });
         const held = bytes.map((place) => model[place]);
         const data = noise(places.length);
         expectHeld(view, held);
@@ -61,7 +82,10 @@ eachDevice('strided views', (device) => {
   test('views that overlap are copied as if through another array', async () => {
     const square = numbered([50, 50]);
     queue.copy(square, square.transpose());
-    await assertHolds(square, counting(2500).map((n) => (n % 50) * 50 + Math.floor(n / 50)));
+    await assertHolds(
+      square,
+      counting(2500).map((n) => (n % 50) * 50 + Math.floor(n / 50)),
+    );
     const rows = numbered([2, 3]);
     queue.copy(rows.slice([], [1]), rows.slice([], [0, 2]));
     await assertHolds(rows, [0, 0, 1, 3, 3, 4]);
@@ -69,7 +93,10 @@ eachDevice('strided views', (device) => {
 
   test('shapes must agree, unless one side has a single axis', async () => {
     const [rows, columns] = [numbered([2, 3]), numbered([6, 2])];
-    assert.throws(() => queue.copy(numbered([2, 3]), rows.transpose()), failure('INVALID_ARGUMENT', /shape \[2, 3\] and the source \[3, 2\]/));
+    assert.throws(
+      () => queue.copy(numbered([2, 3]), rows.transpose()),
+      failure('INVALID_ARGUMENT', /shape \[2, 3\] and the source \[3, 2\]/),
+    );
     await assert.rejects(rows.transpose().write([1]), failure('INVALID_ARGUMENT', /length 1/));
     queue.copy(columns.slice([], [1]), rows.transpose());
     await assertHolds(columns, [0, 0, 2, 3, 4, 1, 6, 4, 8, 2, 10, 5]);
@@ -86,7 +113,15 @@ eachDevice('strided views', (device) => {
     other.dispose();
     assert.deepEqual([...(await read)], [0, 0, 0, 0, 1, 2, 3, 4, 5]);
     const picture = device.createPicture({ format: { order: 'r', type: 'f32' }, size: [2, 2] });
-    queue.copy(picture, device.alloc(f32, [[1, 2], [3, 4]]).transpose());
+    queue.copy(
+      picture,
+      device
+        .alloc(f32, [
+          [1, 2],
+          [3, 4],
+        ])
+        .transpose(),
+    );
     await assertHolds(picture, [1, 3, 2, 4]);
     const mapped = numbered([2, 3], { kind: 'host' });
     await mapped.transpose().read(mapped.view);
@@ -109,7 +144,10 @@ eachDevice('strided views', (device) => {
   });
 
   test('a large view is written and read in pieces', async () => {
-    const view = device.alloc(i32, { shape: [1500, 1501] }).slice([], [1]).transpose();
+    const view = device
+      .alloc(i32, { shape: [1500, 1501] })
+      .slice([], [1])
+      .transpose();
     const data = counting(view.length);
     await view.write(data);
     assertSame(await view.read(), data);

@@ -107,7 +107,10 @@ const ranked = kernel({ args: [input(f32, 2), output(f32, 3), inout(f32, 1)] }, 
   // @ts-expect-error it has only two axes
   matrix.shape[2];
 });
-const table = device.alloc(f32, [[1, 2], [3, 4]]);
+const table = device.alloc(f32, [
+  [1, 2],
+  [3, 4],
+]);
 device.run(ranked, 1, [table.transpose(), device.alloc(f32, { shape: [1, 2, 3] }), new Float32Array(1)]);
 // @ts-expect-error a typed array has one axis
 device.run(ranked, 1, [new Float32Array(4), table, table]);

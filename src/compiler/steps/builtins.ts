@@ -6,7 +6,15 @@ import type { Builder } from '../../ir/builder.js';
 import { withCallees } from '../../ir/calls.js';
 import { expandInstructions, replaceUses } from '../../ir/edit.js';
 import { groupSize, linearLocalId } from '../../ir/ids.js';
-import { Constant, type Func, type Instruction, type Parameter, type Range, sourceOf, type Value } from '../../ir/ir.js';
+import {
+  Constant,
+  type Func,
+  type Instruction,
+  type Parameter,
+  type Range,
+  sourceOf,
+  type Value,
+} from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
 import type { Target } from '../lowered.js';
 
@@ -79,5 +87,6 @@ export function assumeUnitStrides(func: Func, signature: Signature, unitAxes: nu
 /** Records the ranges of the lengths, sizes, strides and extents that a TypeScript kernel is given. */
 export function boundParameters(func: Func, signature: Signature, small: boolean): void {
   const range: Range = [0n, BigInt(small ? SMALL_LIMIT - 1 : Number.MAX_SAFE_INTEGER)];
-  for (const parameter of parametersWithRole(func, signature, 'length', 'size', 'stride', 'extent')) parameter.range = range;
+  for (const parameter of parametersWithRole(func, signature, 'length', 'size', 'stride', 'extent'))
+    parameter.range = range;
 }

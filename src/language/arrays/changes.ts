@@ -1,7 +1,7 @@
 /** The methods that change an array, or make another. */
 
-import { dispatch, orDefault } from '../choices.js';
 import { addressAt, requireElements } from '../axes.js';
+import { dispatch, orDefault } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';
@@ -107,7 +107,9 @@ function set(receiver: Receiver, source: Val = UNDEFINED, offset?: Val): Val {
   const startsEarlier = (other: Val): Val => {
     const isApart = other.kind !== 'array' || other.pointer.type !== target.pointer.type || other.access === 'input';
     if (isApart || (other !== target && other.isRemade && target.isRemade)) return known(false);
-    const [first, second] = [addressAt(flow, other), addressAt(flow, target, exactOf(from))].map((each) => flow.op('pointerToInt', each));
+    const [first, second] = [addressAt(flow, other), addressAt(flow, target, exactOf(from))].map((each) =>
+      flow.op('pointerToInt', each),
+    );
     return boolean(flow.op('ult', first, second));
   };
   move(receiver, from, elements, () =>

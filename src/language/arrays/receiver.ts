@@ -41,7 +41,13 @@ export class Receiver implements Sequence {
   /** In JavaScript it would be a typed array, and not an `Array`. */
   get isTyped(): boolean {
     const { array } = this;
-    return array.kind === 'array' && !array.isPlain && rankOf(array) === 1 && array.element.kind === 'scalar' && array.element.name !== 'bool';
+    return (
+      array.kind === 'array' &&
+      !array.isPlain &&
+      rankOf(array) === 1 &&
+      array.element.kind === 'scalar' &&
+      array.element.name !== 'bool'
+    );
   }
 
   get holesFrom(): Block | undefined {

@@ -199,7 +199,8 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     return promising(() => {
       const slice = this.#open('read');
       const contents = { type: slice.type, bytes: slice.packedBytes, clamps: slice.clamps };
-      const target = into === undefined ? createHostArray('read', contents) : checkFits('read: the target', into, slice);
+      const target =
+        into === undefined ? createHostArray('read', contents) : checkFits('read: the target', into, slice);
       // A copy in pieces would overwrite elements that it has yet to read.
       const landing = this.#isOwnView(target) ? createHostArray('read', contents) : target;
       const sink: Sink = (piece, offset) => {

@@ -280,7 +280,8 @@ export class Launcher {
       const remedy = 'give it a shape with device.alloc(type, data, { shape }) or array.reshape(shape)';
       throw invalid(`${label} has the shape ${showShape(shape)}, and the kernel takes a rank of ${rank}; ${remedy}`);
     }
-    for (const { role, axis, offset } of axisFields) setInt64(this.#view, offset, (role === 'size' ? shape : strides)[axis]);
+    for (const { role, axis, offset } of axisFields)
+      setInt64(this.#view, offset, (role === 'size' ? shape : strides)[axis]);
     this.lengths.set(shape, firstSize);
     this.#axisFacts[index].unitAxes = unitAxisBits(axes, binding.rankedPlace);
     this.#axisFacts[index].reach = Math.max(bytes / type!.size, ...shape, ...strides);

@@ -41,7 +41,8 @@ function stridesOf(launcher: Launcher, argument: number): readonly number[] {
 /** NaN for an argument whose top bit is set, which the kernel may read with or without a sign. Strides are the `input`'s. */
 function factorOf(launcher: Launcher, role: ParameterRole, input: number): number {
   if (role.role === 'stride') return stridesOf(launcher, input)[role.axis] ?? Number.NaN;
-  if (role.role === 'size') return launcher.lengths[launcher.kernel.layout.bindings[role.argument].firstSize + role.axis];
+  if (role.role === 'size')
+    return launcher.lengths[launcher.kernel.layout.bindings[role.argument].firstSize + role.axis];
   if (role.role === 'extent') return extentOf(launcher, role.axis);
   if (role.role === 'loopFrom' || role.role === 'loopStep') return launcher.range[role.role][role.axis];
   if (role.role === 'length') return launcher.lengths[role.argument];
@@ -97,7 +98,8 @@ function mustCopy(launcher: Launcher, input: number): boolean {
     if (Math.max(gap, 0) >= Math.min(read.bytes, gap + other.bytes)) continue;
     launcher.mayOverlap = true;
     if (gap !== 0 || !inPlace?.with.includes(written[index]) || !arePlacesApart(launcher, input, inPlace)) return true;
-    if (bindings[input].rank && !isSameShape(stridesOf(launcher, input), stridesOf(launcher, written[index]))) return true;
+    if (bindings[input].rank && !isSameShape(stridesOf(launcher, input), stridesOf(launcher, written[index])))
+      return true;
   }
   return false;
 }

@@ -48,7 +48,8 @@ function byteStrides(end: Region, { shape, type }: Slice): number[] {
   const flat = contiguousAxes(shape).strides;
   if (!(end instanceof StridedSlice)) return flat.map((stride) => stride * type.size);
   const own = end.strides.filter((_, axis) => end.shape[axis] > 1);
-  const strides = own.length === 1 ? flat.map((stride) => stride * own[0]) : shape.map((size) => (size > 1 ? own.shift()! : 0));
+  const strides =
+    own.length === 1 ? flat.map((stride) => stride * own[0]) : shape.map((size) => (size > 1 ? own.shift()! : 0));
   return strides.map((stride) => stride * type.size);
 }
 
@@ -82,11 +83,20 @@ function arrange(steps: readonly Step[], word: ScalarType): Step[] {
   const rest = [...steps.slice(0, -1), words].filter(({ size }) => size > 1);
   const x = rest.splice(-1);
   const y = rest.sort((a, b) => b.from - a.from).splice(-1);
-  const padding = Array<Step>(Math.max(0, KERNEL_RANK - rest.length - y.length - x.length)).fill({ size: 1, to: 0, from: 0 });
+  const padding = Array<Step>(Math.max(0, KERNEL_RANK - rest.length - y.length - x.length)).fill({
+    size: 1,
+    to: 0,
+    from: 0,
+  });
   return [...padding, ...rest.sort((a, b) => a.size - b.size), ...y, ...x];
 }
 
-function launchesOf(loaded: LoadedKernel, word: ScalarType, ends: Record<'to' | 'from', Region>, steps: Step[]): LaunchCommand[] {
+function launchesOf(
+  loaded: LoadedKernel,
+  word: ScalarType,
+  ends: Record<'to' | 'from', Region>,
+  steps: Step[],
+): LaunchCommand[] {
   if (steps.length > KERNEL_RANK) {
     const [{ size, to, from }, ...inner] = steps;
     const at = (index: number) => ({ to: ends.to.part(index * to), from: ends.from.part(index * from) });

@@ -32,7 +32,8 @@ function copyEnds(queue: QueueState, to: End, from: End): void {
   const { memory } = queue;
   // A driver's copy can reach further than the kernel that copies a view.
   const needsKernel = to instanceof StridedSlice || from instanceof StridedSlice;
-  const isNear = (end: End) => (isBox(end) ? isAt(end, memory) : needsKernel ? isLocal(memory, end) : reaches(memory, end));
+  const isNear = (end: End) =>
+    isBox(end) ? isAt(end, memory) : needsKernel ? isLocal(memory, end) : reaches(memory, end);
   if (isNear(to) && isNear(from)) takeCopy(to, from, memory, (step, isFirst) => submitTransfer(queue, step, isFirst));
   else queue.submit({ ...relaying(to, from), accesses: [accessOf(to, 'replace'), accessOf(from, 'read')] });
 }
@@ -59,7 +60,10 @@ export function enqueueCopy(queue: QueueState, to: unknown, from: unknown): void
   if (isBox(other)) checkPlainChannels(role, array, other);
   else {
     checkPlainOperand(role, array, other);
-    checkSameSize(isDestination ? array.byteLength : other.packedBytes, isDestination ? other.packedBytes : array.byteLength);
+    checkSameSize(
+      isDestination ? array.byteLength : other.packedBytes,
+      isDestination ? other.packedBytes : array.byteLength,
+    );
   }
   if (array.byteLength > 0) copyPlain(queue, array, other, isDestination);
 }

@@ -64,7 +64,11 @@ export function intersect(a: ByteSet, b: ByteSet): boolean {
 export function difference<T extends ByteSet>(part: T, other: ByteSet): T[] {
   const { from, to, masks = [] } = other;
   const gaps = masks.map((mask, at) => {
-    return intersection(part, { from, to, masks: [...masks.slice(0, at), { ...mask, keepsInside: !mask.keepsInside }] });
+    return intersection(part, {
+      from,
+      to,
+      masks: [...masks.slice(0, at), { ...mask, keepsInside: !mask.keepsInside }],
+    });
   });
   const sides = [intersection(part, { from: 0, to: from }), intersection(part, { from: to, to: Infinity })];
   return [...sides, ...gaps].filter((piece) => !isEmpty(piece));

@@ -36,7 +36,8 @@ function isVisible({ isPlain }: Storage, { fault, seenBy }: Spoil, sequence: num
 
 function visibleIn(access: Access, sequence: number, isReserved = false): Spoil[] {
   const { storage } = access;
-  const spoils = storage.spoils?.filter((spoil) => intersect(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
+  const spoils =
+    storage.spoils?.filter((spoil) => intersect(spoil, access) && isVisible(storage, spoil, sequence)) ?? [];
   return spoils.filter((spoil) => (spoil.isReserved ?? false) === isReserved);
 }
 
@@ -64,8 +65,13 @@ function addSpoil(access: Access, fault: Fault, sequence: number): void {
     if (spoil.fault === fault) added = added.flatMap((part) => difference(part, spoil));
   }
   for (const reserved of visibleIn(access, sequence, true).filter((spoil) => spoil.fault === fault)) {
-    const reserve = (part: Spoil) => ({ ...intersection(part, reserved), seenBy: [...part.seenBy, ...reserved.seenBy] });
-    added = added.flatMap((part) => (intersect(part, reserved) ? [...difference(part, reserved), reserve(part)] : part));
+    const reserve = (part: Spoil) => ({
+      ...intersection(part, reserved),
+      seenBy: [...part.seenBy, ...reserved.seenBy],
+    });
+    added = added.flatMap((part) =>
+      intersect(part, reserved) ? [...difference(part, reserved), reserve(part)] : part,
+    );
   }
   for (const { from, to, masks } of added.filter(({ seenBy }) => seenBy.length === 0)) {
     const part = { ...access, from, to, masks };
@@ -92,7 +98,8 @@ function spread(accesses: Accesses, failure: Fault | undefined, sequence: number
       (!replaces || spoil.isReserved) && isVisible(write.storage, spoil, sequence) ? spoil : undefined,
     );
     const shift = write.from - reads[0]?.from;
-    const isCopy = replaces && reads.length === 1 && reads[0].to + shift === write.to && !write.masks && !reads[0].masks;
+    const isCopy =
+      replaces && reads.length === 1 && reads[0].to + shift === write.to && !write.masks && !reads[0].masks;
     for (const source of sources) {
       addSpoil(isCopy ? { ...write, ...shifted(source, shift) } : write, source.fault, sequence);
     }

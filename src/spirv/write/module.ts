@@ -161,7 +161,13 @@ function addKernel(sections: Sections, kernel: WrittenKernel): void {
     const value = writer.id(func.parameters[at]);
     const name = 'argument' in parameter && argumentNames[parameter.argument];
     const suffix = parameter.role === 'length' || parameter.role === 'clamps' ? `.${parameter.role}` : '';
-    if (name) sections.add('names', Op.Name, value, name + ('axis' in parameter ? `.${parameter.role}${parameter.axis}` : suffix));
+    if (name)
+      sections.add(
+        'names',
+        Op.Name,
+        value,
+        name + ('axis' in parameter ? `.${parameter.role}${parameter.axis}` : suffix),
+      );
     const argument = parameter.role === 'address' ? signature.args[parameter.argument] : undefined;
     if (argument?.kind !== 'array') continue;
     const promise = (attribute: number) => sections.decorate(value, Decoration.FuncParamAttr, attribute);
