@@ -13,6 +13,7 @@ const GENERATORS = [
   'codegen/wasm/generate.js',
   'codegen/spirv/generate.js',
   'plugins/cuda/generator.js',
+  'openmp/device/generate.js',
 ];
 /** These start work as they load, and export nothing. */
 const PROGRAMS = ['cli/main.js', 'cli/self-test.js', 'compiler/build-worker.js'];
@@ -22,6 +23,7 @@ const DEFERRED = [
   'codegen/wasm/generate.js',
   'codegen/ptx/generate.js',
   'llvm/clang/compile.js',
+  'openmp/device/generate.js',
   'codegen/spirv/generate.js',
 ];
 const ENTRIES = [...PUBLIC_ENTRIES, ...GENERATORS, ...PROGRAMS];

@@ -66,6 +66,8 @@ export function describeAssertion(texts: readonly string[], detail: bigint): str
     (field): string | undefined =>
       texts[Number((detail >> BigInt(ASSERTION_FIELDS[field])) & BigInt(MOST_ASSERTION_TEXTS)) - 1],
   );
+  // OpenMP's runtime reports its own faults with no line, and their text in the place of the function.
+  if (func && detail >> BigInt(ASSERTION_FIELDS.line) === 0n) return func;
   const place = `${file ? `${file}:` : 'line '}${detail >> BigInt(ASSERTION_FIELDS.line)}`;
   return `${condition ? `assert(${condition})` : 'an assertion'} failed at ${place}${func ? `, in ${func}` : ''}`;
 }

@@ -1,57 +1,155 @@
 /** The device code of an OpenMP program, built for one device. */
+import { buildAsync } from '../../compiler/build.js';
+import type { DataSegment } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { u8 } from '../../core/types.js';
 import type { DeviceArray } from '../../runtime/api/array.js';
 import type { Program } from '../../runtime/api/program.js';
 import type { Queue } from '../../runtime/api/queue.js';
+import { localMemory } from '../../runtime/launch/local-memory.js';
+import { generator } from './generate.js';
+import { chooseLeague, type RegionRequest } from './geometry.js';
+import {
+  EXCHANGE_BYTES_PER_THREAD,
+  HEAP_SIZE_OFFSET,
+  type LinkedImage,
+  type LinkedRegion,
+  SCRATCH_HEADER_BYTES,
+  type Surroundings,
+} from './linked.js';
 
-/** What the host asks of one launch. A number that is 0 is left to the device. */
-export interface RegionRequest {
-  teams: number;
-  threadLimit: number;
-  tripCount: number;
+export type { RegionRequest, Surroundings };
+
+type Bytes = DeviceArray<typeof u8>;
+
+const SIZES = {
+  LIBOMPTARGET_HEAP_SIZE: { least: 4096, usual: 2 ** 26, most: 2 ** 36 },
+  LIBOMPTARGET_STACK_SIZE: { least: 16, usual: 2 ** 13, most: 2 ** 18 },
+};
+
+function sizeFrom(variable: keyof typeof SIZES): number {
+  const { least, usual, most } = SIZES[variable];
+  const text = process.env[variable];
+  const bytes = text ? Number(text) : usual;
+  if (Number.isInteger(bytes) && bytes >= least && bytes <= most) return bytes;
+  throw new OffloadError(
+    'INVALID_ARGUMENT',
+    `${variable} is ${JSON.stringify(text)}, not a number of bytes from ${least} to ${most}`,
+  );
 }
 
-/** What device code can ask of the program around it. */
-export interface Surroundings {
-  /** The answers of `omp_get_device_num` and `omp_get_num_devices`. */
-  deviceNumber: number;
-  deviceCount: number;
+function relocated({ initialiser, relocations }: DataSegment, base: bigint): Uint8Array {
+  const bytes = initialiser.slice();
+  const view = new DataView(bytes.buffer);
+  for (const offset of relocations) view.setBigUint64(offset, view.getBigUint64(offset, true) + base, true);
+  return bytes;
 }
 
 export class DeviceImage {
-  readonly #program: Program;
   readonly #queue: Queue;
+  readonly #linked: LinkedImage;
+  /** Each region is a program of its own, built at its first launch. So the variables lie outside them all. */
+  readonly #programs = new Map<string, Promise<Program>>();
+  readonly #data: Bytes;
+  #scratch: Bytes | undefined;
+  #heap: Bytes | undefined;
+  /** A launch that failed may have left a lock taken or a counter half way. */
+  #isHeaderClean = true;
 
-  private constructor(program: Program, queue: Queue) {
-    this.#program = program;
+  private constructor(queue: Queue, linked: LinkedImage) {
+    const { data } = linked;
     this.#queue = queue;
+    this.#linked = linked;
+    this.#data = this.#allocate(Math.max(data.bytes, 1));
+    queue.copy(this.#data.subarray(0, data.initialiser.length), relocated(data, this.#data.address));
   }
 
   /** `bytes` is an image as the program registers it, in any container. Every region runs on `queue`, which is in order. */
-  static async open(queue: Queue, bytes: Uint8Array, _surroundings: Surroundings): Promise<DeviceImage> {
-    return new DeviceImage(await queue.context.loadProgram(bytes, { device: queue.device }), queue);
+  static async open(
+    queue: Queue,
+    bytes: Uint8Array,
+    { deviceNumber, deviceCount }: Surroundings,
+  ): Promise<DeviceImage> {
+    const source = {
+      images: [{ format: 'native' as const, bytes, options: '' }],
+      specConstants: new Map(),
+      buildOptions: '',
+    };
+    const options = { deviceNumber, deviceCount, stackBytes: sizeFrom('LIBOMPTARGET_STACK_SIZE') };
+    return new DeviceImage(queue, await buildAsync(generator, source, options));
   }
 
   /**
-   * Enqueues a region, and throws if it cannot run. Each argument is a device address or the bits of a scalar. The launch
-   * environment, which is the kernel's first parameter, is not among them.
+   * Resolves once a region is enqueued, and rejects if it cannot run. Each argument is a device address or the bits of a
+   * scalar. The launch environment, which is the kernel's first parameter, is not among them.
    */
-  launch(name: string, args: readonly bigint[], { teams, threadLimit, tripCount }: RegionRequest): void {
-    this.#queue.launch(this.#program.kernel(name), { teams, threadLimit, tripCount }, [0n, ...args]);
+  async launch(
+    name: string,
+    args: readonly bigint[],
+    request: RegionRequest,
+  ): Promise<{ teams: number; threads: number; mode: 'SPMD' | 'generic' }> {
+    const queue = this.#queue;
+    const region = this.#regionNamed(name, args.length);
+    if (!this.#programs.has(name))
+      this.#programs.set(name, queue.context.loadProgram(region.spirv, { device: queue.device }));
+    const kernel = (await this.#programs.get(name)!).kernel(name);
+    const { teams, threads, rounds } = chooseLeague(region, request, queue.device.info, kernel.properties);
+    const memory = [this.#data, this.#scratchFor(region, teams), region.usesHeap ? this.#openHeap() : null];
+    const exchange = region.usesExchange ? [localMemory(threads * EXCHANGE_BYTES_PER_THREAD)] : [];
+    queue.launch(kernel, { global: teams * threads, local: threads }, [...memory, rounds, ...exchange, ...args]);
+    return { teams, threads, mode: region.isSpmd ? 'SPMD' : 'generic' };
   }
 
   /** A `declare target` variable, or undefined if the image has none of that name. */
-  global(name: string): DeviceArray<typeof u8> | undefined {
-    try {
-      return this.#program.global(name, u8);
-    } catch (error) {
-      if (error instanceof OffloadError && error.code === 'INVALID_ARGUMENT') return undefined;
-      throw error;
-    }
+  global(name: string): Bytes | undefined {
+    const symbol = this.#linked.data.symbols.get(name);
+    return symbol && this.#data.subarray(symbol.offset, symbol.offset + symbol.bytes);
   }
 
   dispose(): void {
-    this.#program.dispose();
+    for (const program of this.#programs.values())
+      program.then(
+        (built) => built.dispose(),
+        () => {},
+      );
+    for (const array of [this.#data, this.#scratch, this.#heap]) array?.dispose();
+  }
+
+  #regionNamed(name: string, argumentCount: number): LinkedRegion {
+    const region = this.#linked.regions.get(name);
+    if (!region) throw new OffloadError('INVALID_IMAGE', 'the device code does not have it');
+    if ('problem' in region) throw new OffloadError(region.code, region.problem);
+    if (region.argumentCount === argumentCount) return region;
+    throw new OffloadError(
+      'INVALID_IMAGE',
+      `its device code takes ${region.argumentCount} arguments, and the host gives ${argumentCount}`,
+    );
+  }
+
+  #allocate(bytes: number): Bytes {
+    return this.#queue.context.alloc(u8, bytes, { device: this.#queue.device });
+  }
+
+  #scratchFor({ usesHeader, scratchBytesPerTeam, mayFail }: LinkedRegion, teams: number): Bytes | null {
+    if (!usesHeader && scratchBytesPerTeam === 0) return null;
+    const bytes = SCRATCH_HEADER_BYTES + teams * scratchBytesPerTeam;
+    if (!this.#scratch || this.#scratch.length < bytes) {
+      this.#scratch?.dispose();
+      this.#scratch = undefined;
+      this.#scratch = this.#allocate(bytes);
+    } else if (!this.#isHeaderClean) this.#queue.fill(this.#scratch.subarray(0, SCRATCH_HEADER_BYTES), 0);
+    this.#isHeaderClean = !mayFail;
+    return this.#scratch;
+  }
+
+  #openHeap(): Bytes {
+    if (!this.#heap) {
+      this.#heap = this.#allocate(sizeFrom('LIBOMPTARGET_HEAP_SIZE'));
+      this.#queue.copy(
+        this.#heap.subarray(HEAP_SIZE_OFFSET, HEAP_SIZE_OFFSET + 8),
+        BigUint64Array.of(BigInt(this.#heap.length)),
+      );
+    }
+    return this.#heap;
   }
 }
