@@ -220,6 +220,11 @@ export class Flow extends Builder {
   /** Ends the work-item where JavaScript would throw. */
   fail(problem: string): void {
     this.require(FALSE, problem, 'KERNEL_FAULT');
+    this.stop();
+  }
+
+  /** Ends the path after a check that cannot hold. */
+  stop(): void {
     this.exit();
     this.leave([]);
   }

@@ -191,6 +191,11 @@ function getItem(flow: Flow, list: Literal, index: Num): Val {
   if (cell) return usable(heldIn(flow, cell));
   const items = itemsIn(flow, list);
   const site = { array: list.name ?? 'an array literal', length: items.length };
+  if (items.length === 0) {
+    checkIndex(flow, index, i64(0), site);
+    flow.stop();
+    return UNDEFINED;
+  }
   if (items.every(isOption) && items.some(isThing))
     return pick(flow, toInt32(flow, integer(checkIndex(flow, index, i64(items.length), site))), items);
   const constants = items.flatMap((item) =>

@@ -148,7 +148,7 @@ function cannotOutlast(what: string): Shape {
 /** A boolean among numbers counts as 0 or 1, `null` as 0 and `undefined` as NaN. */
 function asNumber(value: Val): Num {
   if (isNullish(value)) return known(Number(value.value));
-  return categoryOf(value) === 'boolean' ? known(0) : (value as Num);
+  return categoryOf(value) === 'boolean' ? known(isMixed(value) ? NaN : 0) : (value as Num);
 }
 
 function numberShape(flow: Flow, numbers: Num[]): Shape {
@@ -280,7 +280,8 @@ export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, v
   const [first] = values;
   const earlier = values.find((value) => value.kind === 'conflict');
   if (earlier) return { kind: 'same', value: earlier };
-  const isFixed = !isThing(first) && !(varying && isScalar(first));
+  // A property may come from one path alone, so what it computed there must be passed on.
+  const isFixed = varying ? first.kind === 'known' && !isScalar(first) : !isThing(first);
   if (isFixed && values.every((value) => isSame(value, first))) return { kind: 'same', value: first };
   const categories = new Set(values.map(categoryOf));
   const defined = values.filter((value) => !isNullish(value));

@@ -8,6 +8,7 @@ import { EXACT_BITS } from '../bigints/form.js';
 import { bigToNumber, numberToBig } from '../bigints/numbers.js';
 import { cast } from '../elements.js';
 import type { Flow } from '../flow.js';
+import { hasTag, isMixed } from '../mixed.js';
 import { abs, extreme, sign } from '../numbers/arithmetic.js';
 import { compare, isWholeNumber } from '../numbers/compare.js';
 import {
@@ -106,7 +107,9 @@ function makeNumber(): Static {
   const tests = Object.entries(NUMBER_TESTS).map(([name, test]) => {
     const call = (flow: Flow, value: Val): Val => {
       if (value.kind === 'known') return known(Number[name as 'isNaN'](value.value));
-      return categoryOf(value) === 'number' ? boolean(test(flow, value as Num)) : known(false);
+      if (categoryOf(value) !== 'number') return known(false);
+      const passes = test(flow, toNumber(flow, value));
+      return boolean(isMixed(value) ? flow.op('and', hasTag(flow, value, 'number'), passes) : passes);
     };
     return [name, call];
   });

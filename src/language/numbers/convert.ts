@@ -7,7 +7,7 @@ import type { FloatType } from '../../ir/types.js';
 import { toExactBig } from '../bigints/form.js';
 import { isNonzero } from '../bigints/words.js';
 import type { Flow } from '../flow.js';
-import { withoutTag } from '../mixed.js';
+import { hasTag, isMixed, withoutTag } from '../mixed.js';
 import { holds } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import {
@@ -49,7 +49,10 @@ export function hasNoFraction(flow: Flow, number: Num): boolean {
 export function toNumber(flow: Flow, value: Val): Num {
   const category = categoryOf(value);
   if (category === 'number') return withoutTag(value as Num);
-  if (value.kind === 'boolean') return integer(flow.op('select', value.value, i64(1), i64(0)));
+  if (value.kind === 'boolean') {
+    const bit = integer(flow.op('select', value.value, i64(1), i64(0)));
+    return isMixed(value) ? (flow.select(hasTag(flow, value, 'undefined'), known(NaN), bit) as Num) : bit;
+  }
   if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
   if (isNullish(value)) return value.cause && flow.reachable ? refuse(value.cause) : known(Number(value.value));
