@@ -6,6 +6,7 @@ import { benchAlgorithms } from './algorithms.js';
 import { countInstructions } from './instructions.js';
 import { eventLoopDelay, launchCost, startUp } from './latency.js';
 import { printedRows } from './measure.js';
+import { benchMpi } from './mpi.js';
 import { writePage } from './page.js';
 import {
   againstClang,
@@ -33,6 +34,7 @@ const SECTIONS = {
   start: { title: 'From the start of a process to its first result', run: startUp },
   'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
   algorithms: { title: 'Algorithms', run: benchAlgorithms },
+  mpi: { title: 'Two ranks of MPI', run: benchMpi },
   // It does not use the device, so its figures have a part of the page to themselves.
   instructions: { title: "What Intel's compiler makes of the kernels", run: countInstructions, part: 'intel' },
 };

@@ -6,7 +6,7 @@ cd "$(dirname "$0")"
 . ./installing.sh
 
 install_system_packages gcc clang-15 clang-22 clang-format-22 llvm-22 python3-numpy \
-  clang-tools-22 libomp-22-dev liboffload-22-dev
+  clang-tools-22 libomp-22-dev liboffload-22-dev mpich libmpich-dev openmpi-bin libopenmpi-dev
 conda spirv-tools bin/spirv-val spirv-tools
 command -v ptxas >/dev/null || conda cuda bin/ptxas cuda-nvcc
 # A second opinion, for the random kernels on which PoCL errs, and a peer for the benchmark.

@@ -1,13 +1,14 @@
 /** A native event becomes the only event of a stream of its own, so it is waited for as any other is. */
 
 import { OffloadError } from '../../core/error.js';
-import type { DriverEvent, DriverQueue } from '../../plugins/contract.js';
+import type { DriverEvent } from '../../plugins/contract.js';
 import type { InteropPlugin } from '../../plugins/interop.js';
 import type { Context } from '../api/context.js';
 import { QueueEvent } from '../api/event.js';
 import { checkOptions } from '../checks.js';
 import { Loan } from '../lifetime.js';
 import type { ContextState } from '../memory/context-state.js';
+import { queueEndingIn } from '../schedule/events.js';
 import { Stream } from '../schedule/stream.js';
 import { submitEvent } from '../schedule/submit.js';
 import { blockUntil } from '../schedule/waits.js';
@@ -17,26 +18,6 @@ import { adopting, checkHandle, type Owned } from './ownership.js';
 export interface MakeEventOptions extends Owned {
   context: Context;
   handle: bigint;
-}
-
-function ignore(): void {}
-
-function refuse(): never {
-  throw new OffloadError('UNSUPPORTED', 'an event takes no commands');
-}
-
-function queueEndingIn(event: DriverEvent): DriverQueue {
-  return {
-    record: () => event,
-    isIdle: () => event.isDone(),
-    flush: ignore,
-    destroy: ignore,
-    launch: refuse,
-    copy: refuse,
-    fill: refuse,
-    wait: refuse,
-    barrier: refuse,
-  };
 }
 
 /** Ends all use of the event. Nobody may ever signal it, so that is waited for only if some work depends on it. */

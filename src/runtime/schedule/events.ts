@@ -1,4 +1,5 @@
-import type { DriverEvent } from '../../plugins/contract.js';
+import { OffloadError } from '../../core/error.js';
+import type { DriverEvent, DriverQueue } from '../../plugins/contract.js';
 import { destroyQuietly, Resource } from '../lifetime.js';
 import type { Fence } from './command.js';
 import type { Stream } from './stream.js';
@@ -71,6 +72,27 @@ export class Agenda {
     while (events.length > 0 && events[0].position <= position) events.shift()!.release();
     while (callbacks.length > 0 && callbacks[0].position <= position) callbacks.shift()!.callback();
   }
+}
+
+function ignore(): void {}
+
+function refuse(): never {
+  throw new OffloadError('UNSUPPORTED', 'an event takes no commands');
+}
+
+/** A driver's queue that takes no commands, and is done when the event is. */
+export function queueEndingIn(event: DriverEvent): DriverQueue {
+  return {
+    record: () => event,
+    isIdle: () => event.isDone(),
+    flush: ignore,
+    destroy: ignore,
+    launch: refuse,
+    copy: refuse,
+    fill: refuse,
+    wait: refuse,
+    barrier: refuse,
+  };
 }
 
 /** Calls back once every fence is reached. */
