@@ -27,7 +27,8 @@ async function compare(pattern, ...runs) {
 
 export async function benchMpi(device) {
   const launchers = Object.keys(LAUNCHERS).filter((name) => findTool(name.replace('run', 'cc')));
-  if (device.backend !== 'host' || launchers.length === 0) return console.log('This needs the host, and Open MPI or MPICH.');
+  if (device.backend !== 'host' || launchers.length === 0)
+    return console.log('This needs the host, and Open MPI or MPICH.');
   const folder = mkdtempSync(join(tmpdir(), 'offlane-mpi-'));
   const oneCore = { OFFLANE_HOST_THREADS: '1', ONEAPI_DEVICE_SELECTOR: 'host:*' };
   const findings = [];

@@ -36,10 +36,14 @@ function exchange(edge, halo, neighbour) {
 }
 
 function advance(from, count) {
-  if (count > 0) queue.launch(diffuse, [side, count], [rowsOf(now, from - 1, count + 2), rowsOf(next, from, count), side]);
+  if (count > 0)
+    queue.launch(diffuse, [side, count], [rowsOf(now, from - 1, count + 2), rowsOf(next, from, count), side]);
 }
 
-await Promise.all([device.run(ignite, [side, rows], [rowsOf(now, 1, rows), side, firstRowOf(rank)]), device.prepare(diffuse)]);
+await Promise.all([
+  device.run(ignite, [side, rows], [rowsOf(now, 1, rows), side, firstRowOf(rank)]),
+  device.prepare(diffuse),
+]);
 await comm.barrier();
 const start = performance.now();
 for (let step = 0; step < steps; step++) {
@@ -58,7 +62,8 @@ const seconds = (performance.now() - start) / 1000;
 await comm.send(rowsOf(now, 1, rows), 0);
 if (rank === 0) {
   const plate = device.alloc(f32, side * side);
-  for (let who = 0; who < size; who++) await comm.receive(rowsOf(plate, firstRowOf(who), firstRowOf(who + 1) - firstRowOf(who)), who);
+  for (let who = 0; who < size; who++)
+    await comm.receive(rowsOf(plate, firstRowOf(who), firstRowOf(who + 1) - firstRowOf(who)), who);
   const heat = await plate.read();
   const checksum = createHash('sha256').update(heat).digest('hex').slice(0, 16);
   console.log(`total heat ${heat.reduce((a, b) => a + b).toFixed(1)}, checksum ${checksum}`);

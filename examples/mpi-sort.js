@@ -44,7 +44,10 @@ await device.run(search, size, [keys, splitters, starts]);
 
 // The keys between two splitters go to one rank, which first learns how many to expect.
 const cuts = [...starts, keys.length];
-const counts = device.alloc(u32, ranks.map((who) => cuts[who + 1] - cuts[who]));
+const counts = device.alloc(
+  u32,
+  ranks.map((who) => cuts[who + 1] - cuts[who]),
+);
 await comm.allToAll(counts, counts);
 const places = [0];
 for (const count of await counts.read()) places.push(places.at(-1) + count);

@@ -20,14 +20,31 @@ const HANDLES = {
   product: ['ompi_mpi_op_prod', 0x58000004],
 } as const;
 
-const OPEN_MPI = { isOpenMpi: true, handleType: 'uintptr_t', anySource: -1, sharedMemory: 0, inPlace: 1n, noStatus: 0n };
-const MPICH = { isOpenMpi: false, handleType: 'int', anySource: -2, sharedMemory: 1, inPlace: 2n ** 64n - 1n, noStatus: 1n };
+const OPEN_MPI = {
+  isOpenMpi: true,
+  handleType: 'uintptr_t',
+  anySource: -1,
+  sharedMemory: 0,
+  inPlace: 1n,
+  noStatus: 0n,
+};
+const MPICH = {
+  isOpenMpi: false,
+  handleType: 'int',
+  anySource: -2,
+  sharedMemory: 1,
+  inPlace: 2n ** 64n - 1n,
+  noStatus: 1n,
+};
 
 export type Abi = typeof MPICH & Record<keyof typeof HANDLES, Handle>;
 
 export function abiOf(library: SharedLibrary): Abi {
   const addressOf = (symbol: string) => loadKoffi().address(library.symbol(symbol));
   const isOpenMpi = attempt(() => addressOf(HANDLES.world[0])) !== undefined;
-  const handles = Object.entries(HANDLES).map(([name, [symbol, value]]) => [name, isOpenMpi ? addressOf(symbol) : value]);
+  const handles = Object.entries(HANDLES).map(([name, [symbol, value]]) => [
+    name,
+    isOpenMpi ? addressOf(symbol) : value,
+  ]);
   return { ...(isOpenMpi ? OPEN_MPI : MPICH), ...Object.fromEntries(handles) };
 }

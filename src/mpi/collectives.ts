@@ -22,7 +22,9 @@ export function collective(job: Job, call: string): (move: Iterable<Request, voi
       for (let peer = 0; peer < library.size; peer++) {
         const theirs = readHeader(all, peer * HEADER_BYTES);
         if (theirs === call) continue;
-        throw failureIn(theirs, peer) ?? invalid(`rank ${library.rank} calls ${call}, but rank ${peer} calls ${theirs}`);
+        throw (
+          failureIn(theirs, peer) ?? invalid(`rank ${library.rank} calls ${call}, but rank ${peer} calls ${theirs}`)
+        );
       }
       yield* move;
     } finally {

@@ -73,7 +73,10 @@ export class Communicator {
   broadcast(array: DeviceArray, root = 0): Promise<void> {
     return promising(() => {
       const slice = openSlice('broadcast', 'the array', array);
-      const data = this.#operandOfCollective(slice, this.#checkRank('broadcast', root) === this.rank ? 'read' : 'replace');
+      const data = this.#operandOfCollective(
+        slice,
+        this.#checkRank('broadcast', root) === this.rank ? 'read' : 'replace',
+      );
       const move = inPieces(this.#job, data.bytes, PIECE_BYTES, (offset, bytes) =>
         this.#job.library.broadcast(data.at(offset), bytes, root),
       );
@@ -87,11 +90,18 @@ export class Communicator {
       const slice = openSlice('allReduce', 'the array', array);
       const { type, clamps } = slice;
       checkChoice('allReduce: the operation', operation, OPERATIONS);
-      if (type.kind !== 'scalar') throw invalid(`allReduce: the array holds ${type.name}, not numbers; use array.as(type)`);
-      if (type.name === 'bool' && operation === 'sum') throw invalid("allReduce: booleans have no sum; 'max' finds any that is true");
+      if (type.kind !== 'scalar')
+        throw invalid(`allReduce: the array holds ${type.name}, not numbers; use array.as(type)`);
+      if (type.name === 'bool' && operation === 'sum')
+        throw invalid("allReduce: booleans have no sum; 'max' finds any that is true");
       const data = new Operand(slice, 'update', false);
       const move = reduceInPlace(this.#job, data, { type, clamps, operation });
-      return this.#collective('allReduce', ` of ${describe(slice)}${clamps ? ' that clamp' : ''} by ${operation}`, [data], move);
+      return this.#collective(
+        'allReduce',
+        ` of ${describe(slice)}${clamps ? ' that clamp' : ''} by ${operation}`,
+        [data],
+        move,
+      );
     });
   }
 
@@ -117,7 +127,9 @@ export class Communicator {
     const [target, source] = [openSlice(name, 'the destination', to), openSlice(name, 'the source', from)];
     if (target.type.name !== source.type.name || target.length !== growth * source.length) {
       const wanted = `${growth * source.length} × ${source.type.name}`;
-      throw invalid(`${name}: the destination is ${describe(target)}, but with ${this.size} ranks it must be ${wanted}`);
+      throw invalid(
+        `${name}: the destination is ${describe(target)}, but with ${this.size} ranks it must be ${wanted}`,
+      );
     }
     if (target.length % this.size !== 0) {
       throw invalid(`${name}: ${target.length} elements cannot be shared out equally among ${this.size} ranks`);

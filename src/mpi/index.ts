@@ -35,6 +35,8 @@ export async function world(options: WorldOptions = {}): Promise<Communicator> {
   job ??= joinJob();
   const best = selectDevice(options.devices);
   // A rank on the CPU would hold up those on GPUs, and so would one on an integrated GPU.
-  const alike = devices(options.devices).filter(({ info }) => info.type === best.info.type && info.discrete === best.info.discrete);
+  const alike = devices(options.devices).filter(
+    ({ info }) => info.type === best.info.type && info.discrete === best.info.discrete,
+  );
   return new Communicator(job, alike[job.library.localRank % alike.length]);
 }

@@ -57,7 +57,11 @@ export class Job {
       if (request()) return true;
       for (const [rank, counts] of this.#ended) {
         if ((peer ?? rank) !== rank || counts[kind] > number) continue;
-        const missing = { sends: 'sending the message', receives: 'receiving the message', collectives: 'making this call' };
+        const missing = {
+          sends: 'sending the message',
+          receives: 'receiving the message',
+          collectives: 'making this call',
+        };
         this.#abandoned.push(request);
         this.#failure ??= `rank ${rank} ended without ${missing[kind]} that rank ${this.library.rank} waited for`;
         throw new OffloadError('ABORTED', `rank ${rank} has ended without ${missing[kind]}`);
@@ -74,7 +78,12 @@ export class Job {
   #hearFarewells(): void {
     const { library } = this;
     while (this.#ended.size < library.size) {
-      this.#nextFarewell ??= library.receive(bytesOf(this.#farewell), this.#farewell.byteLength, ANY_RANK, Tag.farewell);
+      this.#nextFarewell ??= library.receive(
+        bytesOf(this.#farewell),
+        this.#farewell.byteLength,
+        ANY_RANK,
+        Tag.farewell,
+      );
       if (!this.#nextFarewell()) return;
       const [rank, sends, receives, collectives] = this.#farewell;
       this.#ended.set(rank, { sends, receives, collectives });
@@ -86,12 +95,15 @@ export class Job {
     const { library } = this;
     if (status === 0 && this.unstarted > 0) this.fail(`rank ${library.rank} exited before its calls had begun`);
     if (status === 0 && !this.#failure) this.#takeLeave();
-    if (status === 0 && !this.#failure) return library.finalize();
-    if (status !== 0 && library.size === 1) return;
+    if (status === 0 && !this.#failure) library.finalize();
+    else if (status === 0 || library.size > 1) this.#abort(status);
+  }
+
+  #abort(status: number): void {
     // Node prints an uncaught error only after this handler, which never returns.
     const report = this.#uncaught === undefined ? this.#failure : inspect(this.#uncaught);
     if (report) writeSync(STDERR, `${report}\n`);
-    library.abort(status || 1);
+    this.library.abort(status || 1);
   }
 
   /** Messages that were copied aside are still delivered. */

@@ -27,7 +27,12 @@ const NUMBERS = 8192;
 const FOLLOWS = HEADER_BYTES;
 const PAYLOAD = HEADER_BYTES + 8;
 
-export function* inPieces(job: Job, bytes: number, most: number, move: (offset: number, bytes: number) => Request): Exchange {
+export function* inPieces(
+  job: Job,
+  bytes: number,
+  most: number,
+  move: (offset: number, bytes: number) => Request,
+): Exchange {
   job.progress.moving++;
   try {
     for (let offset = 0; offset < bytes; offset += most) yield move(offset, Math.min(most, bytes - offset));

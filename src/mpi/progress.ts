@@ -114,9 +114,9 @@ export class Progress {
       while (running.awaited()) {
         const { done, value } = running.exchange.next();
         this.#lastProgress = performance.now();
-        if (done) return this.#end(running);
-        running.awaited = value;
-        if (this.#lastProgress > deadline) return;
+        if (done) this.#end(running);
+        else running.awaited = value;
+        if (done || this.#lastProgress > deadline) return;
       }
     } catch (error) {
       running.exchange.return();

@@ -81,7 +81,10 @@ export function startMpi(launch: Launch): Library {
   const [rank, size] = [get<number>('Comm_rank', comm), get<number>('Comm_size', comm)];
   if (size !== launch.size) {
     const problem = `${launch.name} started ${launch.size} ranks, but the MPI library sees ${size}`;
-    throw new OffloadError('UNSUPPORTED', `world: ${problem}. Give the path of the launcher's own library in OFFLANE_MPI.`);
+    throw new OffloadError(
+      'UNSUPPORTED',
+      `world: ${problem}. Give the path of the launcher's own library in OFFLANE_MPI.`,
+    );
   }
   const machine = get('Comm_split_type', comm, abi.sharedMemory, rank, abi.noInfo);
 
@@ -116,9 +119,11 @@ export function startMpi(launch: Launch): Library {
       return knowsDevices.get(backend)! && !(isCollective && abi.isOpenMpi);
     },
     send: (from, bytes, peer, tag) => start('Isend', from, bytes, abi.byte, peer, tag),
-    receive: (to, bytes, peer, tag) => start('Irecv', to, bytes, abi.byte, peer === ANY_RANK ? abi.anySource : peer, tag),
+    receive: (to, bytes, peer, tag) =>
+      start('Irecv', to, bytes, abi.byte, peer === ANY_RANK ? abi.anySource : peer, tag),
     broadcast: (data, bytes, root) => start('Ibcast', data, bytes, abi.byte, root),
-    allReduce: (data, count, type, operation) => start('Iallreduce', abi.inPlace, data, count, abi[type], abi[operation]),
+    allReduce: (data, count, type, operation) =>
+      start('Iallreduce', abi.inPlace, data, count, abi[type], abi[operation]),
     allGather(to: Pointer, from: Pointer, bytes: number, stride: number) {
       if (stride === bytes) return start('Iallgather', from, bytes, abi.byte, to, bytes, abi.byte);
       return withParts(bytes, stride, (part) => start('Iallgather', from, bytes, abi.byte, to, 1, part));

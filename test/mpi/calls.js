@@ -55,7 +55,12 @@ const CHECKS = {
   async 'messages match in the order of the calls, whichever array is ready first'() {
     const [late, early, first, second] = [[0], [2], [0], [0]].map((values) => device.alloc(i32, values));
     queue.launch(slowly, 1, [late, 1]);
-    await Promise.all([comm.send(late, next), comm.send(early, next), comm.receive(first, previous), comm.receive(second, previous)]);
+    await Promise.all([
+      comm.send(late, next),
+      comm.send(early, next),
+      comm.receive(first, previous),
+      comm.receive(second, previous),
+    ]);
     assert.deepEqual([...(await first.read()), ...(await second.read())], [1, 2]);
   },
 
@@ -89,7 +94,10 @@ const CHECKS = {
   async allReduce() {
     const long = device.alloc(i32, ramp(rank, LONG));
     await comm.allReduce(long);
-    await holds(long, ramp(0, LONG).map((value) => size * value + (size * (size - 1)) / 2));
+    await holds(
+      long,
+      ramp(0, LONG).map((value) => size * value + (size * (size - 1)) / 2),
+    );
     assert.deepEqual(await reduced(i64, [2n ** 60n + 1n], 'sum'), [BigInt(size) * (2n ** 60n + 1n)]);
     assert.deepEqual(await reduced(u32, [rank === 0 ? 2 ** 32 - 1 : 1], 'max'), [2 ** 32 - 1]);
     assert.deepEqual(await reduced(f64, [-1.5], 'product'), [(-1.5) ** size]);
@@ -99,7 +107,13 @@ const CHECKS = {
   },
 
   async "extremes are Math.min's and Math.max's"() {
-    const valuesOf = (who) => [who === 0 ? NaN : 1, who === size - 1 ? NaN : 1, who % 2 ? 0 : -0, -who - 0.5, who ? -Infinity : 2];
+    const valuesOf = (who) => [
+      who === 0 ? NaN : 1,
+      who === size - 1 ? NaN : 1,
+      who % 2 ? 0 : -0,
+      -who - 0.5,
+      who ? -Infinity : 2,
+    ];
     for (const type of [f32, f64]) {
       for (const operation of ['min', 'max']) {
         const want = valuesOf(0).map((_, at) => Math[operation](...ranks.map((who) => valuesOf(who)[at])));
@@ -125,9 +139,17 @@ const CHECKS = {
   },
 
   async 'sizes that differ are an error, and nothing is lost'() {
-    for (const [sent, wanted] of [[3, 4], [LONG, 4], [3, LONG], [LONG, LONG - 1]]) {
+    for (const [sent, wanted] of [
+      [3, 4],
+      [LONG, 4],
+      [3, LONG],
+      [LONG, LONG - 1],
+    ]) {
       const target = device.alloc(i32, ramp(5, wanted));
-      const [, received] = await Promise.allSettled([comm.send(device.alloc(i32, sent), next), comm.receive(target, previous)]);
+      const [, received] = await Promise.allSettled([
+        comm.send(device.alloc(i32, sent), next),
+        comm.receive(target, previous),
+      ]);
       const message = `receive: rank ${previous} sends ${sent} × i32, but rank ${rank} receives ${wanted} × i32`;
       assert.deepEqual([received.reason.code, received.reason.message], ['INVALID_ARGUMENT', message]);
       await holds(target, ramp(5, wanted));
@@ -148,7 +170,10 @@ const CHECKS = {
     await assert.rejects(comm.allReduce(spoiled), { code: 'OUT_OF_BOUNDS' });
     spoil();
     const outcomes = await Promise.allSettled([comm.send(spoiled, next), comm.receive(device.alloc(i32, 4), previous)]);
-    assert.deepEqual(outcomes.map(({ reason }) => reason?.code === 'OUT_OF_BOUNDS'), [rank === 0, previous === 0]);
+    assert.deepEqual(
+      outcomes.map(({ reason }) => reason?.code === 'OUT_OF_BOUNDS'),
+      [rank === 0, previous === 0],
+    );
   },
 
   async 'the ranks divide the cores, and a wild pointer ends no process'() {

@@ -14,7 +14,10 @@ const ENDINGS = {
   'no collective': [() => comm.allReduce(array).catch(() => {}), () => {}],
   'no receive': [() => comm.send(array.subarray(0, 1), 1), () => {}],
   'exit after a send': [
-    () => new Promise((resolve) => setTimeout(resolve, 300)).then(receive).then(async () => console.log(`${(await array.read()).at(-1)}`)),
+    () =>
+      new Promise((resolve) => setTimeout(resolve, 300))
+        .then(receive)
+        .then(async () => console.log(`${(await array.read()).at(-1)}`)),
     () => comm.send(array, 0).then(() => process.exit()),
   ],
 };

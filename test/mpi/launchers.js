@@ -14,7 +14,11 @@ export const LAUNCHERS = {
 export function launch(launcher, ranks, program, settings = {}) {
   const command = [...(launcher ? [findTool(launcher), ...LAUNCHERS[launcher](String(ranks))] : []), ...program];
   const env = { ...process.env, FI_PROVIDER: 'shm,tcp', FI_TCP_IFACE: 'lo', UCX_TLS: 'self,sm', ...settings };
-  const { status, stdout, stderr, error } = spawnSync(command[0], command.slice(1), { encoding: 'utf8', timeout: 120_000, env });
+  const { status, stdout, stderr, error } = spawnSync(command[0], command.slice(1), {
+    encoding: 'utf8',
+    timeout: 120_000,
+    env,
+  });
   if (error) throw error;
   return { status, stdout, stderr };
 }
