@@ -1,6 +1,6 @@
 export { type ErrorCode, OffloadError } from './core/error.js';
 export { fromF16Bits, toF16Bits } from './core/half.js';
-export type { ChannelOrder, ChannelType, PictureFormat } from './core/pictures.js';
+export { type ChannelOrder, type ChannelType, type PictureFormat, picture } from './core/pictures.js';
 export type { ArrayType, ElementType, ScalarType, StructType, ValueOf } from './core/types.js';
 export {
   bool,
@@ -20,6 +20,7 @@ export {
   u32,
   u64,
 } from './core/types.js';
+export type { KernelArray, ReadonlyKernelArray } from './language/arrays/typing.js';
 export {
   type FuncOptions,
   func,
@@ -29,7 +30,7 @@ export {
   kernel,
 } from './language/kernel.js';
 export { resultTypeOf } from './language/result-type.js';
-export type { KernelArray, KernelContext, ReadonlyKernelArray } from './language/typing.js';
+export type { KernelContext } from './language/typing.js';
 export type { DeviceInfo, KernelProperties, MemoryAdvice, MemoryKind } from './plugins/contract.js';
 export type { AllocOptions } from './runtime/api/alloc.js';
 export type { AnyKernel, LaunchArguments } from './runtime/api/arguments.js';

@@ -1,5 +1,5 @@
 /** The functions that users give to algorithms: `func`s, and plain functions. */
-import { bool, type ElementType, f16, f32, f64, i64, isElementType, u64 } from '../core/types.js';
+import { bool, brief, type ElementType, f16, f32, f64, i64, isElementType, u64 } from '../core/types.js';
 import type { KernelFunction } from '../language/kernel.js';
 import { callables } from '../language/outside/functions.js';
 import { invalid, show } from '../runtime/checks.js';
@@ -20,7 +20,7 @@ export function declaredType(given: unknown, at: number): ElementType | undefine
 function checkFunc(operation: string, given: KernelFunction, args: readonly ElementType[], returns?: ElementType) {
   const spell = (types: readonly string[], result: string) => `{ args: [${types.join(', ')}], returns: ${result} }`;
   const names = args.map(({ name }) => name);
-  const taken = given.args.map((type) => (type.kind === 'array' ? `${type.access}(${type.element.name})` : type.name));
+  const taken = given.args.map((type) => brief(type));
   const declared = spell(taken, given.returns?.name ?? 'nothing');
   if (!given.returns || declared !== spell(names, (returns ?? given.returns).name)) {
     throw invalid(`${operation}: the func has ${declared}, but needs ${spell(names, returns?.name ?? '...')}`);

@@ -67,6 +67,14 @@ export function argumentsOf({ parameters, signature }: KernelFacts): Argument[] 
   return signature.args.map((declared, index) => {
     const first = signature.parameters.findIndex((role) => 'argument' in role && role.argument === index);
     const name = parameters[first]?.name?.split('.')[0];
+    if (declared.kind === 'sampler') return { name, kind: 'value', type: 'sampler', declared };
+    if (declared.kind === 'picture')
+      return {
+        name,
+        kind: 'value',
+        type: `${declared.access}(picture(${declared.dimensions}, ${declared.type}))`,
+        declared,
+      };
     const element = typeFromDescription(declared.type).name;
     if (declared.kind === 'value') return { name, kind: 'value', type: element, declared };
     return { name, kind: 'pointer', type: `${declared.access}(${element})`, declared };

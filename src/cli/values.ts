@@ -103,6 +103,8 @@ export function splitFields(subject: string, text: string, { fields, type }: Arg
 
 /** An array is still to be put on the device. Anything else is ready for the launch. */
 export function parseArgument(subject: string, text: string, argument: Argument): { array?: NdArray; value?: unknown } {
+  if (/^(sampler|image)$|picture\(/.test(argument.type))
+    throw invalid(`${subject} is a picture or a sampler, which the command line cannot pass`);
   if (argument.kind === 'value') return { value: parseValue(subject, text, argument) };
   if (argument.kind === 'local') {
     const [, bytes] = /^local:(\d+)$/.exec(text) ?? [];
@@ -117,7 +119,9 @@ export function parseArgument(subject: string, text: string, argument: Argument)
   }
   const array = parseArray(subject, text);
   const { declared, pointee } = argument;
-  const wanted = declared?.type ?? (pointee && !suitsFloats(array.type, pointee) ? pointee : array.type.name);
+  const wanted =
+    (declared?.kind === 'array' ? declared.type : undefined) ??
+    (pointee && !suitsFloats(array.type, pointee) ? pointee : array.type.name);
   if (typeof wanted !== 'string')
     throw invalid(`${subject} is an array of structs, which the command line cannot pass`);
   if (wanted !== array.type.name) {

@@ -30,13 +30,18 @@ export function lowerIr(
   };
 }
 
-export function translateSource(source: ProgramSource): IrSource {
+/** With `hasImages`, TypeScript kernels keep their image instructions for the driver. */
+export function translateSource(source: ProgramSource, hasImages = false): IrSource {
   const { images, specConstants } = source;
   const binaries = images.map(({ bytes }) => bytes);
   const entryPoints = binaries.flatMap((bytes) => reflect(bytes).entryPoints);
   const signatures = new Map(entryPoints.map(({ name, signature }) => [name, signature]));
   const buildOptions = [...images.map((image) => image.options), source.buildOptions].join(' ');
-  return { module: translate(binaries, specConstants), signatures, buildOptions };
+  return {
+    module: translate(binaries, specConstants, hasImages && entryPoints.every(({ signature }) => signature)),
+    signatures,
+    buildOptions,
+  };
 }
 
 export function lowerModule(source: ProgramSource, target: Target, options: LowerOptions): LoweredModule {

@@ -1,5 +1,6 @@
 /** The formats of pictures, and how the runtime and translated kernels agree on pictures that lie in plain memory. */
-import { f16, f32, i8, i16, i32, u8, u16, u32 } from './types.js';
+import { OffloadError } from './error.js';
+import { brief, type ComponentType, f16, f32, i8, i16, i32, type PictureKind, u8, u16, u32 } from './types.js';
 
 /** `code` is SPIR-V's number for the order. `channels` names the components in the order in which they are stored. */
 export const CHANNEL_ORDERS = {
@@ -99,4 +100,19 @@ export const SamplerBits = { addressing: 7, normalized: 8, linear: 16 } as const
 
 export function packSampler(addressing: number, normalized: boolean, linear: boolean): number {
   return addressing | (normalized ? SamplerBits.normalized : 0) | (linear ? SamplerBits.linear : 0);
+}
+
+/**
+ * The type of a picture among a TypeScript kernel's `args`, as in `input(picture(2))`. The kernel gets components of `f32`
+ * from formats of floats and of normalised integers, and of `i32` or `u32` from those of integers.
+ */
+export function picture<Dimensions extends 1 | 2 | 3, T extends ComponentType = typeof f32>(
+  dimensions: Dimensions,
+  element: T = f32 as T,
+): PictureKind<Dimensions, NoInfer<T>> {
+  const refuse = (problem: string) => new OffloadError('INVALID_ARGUMENT', `picture: ${problem}`);
+  if (![1, 2, 3].includes(dimensions)) throw refuse(`the number of dimensions is ${brief(dimensions)}, not 1, 2 or 3`);
+  if (![f32, i32, u32].some((type) => type === element))
+    throw refuse(`the type of the components is ${brief(element)}, not f32, i32 or u32`);
+  return Object.freeze({ kind: 'picture', dimensions, element });
 }

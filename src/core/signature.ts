@@ -47,7 +47,10 @@ export type Access = 'input' | 'output' | 'inout';
 
 export type ArgumentDescription =
   | { kind: 'array'; type: TypeDescription; access: Access; rank?: number; inPlace?: InPlace }
-  | { kind: 'value'; type: TypeDescription };
+  | { kind: 'value'; type: TypeDescription }
+  /** These two are from version 3. A picture's `type` is that of its components in the kernel. */
+  | { kind: 'picture'; type: 'f32' | 'i32' | 'u32'; access: 'input' | 'output'; dimensions: number }
+  | { kind: 'sampler'; type: 'u64' };
 
 /**
  * From version 2, an input that overlaps a written array is copied before the launch. This says when it need not be: if
@@ -84,7 +87,41 @@ export type ParameterRole =
   /** As an i64: the global size that was asked for, before padding; or the start or step of a loop range. */
   | { role: 'extent' | 'loopFrom' | 'loopStep'; axis: number }
   /** The address of a zeroed `FaultRecord`, or of a `PrintBuffer`. */
-  | { role: 'fault' | 'print' };
+  | { role: 'fault' | 'print' }
+  // The rest are from version 3.
+  /** A picture or a sampler. */
+  | { role: 'handle'; argument: number }
+  /** As a u64: the key of `Math.random`. */
+  | { role: 'seed' }
+  /** A local array, whose length the last of the steps gives. */
+  | { role: 'local'; id: number; elementBytes: number; length: LengthStep[] }
+  /** As a u64: the length of the local array that has this id. */
+  | { role: 'localLength'; id: number };
+
+/** One value on the way to a length. Its `type` and `op` are the IR's, and its `operands` index the steps before it. */
+export type LengthStep = { type: 'bool' | 'i8' | 'i16' | 'i32' | 'i64' | 'f32' | 'f64' } & (
+  | { constant: string }
+  | { parameter: ParameterRole }
+  | { size: 'localSize' | 'groupCount'; axis: number }
+  | { op: string; operands: number[] }
+);
+
+export const CONSOLE_METHODS = ['log', 'info', 'debug', 'warn', 'error'] as const;
+
+/** How to make a printed value from a record's next words. Version 3 added all but `value`. */
+export type Logged =
+  /** One word. A bigint may take several `words`, lowest first. */
+  | { value: ScalarName; words?: number }
+  | { type: 'number' | 'bigint' | 'string' | 'boolean' | 'null' | 'undefined'; constant: string }
+  /** A word with its code, or with -1 for the empty string. */
+  | { character: true }
+  /** A string. */
+  | { parts: Logged[] }
+  /** A word with its length, and then its first elements. It has a `class` if it is a typed array. */
+  | { items: Logged[]; class?: string }
+  | { fields: [string, Logged][]; class?: string }
+  /** A word with the index of the one that it is, and then all of them. */
+  | { options: Logged[] };
 
 /** A place in the source where a check can fail. */
 export type FaultSite = (IndexSite | ArithmeticSite) & { line?: SourceLine };
@@ -124,11 +161,8 @@ export interface Signature {
   /** From version 2: its author did not state `real`, and so may not know that it computes in doubles. */
   defaultReal?: boolean;
   faultSites: FaultSite[];
-  /**
-   * For each `print` call, its parts in order: fixed text, or how to read the record's next value. A bigint may take
-   * several `words`, lowest first.
-   */
-  prints: (string | { value: ScalarName; words?: number })[][];
+  /** For each `print` call, its parts in order, where a string is fixed text. From version 3, also each call of `console`. */
+  prints: ((string | Logged)[] | { method: (typeof CONSOLE_METHODS)[number]; values: Logged[] })[];
 }
 
 /**

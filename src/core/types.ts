@@ -95,7 +95,26 @@ export interface ArrayType<
 
 export type Rank = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8;
 
-export type ArgumentType = ElementType | ArrayType;
+/** What `picture` gives, for `input` or `output` to declare. */
+export interface PictureKind<Dimensions extends 1 | 2 | 3 = 1 | 2 | 3, T extends ComponentType = ComponentType> {
+  readonly kind: 'picture';
+  readonly dimensions: Dimensions;
+  /** The type of a texel's components, in the kernel. */
+  readonly element: T;
+}
+
+export type ComponentType = ScalarType<'f32' | 'i32' | 'u32'>;
+
+export type PictureType<P extends PictureKind = PictureKind, A extends Access = 'input' | 'output'> = P & {
+  readonly access: A;
+};
+
+/** The function `sampler`. */
+export interface SamplerType {
+  readonly kind: 'sampler';
+}
+
+export type ArgumentType = ElementType | ArrayType | PictureType | SamplerType;
 
 type ScalarValue<Name> = Name extends 'bool' ? boolean : Name extends 'i64' | 'u64' ? bigint : number;
 
@@ -175,6 +194,12 @@ export function isElementType(value: unknown): value is ElementType {
 export function brief(value: unknown, depth = 2): string {
   if (isElementType(value)) return value.name;
   if (isArgumentType(value) && value.kind === 'array') return `${value.access}(${value.element.name})`;
+  if (isArgumentType(value) && value.kind === 'sampler') return 'sampler';
+  const picture = value as PictureType | undefined;
+  if (picture?.kind === 'picture' && isElementType(picture.element)) {
+    const kind = `picture(${picture.dimensions}, ${picture.element.name})`;
+    return picture.access ? `${picture.access}(${kind})` : kind;
+  }
   const isPlain = Array.isArray(value) || (value as object | undefined)?.constructor === Object;
   if (!isPlain || depth === 0) return inspect(value, { depth: -1, maxArrayLength: 8, maxStringLength: 40 });
   const entries = Object.entries(value as object);
@@ -186,19 +211,26 @@ export function brief(value: unknown, depth = 2): string {
 }
 
 export function isArgumentType(value: unknown): value is ArgumentType {
-  const array = value as Partial<ArrayType> | undefined;
-  return isElementType(value) || (array?.kind === 'array' && isElementType(array.element));
+  const type = value as ArrayType | PictureType | SamplerType | undefined;
+  if (type?.kind === 'sampler') return typeof type === 'function';
+  if (type?.kind === 'picture' && !type.access) return false;
+  return isElementType(value) || ((type?.kind === 'array' || type?.kind === 'picture') && isElementType(type.element));
 }
 
 /** Declares an array argument: a flat one, or one with so many axes, which the body indexes as in `x[i][j]`. */
 interface ArrayDeclaration<A extends Access> {
+  <P extends PictureKind>(picture: A extends 'inout' ? never : P): PictureType<P, A>;
   <T extends ElementType, R extends Rank>(element: T, rank: R): ArrayType<T, A, R>;
   <T extends ElementType>(element: T): ArrayType<T, A, undefined>;
 }
 
 function arrayDeclaration<A extends Access>(access: A): ArrayDeclaration<A> {
-  return (element: ElementType, given?: Rank, list?: unknown) => {
+  return (element: ElementType | PictureKind, given?: Rank, list?: unknown) => {
     const refuse = (problem: string) => new OffloadError('INVALID_ARGUMENT', `${access}: ${problem}`);
+    if (element?.kind === 'picture') {
+      if (access === 'inout') throw refuse('a kernel reads a picture or writes it, but not both. Use two pictures');
+      return Object.freeze({ ...element, access }) as never;
+    }
     if (!isElementType(element)) throw refuse(`${brief(element)} is not a type such as f32 or a struct`);
     // In `types.map(input)`, the second argument is an index.
     const rank = Array.isArray(list) ? undefined : given;

@@ -79,6 +79,7 @@ export interface Attributes {
   precision?: 'strict' | 'fast';
   /** The producer promises that signed `add`, `sub`, `mul` or `shl` does not overflow where its result matters. */
   noSignedWrap?: boolean;
+  picture?: 'read' | 'sample' | 'write';
   callee?: Func;
   format?: string;
   site?: number;

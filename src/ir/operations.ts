@@ -151,6 +151,15 @@ export const OPERATIONS = {
   /** Tells the host's monitor of an access or a synchronisation. Its operands are those of an `Observer`. */
   observe: rule('... -> void', 'write'),
 
+  // These two are only on their way to SPIR-V's image instructions. The first operand is a parameter of the kernel.
+  /**
+   * Does `picture` to a texel, whose four components of the type `name` lie at the second operand. Any sampler comes next,
+   * and then the coordinates.
+   */
+  picture: rule('... -> void', 'write'),
+  /** The number of texels along `axis`. */
+  pictureSize: rule('global* -> i32'),
+
   // Only the vectoriser makes the rest.
   /** The pointer to a place in the host's 32-bit memory. */
   address: rule('i32 -> P'),

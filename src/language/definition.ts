@@ -6,6 +6,7 @@ import { type ArgumentType, type ElementType, isElementType, type ScalarType } f
 import { entryOf } from './assignments.js';
 import { rankOf } from './axes.js';
 import { contextMembers, typeValue } from './context/context.js';
+import { admitHandle } from './context/pictures.js';
 import { type Members, namespace } from './context/statics.js';
 import { categoryOfType, isRealType, storageOf, storedBig } from './elements.js';
 import type { Flow } from './flow.js';
@@ -183,6 +184,7 @@ function admitArray(type: Extract<ArgumentType, { kind: 'array' }>, value: Val, 
 
 /** Checks a value that enters or leaves a `func`. As in JavaScript, a call rounds and wraps nothing. */
 function admit(flow: Flow, type: ArgumentType, value: Val, what: string): Val {
+  if (type.kind === 'picture' || type.kind === 'sampler') return admitHandle(type, value, what);
   if (type.kind === 'scalar') return admitScalar(flow, type, value, what);
   if (type.kind === 'array') {
     admitArray(type, value, what);

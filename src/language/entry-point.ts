@@ -17,7 +17,8 @@ import { bytesOf, isFloat, isPointer } from '../ir/types.js';
 import { Assignments, Restart } from './assignments.js';
 import { synchronises } from './barriers/control-flow.js';
 import { keepBarriersWhole } from './barriers/keep-whole.js';
-import { clearLocalArrays } from './context/arrays.js';
+import { clearLocalArrays, sourcesOfLength } from './context/local-arrays.js';
+import { pictureArgument, samplerArgument } from './context/pictures.js';
 import { type Definition, runBody } from './definition.js';
 import { fromStorage, storageOf } from './elements.js';
 import { Flow, type FlowOptions } from './flow.js';
@@ -48,9 +49,11 @@ export function argumentsOf(flow: Flow, { args, program }: Definition): Val[] {
   return args.map((type, argument) => {
     const parameter = program.source.root.params[argument + 1];
     if (parameter?.type === 'Identifier') flow.argumentNames[argument] = parameter.name;
+    const name = flow.argumentNames[argument] ? ` (${flow.argumentNames[argument]})` : '';
+    if (type.kind === 'picture') return pictureArgument(flow, type, argument, `argument ${argument}${name}`);
+    if (type.kind === 'sampler') return samplerArgument(flow, argument, `argument ${argument}${name}`);
     if (type.kind !== 'array') return valueArgument(flow, type, argument, 0);
     const pointer = flow.parameter({ role: 'address', argument }, 'global*');
-    const name = flow.argumentNames[argument] ? ` (${flow.argumentNames[argument]})` : '';
     const site = { array: `argument ${argument}${name}`, length: { argument } };
     const clamping = type.element.name === 'u8' ? ({ role: 'clamps', argument } as const) : undefined;
     const flat = { ...type, id: flow.nextId(), pointer, site, clamping };
@@ -132,33 +135,45 @@ function hidePadding(flow: Flow): void {
 function addPrologue(flow: Flow, padded: boolean): void {
   const { func } = flow;
   const [body] = func.entry.successors;
-  const used = usedValues(func);
   const builder = new Builder(func);
-  clearLocalArrays(
-    builder,
-    [...flow.locals].filter((array) => used.has(array)),
-  );
+  clearLocalArrays(flow, builder, usedValues(func));
   if (padded) guardPadding(flow, builder);
   builder.jump(body);
   if (padded) hidePadding(flow);
 }
 
-function launchParameterOf({ type }: Parameter): KernelParameter {
+function launchParameterOf({ type }: Parameter, declared: ArgumentType | undefined): KernelParameter {
   const size = bytesOf(type);
-  if (isPointer(type)) return { kind: 'pointer', size, alignment: size };
+  if (declared?.kind === 'sampler') return { kind: 'value', size, alignment: size, handle: 'sampler' };
+  if (declared?.kind === 'picture')
+    return { kind: 'value', size, alignment: size, handle: 'image', dimensions: declared.dimensions };
+  if (isPointer(type)) return { kind: type === 'local*' ? 'local' : 'pointer', size, alignment: size };
   return { kind: 'value', size, alignment: size, scalar: isFloat(type) ? 'float' : 'int' };
 }
 
 /** Drops the hidden parameters that nothing reads, since each costs time at every launch. */
-function dropUnusedParameters({ func, roles }: Flow): ParameterRole[] {
+function dropUnusedParameters({ func, roles }: Flow, args: readonly ArgumentType[]): ParameterRole[] {
   const used = usedValues(func);
-  const isKept = roles.map(({ role }, at) => role === 'address' || role === 'value' || used.has(func.parameters[at]));
+  const isKept = roles.map(
+    ({ role }, at) => ['address', 'value', 'handle'].includes(role) || used.has(func.parameters[at]),
+  );
+  // A length may follow from that of an earlier local array.
+  for (const [at, role] of [...roles.entries()].reverse()) {
+    const needed =
+      role.role === 'localLength'
+        ? roles.filter((each) => each.role === 'local' && each.id === role.id)
+        : sourcesOfLength(role);
+    for (const each of isKept[at] ? needed : []) isKept[roles.indexOf(each)] = true;
+  }
+  const kept = roles.filter((_, at) => isKept[at]);
   func.entry.parameters = func.parameters.filter((_, at) => isKept[at]);
   func.entryPoint = {
-    parameters: func.parameters.map(launchParameterOf),
+    parameters: kept.map((role, at) =>
+      launchParameterOf(func.parameters[at], 'argument' in role ? args[role.argument] : undefined),
+    ),
     sources: func.parameters.map((_, parameter) => ({ parameter, offset: 0 })),
   };
-  return roles.filter((_, at) => isKept[at]);
+  return kept;
 }
 
 /** Spares the doubles and the checks for overflow that no launch needs. A variant can spare more. */
@@ -190,6 +205,9 @@ export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signatu
     version: SIGNATURE_VERSION,
     name: func.name,
     args: args.map((type, at) => {
+      if (type.kind === 'sampler') return { kind: 'sampler', type: 'u64' };
+      if (type.kind === 'picture')
+        return { kind: 'picture', type: type.element.name, access: type.access, dimensions: type.dimensions };
       if (type.kind !== 'array') return { kind: 'value', type: describeType(type) };
       return {
         kind: 'array',
@@ -199,7 +217,7 @@ export function finishKernel(flow: Flow, args: readonly ArgumentType[]): Signatu
         ...(inPlace[at] && { inPlace: inPlace[at] }),
       };
     }),
-    parameters: dropUnusedParameters(flow),
+    parameters: dropUnusedParameters(flow, args),
     padded,
     defaultReal: flow.hasDefaultReal,
     faultSites: flow.faultSites,

@@ -95,7 +95,9 @@ function register<Args extends readonly ArgumentType[], Returns extends ElementT
 
 /** The widest real type among the types, where an f16 counts as an f32. */
 function widestRealOf(types: readonly ArgumentType[], otherwise: FloatType): FloatType {
-  const scalars = types.flatMap((type) => scalarsOf(type.kind === 'array' ? type.element : type));
+  const scalars = types.flatMap((type) =>
+    type.kind === 'sampler' ? [] : scalarsOf('access' in type ? type.element : type),
+  );
   const names = new Set(scalars.map(({ type }) => type.name));
   if (names.has('f64')) return 'f64';
   return names.has('f32') || names.has('f16') ? 'f32' : otherwise;

@@ -2,7 +2,7 @@
 
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
-import { f32, f64, isArgumentType, isElementType } from '../core/types.js';
+import { brief, f32, f64, isArgumentType, isElementType } from '../core/types.js';
 import type { Program } from './lower/frame.js';
 import { isClass } from './outside/functions.js';
 import { isBuiltInName } from './outside/names.js';
@@ -47,7 +47,7 @@ export function checkOptions(
       fail(`${key} must be ${wanted}, not ${show(value)}`);
   }
   for (const [at, type] of (given.args as unknown[]).entries()) {
-    if (!isArgumentType(type)) fail(`args[${at}] must be a type such as f32 or input(f32), not ${show(type)}`);
+    if (!isArgumentType(type)) fail(`args[${at}] must be a type such as f32 or input(f32), not ${brief(type)}`);
   }
   if (typeof body !== 'function') fail(`the body must be a function, not ${show(body)}`);
 }

@@ -1,30 +1,19 @@
 /** The TypeScript types of what a body sees. They are inferred from `args` and `use`, so a body needs no annotation. */
+
 import type { ScalarName } from '../core/signature.js';
 import type { ArgumentType, ArrayType, ElementType, Rank, ScalarType, ValueOf } from '../core/types.js';
-
-type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
-
-/** Exists only for tsc, which would otherwise let a read-only array pass for one that can be written. */
-declare const READ_ONLY: unique symbol;
-
-/** An `input` or a table. */
-export interface ReadonlyKernelArray<T> extends Iterable<DeepReadonly<T>> {
-  readonly [index: number]: DeepReadonly<T>;
-  readonly [READ_ONLY]?: boolean;
-  readonly length: number;
-}
-
-/** An `output`, an `inout`, or a local or private array. */
-export interface KernelArray<T> extends Iterable<T> {
-  [index: number]: T;
-  readonly [READ_ONLY]?: false;
-  readonly length: number;
-}
+import type {
+  InputPicture,
+  KernelArray,
+  KernelSampler,
+  KernelSequence,
+  OutputPicture,
+  ReadonlyKernelArray,
+} from './arrays/typing.js';
 
 /** An argument of two or more axes, as the list of its rows. */
-export interface KernelRows<Row> extends Iterable<Row> {
+export interface KernelRows<Row> extends KernelSequence<Row> {
   readonly [index: number]: Row;
-  readonly length: number;
 }
 
 type FlatArray<Element, Access> = Access extends 'input'
@@ -42,7 +31,13 @@ export type ParameterOf<T> =
     ? [R] extends [Rank]
       ? WithRank<FlatArray<Element, Access>, R>
       : FlatArray<Element, Access>
-    : ValueOf<T>;
+    : T extends { kind: 'picture'; dimensions: infer Dimensions; element: { name: infer Name }; access: infer Access }
+      ? Access extends 'input'
+        ? InputPicture<Dimensions, Name>
+        : OutputPicture<Dimensions>
+      : T extends { kind: 'sampler' }
+        ? KernelSampler
+        : ValueOf<T>;
 
 export type ParametersOf<Args extends readonly ArgumentType[]> = {
   -readonly [At in keyof Args]: ParameterOf<Args[At]>;
@@ -122,9 +117,9 @@ export interface Builtins extends Casts {
   readonly subgroup: Collectives & { readonly id: number; readonly count: number };
   /** Waits for the whole group, and makes its writes visible within it. */
   barrier(): void;
-  /** An array of zeros that the group shares. The length must be a constant. */
+  /** An array of zeros that the group shares. Its length may follow from the arguments and the size of the group. */
   local<T extends ElementType>(type: T, length: number): KernelArray<ValueOf<T>>;
-  /** An array of zeros for this work-item alone. The length must be a constant. */
+  /** An array of zeros for this work-item alone. A length that is not a constant may be 256 at most. */
   array<T extends ElementType>(type: T, length: number): KernelArray<ValueOf<T>>;
   /** Prints a line when the launch has finished. */
   print(...values: unknown[]): void;

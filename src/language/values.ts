@@ -300,3 +300,12 @@ export function describe(value: Val): string {
 export function basesOf(array: ArrayValue): readonly ArrayValue[] {
   return array.bases?.length ? array.bases : [array];
 }
+
+/** The class of a typed array. Undefined for what would be an `Array` in JavaScript. */
+export function typedClassOf(value: Val): string | undefined {
+  if (value.kind !== 'array' || value.isPlain || value.axes?.innerSizes.length) return undefined;
+  const { element, clamping } = value;
+  if (element.kind === 'struct' || element.name === 'bool') return undefined;
+  if (element.name === 'f16') return 'Float16Array';
+  return clamping === true ? 'Uint8ClampedArray' : element.arrayClass.name;
+}

@@ -1,15 +1,23 @@
 /** Reads a TypeScript kernel's signature from its module. The file may come from anywhere, so each field is checked. */
+import { isDeepStrictEqual } from 'node:util';
+import { attempt } from '../core/attempt.js';
 import { MAX_RANK } from '../core/axes.js';
 import { OffloadError } from '../core/error.js';
 import type { KernelParameter } from '../core/parameters.js';
 import {
+  CONSOLE_METHODS,
   type FaultSite,
+  type LengthStep,
   OLDEST_SIGNATURE_VERSION,
   type ParameterRole,
   SIGNATURE_VERSION,
   type Signature,
 } from '../core/signature.js';
 import { scalarsOf, typeFromDescription } from '../core/types.js';
+import { evaluatorOf } from '../ir/evaluate.js';
+import { Constant } from '../ir/ir.js';
+import { OPERATIONS, type Operation } from '../ir/operations.js';
+import { bytesOf, isFloat } from '../ir/types.js';
 import { LIMITS } from './limits.js';
 import { invalidModule } from './read.js';
 
@@ -51,13 +59,54 @@ function isType(value: unknown, depth = 0): boolean {
   return depth < LIMITS.nesting.most && either(objectWith({ fields: listOf(isField) }), isArray)(value);
 }
 
-const isRole = either(
-  objectWith({ role: oneOf('address', 'length', 'clamps'), argument: isCount }),
+const isPlainRole = either(
+  objectWith({ role: oneOf('address', 'length', 'clamps', 'handle'), argument: isCount }),
   objectWith({ role: oneOf('size', 'stride'), argument: isCount, axis: isCount }),
   objectWith({ role: oneOf('value'), argument: isCount, offset: isCount }),
   objectWith({ role: oneOf('extent', 'loopFrom', 'loopStep'), axis: oneOf(0, 1, 2) }),
-  objectWith({ role: oneOf('fault', 'print') }),
+  objectWith({ role: oneOf('fault', 'print', 'seed') }),
+  objectWith({ role: oneOf('localLength'), id: isCount }),
 );
+
+/** An object with just these fields, since which fields it has says what it is. */
+function only(fields: Record<string, Test>): Test {
+  return (value) => objectWith(fields)(value) && Object.keys(value as object).every((name) => name in fields);
+}
+
+const isStepType = oneOf('bool', 'i8', 'i16', 'i32', 'i64', 'f32', 'f64');
+const isStep = either(
+  only({ type: isStepType, constant: isString }),
+  only({ type: isStepType, parameter: isPlainRole }),
+  only({ type: oneOf('i64'), size: oneOf('localSize', 'groupCount'), axis: oneOf(0, 1, 2) }),
+  only({
+    type: isStepType,
+    op: (op) => isString(op) && Object.hasOwn(OPERATIONS, op as string),
+    operands: listOf(isCount),
+  }),
+);
+
+const isRole = either(
+  isPlainRole,
+  objectWith({ role: oneOf('local'), id: isCount, elementBytes: isCount, length: listOf(isStep) }),
+);
+
+function isLogged(value: unknown, depth = 0): boolean {
+  const isInner: Test = (inner) => depth < LIMITS.nesting.most && isLogged(inner, depth + 1);
+  const isClass = either(oneOf(undefined), isString);
+  return either(
+    only({ value: isScalarName, words: oneOf(undefined, 2, 3, 4, 5) }),
+    only({ type: oneOf('number', 'string', 'boolean', 'null', 'undefined'), constant: isString }),
+    only({ type: oneOf('bigint'), constant: (text) => isString(text) && /^-?\d+$/.test(text as string) }),
+    only({ character: oneOf(true) }),
+    only({ parts: listOf(isInner) }),
+    only({ options: listOf(isInner) }),
+    only({ items: listOf(isInner), class: isClass }),
+    only({
+      fields: listOf((field) => Array.isArray(field) && isString(field[0]) && isInner(field[1])),
+      class: isClass,
+    }),
+  )(value);
+}
 
 const isLine = either(oneOf(undefined), objectWith({ quote: isString, at: isString }));
 
@@ -81,6 +130,13 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
         inPlace: either(oneOf(undefined), isInPlace),
       }),
       objectWith({ kind: oneOf('value'), type: isType }),
+      objectWith({
+        kind: oneOf('picture'),
+        type: oneOf('f32', 'i32', 'u32'),
+        access: oneOf('input', 'output'),
+        dimensions: oneOf(1, 2, 3),
+      }),
+      objectWith({ kind: oneOf('sampler'), type: oneOf('u64') }),
     ),
   ),
   parameters: listOf(isRole),
@@ -102,7 +158,12 @@ const FIELDS: Readonly<Record<Exclude<keyof Signature, 'version'>, Test>> = {
       }),
     ),
   ),
-  prints: listOf(listOf(either(isString, objectWith({ value: isScalarName, words: oneOf(undefined, 2, 3, 4, 5) })))),
+  prints: listOf(
+    either(
+      listOf(either(isString, isLogged)),
+      objectWith({ method: oneOf(...CONSOLE_METHODS), values: listOf(isLogged) }),
+    ),
+  ),
 };
 
 function invalidSignature(problem: string): OffloadError {
@@ -143,6 +204,30 @@ function scalarSizes({ args }: Signature): (Map<number, number> | undefined)[] {
   });
 }
 
+/** Whether each step takes what comes before it, and gives a value of its own type. */
+function canBeComputed(
+  steps: readonly LengthStep[],
+  signature: Signature,
+  parameters: readonly KernelParameter[],
+): boolean {
+  const isSound = (step: LengthStep, at: number): boolean => {
+    const { type } = step;
+    if ('constant' in step) return isFloat(type) || /^-?\d{1,20}$/.test(step.constant);
+    if ('parameter' in step) {
+      const parameter = parameters[signature.parameters.findIndex((role) => isDeepStrictEqual(role, step.parameter))];
+      return parameter?.kind === 'value' && parameter.size === bytesOf(type);
+    }
+    if ('size' in step) return true;
+    if (step.operands.length === 0 || step.operands.some((operand) => operand >= at)) return false;
+    const ones = step.operands.map((operand) => new Constant(steps[operand].type, 1).value);
+    const result = attempt(() =>
+      evaluatorOf(step.op as Operation, type, steps[step.operands[0]].type)?.(ones[0], ones[1], ones[2]),
+    );
+    return typeof result === (isFloat(type) ? 'number' : 'bigint');
+  };
+  return steps.length > 0 && steps.every(isSound);
+}
+
 /** Checks that packing arguments as the signature says fills exactly these parameters. */
 export function checkSignature(signature: Signature, parameters: readonly KernelParameter[]): void {
   const sizes = scalarSizes(signature);
@@ -150,7 +235,14 @@ export function checkSignature(signature: Signature, parameters: readonly Kernel
     const declared = signature.args[argument];
     return declared?.kind === 'array' && (axis === undefined || axis < (declared.rank ?? 0));
   };
-  const fits = (role: ParameterRole, { kind, size }: KernelParameter): boolean => {
+  const fits = (role: ParameterRole, { kind, size, handle, dimensions }: KernelParameter): boolean => {
+    if (role.role === 'local') return kind === 'local' && canBeComputed(role.length, signature, parameters);
+    if (role.role === 'handle') {
+      const declared = signature.args[role.argument];
+      if (declared?.kind === 'picture') return handle === 'image' && dimensions === declared.dimensions;
+      return declared?.kind === 'sampler' && handle === 'sampler';
+    }
+    if (handle) return false;
     if (role.role === 'value') return kind === 'value' && size === sizes[role.argument]?.get(role.offset);
     if ('argument' in role && !isArray(role)) return false;
     const isAddress = role.role === 'address' || role.role === 'fault' || role.role === 'print';
@@ -162,6 +254,10 @@ export function checkSignature(signature: Signature, parameters: readonly Kernel
   }
   const misfit = signature.parameters.findIndex((role, index) => !fits(role, parameters[index]));
   if (misfit >= 0) throw invalidSignature(`does not match the kernel's parameter ${misfit}`);
+  const lacksHandle = ({ kind }: Signature['args'][number], argument: number): boolean =>
+    (kind === 'picture' || kind === 'sampler') &&
+    !signature.parameters.some((role) => role.role === 'handle' && role.argument === argument);
+  if (signature.args.some(lacksHandle)) throw invalidSignature('has a picture or a sampler that is no parameter');
   const terms = signature.args.flatMap((argument) => (argument.kind === 'array' && argument.inPlace?.place) || []);
   if (terms.some(({ factors }) => factors.some((role) => 'argument' in role && !signature.args[role.argument]))) {
     throw invalidSignature('places an input by an argument that does not exist');

@@ -30,7 +30,6 @@ function obstacleIn(instruction: Instruction): string | undefined {
 }
 
 function obstacleOf(func: Func): string | undefined {
-  if (func.entryPoint!.parameters.some(({ handle }) => handle)) return 'pictures or samplers';
   // Each variant is a module of its own, so they could not share a variable.
   const variable = globalsUsedBy(func).find(({ type, relocations }) => type === 'global*' || relocations.length > 0);
   if (variable) return `the program's variable ${variable.name}`;
@@ -45,8 +44,14 @@ function refuse(subject: string, obstacle: string): never {
   );
 }
 
-/** The writer's collectives are those that every lane must reach, and the IR does not tell the other kind from them. */
-export function checkUniform({ images }: ProgramSource): void {
+/**
+ * The writer's collectives are those that every lane must reach, and the IR does not tell the other kind from them. Its
+ * pictures are those of TypeScript kernels.
+ */
+export function checkImages({ images }: ProgramSource): void {
+  const kernels = images.flatMap(({ bytes }) => reflect(bytes).entryPoints);
+  const pictured = kernels.find(({ parameters }) => parameters.some(({ handle }) => handle));
+  if (pictured && !kernels.every(({ signature }) => signature)) refuse(pictured.name, 'pictures or samplers');
   const capabilities = images.flatMap(({ bytes }) => reflect(bytes).capabilities);
   const capability = capabilities.find((name) => name.startsWith('GroupNonUniform'));
   if (capability) refuse('the program', `the capability ${capability}`);

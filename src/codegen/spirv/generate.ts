@@ -15,7 +15,7 @@ import { writesMath } from '../../spirv/write/arithmetic.js';
 import { writeKernels } from '../../spirv/write/module.js';
 import { forgoExits, legaliseExits } from './exits.js';
 import { confineBarriers } from './fences.js';
-import { checkUniform, checkWritable, gatherParameters } from './foreign.js';
+import { checkImages, checkWritable, gatherParameters } from './foreign.js';
 
 /** What the code depends on, of the device. */
 export interface TargetOptions {
@@ -111,7 +111,7 @@ function finish(func: Func, options: SpirvOptions): boolean {
 
 /** It is the general variant, since any other would have preconditions of its own. */
 function lowerWithoutExits(source: ProgramSource, options: SpirvOptions, only: string): Func {
-  const translated = translateSource(source);
+  const translated = translateSource(source, true);
   translated.module.functions.forEach(forgoExits);
   const [{ func }] = lowerIr(translated, targetOf(options), { small: false, only }).kernels;
   finish(func, options);
@@ -119,8 +119,8 @@ function lowerWithoutExits(source: ProgramSource, options: SpirvOptions, only: s
 }
 
 function generate(source: ProgramSource, options: SpirvOptions): GeneratedSpirv {
-  checkUniform(source);
-  const translated = translateSource(source);
+  checkImages(source);
+  const translated = translateSource(source, true);
   const { kernels } = lowerIr(translated, targetOf(options), options);
   const descriptions = kernels.map(({ func, description }) => ({
     ...description,

@@ -6,7 +6,7 @@ import { Ranges } from '../../ir/analysis/ranges.js';
 import { addSources } from '../../ir/analysis/slices.js';
 import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
-import { Constant, type Func, Global, Instruction, isResultOf, Parameter, sourceOf, type Value } from '../../ir/ir.js';
+import { Constant, type Func, Instruction, isResultOf, Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { Bounds, FIXED_BUILTINS } from '../steps/bounds.js';
 import type { Assumptions, Bound, Numeral, Order, Terms } from '../steps/terms.js';
 import { arraysOf } from './arrays.js';
@@ -163,9 +163,9 @@ export function findExclusive(
   let phases: Phase[] | undefined;
   for (const array of new Set(sites.flatMap((site) => (site.op === 'update' ? arrays.get(site)! : [])))) {
     const reaching = sites.filter((site) => arrays.get(site)!.includes(array));
-    if (array instanceof Global) phases ??= phasesOf(graph);
+    if (array.type === 'local*') phases ??= phasesOf(graph);
     const proofs = new Map<Instruction, (Proof | undefined)[]>(reaching.map((site) => [site, []]));
-    for (const phase of array instanceof Global ? phases! : [undefined]) {
+    for (const phase of array.type === 'local*' ? phases! : [undefined]) {
       const rivals = reaching.filter((site) => phase?.instructions.has(site) ?? true);
       if (!rivals.some(({ op }) => op === 'update')) continue;
       const isPlain = rivals.every(({ operands }) => rootOf(operands[0]) === array);

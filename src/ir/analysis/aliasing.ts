@@ -76,12 +76,13 @@ const SYNCHRONISING: ReadonlySet<Operation> = new Set(['barrier', 'fence', 'coll
 
 /** What the instruction may change, or let other work-items be seen to change. Undefined if nothing. */
 export function clobberOf(instruction: Instruction): Clobber | undefined {
-  const { op, attributes } = instruction;
+  const { op, operands, attributes } = instruction;
   if ((op === 'store' || op === 'update') && !attributes.volatile) {
     const written = locationOf(instruction);
     return (location) => mayOverlap(written, location);
   }
   if (op === 'call' || op === 'atomic' || op === 'compareExchange' || attributes.volatile) return everything;
+  if (op === 'picture') return ({ root }) => root === operands[1];
   return SYNCHRONISING.has(op) ? sharedMemory : undefined;
 }
 

@@ -1,13 +1,12 @@
 /** The array that a method is called on, of whatever kind. */
 
 import type { Block } from '../../ir/ir.js';
-import { rankOf } from '../axes.js';
 import type { Flow } from '../flow.js';
 import { readCell } from '../literals.js';
 import { lacksValue } from '../mixed.js';
 import { callValue, elementsOf, setMember } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { type Cell, isUndefined, UNDEFINED, type Val } from '../values.js';
+import { type Cell, isUndefined, typedClassOf, UNDEFINED, type Val } from '../values.js';
 import type { Count } from './counts.js';
 import { makePlain } from './plain.js';
 import { allocate, newLength } from './scratch.js';
@@ -40,14 +39,7 @@ export class Receiver implements Sequence {
 
   /** In JavaScript it would be a typed array, and not an `Array`. */
   get isTyped(): boolean {
-    const { array } = this;
-    return (
-      array.kind === 'array' &&
-      !array.isPlain &&
-      rankOf(array) === 1 &&
-      array.element.kind === 'scalar' &&
-      array.element.name !== 'bool'
-    );
+    return typedClassOf(this.array) !== undefined;
   }
 
   get holesFrom(): Block | undefined {

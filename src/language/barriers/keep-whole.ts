@@ -166,7 +166,7 @@ class ActiveFlag {
   guardAccesses(): void {
     expandInstructions(this.#func, (instruction, builder) => {
       const { op, type, operands, attributes } = instruction;
-      if (!isAccess(instruction) || operands[0] === this.#place) return undefined;
+      if (!(isAccess(instruction) || op === 'picture') || operands[0] === this.#place) return undefined;
       const access = (): Value => builder.emit(op, type, operands, attributes);
       if (type !== 'void') return builder.choose(this.#read(builder), access, () => new Constant(type, 0));
       builder.when(this.#read(builder), access);

@@ -1,20 +1,21 @@
 /** What `k` holds, before the entries of `use`. */
 import { type ElementType, SCALAR_TYPES } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
+import { allocate, clear, newLength } from '../arrays/scratch.js';
 import { cast } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { makeStruct } from '../literals.js';
 import { toNumber } from '../numbers/convert.js';
 import { getMember, requireFields } from '../objects.js';
 import { integer, known, type Static, type Val } from '../values.js';
-import { localArray, privateArray } from './arrays.js';
 import { makeAtomics } from './atomics.js';
 import { bitcast, clz64, popcount } from './bits.js';
 import { makeGroup, makeSubgroup, userBarrier } from './collectives.js';
 import { libraryCall } from './globals.js';
+import { localArray } from './local-arrays.js';
 import { print } from './print.js';
 import { random, randomBits } from './random.js';
-import { builtin, builtins, type Members, namespace } from './statics.js';
+import { builtin, builtins, type Members, namespace, typeArgument } from './statics.js';
 
 const GEOMETRY = ['globalId', 'localId', 'groupId', 'globalSize', 'localSize', 'groupCount'] as const;
 
@@ -46,6 +47,10 @@ function fromLibrary(name: string, operands: number): Static {
   const call = (flow: Flow, ...args: Val[]): Val =>
     libraryCall(flow, name, ...args.map((value) => toNumber(flow, value)));
   return builtin(`k.${name}`, call, operands);
+}
+
+function privateArray(flow: Flow, type: Val, length: Val): Val {
+  return clear(flow, allocate(flow, 'private array', typeArgument(type), newLength(flow, length)));
 }
 
 let members: Members | undefined;

@@ -25,8 +25,9 @@ import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
 import { refuse } from '../syntax/source.js';
 import { boolean, categoryOf, describe, known, type Num, real, type Static, type Val } from '../values.js';
+import { makeConsole } from './console.js';
+import { mathRandom } from './math-random.js';
 import { makeObject } from './objects.js';
-import { makeConsole } from './print.js';
 import { builtin, builtins, constantArgument, type Members, namespace } from './statics.js';
 
 type NumberFunction = (flow: Flow, ...numbers: Num[]) => Val;
@@ -91,7 +92,7 @@ function makeMath(): Static {
     ...constantsOf(Math),
     ...Object.fromEntries(functions),
     f16round: builtin('Math.f16round', (flow, x) => cast(flow, f16, toNumber(flow, x))),
-    random: () => refuse('Math.random has no meaning on a device. Use k.random(seed, counter)'),
+    random: builtin('Math.random', mathRandom),
   });
 }
 

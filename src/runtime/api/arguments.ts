@@ -1,7 +1,17 @@
 /** What a launch may be given, for tsc. */
 
 import type { Access } from '../../core/signature.js';
-import type { ArgumentType, ArrayType, ElementType, HostInputOf, Rank, TypedArray, ValueOf } from '../../core/types.js';
+import type {
+  ArgumentType,
+  ArrayType,
+  ElementType,
+  HostInputOf,
+  PictureType,
+  Rank,
+  SamplerType,
+  TypedArray,
+  ValueOf,
+} from '../../core/types.js';
 import type { Kernel } from '../../language/kernel.js';
 import type { LocalMemory } from '../launch/local-memory.js';
 import type { Sampler } from '../launch/sampler.js';
@@ -35,7 +45,11 @@ type BytesOfStruct<T> = T extends { kind: 'struct' } ? Uint8Array : never;
 type ArgumentFor<T> =
   T extends ArrayType<infer Element extends ElementType, Access, infer R>
     ? DeviceArray<Element> | ([R] extends [Exclude<Rank, 1>] ? never : HostInputOf<Element>)
-    : ValueArgument<T>;
+    : T extends PictureType
+      ? Picture
+      : T extends SamplerType
+        ? Sampler
+        : ValueArgument<T>;
 
 type ArgumentsFor<Args extends readonly ArgumentType[]> = { readonly [Index in keyof Args]: ArgumentFor<Args[Index]> };
 

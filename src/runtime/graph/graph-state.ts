@@ -12,7 +12,7 @@ import { activeRecording } from '../schedule/recording.js';
 import { noteNativeWork } from '../schedule/submit.js';
 import { Plan } from './plan.js';
 import type { LaunchStep, Step } from './steps.js';
-import { accessesOf, blocksOf, linksOf, resourcesOf, submitStep, withCopies } from './steps.js';
+import { accessesOf, blocksOf, drawsSeed, linksOf, resourcesOf, submitStep, withCopies } from './steps.js';
 
 /** What a launch signals in one replay. */
 export interface Signal {
@@ -110,7 +110,8 @@ export class GraphState extends Resource {
     const isLinked = this.#steps.map(linksOf).some(({ after, record }) => after.length > 0 || record);
     const native = part && !isLinked ? this.#planOf(part).currentNative() : undefined;
     if (!native) {
-      const reason = isLinked ? 'whose launches have events' : 'with no work';
+      const unlinked = this.#steps.some(drawsSeed) ? 'that calls Math.random with no seed' : 'with no work';
+      const reason = isLinked ? 'whose launches have events' : unlinked;
       throw new OffloadError('UNSUPPORTED', `${operation}: a graph ${reason} has no handle; use queue.replay`);
     }
     for (const block of this.#steps.flatMap(blocksOf)) {

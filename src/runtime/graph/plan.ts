@@ -14,7 +14,7 @@ import type { Fault } from '../schedule/faults.js';
 import { commandsOf } from '../schedule/send.js';
 import { isAnySpoiled } from '../schedule/spoils.js';
 import { makeRoom } from '../schedule/submit.js';
-import { accessesOf, type LaunchStep, launcherOf, type Step } from './steps.js';
+import { accessesOf, drawsSeed, type LaunchStep, launcherOf, type Step } from './steps.js';
 
 const MOST_SPARE_RECORDS = 8;
 
@@ -35,7 +35,7 @@ export class Plan {
   readonly #isChecked: boolean;
   readonly #printingSteps: number[];
   #native: DriverGraph | undefined;
-  #wantsNative = true;
+  #wantsNative: boolean;
   /** The commands that have changed since the native graph was last replayed. */
   readonly #stale = new Set<number>();
   /** The modules that the native graph has known, which must outlive it. */
@@ -47,6 +47,8 @@ export class Plan {
     const kernels = steps.map((step) => launcherOf(step)?.kernel);
     this.#memory = memory;
     this.#steps = steps;
+    // A driver's graph would give every replay the same seed.
+    this.#wantsNative = !steps.some(drawsSeed);
     this.#isChecked = kernels.some((kernel) => kernel?.layout.fault);
     this.#printingSteps = [...steps.keys()].filter((index) => kernels[index]?.prints);
     if (this.#isChecked || this.#printingSteps.length > 0) {
@@ -64,6 +66,7 @@ export class Plan {
     const [old, launcher] = [launcherOf(this.#steps[index]), launcherOf(step)];
     if (launcher === old) return true;
     if (!old || !launcher || this.#unsent.size > 0 || old.kernel.prints !== launcher.kernel.prints) return false;
+    if (old.needsSeed || launcher.needsSeed) return false;
     if (launcher.kernel.layout.fault && !this.#isChecked) return false;
     // An array may have the address of one that was freed after the last change. The driver must see the two differ.
     if (this.#stale.has(this.#commandIndices[index])) this.#updateNative();

@@ -36,6 +36,11 @@ export function launcherOf(step: Step): Launcher | undefined {
   return 'launcher' in step && !step.launcher.isEmpty ? step.launcher : undefined;
 }
 
+/** Whether it needs a new seed for `Math.random` each time that it runs. */
+export function drawsSeed(step: Step): boolean {
+  return launcherOf(step)?.needsSeed ?? false;
+}
+
 /** The step, after the copies that it needs. */
 export function withCopies(step: Step): Step[] {
   return 'launcher' in step ? [...step.copies, step] : [step];

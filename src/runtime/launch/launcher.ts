@@ -6,7 +6,7 @@ import { checkAttached, checkFloats, isClamped, isTypedArray, lengthAs, suitsFlo
 import { disposed, invalid, plural, show } from '../checks.js';
 import { type Block, Region } from '../memory/block.js';
 import type { PlainArgument } from '../memory/mirrors.js';
-import { pictureArgument } from '../memory/picture-operands.js';
+import { checkComponents, pictureArgument } from '../memory/picture-operands.js';
 import { type Slice, sliceOf, stridedError } from '../memory/slice.js';
 import type { Access } from '../schedule/storage.js';
 import {
@@ -22,13 +22,13 @@ import type { Limits } from './geometry.js';
 import type { LoadedKernel } from './kernel.js';
 import type { Binding, Pointer } from './layout.js';
 import { fieldsFor, notFields, withoutDropped } from './lists.js';
+import { LOCAL_ALIGNMENT } from './local-arrays.js';
 import { LocalMemory } from './local-memory.js';
-import { checkLocalMemory, launchError, planLaunch, SMALL } from './plan.js';
+import { checkLocalMemory, launchError, planLaunch, planLocalArrays, SMALL } from './plan.js';
 import { RangeRequest } from './range.js';
 import { Sampler, samplerArgument } from './sampler.js';
+import { writeFreshSeed } from './seeds.js';
 
-/** That of the widest OpenCL vector. */
-const LOCAL_ALIGNMENT = 128;
 const ANY_64_BITS = untypedEncoding('int', 8);
 
 /** Checks a launch's range and arguments, and packs them into a `Launch` that it reuses. That allocates nothing. */
@@ -118,6 +118,7 @@ export class Launcher {
     this.#slices.fill(undefined);
     try {
       this.#bindRange(range);
+      if (this.kernel.layout.localArrays) this.#sizeLocalArrays();
     } catch (error) {
       throw launchError(operation, this.kernel, error);
     }
@@ -146,6 +147,15 @@ export class Launcher {
     return this.#planned;
   }
 
+  /** The kernel calls `Math.random`, and the range gives no seed. */
+  get needsSeed(): boolean {
+    return this.kernel.layout.seedOffset >= 0 && this.#planned.seed === undefined;
+  }
+
+  drawSeed(): void {
+    if (this.needsSeed) writeFreshSeed(this.#view, this.kernel.layout.seedOffset);
+  }
+
   /** Gives an argument its memory. */
   place(argument: number, region: Region): void {
     const binding = this.kernel.layout.bindings[argument];
@@ -166,6 +176,10 @@ export class Launcher {
     const { print } = this.kernel.layout;
     if (print) this.point(print, region);
     else this.launch.printBuffer = region;
+  }
+
+  #sizeLocalArrays(): void {
+    this.#isGridSmall = planLocalArrays(this.kernel, this.#planned, this.launch, this.#view);
   }
 
   #bindRange(range: unknown): void {
@@ -203,6 +217,7 @@ export class Launcher {
       else if (binding.kind === 'fields') this.#bindFields(binding, index, value);
       else this.#bindValue(binding, index, value);
     }
+    if (this.kernel.layout.localArrays) this.#sizeLocalArrays();
     this.launch.small = this.#isGridSmall && this.#longestArray < SMALL;
     if (this.#localBytes > 0) checkLocalMemory(this.kernel, this.#localBytes);
   }
@@ -353,7 +368,19 @@ export class Launcher {
   }
 
   #bindPicture(binding: Binding, index: number, value: unknown): void {
-    const { block } = pictureArgument(binding.label, value, binding.dimensions, this.kernel.memory);
+    const surface = pictureArgument(binding.label, value, binding.dimensions, this.kernel.memory);
+    const { block } = surface;
+    if (binding.type) {
+      checkComponents(binding.label, surface, binding.type);
+      const { bindings } = this.kernel.layout;
+      const rival = bindings.find(
+        ({ mode }, other) => other < index && mode !== binding.mode && this.blocks[other] === block,
+      );
+      if (rival)
+        throw invalid(
+          `${rival.label} and ${binding.label} are the same picture, as an input and an output; copy it first`,
+        );
+    }
     this.place(index, new Region(block));
     this.#setExtent(binding, index, 0, block.chunk.bytes);
   }

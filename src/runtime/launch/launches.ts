@@ -49,6 +49,7 @@ class PendingLaunch implements Work {
     command.reach = kernel.reach;
     command.isConcluded = !kernel.keepsAlive;
     if (kernel.keepsAlive) this.#takeReports(launcher);
+    if (kernel.layout.seedOffset >= 0) launcher.drawSeed();
     if (launcher.isProvisional) this.#startBuild(launcher);
   }
 

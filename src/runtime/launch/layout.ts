@@ -6,6 +6,7 @@ import { type ElementType, typeFromDescription } from '../../core/types.js';
 import type { Mode } from '../schedule/storage.js';
 import { ENCODINGS, type Encoding, untypedEncoding } from '../values.js';
 import type { KernelFacts } from './kernel.js';
+import { LocalArrays } from './local-arrays.js';
 
 const MODES = { input: 'read', output: 'write', inout: 'update' } as const;
 
@@ -74,6 +75,9 @@ export interface Layout {
   /** The parameters that take the fault record and the print buffer. */
   fault?: Pointer;
   print?: Pointer;
+  /** The place of the seed of `Math.random`, or -1. */
+  seedOffset: number;
+  localArrays: LocalArrays | undefined;
   bytes: number;
 }
 
@@ -86,7 +90,15 @@ function bindParameter(parameter: KernelParameter, index: number, offset: number
 }
 
 function bindArgument(argument: Signature['args'][number], index: number, name: string | undefined, spare: number) {
+  if (argument.kind === 'sampler') return new Binding('sampler', index, name);
   const type = typeFromDescription(argument.type);
+  if (argument.kind === 'picture') {
+    return Object.assign(new Binding('image', index, name), {
+      type,
+      mode: MODES[argument.access],
+      dimensions: argument.dimensions,
+    });
+  }
   const binding = new Binding(argument.kind === 'array' ? 'pointer' : type.kind, index, name);
   const encoding = type.kind === 'scalar' ? ENCODINGS[type.name] : undefined;
   const mode = argument.kind === 'array' ? MODES[argument.access] : 'read';
@@ -125,6 +137,8 @@ export function layOutArguments({ parameters, signature, memoryUse, notes }: Ker
     written: [],
     fault: undefined,
     print: undefined,
+    seedOffset: -1,
+    localArrays: undefined,
     bytes: bytes + 8,
   };
   if (!signature) {
@@ -148,7 +162,9 @@ export function layOutArguments({ parameters, signature, memoryUse, notes }: Ker
   }
   for (const [index, role] of signature.parameters.entries()) {
     const offset = offsets[index];
-    if ('axis' in role && 'argument' in role) layout.bindings[role.argument].axisFields.push({ ...role, offset });
+    if (role.role === 'seed') layout.seedOffset = offset;
+    else if ('id' in role) layout.localArrays ??= new LocalArrays(signature, offsets);
+    else if ('axis' in role && 'argument' in role) layout.bindings[role.argument].axisFields.push({ ...role, offset });
     else if ('axis' in role) layout.rangeFields.push({ role: role.role, axis: role.axis, offset });
     else if (!('argument' in role)) layout[role.role] = { offset, parameter: index };
     else {

@@ -12,9 +12,15 @@ import type { RangeRequest } from './range.js';
 export const SMALL = 2 ** 31;
 
 /** `view` is of the launch's arguments. Says whether the grid is small. */
-export function planLaunch(kernel: LoadedKernel, request: RangeRequest, launch: Launch, view: DataView): boolean {
+export function planLaunch(
+  kernel: LoadedKernel,
+  request: RangeRequest,
+  launch: Launch,
+  view: DataView,
+  limits = kernel.limits,
+): boolean {
   const { groupSize, groupCount, globalOffset } = launch;
-  planGeometry(request, kernel.limits, launch);
+  planGeometry(request, limits, launch);
   launch.dimensions = request.dimensions;
   launch.groupSizeGiven = request.hasLocal;
   let isSmall = true;
@@ -34,7 +40,27 @@ export function planLaunch(kernel: LoadedKernel, request: RangeRequest, launch: 
     const extent = request.form === 'teams' ? groupSize[axis] * groupCount[axis] : request.global[axis];
     setInt64(view, offset, role === 'extent' ? extent : request[role][axis]);
   }
+  const { seedOffset } = kernel.layout;
+  if (seedOffset >= 0 && request.seed !== undefined) view.setBigUint64(seedOffset, request.seed, true);
   return isSmall;
+}
+
+/**
+ * Plans a launch whose arguments are in place, with the local arrays that depend on it. Where the runtime chooses the size
+ * of a group, it takes one whose arrays fit. Says whether the grid is small.
+ */
+export function planLocalArrays(kernel: LoadedKernel, request: RangeRequest, launch: Launch, view: DataView): boolean {
+  const arrays = kernel.layout.localArrays!;
+  for (let { limits } = kernel; ; ) {
+    const isSmall = planLaunch(kernel, request, launch, view, limits);
+    if (request.isEmpty) return isSmall;
+    const bytes = arrays.size(launch, view, limits.kernel.localMemoryBytes);
+    const maxGroupSize = (launch.groupSize[0] * launch.groupSize[1] * launch.groupSize[2]) >> 1;
+    const mayShrink = arrays.dependOnGroup && !request.hasLocal && maxGroupSize > 0;
+    if (!mayShrink) checkLocalMemory(kernel, bytes);
+    if (bytes <= kernel.memory.device.native.info.localMemoryBytes) return isSmall;
+    limits = { ...limits, kernel: { ...limits.kernel, maxGroupSize } };
+  }
 }
 
 export function checkLocalMemory({ memory: { device } }: LoadedKernel, bytes: number): void {
@@ -53,7 +79,8 @@ export function launchError(operation: string, { name }: LoadedKernel, error: un
 export function replanLaunch(kernel: LoadedKernel, request: RangeRequest, launch: Launch): void {
   try {
     checkLocalMemory(kernel, kernel.limits.kernel.localMemoryBytes);
-    launch.small = planLaunch(kernel, request, launch, new DataView(launch.args.buffer)) && launch.small;
+    const plan = kernel.layout.localArrays ? planLocalArrays : planLaunch;
+    launch.small = plan(kernel, request, launch, new DataView(launch.args.buffer)) && launch.small;
   } catch (error) {
     throw launchError('launch', kernel, error);
   }

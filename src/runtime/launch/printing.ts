@@ -1,7 +1,9 @@
 /** Shows what a launch left in its print buffer. */
-import { PrintBuffer, type ScalarName } from '../../core/signature.js';
+
+import { type Logged, PrintBuffer } from '../../core/signature.js';
 import { MiB } from '../bytes.js';
 import type { LoadedKernel } from './kernel.js';
+import { readLogged } from './logged.js';
 import { formatPrintf, type Values } from './printf.js';
 
 export const PRINT_BUFFER_BYTES = MiB;
@@ -50,15 +52,9 @@ class RecordReader implements Values {
   }
 }
 
-function showValue({ value: type, words = 1 }: { value: ScalarName; words?: number }, reader: RecordReader): string {
-  if (type.startsWith('f')) {
-    const value = reader.real();
-    return Object.is(value, -0) ? '-0' : String(value);
-  }
-  let value = 0n;
-  for (let at = 0; at < words; at++) value |= BigInt.asUintN(64, reader.integer()) << BigInt(64 * at);
-  if (type === 'bool') return String(value !== 0n);
-  return String(type === 'u64' ? value : BigInt.asIntN(64 * words, value));
+function showPart(part: string | Logged, reader: RecordReader): string {
+  const value = typeof part === 'string' ? part : readLogged(part, reader);
+  return Object.is(value, -0) ? '-0' : String(value);
 }
 
 /** Prints the records, and leaves the buffer empty. */
@@ -71,9 +67,10 @@ export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array, print
   const reader = new RecordReader(view, end, formats);
   let text = '';
   for (let index = reader.nextFormat(); index >= 0; index = reader.nextFormat()) {
-    const parts = prints[index]?.map((part) => (typeof part === 'string' ? part : showValue(part, reader)));
-    if (parts) console.log(parts.join(''));
-    else text += formatPrintf(formats[index] ?? '', reader);
+    const format = prints[index];
+    if (!format) text += formatPrintf(formats[index] ?? '', reader);
+    else if (Array.isArray(format)) console.log(format.map((part) => showPart(part, reader)).join(''));
+    else console[format.method](...format.values.map((value) => readLogged(value, reader)));
   }
   if (text && print) print(text);
   else if (text) process.stdout.write(text);

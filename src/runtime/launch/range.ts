@@ -1,12 +1,19 @@
 /** The forms of a launch's range, read into one flat request with no allocation. */
+
 import type { Triple } from '../../plugins/contract.js';
 import { invalid, isCount, show } from '../checks.js';
+import { readSeed } from './seeds.js';
 
 /** A size along x, or along each of one to three axes. */
 export type Sizes = number | readonly number[];
 
+interface Seeded {
+  /** Makes `Math.random` give the same numbers in every launch with this seed, on every device. */
+  seed?: number | bigint;
+}
+
 /** A grid of work-items. */
-export interface GridRange {
+export interface GridRange extends Seeded {
   global: Sizes;
   /** The size of a group. It is honoured or refused, never changed. */
   local?: Sizes;
@@ -15,7 +22,7 @@ export interface GridRange {
 }
 
 /** As OpenMP's `teams`: the device fills in what is missing, and the kernel strides over its work. */
-export interface TeamsRange {
+export interface TeamsRange extends Seeded {
   teams?: number;
   /** The most work-items in a team. */
   threadLimit?: number;
@@ -35,7 +42,7 @@ export interface Loop {
 }
 
 /** One to three nested loops, the first along x. A TypeScript kernel reads its iteration from `k.loop`. */
-export interface LoopsRange {
+export interface LoopsRange extends Seeded {
   loops: readonly Loop[];
   /** For an image: axes below this one get a single group, and the kernel strides along them. */
   distributeDim?: number;
@@ -48,9 +55,9 @@ export type Range = Sizes | GridRange | TeamsRange | LoopsRange;
 export type Form = 'grid' | 'teams' | 'loops';
 
 const KEYS: Record<Form, readonly string[]> = {
-  grid: ['global', 'local', 'offset'],
-  teams: ['teams', 'threadLimit', 'tripCount', 'teamsNDRange'],
-  loops: ['loops', 'distributeDim', 'threadLimit'],
+  grid: ['global', 'local', 'offset', 'seed'],
+  teams: ['teams', 'threadLimit', 'tripCount', 'teamsNDRange', 'seed'],
+  loops: ['loops', 'distributeDim', 'threadLimit', 'seed'],
 };
 const LOOP_KEYS = ['from', 'to', 'step'];
 
@@ -117,6 +124,7 @@ export class RangeRequest {
   threadLimit = 0;
   tripCount = 0;
   teamsNDRange = false;
+  seed: bigint | undefined = undefined;
 
   get isEmpty(): boolean {
     return this.global[0] === 0 || this.global[1] === 0 || this.global[2] === 0;
@@ -130,12 +138,14 @@ export class RangeRequest {
     } else if ('global' in range || 'local' in range || 'offset' in range) this.#readGrid(range as GridRange);
     else if ('loops' in range) this.#readLoops(range as LoopsRange);
     else this.#readTeams(range);
+    this.seed = readSeed((range as Seeded).seed);
     return this;
   }
 
   /** A short cut past `read` and `equals` for the usual forms of a grid. It says no to any other. */
   isGrid(range: unknown): boolean {
     const { dimensions, offset } = this;
+    if (this.seed !== undefined) return false;
     if (this.form !== 'grid' || dimensions === 0 || offset[0] + offset[1] + offset[2] > 0) return false;
     if (typeof range !== 'object' || range === null || Array.isArray(range)) {
       return !this.hasLocal && areSizes(range, this.global, dimensions);
@@ -147,6 +157,7 @@ export class RangeRequest {
   }
 
   equals(other: RangeRequest): boolean {
+    if (this.seed !== other.seed) return false;
     if (this.form !== other.form || this.dimensions !== other.dimensions || !same(this.global, other.global))
       return false;
     if (this.form === 'grid') {

@@ -38,10 +38,11 @@ export class Sampler implements SamplerSettings {
   }
 }
 
-/** The argument for a sampler parameter of a program's kernel. */
+/** A sampler to pass to a kernel. Among the `args` of a TypeScript kernel, this function itself declares one. */
 export function sampler(options: SamplerOptions = {}): Sampler {
   return new Sampler(options);
 }
+sampler.kind = 'sampler' as const;
 
 /** What a kernel receives for a sampler. */
 export function samplerArgument(context: ContextState, device: DeviceState, settings: Sampler): number {

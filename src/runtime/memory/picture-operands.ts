@@ -1,5 +1,6 @@
 /** Checks pictures as the operands of launches and copies, for queues and graphs alike. */
-import { type TypedArray, u8 } from '../../core/types.js';
+import { CHANNEL_TYPES } from '../../core/pictures.js';
+import { type ElementType, type TypedArray, u8 } from '../../core/types.js';
 import { holds, lengthAs } from '../bytes.js';
 import { disposed, invalid, show } from '../checks.js';
 import type { Region } from '../memory/block.js';
@@ -36,6 +37,16 @@ export function pictureArgument(label: string, value: unknown, dimensions: numbe
     throw invalid(`${label} is a ${surface.dimensions}D picture, and the kernel takes ${wanted}`);
   }
   return surface;
+}
+
+/** `declared` is the type that a TypeScript kernel gives the picture's components. */
+export function checkComponents(label: string, { format, dimensions }: Surface, declared: ElementType): void {
+  const { kind } = CHANNEL_TYPES[format.type];
+  const wanted = kind === 'signed' ? 'i32' : kind === 'unsigned' ? 'u32' : 'f32';
+  if (declared.name === wanted) return;
+  throw invalid(
+    `${label} is a picture of ${format.type}, which a kernel must declare as picture(${dimensions}, ${wanted})`,
+  );
 }
 
 export function openBox(role: string, value: unknown, place?: Place): Box {

@@ -91,12 +91,17 @@ function checkTranslatable({ module, types }: Declarations): void {
  * Validates and links the images, and translates their kernels with all that those reach. The kernels come first in the
  * result, in order.
  */
-export function translate(images: readonly Uint8Array[], specConstants: SpecConstants = new Map()): Module {
+export function translate(
+  images: readonly Uint8Array[],
+  specConstants: SpecConstants = new Map(),
+  keepsPictures = false,
+): Module {
   const units = images.map((bytes) => validate(bytes, specConstants));
   for (const unit of units) checkTranslatable(unit);
   const entryPoints = units.flatMap((unit) => readEntryPoints(unit).map((entryPoint) => ({ unit, entryPoint })));
   const kernelNames = entryPoints.map(({ entryPoint }) => entryPoint.name);
   const linker = new Linker(units, kernelNames);
+  linker.keepsPictures = keepsPictures;
   const kernels = entryPoints.map(({ unit, entryPoint }) => makeKernel(linker, unit, entryPoint));
   for (const pending of linker.pending) translateFunction(linker, pending);
   linker.writeInitialisers();

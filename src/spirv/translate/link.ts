@@ -69,6 +69,9 @@ export class Linker {
   private variableBytes = 0;
 
   /** `kernelNames` are kept free for the entry points. */
+  /** Image instructions become the IR's `picture`, and not code for pictures in plain memory. */
+  keepsPictures = false;
+
   constructor(units: readonly Declarations[], kernelNames: readonly string[]) {
     this.units = units;
     for (const name of kernelNames) {

@@ -13,6 +13,7 @@ import {
 import { integerOfBits, isPointer, type PointerType, spaceOf, type Type } from '../../ir/types.js';
 import { type Encodable, encodeInstruction } from '../encode.js';
 import { Decoration, FunctionControl, FunctionParameterAttribute, Op, StorageClass } from '../generated/enums.js';
+import { handleType } from './pictures.js';
 import { type Sections, STORAGE_CLASSES } from './sections.js';
 
 /** Writes one instruction of the IR, and gives the id of its result. */
@@ -152,6 +153,7 @@ export class FunctionWriter {
 
   #parameterType(parameter: Parameter): number {
     const { sections } = this;
+    if (this.func.entryPoint && sourceOf(this.func, parameter).handle) return handleType(this, parameter);
     if (!this.#isByValue(parameter)) return sections.type(parameter.type);
     const { size, alignment } = sourceOf(this.func, parameter);
     return sections.pointerType('private', sections.declareType(Op.TypeStruct, this.memoryType(size, alignment)));

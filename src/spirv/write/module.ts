@@ -11,9 +11,7 @@ import {
 } from '../../core/signature.js';
 import { MASKED_PARAMETERS } from '../../ir/analysis/origins.js';
 import { Builder } from '../../ir/builder.js';
-
 import { calleesOf, instructionsOf, splitEdge } from '../../ir/edit.js';
-
 import { Func, type Instruction } from '../../ir/ir.js';
 import { writeFault } from '../../ir/reports.js';
 import {
@@ -29,6 +27,7 @@ import {
 import { ARITHMETIC_RULES } from './arithmetic.js';
 import { EFFECT_RULES } from './effects.js';
 import { FunctionWriter, type Rule } from './function-writer.js';
+import { PICTURE_RULES } from './pictures.js';
 import { Sections } from './sections.js';
 import { updateFunction } from './updates.js';
 
@@ -88,7 +87,14 @@ function call(writer: FunctionWriter, { type, operands, attributes }: Instructio
   return writer.emit(Op.FunctionCall, type, id, writer.ids(operands));
 }
 
-const RULES: Readonly<Record<string, Rule | undefined>> = { ...ARITHMETIC_RULES, ...EFFECT_RULES, fault, update, call };
+const RULES: Readonly<Record<string, Rule | undefined>> = {
+  ...ARITHMETIC_RULES,
+  ...EFFECT_RULES,
+  ...PICTURE_RULES,
+  fault,
+  update,
+  call,
+};
 
 export function hasRuleFor(op: Instruction['op']): boolean {
   return Object.hasOwn(RULES, op);

@@ -2,6 +2,7 @@
  * SPIR-V's image instructions, on pictures that lie in plain memory. A picture is the address of its descriptor, a sampler
  * is an integer, and a sampled picture is the two of them.
  */
+
 import { packSampler } from '../../../core/pictures.js';
 import type { Builder } from '../../../ir/builder.js';
 import type { Value } from '../../../ir/ir.js';
@@ -11,6 +12,7 @@ import { narrow, widen } from '../../opencl-std/elements.js';
 import { elementOf, lanesOf, pictureDimensions, type SpirvType } from '../../types.js';
 import type { Context, Handler, Handlers } from '../context.js';
 import { i32, i64, laneType, needsLevelZero, numberElement, times } from '../scalars.js';
+import { KEPT_PICTURES } from './kept.js';
 import { Sampling } from './sampling.js';
 import { Texels } from './texels.js';
 
@@ -92,7 +94,7 @@ function query(answer: (texels: Texels) => Value[]): Handler {
   };
 }
 
-export const PICTURES: Handlers = {
+const IN_MEMORY: Handlers = {
   [Op.ConstantSampler]: (_, { operands: [addressing, normalized, linear] }) => [
     i64(packSampler(addressing, normalized !== 0, linear !== 0)),
   ],
@@ -107,3 +109,11 @@ export const PICTURES: Handlers = {
   [Op.ImageQueryFormat]: query((texels) => [texels.field('type')]),
   [Op.ImageQueryLevels]: query(() => [i32(1)]),
 };
+
+export const PICTURES: Handlers = Object.fromEntries(
+  Object.entries(IN_MEMORY).map(([opcode, handler]): [string, Handler] => [
+    opcode,
+    (context, instruction) =>
+      ((context.linker.keepsPictures && KEPT_PICTURES[instruction.opcode]) || handler!)(context, instruction),
+  ]),
+);

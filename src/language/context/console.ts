@@ -1,0 +1,119 @@
+/** `console.log`. The signature describes each value, and the runtime makes it again, for its own `console` to show. */
+import { CONSOLE_METHODS, type Logged } from '../../core/signature.js';
+import type { Value } from '../../ir/ir.js';
+import { writePrintRecord } from '../../ir/reports.js';
+import { within } from '../arrays/counts.js';
+import { isSigned, toExactBig } from '../bigints/form.js';
+import { type Flow, intern } from '../flow.js';
+import { isMixed, TAGS, withoutTag } from '../mixed.js';
+import { exactOf, i64, toCondition, toDoubleBits, toReal } from '../numbers/convert.js';
+import { elementsOf, getMember, keysOf } from '../objects.js';
+import { refuse } from '../syntax/source.js';
+import { boolean, categoryOf, known, type Num, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
+import { builtin, namespace } from './statics.js';
+
+/** `console.log` shows no more of an array than this. */
+const MOST_SHOWN = 100;
+
+/** Describes values, and collects the words that the kernel must record of them. */
+export class Recorder {
+  readonly words: Value[] = [];
+  readonly #flow: Flow;
+
+  constructor(flow: Flow) {
+    this.#flow = flow;
+  }
+
+  describe(value: Val): Logged {
+    const flow = this.#flow;
+    flow.spend();
+    if (isMixed(value)) return this.#mixed(value, value.tag);
+    switch (value.kind) {
+      case 'known':
+        return {
+          type: categoryOf(value) as 'number',
+          constant: Object.is(value.value, -0) ? '-0' : String(value.value),
+        };
+      case 'choice':
+        return this.#oneOf(value.selector, value.options);
+      case 'text':
+        if (value.code) return this.#with([value.code], { character: true });
+        return { parts: value.parts.map((part) => this.describe(part)) };
+      case 'boolean':
+        return this.#with([flow.op('select', value.value, i64(1), 0)], { value: 'bool' });
+      case 'integer':
+        return this.#with([value.value], { value: 'i32' });
+      case 'bigint': {
+        const { range, words } = toExactBig(flow, value);
+        return this.#with(words, {
+          value: isSigned(range) ? 'i64' : 'u64',
+          ...(words.length > 1 && { words: words.length }),
+        });
+      }
+      case 'static':
+        return refuse(`${value.name} cannot be printed${value.notANumber ? `. ${value.notANumber}` : ''}`);
+    }
+    const category = categoryOf(value);
+    if (category === 'number')
+      return this.#with([toDoubleBits(flow, toReal(flow, value as Num))], { value: flow.real });
+    if (category === 'array') return this.#array(value);
+    const fields = keysOf(value).map((key): [string, Logged] => [
+      key,
+      this.describe(getMember(flow, value, known(key))),
+    ]);
+    return { fields };
+  }
+
+  /** Has the kernel write its record, for a line of this format. */
+  print(format: Flow['prints'][number]): Val {
+    const flow = this.#flow;
+    writePrintRecord(flow, flow.parameter({ role: 'print' }, 'global*'), [
+      i64(intern(flow.prints, format) + 1),
+      ...this.words,
+    ]);
+    return UNDEFINED;
+  }
+
+  #with(words: readonly Value[], logged: Logged): Logged {
+    this.words.push(...words);
+    return logged;
+  }
+
+  #oneOf(selector: Value, options: readonly Val[]): Logged {
+    this.words.push(this.#flow.resize(selector, 'i64', false));
+    return { options: options.map((option) => this.describe(option)) };
+  }
+
+  #mixed(value: Val, tag: Value): Logged {
+    const held = withoutTag(value);
+    const others: Partial<Record<string, Val>> = { undefined: UNDEFINED, null: known(null) };
+    if (held.kind !== 'bigint') others.boolean = boolean(toCondition(this.#flow, held));
+    return this.#oneOf(
+      tag,
+      TAGS.map((category) => others[category] ?? (category === categoryOf(held) ? held : UNDEFINED)),
+    );
+  }
+
+  #array(array: Val): Logged {
+    const flow = this.#flow;
+    const { length, at } = elementsOf(flow, { fixed: array });
+    const name = typedClassOf(array);
+    const count = Math.min(length.kind === 'known' ? length.value : Infinity, MOST_SHOWN);
+    this.words.push(exactOf(length));
+    const items = Array.from({ length: count }, (_, index) =>
+      this.describe(within(flow, known(index), length, at, UNDEFINED)),
+    );
+    return { items, ...(name && { class: name }) };
+  }
+}
+
+export function makeConsole(): Static {
+  const methods = CONSOLE_METHODS.map((method) => {
+    const log = (flow: Flow, ...args: Val[]): Val => {
+      const recorder = new Recorder(flow);
+      return recorder.print({ method, values: args.map((value) => recorder.describe(value)) });
+    };
+    return [method, builtin(`console.${method}`, log, 0, Infinity)];
+  });
+  return namespace('console', Object.fromEntries(methods));
+}
