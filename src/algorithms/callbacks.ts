@@ -2,13 +2,15 @@
 import { bool, brief, type ElementType, f16, f32, f64, i64, isElementType, u64 } from '../core/types.js';
 import type { KernelFunction } from '../language/kernel.js';
 import { callables } from '../language/outside/functions.js';
-import { invalid, show } from '../runtime/checks.js';
+import { pinned } from '../language/outside/pin.js';
+import { resultTypeOf } from '../language/result-type.js';
+import { invalid, plural, show } from '../runtime/checks.js';
 
 /** For `use`, and as the key of the kernels that call it. What tsc is told suits any call. */
 export type Callback = KernelFunction<ElementType[], ElementType>;
 
 export function isFunc(value: unknown): value is KernelFunction {
-  return typeof value === 'object' && value !== null && callables.has(value);
+  return (value as KernelFunction | undefined)?.kind === 'func' && callables.has(value as object);
 }
 
 /** The type that a `func` declares for an argument, which tells what a typed array or a plain value holds. */
@@ -34,6 +36,11 @@ export function callbackOf(
   args: readonly ElementType[],
   returns?: ElementType,
 ): Callback {
+  if (typeof given === 'function') {
+    if (given.length <= args.length) return pinned(given as () => unknown) as Callback;
+    const counts = `${plural(given.length, 'parameter')}, but is given ${plural(args.length, 'value')}`;
+    throw invalid(`${operation}: the function has ${counts}; it gets no k and no index`);
+  }
   if (!isFunc(given)) throw invalid(`${operation}: ${show(given)} is not a function or a func`);
   checkFunc(operation, given, args, returns);
   return given as Callback;
@@ -41,7 +48,7 @@ export function callbackOf(
 
 /** What a function gives. A plain function's number is f64, and its bigint i64. */
 export function givenTypeOf(operation: string, callback: Callback, args: readonly ElementType[]): ElementType {
-  const type = isFunc(callback) ? callback.returns : args[0];
+  const type = isFunc(callback) ? callback.returns : resultTypeOf(callback, args);
   if (!type) throw invalid(`${operation}: the function returns nothing`);
   return type;
 }

@@ -11,6 +11,7 @@ import { Selection } from './filter.js';
 import type { Fold } from './folds.js';
 import type { Bounds, Grouped, Rows } from './groups.js';
 import type { Job } from './job.js';
+import { loadingAhead } from './lines.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, joinSettings, ownSettings } from './operands.js';
 import { Source } from './source.js';
@@ -36,7 +37,7 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, settings }: Fold)
     {
       name: 'tally',
       args: [input(bounds), input(key), input(value), inout(total), output(total), inout(u32), output(u32)],
-      use: { start, combine, partsFor: partCounter() },
+      use: { start, combine, partsFor: partCounter(), loadingAhead },
       ...joinSettings(ownSettings(f64), settings),
     },
     (k, [{ least, greatest }], keys, values, totals, newTotals, counts, newCounts) => {
@@ -50,13 +51,16 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, settings }: Fold)
       const [first, size] = [k.u32(part * slots), k.u32(Math.ceil(keys.length / parts))];
       for (let slot = 0; slot < slots; slot++) newCounts[first + slot] = 0;
       const end = k.u32(Math.min((part + 1) * size, keys.length));
-      for (let row = k.u32(Math.min(part * size, end)); row < end; row++) {
-        const slot = k.u32(first + k.u32(keys[row] - least));
-        const [count, total] = [counts[slot], k.start(values[row], row)];
+      const load = (row: number) => ({
+        slot: k.u32(first + k.u32(keys[row] - least)),
+        total: k.start(values[row], row),
+      });
+      k.loadingAhead(k.u32(Math.min(part * size, end)), end, load, ({ slot, total }) => {
+        const count = counts[slot];
         newCounts[slot] = count + 1;
         if (count === 0) newTotals[slot] = total;
         else newTotals[slot] = k.combine(totals[slot], total);
-      }
+      });
     },
   );
 });

@@ -59,3 +59,21 @@ export function spread(job: Job, lines: Lines, runs: number, serially = isSerial
   if (job.isSerial && inner >= LEAST_ROW) return [locatorOf('rows', varying), [inner, rows]];
   return [locatorOf(inner === 1 ? 'items' : 'divided', varying), rows * inner];
 }
+
+/**
+ * For a kernel's `use`: calls `update(load(at), at)` for each index in order, but makes several loads first. A CPU holds
+ * a load back until it knows where the stores before it go, which is late if that depends on the last load.
+ */
+export function loadingAhead<T>(
+  first: number,
+  end: number,
+  load: (at: number) => T,
+  update: (loaded: T, at: number) => void,
+): void {
+  let at = first;
+  for (; at + 8 <= end; at += 8) {
+    const block = [0, 1, 2, 3, 4, 5, 6, 7].map((step) => load(at + step));
+    block.forEach((loaded, step) => void update(loaded, at + step));
+  }
+  for (; at < end; at++) update(load(at), at);
+}

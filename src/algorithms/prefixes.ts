@@ -19,35 +19,37 @@ const RUNS = { serial: 1024, firstOnGpu: 16, inStep: 64 };
 /** A run goes by blocks, which need not wait for each other's sums. */
 const BLOCK = 8;
 
+/** The items are passed twice, so that no launch needs a proof that its work-items never meet: see `tallyKernel`. */
 const runsKernel = memoise(
   (fold: Fold, size: typeof u32, locate: Locator, each: number, hasInner: boolean, isExclusive: boolean) => {
     const { combine, settings } = fold;
     const total = combine.returns;
-    const use = { combine, total, locate, each, hasInner, isExclusive, BLOCK };
+    const block = Array.from({ length: BLOCK }, () => true);
+    const use = { combine, total, locate, each, hasInner, isExclusive, block };
     return kernel(
-      { name: 'scanRuns', args: [inout(total), output(total), size, size, size], use, ...settings },
-      (k, items, totals, length, runs, lanes) => {
+      { name: 'scanRuns', args: [inout(total), output(total), output(total), size, size, size], use, ...settings },
+      (k, items, scanned, totals, length, runs, lanes) => {
         const inner = k.hasInner ? Number(lanes) : 1;
         const { row, outer, run, across } = k.locate(Number(runs), inner);
-        const placeOf = (at: number) => (outer * Number(length) + run * k.each + at) * inner + across;
+        const first = (outer * Number(length) + run * k.each) * inner + across;
         const count = Math.min(k.each, Number(length) - run * k.each);
-        const scanBlock = (first: number, size: number, after: (sum: number) => number, before: number) => {
-          let [sum, last] = [k.total(items[placeOf(first)]), before];
-          for (let at = 0; at < size; at++) {
-            if (at > 0) sum = k.combine(sum, items[placeOf(first + at)]);
-            const next = after(sum);
-            items[placeOf(first + at)] = k.isExclusive ? last : next;
-            last = next;
-          }
-          return last;
+        let total = k.total(k.isExclusive ? 0 : items[first]);
+        const scanBlock = (from: number, block: readonly boolean[], isFirst: boolean) => {
+          const [before, loaded] = [total, block.map((_, at) => k.total(items[first + (from + at) * inner]))];
+          let sum = loaded[0];
+          loaded.forEach((item, at) => {
+            if (at > 0) sum = k.combine(sum, item);
+            const next = isFirst ? sum : k.combine(before, sum);
+            scanned[first + (from + at) * inner] = k.isExclusive ? total : next;
+            total = next;
+          });
         };
-        const nothing = k.total(k.isExclusive ? 0 : items[placeOf(0)]);
-        let total = nothing;
-        const afterTotal = (sum: number) => k.combine(total, sum);
-        if (count === k.each) {
-          total = scanBlock(0, k.BLOCK, (sum) => sum, nothing);
-          for (let at = k.BLOCK; at < k.each; at += k.BLOCK) total = scanBlock(at, k.BLOCK, afterTotal, total);
-        } else total = scanBlock(0, count, (sum) => sum, nothing);
+        let at = 0;
+        if (count >= k.block.length) {
+          scanBlock(0, k.block, true);
+          for (at = k.block.length; at + k.block.length <= count; at += k.block.length) scanBlock(at, k.block, false);
+        }
+        for (; at < count; at++) scanBlock(at, [true], at === 0);
         totals[row * inner + across] = total;
       },
     );
@@ -65,11 +67,11 @@ const carryKernel = memoise((fold: Fold, size: typeof u32, locate: Locator, isAl
   return kernel(
     {
       name: 'scanCarries',
-      args: [inout(total), size, size, size, ...levels.map(() => input(total))],
+      args: [inout(total), output(total), size, size, size, ...levels.map(() => input(total))],
       use: { combine, total, locate, isAlong, each: spans[0], levels },
       ...settings,
     },
-    (k, items, length, runs, lanes, ...prefixes) => {
+    (k, items, scanned, length, runs, lanes, ...prefixes) => {
       const { outer, run, across } = k.locate(Number(runs), Number(lanes));
       const [at, inner, side] = k.isAlong ? [run * k.each + across, 1, 0] : [run, Number(lanes), across];
       if (at >= Number(length)) return;
@@ -80,7 +82,7 @@ const carryKernel = memoise((fold: Fold, size: typeof u32, locate: Locator, isAl
         if (part % span > 0) total = k.combine(prefixes[level][(outer * parts + part - 1) * inner + side], total);
         [part, parts] = [Math.floor(part / span), Math.ceil(parts / span)];
       });
-      items[place] = total;
+      scanned[place] = total;
     },
   );
 });
@@ -100,7 +102,7 @@ export function scanLines(job: Job, items: DeviceArray, lines: Lines, fold: Fold
     const totals = job.alloc(items.type, outer * runs * inner);
     const [locate, range] = spread(job, lines, runs, serially);
     const scanner = runsKernel(fold, size, locate, each, inner > 1, isExclusive && isFirst);
-    job.launch(scanner, range, [levels.at(-1), totals, length, runs, inner]);
+    job.launch(scanner, range, [levels.at(-1), levels.at(-1), totals, length, runs, inner]);
     levels.push(totals);
     spans.push(each);
     length = runs;
@@ -108,7 +110,7 @@ export function scanLines(job: Job, items: DeviceArray, lines: Lines, fold: Fold
   if (spans.length === 1) return;
   const [runs, lanes] = serially ? [Math.ceil(lines.length / spans[0]), spans[0]] : [lines.length, inner];
   const [locate, range] = spread(job, { ...lines, inner: lanes }, runs, false);
-  const args = [items, lines.length, runs, lanes, ...levels.slice(1, -1)];
+  const args = [items, items, lines.length, runs, lanes, ...levels.slice(1, -1)];
   job.launch(carryKernel(fold, size, locate, serially, ...spans), range, args);
 }
 

@@ -4,6 +4,7 @@
  */
 import { type ElementType, inout, input, output, type ScalarType, struct, u8, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
+import { loadingAhead } from './lines.js';
 import { memoise } from './memoise.js';
 import { ownSettings } from './operands.js';
 import { ordinalMaker, shifter } from './ordinals.js';
@@ -20,44 +21,58 @@ const digitReader = memoise((type: ScalarType) => {
   );
 });
 
-/** A group's keys, and the place of its count of the digit 0. Those of its other digits are `stretches` apart. */
+/** A stretch's keys, and the place of its count of the digit 0. Those of its other digits are `stretches` apart. */
 const Stretch = struct({ first: u32, size: u32, slot: u32 });
 
+/** `stretchOf(index, length, stretches)`, where the last two are those of a row. */
 const stretchFinder = memoise((most: number) =>
-  func({ args: [u32, u32], returns: Stretch, use: { most, DIGITS } }, (k, length, stretches) => {
-    const [row, part] = [Math.floor(k.groupId.x / stretches), k.groupId.x % stretches];
+  func({ args: [u32, u32, u32], returns: Stretch, use: { most, DIGITS, Stretch } }, (k, index, length, stretches) => {
+    const [row, part] = [k.u32(Math.floor(index / stretches)), index % stretches];
     const size = Math.min(k.most, length - part * k.most);
-    return { first: row * length + part * k.most, size, slot: row * k.DIGITS * stretches + part };
+    return k.Stretch({ first: row * length + part * k.most, size, slot: row * k.DIGITS * stretches + part });
   }),
 );
 
-export const countKernel = memoise((type: ScalarType, width: number, stretch: number) =>
-  kernel(
-    {
-      name: 'countDigits',
-      args: [input(wordOf(type)), output(u32), u8, u8, u32, u32],
-      use: { digitOf: digitReader(type), stretchOf: stretchFinder(stretch), width, stretch, DIGITS },
-      ...ownSettings(wordOf(type)),
-    },
-    (k, keys, counts, shift, flip, length, stretches) => {
-      const lane = k.width === 1 ? 0 : k.localId.x;
-      const { first, size, slot } = k.stretchOf(length, stretches);
-      const seen = k.local(k.u32, k.DIGITS);
-      const countUpTo = (size: number) => {
-        for (let row = 0; row * k.width < size; row++) {
-          const at = row * k.width + lane;
-          if (at >= size) break;
-          const digit = k.digitOf(keys[first + at], shift, flip);
-          if (k.width === 1) seen[digit]++;
-          else k.atomic.add(seen, digit, 1);
-        }
-      };
-      if (size === k.stretch) countUpTo(k.stretch);
-      else countUpTo(size);
-      k.barrier();
-      for (let digit = lane; digit < k.DIGITS; digit += k.width) counts[slot + digit * stretches] = seen[digit];
-    },
-  ),
+function countSettings(type: ScalarType, stretch: number) {
+  return {
+    name: 'countDigits',
+    args: [input(wordOf(type)), output(u32), u8, u8, u32, u32] as const,
+    use: { digitOf: digitReader(type), stretchOf: stretchFinder(stretch), stretch, DIGITS, loadingAhead },
+    ...ownSettings(wordOf(type)),
+  };
+}
+
+/** A group of one work-item takes several stretches if they are short, as starting one costs more than counting them. */
+export const serialCountKernel = memoise((type: ScalarType, stretch: number) =>
+  kernel(countSettings(type, stretch), (k, keys, counts, shift, flip, length, stretches) => {
+    const seen = k.local(k.u32, k.DIGITS);
+    for (let index = k.groupId.x; index * k.DIGITS < counts.length; index += k.groupCount.x) {
+      const { first, size, slot } = k.stretchOf(index, length, stretches);
+      const digitAt = (at: number) => k.digitOf(keys[at], shift, flip);
+      k.loadingAhead(first, first + size, digitAt, (digit) => seen[digit]++);
+      for (let digit = 0; digit < k.DIGITS; digit++) [counts[slot + digit * stretches], seen[digit]] = [seen[digit], 0];
+    }
+  }),
+);
+
+/** A group has one work-item for each digit. */
+export const tiledCountKernel = memoise((type: ScalarType) =>
+  kernel(countSettings(type, DIGITS * keysPerLane(type)), (k, keys, counts, shift, flip, length, stretches) => {
+    const lane = k.localId.x;
+    const { first, size, slot } = k.stretchOf(k.groupId.x, length, stretches);
+    const seen = k.local(k.u32, k.DIGITS);
+    const countUpTo = (size: number) => {
+      for (let row = 0; row * k.DIGITS < size; row++) {
+        const at = row * k.DIGITS + lane;
+        if (at >= size) break;
+        k.atomic.add(seen, k.digitOf(keys[first + at], shift, flip), 1);
+      }
+    };
+    if (size === k.stretch) countUpTo(k.stretch);
+    else countUpTo(size);
+    k.barrier();
+    counts[slot + lane * stretches] = seen[lane];
+  }),
 );
 
 /** Both ways to scatter take these. Where there are no values, the keys stand in for them, and are not touched. */
@@ -69,24 +84,28 @@ function scatterSettings(type: ScalarType, valueType: ElementType | undefined) {
   };
 }
 
-/** A group of one work-item goes through its stretch in order. */
+/** A group of one work-item goes through its stretches in order. */
 export const serialScatterKernel = memoise((type: ScalarType, valueType: ElementType | undefined, stretch: number) => {
   const { args, use } = scatterSettings(type, valueType);
   return kernel(
-    { name: 'scatterDigits', args, use: { ...use, stretchOf: stretchFinder(stretch) }, ...ownSettings(wordOf(type)) },
+    {
+      name: 'scatterDigits',
+      args,
+      use: { ...use, stretchOf: stretchFinder(stretch), loadingAhead },
+      ...ownSettings(wordOf(type)),
+    },
     (k, keys, sortedKeys, values, sortedValues, ends, shift, flip, length, stretches) => {
       const next = k.local(k.u32, k.DIGITS);
-      const stretch = k.stretchOf(length, stretches);
-      for (let digit = 0; digit < k.DIGITS; digit++) {
-        const slot = stretch.slot + digit * stretches;
-        next[digit] = slot > 0 ? ends[slot - 1] : 0;
-      }
-      const end = Math.min(stretch.first + stretch.size, keys.length);
-      for (let from = stretch.first; from < end; from++) {
-        const key = keys[from];
-        const to = next[k.digitOf(key, shift, flip)]++;
-        sortedKeys[to] = key;
-        if (k.hasValues) k.move(sortedValues, to, values, from);
+      for (let index = k.groupId.x; index * k.DIGITS < ends.length; index += k.groupCount.x) {
+        const { first, size, slot } = k.stretchOf(index, length, stretches);
+        for (let digit = 0, at = slot; digit < k.DIGITS; digit++, at += stretches)
+          next[digit] = at > 0 ? ends[at - 1] : 0;
+        const place = (from: number) => ({ key: keys[from], digit: k.digitOf(keys[from], shift, flip) });
+        k.loadingAhead(first, first + size, place, ({ key, digit }, from) => {
+          const to = next[digit]++;
+          sortedKeys[to] = key;
+          if (k.hasValues) k.move(sortedValues, to, values, from);
+        });
       }
     },
   );
@@ -116,7 +135,7 @@ export const tiledScatterKernel = memoise((type: ScalarType, valueType: ElementT
     },
     (k, keys, sortedKeys, values, sortedValues, ends, shift, flip, length, stretches) => {
       const [width, lane] = [k.DIGITS, k.localId.x];
-      const stretch = k.stretchOf(length, stretches);
+      const stretch = k.stretchOf(k.groupId.x, length, stretches);
       const { first, size } = stretch;
       const staged = k.local(k.key, k.each * width);
       for (let row = 0; row < k.each; row++) {

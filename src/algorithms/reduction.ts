@@ -22,6 +22,8 @@ const LEAST_SHARED_LINE = 32;
 const TILES = { cpu: { width: 16, rows: 8 }, narrow: { width: 32, rows: 4 }, wide: { width: 512, rows: 16 } };
 /** A work-item adds up about this many tiles at most, so that a long sum keeps its small terms. */
 const MOST_TILES = 256;
+/** One work-item joins the last totals of a group, which costs less than the barriers would. */
+const LAST_TOTALS = 16;
 const RUNS = { serial: 1024, inStep: 64 };
 
 /** The fold of one launch, which starts from elements or from totals, and ends with totals or with results. */
@@ -42,7 +44,18 @@ const stretchKernel = memoise(
     const options = optionsOf('reduce', read, fold, settings, size);
     const [isSum, zero] = [fold.zero !== undefined, (fold.zero ?? 0) as number];
     return kernel(
-      { ...options, use: { ...options.use, total: fold.combine.returns, isSum, zero, width, rows } },
+      {
+        ...options,
+        use: {
+          ...options.use,
+          total: fold.combine.returns,
+          isSum,
+          zero,
+          width,
+          rows,
+          left: Math.min(width, LAST_TOTALS),
+        },
+      },
       (k, results, count, length, stretches, stretch, ...operands) => {
         const [lane, line] = [k.localId.x, Math.floor(k.groupId.x / Number(stretches))];
         const term = (at: number) => k.start(k.read(line, at, 0, ...operands), at);
@@ -59,11 +72,15 @@ const stretchKernel = memoise(
         // Not `k.group.reduce`, whose order is the driver's to choose.
         const shared = k.local(k.total, k.width);
         shared[lane] = total;
-        for (let half = k.width >> 1; half > 0; half >>= 1) {
-          k.barrier();
+        k.barrier();
+        for (let half = k.width >> 1; half >= k.left; half >>= 1) {
           if (lane < half) shared[lane] = k.combine(shared[lane], shared[lane + half]);
+          k.barrier();
         }
-        if (lane === 0) results[k.groupId.x] = k.finish(shared[0], Number(count));
+        if (lane > 0) return;
+        let joined = k.total(shared[0]);
+        for (let at = 1; at < k.left; at++) joined = k.combine(joined, shared[at]);
+        results[k.groupId.x] = k.finish(joined, Number(count));
       },
     );
   },

@@ -27,29 +27,34 @@ const slotFinder = memoise((word: typeof u32) =>
   }),
 );
 
+/** Once some bits are known, a group keeps its keys that still matter, and the next pass reads only those. */
 const countKernel = memoise((type: ScalarType, width: number, stretch: number, slots: number) => {
   const word = wordOf(type);
   const helpers = { ordinalOf: ordinalMaker(type, false), bitsFrom: shifter(type), slotOf: slotFinder(word) };
   return kernel(
     {
       name: 'countPrefixes',
-      args: [input(word), input(word), inout(u32), word, u8],
+      args: [input(word), input(u32), output(word), output(u32), input(word), inout(u32), word, u8],
       use: { ...helpers, word, width, stretch, slots, DIGITS },
       ...ownSettings(word),
     },
-    (k, keys, prefixes, counts, known, shift) => {
-      const seen = k.local(k.u32, k.slots * k.DIGITS);
-      const end = Math.min((k.groupId.x + 1) * k.stretch, keys.length);
-      for (let first = k.groupId.x * k.stretch; first < end; first += k.width) {
-        if (first + k.localId.x >= end) continue;
-        const ordinal = k.ordinalOf(keys[first + k.localId.x]);
+    (k, keys, sizes, kept, keptSizes, prefixes, counts, known, shift) => {
+      const [seen, keptSize] = [k.local(k.u32, k.slots * k.DIGITS), k.local(k.u32, 1)];
+      const start = k.groupId.x * k.stretch;
+      const size = Math.min(k.stretch, keys.length - start, sizes.length > 0 ? sizes[k.groupId.x] : k.stretch) | 0;
+      for (let first = 0; first < size; first += k.width) {
+        if (first + k.localId.x >= size) continue;
+        const key = keys[start + first + k.localId.x];
+        const ordinal = k.ordinalOf(key);
         const slot = k.slotOf(prefixes, k.word(ordinal & known));
         if (slot < 0) continue;
         const counter = (slot * k.DIGITS) | (k.bitsFrom(ordinal, shift) & (k.DIGITS - 1));
         if (slot < k.slots) k.atomic.add(seen, counter, 1);
         else k.atomic.add(counts, counter, 1);
+        if (kept.length > 0) kept[start + k.atomic.add(keptSize, 0, 1)] = key;
       }
       k.barrier();
+      if (kept.length > 0 && k.localId.x === 0) keptSizes[k.groupId.x] = keptSize[0];
       for (let at = k.localId.x; at < Math.min(prefixes.length, k.slots) * k.DIGITS; at += k.width) {
         if (seen[at] > 0) k.atomic.add(counts, at, seen[at]);
       }
@@ -72,9 +77,9 @@ const narrowKernel = memoise((word: typeof u32) =>
       const skip = (size: number) => {
         for (; digit + size < k.DIGITS; digit += size) {
           let count = 0;
-          for (let at = 0; at < size; at++) count += counts[first + digit + at];
+          for (let at = 0; at < size; at++) count = k.u32(count + counts[first + digit + at]);
           if (count > rank) break;
-          rank -= count;
+          rank = k.u32(rank - count);
         }
       };
       skip(k.block);
@@ -96,6 +101,8 @@ export function select(job: Job, array: DeviceArray, places: readonly number[]):
   const counter = countKernel(type, width, stretch, slots);
   const counts = job.alloc(u32, places.length * DIGITS);
   let [prefixes, ranks] = [job.alloc(word, places.length), job.table(u32, places)];
+  const [groups, none] = [Math.ceil(array.length / stretch), [job.alloc(word, 0), job.alloc(u32, 0)]];
+  let keys = [wordsOf(array), none[1]];
   job.fill(prefixes);
   for (let unknown = 8 * type.size; unknown > 0; unknown -= DIGIT_BITS) {
     const shift = Math.max(unknown - DIGIT_BITS, 0);
@@ -103,13 +110,10 @@ export function select(job: Job, array: DeviceArray, places: readonly number[]):
     // No bits are known at first, so every rank has the one prefix.
     const distinct = known ? prefixes : prefixes.subarray(0, 1);
     job.fill(counts);
-    job.launchGroups(counter, Math.ceil(array.length / stretch), width, [
-      wordsOf(array),
-      distinct,
-      counts,
-      known,
-      shift,
-    ]);
+    const keeps = known && unknown > 2 * DIGIT_BITS;
+    const kept = keeps ? [job.alloc(word, array.length), job.alloc(u32, groups)] : none;
+    job.launchGroups(counter, groups, width, [...keys, ...kept, distinct, counts, known, shift]);
+    if (keeps) keys = kept;
     const next = [job.alloc(word, places.length), job.alloc(u32, places.length)];
     job.launch(narrowKernel(word), places.length, [counts, prefixes, ranks, ...next, unit]);
     [prefixes, ranks] = next;

@@ -9,11 +9,12 @@ import { ownSettings } from './operands.js';
 import { storeOrdinals } from './ordinals.js';
 import { sumCounts } from './prefixes.js';
 import {
-  countKernel,
   DIGITS,
   keysPerLane,
+  serialCountKernel,
   serialScatterKernel,
   TILED_LOCAL_BYTES,
+  tiledCountKernel,
   tiledScatterKernel,
 } from './radix.js';
 import { mover, wordOf, wordsOf } from './words.js';
@@ -47,7 +48,8 @@ const rankKernel = memoise((key: ElementType, value: ElementType | undefined, lo
       let rank = 0;
       for (let at = 0; at < length; at++) {
         const other = ordinals[first + at];
-        rank = (rank + Number((k.descending ? other > mine : other < mine) || (other === mine && at < across))) | 0;
+        const isAhead = Number(k.descending ? other > mine : other < mine);
+        rank = (rank + (isAhead | (Number(other === mine) & Number(at < across)))) | 0;
       }
       sortedKeys[first + rank] = keys[first + across];
       if (k.hasValues) k.move(sortedValues, first + rank, values, first + across);
@@ -69,9 +71,12 @@ export function countUp(job: Job, indices: DeviceArray, length: number): DeviceA
 
 function strategyFor(job: Job, type: ScalarType, valueType: ElementType | undefined) {
   if (job.groupSize === DIGITS && job.device.info.localMemoryBytes >= TILED_LOCAL_BYTES) {
-    return { width: DIGITS, stretch: DIGITS * keysPerLane(type), scatter: tiledScatterKernel(type, valueType) };
+    const stretch = DIGITS * keysPerLane(type);
+    return { width: DIGITS, stretch, count: tiledCountKernel(type), scatter: tiledScatterKernel(type, valueType) };
   }
-  return { width: 1, stretch: SERIAL_STRETCH, scatter: serialScatterKernel(type, valueType, SERIAL_STRETCH) };
+  const stretch = SERIAL_STRETCH;
+  const count = serialCountKernel(type, stretch);
+  return { width: 1, stretch, count, scatter: serialScatterKernel(type, valueType, stretch) };
 }
 
 /**
@@ -96,14 +101,15 @@ export function sortRows(job: Job, keys: DeviceArray, values: DeviceArray | unde
     const ordinals = storeOrdinals(job, keys, false);
     job.launch(rankKernel(type, values?.type, locate, descending), range, [ordinals, ...move(), length]);
   } else {
-    const { width, stretch, scatter } = strategyFor(job, type, values?.type);
+    const { width, stretch, count, scatter } = strategyFor(job, type, values?.type);
     const stretches = Math.ceil(length / stretch);
+    const groups = width > 1 ? rows * stretches : Math.min(rows * stretches, Math.ceil(keys.length / stretch));
     const counts = job.alloc(u32, rows * stretches * DIGITS);
     for (let shift = 0; shift < 8 * bytes; shift += 8) {
       const pass = [counts, shift, descending ? DIGITS - 1 : 0, length, stretches];
-      job.launchGroups(countKernel(type, width, stretch), rows * stretches, width, [from[0], ...pass]);
+      job.launchGroups(count, groups, width, [from[0], ...pass]);
       sumCounts(job, counts);
-      job.launchGroups(scatter, rows * stretches, width, [...move(), ...pass]);
+      job.launchGroups(scatter, groups, width, [...move(), ...pass]);
     }
   }
   if (from !== given) for (const [at, array] of given.entries()) job.copy(array, from[at]);

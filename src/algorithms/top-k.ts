@@ -1,4 +1,4 @@
-import { type ElementType, input, output, u32 } from '../core/types.js';
+import { type ElementType, inout, input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import type { Queue } from '../runtime/api/queue.js';
@@ -13,53 +13,63 @@ import { argumentsFor, type Reader, Source } from './source.js';
 import type { AlgorithmOptions, ArrayFrom, Destination, ElementOf, NumericType, Operand, Outcome } from './typing.js';
 import { wordsOf } from './words.js';
 
-/** The sizes of a work-item's heap. For a greater `k`, the rows are sorted. */
-const HEAPS = { cpu: [32, 1024], gpu: [32] };
+/** For a greater `k`, the rows are sorted. */
+const MOST_IN_HEAP = { cpu: 4096, gpu: 64 };
 /** A work-item's run has this many elements for each that it keeps, and at least `LEAST_RUN`. */
-const RUN_PER_KEPT = { cpu: 64, gpu: 8 };
-const LEAST_RUN = { cpu: 16_384, gpu: 64 };
+const RUN_PER_KEPT = { cpu: 512, gpu: 8 };
+const LEAST_RUN = { cpu: 32_768, gpu: 64 };
+
+interface Entry {
+  key: number;
+  place: number;
+}
 
 /**
  * A work-item keeps the best of its run in a heap whose root is the worst of them, and then writes them out best first.
  * The last run of a row takes the rest of it. Equal candidates thus stay in the order of their indices, from level to level.
  */
-const heapKernel = memoise((read: Reader, locate: Locator, capacity: number, isFirst: boolean) =>
+const heapKernel = memoise((read: Reader, locate: Locator, isFirst: boolean) =>
   kernel(
     {
       name: 'topK',
-      args: [output(read.returns), output(u32), input(u32), u32, u32, u32, u32, ...argumentsFor(read)],
-      use: { read, locate, capacity, isFirst, word: read.returns },
+      args: [inout(read.returns), inout(u32), output(u32), input(u32), u32, u32, u32, u32, ...argumentsFor(read)],
+      use: { read, locate, isFirst },
       ...ownSettings(u32),
     },
-    (k, bestKeys, bestIndices, indices, wanted, length, runs, each, ...operands) => {
+    (k, keys, places, bestIndices, indices, wanted, length, runs, each, ...operands) => {
       const { row, outer, run } = k.locate(runs, 1);
-      const [keys, places] = [k.array(k.word, k.capacity), k.array(k.u32, k.capacity)];
-      const isWorse = (at: number, key: number, place: number) =>
-        keys[at] < key || (keys[at] === key && places[at] > place);
-      const sink = (from: number, size: number, key: number, place: number) => {
-        let at = from;
-        for (let child = (2 * at + 1) | 0; child < size; child = (2 * at + 1) | 0) {
-          if (child + 1 < size && isWorse(child + 1, keys[child], places[child])) child = (child + 1) | 0;
-          if (!isWorse(child, key, place)) break;
-          [keys[at], places[at], at] = [keys[child], places[child], child];
-        }
-        [keys[at], places[at]] = [key, place];
+      const [root, first] = [k.u32(row * wanted), k.u32(run * each)];
+      const entryAt = (at: number) => ({ key: keys[root + at], place: places[root + at] });
+      const put = (at: number, { key, place }: Entry) => {
+        [keys[root + at], places[root + at]] = [key, place];
       };
-      const first = run * each;
-      for (let at = (wanted - 1) | 0; at >= 0; at--)
-        sink(at, wanted, k.read(outer, first + at, 0, ...operands), first + at);
-      const end = run === runs - 1 ? length : first + each;
-      let worst = keys[0];
-      for (let at = first + wanted; at < end; at++) {
-        const key = k.read(outer, at, 0, ...operands);
-        if (key <= worst) continue;
-        sink(0, wanted, key, at);
-        worst = keys[0];
+      const isWorse = (one: Entry, other: Entry) =>
+        Number(one.key < other.key) | (Number(one.key === other.key) & Number(one.place > other.place));
+      const sink = (from: number, size: number, entry: Entry) => {
+        let at = from;
+        for (let left = (2 * at + 1) | 0; left < size; left = (2 * at + 1) | 0) {
+          const child = (left + isWorse(entryAt(Math.min(left + 1, size - 1)), entryAt(left))) | 0;
+          const worst = entryAt(child);
+          if (!isWorse(worst, entry)) break;
+          put(at, worst);
+          at = child;
+        }
+        put(at, entry);
+      };
+      const read = (place: number) => ({ key: k.read(outer, place, 0, ...operands), place });
+      for (let at = (wanted - 1) | 0; at >= 0; at--) sink(at, wanted, read(first + at));
+      const end = run === runs - 1 ? length : k.u32(first + each);
+      for (let [at, worst] = [k.u32(first + wanted), keys[root]]; at < end; at++) {
+        const entry = read(at);
+        if (entry.key <= worst) continue;
+        sink(0, wanted, entry);
+        worst = keys[root];
       }
       for (let last = (wanted - 1) | 0; last >= 0; last--) {
-        bestKeys[row * wanted + last] = keys[0];
-        bestIndices[row * wanted + last] = k.isFirst ? places[0] : indices[outer * length + places[0]];
-        sink(0, last, keys[last], places[last]);
+        const worst = entryAt(0);
+        sink(0, last, entryAt(last));
+        keys[root + last] = worst.key;
+        bestIndices[root + last] = k.isFirst ? worst.place : indices[outer * length + worst.place];
       }
     },
   ),
@@ -84,7 +94,7 @@ function rowsOf({ shape }: Source): Grouping {
   return [axesBetween(0, shape.length - 1), [shape.length - 1], []];
 }
 
-function selectByHeaps(job: Job, result: DeviceArray, array: DeviceArray, wanted: number, capacity: number): void {
+function selectByHeaps(job: Job, result: DeviceArray, array: DeviceArray, wanted: number): void {
   const { type } = job.device.info;
   const each = Math.max(wanted * RUN_PER_KEPT[type], LEAST_RUN[type]);
   const outer = result.length / wanted;
@@ -93,11 +103,12 @@ function selectByHeaps(job: Job, result: DeviceArray, array: DeviceArray, wanted
     const length = source.length / outer;
     const runs = Math.max(1, Math.floor(length / each));
     const keys = job.alloc(source.type, [outer, runs * wanted]);
+    const places = job.alloc(u32, keys.length);
     const best = runs === 1 ? result : job.alloc(u32, keys.length);
     const [locate, range] = spread(job, { outer, length, inner: 1 }, runs, job.isSerial);
     const { reader, args } = source.read(rowsOf(source));
     const sizes = [wanted, length, runs, each];
-    job.launch(heapKernel(reader, locate, capacity, isFirst), range, [keys, best, indices, ...sizes, ...args]);
+    job.launch(heapKernel(reader, locate, isFirst), range, [keys, places, best, indices, ...sizes, ...args]);
     [source, indices] = [new Source(job, keys), best];
   }
 }
@@ -129,8 +140,7 @@ export function topK(given: unknown, wanted: number, options: AlgorithmOptions<D
     const shape = array.shape.with(last, wanted);
     const [values, indices] = [job.result(array.type, shape), job.result(u32, shape)];
     if (indices.length === 0) return { values, indices };
-    const capacity = HEAPS[job.device.info.type].find((size) => wanted <= size);
-    if (capacity) selectByHeaps(job, indices, array, wanted, capacity);
+    if (wanted <= MOST_IN_HEAP[job.device.info.type]) selectByHeaps(job, indices, array, wanted);
     else {
       const order = job.alloc(u32, array.shape);
       orderRows(job, order, array, true);
