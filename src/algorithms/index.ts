@@ -1,10 +1,11 @@
+export { type FftOptions, fft } from './fft/index.js';
 export { filter } from './filter.js';
 export type { Combiner } from './folds.js';
 export { type GatherOptions, gather } from './gather.js';
 export { groupBy, unique } from './group-by.js';
 export { type HistogramOptions, histogram } from './histogram.js';
 export { type MapOptions, map } from './map.js';
-export { type MatmulOptions, matmul } from './matmul.js';
+export { type MatmulOptions, matmul } from './matmul/index.js';
 export { quantile } from './quantile.js';
 export { type ReduceOptions, reduce, type SumOf } from './reduce.js';
 export { type ScanOptions, scan } from './scan.js';

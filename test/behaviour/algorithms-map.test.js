@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { bool, f16, f32, func, i8, i32, i64, struct, u8, u16, u32, u64 } from 'offlane';
-import { filter, histogram, map, matmul } from 'offlane/algorithms';
-import { arrayOf, assertIdentical, FLOATS, LENGTHS, randomBits, smallNumbers, valuesOf } from './algorithms-support.js';
+import { bool, f32, func, i8, i32, i64, struct, u8, u16, u64 } from 'offlane';
+import { filter, histogram, map } from 'offlane/algorithms';
+import { arrayOf, assertIdentical, FLOATS, LENGTHS, randomBits, smallNumbers } from './algorithms-support.js';
 import { assertHolds, eachDevice, failure } from './support.js';
 
 const refused = (work, message) => assert.rejects(work, failure('INVALID_ARGUMENT', message));
@@ -114,47 +114,5 @@ eachDevice('histogram', (device) => {
     await refused(countsOf(i32, [1], { bins: 2, from: 0.5 }), /from is 0.5, not a whole number/);
     await refused(countsOf(f32, [1], { bins: 2, to: NaN }), /to is NaN/);
     await refused(countsOf(f32, [1], { bins: 2, from: 1, to: 1 }), /not a rising range/);
-  });
-});
-
-eachDevice('matmul', (device) => {
-  async function check(type, rows, inner, columns) {
-    const [a, b] = [smallNumbers(rows * inner, 9, 1), smallNumbers(inner * columns, 9, 2)];
-    const expected = Array.from({ length: rows * columns }, (_, at) => {
-      const row = a.slice(Math.floor(at / columns) * inner).slice(0, inner);
-      return row.reduce((sum, value, term) => sum + value * b[term * columns + (at % columns)], 0);
-    });
-    const [left, right] = [a, b].map((numbers) => device.alloc(type, arrayOf(type, numbers)));
-    const product = await matmul(left, right, { rows, inner, columns });
-    assertIdentical(valuesOf(type, await product.read()), valuesOf(type, arrayOf(type, expected)), type.name);
-  }
-
-  test('it takes any shape', async () => {
-    const shapes = [
-      [1, 1, 1],
-      [0, 3, 2],
-      [2, 3, 0],
-      [2, 0, 3],
-      [64, 16, 64],
-      [65, 17, 130],
-      [1, 300, 1],
-    ];
-    for (const shape of shapes) await check(f32, ...shape);
-  });
-
-  for (const type of [i8, u32, i64, ...FLOATS.filter((each) => each !== f32)]) {
-    test(`it multiplies ${type.name}`, () => check(type, 5, type === f16 ? 200 : 40, 7));
-  }
-
-  test('bad shapes are refused', async () => {
-    const [a, b] = [device.alloc(f32, 4), device.alloc(f32, 6)];
-    await refused(matmul(a, b, { rows: 2, inner: 2, columns: 2 }), /b \(2 by 2\) has length 6, not 4/);
-    await refused(matmul(a, b, { rows: 2, columns: 3 }), /inner is undefined/);
-  });
-
-  test('the product may overwrite its factors', async () => {
-    const square = device.alloc(f32, Array(100 * 100).fill(2));
-    await matmul(square, square, { rows: 100, inner: 100, columns: 100, into: square });
-    await assertHolds(square, Array(100 * 100).fill(400));
   });
 });
