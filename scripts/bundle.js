@@ -22,6 +22,7 @@ const DEFERRED = [
   'codegen/c/generate.js',
   'codegen/wasm/generate.js',
   'codegen/ptx/generate.js',
+  'compiler/evaluate-maths.js',
   'llvm/clang/compile.js',
   'openmp/device/generate.js',
   'codegen/spirv/generate.js',

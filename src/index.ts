@@ -1,3 +1,8 @@
+import { simulateWith } from './language/kernel.js';
+import { simulate } from './simulation/simulate.js';
+
+simulateWith(simulate);
+
 export { type ErrorCode, OffloadError } from './core/error.js';
 export { fromF16Bits, toF16Bits } from './core/half.js';
 export { type ChannelOrder, type ChannelType, type PictureFormat, picture } from './core/pictures.js';

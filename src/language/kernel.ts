@@ -1,11 +1,14 @@
 import type { KernelParameter } from '../core/parameters.js';
 import type { Signature } from '../core/signature.js';
 import type { ArgumentType, ElementType, ScalarType } from '../core/types.js';
+import type { Range } from '../runtime/launch/range.js';
+import type { SimulatedArguments } from '../simulation/arguments.js';
 import { writeKernel } from '../spirv/write/module.js';
 import { callFunc, type Definition, funcEntry, takeEntries } from './definition.js';
 import { argumentsOf, finishKernel, lower, lowerKernel, usedValues } from './entry-point.js';
 import type { Flow } from './flow.js';
 import { checkOptions, parseBody } from './options.js';
+import { keepOriginal } from './original.js';
 import { callables } from './outside/functions.js';
 import { unlessUnset, Versions } from './outside/versions.js';
 import { Watch } from './outside/watch.js';
@@ -60,6 +63,14 @@ const states = new WeakMap<object, Flow | CompiledKernel>();
 /** A kernel that reads anything from outside has no state of its own. It stands for one that is right for what that holds now. */
 const versions = new WeakMap<object, Versions<Kernel>>();
 
+type Simulator = (kernel: Kernel, range: unknown, args: unknown) => void;
+let simulator: Simulator;
+
+/** Simulation checks its arguments as the runtime does, and so lies above this layer. The package's entry supplies it. */
+export function simulateWith(given: Simulator): void {
+  simulator = given;
+}
+
 /** A compute kernel, made by `kernel`. It runs on any device. */
 export class Kernel<Args extends readonly ArgumentType[] = readonly ArgumentType[]> {
   readonly name: string;
@@ -77,6 +88,15 @@ export class Kernel<Args extends readonly ArgumentType[] = readonly ArgumentType
   /** The kernel as one SPIR-V file, with its signature and its checks. `device.loadProgram` takes it. */
   toSpirv(): Uint8Array {
     return compiledKernel(this).spirv.slice();
+  }
+
+  /**
+   * Calls the JavaScript function itself for each work-item, on typed arrays, so that a debugger can step through it.
+   *
+   * @throws OffloadError `UNSUPPORTED` if the kernel has a barrier or a collective.
+   */
+  simulate(range: Range, args: SimulatedArguments<Args>): void {
+    simulator(this, range, args);
   }
 }
 
@@ -136,10 +156,10 @@ export function kernel<const Args extends readonly ArgumentType[], const Use ext
   };
   const watch = new Watch();
   const first = unlessUnset(watch, compile);
-  if (first && watch.isEmpty) return first;
+  if (first && watch.isEmpty) return keepOriginal(first, body, options.use);
   const all = new Versions<Kernel>(title, compile);
   if (first) all.add(watch, first);
-  return new Kernel(name, args, all);
+  return keepOriginal(new Kernel(name, args, all), body, options.use);
 }
 
 /** A function for kernels to call, made by `func`. */
@@ -179,5 +199,5 @@ export function func<
   );
   const made = Object.freeze({ kind: 'func', args, returns } as const);
   callables.set(made, funcEntry(definition));
-  return made;
+  return keepOriginal(made, body, options.use);
 }

@@ -9,9 +9,9 @@ import type { Flow } from '../flow.js';
 import { fromInt32 } from '../numbers/convert.js';
 import { known, real, type Val } from '../values.js';
 
-const ROUNDS = 10;
-const MULTIPLIERS = [0xd2511f53, 0xcd9e8d57];
-const KEY_STEPS = [0x9e3779b9, 0xbb67ae85];
+export const ROUNDS = 10;
+export const MULTIPLIERS = [0xd2511f53, 0xcd9e8d57];
+export const KEY_STEPS = [0x9e3779b9, 0xbb67ae85];
 /** As many bits as an f32 holds, so that kernels of either real type draw the same numbers. */
 export const REAL_BITS = 24;
 
