@@ -50,6 +50,12 @@ function arrayArgument(label: string, type: ArrayType, given: unknown, written: 
 
 /** Gives a function, since each work-item has its own copy of a struct. */
 function argumentOf(label: string, type: ArgumentType, given: unknown, written: readonly unknown[]): () => unknown {
+  if (type.kind === 'picture' || type.kind === 'sampler') {
+    throw new OffloadError(
+      'UNSUPPORTED',
+      `${label} is a ${type.kind}, which only a device has; run the kernel on the host`,
+    );
+  }
   if (type.kind === 'array') {
     const array = arrayArgument(label, type, given, written);
     return () => array;
