@@ -3,8 +3,7 @@ import type { KernelParameter, ParameterField } from '../core/parameters.js';
 import type { ArgumentDescription } from '../core/signature.js';
 import { typeFromDescription } from '../core/types.js';
 import type { Image } from '../image/image.js';
-import { type Claims, openImage, withDeviceLibrary } from '../image/open.js';
-import { plural } from '../runtime/checks.js';
+import { type Claims, openImages } from '../image/open.js';
 import type { ReflectedKernel } from '../spirv/reflect.js';
 import { FileError } from './command.js';
 
@@ -21,8 +20,9 @@ export interface Argument {
   type: string;
   declared?: ArgumentDescription;
   pointee?: KernelParameter['pointee'];
-  /** Of an image's struct or vector, without those that seem to be padding. */
+  /** Of an image's struct or vector. */
   fields?: Argument[];
+  isPadding?: boolean;
 }
 
 /** Longer runs of one type are counted. */
@@ -36,7 +36,7 @@ function describeFields(fields: readonly ParameterField[]): string {
     else runs.push({ type, count: 1 });
   }
   const texts = runs.flatMap(({ type, count }) => {
-    if (!type) return `(${plural(count, 'byte')} of padding)`;
+    if (!type) return `(padding, or ${count} x int8)`;
     return count > MOST_REPEATS ? `${count} x ${type}` : Array(count).fill(type);
   });
   return `[${texts.join(', ')}]`;
@@ -56,10 +56,10 @@ function describeParameter({
   return handle ?? (scalar ? `${scalar}${8 * size}` : `${size} bytes`);
 }
 
-function argumentOf(parameter: Omit<KernelParameter, 'alignment'>): Argument {
-  const { name, kind, pointee } = parameter;
-  const fields = parameter.fields?.filter(({ isPadding }) => !isPadding).map(argumentOf);
-  return { name, kind, type: describeParameter(parameter), pointee, fields };
+function argumentOf(parameter: Omit<KernelParameter, 'alignment'> & { isPadding?: boolean }): Argument {
+  const { name, kind, pointee, isPadding } = parameter;
+  const fields = parameter.fields?.map(argumentOf);
+  return { name, kind, type: describeParameter(parameter), pointee, fields, isPadding };
 }
 
 export function argumentsOf({ parameters, signature }: KernelFacts): Argument[] {
@@ -92,7 +92,7 @@ export function isScript(path: string): boolean {
 /** Its errors name the file. */
 export function openImageFile(path: string, bytes: Uint8Array, claims: Claims): Image[] {
   try {
-    return withDeviceLibrary(openImage(bytes, claims));
+    return openImages([bytes], claims);
   } catch (error) {
     if (isScript(path))
       throw new FileError(path, `this is a module, not an image; offlane compile ${path} makes images of it`);

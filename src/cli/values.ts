@@ -90,15 +90,19 @@ function parseValue(subject: string, text: string, { type, fields }: Argument): 
   }
 }
 
-/** The items of a list of fields, or undefined for other text. A comma within `f32:1,2` does not end an item. */
-export function splitFields(subject: string, text: string, { fields, type }: Argument): string[] | undefined {
+/** The fields that a list gives, each with its text; undefined for other text. A comma within `f32:1,2` ends no item. */
+export function splitFields(
+  subject: string,
+  text: string,
+  { fields, type }: Argument,
+): [Argument, string][] | undefined {
   const list = /^\[(.*)\]$/s.exec(text)?.[1].trim();
   if (!fields || list === undefined) return undefined;
-  const items = list
-    .split(/\s/.test(list) || /\b(bool|[iuf]\d+):[^,:]*,/.test(list) ? /\s*,\s+|\s+/ : ',')
-    .filter(Boolean);
-  if (items.length === fields.length) return items;
-  throw invalid(`${subject} is ${type}, which has ${plural(fields.length, 'field')}, not ${items.length}`);
+  const items = list.split(/(^|[\s,])(bool|[iuf]\d+):/.test(list) ? /,?\s+/ : /\s*,\s*|\s+/).filter(Boolean);
+  const unpadded = fields.filter(({ isPadding }) => !isPadding);
+  const given = [unpadded, fields].find(({ length }) => length === items.length);
+  if (given) return items.map((item, at) => [given[at], item]);
+  throw invalid(`${subject} is ${type}, which has ${plural(unpadded.length, 'field')}, not ${items.length}`);
 }
 
 /** An array is still to be put on the device. Anything else is ready for the launch. */

@@ -40,8 +40,8 @@ export function unpack(bytes: Uint8Array): { format: string; payloads: Payload[]
   return payloads.length > 0 ? { format: 'ELF file', payloads } : undefined;
 }
 
-/** Faults and gaps that leave a module valid, and yet show in it. */
-const SILENT_REPAIRS = [regrowArrays, mendOverflowHelpers, specialiseVariables];
+/** Faults that leave a module valid, and yet show in it. */
+const SILENT_REPAIRS = [regrowArrays, mendOverflowHelpers];
 
 function soundCopy(spirv: Uint8Array, deviceGlobals?: DeviceGlobals): Uint8Array {
   return SILENT_REPAIRS.reduce(
@@ -88,8 +88,10 @@ class Search {
   private readonly claims: Claims;
   /** Payloads may overlap, and so hold far more than their container. Sound ones never use this up. */
   private bytesLeft: number;
+  private readonly joiner: ImageJoiner;
 
-  constructor(claims: Claims, bytes: number) {
+  constructor(claims: Claims, bytes: number, joiner: ImageJoiner) {
+    this.joiner = joiner;
     this.claims = claims;
     this.bytesLeft = bytes * (MOST_NESTING + 1);
   }
@@ -114,11 +116,10 @@ class Search {
    */
   private choose(format: string, payloads: Payload[], outerOptions: string, depth: number): Image[] {
     const openPayload = ({ parts, options, properties }: Payload): Image[] => {
-      const joiner = new ImageJoiner();
       return parts.flatMap((part, index) => {
         const own = properties?.[index];
         const images = this.open(part, `${outerOptions} ${options}`.trim(), depth + 1, own?.deviceGlobals);
-        return own && isSpirv(part) ? [withBytes(images[0], joiner.add(images[0].bytes, own))] : images;
+        return own && isSpirv(part) ? [withBytes(images[0], this.joiner.add(images[0].bytes, own))] : images;
       });
     };
     const refusals: [Payload, OffloadError][] = [];
@@ -164,14 +165,28 @@ function noUsablePayload(format: string, refusals: [Payload, OffloadError][]): O
 }
 
 /** Gives the images to link, each a copy of our own: validated SPIR-V, or native code that `claims` accepted. */
-export function openImage(bytes: Uint8Array, claims: Claims): Image[] {
-  return new Search(claims, bytes.length).open(bytes, '', 0);
+export function openImage(bytes: Uint8Array, claims: Claims, joiner = new ImageJoiner()): Image[] {
+  return new Search(claims, bytes.length, joiner).open(bytes, '', 0);
 }
 
 /** Gives all the images of a program what they import from the device library, and none of them defines. */
 export function withDeviceLibrary(images: readonly Image[]): Image[] {
   const modules = images.flatMap(({ format, bytes }) => (format === 'spirv' ? [bytes] : []));
   const defined = new Set(modules.flatMap((bytes) => reflect(bytes).exports));
-  const complete = recordAssertions(modules.map((bytes) => supplyLibraries(bytes, defined))).values();
+  const taken = new Set(modules.flatMap((bytes) => [...reflect(bytes).specConstants.keys()]));
+  const ids = new Map<string, number>();
+  let next = 0;
+  const idOf = (key: string) => {
+    while (taken.has(next)) next++;
+    return ids.get(key) ?? ids.set(key, next++).get(key)!;
+  };
+  const supplied = modules.map((bytes) => supplyLibraries(specialiseVariables(bytes, idOf), defined));
+  const complete = recordAssertions(supplied).values();
   return images.map((image) => (image.format === 'spirv' ? withBytes(image, complete.next().value!) : image));
+}
+
+/** Opens all the files of one program, and completes it. */
+export function openImages(files: readonly Uint8Array[], claims: Claims): Image[] {
+  const joiner = new ImageJoiner();
+  return withDeviceLibrary(files.flatMap((bytes) => openImage(bytes, claims, joiner)));
 }

@@ -245,6 +245,21 @@ function restoreAlignments(instructions: readonly Instruction[]): readonly Instr
   );
 }
 
+/** icpx leaves a private variable in a later block, where it has inlined the function that declared it. */
+function hoistVariables(instructions: readonly Instruction[]): readonly Instruction[] {
+  const late = new Map<Instruction, Instruction[]>();
+  let [entry, isLate]: [Instruction | undefined, boolean] = [undefined, false];
+  const rest = instructions.filter((instruction) => {
+    const { opcode, operands } = instruction;
+    if (opcode === Op.Function || opcode === Op.FunctionEnd) [entry, isLate] = [undefined, false];
+    if (opcode === Op.Label) [entry, isLate] = [entry ?? instruction, entry !== undefined];
+    if (!isLate || opcode !== Op.Variable || operands.length > 1) return true;
+    if (!late.get(entry!)?.push(instruction)) late.set(entry!, [instruction]);
+    return false;
+  });
+  return late.size > 0 ? rest.flatMap((each) => [each, ...(late.get(each) ?? [])]) : instructions;
+}
+
 /** Gives the mended module, or undefined if it has none of the known faults. */
 export function repair(bytes: Uint8Array): Uint8Array | undefined {
   const original = readBinary(bytes);
@@ -253,7 +268,7 @@ export function repair(bytes: Uint8Array): Uint8Array | undefined {
   const scalarised = scalariseSingleVectors(original);
   const binary = scalarised ? readBinary(scalarised) : original;
   const editor = new Editor(binary);
-  const rewritten = restoreAlignments(copyUnconverted(binary.instructions, editor));
+  const rewritten = hoistVariables(restoreAlignments(copyUnconverted(binary.instructions, editor)));
   let isMended = rewritten !== original.instructions;
   const instructions = rewritten.flatMap((instruction) => {
     const mended = REPAIRS[instruction.opcode]?.(instruction, editor);

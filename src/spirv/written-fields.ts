@@ -40,8 +40,11 @@ export class WrittenFields {
 
   /** Notes a store through a pointer that a function did not derive from one of its pointer parameters. */
   add(func: number, pointer: number): void {
-    const { opcode, operands } = this.#declarations.module.definition(pointer);
-    const isLoaded = opcode === Op.Load && this.#declarations.typeOf(pointer).kind === 'pointer';
+    const { module } = this.#declarations;
+    // LLVM loads a pointer as an integer where it has taken the copy of a struct apart.
+    const made = module.definition(pointer);
+    const { opcode, type, operands } = made.opcode === Op.ConvertUToPtr ? module.definition(made.operands[0]) : made;
+    const isLoaded = opcode === Op.Load && this.#declarations.type(type).size === 8;
     const pending = [{ caller: func, id: isLoaded ? operands[0] : 0, offset: 0 }];
     for (const { caller, id, offset: within } of pending) {
       const place = this.#places.get(id);

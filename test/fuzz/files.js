@@ -5,10 +5,12 @@ import { deserialize, serialize } from 'node:v8';
 import { saveBinary } from '../../dist/plugins/cuda/saved-binary.js';
 import { hostBinaries } from '../../dist/plugins/host/saved-binary.js';
 import { joinNativeBinary } from '../../dist/plugins/level-zero/program/native-binary.js';
+import { fixture } from '../behaviour/images/fixtures.js';
 import { oldBinary } from '../compiler/saved/files.js';
-import { elf, imageNote, offloadBinary, oneOmp } from '../image/containers.js';
+import { elf, imageNote, offloadBinary, oneOmp, syclArray, syclProgram } from '../image/containers.js';
 import { mutateBytes, mutateText } from './plain.js';
-import { encode, kernels, lazily } from './spirv-corpus.js';
+import { mutateAnyhow } from './spirv.js';
+import { encode, kernels, lazily, syclModules } from './spirv-corpus.js';
 import { mutateJson } from './values.js';
 
 const tiny = lazily(() =>
@@ -61,6 +63,36 @@ function anyElf(random, depth) {
 
 export const elfMutant = (random) => mutateBytes(anyElf(random, 0), random);
 export const offloadBinaryMutant = (random) => mutateBytes(anyOffloadBinary(random, 0), random);
+
+function anySyclProgram(random) {
+  const number = (usual) => (random.chance(0.1) ? random.pick([0, 1, 7, 2 ** 16, 2 ** 32 - 1]) : usual);
+  const array = (...values) => syclArray(values.map(number));
+  const image = () => ({
+    image: random.choose([
+      [3, () => fixture('specialised', 'assembled')],
+      [2, () => encode(syclModules()[1])],
+      [1, () => payload(random, 2)],
+    ]),
+    target: sometimes(random, 'spir64'),
+    sets: {
+      'SYCL/specialization constants': { [sometimes(random, '_ZL4Pair')]: array(0, 0, 4, 1, 4, 4) },
+      'SYCL/specialization constants default values': { all: array(3, 4) },
+      'SYCL/kernel param opt': { specialised: syclArray([number(1)], number(2)) },
+      'SYCL/device globals': { _ZN6tables7weightsE: array(16, 0) },
+      [sometimes(random, 'SYCL/misc properties')]: { specConstsReplacedWithDefault: number(0) },
+    },
+  });
+  return syclProgram(several(random, image), { shared: random.chance(0.5), version: random.pick([1, 2, 3]) });
+}
+
+/** A linked program, or an image from icpx with all that opening one rewrites. */
+export const syclMutant = (random) =>
+  random.choose([
+    [2, () => anySyclProgram(random)],
+    [4, () => mutateBytes(anySyclProgram(random), random)],
+    [2, () => mutateAnyhow(syclModules()[1], random)],
+    [1, () => mutateAnyhow(syclModules()[0], random)],
+  ]);
 
 function mutateJsonBytes(bytes, random) {
   const text = bytes.toString();

@@ -75,6 +75,13 @@ const saved = lazily(() => SAMPLES.map(({ options, body }) => offlane.kernel(opt
 
 export const wholeModules = lazily(() => files().map(readBinary));
 
+/** A large image from icpx, and a small one. */
+export const syclModules = lazily(() =>
+  ['kernels', 'second'].map((name) =>
+    readBinary(readFileSync(new URL(`../behaviour/sycl/${name}.spv`, import.meta.url))),
+  ),
+);
+
 /** Valid modules of one kernel each. */
 export const kernels = lazily(() => [...files(), ...saved()].flatMap(slicesOf));
 

@@ -6,7 +6,8 @@ import { generateC } from '../../dist/codegen/c/generate.js';
 import { generatePtx } from '../../dist/codegen/ptx/generate.js';
 import { generator as wasm } from '../../dist/codegen/wasm/generate.js';
 import { precisionOf } from '../../dist/compiler/steps/precision.js';
-import { openImage } from '../../dist/image/open.js';
+import { readableName } from '../../dist/image/demangle.js';
+import { openImages } from '../../dist/image/open.js';
 import { verifyModule } from '../../dist/ir/verify.js';
 import { llvmToSpirv } from '../../dist/llvm/to-spirv.js';
 import { nativeFormatOf, readyForDriver } from '../../dist/plugins/cuda/images.js';
@@ -31,6 +32,7 @@ import {
   levelZeroBinaryMutant,
   npyMutant,
   offloadBinaryMutant,
+  syclMutant,
 } from './files.js';
 import { llvmMutant } from './llvm.js';
 import { mutateBytes, mutateText } from './plain.js';
@@ -60,7 +62,7 @@ function spirvMutant(random) {
   ]);
 }
 
-const open = (bytes, claims = () => false) => openImage(bytes, claims);
+const open = (bytes, claims = () => false) => openImages([bytes], claims);
 
 /** Takes SPIR-V as far as each back end does before it generates code or calls its driver. */
 function readSpirv(input) {
@@ -83,6 +85,14 @@ function compile(spirv, random) {
     texts.push(...written.map(({ code }) => code));
   }
   for (const text of texts) assert.doesNotMatch(text, /\bundefined\b|\[object /);
+}
+
+function readSycl(input) {
+  const images = open(input).map(({ bytes }) => bytes);
+  for (const { name, launchParameters, memoryUse } of images.flatMap((bytes) => reflect(bytes).entryPoints)) {
+    assert.ok(readableName(name) && launchParameters().length <= memoryUse().written.length);
+  }
+  verifyModule(translate(images));
 }
 
 function readLevelZeroBinary(input) {
@@ -153,8 +163,9 @@ export const TARGETS = {
     run: (mutant, random) => compile(define(mutant).toSpirv(), random),
   },
   llvm: { share: 30, make: llvmMutant, run: (text) => readSpirv(llvmToSpirv(text)) },
-  elf: { share: 150, make: elfMutant, run: (bytes) => open(bytes) },
-  'offload-binary': { share: 150, make: offloadBinaryMutant, run: (bytes) => open(bytes) },
+  sycl: { share: 30, make: syclMutant, run: readSycl },
+  elf: { share: 135, make: elfMutant, run: (bytes) => open(bytes) },
+  'offload-binary': { share: 135, make: offloadBinaryMutant, run: (bytes) => open(bytes) },
   'host-binary': {
     share: 30,
     make: hostBinaryMutant,

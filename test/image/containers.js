@@ -34,15 +34,16 @@ export function offloadBinary(version, ...entries) {
   return Buffer.concat([...header, ...records, ...tail]);
 }
 
-/** Each section is `[name, bytes]`. Those whose name starts with `.note` are notes. */
+/** Each section is `[name, bytes]`, and then its address if it is loaded. Notes and relocations are known by name. */
 export function elf(sections, { wordBytes = 8, machine = 205 } = {}) {
   const names = ['', ...sections.map(([name]) => name), '.strtab'];
   const table = `${names.join('\0')}\0`;
   const contents = ['', ...sections.map(([, bytes]) => bytes), table].map((bytes) => Buffer.from(bytes));
   let end = 40 + 3 * wordBytes;
   const headers = names.map((name, index) => {
-    const type = index === 0 ? 0 : name.startsWith('.note') ? 7 : 1;
-    const place = words(wordBytes, 0, 0, end, contents[index].length);
+    const type = index === 0 ? 0 : name.startsWith('.note') ? 7 : name.startsWith('.rela') ? 4 : 1;
+    const address = sections[index - 1]?.[2] ?? 0;
+    const place = words(wordBytes, address && 2, address, end, contents[index].length);
     end += contents[index].length;
     return Buffer.concat([words(4, table.indexOf(`${name}\0`), type), place, words(4, 0, 0), words(wordBytes, 0, 0)]);
   });
@@ -65,3 +66,48 @@ export function oneOmp(notes, payloads, options) {
 }
 
 export const imageNote = (index, format, compile = '', link = '') => [3, [index, format, compile, link].join('\0')];
+
+/** A SYCL property that is an array of bytes, from 32-bit numbers. It starts with its length in bits. */
+export const syclArray = (values, bits = 32 * values.length) => Buffer.concat([words(8, bits), words(4, ...values)]);
+
+/**
+ * A linked SYCL program. Each image is `{ image, target, options, sets }`, where a set maps names to numbers or arrays.
+ * A `shared` library has its pointers only in relocations.
+ */
+export function syclProgram(
+  images,
+  { shared = false, version = 2, section = '__CLANG_OFFLOAD_BUNDLE__sycl-spir64' } = {},
+) {
+  const [data, bundle] = [0x1000, 0x1000000].map((start) => ({ start, end: start, pieces: [] }));
+  const relocations = [];
+  const append = (to, bytes) => {
+    to.pieces.push(padded(Buffer.from(bytes), 8));
+    to.end += to.pieces.at(-1).length;
+    return { address: to.end - to.pieces.at(-1).length };
+  };
+  const text = (string) => append(data, `${string}\0`);
+  const span = ({ address }, bytes) => [{ address }, { address: address + bytes }];
+  const array = (records) => {
+    const fields = records.flat().map((field, at) => {
+      if (typeof field === 'number' || !shared) return field.address ?? field;
+      relocations.push(words(8, data.end + 8 * at, 8, field.address));
+      return 0;
+    });
+    return span(append(data, words(8, ...fields)), 8 * fields.length);
+  };
+  const property = ([name, value]) =>
+    typeof value === 'number' ? [text(name), 0, 1, value] : [text(name), append(data, value), 2, value.length];
+  const recordOf = ({ image, target = 'spir64', options = '', sets = {} }) => [
+    version + (4 << 16),
+    ...[target, options, ''].map(text),
+    ...(version < 3 ? [0, 0] : []),
+    ...span(append(bundle, image), image.length),
+    ...[0, 0],
+    ...array(Object.entries(sets).map(([name, set]) => [text(name), ...array(Object.entries(set).map(property))])),
+  ];
+  array(images.map(recordOf));
+  const loaded = (name, { pieces, start }) => [name, Buffer.concat(pieces), start];
+  return elf([['.rela.dyn', Buffer.concat(relocations), 8], loaded('.rodata', data), loaded(section, bundle)], {
+    machine: 62,
+  });
+}

@@ -42,8 +42,8 @@ function contentsText({ label, format, bytes, contents = [] }: Contents): string
   return section(`${label}: ${format}, ${formatBytes(bytes)}`, ...contents.map(contentsText));
 }
 
-function argumentData({ name, kind, type, fields }: Argument): Argument {
-  return { name, kind, type, fields: fields?.map(argumentData) };
+function argumentData({ name, kind, type, fields, isPadding }: Argument): Argument {
+  return { name, kind, type, fields: fields?.map(argumentData), isPadding };
 }
 
 /** `name` is what `program.kernel` takes, and `symbol` is given where that is not the same. */

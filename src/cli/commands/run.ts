@@ -64,8 +64,8 @@ interface Input extends Argument {
 function inputsOf(argument: Argument, index: number, text: string): Input[] {
   const items = splitFields(`argument ${index}`, text, argument);
   if (!items) return [{ ...argument, index, place: String(index), text }];
-  return items.map((item, field) => ({
-    ...argument.fields![field],
+  return items.map(([wanted, item], field) => ({
+    ...wanted,
     index,
     field,
     place: `${index}.${field}`,

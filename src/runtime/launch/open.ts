@@ -2,7 +2,7 @@
 import { types } from 'node:util';
 import { OffloadError } from '../../core/error.js';
 import type { TypedArray } from '../../core/types.js';
-import { openImage, withDeviceLibrary } from '../../image/open.js';
+import { openImages } from '../../image/open.js';
 import type { Source } from '../../llvm/clang/compile.js';
 import type { ModuleSource } from '../../plugins/contract.js';
 import { reflect } from '../../spirv/reflect.js';
@@ -79,8 +79,7 @@ export function openProgram(device: DeviceState, bytes: ProgramBytes, options: P
   checkOptional('loadProgram: buildOptions', buildOptions, 'string');
   const list: unknown[] = Array.isArray(bytes) ? bytes : [bytes];
   if (list.length === 0) throw invalid('loadProgram: the list of images is empty');
-  const claims = (native: Uint8Array) => device.native.claims(native);
-  const images = withDeviceLibrary(Array.from(list, asBytes).flatMap((image) => openImage(image, claims)));
+  const images = openImages(Array.from(list, asBytes), (native) => device.native.claims(native));
   for (const image of images) if (image.format === 'spirv') checkNeeds(device, image.bytes);
   return { images, specConstants: encodeConstants(images, specConstants), buildOptions };
 }

@@ -16,10 +16,18 @@ import { readString } from '../read.js';
 import { textAt, traceAddresses } from '../strings.js';
 import { BOOL, INT32, numberType, pointerType, type SpirvType, VOID, vectorType } from '../types.js';
 import { validate } from '../validate/index.js';
+import { unsupported } from '../validate/support.js';
 import { EditedCall, TypedEditor } from './edited-call.js';
 
-/** Both take the condition, the file, the line and the function. A linked program has Intel's bodies for them. */
-const REPORTERS = ['__assert_fail', '__devicelib_assert_fail'];
+/**
+ * The places of the condition, the file, the line and the function among each one's parameters. The last is what
+ * libstdc++ calls. A linked program has Intel's bodies for them.
+ */
+const REPORTERS = new Map([
+  ['__assert_fail', [0, 1, 2, 3]],
+  ['__devicelib_assert_fail', [0, 1, 2, 3]],
+  ['_ZSt21__glibcxx_assert_failPKciS0_S0_', [3, 0, 1, 2]],
+]);
 const SYNCHRONISES = /barrier|group(?!id|size|s)/i;
 const MOST_TEXT_LENGTH = 1000;
 const MOST_STEPS_TO_TRACE = 1024;
@@ -30,16 +38,17 @@ const RECORD = pointerType(StorageClass.CrossWorkgroup, numberType('int', 8));
 /** One module's part in a program's call graph, where a function has the same number in all that name it. */
 class Unit {
   readonly editor: TypedEditor;
-  readonly reporters = new Set<number>();
+  readonly reporters = new Map<number, number[]>();
   readonly nodes = new Map<number, number>();
 
   constructor(bytes: Uint8Array, nodeOf: (symbol?: string) => number) {
     this.editor = new TypedEditor(validate(bytes));
     const { module } = this.editor.source;
     for (const [id, { definition, parameters }] of module.functions) {
-      const kinds = parameters.slice(0, 4).map(({ type }) => this.editor.source.type(type).kind);
-      const isReporter = REPORTERS.includes(module.name(id) ?? '') && kinds.join() === 'pointer,pointer,int,pointer';
-      if (isReporter && this.editor.source.type(definition.type).kind === 'void') this.reporters.add(id);
+      const places = REPORTERS.get(module.name(id) ?? '') ?? [];
+      const kinds = places.map((place) => this.editor.source.type(parameters[place]?.type).kind);
+      const isReporter = kinds.join() === 'pointer,pointer,int,pointer';
+      if (isReporter && this.editor.source.type(definition.type).kind === 'void') this.reporters.set(id, places);
       this.nodes.set(id, nodeOf(module.linkage(id)?.name));
     }
   }
@@ -97,6 +106,11 @@ class Rewriter {
   rewrite(index: number): Instruction[] {
     const { module } = this.#editor.source;
     const { instructions } = module.binary;
+    const has = (wanted: number, holds = (_: number) => true) =>
+      instructions.some(({ opcode, operands }) => opcode === wanted && holds(operands[0]));
+    if (has(Op.FunctionPointerCallINTEL) && has(Op.ConstantFunctionPointerINTEL, (func) => this.#asserts(func))) {
+      throw unsupported('has an assert in a function that is called through a pointer', 'Compile it with -DNDEBUG.');
+    }
     const starts = instructions.flatMap(({ opcode }, at) => (opcode === Op.Function ? at : []));
     const [functions, last]: Instruction[][][] = [[], []];
     for (const [at, start] of starts.entries()) {
@@ -172,7 +186,8 @@ class Rewriter {
 
   #report(instruction: Instruction, record: number): Instruction[] {
     const call = this.#call;
-    const [condition, file, line, func] = instruction.operands.slice(1).map((id) => new Term(call, id));
+    const [callee, ...args] = instruction.operands;
+    const [condition, file, line, func] = this.#unit.reporters.get(callee)!.map((place) => new Term(call, args[place]));
     const fields = { condition: this.#numberOf(condition), file: this.#numberOf(file), func: this.#numberOf(func) };
     const detail = Object.entries(fields).reduce(
       (bits, [field, number]) => bits.or(number.shl(ASSERTION_FIELDS[field as keyof typeof fields])),

@@ -53,6 +53,8 @@ function stringsOf(instructions: readonly Instruction[], start: (each: Instructi
 class Rewriter {
   readonly editor: Editor;
   readonly #known: DeviceGlobals;
+  /** The variables that several images may define. */
+  readonly #inline: Set<number>;
   readonly #names: Map<number, string | undefined>;
   readonly #hostNames: Map<number, string | undefined>;
   readonly #symbols: Map<number, string | undefined>;
@@ -62,6 +64,10 @@ class Rewriter {
       opcode === Op.Decorate && kinds.includes(operands[1]);
     this.editor = editor;
     this.#known = known;
+    const linkages = instructions.filter((each) => decorates(each, [Decoration.LinkageAttributes]));
+    this.#inline = new Set(
+      linkages.flatMap(({ operands }) => (operands.at(-1) === LinkageType.LinkOnceODR ? operands[0] : [])),
+    );
     this.#names = stringsOf(instructions, ({ opcode }) => opcode === Op.Name && 1);
     this.#hostNames = stringsOf(instructions, (each) => decorates(each, HOST_ACCESS) && 3);
     this.#symbols = stringsOf(instructions, (each) => decorates(each, [Decoration.LinkageAttributes]) && 2);
@@ -87,7 +93,7 @@ class Rewriter {
     const initial = (valueType && this.#member(given, 1)) || editor.prepare(Op.ConstantNull, type);
     const valuePointer = editor.prepare(Op.TypePointer, 0, StorageClass.CrossWorkgroup, type);
     const value = editor.prepare(Op.Variable, valuePointer, StorageClass.CrossWorkgroup, initial);
-    editor.link(value, VALUE_PREFIX + symbol, LinkageType.Export);
+    editor.link(value, VALUE_PREFIX + symbol, this.#inline.has(result) ? LinkageType.LinkOnceODR : LinkageType.Export);
     editor.decorate(value, Decoration.Alignment, VALUE_ALIGNMENT);
     const initialiser = classes.reduceRight(
       (first, { result: struct, operands: [, ...others] }) =>

@@ -16,13 +16,11 @@ import { TypedEditor } from './edited-call.js';
 
 const CLASS = /\bspecialization_id\b/;
 
-/** Gives undefined if the module has no such variables. */
-export function specialiseVariables(bytes: Uint8Array): Uint8Array | undefined {
-  const { imports, specConstants } = reflect(bytes);
-  if (specConstants.size > 0 || !imports.some((symbol) => SPEC_CONSTANT_READER.test(symbol))) return undefined;
+/** `idOf` gives each new key a higher id. Gives the same bytes if the module has no such variables. */
+export function specialiseVariables(bytes: Uint8Array, idOf: (key: string) => number): Uint8Array {
+  if (!reflect(bytes).imports.some((symbol) => SPEC_CONSTANT_READER.test(symbol))) return bytes;
   const editor = new TypedEditor(validate(bytes));
   const { source } = editor;
-  let nextId = 0;
 
   const rewrite = (variable: Instruction): Instruction[] => {
     const { opcode, result, operands } = variable;
@@ -33,6 +31,8 @@ export function specialiseVariables(bytes: Uint8Array): Uint8Array | undefined {
     const isSettable = fieldsOf(whole)
       .map(({ kind, isPadding }) => kind === 'value' && !isPadding)
       .values();
+    const symbol = source.module.describe(result);
+    let count = 0;
     const constantOf = (type: SpirvType, value: Datum): number => {
       checkLimit('idBound', editor.bound);
       if (isComposite(type) && type.size > 0) {
@@ -45,8 +45,8 @@ export function specialiseVariables(bytes: Uint8Array): Uint8Array | undefined {
       if (isComposite(type) || !isSettable.next().value || !isNumber)
         return editor.prepare(Op.ConstantNull, editor.typeId(type));
       const constant = editor.prepare(Op.SpecConstant, editor.typeId(type), encodeInteger(value, type.bits));
-      editor.decorate(constant, Decoration.SpecId, nextId++);
-      editor.announce(Op.Name, 0, constant, source.module.describe(result));
+      editor.decorate(constant, Decoration.SpecId, idOf(`${count++} ${symbol}`));
+      editor.announce(Op.Name, 0, constant, symbol);
       return constant;
     };
     const initialiser = constantOf(whole, datum!);

@@ -92,21 +92,26 @@ const sqrt: Unary = (x, y) => {
   return unless([re, im.withSignOf(y)], y.isInf(), Infinity, y);
 };
 
-const sinh: Unary = (x, y) => [
-  times(x.std('sinh'), y.std('cos')).unless(x.isInf().and(y.isFinite().not()), x),
-  times(x.std('cosh'), y.std('sin')),
-];
+/** Far from 0, both hyperbolic functions are half of an exponential, which may overflow only after its turn. */
+function hyperbolic(x: Term, y: Term, [first, second]: string[]): Complex {
+  const isFar = x.abs().gt(byWidth(x, 88, 709));
+  const root = x.like(1).unless(isFar, x.abs().mul(0.5).std('exp'));
+  const part = (name: string, turn: Term) =>
+    times(times(x.std(name).unless(isFar, root.mul(name === 'sinh' ? signOf(x).mul(0.5) : 0.5)), turn), root);
+  return [part(first, y.std('cos')).unless(x.isInf().and(y.isFinite().not()), Infinity), part(second, y.std('sin'))];
+}
 
-const cosh: Unary = (x, y) => [
-  times(x.std('cosh'), y.std('cos')).unless(x.isInf().and(y.isFinite().not()), Infinity),
-  times(x.std('sinh'), y.std('sin')),
-];
+const sinh: Unary = (x, y) => hyperbolic(x, y, ['sinh', 'cosh']);
+const cosh: Unary = (x, y) => hyperbolic(x, y, ['cosh', 'sinh']);
 
 const tanh: Unary = (x, y) => {
   const [t, s] = [y.std('tan'), x.std('sinh')];
   const secants = t.mul(t).add(1);
   const divisor = secants.mul(s).mul(s).add(1);
-  const near: Complex = [secants.mul(x.std('cosh')).mul(s).div(divisor), t.div(divisor).unless(y.eq(0), y)];
+  const near: Complex = [
+    secants.mul(x.std('cosh')).mul(s).div(divisor).unless(x.eq(0), x),
+    t.div(divisor).unless(y.eq(0), y),
+  ];
   const fading = times(t.div(secants).mul(4), x.abs().mul(-2).std('exp'));
   return unless(near, x.abs().gt(byWidth(x, 10, 20)), signOf(x), fading);
 };
