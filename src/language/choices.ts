@@ -64,7 +64,7 @@ export function pick(flow: Flow, selector: Value, items: Val[]): Val {
   const [usual, others] = exceptionsIn(items, identityOf);
   if (others.length === 0) return usual;
   const isString = (item: Val): boolean => item.kind === 'known' && typeof item.value === 'string';
-  if (items.every(isOption) && (items.some(isThing) || items.some(isString)))
+  if (items.every(isOption) && (items.some(isThing) || items.some(isString) || items.every(isNullish)))
     return { kind: 'choice', selector, options: items };
   const isConstant = (item: Val): item is Known =>
     item.kind === 'known' && !/^(bigint|string)$/.test(typeof item.value);

@@ -35,6 +35,7 @@ import {
   categoryOf,
   describe,
   integer,
+  isAbsent,
   isLiteral,
   isNullish,
   isThing,
@@ -80,9 +81,15 @@ export function keysOf(value: Val): string[] {
   return isLiteral(value) ? ownKeys(value) : refuse(`${describe(value)} has no properties to copy`);
 }
 
-/** A long list of constants of one type is gone through by a loop, whose body is compiled once. */
+/** A long list of data from outside is gone through by a loop, whose body is compiled once. */
 function isLongTable(flow: Flow, list: Literal): boolean {
-  return list.name !== undefined && list.cells.size > SHORT && new Set(itemsIn(flow, list).map(categoryOf)).size === 1;
+  if (list.name === undefined || list.cells.size <= SHORT) return false;
+  const isNumbers = (value: Val): boolean =>
+    value.kind === 'list'
+      ? itemsIn(flow, value).every((item) => item.kind === 'known' && typeof item.value === 'number')
+      : value.kind === 'array';
+  const items = itemsIn(flow, list);
+  return isNumbers(list) || items.every(isNumbers) || items.every(({ kind }) => kind === 'object');
 }
 
 function itemsIn(flow: Flow, { cells }: Literal): Val[] {
@@ -247,7 +254,7 @@ function staticMember(flow: Flow, object: Static, name: string): Val {
 /** As `getMember`, but an index that is out of range gives undefined. */
 export function getMemberIfAny(flow: Flow, object: Val, key: Val): Val {
   if (!['array', 'string'].includes(categoryOf(object)) || categoryOf(key) !== 'number')
-    return isNullish(key) ? UNDEFINED : getMember(flow, object, key);
+    return isAbsent(key) ? UNDEFINED : getMember(flow, object, key);
   const { exact, valid } = toExact(flow, withoutTag(key as Num));
   const length = exactOf(toCount(flow, getMember(flow, object, known('length'))));
   if (length instanceof Constant && exact instanceof Constant && valid instanceof Constant)

@@ -29,7 +29,7 @@ import {
 } from './numbers/convert.js';
 import { getMember } from './objects.js';
 import { heldIn, isAccessor } from './prototypes.js';
-import { identityOf, optionsOf } from './selectors.js';
+import { holds, identityOf, optionsOf } from './selectors.js';
 import type { Original } from './sharing.js';
 import type { State } from './state.js';
 import {
@@ -43,9 +43,11 @@ import {
   type Identity,
   type Integer,
   integer,
+  isAbsent,
   isLiteral,
   isNullish,
   isThing,
+  isUndefined,
   known,
   type Literal,
   type Num,
@@ -99,7 +101,7 @@ type Lasts = (thing: Identity) => boolean;
 const SHAPES = { sameShape, flatten, rebuild };
 
 const FROZEN =
-  'on one path this object is a constant or a struct in an array, and on another it is not, so it cannot be changed. Copy it on that path, as in { ...p }';
+  'on one path this object is a constant or a struct in an array, and on another it is not, so it cannot be changed. Copy it on that path, as in { ...p } or with its constructor';
 
 function isCopy(shape: Shape): shape is Copy {
   return 'originals' in shape;
@@ -276,13 +278,15 @@ function thingShape(flow: Flow, given: Candidate[], lasts: Lasts): Shape {
 /** With `varying`, even a scalar that is the same everywhere gets a run-time shape. */
 export function commonShape(flow: Flow, candidates: Candidate[], lasts: Lasts, varying = false): Shape {
   flow.spend();
-  const values = candidates.map(({ value }) => value);
+  let values = candidates.map(({ value }) => value);
   const [first] = values;
   const earlier = values.find((value) => value.kind === 'conflict');
   if (earlier) return { kind: 'same', value: earlier };
   // A property may come from one path alone, so what it computed there must be passed on.
   const isFixed = varying ? first.kind === 'known' && !isScalar(first) : !isThing(first);
   if (isFixed && values.every((value) => isSame(value, first))) return { kind: 'same', value: first };
+  if (values.every(isAbsent)) return thingShape(flow, candidates, lasts);
+  values = values.flatMap((value) => (isAbsent(value) ? optionsOf(value) : value));
   const categories = new Set(values.map(categoryOf));
   const defined = values.filter((value) => !isNullish(value));
   const mixesBigints = categories.has('bigint') && (categories.has('number') || categories.has('boolean'));
@@ -329,6 +333,10 @@ export function flatten(flow: Flow, value: Val, shape: Shape): Value[] {
       return [...flatten(flow, dividend, shape.parts[0]), ...flatten(flow, divisor, shape.parts[1])];
     }
     case 'mixed':
+      if (value.kind === 'choice') {
+        const [ofNull, ofUndefined] = [null, undefined].map((each) => flatten(flow, known(each), shape));
+        return ofNull.map((part, at) => flow.op('select', holds(flow, value, isUndefined), ofUndefined[at], part));
+      }
       return [...flatten(flow, value, shape.parts[0]), tagOf(value)];
     case 'choice':
       return flattenChoice(flow, value, shape, SHAPES);

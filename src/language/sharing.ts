@@ -22,7 +22,7 @@ interface Group {
 const STALE: Conflict = {
   kind: 'conflict',
   reason:
-    'this property may have been changed through another variable or an array that holds the same object, and a kernel cannot follow that across a branch, a loop or a store. Copy the object first, as in { ...p }',
+    'this property may have been changed through another variable or an array that holds the same object, and a kernel cannot follow that across a branch, a loop or a store. Copy the object first, as in { ...p } or with its constructor',
 };
 
 export class Sharing {

@@ -192,7 +192,8 @@ export interface Reference {
   pointer: Value;
 }
 
-/** One of several options, picked at run time. At least one is a thing or a string, and one may be listed many times. */
+/** One of several options, picked at run time. One may be listed many times. With no thing or string
+ * among them, they are just null and undefined. */
 export interface Choice {
   kind: 'choice';
   /** An i32, which is an index into the options. */
@@ -248,6 +249,11 @@ export function isNullish(value: Val): value is Known<null | undefined> {
   return value.kind === 'known' && (value.value ?? null) === null;
 }
 
+/** It is null or undefined on every path, though perhaps not the same one. */
+export function isAbsent(value: Val): boolean {
+  return value.kind === 'choice' ? value.options.every(isNullish) : isNullish(value);
+}
+
 export function isObject(value: Val): boolean {
   return ['object', 'array', 'function'].includes(categoryOf(value));
 }
@@ -280,6 +286,7 @@ export function categoryOf(value: Val): Category {
     case 'static':
       return value.call ? 'function' : 'object';
     case 'choice':
+      if (isAbsent(value)) return 'undefined';
       return value.options.some(isThing) ? categoryOf(value.options.find(isThing)!) : 'string';
     case 'text':
       return 'string';

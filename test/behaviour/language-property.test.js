@@ -32,7 +32,7 @@ eachDevice('a random function gives what JavaScript gives', (device) => {
     test(`seed ${seed}, ${kind.title}`, async () => {
       const random = seededRandom(seed);
       const source = randomFunction(random, !kind.settings);
-      const body = new Function(`return ${source}`)();
+      const body = new Function(source)();
       const inputs = randomInputs(random, kind.element.arrayClass);
       const [actual, expected] = [0, 1].map(() => [
         ...inputs,

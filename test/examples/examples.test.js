@@ -55,6 +55,14 @@ test('blur.js agrees with a direct sum over each square, and clear pixels lend n
   }
 });
 
+test('ray-tracer.js draws what plain JavaScript draws', async () => {
+  assert.match(await runExample('ray-tracer.js', 'rays.png', '96'), /every pixel is the same/);
+  const { width, data } = PNG.sync.read(readFileSync(join(folder, 'rays.png')));
+  const colourAt = (x, y) => data.subarray(4 * (y * width + x));
+  const [[red, , littleBlue], [littleRed, , blue]] = [colourAt(16, 33), colourAt(75, 31)];
+  assert.ok(red > 1.5 * littleBlue && blue > 1.5 * littleRed);
+});
+
 test('heat.js keeps all its heat, and cools as the heat equation says', async () => {
   const frames = numbersIn(await runExample('heat.js'), /total heat ([\d.]+), peak ([\d.]+)/g);
   assert.equal(frames.length, 4);

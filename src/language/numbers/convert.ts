@@ -16,7 +16,9 @@ import {
   FALSE,
   type Integer,
   integer,
+  isAbsent,
   isNullish,
+  isUndefined,
   known,
   type Num,
   real,
@@ -56,6 +58,8 @@ export function toNumber(flow: Flow, value: Val): Num {
   if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
   if (isNullish(value)) return value.cause && flow.reachable ? refuse(value.cause) : known(Number(value.value));
+  if (value.kind === 'choice' && isAbsent(value))
+    return flow.select(holds(flow, value, isUndefined), known(NaN), known(0)) as Num;
   if (value.kind === 'static' && value.notANumber) refuse(value.notANumber);
   return refuse(`a number is needed here, not ${describe(value)}`);
 }

@@ -18,6 +18,7 @@ import {
   type Choice,
   categoryOf,
   describe,
+  isAbsent,
   isNullish,
   isObject,
   known,
@@ -99,6 +100,11 @@ function canFoldBigs(operator: string, right: bigint): boolean {
   return operator !== '>>>';
 }
 
+/** `options.limit > 0` and `flags | 0` are common ways to allow for a missing value, and so are no slips. */
+function asMeant(value: Val): Val {
+  return value.kind === 'known' ? known(value.value) : value;
+}
+
 function arithmetic(flow: Flow, operator: string, left: Val, right: Val): Val {
   const categories = [categoryOf(left), categoryOf(right)];
   if (operator === '+' && categories.includes('string')) {
@@ -109,7 +115,10 @@ function arithmetic(flow: Flow, operator: string, left: Val, right: Val): Val {
     if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
     return { kind: 'text', parts: [left, right] };
   }
-  if (!categories.includes('bigint')) return numberBinary(flow, operator, toNumber(flow, left), toNumber(flow, right));
+  if (!categories.includes('bigint')) {
+    const [a, b] = [left, right].map((side) => toNumber(flow, operator in BITWISE ? asMeant(side) : side));
+    return numberBinary(flow, operator, a, b);
+  }
   if (categories[0] !== categories[1]) {
     refuse(
       `${operator} cannot mix ${describe(left)} and ${describe(right)}. Convert one with BigInt(...) or Number(...)`,
@@ -150,8 +159,8 @@ function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
     if (differ && sides.some(isOther)) return known(false);
     if (sides.some((side) => isMixed(side) || isNullish(side)))
       return boolean(equalByTags(flow, operator, left, right));
-  } else if (isNullish(left) || isNullish(right)) {
-    const [a, b] = [left, right].map((side) => (isNullish(side) ? toNumber(flow, side) : side));
+  } else if (isAbsent(left) || isAbsent(right)) {
+    const [a, b] = [left, right].map((side) => (isAbsent(side) ? toNumber(flow, asMeant(side)) : side));
     return comparison(flow, operator, a, b);
   }
   const [leftCode, rightCode] = [codeOf(left), codeOf(right)];

@@ -22,6 +22,7 @@ export function seededRandom(seed) {
 
 // In a form, a capital stands for a random expression: I an integer of 33 bits at most, R a real, B a boolean, L a bigint
 // that is signed and U one that is not. Q is a quotient of integers, W a rounded one, and V a rounded real.
+// O is an instance of a class that `SURROUNDINGS` declares, N one or null or undefined, and M an integer or one of those two.
 const FORMS = {
   I: [
     '((I + I) | 0)',
@@ -68,6 +69,20 @@ const FORMS = {
     'k.i32(L)',
     'mix(I, I)',
     'k.clamp(I, I)',
+    'O.low',
+    'O.score(I)',
+    'O.both',
+    '(N?.low ?? I)',
+    '(N?.with(I).score(I) ?? I)',
+    '(M ?? I)',
+    '(M | 0)',
+    '(ints[I % 40] ?? I)',
+    '(list[I & 7] ?? I)',
+    '(PRIMES[I & 15] ?? SETTINGS.fallback)',
+    '(ROWS[I & 3]?.[I & 3] ?? I)',
+    'BYTES[I & 63]',
+    'fold(I, 3)',
+    'salted(I)',
   ],
   Q: [
     '((I + i) / I)',
@@ -114,7 +129,22 @@ const FORMS = {
     'V',
     'reals[I & 31]',
     'pair.high',
+    'O.high',
+    '(N?.high ?? R)',
   ],
+  O: [
+    'new Base(I, R)',
+    'new Derived(I, R, I)',
+    'Derived.of(I)',
+    'O.with(I)',
+    '(B ? O : O)',
+    '(N ?? O)',
+    '(N || O)',
+    'FEW[I & 3]',
+    'MANY[I & 31]',
+  ],
+  N: ['O', '(B ? O : null)', '(B ? undefined : N)', 'FEW[I & 7]?.with(I)', 'N?.with(I)', '(N && O)', 'above(O, I)'],
+  M: ['N?.low', '(B ? I : null)', '(B ? M : M)', 'O.extra', '(M ?? M)'],
   V: ['Math.floor(R)', 'Math.ceil(R)', 'Math.trunc(R)', 'Math.round(R)'],
   B: [
     '(I < I)',
@@ -141,6 +171,16 @@ const FORMS = {
     'Number.isNaN(R)',
     'Number.isFinite(Q)',
     'Number.isInteger(R)',
+    '(N === null)',
+    '(N == null)',
+    '(!N)',
+    '(M === undefined)',
+    '(M == M)',
+    '(M < I)',
+    '(N instanceof Derived)',
+    "(typeof M === 'number')",
+    "(O.kind === 'derived')",
+    '(FEW[I & 3] === FEW[I & 3])',
   ],
   L: [
     'k.i64(L + L)',
@@ -222,6 +262,9 @@ const LEAVES = {
   B: ['p', '(i < 12)', '(a > b)', 'true'],
   L: ['m', 'n', '3n', '(-9n)'],
   U: ['k.u64(m)', '0xffffffffffffffffn'],
+  O: ['thing', 'FEW[1]', 'new Base(a, r)'],
+  N: ['maybe', 'null', 'thing'],
+  M: ['count', 'undefined', 'b'],
 };
 
 // S is a statement, and J one that may also leave a loop.
@@ -249,7 +292,41 @@ const SIMPLE = [
   'B ? (b = I) : (m = L);',
   'p ||= B;',
   'tick();',
+  'thing = O;',
+  'maybe = N;',
+  'maybe ??= O;',
+  'count = M;',
+  'if (maybe) a = maybe.score(I);',
+  'own.both = I;',
+  'own = new Derived(own.both, R, I);',
 ];
+
+/** What lies around the function, which names it from outside. */
+const SURROUNDINGS = `
+class Base {
+  kind = 'base';
+  constructor(low, high) { this.low = low; this.high = high; }
+  static of(low) { return new this(low, 0.5, 7); }
+  get both() { return this.low ^ 5; }
+  set both(value) { this.low = value >> 1; }
+  score(by) { return (this.low + by) | 0; }
+  with(low) { return new Base(low, this.high); }
+}
+class Derived extends Base {
+  kind = 'derived';
+  #secret;
+  constructor(low, high, extra) { super(low, high); this.extra = extra; this.#secret = extra & 15; }
+  get both() { return super.both >> this.#secret; }
+  set both(value) { this.#secret = value & 7; }
+  score(by) { return super.score(by) ^ this.extra; }
+}
+const PRIMES = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29], ROWS = [[1, 2, 3], [], [-4]], SETTINGS = { fallback: -3 };
+const BYTES = Uint8Array.from({ length: 64 }, (_, at) => at * 37);
+const FEW = [new Base(1, 0.25), new Derived(-2, 1.5, 9), new Base(3, -8.5), Derived.of(4)];
+const MANY = Array.from({ length: 32 }, (_, at) => (at % 3 ? new Base(at * at, at + 0.5) : new Derived(1 - at, 0.75, at)));
+const salted = ((salt) => (x) => x ^ salt)(0x5bd1);
+const above = (object, limit) => { if (object.low > limit) return object; return limit & 1 ? null : undefined; };
+function fold(x, depth) { return depth === 0 ? x : x & 1 ? fold(x >> 1, depth - 1) ^ depth : fold(~x, depth - 1); }`;
 
 class Writer {
   #random;
@@ -273,7 +350,7 @@ class Writer {
   }
 
   fill(form, depth) {
-    return form.replace(/\b[IQWRVBLU]\b/g, (kind) => {
+    return form.replace(/\b[IQWRVBLUONM]\b/g, (kind) => {
       const isLeaf = depth === 0 || this.#random() < 0.2;
       return isLeaf ? this.#pick(LEAVES[kind]) : this.fill(this.#pick(this.#forms[kind]), depth - 1);
     });
@@ -314,21 +391,23 @@ class Writer {
   }
 }
 
-/** The source of a kernel's body, which needs `k.clamp` and `k.watched`. Its scalar `u` is positive. */
+/** The source of a function that returns a kernel's body, which needs `k.clamp` and `k.watched`. Its scalar `u` is positive. */
 export function randomFunction(random, inDoubles) {
   const writer = new Writer(random, inDoubles);
   const results = (array, forms) =>
     forms.map((form, at) => `${array}[i * ${RESULTS} + ${at}] = ${writer.fill(form, 2)};`).join('\n');
-  return `(k, u, v, ints, reals, bigs, intResults, realResults, bigResults) => {
+  return `${SURROUNDINGS}
+return (k, u, v, ints, reals, bigs, intResults, realResults, bigResults) => {
 const i = k.globalId.x;
 const round = (value) => ${inDoubles ? 'value' : 'Math.fround(value)'};
 let a = ints[i], b = ints[31 - i], c = 0, q = a / 4, p = false, m = bigs[i], n = 1n;
 let r = reals[i], s = reals[31 - i], t = reals[i >> 1], pair = { low: b, high: s };
+let thing = FEW[0], maybe = null, count, own = new Base(b, t);
 const list = [a, 1, b, -5], bytes = k.array(k.u8, 8);
 const mix = (x, y) => { if (x < y) return x; return (x ^ y) >>> 3; };
 const tick = () => { c = (c * 3 + i) | 0; };
 ${writer.block(3, 6)}
-${results('intResults', ['a', 'b', 'c', '+p', 'list[i & 3] ^ bytes[i & 7] ^ pair.low', 'W', 'R', 'I'])}
+${results('intResults', ['a', 'b', 'c', '+p ^ thing.both ^ (maybe?.both ?? 3) ^ (count ?? 9) ^ own.both', 'list[i & 3] ^ bytes[i & 7] ^ pair.low', 'W', 'R', 'I'])}
 ${results('realResults', ['r', 's', 't', 'pair.high', 'R', 'I', 'W'])}
 ${results('bigResults', ['m', 'n', 'L', 'U'])}
 }`;

@@ -26,6 +26,9 @@ const FORMS = {
       'list.forEach((each) => { S each.x++; });',
       '{ const held = O; S y[at++ & 31] = held.x + held.inner.x; }',
       '{ const { inner } = O; S inner.x++; }',
+      'maybe = C ? O : null;',
+      'if (maybe) maybe.x = N;',
+      'new Holder(O).set(N);',
     ],
   },
   O: {
@@ -40,12 +43,15 @@ const FORMS = {
       '({ ...O })',
       'pick(O, C)',
       '[O, N][0]',
+      '(maybe ?? O)',
+      'new Pair(N)',
+      'new Holder(O).held',
     ],
   },
   P: { leaves: 5, forms: ['a', 'b', 'c', 'list[0]', 'list[n & 1]'] },
   I: { leaves: 1, forms: ['O.inner', '(C ? I : I)'] },
   M: { leaves: 4, forms: ['ps[0]', 'ps[1]', 'ps[n & 1]', 'qs[0]'] },
-  N: { leaves: 2, forms: ['++count', '++count', 'O.x', 'I.x', '(C && (P = O), ++count)'] },
+  N: { leaves: 2, forms: ['++count', '++count', 'O.x', 'I.x', '(maybe?.inner.x ?? 0)', '(C && (P = O), ++count)'] },
   C: { leaves: 1, forms: ['flip()', 'flip()', 'flip()', 'flip()', 'flip()', 'O === O'] },
 };
 
@@ -66,7 +72,9 @@ export function randomObjectFunction(random) {
   };
   const first = (x) => (usesMemory && random() < 0.6 ? expand('M', 0) : `{ x: ${x}, inner: { x: ${x + 1} } }`);
   const body = `
-    let [at, count] = [0, 100];
+    let [at, count, maybe] = [0, 100, null];
+    class Pair { inner = { x: 0 }; constructor(x) { this.x = x; } }
+    class Holder { #held; constructor(held) { this.#held = held; } get held() { return this.#held; } set(x) { this.held.x = x; } }
     const flip = () => (bits = (bits >>> 1) | (bits << 31)) < 0;
     const change = (object, x) => { object.x = x; };
     const pick = (object, keep) => { if (keep) return object; return { x: ++count, inner: { x: 0 } }; };
