@@ -3,10 +3,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import * as offlane from 'offlane';
 import { openImage } from '../../dist/image/open.js';
 import { encodeModule, reencode } from '../../dist/spirv/encode.js';
-import { Op } from '../../dist/spirv/generated/enums.js';
+import { Capability, Decoration, Op } from '../../dist/spirv/generated/enums.js';
 import { walkOperands } from '../../dist/spirv/operands.js';
 import { readBinary } from '../../dist/spirv/read.js';
 import { validate } from '../../dist/spirv/validate/index.js';
+import * as sycl from '../behaviour/sycl/fixtures.js';
 import { SAMPLES } from './source.js';
 
 const ANNOTATIONS = [Op.Name, Op.MemberName, Op.Decorate, Op.DecorateId, Op.MemberDecorate, Op.ExecutionMode];
@@ -75,11 +76,20 @@ const saved = lazily(() => SAMPLES.map(({ options, body }) => offlane.kernel(opt
 
 export const wholeModules = lazily(() => files().map(readBinary));
 
+/** Mutations follow the grammar, which lacks the provisional numbers that icpx gives `device_global`'s marks. */
+function withFinalNumbers(instruction) {
+  const { opcode, operands } = instruction;
+  if (opcode === Op.Capability && operands[0] === 6146)
+    return { ...instruction, operands: [Capability.GlobalVariableHostAccessINTEL] };
+  const isMark = opcode === Op.Decorate && operands[1] === 6147;
+  return isMark ? { ...instruction, operands: operands.with(1, Decoration.HostAccessINTEL) } : instruction;
+}
+
 /** A large image from icpx, and a small one. */
 export const syclModules = lazily(() =>
-  ['kernels', 'second'].map((name) =>
-    readBinary(readFileSync(new URL(`../behaviour/sycl/${name}.spv`, import.meta.url))),
-  ),
+  [sycl.kernels, sycl.second]
+    .map(readBinary)
+    .map((binary) => ({ ...binary, instructions: binary.instructions.map(withFinalNumbers) })),
 );
 
 /** Valid modules of one kernel each. */

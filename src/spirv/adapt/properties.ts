@@ -30,6 +30,7 @@ export interface SyclProperties {
 
 export class ImageJoiner {
   readonly #kernels = new Set<string>();
+  #copies = 0;
   readonly #symbols = new Set<string>();
   /** By a constant's symbol and a scalar's offset in it. */
   readonly #specIds = new Map<string, number>();
@@ -41,6 +42,10 @@ export class ImageJoiner {
     const editor = new Editor(module.binary);
     const changes = new Map<Instruction, Instruction | undefined>();
 
+    // A driver knows a kernel by the name of its function, so a second copy must lose that.
+    for (const id of module.functions.keys()) {
+      if (this.#kernels.has(module.name(id) ?? '')) editor.rename(id, `copy.${this.#copies++}`);
+    }
     const repeated = new Set<number>();
     for (const entryPoint of module.inPreamble(Op.EntryPoint)) {
       const [func, name] = [entryPoint.operands[1], readString(entryPoint.operands, 2)];

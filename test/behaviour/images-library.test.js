@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { devices } from 'offlane';
 import { loadCallers } from './images/callers.js';
+import { isTestDriver } from './images/fixtures.js';
 
 const { PI, LN2, E, SQRT2, fround, cosh, sinh, cos, sin } = Math;
 const INF = Infinity;
@@ -72,7 +73,9 @@ const CLOSE = {
 
 for (const device of devices().filter(({ info }) => info.f16 && info.f64)) {
   test(`${device.id}: the device library`, async (t) => {
-    const all = Object.entries({ ...EXACT, ...CLOSE });
+    // PoCL, on which the test driver runs kernels, has no functions on halves.
+    const suits = ([, [signature]]) => !isTestDriver(device) || !signature.includes('h');
+    const all = Object.entries({ ...EXACT, ...CLOSE }).filter(suits);
     const call = await loadCallers(device, Object.fromEntries(all.map(([symbol, [signature]]) => [symbol, signature])));
     for (const [symbol, [signature, ...rows]] of all) {
       await t.test(symbol, async () => {
