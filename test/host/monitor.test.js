@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { f32, f64, i32, inout, input, kernel, localMemory, output, selectDevice, struct, u8 } from 'offlane';
+import * as algorithms from 'offlane/algorithms';
 import { needs } from '../support/tools.js';
 
 process.env.OFFLANE_CHECK = '1';
@@ -23,11 +24,11 @@ test('a race names the element, both work-items and both lines', async () => {
     'work-item (0, 0, 0) read it',
     '    const next = y[k.globalId.x + 1];',
     '                 ^^^^^^^^^^^^^^^^^^^',
-    '  at FILE:16:18',
+    '  at FILE:17:18',
     'and work-item (1, 0, 0) wrote it, with no barrier between them',
     '    y[k.globalId.x] = next;',
     '    ^^^^^^^^^^^^^^^',
-    '  at FILE:17:5',
+    '  at FILE:18:5',
   ]);
 });
 
@@ -242,4 +243,35 @@ describe('in C', needs('clang-22'), () => {
       race(/:3:.*another group.*:7:/s),
     );
   });
+});
+
+test('the algorithms have no race and no overrun', async () => {
+  const { argsort, fft, filter, gather, groupBy, histogram, map, matmul, quantile, reduce, scan, sort, topK, unique } =
+    algorithms;
+  const length = 70 * 300;
+  const keys = device.alloc(
+    i32,
+    Int32Array.from({ length }, (_, at) => Math.imul(at, 0x9e3779b1) >>> 23),
+  );
+  const values = await map(keys, (key) => key / 8, { type: f32 });
+  const matrix = values.reshape([70, 300]);
+  const total = (await keys.read()).reduce((a, b) => a + b) / 8;
+  assert.equal(await reduce(values, 'sum'), total);
+  assert.equal(await reduce(await reduce(matrix, 'sum', { axis: 0 }), 'sum'), total);
+  assert.equal(await reduce((await groupBy(keys, values, 'sum')).values, 'sum'), total);
+  assert.equal(await reduce(await gather(values, await argsort(values)), 'sum'), total);
+  assert.equal((await unique(keys)).length, 512);
+  await Promise.all([
+    filter(values, (value) => value > 20),
+    histogram(values, { bins: 16, from: 0, to: 64 }),
+    matmul(matrix, matrix.transpose()),
+    fft(values.reshape([35, 300, 2])),
+    topK(matrix, 5),
+    quantile(values, 0.3),
+    reduce(matrix, 'argmax', { axis: 1 }),
+    scan(matrix, 'sum', { axis: 0 }),
+    scan(values),
+    sort(matrix, { axis: 1 }),
+    sort(keys),
+  ]);
 });
