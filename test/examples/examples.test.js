@@ -59,7 +59,8 @@ test('ray-tracer.js draws what plain JavaScript draws', async () => {
   assert.match(await runExample('ray-tracer.js', 'rays.png', '96'), /every pixel is the same/);
   const { width, data } = PNG.sync.read(readFileSync(join(folder, 'rays.png')));
   const colourAt = (x, y) => data.subarray(4 * (y * width + x));
-  const [[red, , littleBlue], [littleRed, , blue]] = [colourAt(16, 33), colourAt(75, 31)];
+  // The sunlit sides of the red sphere and of the blue one.
+  const [[red, , littleBlue], [littleRed, , blue]] = [colourAt(13, 30), colourAt(72, 28)];
   assert.ok(red > 1.5 * littleBlue && blue > 1.5 * littleRed);
 });
 
