@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-import { readFile } from 'node:fs/promises';
+import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { OffloadError } from '../../core/error.js';
@@ -169,7 +169,7 @@ export async function loadLibrary(path: string | URL, options: LibraryOptions = 
   checkOptions('loadLibrary', options, ['device']);
   const devices = devicesOf(options);
   const file = typeof path === 'string' ? resolve(path) : fileURLToPath(path);
-  const bytes = await readFile(file).catch((cause: Error) => {
+  const bytes = await fs.promises.readFile(file).catch((cause: Error) => {
     throw new OffloadError('INVALID_ARGUMENT', `loadLibrary: ${cause.message}`, { cause });
   });
   if (!isElf(bytes)) throw new OffloadError('INVALID_IMAGE', `loadLibrary: ${file} is not a shared library`);

@@ -40,11 +40,12 @@ export class Maps {
   async enter(): Promise<void> {
     const { items } = this.#construct;
     for (const item of items) if (item.flags & MapFlag.present) this.#checkPresent(item);
-    // What the program maps in part must not be mapped whole by a capture that the compiler lists first.
-    for (const item of items) if (isStorage(item) && !(item.flags & MapFlag.implicit)) this.#reserve(item);
-    for (const item of items) if (isStorage(item) && item.flags & MapFlag.implicit) this.#reserve(item);
-    for (const item of items) {
-      if (!isStorage(item)) continue;
+    const storage = items.filter(isStorage);
+    // Whatever holds another item is larger than it, and must be made first.
+    for (const item of storage.toSorted((a, b) => b.bytes - a.bytes)) this.#reserve(item);
+    for (const item of storage) {
+      if (item.flags & MapFlag.pointee && !this.#find(item, item.base, POINTER_BYTES))
+        this.#make(item, item.base, item.base, POINTER_BYTES);
       const mapping = this.#find(item);
       if (mapping) this.#count(mapping, item, 1);
       else if (!(item.flags & MapFlag.implicit))
@@ -75,8 +76,7 @@ export class Maps {
     for (const item of items) {
       if (!isStorage(item)) continue;
       release(this.#findUsable(item), item, (item.flags & MapFlag.delete) !== 0);
-      if (item.flags & MapFlag.pointee && item.parent < 0)
-        release(this.#find(item, item.base, POINTER_BYTES), item, false);
+      if (item.flags & MapFlag.pointee) release(this.#find(item, item.base, POINTER_BYTES), item, false);
     }
     for (const item of items) {
       const mapping = isStorage(item) && item.flags & MapFlag.from ? this.#findUsable(item) : undefined;
@@ -136,8 +136,6 @@ export class Maps {
   #reserve(item: Item): void {
     const { begin, bytes, flags } = item;
     if (bytes < 0) throw invalid(`${this.#describe(item)} has a negative length`);
-    if (flags & MapFlag.pointee && !this.#find(item, item.base, POINTER_BYTES))
-      this.#make(item, item.base, item.base, POINTER_BYTES);
     const found = this.#find(item);
     if (found && !this.#findUsable(item)) {
       const mapped = `the ${found.end - found.begin} bytes at ${hex(found.begin)}`;

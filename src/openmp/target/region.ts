@@ -76,9 +76,13 @@ export async function runRegion(target: Target, construct: Construct, image: Dev
     const teams = limited(construct.word('teams'), mostTeams);
     const threadLimit = limited(construct.word('threadLimit'), mostThreads);
     const tripCount = Math.max(construct.word('tripCount'), 0);
-    await image.launch(construct.kernel!, args.values, { teams, threadLimit, tripCount });
+    const league = await image.launch(construct.kernel!, args.values, { teams, threadLimit, tripCount });
     if (info & Info.launch)
-      inform(target, construct.print, `Launching kernel ${construct.kernel} on ${target.device.id}`);
+      inform(
+        target,
+        construct.print,
+        `Launching kernel ${construct.kernel} with [${league.teams},1,1] blocks and [${league.threads},1,1] threads in ${league.mode} mode`,
+      );
     await new Maps(target, construct).exit(false);
   } finally {
     args.release();
