@@ -59,7 +59,7 @@ function pickConstant(flow: Flow, selector: Value, items: Known[]): Val {
 
 /** `items[selector]`, for an i32 that is in range. */
 export function pick(flow: Flow, selector: Value, items: Val[]): Val {
-  flow.spend(items.length >> 4);
+  flow.spend(items.length >> 6);
   if (selector instanceof Constant) return items[Number(selector.value)] ?? items[0];
   const [usual, others] = exceptionsIn(items, identityOf);
   if (others.length === 0) return usual;

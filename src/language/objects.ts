@@ -9,6 +9,7 @@ import { dispatch, dispatchAll, dispatchBy, MIN_TABLE, pick, present } from './c
 import { toByte, toStorage } from './elements.js';
 import type { Flow } from './flow.js';
 import { readCell } from './literals.js';
+import { elementOfRows, numberedProperty } from './lookups.js';
 import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
 import { hasTag, isMixed, lacksValue, withoutTag } from './mixed.js';
 import { exactOf, i64, toExact, toInt32, toNumber } from './numbers/convert.js';
@@ -139,12 +140,6 @@ function asName(key: Val): string {
   return key.kind === 'known' ? String(key.value) : refuse('the name of a property must be a constant');
 }
 
-/** An array from outside may be a class of the user's, or one of Offlane's own. */
-function propertyName({ name }: Literal, key: Val): string {
-  if (key.kind === 'known' || !name) return asName(key);
-  return refuse(`\`${name}\` is not an array that a kernel can index. If it is a DeviceArray, pass it as an argument`);
-}
-
 function lengthOf(flow: Flow, array: ArrayValue | Literal | Reference, key: Val): Val {
   const name = asName(key);
   const last = array.kind === 'list' && array.cells.get(String(array.cells.size - 1));
@@ -203,7 +198,9 @@ function getItem(flow: Flow, list: Literal, index: Num): Val {
     flow.stop();
     return UNDEFINED;
   }
-  if (items.every(isOption) && items.some(isThing))
+  const isLong = items.length > MAX_INDEXED_LITERAL;
+  const isConstant = (item: Val): boolean => item.kind === 'known' && typeof item.value !== 'bigint';
+  if (items.every(isOption) ? isLong || items.some(isThing) : isLong && items.every(isConstant))
     return pick(flow, toInt32(flow, integer(checkIndex(flow, index, i64(items.length), site))), items);
   const constants = items.flatMap((item) =>
     item.kind === 'known' && typeof item.value === 'number' ? [item.value] : [],
@@ -237,6 +234,9 @@ function peek(flow: Flow, option: Option, key: Known): Val | undefined {
 function memberOfAny(flow: Flow, choice: Val, key: Val): Val {
   if (choice.kind !== 'choice') return getMember(flow, choice, key);
   const { selector, options } = choice;
+  const element =
+    key.kind !== 'known' && categoryOf(key) === 'number' && elementOfRows(flow, choice, asIndex(flow, key)!);
+  if (element) return element;
   const found = key.kind === 'known' ? options.map((option) => peek(flow, option, key)) : [undefined];
   if (!found.every((each) => each !== undefined))
     return dispatchAll(flow, choice, (option) => getMember(flow, option, key));
@@ -281,7 +281,9 @@ export function getMember(flow: Flow, object: Val, key: Val): Val {
       return object.kind === 'array' ? loadElement(flow, object, index) : getItem(flow, object, index);
     }
     case 'object':
-      return getProperty(flow, object, propertyName(object, key));
+      if (categoryOf(key) === 'number' && (key.kind !== 'known' || (object.name && object.prototype)))
+        return numberedProperty(flow, object, key);
+      return getProperty(flow, object, asName(key));
     case 'reference':
       if (object.type.element && !asIndex(flow, key)) return lengthOf(flow, object, key);
       return valueAt(flow, object.arrays, ...partOf(flow, object, key));
@@ -359,7 +361,7 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
       return UNDEFINED;
     }
     case 'object':
-      setProperty(flow, object, propertyName(object, key), value);
+      setProperty(flow, object, object.frozen && key.kind !== 'known' ? refuse(object.frozen) : asName(key), value);
       return UNDEFINED;
     case 'reference':
       store(flow, object.arrays, ...partOf(flow, object, key), value);

@@ -89,6 +89,13 @@ function Older(x) {
 }
 Older.prototype = Object.create(Old.prototype);
 
+const pair = (x) => ({
+  x,
+  plus(other) {
+    return pair(this.x + other.x);
+  },
+});
+
 const shapes = [new Shape(2), new Square(3), new Ring(4, 1), new Square(5)];
 const crowd = Array.from({ length: 100 }, (_, at) => {
   return Object.assign(at % 3 ? new Square(at / 8) : new Ring(at % 7, at), {
@@ -197,6 +204,11 @@ eachDevice('classes', (device) => {
         };
         box.area += 2;
         return box.twice() + { ...box }.area;
+      },
+      (i) => {
+        let sum = pair(0);
+        for (let j = 0; j < i; j++) sum = sum.plus(pair(j));
+        return sum.x;
       },
     ]));
 });

@@ -50,6 +50,25 @@ eachDevice('outside names', (device) => {
     ]);
   });
 
+  test('tables of rows, of strings and of booleans, and objects with numbers as keys', () => {
+    const rows = Array.from({ length: 20 }, (_, row) => Array.from({ length: 70 }, (_, column) => row / (column + 1)));
+    const names = Array.from({ length: 70 }, (_, at) => (at % 5 ? ['add', 'times'][at % 2] : null));
+    const [flags, sparse] = [names.map(Boolean), names.map((name, at) => name && at)];
+    const operations = { add: (a, b) => a + b, times: (a, b) => a * b };
+    const weights = { 2: 0.5, 7: -1, other: 3 };
+    return assertAgree(device, [
+      (i) =>
+        rows[i][i * 5] +
+        rows[19 - i][3] +
+        [
+          [1, 2],
+          [3, 4],
+        ][i & 1][(i >> 1) & 1],
+      (i) => (flags[i * 3] ? operations[names[i * 3]](i, 3) : (sparse[i * 3 + (i & 1)] ?? -1)),
+      (i) => weights[i] ?? weights.other,
+    ]);
+  });
+
   test('funcs and types go under their own names too', async () => {
     const Pair = struct({ low: f32 });
     const half = func({ args: [f64], returns: f64 }, (_, x) => x / STEP);

@@ -121,7 +121,7 @@ function variable(frame: Frame, node: Identifier | ThisExpression | Super, mayBe
   if (program.scopes.bindings.has(node)) refuse('this variable is used before it is declared');
   if (node.type !== 'Identifier')
     refuse(
-      'an arrow function takes `this` from outside, where a kernel cannot see it. Write `const self = this` before the function, and use self',
+      'an arrow function takes `this` from outside, where a kernel cannot see it. Make the function a method, or write `const self = this` before it and use self',
     );
   const own = frame.innermost(({ self }) => (self?.name === node.name ? self.value : undefined));
   return own ?? usable(outsideValue(flow, program, node, mayBeAbsent));

@@ -1,4 +1,5 @@
 import type { Function as FunctionNode, Node } from 'acorn';
+import { entryOf } from '../assignments.js';
 import type { Flow } from '../flow.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { makeList, makeLiteral } from '../literals.js';
@@ -93,9 +94,21 @@ export function functionValue(identity: Identity & Partial<Static>, closureOf: (
   return self;
 }
 
-/** Makes an inner function, which sees the variables that are in scope now. */
+const standalone = new WeakMap<Flow, Map<Program, Map<Node, Static>>>();
+
+/**
+ * Makes an inner function, which sees the variables that are in scope now. One that uses none of them is made only once,
+ * and so can outlast the branch or the loop that it stands in.
+ */
 export function closeOver(frame: Frame, node: FunctionNode, method?: Variables['method']): Static {
   const { flow, program, variables: outer } = frame;
   const variables = node.type === 'ArrowFunctionExpression' ? outer : { cells: new Map(), outer, method: method ?? {} };
-  return functionValue(flow.newIdentity(), () => ({ program, node, variables }));
+  const make = (identity: Identity): Static => functionValue(identity, () => ({ program, node, variables }));
+  if (method || program.scopes.closures.has(node)) return make(flow.newIdentity());
+  const byProgram = entryOf(standalone, flow, () => new Map());
+  return entryOf(
+    entryOf(byProgram, program, () => new Map<Node, Static>()),
+    node,
+    () => make({ id: flow.nextId() }),
+  );
 }

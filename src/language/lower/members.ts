@@ -8,6 +8,7 @@ import { callValue, getMember, getMemberIfAny, itemsOf } from '../objects.js';
 import { isNameHelper } from '../outside/names.js';
 import { getProperty } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
+import type { Choice } from '../values.js';
 import { describe, UNDEFINED, type Val } from '../values.js';
 import type { Frame } from './frame.js';
 import type { Evaluate } from './patterns.js';
@@ -53,13 +54,17 @@ export function member(frame: Frame, node: MemberExpression, mayLack = false): R
   return readMember(frame, node, evaluate(frame, node.object), mayLack);
 }
 
+function isParallel(a: Choice, b: Choice): boolean {
+  return a.selector === b.selector && a.options.length === b.options.length;
+}
+
 function finishCall(frame: Frame, node: CallExpression, reading: Reading): Val {
   const { flow } = frame;
   const held = reading.map((value) => flow.hold(value ?? UNDEFINED));
   const args = evaluateAll(frame, node.arguments);
   const [callee, receiver] = flow.releaseAll(held);
   return frame.calling(node, () => {
-    if (callee.kind !== 'choice' || receiver?.kind !== 'choice' || callee.selector !== receiver.selector)
+    if (callee.kind !== 'choice' || receiver?.kind !== 'choice' || !isParallel(callee, receiver))
       return callValue(flow, callee, args, { receiver });
     // Each method is compiled once, for just those of the objects that have it.
     return dispatchBy(flow, receiver, callee.options, (some, method) =>

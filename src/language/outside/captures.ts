@@ -60,10 +60,13 @@ const sameList = (list: readonly unknown[]) => sameItems(() => list);
 const sameKeys = (owner: object) => sameItems(() => Object.getOwnPropertyNames(owner));
 const propertyOf = (owner: object, key: string) => () => Reflect.get(owner, key);
 const prototypeOf = (owner: object) => (): object | null => Object.getPrototypeOf(owner);
-const privateFieldOf = (owner: object, at: number) => () => privateFieldsOf(owner)![at][1];
 const accessorOf = (owner: object, key: string, part: 'get' | 'set') => () => {
   return Object.getOwnPropertyDescriptor(owner, key)?.[part];
 };
+
+function samePrivateFields(owner: object, before: [string, unknown][], used: Set<number>): () => boolean {
+  return () => privateFieldsOf(owner)!.every(([, value], at) => !used.has(at) || Object.is(value, before[at][1]));
+}
 
 function sameBytes(array: ArrayBufferView): () => boolean {
   const { byteLength } = array;
@@ -128,10 +131,18 @@ export class Captures {
       const hidden = !Object.prototype.propertyIsEnumerable.call(owner, key);
       cells.set(key, new LazyCell(() => this.#property(owner, key, `${name}.${key}`), hidden));
     }
-    for (const [at, [field]] of (hasPrivateFields(owner) ? (privateFieldsOf(owner) ?? []) : []).entries()) {
-      const path = `${name}.${field}`;
-      const key = privateKey(field, (each) => cells.has(each));
-      cells.set(key, new LazyCell(() => this.value(watch.read(path, privateFieldOf(owner, at)), path)));
+    const fields = (hasPrivateFields(owner) && privateFieldsOf(owner)) || [];
+    const used = new Set<number>();
+    for (const [at, [field, value]] of fields.entries()) {
+      const read = (): Val => {
+        if (used.size === 0) watch.require(`${name}.${field}`, samePrivateFields(owner, fields, used));
+        used.add(at);
+        return this.value(value, `${name}.${field}`);
+      };
+      cells.set(
+        privateKey(field, (each) => cells.has(each)),
+        new LazyCell(read),
+      );
     }
     const parent = watch.read(name, prototypeOf(owner));
     const isLast = !parent || isBuiltInPrototype(parent);

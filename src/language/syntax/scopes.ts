@@ -59,6 +59,8 @@ export class Scopes {
   /** What each function, class, block, loop or switch declares. */
   readonly declared = new Map<Node, Binding[]>();
   readonly implicit = new Map<Node, Implicit>();
+  /** The inner functions that use something of a function around them. */
+  readonly closures = new Set<Node>();
   /** Coverage counters and name helpers, each with the expression that it stands for, if any. */
   readonly artefacts = new Map<Node, AnyNode | undefined>();
   /** Calls that are a name helper's if a minifier has renamed it, and otherwise the user's own. */
@@ -82,7 +84,7 @@ export class Scopes {
       this.#visit(named);
     } else if (node.type === 'Identifier') {
       this.#resolve(node, this.#lookUp(node.name) ?? (node.name === 'arguments' ? this.#own('arguments') : undefined));
-    } else if (node.type === 'ThisExpression' || node.type === 'Super') {
+    } else if (node.type === 'MetaProperty' || node.type === 'ThisExpression' || node.type === 'Super') {
       this.#resolve(node, this.#own('this'));
     } else {
       const before = this.assigned.length;
@@ -170,6 +172,8 @@ export class Scopes {
     if (binding) {
       this.bindings.set(node, binding);
       binding.captured ||= binding.owner !== this.#scope!.owner;
+      for (let scope = this.#scope!; scope.owner !== binding.owner; scope = scope.outer!)
+        this.closures.add(scope.owner);
     } else if (node.type === 'Identifier') {
       this.free.push(node);
     }
