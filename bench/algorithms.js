@@ -3,13 +3,14 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { f32, selectDevice, u32 } from 'offlane';
-import { matmul, reduce, scan, sort } from 'offlane/algorithms';
-import { printRow } from './measure.js';
+import { f32, i32, selectDevice, u32 } from 'offlane';
+import { groupBy, matmul, quantile, reduce, scan, sort } from 'offlane/algorithms';
+import { printRow, takeTurns } from './measure.js';
 
 const LENGTHS = { cpu: [2 ** 24], gpu: [2 ** 24, 2 ** 26] };
 const MATRIX_SIDES = { cpu: 512, gpu: 4096 };
 const ROUNDS = { cpu: 3, gpu: 200 };
+const GROUPS = 1000;
 
 function randomIntegers(length) {
   const integers = new Uint32Array(length);
@@ -41,6 +42,43 @@ function scanInPlace(data) {
     data[at] = total;
   }
   return data;
+}
+
+/** For any integer keys, as `groupBy` is. */
+function sumsInMap(data, keys) {
+  const sums = new Map();
+  for (let at = 0; at < data.length; at++) sums.set(keys[at], (sums.get(keys[at]) ?? 0) + data[at]);
+  return sums;
+}
+
+/** For keys that are known to count from 0. */
+function sumsInTable(data, keys) {
+  const sums = new Float64Array(GROUPS);
+  for (let at = 0; at < data.length; at++) sums[keys[at]] += data[at];
+  return sums;
+}
+
+/** Hoare's quickselect. The length is even, and the data are reordered. */
+function medianOf(data) {
+  const rank = data.length / 2 - 1;
+  for (let from = 0, to = data.length - 1; from < to; ) {
+    const pivot = data[rank];
+    let low = from;
+    let high = to;
+    while (low <= high) {
+      while (data[low] < pivot) low++;
+      while (data[high] > pivot) high--;
+      if (low > high) break;
+      const swapped = data[low];
+      data[low++] = data[high];
+      data[high--] = swapped;
+    }
+    if (high < rank) from = low;
+    if (low > rank) to = high;
+  }
+  let next = Infinity;
+  for (let at = rank + 1; at < data.length; at++) if (data[at] < next) next = data[at];
+  return (data[rank] + next) / 2;
 }
 
 function multiply(matrix, rowsWanted = Math.sqrt(matrix.length)) {
@@ -84,6 +122,13 @@ const sorting = {
   verify: async (_, keys, data) => assertSorted(await keys.read(), data),
 };
 
+const grouping = {
+  type: f32,
+  hasKeys: true,
+  run: (array, keys) => groupBy(keys, array, 'sum'),
+  verify: async ({ values }, _, data, keys) => assertClose(await values.read(), sumsInTable(data, keys), 1e-6),
+};
+
 /** `run` is timed on a device array, and `plain` on a typed array. bench/algorithms.py has the same names. */
 const WORKLOADS = {
   'reduce f32': {
@@ -100,6 +145,14 @@ const WORKLOADS = {
   },
   'sort f32': { type: f32, ...sorting },
   'sort u32': { type: u32, ...sorting },
+  'quantile f32': {
+    type: f32,
+    run: (array) => quantile(array, 0.5),
+    plain: medianOf,
+    verify: (median, _, data) => assert.equal(median, medianOf(data.slice())),
+  },
+  'groupBy f32': { ...grouping, plain: sumsInTable },
+  'groupBy vs Map': { ...grouping, plain: sumsInMap, isForCpu: true },
   'matmul f32': {
     type: f32,
     isSquare: true,
@@ -112,30 +165,43 @@ const WORKLOADS = {
   },
 };
 
-/** The median, after a round that warms up. `reset` is not timed. */
-async function medianMs(rounds, reset, work) {
-  const times = [];
-  for (let round = 0; round <= rounds; round++) {
+/** A job that gives its own time. `reset` is not timed. */
+function timing(reset, work) {
+  return async () => {
     const fresh = await reset();
     const start = performance.now();
     await work(fresh);
-    times.push(performance.now() - start);
-  }
+    return performance.now() - start;
+  };
+}
+
+/** The median of runs that follow each other at once, after one that warms up. A GPU slows down in a pause. */
+async function backToBack(job, rounds) {
+  const times = [];
+  for (let round = 0; round <= rounds; round++) times.push(await job());
   return times.slice(1).sort((a, b) => a - b)[rounds >> 1];
 }
 
-async function timeOfflane(device, { type, isSquare, run, verify }, data) {
+/** Offlane's time, and on a CPU that of plain JavaScript. */
+async function timeWorkload(device, { type, isSquare, hasKeys, run, plain, verify }, data, integers) {
+  const keys = hasKeys ? Int32Array.from(integers.subarray(0, data.length), (bits) => bits % GROUPS) : undefined;
   const [original, array] = [device.alloc(type, data), device.alloc(type, data.length)];
-  const spare = isSquare ? device.alloc(type, data.length) : undefined;
+  const other = isSquare ? device.alloc(type, data.length) : keys && device.alloc(i32, keys);
   const reset = () => {
     device.queue.copy(array, original);
     return device.queue.finish();
   };
-  const ms = await medianMs(ROUNDS[device.info.type], reset, () => run(array, spare));
+  const ours = timing(reset, () => run(array, other));
+  const theirs = timing(
+    () => data.slice(),
+    (fresh) => (keys ? plain(fresh, keys) : plain(fresh)),
+  );
+  const times =
+    device.info.type === 'cpu' ? await takeTurns([ours, theirs], ROUNDS.cpu) : [await backToBack(ours, ROUNDS.gpu)];
   await reset();
-  await verify(await run(array, spare), array, data);
-  for (const each of [original, array, spare]) each?.dispose();
-  return ms;
+  await verify(await run(array, other), array, data, keys);
+  for (const each of [original, array, other]) each?.dispose();
+  return times;
 }
 
 /** Undefined where CuPy is not installed. */
@@ -151,7 +217,8 @@ function timeCupy(device, cases) {
 /** Prints a row for each workload. The last column is the peer's time over Offlane's, so more is better. */
 export async function benchAlgorithms(device) {
   const { type } = device.info;
-  const cases = Object.entries(WORKLOADS).flatMap(([name, { isSquare }]) =>
+  const workloads = Object.entries(WORKLOADS).filter(([, { isForCpu }]) => type === 'cpu' || !isForCpu);
+  const cases = workloads.flatMap(([name, { isSquare }]) =>
     (isSquare ? [MATRIX_SIDES[type] ** 2] : LENGTHS[type]).map((length) => ({ name, length })),
   );
   const cupy = device.backend === 'cuda' ? timeCupy(device, cases) : undefined;
@@ -163,8 +230,7 @@ export async function benchAlgorithms(device) {
   for (const [at, { name, length }] of cases.entries()) {
     const workload = WORKLOADS[name];
     const data = (workload.type === f32 ? floats : integers).subarray(0, length);
-    const ms = await timeOfflane(device, workload, data);
-    const peerMs = type === 'cpu' ? await medianMs(1, () => data.slice(), workload.plain) : cupy?.[at];
+    const [ms, peerMs = cupy?.[at]] = await timeWorkload(device, workload, data, integers);
     printRow(name, [String(length), ms.toFixed(3), ...(peer ? [peerMs.toFixed(3), peerMs / ms] : [])]);
   }
 }

@@ -17,6 +17,8 @@ WORK = {
     'reduce': lambda array, spare: array.sum().item(),
     'scan': lambda array, spare: cupy.cumsum(array),
     'sort': lambda array, spare: array.sort(),
+    'quantile': lambda array, spare: cupy.quantile(array, 0.5).item(),
+    'groupBy': lambda array, keys: cupy.bincount(keys, weights=array),
     'matmul': square,
 }
 
@@ -26,6 +28,8 @@ def median_ms(name, length, rounds):
     original = cupy.random.random(length)
     original = original.astype('float32') if element == 'f32' else (original * 2**32).astype('uint32')
     array, spare = cupy.empty_like(original), cupy.empty_like(original)
+    if operation == 'groupBy':
+        spare = cupy.random.randint(0, 1000, length, dtype='int32')
     times = []
     for _ in range(rounds + 1):
         array[:] = original

@@ -1,12 +1,12 @@
 /** Broadcasting, and the arithmetic by which a kernel finds an element of a strided or broadcast array. */
-import { type Axes, showShape } from '../core/axes.js';
+import { type Axes, countOf, showShape } from '../core/axes.js';
 import { invalid } from '../runtime/checks.js';
 
 /** The axes of a shape in three groups. A kernel has one index for each, which counts through that group's axes. */
 export type Grouping = readonly [outer: readonly number[], along: readonly number[], inner: readonly number[]];
 
 /**
- * One part of an element's offset: `(floor(indices[group] / divisor) % modulus) * stride`. The three are places in a list
+ * One part of an element's offset, or a view's index along one axis: `(floor(indices[group] / divisor) % modulus) * stride`. The three are places in a list
  * of numbers that comes with each launch, so one kernel serves all sizes. A step that would change nothing is -1.
  */
 export interface Term {
@@ -56,10 +56,27 @@ export function mergeAxes({ shape, strides }: Axes, axes: readonly number[]): { 
   return merged;
 }
 
-/** The terms of an array's offset. It adds the numbers that they need to `numbers`. */
+function placer(numbers: number[]): (number: number, isNeeded: boolean) => number {
+  return (number, isNeeded) => (isNeeded ? numbers.push(number) - 1 : -1);
+}
+
+/** The index along each axis of a view that broadcasts to `whole`. Where the view's size is 1, the group is -1. */
+export function indicesOf(view: Axes, whole: readonly number[], grouping: Grouping, numbers: number[]): Term[] {
+  const place = placer(numbers);
+  return view.shape.map((size, own) => {
+    const axis = own + whole.length - view.shape.length;
+    const group = size === 1 ? -1 : grouping.findIndex((axes) => axes.includes(axis));
+    const sizes = grouping[group]?.map((each) => whole[each]) ?? [];
+    const at = grouping[group]?.indexOf(axis) ?? 0;
+    const [before, after] = [countOf(sizes.slice(0, at)), countOf(sizes.slice(at + 1))];
+    return { group, divisor: place(after, after > 1), modulus: place(size, before > 1), stride: -1 };
+  });
+}
+
+/** The terms of a contiguous array's offset. It adds the numbers that they need to `numbers`. */
 export function termsOf(array: Axes, grouping: Grouping, numbers: number[]): Term[] {
   const terms: Term[] = [];
-  const place = (number: number, isNeeded: boolean) => (isNeeded ? numbers.push(number) - 1 : -1);
+  const place = placer(numbers);
   for (let group = 0; group < grouping.length; group++) {
     const merged = mergeAxes(array, grouping[group]);
     for (let at = 0, divisor = 1; at < merged.length; divisor *= merged[at++].size) {

@@ -2,7 +2,7 @@
 import { bool, type ElementType, f64, i64, type ScalarType, struct, u8, u32, u64 } from '../core/types.js';
 import { func, type KernelFunction } from '../language/kernel.js';
 import { invalid, show } from '../runtime/checks.js';
-import { type Callback, callbackOf } from './callbacks.js';
+import { type Callback, callbackOf, isFunc } from './callbacks.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
@@ -132,6 +132,13 @@ export const callbackFold = memoise((join: Callback, type: ElementType, settings
   });
   return { start: conversion(type, type), combine, finish: conversion(type, type), commutes: false, settings };
 });
+
+/** The last two arguments of a call. The operation is `'sum'` if it is left out, and the options may then take its place. */
+export function orSum<Options>(operation: unknown, options: Options | undefined): [unknown, Options] {
+  const isOptions = options === undefined && operation?.constructor === Object && !isFunc(operation);
+  if (isOptions) return ['sum', operation as Options];
+  return [operation === undefined ? 'sum' : operation, options === undefined ? ({} as Options) : options];
+}
 
 /** Checks what a caller gave as the operation on elements of a type. It gives the fold of a function, or else the name. */
 export function operationOf<Name extends string>(

@@ -1,7 +1,7 @@
 import { MAX_RANK } from '../core/axes.js';
 import { type ElementType, input, output, type u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
-import { type DeviceArray, spanOfView } from '../runtime/api/array.js';
+import type { DeviceArray } from '../runtime/api/array.js';
 import type { Queue } from '../runtime/api/queue.js';
 import { axesBetween } from './addressing.js';
 import { Job } from './job.js';
@@ -28,7 +28,7 @@ export interface GatherOptions<Q extends Destination = Queue> extends AlgorithmO
   axis?: number;
 }
 
-/** `values` has the length of the axis, so that a bad index is reported as it was given, and against that length. */
+/** `values` is never read. It has the length of the axis, so that a bad index is reported as it was given, and against that length. */
 const gatherKernel = memoise((read: Reader, index: AnyNumber, size: typeof u32, locate: Locator) =>
   kernel(
     {
@@ -80,7 +80,7 @@ export function gather(from: unknown, at: unknown, options: GatherOptions<Destin
     const grouping = [axesBetween(0, axis), [axis], axesBetween(axis + 1, old.length)] as const;
     const { reader, args } = new Source(job, bitsOf(values)).read(grouping);
     const gatherer = gatherKernel(reader, indices.type as AnyNumber, sizeTypeOf(lines.inner), locate);
-    const line = spanOfView(bitsOf(values)).subarray(0, lines.length);
+    const line = values.contiguous ? bitsOf(values).subarray(0, lines.length) : job.alloc(reader.returns, lines.length);
     job.launch(gatherer, range, [line, indices, bitsOf(results), lines.inner, ...args]);
     return results;
   });

@@ -1,17 +1,24 @@
 import { bool, type ElementType, type ScalarType, u8, u32 } from '../core/types.js';
 import { func } from '../language/kernel.js';
 import { declaredType } from './callbacks.js';
-import { conversion, FOLD_NAMES, type Fold, type FoldName, namedFold, operationOf } from './folds.js';
+import { conversion, FOLD_NAMES, type Fold, type FoldName, namedFold, operationOf, orSum } from './folds.js';
 import { group } from './groups.js';
 import { Job } from './job.js';
 import { memoise } from './memoise.js';
 import { type AnyNumber, checkCountable, checkInteger, checkNumeric, checkShape, ownSettings } from './operands.js';
 import { storeOrdinals } from './ordinals.js';
-import type { FoldedType, Operation } from './reduce.js';
+import type { Combining, FoldedType } from './reduce.js';
 import type { AlgorithmOptions, ArrayFrom, ElementOf, IntegerType, Operand, RealOption } from './typing.js';
 import { wordOf, wordsOf } from './words.js';
 
 type GroupName = FoldName | 'count';
+
+type Keys = Operand<IntegerType | typeof bool>;
+
+interface Groups<K, V, Result extends ElementType> {
+  keys: ArrayFrom<K | V, ElementOf<K>>;
+  values: ArrayFrom<K | V, Result>;
+}
 
 const firstFold = memoise((word: typeof u32): Fold => {
   const combine = func({ args: [word, word], returns: word }, (_, first) => first);
@@ -29,17 +36,34 @@ const countFold = memoise((type: ElementType): Fold => {
  * Combines the values that have the same integer key, in their order. It gives the distinct keys, sorted, and the result
  * for each. The operation is `'count'`, or any that `reduce` takes.
  */
-export function groupBy<
-  K extends Operand<IntegerType | typeof bool>,
-  V extends Operand,
-  const Op extends Operation<ElementOf<V>, FoldName> | 'count' = Extract<Operation<ElementOf<V>, FoldName>, 'sum'>,
->(
+export function groupBy<K extends Keys, V extends Operand<ScalarType>, Op extends GroupName = 'sum'>(
   keys: K,
   values: V,
   operation?: Op,
+  options?: AlgorithmOptions,
+): Promise<Groups<K, V, FoldedType<ElementOf<V>, NoInfer<Op>>>>;
+/** Counts the values of any type that have each key. */
+export function groupBy<K extends Keys, V extends Operand>(
+  keys: K,
+  values: V,
+  operation: 'count',
+  options?: AlgorithmOptions,
+): Promise<Groups<K, V, typeof u32>>;
+/** Combines the values of each key, in their order, by an associative function. */
+export function groupBy<K extends Keys, V extends Operand>(
+  keys: K,
+  values: V,
+  combine: NoInfer<Combining<ElementOf<V>>>,
   options?: RealOption,
-): Promise<{ keys: ArrayFrom<K | V, ElementOf<K>>; values: ArrayFrom<K | V, FoldedType<ElementOf<V>, Op>> }>;
-export function groupBy(by: unknown, given: unknown, how: unknown = 'sum', options: RealOption = {}): unknown {
+): Promise<Groups<K, V, ElementOf<V>>>;
+/** The sum of the values of each key. */
+export function groupBy<K extends Keys, V extends Operand<ScalarType>>(
+  keys: K,
+  values: V,
+  options: AlgorithmOptions,
+): Promise<Groups<K, V, FoldedType<ElementOf<V>, 'sum'>>>;
+export function groupBy(by: unknown, given: unknown, third?: unknown, fourth?: RealOption): unknown {
+  const [how, options] = orSum(third, fourth);
   return Job.run('groupBy', [given, by], options, ['real'], (job) => {
     job.refuseRecording();
     const keys = job.contiguous(job.take('keys', by));

@@ -1,4 +1,5 @@
 import { countOf, isSameShape, showShape } from '../core/axes.js';
+import { OffloadError } from '../core/error.js';
 import { floorToPowerOfTwo } from '../core/numbers.js';
 import { type ElementType, f16, type TypedArray } from '../core/types.js';
 import type { Kernel } from '../language/kernel.js';
@@ -104,9 +105,14 @@ export class Job implements Home {
     const subject = `${this.operation}: ${role}`;
     const type = isArrowVector(given) ? typeOfArrow(subject, given) : this.#typeOfPlain(role, given, hint);
     if (this.isRecorded) throw this.#notOnDevice(role);
-    if (isTypedArray(given)) lengthAs(subject, given, type);
-    const nulls = isTypedArray(given) ? undefined : this.#nulls;
-    return this.own(this.context.alloc(type, given as never, { device: this.device, nulls }));
+    try {
+      const nulls = isTypedArray(given) ? undefined : this.#nulls;
+      return this.own(this.context.alloc(type, given as never, { device: this.device, nulls }));
+    } catch (error) {
+      if (error instanceof OffloadError)
+        error.message = error.message.replace(/^alloc: the (data|Arrow vector)/, subject);
+      throw error;
+    }
   }
 
   /** The array itself, or a copy of a strided view. */

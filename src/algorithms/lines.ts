@@ -46,8 +46,8 @@ const locatorOf = memoise(
 );
 
 /** Whether a CPU's threads take whole runs, one at a time. Otherwise neighbouring work-items go through theirs in step. */
-export function isSerial(job: Job, { length, inner }: Lines): boolean {
-  return job.isSerial && inner === 1 && length >= LEAST_SERIAL_LINE;
+export function isSerial(job: Job, { outer, length, inner }: Lines): boolean {
+  return job.isSerial && inner === 1 && (outer === 1 || length >= LEAST_SERIAL_LINE);
 }
 
 /** A launch with one work-item for each of the `runs` of each line. */

@@ -50,7 +50,7 @@ type TypesOf<List> = {
 
 /** A plain function or a `func` that takes one element of each operand. */
 export type Transform<A, Result = unknown, Returns extends ElementType = ElementType> =
-  | ((...items: ItemsOf<ListOf<A>> & unknown[]) => Result)
+  | ((...items: Extract<ItemsOf<ListOf<A>>, unknown[]>) => Result)
   | KernelFunction<Extract<TypesOf<ListOf<A>>, readonly ElementType[]>, Returns>;
 
 type StoredType<Value, Held> = [Value] extends [boolean]

@@ -2,8 +2,9 @@
  * Scans the lines of an array in place. Each work-item scans a run of neighbours by itself, and the totals of the runs
  * are the next level's elements. A last launch puts before each element what precedes it on every level, lowest first.
  *
- * Each total is thus the very value that the last element of its run is given, and rounding keeps order. So a sum of
- * floats that are not negative never falls, as it could if the totals had been scanned in full and then added once.
+ * The later levels add one total at a time. What precedes a run is thus the very value that the element before it is
+ * given, and rounding keeps order. So a sum of floats that are not negative never falls, as it could if the totals had been
+ * scanned in full and then added once.
  */
 import { inout, input, output, u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
@@ -12,20 +13,32 @@ import { type Fold, sumFold } from './folds.js';
 import type { Job } from './job.js';
 import { isSerial, type Lines, type Locator, linesOf, spread } from './lines.js';
 import { memoise } from './memoise.js';
-import { sizeTypeOf } from './operands.js';
+import { isFloat, sizeTypeOf } from './operands.js';
 
 /** A GPU's first runs are short enough that those of a subgroup stay in the cache while it reads them. */
-const RUNS = { serial: 1024, firstOnGpu: 16, inStep: 64 };
-/** A run goes by blocks, which need not wait for each other's sums. */
+const FIRST_RUNS = { serial: 1024, cpu: 64, gpu: 16 };
+const LATER_RUNS = { cpu: 128, gpu: 64 };
+/** On the first level, the blocks of a run are summed apart, so that they need not wait for each other. */
 const BLOCK = 8;
 
-/** The items are passed twice, so that no launch needs a proof that its work-items never meet: see `tallyKernel`. */
+type Level = 'inclusive' | 'exclusive' | 'later';
+
+/** The items are read through one argument and written through another, so that the stores are plain in any launch. */
 const runsKernel = memoise(
-  (fold: Fold, size: typeof u32, locate: Locator, each: number, hasInner: boolean, isExclusive: boolean) => {
+  (fold: Fold, size: typeof u32, locate: Locator, each: number, hasInner: boolean, level: Level) => {
     const { combine, settings } = fold;
     const total = combine.returns;
     const block = Array.from({ length: BLOCK }, () => true);
-    const use = { combine, total, locate, each, hasInner, isExclusive, block };
+    const use = {
+      combine,
+      total,
+      locate,
+      each,
+      hasInner,
+      isExclusive: level === 'exclusive',
+      isLater: level === 'later',
+      block,
+    };
     return kernel(
       { name: 'scanRuns', args: [inout(total), output(total), output(total), size, size, size], use, ...settings },
       (k, items, scanned, totals, length, runs, lanes) => {
@@ -39,7 +52,7 @@ const runsKernel = memoise(
           let sum = loaded[0];
           loaded.forEach((item, at) => {
             if (at > 0) sum = k.combine(sum, item);
-            const next = isFirst ? sum : k.combine(before, sum);
+            const next = isFirst ? sum : k.isLater ? k.combine(total, item) : k.combine(before, sum);
             scanned[first + (from + at) * inner] = k.isExclusive ? total : next;
             total = next;
           });
@@ -93,15 +106,19 @@ export function scanLines(job: Job, items: DeviceArray, lines: Lines, fold: Fold
   const { outer, inner } = lines;
   const size = sizeTypeOf(items.length);
   const serially = isSerial(job, lines);
+  const { type } = job.device.info;
   const levels = [items];
   const spans: number[] = [];
+  // Integers do not round, so one kernel serves all their levels, and the others need no build.
+  const isExact = serially && fold.commutes && !isFloat(items.type);
   for (let length = lines.length; length > 1 || spans.length === 0; ) {
-    const isFirst = spans.length === 0;
-    const each = serially ? RUNS.serial : isFirst && !job.isSerial ? RUNS.firstOnGpu : RUNS.inStep;
+    const level =
+      spans.length === 0 && isExclusive ? 'exclusive' : spans.length === 0 || isExact ? 'inclusive' : 'later';
+    const each = level === 'later' ? LATER_RUNS[type] : FIRST_RUNS[serially ? 'serial' : type];
     const runs = Math.ceil(length / each);
     const totals = job.alloc(items.type, outer * runs * inner);
     const [locate, range] = spread(job, lines, runs, serially);
-    const scanner = runsKernel(fold, size, locate, each, inner > 1, isExclusive && isFirst);
+    const scanner = runsKernel(fold, size, locate, each, inner > 1, level);
     job.launch(scanner, range, [levels.at(-1), levels.at(-1), totals, length, runs, inner]);
     levels.push(totals);
     spans.push(each);

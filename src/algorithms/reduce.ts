@@ -8,14 +8,23 @@ import type { Block } from '../runtime/memory/block.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { axesBetween } from './addressing.js';
 import { declaredType } from './callbacks.js';
-import { type Combiner, FOLD_NAMES, type Fold, type FoldName, halvesFold, namedFold, operationOf } from './folds.js';
+import {
+  type Combiner,
+  FOLD_NAMES,
+  type Fold,
+  type FoldName,
+  halvesFold,
+  namedFold,
+  operationOf,
+  orSum,
+} from './folds.js';
 import { Job } from './job.js';
 import type { EachOf, MappedType, Operands, Transform } from './map.js';
 import { memoise } from './memoise.js';
 import { axisOf, checkCountable, checkType, isFloat } from './operands.js';
 import { foldLines, MOST_STRETCHES, stretchPass } from './reduction.js';
 import { listOf, Source } from './source.js';
-import type { ArrayFrom, Destination, IntoOr, Outcome, RealOption, Target } from './typing.js';
+import type { ArrayFrom, Destination, IntoOr, Operand, Outcome, RealOption, Target } from './typing.js';
 
 /** The options of `reduce`. */
 export interface ReduceOptions<Q extends Destination = Queue> extends RealOption<Q> {
@@ -33,9 +42,8 @@ export interface ReduceOptions<Q extends Destination = Queue> extends RealOption
 export type SumOf<T extends ElementType> =
   T extends ScalarType<'i32' | 'u32'> ? number | bigint : T extends typeof bool ? number : ValueOf<T>;
 
-/** One of `Names`, for elements that are not structs, or a function that combines two elements. */
-export type Operation<T extends ElementType, Names extends string> =
-  (T extends ScalarType ? Names : never) | Combiner<T> | ((a: ValueOf<T>, b: ValueOf<T>) => ValueOf<T>);
+/** A plain function or a `func` that combines two elements. */
+export type Combining<T extends ElementType> = Combiner<T> | ((a: ValueOf<T>, b: ValueOf<T>) => ValueOf<T>);
 
 /** The type of the elements of an array of results. */
 export type FoldedType<T extends ElementType, Op> = Op extends 'argmin' | 'argmax' | 'count'
@@ -49,6 +57,14 @@ export type FoldedType<T extends ElementType, Op> = Op extends 'argmin' | 'argma
         : T;
 
 type FoldedValue<T extends ElementType, Op> = Op extends 'sum' ? SumOf<T> : ValueOf<FoldedType<T, Op>>;
+
+type Reduced<A, T extends ElementType, Op, Axis, Into, Q> = Outcome<
+  Q,
+  IntoOr<Into, [Axis, Q] extends [undefined, Queue] ? FoldedValue<T, Op> : ArrayFrom<EachOf<A>, FoldedType<T, Op>, Q>>
+>;
+
+/** The options that decide the result's type. */
+type Choices<T, Axis, Into, Q extends Destination> = RealOption<Q> & { type?: T; axis?: Axis; into?: Into };
 
 /** Memory for the totals of the stretches. */
 interface Totals {
@@ -139,31 +155,75 @@ function reduceToValue(job: Job, source: Source, operation: Fold | FoldName, fol
 }
 
 /**
- * Combines all elements into one value, or those along an axis into an array. The operation is `'sum'` unless given. A
- * function must be associative. Float results are the same in every run on one device.
+ * Combines all elements into one value, or those along an axis into an array. The operation is `'sum'` unless given. Float
+ * results are the same in every run on one device.
  */
 export function reduce<
-  const A extends Operands,
-  F extends Transform<A> | undefined = undefined,
+  A extends Operand<ScalarType>,
+  Op extends FoldName = 'sum',
   T extends ElementType | undefined = undefined,
-  const Op extends Operation<MappedType<A, F, T>, FoldName> = Extract<Operation<MappedType<A, F, T>, FoldName>, 'sum'>,
+  Axis extends number | undefined = undefined,
+  Into extends Target | undefined = undefined,
+  Q extends Destination = Queue,
+>(
+  array: A,
+  operation?: Op,
+  options?: Choices<T, Axis, Into, Q>,
+): Reduced<A, MappedType<A, undefined, T>, NoInfer<Op>, Axis, Into, Q>;
+/** Combines the results of `map`, which are never stored. */
+export function reduce<
+  const A extends Operands,
+  F extends Transform<A>,
+  Op extends FoldName,
+  T extends ElementType | undefined = undefined,
   Axis extends number | undefined = undefined,
   Into extends Target | undefined = undefined,
   Q extends Destination = Queue,
 >(
   operands: A,
-  operation?: Op | Exclude<Operation<MappedType<A, F, T>, never>, Combiner<ElementType>>,
-  options?: RealOption<Q> & { map?: F | Transform<A, never, never>; type?: T; axis?: Axis; into?: Into },
-): Outcome<
-  Q,
-  IntoOr<
-    Into,
-    [Axis, Q] extends [undefined, Queue]
-      ? FoldedValue<MappedType<A, F, T>, Op>
-      : ArrayFrom<EachOf<A>, FoldedType<MappedType<A, F, T>, Op>, Q>
-  >
->;
-export function reduce(given: unknown, how: unknown = 'sum', options: ReduceOptions<Destination> = {}): unknown {
+  operation: Op,
+  options: Choices<T, Axis, Into, Q> & { map: F },
+): Reduced<A, MappedType<A, F, T>, Op, Axis, Into, Q>;
+/** Combines the elements, in their order, by an associative function. */
+export function reduce<
+  A extends Operand,
+  T extends ElementType | undefined = undefined,
+  Axis extends number | undefined = undefined,
+  Into extends Target | undefined = undefined,
+  Q extends Destination = Queue,
+>(
+  array: A,
+  combine: NoInfer<Combining<MappedType<A, undefined, T>>>,
+  options?: Choices<T, Axis, Into, Q>,
+): Reduced<A, MappedType<A, undefined, T>, undefined, Axis, Into, Q>;
+/** The same for the results of `map`. Unless the function's parameters say otherwise, tsc takes those for numbers. */
+export function reduce<
+  const A extends Operands,
+  F extends Transform<A>,
+  Value = number,
+  T extends ElementType | undefined = undefined,
+  Axis extends number | undefined = undefined,
+  Into extends Target | undefined = undefined,
+  Q extends Destination = Queue,
+>(
+  operands: A,
+  combine: ((a: Value, b: Value) => Value) | Combiner<ElementType>,
+  options: Choices<T, Axis, Into, Q> & { map: F },
+): Reduced<A, MappedType<A, F, T>, undefined, Axis, Into, Q>;
+/** The sum of the elements, or of the results of `map`. */
+export function reduce<
+  const A extends Operands,
+  F extends Transform<A>,
+  T extends ElementType | undefined = undefined,
+  Axis extends number | undefined = undefined,
+  Into extends Target | undefined = undefined,
+  Q extends Destination = Queue,
+>(
+  operands: A,
+  options: Choices<T, Axis, Into, Q> & { map?: F },
+): Reduced<A, MappedType<A, Transform<A> extends F ? undefined : F, T>, 'sum', Axis, Into, Q>;
+export function reduce(given: unknown, second?: unknown, third?: ReduceOptions<Destination>): unknown {
+  const [how, options] = orSum(second, third);
   return Job.run('reduce', listOf(given), options, ['axis', 'map', 'type', 'into', 'real'], (job) => {
     const { map: transform, type, into, real } = options;
     const choices = transform === undefined ? { type, hint: declaredType(how, 0) } : { type, transform, real };

@@ -2,15 +2,15 @@ import { f32, i32, type ScalarType } from '../core/types.js';
 import type { Queue } from '../runtime/api/queue.js';
 import { checkOptional } from '../runtime/checks.js';
 import { type Callback, declaredType } from './callbacks.js';
-import { callbackFold, type Fold, namedFold, operationOf, sumFold } from './folds.js';
+import { callbackFold, type Fold, namedFold, operationOf, orSum, sumFold } from './folds.js';
 import { Job } from './job.js';
 import { linesOf } from './lines.js';
 import { store } from './map.js';
 import { axisOf, checkNumeric, workingTypeOf } from './operands.js';
 import { scanLines } from './prefixes.js';
-import type { Operation } from './reduce.js';
+import type { Combining } from './reduce.js';
 import { Source } from './source.js';
-import type { Changed, Destination, ElementOf, Operand, Outcome, RealOption } from './typing.js';
+import type { Changed, Destination, ElementOf, NumericType, Operand, Outcome, RealOption } from './typing.js';
 
 /** The options of `scan`. */
 export interface ScanOptions<Q extends Destination = Queue> extends RealOption<Q> {
@@ -36,10 +36,16 @@ function foldIn(type: ScalarType, name: (typeof NAMES)[number], clamps: boolean)
  */
 export function scan<A extends Operand, Q extends Destination = Queue>(
   array: A,
-  operation?: NoInfer<Operation<ElementOf<A>, (typeof NAMES)[number]>>,
+  operation?: NoInfer<(ElementOf<A> extends NumericType ? (typeof NAMES)[number] : never) | Combining<ElementOf<A>>>,
   options?: ScanOptions<Q>,
 ): Outcome<Q, Changed<A>>;
-export function scan(given: unknown, how: unknown = 'sum', options: ScanOptions<Destination> = {}): unknown {
+/** Running sums. */
+export function scan<A extends Operand<NumericType>, Q extends Destination = Queue>(
+  array: A,
+  options: ScanOptions<Q>,
+): Outcome<Q, Changed<A>>;
+export function scan(given: unknown, second?: unknown, third?: ScanOptions<Destination>): unknown {
+  const [how, options] = orSum(second, third);
   return Job.run('scan', [given], options, ['axis', 'exclusive', 'real'], (job) => {
     const { axis, exclusive = false, real } = options;
     checkOptional('scan: exclusive', exclusive, 'boolean');

@@ -72,8 +72,8 @@ const narrowKernel = memoise((word: typeof u32) =>
       ...ownSettings(word),
     },
     (k, counts, prefixes, ranks, longerPrefixes, laterRanks, unit) => {
-      const first = k.slotOf(prefixes, prefixes[k.globalId.x]) * k.DIGITS;
-      let [digit, rank] = [0, ranks[k.globalId.x]];
+      const first = k.slotOf(prefixes, prefixes[k.groupId.x]) * k.DIGITS;
+      let [digit, rank] = [0, ranks[k.groupId.x]];
       const skip = (size: number) => {
         for (; digit + size < k.DIGITS; digit += size) {
           let count = 0;
@@ -84,8 +84,8 @@ const narrowKernel = memoise((word: typeof u32) =>
       };
       skip(k.block);
       skip(1);
-      longerPrefixes[k.globalId.x] = prefixes[k.globalId.x] | (k.word(digit) * unit);
-      laterRanks[k.globalId.x] = rank;
+      longerPrefixes[k.groupId.x] = prefixes[k.groupId.x] | (k.word(digit) * unit);
+      laterRanks[k.groupId.x] = rank;
     },
   ),
 );
@@ -115,7 +115,7 @@ export function select(job: Job, array: DeviceArray, places: readonly number[]):
     job.launchGroups(counter, groups, width, [...keys, ...kept, distinct, counts, known, shift]);
     if (keeps) keys = kept;
     const next = [job.alloc(word, places.length), job.alloc(u32, places.length)];
-    job.launch(narrowKernel(word), places.length, [counts, prefixes, ranks, ...next, unit]);
+    job.launchGroups(narrowKernel(word), places.length, 1, [counts, prefixes, ranks, ...next, unit]);
     [prefixes, ranks] = next;
   }
   const found = job.alloc(type, places.length);

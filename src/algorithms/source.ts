@@ -13,11 +13,10 @@ import {
   u64,
 } from '../core/types.js';
 import { func, type KernelFunction } from '../language/kernel.js';
-import { DeviceArray, spanOfView } from '../runtime/api/array.js';
+import { DeviceArray } from '../runtime/api/array.js';
 import { isArrowVector } from '../runtime/arrow.js';
 import { show } from '../runtime/checks.js';
-import { sliceOf } from '../runtime/memory/slice.js';
-import { broadcastShape, broadcastStrides, type Grouping, type Term, termsOf } from './addressing.js';
+import { broadcastShape, broadcastStrides, type Grouping, indicesOf, type Term, termsOf } from './addressing.js';
 import { type Callback, callbackOf, declaredType, givenTypeOf, isFunc, storedTypeOf } from './callbacks.js';
 import type { Job } from './job.js';
 import { memoise } from './memoise.js';
@@ -48,25 +47,37 @@ export function argumentsFor(reader: Reader): AnyNumber[] {
   return reader.args.slice(3) as AnyNumber[];
 }
 
-/** `plan` has each array's terms, and `false` for each plain value. It is text, so that it can be a key. */
+/** How a kernel reaches an operand. A strided view is passed with its rank, so that faults follow only its own elements. */
+interface Access {
+  form: 'value' | 'flat' | 'view';
+  terms: Term[];
+}
+
+const BY_VALUE: Access = { form: 'value', terms: [] };
+
+/** `plan` has each operand's `Access` as text, so that it can be a key. The numbers of the terms follow the operands. */
 const readerOf = memoise(
   (transform: Callback | undefined, type: ElementType, casts: boolean, plan: string, ...types: ElementType[]) => {
-    const operands = (JSON.parse(plan) as (Term[] | false)[]).map((terms) => ({
-      isArray: !!terms,
-      terms: terms || [],
-    }));
-    const args: ArgumentType[] = types.map((each, at) => (operands[at]?.isArray ? input(each) : each));
+    const operands: Access[] = JSON.parse(plan);
+    const args = types.map((each, at): ArgumentType => {
+      const { form, terms } = operands[at] ?? BY_VALUE;
+      return form === 'value' ? each : form === 'flat' ? input(each) : input(each, terms.length as 1);
+    });
     const use = { transform: transform ?? false, hasTransform: !!transform, type: type as AnyNumber, casts, operands };
     return func({ args: [u32, u32, u32, ...(args as AnyNumber[])], returns: type, use }, (k, ...given) => {
       const numberAt = (place: number) => Number(given[3 + k.operands.length + place]);
-      const offsetOf = ({ group, divisor, modulus, stride }: Term) => {
+      const termValue = ({ group, divisor, modulus, stride }: Term) => {
+        if (group < 0) return 0;
         const quotient = divisor < 0 ? given[group] : Math.floor(given[group] / numberAt(divisor));
         const index = modulus < 0 ? quotient : quotient % numberAt(modulus);
         return stride < 0 ? index : index * numberAt(stride);
       };
-      const items = k.operands.map(({ isArray, terms }, at) => {
-        if (!isArray) return given[3 + at];
-        return (given[3 + at] as unknown as number[])[terms.reduce((offset, term) => offset + offsetOf(term), 0)];
+      const elementOf = (array: number, index: number) => (array as unknown as number[])[index];
+      const items = k.operands.map(({ form, terms }, at) => {
+        if (form === 'value') return given[3 + at];
+        if (form === 'view') return terms.reduce((part, term) => elementOf(part, termValue(term)), given[3 + at]);
+        const offset = terms.reduce((sum, term) => sum + termValue(term), 0);
+        return elementOf(given[3 + at], offset);
       });
       const item = k.hasTransform ? (k.transform as (...items: number[]) => number)(...items) : items[0];
       return k.casts ? k.type(item) : item;
@@ -140,12 +151,17 @@ export class Source {
   read(grouping: Grouping): { reader: Reader; args: unknown[] } {
     const numbers: number[] = [];
     let arrays = 0;
-    const plan = this.#operands.map((each) => !!sliceOf(each) && termsOf(this.axes[arrays++], grouping, numbers));
+    const plan = this.#operands.map((each): Access => {
+      if (!(each instanceof DeviceArray)) return BY_VALUE;
+      const axes = this.axes[arrays++];
+      if (each.contiguous) return { form: 'flat', terms: termsOf(axes, grouping, numbers) };
+      return { form: 'view', terms: indicesOf(each, this.shape, grouping, numbers) };
+    });
     const size = sizeTypeOf(Math.max(0, ...numbers));
     const types = [...this.#types, ...numbers.map(() => size)];
     return {
       reader: readerOf(this.#transform, this.type, this.#casts, JSON.stringify(plan), ...types),
-      args: [...this.#operands.map((each) => (each instanceof DeviceArray ? spanOfView(each) : each)), ...numbers],
+      args: [...this.#operands, ...numbers],
     };
   }
 }

@@ -1,6 +1,35 @@
 // Only compiled, by public-names.test.js.
-import { bool, type DeviceArray, f16, f32, func, i32, i64, selectDevice, struct, u8, type u32 } from 'offlane';
-import { filter, histogram, map, matmul, reduce, scan, sort } from 'offlane/algorithms';
+import type { Float32, Int32, Vector } from 'apache-arrow';
+import {
+  bool,
+  type DeviceArray,
+  f16,
+  f32,
+  f64,
+  func,
+  i32,
+  i64,
+  selectDevice,
+  struct,
+  u8,
+  type u32,
+  type u64,
+} from 'offlane';
+import {
+  argsort,
+  filter,
+  gather,
+  groupBy,
+  histogram,
+  map,
+  matmul,
+  quantile,
+  reduce,
+  scan,
+  sort,
+  topK,
+  unique,
+} from 'offlane/algorithms';
 
 const device = selectDevice();
 const Point = struct({ x: f32, y: f32 });
@@ -41,3 +70,67 @@ await map([bytes, reals], scale);
 await sort(points);
 // @ts-expect-error: the matrices are of two types
 await matmul(reals, bytes, { rows: 1, inner: 1, columns: 1 });
+
+/** Compiles only if the value has exactly that type, which `any` and `never` have not. */
+declare function exactly<Wanted>(): <Given>(
+  value: Given,
+  ...same: 0 extends 1 & Given ? [never] : [Given, Wanted] extends [Wanted, Given] ? [] : [never]
+) => void;
+type Of<T extends DeviceArray['type']> = DeviceArray<T>;
+declare const [plain, shops, amounts]: [Float32Array, Vector<Int32>, Vector<Float32>];
+
+exactly<Of<typeof f32>>()(await map([reals, plain, 2], (x, y, gain) => x * y * gain));
+exactly<Of<typeof f64>>()(await map([reals, bytes], (x, y) => x + y));
+exactly<Of<typeof bool>>()(await map(points, ({ x }) => x > 0));
+exactly<Of<typeof i64>>()(await map([longs, 1n], (x, y) => x + y));
+exactly<Of<typeof u8>>()(await map(reals, (x) => x, { type: u8 }));
+exactly<Of<typeof u8>>()(await map(reals, (x) => x, { into: bytes }));
+exactly<Of<typeof Point>>()(await map(points, ({ x, y }) => ({ x: y, y: x })));
+exactly<Float32Array>()(await map(plain, Math.sqrt, { device }));
+exactly<Float64Array>()(await map(shops, (x) => x / 2));
+exactly<Float32Array>()(await filter(plain, (x) => x > 0));
+exactly<[Int32Array, Float32Array]>()(await filter([shops, 20, amounts], (_, least, amount) => amount > least));
+exactly<[Of<typeof i64>, Of<typeof f32>]>()(await filter([longs, plain], (id) => id > 0n));
+exactly<number>()(await reduce(longs, 'mean'));
+exactly<number>()(await reduce(longs, 'argmax'));
+exactly<number>()(await reduce(reals, (a, b) => a * b));
+exactly<number>()(await reduce(points, 'sum', { map: ({ x }) => x > 0 }));
+exactly<Of<typeof f32>>()(await reduce([reals, plain], 'sum', { axis: 0, map: (x, y) => x * y }));
+exactly<Of<typeof u64>>()(await reduce(bytes, 'sum', { axis: 0 }));
+exactly<Of<typeof f64>>()(await reduce(bytes, 'sum', { axis: 0, type: f64 }));
+exactly<Of<typeof u32>>()(await reduce(reals, 'argmin', { axis: -1 }));
+exactly<Float32Array>()(await scan(plain, (a, b) => a * b));
+exactly<Float32Array>()(await sort(amounts, { nulls: 0 }));
+exactly<Of<typeof u32>>()(await argsort(longs));
+exactly<{ values: Float32Array; indices: Uint32Array }>()(await topK(plain, 1));
+exactly<number>()(await quantile(reals, 0.5));
+exactly<number[]>()(await quantile(amounts, [0.5, 0.9]));
+exactly<Of<typeof Point>>()(await gather(points, Int32Array.of(0)));
+exactly<Int32Array>()(await unique(shops));
+exactly<{ keys: Int32Array; values: Float32Array }>()(await groupBy(shops, amounts));
+exactly<{ keys: Of<typeof u8>; values: Of<typeof u32> }>()(await groupBy(bytes, points, 'count'));
+exactly<Of<typeof i64>>()((await groupBy(bytes, longs, (a, b) => a | b)).values);
+device.createGraph((queue) => {
+  exactly<Of<typeof f32>>()(map(reals, (x) => -x, { queue }));
+  exactly<Of<typeof f32>>()(reduce(reals, 'max', { queue }));
+  // @ts-expect-error: its size is not known
+  filter(reals, isPositive, { queue });
+});
+// @ts-expect-error: the elements are bigints
+await map(longs, (x) => Math.sqrt(x));
+// @ts-expect-error: a function gets no index
+await map(reals, (x: number, index: number) => x + index);
+// @ts-expect-error: there is no such option
+await reduce(reals, 'sum', { axes: 0 });
+// @ts-expect-error: there is no such operation
+await reduce(reals, 'median');
+// @ts-expect-error: keys are integers
+await groupBy(reals, reals);
+// @ts-expect-error: indices are integers
+await gather(reals, reals);
+exactly<number>()(await reduce([reals, plain], (a, b) => a * b, { map: (x, y) => x - y }));
+exactly<bigint>()(await reduce(bytes, (a: bigint, b: bigint) => a * b, { map: (x) => BigInt(x) }));
+exactly<Of<typeof f32>>()(await reduce(reals, { axis: 0 }));
+exactly<number>()(await reduce([reals, 2], { map: (x, least) => x > least }));
+exactly<Float32Array>()(await scan(plain, { exclusive: true }));
+exactly<Float32Array>()((await groupBy(shops, amounts, { nulls: 0 })).values);
