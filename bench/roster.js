@@ -2,6 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { compileOpenMp, needsOpenMp } from '../test/support/openmp.js';
 import { findTool, toolsFolder } from '../test/support/tools.js';
 
 export const javascript = { title: 'JavaScript', module: 'javascript' };
@@ -21,6 +23,15 @@ export function codeKinds(device) {
   const options = { env: { ...process.env, ...native.env }, cwd: new URL('.', import.meta.url) };
   const compiles = spawnSync(process.execPath, probe, options).status === 0;
   return [{ ...native, missing: !compiles && 'gcc or clang' }, wasm];
+}
+
+/** The library is built here if clang is present. Otherwise one that was built elsewhere serves. */
+export function openMp(device) {
+  const library = fileURLToPath(new URL('../build/bench/kernels-openmp.so', import.meta.url));
+  const source = fileURLToPath(new URL('kernels-openmp.c', import.meta.url));
+  if (!needsOpenMp.skip) compileOpenMp(source, library, ['-shared', '-fPIC', '-Xarch_device', '-O0']);
+  const missing = !existsSync(library) && `clang 22 with OpenMP, or ${library}`;
+  return { title: 'OpenMP', module: 'openmp', options: { selector: device.id, library }, missing };
 }
 
 function openCl(title, folderName, condaPackage, env) {

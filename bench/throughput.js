@@ -2,7 +2,7 @@
 import { KERNELS as GPU_JS_KERNELS } from './contestants/gpu-js.js';
 import { geometricMean, printRow } from './measure.js';
 import { prepare, race, withRunners } from './race.js';
-import { codeKinds, gpuJsModes, javascript, offlane, peersOf, present } from './roster.js';
+import { codeKinds, gpuJsModes, javascript, offlane, openMp, peersOf, present } from './roster.js';
 import { SIZES } from './workloads.js';
 
 const BATCHES = { cpu: { launches: 2 }, gpu: { launches: 10 } };
@@ -13,6 +13,7 @@ const TARGETS = {
   'wasm against Intel': { mean: 0.6 },
   'Offlane against nvcc': { mean: 1.1, slowest: 0.95 },
   'checked against clang': { mean: 0.95 },
+  'OpenMP against OpenCL C': { slowest: 0.9 },
   'checked against gpu.js': { slowest: 1 },
 };
 
@@ -72,6 +73,15 @@ export function againstPeers(device) {
   if (peers.length === 0) return [];
   const pairings = peers.flatMap((peer) => ours.map((each) => pairing(each, [peer])));
   return compare([...peers, ...ours], pairings, { scale: device.info.type });
+}
+
+/** A program waits for each of its regions, so each launch of its twin is waited for too. */
+export function againstOpenCl(device) {
+  const [twin, [regions]] = [offlane(device, 'clang', 'OpenCL C'), present([openMp(device)])];
+  if (!regions) return [];
+  const scale = device.info.type;
+  const options = { scale, names: ['triad', 'dotProduct', 'stencil'], batch: { waits: 5 * BATCHES[scale].launches } };
+  return compare([twin, regions], [pairing(regions, [twin])], options);
 }
 
 export function againstGpuJs(device) {

@@ -1,5 +1,5 @@
 // The process of one contestant. Each module in this folder exports `open(options)`, which gives a function from a workload
-// to `{ launch, finish, read, dispose }`.
+// to `{ launch, finish, read, dispose }`. One that loops by itself has `repeat(times)` in the place of the first two.
 import { makeWorkload, sampleOf } from '../workloads.js';
 
 let bind;
@@ -16,7 +16,7 @@ const requests = {
     await job?.dispose?.();
     const workload = makeWorkload(name, size);
     job = await bind(workload);
-    job.launch();
+    await (job.repeat ? job.repeat(1) : job.launch());
     await job.finish?.();
     return sampleOf(workload.summarise(await job.read()));
   },
@@ -24,7 +24,8 @@ const requests = {
   /** The time of one launch in ms, when `waits` batches of `launches` are each waited for. */
   async time({ launches = 1, waits = 1 }) {
     const start = performance.now();
-    for (let wait = 0; wait < waits; wait++) {
+    if (job.repeat) await job.repeat(launches * waits);
+    for (let wait = 0; wait < waits && !job.repeat; wait++) {
       for (let launch = 0; launch < launches; launch++) job.launch();
       await job.finish?.();
     }

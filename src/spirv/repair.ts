@@ -51,6 +51,14 @@ const maskOfOtherWidth: Repair = ({ type, operands: [value, mask] }, editor) => 
   return isFaulty ? [editor.prepare(Op.UConvert, type, value), mask] : undefined;
 };
 
+/** clang 22 does arithmetic in fewer bits where only those are used, and forgets to narrow an operand. */
+const widerOperands: Repair = ({ type, operands }, editor) => {
+  const widthOf = ({ opcode, operands: [bits] }: Instruction) => (opcode === Op.TypeInt ? bits : Number.NaN);
+  const isWider = (id: number) => widthOf(editor.typeOf(id)) > widthOf(editor.definition(type));
+  if (!operands.some(isWider)) return undefined;
+  return operands.map((id) => (isWider(id) ? editor.prepare(Op.UConvert, type, id) : id));
+};
+
 /** Both take a constant address as bytes past a variable, and forget to cast the variable to bytes. */
 const byteOffset: Repair = ({ type, operands: [opcode, base, ...indexes] }, editor) => {
   if (opcode !== Op.PtrAccessChain && opcode !== Op.InBoundsPtrAccessChain) return undefined;
@@ -184,7 +192,8 @@ const REPAIRS: Readonly<Record<number, Repair | undefined>> = {
   [Op.ConstantNull]: nullEvent,
   [Op.Any]: signsOfIntegers,
   [Op.All]: signsOfIntegers,
-  [Op.BitwiseAnd]: maskOfOtherWidth,
+  [Op.BitwiseAnd]: (and, editor) => maskOfOtherWidth(and, editor) ?? widerOperands(and, editor),
+  ...Object.fromEntries([Op.IAdd, Op.ISub, Op.IMul, Op.BitwiseOr, Op.BitwiseXor].map((op) => [op, widerOperands])),
   [Op.SpecConstantOp]: byteOffset,
   [Op.ConstantComposite]: tableOfAddresses,
   [Op.SpecConstantComposite]: tableOfAddresses,

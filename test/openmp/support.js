@@ -1,15 +1,12 @@
 // Builds OpenMP programs with clang, and runs them through `offlane exec`.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { realpathSync } from 'node:fs';
-import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { outcomeOf, pathInProject, scratchFolder } from '../cli/support.js';
-import { findTool, needs } from '../support/tools.js';
+import { compileOpenMp } from '../support/openmp.js';
 
-export const needsOpenMp = needs('clang-22', 'clang-linker-wrapper-22', 'spirv-link');
+export { needsOpenMp } from '../support/openmp.js';
 export const CLI = pathInProject('dist/cli/main.js');
 
-const OFFLOAD = '-O2 -w -fopenmp -fopenmp-targets=spirv64-intel -nogpulib -Xoffload-linker --allow-partial-linkage';
 const folder = scratchFolder();
 const built = new Set();
 
@@ -17,11 +14,7 @@ const built = new Set();
 export function buildOpenMp(source, ...flags) {
   const output = join(folder, `${basename(source)}${flags.join('').replace(/\W/g, '_')}.out`);
   if (built.has(output)) return output;
-  const llvm = dirname(realpathSync(findTool('clang-22')));
-  const PATH = [llvm, dirname(findTool('spirv-link')), process.env.PATH].join(delimiter);
-  const file = resolve(pathInProject('test/openmp/programs'), source);
-  const args = [...OFFLOAD.split(' '), `-L${llvm}/../lib`, ...flags, file, '-o', output, '-lm'];
-  execFileSync(join(llvm, source.endsWith('.c') ? 'clang' : 'clang++'), args, { env: { ...process.env, PATH } });
+  compileOpenMp(resolve(pathInProject('test/openmp/programs'), source), output, flags);
   built.add(output);
   return output;
 }

@@ -68,4 +68,6 @@ export interface PtxKernel {
   mayStartEarly: boolean;
   /** The parameters that reach an address or a branch: facts about the others would change nothing. */
   relevantMask: number;
+  /** The integer parameters that it uses as addresses. The facts about them are those about pointers. */
+  addressMask?: number;
 }

@@ -8,6 +8,7 @@ import type { KnownFactor } from '../../ir/analysis/residues.js';
 import { addSources, loadsAfterWrites } from '../../ir/analysis/slices.js';
 import { findTransposes } from '../../ir/analysis/transposes.js';
 import { withCallees } from '../../ir/calls.js';
+import { instructionsOf } from '../../ir/edit.js';
 import { FlowGraph } from '../../ir/flow-graph.js';
 import { type Block, Constant, type Func, Instruction, type Parameter, sourceOf, type Value } from '../../ir/ir.js';
 import { removeDeadCode } from '../../ir/passes/dead-code.js';
@@ -16,6 +17,7 @@ import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { passBuiltins } from '../../ir/passes/pass-builtins.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
+import { operandOf } from '../../ir/rules/rule.js';
 import { isPointer } from '../../ir/types.js';
 import { type LaunchFacts, type MergeAxis, type PtxKernel, WARP_SIZE, WIDEST_ACCESS, WIDEST_MERGE } from './launch.js';
 import { gatherAccesses } from './passes/gather-accesses.js';
@@ -58,14 +60,23 @@ function findRelevantMask(func: Func): number {
   );
 }
 
+function findAddressMask(func: Func): number {
+  const addresses = new Set(instructionsOf(func.blocks).map((each) => operandOf(each, 'intToPointer')));
+  return func.parameters.reduce(
+    (mask, parameter) => (addresses.has(parameter) ? mask | bitOf(func, parameter) : mask),
+    0,
+  );
+}
+
 /** Puts the facts about integers' ranges into the function, and gives those about low bits. */
-function applyFacts(func: Func, facts: LaunchFacts | undefined, width: Value): KnownFactor {
+function applyFacts(func: Func, facts: LaunchFacts | undefined, width: Value, addressMask: number): KnownFactor {
   const factors = new Map<Value, number>();
   if (facts?.roundWidth && !(width instanceof Constant)) factors.set(width, WIDEST_MERGE);
   for (const parameter of func.parameters) {
     const bit = bitOf(func, parameter);
     if (parameter.type === 'local*') factors.set(parameter, WIDEST_ACCESS);
-    if (bit & (facts?.roundMask ?? 0)) factors.set(parameter, isPointer(parameter.type) ? WIDEST_ACCESS : WIDEST_MERGE);
+    const isAddress = isPointer(parameter.type) || (bit & addressMask) !== 0;
+    if (bit & (facts?.roundMask ?? 0)) factors.set(parameter, isAddress ? WIDEST_ACCESS : WIDEST_MERGE);
     if (bit & (facts?.naturalMask ?? 0)) parameter.range ??= [0n, 2n ** 31n - 1n];
   }
   return (value) => {
@@ -113,9 +124,10 @@ export function tune(
   passBuiltins(withCallees(func));
   const grouped = description.requiredGroupSize !== undefined || observesGroups(func);
   const relevantMask = findRelevantMask(func);
+  const addressMask = findAddressMask(func);
   legalise(func);
   const width = lowerGeometry(func, { small, guarded: !grouped, facts });
-  const knownFactor = applyFacts(func, facts, width);
+  const knownFactor = applyFacts(func, facts, width, addressMask);
   optimiseFunc(func);
 
   const transposes = !grouped && facts !== undefined && isTranspose(func);
@@ -144,6 +156,7 @@ export function tune(
     mergeAxis: plan?.axis ?? 0,
     rowLength: rowLengthFor(transposes, itemsPerThread),
     relevantMask,
+    addressMask,
     loadsLate,
     rolled,
   };

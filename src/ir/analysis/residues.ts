@@ -63,6 +63,7 @@ const RULES: Partial<Record<Instruction['op'], (a: Residue, b: Residue, c: Resid
   trunc: unchanged,
   sext: unchanged,
   zext: unchanged,
+  intToPointer: unchanged,
 };
 
 export class Residues extends Dataflow<Residue> {

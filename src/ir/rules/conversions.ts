@@ -1,5 +1,5 @@
 /** Conversions and float identities. None changes a result, unless the operation allows an approximation. */
-import { Constant, isResultOf } from '../ir.js';
+import { Constant, isResultOf, Parameter } from '../ir.js';
 import type { Operation } from '../operations.js';
 import { bitsOf, type IntegerType } from '../types.js';
 import { ofChosenConstants } from './choices.js';
@@ -17,6 +17,15 @@ const truncOfResize: Rule = ({ type, operands: [a] }, builder) => {
   const original = operandOf(a, 'sext') ?? operandOf(a, 'zext') ?? operandOf(a, 'trunc');
   if (!original || (original.type !== type && original.type !== 'i32' && type !== 'i32')) return undefined;
   return builder.resize(original, type as IntegerType, isResultOf(a, 'sext'));
+};
+
+/** A narrow counter that is stepped in 64 bits stays a counter. */
+const truncOfStep: Rule = ({ type, operands: [a] }, builder) => {
+  if (type !== 'i32' || !isResultOf(a, 'add')) return undefined;
+  const counter = operandOf(a.operands[0], 'zext') ?? operandOf(a.operands[0], 'sext');
+  if (!(counter instanceof Parameter) || counter.type !== type || counter.block === builder.func.entry)
+    return undefined;
+  return builder.op('add', counter, builder.convert('trunc', a.operands[1], type));
 };
 
 /** Looks past an operation that changes only the bits that are cut off. */
@@ -70,7 +79,7 @@ const integerOfDouble: Rule = ({ type, operands: [a] }) => {
 };
 
 export const CONVERSION_RULES: RuleTable = {
-  trunc: [truncOfResize, truncOfHighChange, ofChosenConstants],
+  trunc: [truncOfResize, truncOfHighChange, truncOfStep, ofChosenConstants],
   zext: [extensionOfSmall, ofChosenConstants],
   sext: [extensionOfSmall, ofChosenConstants],
   signedToFloat: [ofChosenConstants],

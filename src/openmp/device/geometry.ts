@@ -1,6 +1,8 @@
 /** Chooses a region's teams and threads. It is pure, and the same for every device. */
+import { alignUp } from '../../core/numbers.js';
 import type { DeviceInfo, KernelProperties } from '../../plugins/contract.js';
-import type { RegionFacts } from './linked.js';
+import { compute } from './formula.js';
+import type { RegionFacts, ThinKernel } from './linked.js';
 
 /** What the host asks of one launch. A number that is 0 is left to the device. */
 export interface RegionRequest {
@@ -12,8 +14,6 @@ export interface RegionRequest {
 export interface League {
   teams: number;
   threads: number;
-  /** How many iterations of a shared loop each thread takes before its team moves on. */
-  rounds: number;
 }
 
 type Device = Pick<DeviceInfo, 'type' | 'computeUnits' | 'threadsPerComputeUnit' | 'maxGroupSize'>;
@@ -56,5 +56,28 @@ export function chooseLeague(region: RegionFacts, request: RegionRequest, device
   const threads = chooseThreads(region, request, device, kernel);
   const most = Math.min(MOST_THREADS / threads, MOST_SCRATCH_BYTES / region.scratchBytesPerTeam);
   const teams = Math.max(Math.floor(Math.min(chooseTeams(region, request, threads, device, kernel), most)), 1);
-  return { teams, threads, rounds: Math.max(Math.ceil(request.tripCount / (teams * threads)), 1) };
+  return { teams, threads };
+}
+
+/** A shorter loop gains too little to be worth teams that share vectors, and so perhaps one core. */
+const LEAST_THIN_TRIPS = 4096;
+/** A grid with shorter rows would leave lanes idle. */
+const LEAST_ROW = 32;
+/** So that a device's groups divide the grid, its rows are padded: to `LEAST_ROW`, or to this if it has only one. */
+const LONE_ROW = 256;
+
+/** The grid on which a thin kernel runs a launch, or undefined if it should not. */
+export function chooseGrid(
+  { spans }: ThinKernel,
+  args: readonly bigint[],
+  { teams, tripCount }: RegionRequest,
+): number[] | undefined {
+  const sizes = spans?.map((span) => compute(span, args)) ?? [tripCount];
+  if (teams > 0 || sizes[0] < LEAST_THIN_TRIPS || sizes[0] > MOST_THREADS - LONE_ROW) return undefined;
+  const grid = sizes.map((size, at) => size / (sizes[at + 1] ?? 1)).reverse();
+  return grid[0] >= LEAST_ROW && grid.every((size) => Number.isInteger(size) && size > 0) ? grid : undefined;
+}
+
+export function padded([row, ...others]: readonly number[]): number[] {
+  return [alignUp(row, others.length > 0 ? LEAST_ROW : LONE_ROW), ...others];
 }

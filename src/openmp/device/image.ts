@@ -4,21 +4,29 @@ import type { DataSegment } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { u8 } from '../../core/types.js';
 import type { DeviceArray } from '../../runtime/api/array.js';
-import type { Program } from '../../runtime/api/program.js';
+import type { Program, ProgramKernel } from '../../runtime/api/program.js';
 import type { Queue } from '../../runtime/api/queue.js';
 import { localMemory } from '../../runtime/launch/local-memory.js';
+import type { Range } from '../../runtime/launch/range.js';
 import { generator } from './generate.js';
-import { chooseLeague, type RegionRequest } from './geometry.js';
+import { chooseGrid, chooseLeague, type League, padded, type RegionRequest } from './geometry.js';
 import {
   EXCHANGE_BYTES_PER_THREAD,
   HEAP_SIZE_OFFSET,
   type LinkedImage,
+  type LinkedKernel,
   type LinkedRegion,
   SCRATCH_HEADER_BYTES,
   type Surroundings,
 } from './linked.js';
 
 export type { RegionRequest, Surroundings };
+
+export interface Launched {
+  teams: number;
+  threads: number;
+  mode: 'SPMD' | 'generic';
+}
 
 type Bytes = DeviceArray<typeof u8>;
 
@@ -48,8 +56,8 @@ function relocated({ initialiser, relocations }: DataSegment, base: bigint): Uin
 export class DeviceImage {
   readonly #queue: Queue;
   readonly #linked: LinkedImage;
-  /** Each region is a program of its own, built at its first launch. So the variables lie outside them all. */
-  readonly #programs = new Map<string, Promise<Program>>();
+  /** Each kernel is a program of its own, built at its first launch. So the variables lie outside them all. */
+  readonly #programs = new Map<LinkedKernel, Promise<Program>>();
   readonly #data: Bytes;
   #scratch: Bytes | undefined;
   #heap: Bytes | undefined;
@@ -83,21 +91,20 @@ export class DeviceImage {
    * Resolves once a region is enqueued, and rejects if it cannot run. Each argument is a device address or the bits of a
    * scalar. The launch environment, which is the kernel's first parameter, is not among them.
    */
-  async launch(
-    name: string,
-    args: readonly bigint[],
-    request: RegionRequest,
-  ): Promise<{ teams: number; threads: number; mode: 'SPMD' | 'generic' }> {
-    const queue = this.#queue;
-    const region = this.#regionNamed(name, args.length);
-    if (!this.#programs.has(name))
-      this.#programs.set(name, queue.context.loadProgram(region.spirv, { device: queue.device }));
-    const kernel = (await this.#programs.get(name)!).kernel(name);
-    const { teams, threads, rounds } = chooseLeague(region, request, queue.device.info, kernel.properties);
-    const memory = [this.#data, this.#scratchFor(region, teams), region.usesHeap ? this.#openHeap() : null];
-    const exchange = region.usesExchange ? [localMemory(threads * EXCHANGE_BYTES_PER_THREAD)] : [];
-    queue.launch(kernel, { global: teams * threads, local: threads }, [...memory, rounds, ...exchange, ...args]);
-    return { teams, threads, mode: region.isSpmd ? 'SPMD' : 'generic' };
+  async launch(name: string, args: readonly bigint[], request: RegionRequest): Promise<Launched> {
+    const { groups, thin } = this.#regionNamed(name, args.length);
+    for (const linked of thin) {
+      const grid = chooseGrid(linked, args, request);
+      if (!grid) continue;
+      const league = { teams: grid.reduce((product, size) => product * size), threads: 1 };
+      return this.#enqueue(linked, await this.#build(name, linked), padded(grid), league, [BigInt(grid[0]), ...args]);
+    }
+    const kernel = await this.#build(name, groups);
+    const league = chooseLeague(groups, request, this.#queue.device.info, kernel.properties);
+    return this.#enqueue(groups, kernel, { global: league.teams * league.threads, local: league.threads }, league, [
+      0n,
+      ...args,
+    ]);
   }
 
   /** A `declare target` variable, or undefined if the image has none of that name. */
@@ -115,6 +122,25 @@ export class DeviceImage {
     for (const array of [this.#data, this.#scratch, this.#heap]) array?.dispose();
   }
 
+  async #build(name: string, linked: LinkedKernel): Promise<ProgramKernel> {
+    const { context, device } = this.#queue;
+    if (!this.#programs.has(linked)) this.#programs.set(linked, context.loadProgram(linked.spirv, { device }));
+    return (await this.#programs.get(linked)!).kernel(name);
+  }
+
+  #enqueue(
+    linked: LinkedKernel,
+    kernel: ProgramKernel,
+    range: Range,
+    { teams, threads }: League,
+    [rowLength, ...args]: readonly bigint[],
+  ): Launched {
+    const memory = [this.#data, this.#scratchFor(linked, teams), linked.usesHeap ? this.#openHeap() : null];
+    const exchange = linked.usesExchange ? [localMemory(threads * EXCHANGE_BYTES_PER_THREAD)] : [];
+    this.#queue.launch(kernel, range, [...memory, rowLength, ...exchange, ...args]);
+    return { teams, threads, mode: linked.isSpmd ? 'SPMD' : 'generic' };
+  }
+
   #regionNamed(name: string, argumentCount: number): LinkedRegion {
     const region = this.#linked.regions.get(name);
     if (!region) throw new OffloadError('INVALID_IMAGE', 'the device code does not have it');
@@ -130,7 +156,7 @@ export class DeviceImage {
     return this.#queue.context.alloc(u8, bytes, { device: this.#queue.device });
   }
 
-  #scratchFor({ usesHeader, scratchBytesPerTeam, mayFail }: LinkedRegion, teams: number): Bytes | null {
+  #scratchFor({ usesHeader, scratchBytesPerTeam, mayFail }: LinkedKernel, teams: number): Bytes | null {
     if (!usesHeader && scratchBytesPerTeam === 0) return null;
     const bytes = SCRATCH_HEADER_BYTES + teams * scratchBytesPerTeam;
     if (!this.#scratch || this.#scratch.length < bytes) {
@@ -147,7 +173,7 @@ export class DeviceImage {
       this.#heap = this.#allocate(sizeFrom('LIBOMPTARGET_HEAP_SIZE'));
       this.#queue.copy(
         this.#heap.subarray(HEAP_SIZE_OFFSET, HEAP_SIZE_OFFSET + 8),
-        BigUint64Array.of(BigInt(this.#heap.length)),
+        new Uint8Array(BigUint64Array.of(BigInt(this.#heap.length)).buffer),
       );
     }
     return this.#heap;

@@ -1,6 +1,7 @@
 /** What linking the runtime into an image gives. It is plain data, so that it can cross threads and be cached. */
 import type { DataSegment } from '../../compiler/lowered.js';
 import type { ErrorCode } from '../../core/error.js';
+import type { Formula } from './formula.js';
 
 /** What device code can ask of the program around it. */
 export interface Surroundings {
@@ -32,7 +33,7 @@ export interface RegionFacts {
   /** It asks for these numbers or counts, and so may rely on getting as many as it requested. */
   observesThreads: boolean;
   observesTeams: boolean;
-  /** Teams and threads together share out one loop, and each thread takes `rounds` iterations at a time. */
+  /** Teams and threads together share out one loop. */
   sharesLoop: boolean;
   scratchBytesPerTeam: number;
   usesHeader: boolean;
@@ -42,11 +43,27 @@ export interface RegionFacts {
 }
 
 /**
- * One kernel. It takes the image's variables, the scratch memory, the heap and `rounds`. Then come the exchange area, if it
+ * It takes the image's variables, the scratch memory, the heap and the length of a row of the grid. Then come the exchange area, if it
  * uses that, and the region's own arguments as 64-bit numbers.
  */
-export interface LinkedRegion extends RegionFacts {
+export interface LinkedKernel extends RegionFacts {
   spirv: Uint8Array;
+}
+
+/** Each of its work-items is a team of one thread. */
+export interface ThinKernel extends LinkedKernel {
+  /**
+   * Set if it needs a work-item for each iteration. The first is the number of those. Any others give the grid more axes: they
+   * say how many iterations make one step along each, from the last to the second.
+   */
+  spans?: Formula[];
+}
+
+export interface LinkedRegion {
+  /** It can run any launch, with a group for each team. */
+  groups: LinkedKernel;
+  /** For a long loop, from the best. */
+  thin: ThinKernel[];
   argumentCount: number;
 }
 

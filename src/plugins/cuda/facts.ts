@@ -68,7 +68,8 @@ export class FactReader {
     const { offsets } = layOutParameters(parameters);
     for (const [index, { kind, size }] of parameters.slice(0, MASKED_PARAMETERS).entries()) {
       if ((kernel.relevantMask & (1 << index)) === 0 || size < 4) continue;
-      (kind === 'pointer' ? this.pointers : this.integers).push({ index, word: offsets[index] >> 2, size });
+      const isAddress = kind === 'pointer' || ((kernel.addressMask ?? 0) & (1 << index)) !== 0;
+      (isAddress ? this.pointers : this.integers).push({ index, word: offsets[index] >> 2, size });
     }
     const watched = [...this.pointers, ...this.integers];
     this.words = new ElementChanges(watched.flatMap(({ word, size }) => wordsOf(4 * word, Math.min(size, 8))));

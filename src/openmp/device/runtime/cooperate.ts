@@ -3,7 +3,7 @@ import type { Builder } from '../../../ir/builder.js';
 import { calleesOf, expandInstructions, prepend } from '../../../ir/edit.js';
 import { Constant, type Func, type Value } from '../../../ir/ir.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
-import { FINISHED, makeResumable } from './resumable.js';
+import { FINISHED, makeResumable, returnUnless } from './resumable.js';
 import type { Scope } from './scope.js';
 import { BARRIER, SPIN, YIELD } from './team.js';
 
@@ -91,13 +91,7 @@ export function cooperate(scope: Scope, isRegular: boolean): Func {
   } else {
     useHardwareBarriers(func);
     if (!isRegular) {
-      prepend(func, (builder) => {
-        const [idle, active] = [func.addBlock(), func.addBlock()];
-        builder.branch(builder.op('ult', team.thread(builder), threads), active, idle);
-        builder.block = idle;
-        builder.return();
-        builder.block = active;
-      });
+      prepend(func, (builder) => returnUnless(builder, builder.op('ult', team.thread(builder), threads)));
     }
   }
   cleanUp(func);

@@ -45,6 +45,7 @@ export function hasFailed(builder: Builder, team: Team): Value {
 
 /** For a thread that waits for another, which may never come. */
 export function exitIfFailed(builder: Builder, team: Team): void {
+  team.needsGroups = true;
   builder.when(hasFailed(builder, team), () => leave(builder));
 }
 

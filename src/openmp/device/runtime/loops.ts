@@ -3,6 +3,7 @@ import type { Builder } from '../../../ir/builder.js';
 import { Constant, integerOf, type Value } from '../../../ir/ir.js';
 import { operandOf } from '../../../ir/rules/rule.js';
 import type { IntegerType } from '../../../ir/types.js';
+import { ITERATION, LAST_STRIDE, SHARE_END } from './flat.js';
 import { type Call, type Expansions, each } from './scope.js';
 
 const SCHEDULE_WITHOUT_MODIFIERS = 0x1fffffffn;
@@ -30,6 +31,9 @@ interface Share {
   hasLast: Value;
 }
 
+type Division = (builder: Builder, trips: Value, id: Value, count: Value, chunk: Value) => Share;
+
+const divisionOf = (schedule: Value): Division => (IN_BLOCKS.includes(scheduleOf(schedule)) ? inBlocks : inChunks);
 const wide = (builder: Builder, value: Value) => builder.resize(value, 'i64', false);
 const scheduleOf = (value: Value) => (integerOf(value) ?? 0n) & SCHEDULE_WITHOUT_MODIFIERS;
 
@@ -68,13 +72,29 @@ function chunkOf(builder: Builder, chunk: Value): Value {
   return wide(builder, builder.op('smax', chunk, 1));
 }
 
-function initStatic({ builder, args }: Call, counter: Counter, id: Value, count: Value, chunk: Value): void {
-  const [, , schedule, lastPlace, lowerPlace, upperPlace, stridePlace] = args;
+/** One chunk for each team, in which every thread has as many iterations as the next. */
+function inEvenChunks(builder: Builder, trips: Value, id: Value, count: Value, threads: Value): Share {
+  const all = builder.op('mul', count, threads);
+  const chunk = builder.op(
+    'mul',
+    builder.op('udiv', builder.op('add', trips, builder.op('sub', all, 1)), all),
+    threads,
+  );
+  const share = inChunks(builder, trips, id, count, chunk);
+  return { ...share, stride: builder.math(LAST_STRIDE, 'i64', [builder.op('sub', trips, share.start)]) };
+}
+
+function initStatic(
+  { builder, args }: Call,
+  counter: Counter,
+  divide: Division,
+  ...parts: [id: Value, count: Value, chunk: Value]
+): void {
+  const [, , , lastPlace, lowerPlace, upperPlace, stridePlace] = args;
   const narrow = (value: Value) => builder.resize(value, counter.type, false);
   const [lower, upper] = [lowerPlace, upperPlace].map((place) => builder.load(counter.type, place));
-  const trips = tripsOf(builder, lower, upper, counter);
-  const isInBlocks = IN_BLOCKS.includes(scheduleOf(schedule));
-  const share = (isInBlocks ? inBlocks : inChunks)(builder, trips, wide(builder, id), wide(builder, count), chunk);
+  const [id, count, chunk] = parts.map((part) => wide(builder, part));
+  const share = divide(builder, tripsOf(builder, lower, upper, counter), id, count, chunk);
   const start = builder.op('add', lower, narrow(share.start));
   builder.store(lastPlace, builder.op('select', share.hasLast, new Constant('i32', 1), 0));
   builder.store(lowerPlace, start);
@@ -82,15 +102,31 @@ function initStatic({ builder, args }: Call, counter: Counter, id: Value, count:
   builder.store(stridePlace, narrow(share.stride));
 }
 
+function marked(builder: Builder, marker: string, value: Value): Value {
+  return builder.resize(builder.math(marker, 'i64', [wide(builder, value)]), value.type as IntegerType, false);
+}
+
+function takeOneIteration({ builder, args }: Call, counter: Counter): void {
+  const [, , , lastPlace, lowerPlace, upperPlace, stridePlace] = args;
+  const [lower, upper] = [lowerPlace, upperPlace].map((place) => builder.load(counter.type, place));
+  const iteration = builder.math(ITERATION, 'i64', [tripsOf(builder, lower, upper, counter)]);
+  const own = builder.op('add', lower, builder.resize(iteration, counter.type, false));
+  builder.store(lastPlace, builder.op('select', builder.op('eq', own, upper), new Constant('i32', 1), 0));
+  builder.store(lowerPlace, own);
+  builder.store(upperPlace, marked(builder, SHARE_END, own));
+  builder.store(stridePlace, marked(builder, LAST_STRIDE, builder.op('add', builder.op('sub', upper, own), 1)));
+}
+
 function distribute(call: Call, counter: Counter): void {
   const { builder, scope, team, args } = call;
-  let chunk = chunkOf(builder, args[8]);
   // That is clang's choice for `distribute parallel for`, and no promise to the program.
-  if (scope.teamSizes.has(operandOf(args[8], 'sext') ?? operandOf(args[8], 'zext') ?? args[8])) {
-    team.facts.sharesLoop = true;
-    chunk = builder.op('mul', chunk, builder.reinterpret(team.parameters.rounds, 'i64'));
-  }
-  initStatic(call, counter, team.number(builder), team.count(builder), chunk);
+  const hasTeamSize = scope.teamSizes.has(operandOf(args[8], 'sext') ?? operandOf(args[8], 'zext') ?? args[8]);
+  const divide = hasTeamSize ? inEvenChunks : divisionOf(args[2]);
+  team.facts.sharesLoop ||= hasTeamSize;
+  if (divide === inChunks) team.needsGroups = true;
+  else team.freeLoops++;
+  if (team.form === 'flat') takeOneIteration(call, counter);
+  else initStatic(call, counter, divide, team.number(builder), team.count(builder), chunkOf(builder, args[8]));
 }
 
 function shareStatically(call: Call, counter: Counter): void {
@@ -99,9 +135,9 @@ function shareStatically(call: Call, counter: Counter): void {
   const [id, count] = [scope.threadNumber(builder), scope.threadCount()];
   if (scope.hasDependences) {
     // The first thread takes every iteration, so that none waits for another.
-    initStatic(call, counter, id, new Constant('i32', 1), new Constant('i64', 2n ** 52n));
-  } else if (integerOf(chunk) !== 1n || IN_BLOCKS.includes(scheduleOf(schedule))) {
-    initStatic(call, counter, id, count, chunkOf(builder, chunk));
+    initStatic(call, counter, inChunks, id, new Constant('i32', 1), new Constant('i64', 2n ** 52n));
+  } else if (integerOf(chunk) !== 1n || divisionOf(schedule) === inBlocks) {
+    initStatic(call, counter, divisionOf(schedule), id, count, chunkOf(builder, chunk));
   } else {
     // The usual schedule, in a form which shows that neighbouring threads take neighbouring iterations.
     const [offset, stride] = [id, count].map((value) => builder.resize(value, counter.type, false));
@@ -110,7 +146,10 @@ function shareStatically(call: Call, counter: Counter): void {
     builder.store(lastPlace, builder.op('select', hasLast, new Constant('i32', 1), 0));
     const start = builder.op('add', lower, offset);
     for (const place of [lowerPlace, upperPlace]) builder.store(place, start);
-    builder.store(stridePlace, stride);
+    builder.store(
+      stridePlace,
+      scope.team.form === 'flat' && scope.level === 1 ? marked(builder, LAST_STRIDE, stride) : stride,
+    );
   }
 }
 

@@ -207,12 +207,12 @@ export function runByTeam(scope: Scope): Func {
     const { region, args } = prepareFork(fork, builder, scope);
     const marker = new Func('fork');
     regions.set(marker, region);
-    builder.call(team.facts.isSpmd ? region : marker, args);
+    builder.call(team.facts.isSpmd || team.form !== 'groups' ? region : marker, args);
     return null;
   });
   useHardwareBarriers(func);
   cleanUp(func);
-  if (team.facts.isSpmd) return func;
+  if (team.facts.isSpmd || (team.form !== 'groups' && team.facts.isParallel)) return func;
   shareVariables(scope);
   if (instructionsOf(func.blocks).some(({ attributes }) => regions.has(attributes.callee))) runByTurns(scope, regions);
   else team.facts.mostThreads = 1;

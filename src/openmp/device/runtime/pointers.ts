@@ -2,6 +2,8 @@
 import { expandInstructions, instructionsOf } from '../../../ir/edit.js';
 import { type Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
+import { operandOf } from '../../../ir/rules/rule.js';
+import { isPointer } from '../../../ir/types.js';
 
 const COMPARISONS: ReadonlySet<string> = new Set(['eq', 'ne', 'ult', 'ule', 'slt', 'sle']);
 
@@ -50,7 +52,7 @@ export function mayWriteThrough(func: Func, pointers: readonly Value[]): boolean
 /** Unless an address in private or local memory is stored, a pointer that is loaded or made from a number is a global one. */
 export function settleSpaces(func: Func): void {
   const isNear = derivedFrom(func, ({ type }) => type === 'private*' || type === 'local*');
-  const isAddress = (value: Value) => isNear(value) && (value.type === 'i64' || value.type.endsWith('*'));
+  const isAddress = (value: Value) => isNear(value) && (value.type === 'i64' || isPointer(value.type));
   const storesAddress = ({ op, effect, operands }: Instruction) =>
     effect === 'write' && op !== 'printf' && operands.slice(1).some(isAddress);
   if (instructionsOf(func.blocks).some(storesAddress)) return;
@@ -60,4 +62,19 @@ export function settleSpaces(func: Func): void {
     return builder.convert('spaceCast', builder.emit(op, 'global*', operands, attributes), type);
   });
   cleanUp(func);
+}
+
+/** The host has 32-bit pointers. A region may only pass on an address of the program's, and that must keep all its bits. */
+export function moveAddressesAsNumbers(func: Func): void {
+  expandInstructions(func, ({ op, type, operands, attributes }, builder) => {
+    const numberOf = (pointer: Value) => {
+      const specific = operandOf(pointer, 'spaceCast');
+      return builder.reinterpret(specific?.type === 'global*' ? specific : pointer, 'i64');
+    };
+    if (op === 'pointerToInt') return numberOf(operands[0]);
+    if (op === 'store' && isPointer(operands[1].type)) operands[1] = numberOf(operands[1]);
+    return op === 'load' && isPointer(type)
+      ? builder.reinterpret(builder.load('i64', operands[0], attributes), type)
+      : undefined;
+  });
 }

@@ -7,7 +7,7 @@ import { inlineCalls } from '../../../ir/passes/inline.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { fail } from './faults.js';
 import { isImport, type Library, SHARE } from './library.js';
-import { FINISHED, makeResumable } from './resumable.js';
+import { FINISHED, loadValue, makeResumable, storeValue } from './resumable.js';
 import type { Team } from './team.js';
 
 const CALLING = 1;
@@ -44,7 +44,7 @@ class Registers {
 
   pass(builder: Builder, callee: number, args: readonly Value[]): void {
     builder.store(this.callee, new Constant('i32', callee));
-    for (const [index, arg] of args.entries()) builder.store(this.at(3 + index), arg);
+    for (const [index, arg] of args.entries()) storeValue(builder, this.at(3 + index), arg);
   }
 }
 
@@ -54,9 +54,9 @@ function mergeRing(library: Library, ring: readonly Func[], copyOf: (func: Func)
   const builder = new Builder(merged);
   for (const [number, original] of ring.entries()) {
     builder.when(builder.op('eq', builder.load('i32', registers.callee), number), () => {
-      const args = original.parameters.map(({ type }, index) => builder.load(type, registers.at(3 + index)));
+      const args = original.parameters.map(({ type }, index) => loadValue(builder, type, registers.at(3 + index)));
       const result = builder.call(copyOf(original), args);
-      if (result.type !== 'void') builder.store(registers.result, result);
+      if (result.type !== 'void') storeValue(builder, registers.result, result);
       builder.return();
       builder.block = merged.addBlock();
     });
@@ -71,7 +71,7 @@ function mergeRing(library: Library, ring: readonly Func[], copyOf: (func: Func)
     if (number < 0) return undefined;
     registers.pass(inner, number, call.operands.slice(1));
     inner.call(DESCEND, []);
-    return call.type === 'void' ? null : inner.load(call.type, registers.result);
+    return call.type === 'void' ? null : loadValue(inner, call.type, registers.result);
   });
   cleanUp(merged);
   return merged;
@@ -124,7 +124,7 @@ export function runOnStack(team: Team, root: Func, ring: readonly Func[], copyOf
   outer.store(registers.height, new Constant('i64', 0));
   registers.pass(outer, ring.indexOf(root), args);
   outer.call(func, []);
-  outer.return(root.result === 'void' ? undefined : outer.load(root.result, registers.result));
+  outer.return(root.result === 'void' ? undefined : loadValue(outer, root.result, registers.result));
   inlineCalls(outer.func, isImport);
   const variables = registers.placeholders.map((each): [Value, Value] => [
     each,

@@ -86,6 +86,7 @@ function reduceTeams(call: Call): Value {
   const { builder, team, args } = call;
   const [, , , size, list, shuffleAndReduce, , copyToRecord, , copyFromRecord, reduceFromRecord] = args;
   checkCombines(call, list, shuffleAndReduce);
+  team.needsGroups = true;
   const records = team.reserve(Number(integerOf(size)));
   const withRecord = (func: Value, number: Value) => invoke(call, func, [records(builder, number), ZERO, list]);
   const teams = team.count(builder);

@@ -13,20 +13,21 @@ import { makeReducible } from '../../../ir/passes/reducible.js';
 import type { Type } from '../../../ir/types.js';
 import { writesMath } from '../../../spirv/write/arithmetic.js';
 import { writeKernels } from '../../../spirv/write/module.js';
-import type { LinkedRegion, LinkOptions } from '../linked.js';
+import type { LinkedRegion, LinkOptions, ThinKernel } from '../linked.js';
 import { FAULTS, faultNotes } from './faults.js';
+import { cutLoops, flatten } from './flat.js';
 import { ALLOCATION } from './heap.js';
 import { type Library, refusal } from './library.js';
 import { LOOPS } from './loops.js';
 import { PARALLEL, runByTeam, suitsSpmd } from './parallel.js';
-import { placeOf, settleSpaces } from './pointers.js';
+import { moveAddressesAsNumbers, placeOf, settleSpaces } from './pointers.js';
 import { QUERIES } from './queries.js';
 import { REDUCTIONS } from './reductions.js';
 import { callsTo, type Expansions, Scope } from './scope.js';
 import { STRINGS } from './strings.js';
 import { SYNCHRONISATION } from './synchronisation.js';
 import { TASKS } from './tasks.js';
-import { Team } from './team.js';
+import { type Form, Team } from './team.js';
 
 export const RUNTIME: Expansions = {
   ...PARALLEL,
@@ -57,7 +58,12 @@ function configure(scope: Scope): void {
 }
 
 /** The kernel, whose parameters take the places of what stood for them, and of the image's variables. */
-function makeKernel(name: string, body: Func, team: Team, data: Layout): Func {
+function makeKernel(
+  name: string,
+  body: Func,
+  team: Team,
+  data: Layout,
+): { kernel: Func; args: Value[]; rowLength: Value } {
   const { facts, parameters: placeholders } = team;
   const kernel = new Func(name);
   const builder = new Builder(kernel);
@@ -69,10 +75,11 @@ function makeKernel(name: string, body: Func, team: Team, data: Layout): Func {
   };
   const values = new Map<Value, Value>();
   for (const name of ['data', 'scratch', 'heap'] as const) values.set(placeholders[name], receive('global*'));
-  values.set(placeholders.rounds, builder.reinterpret(receive('i64'), 'global*'));
+  const rowLength = receive('i64');
   if (facts.usesExchange) values.set(placeholders.exchange, receive('local*'));
-  const args = body.parameters.slice(1).map(({ type }) => {
-    const bits = receive('i64');
+  const args = body.parameters.slice(1).map(() => receive('i64'));
+  const passed = args.map((bits, at) => {
+    const { type } = body.parameters[at + 1];
     return type === 'i64' ? bits : builder.convert('spaceCast', builder.reinterpret(bits, 'global*'), type);
   });
   if (facts.mayFail) values.set(placeholders.faultRecord, receive('global*'));
@@ -80,7 +87,7 @@ function makeKernel(name: string, body: Func, team: Team, data: Layout): Func {
     values.set(variable, builder.alloca(4, 4));
     builder.store(values.get(variable)!, new Constant('i32', 0));
   }
-  builder.call(body, [new Constant(body.parameters[0].type, 0), ...args]);
+  builder.call(body, [new Constant(body.parameters[0].type, 0), ...passed]);
   builder.return();
   inlineCalls(kernel);
   replaceUses(kernel, values);
@@ -91,7 +98,9 @@ function makeKernel(name: string, body: Func, team: Team, data: Layout): Func {
   });
   replaceUses(kernel, values);
   kernel.entryPoint = { parameters, sources: parameters.map((_, parameter) => ({ parameter, offset: 0 })) };
-  return kernel;
+  cleanUp(kernel);
+  cutLoops(kernel);
+  return { kernel, args, rowLength };
 }
 
 /** clang gives every atomic the scope of the whole system, though a device's memory is its own. */
@@ -103,18 +112,43 @@ function confineAtomics(kernel: Func): void {
   });
 }
 
-export function linkRegion(library: Library, name: string, data: Layout, options: LinkOptions): LinkedRegion {
-  const team = new Team(library, options);
-  const original = library.kernels.get(name)!;
-  const scope = new Scope(team, RUNTIME, original, 0);
-  configure(scope);
-  const kernel = makeKernel(name, runByTeam(scope), team, data);
-  cleanUp(kernel);
+function write(kernel: Func, team: Team): Uint8Array {
   settleSpaces(kernel);
+  moveAddressesAsNumbers(kernel);
   confineAtomics(kernel);
   linkMaths(kernel, WRITER);
   makeReducible(kernel);
   cleanUp(kernel);
-  const spirv = writeKernels([{ func: kernel, signature: undefined }], faultNotes(name, team));
-  return { ...team.facts, spirv, argumentCount: original.parameters.length - 1 };
+  return writeKernels([{ func: kernel, signature: undefined }], faultNotes(kernel.name, team));
+}
+
+/** Whether the program could not tell, and would lose nothing, if each work-item were a team. */
+function allowsThinTeams({ facts, freeLoops, needsGroups }: Team): boolean {
+  const isObserved = facts.observesThreads || facts.observesTeams;
+  const isOneLoop = freeLoops === 1 && (facts.sharesLoop || !facts.isParallel);
+  return isOneLoop && !isObserved && !needsGroups && facts.scratchBytesPerTeam === 0;
+}
+
+export function linkRegion(library: Library, name: string, data: Layout, options: LinkOptions): LinkedRegion {
+  const original = library.kernels.get(name)!;
+  const link = (form: Form) => {
+    const team = new Team(library, options, form);
+    const scope = new Scope(team, RUNTIME, original, 0);
+    configure(scope);
+    return { team, ...makeKernel(name, runByTeam(scope), team, data) };
+  };
+  const general = link('groups');
+  const { facts } = general.team;
+  const region = {
+    groups: { ...facts, spirv: write(general.kernel, general.team) },
+    argumentCount: general.args.length,
+  };
+  if (!allowsThinTeams(general.team)) return { ...region, thin: [] };
+  const { team, kernel, args, rowLength } = link('flat');
+  const thin = flatten(kernel, args, rowLength).map(
+    ({ func, spans }): ThinKernel => ({ ...team.facts, spirv: write(func, team), spans }),
+  );
+  if (thin.length > 0 || facts.isParallel) return { ...region, thin };
+  const strided = link('thin');
+  return { ...region, thin: [{ ...strided.team.facts, spirv: write(strided.kernel, strided.team) }] };
 }

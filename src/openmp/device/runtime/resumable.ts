@@ -13,6 +13,8 @@ import {
   type Value,
 } from '../../../ir/ir.js';
 import { COSTLY } from '../../../ir/operations.js';
+import type { Type } from '../../../ir/types.js';
+import { loadScalar, storeScalar } from '../../../spirv/translate/access.js';
 
 /** What a step gives once the function has returned. */
 export const FINISHED = 0;
@@ -22,8 +24,12 @@ const MOST_RECOMPUTED = 24;
  * Builds a value again from the function's parameters, its allocas and ids alone, or gives undefined. That keeps what the
  * optimiser knows of it: its address space, and how it differs between threads.
  */
-export function recompute(builder: Builder, value: Value): Value | undefined {
-  let budget = MOST_RECOMPUTED;
+export function recompute(builder: Builder, value: Value, mostCost = MOST_RECOMPUTED): Value | undefined {
+  let budget = mostCost;
+  const spend = (cost: number) => {
+    budget -= cost;
+    return budget > 0;
+  };
   const isFixed = (each: Value) =>
     !isDefinition(each) ||
     (each.block === builder.func.entry && (!(each instanceof Instruction) || each.op === 'alloca'));
@@ -31,12 +37,28 @@ export function recompute(builder: Builder, value: Value): Value | undefined {
     isFixed(each) ||
     (each instanceof Instruction &&
       each.effect === 'pure' &&
-      !COSTLY.has(each.op) &&
-      budget-- > 0 &&
+      spend(COSTLY.has(each.op) ? MOST_RECOMPUTED : 1) &&
       each.operands.every(isPossible));
   const build = (each: Value): Value =>
     isFixed(each) ? each : builder.emitLike(each as Instruction, (each as Instruction).operands.map(build));
   return isPossible(value) ? build(value) : undefined;
+}
+
+export function returnUnless(builder: Builder, condition: Value): void {
+  const [idle, active] = [builder.func.addBlock(), builder.func.addBlock()];
+  builder.branch(condition, active, idle);
+  builder.block = idle;
+  builder.return();
+  builder.block = active;
+}
+
+/** Memory cannot hold a bool. */
+export function storeValue(builder: Builder, pointer: Value, value: Value): void {
+  storeScalar(builder, { pointer, alignment: 8 }, value);
+}
+
+export function loadValue(builder: Builder, type: Type, pointer: Value): Value {
+  return loadScalar(builder, type, { pointer, alignment: 8 });
 }
 
 /** A step may start far from where a value was defined, so each that lives across a pause goes through a variable. */
@@ -60,14 +82,14 @@ function saveLiveValues(func: Func, resumes: ReadonlySet<Block>): void {
       if (!isDefinition(value) || value.block === block || !slots.has(value) || restored.has(value)) return value;
       const slot = slots.get(value);
       block.instructions = before;
-      restored.set(value, slot ? builder.load(value.type, slot) : recompute(builder, value)!);
+      restored.set(value, slot ? loadValue(builder, value.type, slot) : recompute(builder, value)!);
       block.instructions = instructions;
       return value;
     });
     block.instructions = [...before, ...instructions];
     for (const value of [...parameters, ...instructions]) {
       const slot = slots.get(value);
-      if (slot) builder.store(slot, value);
+      if (slot) storeValue(builder, slot, value);
     }
     return () => mapUses(block, (value) => restored.get(value) ?? value);
   });

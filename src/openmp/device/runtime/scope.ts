@@ -88,7 +88,7 @@ export class Scope {
   }
 
   get isAlone(): boolean {
-    return this.level !== 1;
+    return this.level !== 1 || this.team.form !== 'groups';
   }
 
   /** The scope of a function that is called from here, at `level`. */

@@ -1,7 +1,8 @@
 /** Tasks. The thread that makes one runs it at once, so nothing is ever left to wait for. */
 import { alignUp } from '../../../core/numbers.js';
-import { Constant, integerOf, type Value } from '../../../ir/ir.js';
-import { lostToOptimiser, refusal } from './library.js';
+import { instructionsOf } from '../../../ir/edit.js';
+import { Constant, type Instruction, integerOf, type Value } from '../../../ir/ir.js';
+import { lostToOptimiser, refusal, UNREACHABLE } from './library.js';
 import { type Call, type Expansions, each, invoke } from './scope.js';
 
 /** Places in clang's `kmp_task_t`. */
@@ -13,8 +14,8 @@ const ZERO = new Constant('i32', 0);
 function allocate({ builder, scope, team, args }: Call): Value {
   const [flags, taskBytes, sharedBytes] = args.slice(2, 5).map((value) => Number(integerOf(value)));
   if (Number.isNaN(taskBytes + sharedBytes)) throw refusal("the size of a task's variables is not a constant");
-  const entry = team.library.callback(args[5]);
-  if (!team.library.flatten(entry).blocks.some(({ terminator }) => terminator.kind === 'return')) {
+  const acts = ({ effect, attributes }: Instruction) => effect === 'write' && attributes.callee !== UNREACHABLE;
+  if (!instructionsOf(team.library.callback(args[5]).blocks).some(acts)) {
     throw lostToOptimiser('the body of one of its tasks');
   }
   const sharedAt = alignUp(taskBytes, ALIGNMENT);

@@ -1,7 +1,7 @@
 /** What the code of one region shares while it is linked: its ids, its memory, and what a launch must know of it. */
 import { alignUp } from '../../../core/numbers.js';
 import type { Builder } from '../../../ir/builder.js';
-import { Func, Global, type Value } from '../../../ir/ir.js';
+import { Constant, Func, Global, type Value } from '../../../ir/ir.js';
 import type { BuiltinName } from '../../../ir/operations.js';
 import type { PointerType } from '../../../ir/types.js';
 import { type LinkOptions, type RegionFacts, SCRATCH_HEADER_BYTES } from '../linked.js';
@@ -20,19 +20,26 @@ export const SPIN = new Func('spin');
 
 const placeholder = (name: string, type: PointerType = 'global*') => new Global(name, type, 0, 1);
 
-export function narrowBuiltin(builder: Builder, name: BuiltinName): Value {
+function narrowBuiltin(builder: Builder, name: BuiltinName): Value {
   return builder.resize(builder.builtin(name, 0), 'i32', false);
 }
+
+/**
+ * - `groups`: a team is a group, and a thread is a work-item.
+ * - `thin`: each work-item is a team of one thread.
+ * - `flat`: likewise, and there is a team for each iteration of the region's loop.
+ */
+export type Form = 'groups' | 'thin' | 'flat';
 
 export class Team {
   readonly library: Library;
   readonly options: LinkOptions;
-  /** These stand for the kernel's parameters. See `LinkedRegion`. */
+  readonly form: Form;
+  /** These stand for the kernel's parameters. See `LinkedKernel`. */
   readonly parameters = {
     data: placeholder('data'),
     scratch: placeholder('scratch'),
     heap: placeholder('heap'),
-    rounds: placeholder('rounds'),
     exchange: placeholder('exchange', 'local*'),
     faultRecord: placeholder('faultRecord'),
   };
@@ -53,6 +60,10 @@ export class Team {
   /** What the faults that it can report say. */
   readonly texts: string[] = [];
   setsThreadCount = false;
+  /** How many loops it shares among teams, in whatever way the runtime likes. */
+  freeLoops = 0;
+  /** Its threads or teams wait for each other, or combine their results, or it shares a loop in a given way. */
+  needsGroups = false;
   /** It stands for a private i32 that starts as 0. */
   readonly threadCountSet = placeholder('threadCountSet', 'private*');
   /** Likewise. */
@@ -60,13 +71,14 @@ export class Team {
   readonly #words = new Map<unknown, number>();
   #localBytes = 0;
 
-  constructor(library: Library, options: LinkOptions) {
+  constructor(library: Library, options: LinkOptions, form: Form) {
+    this.form = form;
     this.library = library;
     this.options = options;
   }
 
   thread(builder: Builder): Value {
-    return narrowBuiltin(builder, 'localId');
+    return this.form === 'groups' ? narrowBuiltin(builder, 'localId') : new Constant('i32', 0);
   }
 
   isFirstThread(builder: Builder): Value {
@@ -74,15 +86,15 @@ export class Team {
   }
 
   size(builder: Builder): Value {
-    return narrowBuiltin(builder, 'localSize');
+    return this.form === 'groups' ? narrowBuiltin(builder, 'localSize') : new Constant('i32', 1);
   }
 
   number(builder: Builder): Value {
-    return narrowBuiltin(builder, 'groupId');
+    return narrowBuiltin(builder, this.form === 'groups' ? 'groupId' : 'globalId');
   }
 
   count(builder: Builder): Value {
-    return narrowBuiltin(builder, 'groupCount');
+    return narrowBuiltin(builder, this.form === 'groups' ? 'groupCount' : 'globalSize');
   }
 
   local(size: number, alignment: number): Global {

@@ -1,0 +1,63 @@
+// The device runtime. Each program in programs/device checks its own results, and prints only what is wrong.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { assertRuns, buildOpenMp, execOpenMp, needsOpenMp } from './support.js';
+
+const EXTENSIONS = [
+  'INTEL_function_pointers',
+  'EXT_shader_atomic_float_add',
+  'EXT_relaxed_printf_string_address_space',
+];
+const UNOPTIMISED = ['-Xarch_device', '-O0'];
+const env = { OFFLANE_HOST_CODE: 'wasm' };
+
+function build(name, ...flags) {
+  const extensions = `--spirv-ext=${EXTENSIONS.map((extension) => `+SPV_${extension}`)}`;
+  return buildOpenMp(`device/${name}`, '-mllvm', extensions, '-latomic', ...flags);
+}
+
+const PROGRAMS = [
+  ['loops.c'],
+  ['grids.c', '-O3', '-g'],
+  ['grids.c', ...UNOPTIMISED],
+  ['reductions.c'],
+  ['teams.c'],
+  ['exclusion.c'],
+  ['library.c'],
+  ['unoptimised.c', ...UNOPTIMISED],
+  ['classes.cpp', ...UNOPTIMISED],
+];
+
+describe('on the host', needsOpenMp, () => {
+  for (const program of PROGRAMS) test(program.join(' '), () => assertRuns(build(...program), [], { env }));
+});
+
+describe('a region', needsOpenMp, () => {
+  const run = (name, more) => execOpenMp(build('failures.c'), [name], { env: { ...env, ...more } });
+
+  async function assertFails(name, message) {
+    const { status, stderr } = await run(name);
+    assert.notEqual(status, 0);
+    assert.match(stderr, message);
+  }
+
+  test('prints, though others in its image cannot be built', async () => {
+    const stdout = 'first 3 1.50 1099511627776\n100% of one thread\n';
+    assert.deepEqual(await run('print'), { status: 0, stdout, stderr: '' });
+  });
+
+  test('ends at a failed assertion, whoever waits for that thread', () =>
+    assertFails('assert', /assert\(omp_get_thread_num\(\) != three\) failed at .*failures\.c:28/));
+
+  test('recurses as far as its stack allows', async () => {
+    await assertFails('recurse', /depth has filled the stack of 8192 bytes; raise LIBOMPTARGET_STACK_SIZE/);
+    assert.equal((await run('recurse', { LIBOMPTARGET_STACK_SIZE: '65536' })).stdout, '900\n');
+  });
+
+  test('names a function that the device lacks', () => assertFails('missing', /line 37.* it uses rand, which/));
+
+  test("is refused if clang's optimiser has dropped some of it", async () => {
+    await assertFails('task', /left out the body of one of its tasks.*-Xarch_device -O0/);
+    await assertFails('reduce', /left out the combiner/);
+  });
+});
