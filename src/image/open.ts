@@ -115,13 +115,12 @@ class Search {
    * linking objects leaves them, so they come too.
    */
   private choose(format: string, payloads: Payload[], outerOptions: string, depth: number): Image[] {
-    const openPayload = ({ parts, options, properties }: Payload): Image[] => {
-      return parts.flatMap((part, index) => {
+    const openPayload = ({ parts, options, properties }: Payload): Image[] =>
+      parts.flatMap((part, index) => {
         const own = properties?.[index];
         const images = this.open(part, `${outerOptions} ${options}`.trim(), depth + 1, own?.deviceGlobals);
         return own && isSpirv(part) ? [withBytes(images[0], this.joiner.add(images[0].bytes, own))] : images;
       });
-    };
     const refusals: [Payload, OffloadError][] = [];
     for (const [index, payload] of payloads.entries()) {
       let images: Image[];
@@ -186,7 +185,6 @@ export function withDeviceLibrary(images: readonly Image[]): Image[] {
 }
 
 /** Opens all the files of one program, and completes it. */
-export function openImages(files: readonly Uint8Array[], claims: Claims): Image[] {
-  const joiner = new ImageJoiner();
+export function openImages(files: readonly Uint8Array[], claims: Claims, joiner = new ImageJoiner()): Image[] {
   return withDeviceLibrary(files.flatMap((bytes) => openImage(bytes, claims, joiner)));
 }

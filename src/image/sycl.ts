@@ -62,7 +62,12 @@ function readSpecScalars(sets: Map<string, Properties>): SpecScalar[] {
       const [id, offset, size] = [0, 4, 8].map((field) => array.unsigned(at + field, 4));
       end = start + offset + size;
       if (id !== PADDING_ID)
-        scalars.push({ symbol, id, offset, value: defaults?.slice(start + offset, size, 'a default') });
+        scalars.push({
+          symbol,
+          id,
+          offset,
+          value: defaults && size <= 8 ? Uint8Array.from(defaults.slice(start + offset, size, 'a default')) : undefined,
+        });
     }
   }
   return scalars;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { selectDevice } from 'offlane';
+import { i32, selectDevice } from 'offlane';
 import { readableName } from '../../dist/image/demangle.js';
 import { openImages } from '../../dist/image/open.js';
 import { dropAliasingHints } from '../../dist/spirv/legalise/aliasing.js';
@@ -92,6 +92,23 @@ test('two images that were not linked share an inline device_global', async () =
   await device.run(program.kernel('SetWeight'), 1, [1]);
   await device.run(program.kernel('Count'), 1, [out]);
   assert.equal(out[0], 104);
+});
+
+test('an image that the device cannot build leaves the others of its program', needs('spirv-as'), async () => {
+  const rounding = kernelModule({
+    capabilities: 'RoundingModeRTZ',
+    annotations: 'OpExecutionMode %test RoundingModeRTZ 32',
+  });
+  const device = selectDevice('host');
+  const program = await device.loadProgram(syclProgram([{ image: rounding }, { image: second }]), {
+    specConstants: { Weight: 9 },
+  });
+  assert.throws(() => program.kernel('test'), { code: 'UNSUPPORTED', message: /cannot run test\. .*RoundingModeRTZ/ });
+  await device.run(program.kernel('SetWeight'), 1, [2]);
+  assert.deepEqual([...(await program.global('weights', i32).read())], [0, 0, 9, 0]);
+  await assert.rejects(device.loadProgram(syclProgram([{ image: rounding }, { image: rounding }])), {
+    code: 'UNSUPPORTED',
+  });
 });
 
 test('symbols are read as C++ names', () => {

@@ -5,7 +5,7 @@ import { unpack } from '../../image/open.js';
 import type { Device } from '../../runtime/api/device.js';
 import { devices, selectDevice } from '../../runtime/api/discovery.js';
 import { stateOfDevice } from '../../runtime/device-state.js';
-import { isWrapper, variableName, visibleVariables } from '../../runtime/launch/names.js';
+import { isWrapper, listNames, variableName, visibleVariables } from '../../runtime/launch/names.js';
 import { isSpirv } from '../../spirv/read.js';
 import { reflect } from '../../spirv/reflect.js';
 import { defineCommand } from '../command.js';
@@ -117,12 +117,15 @@ function moduleText(module: ReturnType<typeof moduleData>): string {
 }
 
 /** Only a build can tell for certain. It also shows the kernels of native code. */
-async function tryOn(device: Device, bytes: Uint8Array) {
+async function tryOn(device: Device, bytes: Uint8Array, symbols: readonly string[]) {
   const { id, name } = device;
   try {
     const program = await device.loadProgram(bytes);
     const kernels = program.kernelNames.map((each) => kernelData(program.kernel(each)));
     program.dispose();
+    const lacking = symbols.filter((symbol) => !program.kernelNames.includes(symbol) && !isWrapper(symbol));
+    if (lacking.length > 0)
+      return { id, name, canRun: false, reason: `it runs all but ${listNames(lacking)}`, kernels };
     return { id, name, canRun: true, kernels };
   } catch (error) {
     if (error instanceof OffloadError) return { id, name, canRun: false, reason: error.message, kernels: [] };
@@ -142,8 +145,9 @@ export const command = defineCommand({
     const present = devices(options.device);
     const isNative = (code: Uint8Array) => present.some((device) => stateOfDevice(device).native.claims(code));
     const spirv = openImageFile(path, bytes, isNative).filter(({ format }) => format === 'spirv');
+    const symbols = spirv.flatMap((image) => reflect(image.bytes).entryPoints.map(({ name }) => name));
     const trials = [];
-    for (const device of present) trials.push(await tryOn(device, bytes));
+    for (const device of present) trials.push(await tryOn(device, bytes, symbols));
 
     const container = contentsOf(bytes, path);
     const modules = spirv.map(moduleData);

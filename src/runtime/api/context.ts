@@ -6,14 +6,8 @@ import { compileSource } from '../../llvm/clang/compile.js';
 import type { KernelProperties } from '../../plugins/contract.js';
 import { checkChoice, checkOptional, checkOptions, disposed, invalid } from '../checks.js';
 import { type DeviceState, stateOfDevice } from '../device-state.js';
-import { buildAsync, reflectModule } from '../launch/module.js';
-import {
-  type CompileOptions,
-  checkSource,
-  openProgram,
-  type ProgramBytes,
-  type ProgramOptions,
-} from '../launch/open.js';
+import { loadProgram } from '../launch/load.js';
+import { type CompileOptions, checkSource, type ProgramBytes, type ProgramOptions } from '../launch/open.js';
 import { KernelTable } from '../launch/resolve.js';
 import { Handle, Resource } from '../lifetime.js';
 import { ContextState } from '../memory/context-state.js';
@@ -129,15 +123,10 @@ export class Context {
   /** As `device.loadProgram`, in this context. */
   async loadProgram(bytes: ProgramBytes, options: ProgramOptions & OnDevice = {}): Promise<Program> {
     const [device, deviceState] = this.#target('loadProgram', options, ['specConstants', 'buildOptions']);
-    const source = openProgram(deviceState, bytes, options);
-    const module = await buildAsync(this.#state.memoryOf(deviceState), source);
-    try {
-      if (this.#state.closed) throw disposed('loadProgram', 'the context');
-      return new Program(module, reflectModule(module, source.images), { context: this, device });
-    } catch (error) {
-      module.release();
-      throw error;
-    }
+    const { module, reflected } = await loadProgram(this.#state.memoryOf(deviceState), bytes, options);
+    if (!this.#state.closed) return new Program(module, reflected, { context: this, device });
+    module.release();
+    throw disposed('loadProgram', 'the context');
   }
 
   /** As `device.compileProgram`, in this context. */

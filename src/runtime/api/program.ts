@@ -1,3 +1,4 @@
+import { OffloadError } from '../../core/error.js';
 import type { KernelParameter } from '../../core/parameters.js';
 import { type ElementType, isElementType } from '../../core/types.js';
 import type { BufferOffset, KernelProperties } from '../../plugins/contract.js';
@@ -100,7 +101,11 @@ export class Program {
     const module = this.#open('kernel');
     const known = this.#kernels.get(name);
     if (known) return known;
-    const symbol = findSymbol('kernel', this.kernelNames, name);
+    const { refusals = new Map<string, string>() } = this.#reflected;
+    const symbol = findSymbol('kernel', [...new Set([...this.kernelNames, ...refusals.keys()])], name);
+    if (symbol !== undefined && !this.kernelNames.includes(symbol)) {
+      throw new OffloadError('UNSUPPORTED', `kernel: ${this.device.id} cannot run ${name}. ${refusals.get(symbol)}`);
+    }
     if (symbol === undefined) {
       const names = listNames(this.kernelNames.filter((each) => !isWrapper(each)));
       throw invalid(`kernel: the program has no kernel ${show(name)}; it has ${names || 'none'}`);

@@ -44,6 +44,8 @@ export class Module extends Resource {
 export interface ReflectedModule {
   kernels: ReadonlyMap<string, ReflectedKernel>;
   variables: readonly string[];
+  /** Why the device cannot run each kernel that was left out of it. */
+  refusals?: ReadonlyMap<string, string>;
 }
 
 export function reflectModule({ native }: Module, images: readonly Image[]): ReflectedModule {

@@ -5,6 +5,7 @@ import type { TypedArray } from '../../core/types.js';
 import { openImages } from '../../image/open.js';
 import type { Source } from '../../llvm/clang/compile.js';
 import type { ModuleSource } from '../../plugins/contract.js';
+import type { ImageJoiner } from '../../spirv/adapt/properties.js';
 import { reflect } from '../../spirv/reflect.js';
 import { bytesOf } from '../bytes.js';
 import { checkChoice, checkOptional, invalid, show } from '../checks.js';
@@ -74,12 +75,17 @@ export function checkSource(text: unknown, { language = 'opencl', options = '' }
   throw invalid(`compileProgram: options is ${show(options)}, not a string or a list of strings`);
 }
 
-export function openProgram(device: DeviceState, bytes: ProgramBytes, options: ProgramOptions): ModuleSource {
+export function openProgram(
+  device: DeviceState,
+  bytes: ProgramBytes,
+  options: ProgramOptions,
+  joiner?: ImageJoiner,
+): ModuleSource {
   const { specConstants, buildOptions = '' } = options;
   checkOptional('loadProgram: buildOptions', buildOptions, 'string');
   const list: unknown[] = Array.isArray(bytes) ? bytes : [bytes];
   if (list.length === 0) throw invalid('loadProgram: the list of images is empty');
-  const images = openImages(Array.from(list, asBytes), (native) => device.native.claims(native));
+  const images = openImages(Array.from(list, asBytes), (native) => device.native.claims(native), joiner);
   for (const image of images) if (image.format === 'spirv') checkNeeds(device, image.bytes);
   return { images, specConstants: encodeConstants(images, specConstants), buildOptions };
 }

@@ -29,6 +29,8 @@ export interface SyclProperties {
 }
 
 export class ImageJoiner {
+  /** What each call of `add` was given. */
+  readonly added: [bytes: Uint8Array, properties: SyclProperties][] = [];
   readonly #kernels = new Set<string>();
   #copies = 0;
   readonly #symbols = new Set<string>();
@@ -37,6 +39,7 @@ export class ImageJoiner {
 
   /** Takes each valid module of the program in turn. */
   add(bytes: Uint8Array, properties: SyclProperties): Uint8Array {
+    this.added.push([bytes, properties]);
     const declarations = validate(bytes);
     const { module } = declarations;
     const editor = new Editor(module.binary);
