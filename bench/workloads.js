@@ -1,5 +1,6 @@
 // Ranges and inputs for the kernels, and how their results are judged.
 import { GROUP, TILE } from '../build/bench/kernels.js';
+import { JOBS } from './job-inputs.js';
 
 /** A length, or the side of a square. */
 export const SIZES = {
@@ -78,7 +79,7 @@ const WORKLOADS = {
 };
 
 export function makeWorkload(name, size) {
-  return { name, size, summarise: (result) => result, ...WORKLOADS[name](size, seededArrays()) };
+  return { name, size, summarise: (result) => result, ...(WORKLOADS[name] ?? JOBS[name])(size, seededArrays()) };
 }
 
 /** For kernels.cl: `{ array }` for each array, and `{ scalar }` with the bytes of each number. Whole numbers are ints. */

@@ -36,6 +36,8 @@ export {
 } from './language/kernel.js';
 export { resultTypeOf } from './language/result-type.js';
 export type { KernelContext } from './language/typing.js';
+export type { NdArray } from './npy/format.js';
+export { readNpy, writeNpy } from './npy/index.js';
 export type { DeviceInfo, KernelProperties, MemoryAdvice, MemoryKind } from './plugins/contract.js';
 export type { AllocOptions } from './runtime/api/alloc.js';
 export type { AnyKernel, LaunchArguments } from './runtime/api/arguments.js';

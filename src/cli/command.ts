@@ -1,4 +1,5 @@
-import { type ErrorCode, OffloadError } from '../core/error.js';
+import type { ErrorCode, OffloadError } from '../core/error.js';
+import { FileError } from '../core/files.js';
 import { invalid } from '../runtime/checks.js';
 
 export const ExitCode = { success: 0, failure: 1, usage: 2, badFile: 3, noDevice: 4 } as const;
@@ -41,13 +42,6 @@ export function defineCommand<const Options extends Record<string, Option>>(comm
   return command;
 }
 
-/** A file that cannot be read, written or understood. Other invalid arguments are mistakes of usage. */
-export class FileError extends OffloadError {
-  constructor(path: string, problem: string, cause?: unknown) {
-    super('INVALID_ARGUMENT', `${path}: ${problem}`, { cause });
-  }
-}
-
 const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   INVALID_ARGUMENT: ExitCode.usage,
   INVALID_IMAGE: ExitCode.badFile,
@@ -58,10 +52,6 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
 
 export function exitCodeOf(error: OffloadError): number {
   return error instanceof FileError ? ExitCode.badFile : (EXIT_CODES[error.code] ?? ExitCode.failure);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /** A terminal keeps it to one line, which an empty text clears. */

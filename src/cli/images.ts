@@ -1,11 +1,11 @@
 import { OffloadError } from '../core/error.js';
+import { FileError } from '../core/files.js';
 import type { KernelParameter, ParameterField } from '../core/parameters.js';
 import type { ArgumentDescription } from '../core/signature.js';
 import { typeFromDescription } from '../core/types.js';
 import type { Image } from '../image/image.js';
 import { type Claims, openImages } from '../image/open.js';
 import type { ReflectedKernel } from '../spirv/reflect.js';
-import { FileError } from './command.js';
 
 /** What an image and a built program both tell of a kernel. */
 export type KernelFacts = Omit<ReflectedKernel, 'parameters' | 'memoryUse' | 'launchParameters' | 'notes'> & {
@@ -77,7 +77,12 @@ export function argumentsOf({ parameters, signature }: KernelFacts): Argument[] 
       };
     const element = typeFromDescription(declared.type).name;
     if (declared.kind === 'value') return { name, kind: 'value', type: element, declared };
-    return { name, kind: 'pointer', type: `${declared.access}(${element})`, declared };
+    return {
+      name,
+      kind: 'pointer',
+      type: `${declared.access}(${element}${declared.rank ? `, ${declared.rank}` : ''})`,
+      declared,
+    };
   });
 }
 

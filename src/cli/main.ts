@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { parseArgs } from 'node:util';
-import { OffloadError } from '../core/error.js';
+import { messageOf, OffloadError } from '../core/error.js';
+import { reasonOf } from '../core/files.js';
 import { packageVersion } from '../core/location.js';
 import { invalid } from '../runtime/checks.js';
-import { type Command, ExitCode, exitCodeOf, messageOf, type Option, type Report } from './command.js';
-import { reasonOf } from './files.js';
+import { type Command, ExitCode, exitCodeOf, type Option, type Report } from './command.js';
 import { columns, printable, section, toJson } from './text.js';
 
 /** Each is loaded only when it is asked for. */

@@ -1,7 +1,8 @@
 /** Makes the checks that its arguments name on one device, in a process of its own, and sends each result to the parent. */
+
+import { messageOf } from '../core/error.js';
 import { selectDevice } from '../runtime/api/discovery.js';
 import { CHECKS } from './checks/index.js';
-import { messageOf } from './command.js';
 
 export interface TestResult {
   name: string;

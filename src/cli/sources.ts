@@ -1,9 +1,9 @@
 /** Files of OpenCL C and CUDA C, which the commands take in the place of images. */
 import { extname, resolve } from 'node:path';
+import { readFile } from '../core/files.js';
 import { compileSource } from '../llvm/clang/compile.js';
 import { type SourceLanguage, splitOptions } from '../llvm/clang/options.js';
 import { invalid } from '../runtime/checks.js';
-import { readFile } from './files.js';
 
 const LANGUAGES: Readonly<Record<string, SourceLanguage | undefined>> = { '.cl': 'opencl', '.cu': 'cuda' };
 

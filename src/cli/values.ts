@@ -1,14 +1,15 @@
 /** Reads what a kernel's arguments and range are spelt as on the command line. */
-import { OffloadError } from '../core/error.js';
+
+import { countOf } from '../core/axes.js';
+import { messageOf, OffloadError } from '../core/error.js';
+import { readFile } from '../core/files.js';
 import { readValue, SCALAR_TYPES, type ScalarType } from '../core/types.js';
+import { decodeNpy, type NdArray } from '../npy/format.js';
 import { suitsFloats } from '../runtime/bytes.js';
 import { invalid, plural } from '../runtime/checks.js';
 import { localMemory } from '../runtime/launch/local-memory.js';
 import { encodeElements } from '../runtime/values.js';
-import { messageOf } from './command.js';
-import { readFile } from './files.js';
 import type { Argument } from './images.js';
-import { countOf, decodeNpy, type NdArray } from './npy/npy.js';
 
 const WORDS = new Map<string, number | boolean>([
   ['true', true],

@@ -53,7 +53,7 @@ function unitAxisChoices(rank: number): number[] {
 export function unitAxisBits({ shape, strides }: Axes, place: number): number {
   if (2 * place >= UNIT_AXES_BITS) return 0;
   const choices = unitAxisChoices(shape.length);
-  const found = choices.findIndex((axis) => strides[axis] === 1);
+  const found = choices.findIndex((axis) => strides[axis] === 1 && shape[axis] > 1);
   // No index but 0 lies within an axis of one element, so its stride may be taken for anything.
   const choice = found < 0 && shape.at(-1)! <= 1 ? 0 : found;
   return (choice & 3) << (2 * place);

@@ -31,3 +31,7 @@ export class OffloadError extends Error {
     if (log) this.log = log;
   }
 }
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { devices, f32, f64 } from 'offlane';
-import { decodeNpy, encodeNpy } from '../../dist/cli/npy/npy.js';
+import { devices, f32, f64, input, kernel, output } from 'offlane';
+import { decodeNpy, encodeNpy } from '../../dist/npy/format.js';
 import { testDriverBed } from '../support/level-zero-beds.js';
 import { needs } from '../support/tools.js';
 import { outcomeOf, pathInProject, scratchFolder } from './support.js';
@@ -127,6 +127,18 @@ describe('the command line', { concurrency: 2 }, () => {
     await textOf('run saxpy.spv saxpy half.npy x.npy y.npy --global 4 --out 2=y.npy');
     assert.deepEqual([...load('y.npy').data], [-1, -2, -3, -4]);
     assert.deepEqual([...load('x.npy').data], [1, 2, 3, 4]);
+  });
+
+  test('a kernel that declares ranks gets the shapes of its files', async () => {
+    const transpose = kernel({ args: [input(f32, 2), output(f32, 2)] }, ({ globalId: { x, y } }, from, to) => {
+      to[x][y] = from[y][x];
+    });
+    writeFileSync(join(cwd, 'transpose.spv'), transpose.toSpirv());
+    save('wide.npy', f32, [2, 3], [1, 2, 3, 4, 5, 6]);
+    await textOf('run transpose.spv kernel wide.npy zeros:f32:3x2 -g 3x2 --out to=tall.npy');
+    assert.deepEqual(load('tall.npy'), { type: f32, shape: [3, 2], data: Float32Array.of(1, 4, 2, 5, 3, 6) });
+    const { stderr } = await offlane('run transpose.spv kernel f32:1,2 zeros:f32:3x2 -g 1');
+    assert.match(stderr, /\(from\) is input\(f32, 2\), but its array has the shape \[2\]/);
   });
 
   test('run takes bigints, structs, lists, zeros and local memory', async () => {

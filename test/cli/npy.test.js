@@ -3,8 +3,9 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { f32, i16, OffloadError } from 'offlane';
-import { countOf, decodeNpy, encodeNpy } from '../../dist/cli/npy/npy.js';
+import { bool, f32, i16, OffloadError, readNpy, selectDevice, struct, u8, writeNpy } from 'offlane';
+import { countOf } from '../../dist/core/axes.js';
+import { decodeNpy, encodeNpy } from '../../dist/npy/format.js';
 import { pathInProject, scratchFolder } from './support.js';
 
 const python = ['python3', '/usr/bin/python3'].find((name) => spawnSync(name, ['-c', 'import numpy']).status === 0);
@@ -41,6 +42,31 @@ describe('files that NumPy wrote', { skip: !python && 'needs python3-numpy' }, (
       );
     assert.throws(() => load('archive.npz'), /\.npz archive/);
   });
+});
+
+test('a view is saved with its shape, and comes back to the device with it', async () => {
+  const [device, path] = [selectDevice(), join(scratchFolder(), 'view.npy')];
+  await writeNpy(
+    path,
+    device
+      .alloc(i16, [
+        [1, 2, 3],
+        [4, 5, 6],
+      ])
+      .transpose(),
+  );
+  const saved = { type: i16, shape: [3, 2], data: Int16Array.of(1, 4, 2, 5, 3, 6) };
+  assert.deepEqual([readNpy(path), readNpy(readFileSync(path))], [saved, saved]);
+  const array = device.alloc(i16, readNpy(path));
+  assert.deepEqual([array.shape, await array.read()], [saved.shape, saved.data]);
+
+  await assert.rejects(writeNpy(path, { data: saved.data, shape: [4] }), /6 elements cannot take the shape \[4\]/);
+  await assert.rejects(writeNpy(path, device.alloc(struct({ x: f32 }), 1)), /holds numbers or booleans/);
+  assert.deepEqual(readNpy(path), saved);
+  await writeNpy(path, Uint8Array.of(1, 0));
+  assert.deepEqual(readNpy(path), { type: u8, shape: [2], data: Uint8Array.of(1, 0) });
+  assert.throws(() => device.alloc(bool, readNpy(path)), /holds u8, not bool/);
+  assert.throws(() => readNpy(`${path}.missing`), { code: 'INVALID_ARGUMENT', message: /cannot be read/ });
 });
 
 function fileWith(header, data = new Uint8Array(8)) {

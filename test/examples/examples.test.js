@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { devices } from 'offlane';
+import { devices, writeNpy } from 'offlane';
 import { PNG } from 'pngjs';
 import { findTool, needs } from '../support/tools.js';
 
@@ -100,6 +100,55 @@ test('k-means.js finds the clouds', async () => {
       [6, 1, 209_715],
       [8, 6, 209_715],
     ],
+  );
+});
+
+test('search.js finds the rows that a plain loop does', async () => {
+  const [rows, size] = [500, 70];
+  const data = Float32Array.from({ length: rows * size }, (_, at) =>
+    at < size ? 0 : Math.sin(at * at) * (1 + (at % 7)),
+  );
+  await writeNpy(join(folder, 'embeddings.npy'), { data, shape: [rows, size] });
+  const dot = (a, b) =>
+    data.subarray(a * size, (a + 1) * size).reduce((sum, x, at) => sum + x * data[b * size + at], 0);
+  const cosines = Array.from({ length: rows }, (_, row) => [
+    row,
+    dot(row, 42) / Math.sqrt(dot(row, row) * dot(42, 42)) || 0,
+  ]);
+  const expected = cosines.sort((a, b) => b[1] - a[1]).slice(0, 10);
+  const found = numbersIn(await runExample('search.js', 'embeddings.npy'), /row (\d+): ([\d.]+)/g);
+  assert.deepEqual(
+    found.map(([row]) => row),
+    expected.map(([row]) => row),
+  );
+  for (const [at, [, cosine]] of found.entries()) assertNear(cosine, expected[at][1], 1e-4);
+});
+
+test('mlp.js predicts what plain loops do', async () => {
+  const madeUp = (at) => Math.fround(Math.sin(at * at) / 6);
+  const predictions = numbersIn(await runExample('mlp.js'), /input (\d): class (\d), with a chance of ([\d.]+)/g);
+  assert.equal(predictions.length, 5);
+  for (const [row, predicted, chance] of predictions) {
+    let x = Array.from({ length: 784 }, (_, at) => madeUp(784 * row + at));
+    for (const width of [512, 256, 10]) {
+      const sumOf = (_, unit) => x.reduce((sum, value, at) => sum + value * madeUp(at * width + unit), madeUp(unit));
+      x = Array.from({ length: width }, sumOf).map((sum) => (width > 10 ? Math.max(sum, 0) : Math.exp(sum)));
+    }
+    assert.equal(x[predicted], Math.max(...x));
+    assertNear(chance, x[predicted] / x.reduce((a, b) => a + b), 1e-4);
+  }
+});
+
+test('spectrogram.js draws the whistle at its frequency, and the click at its time', async () => {
+  await runExample('spectrogram.js');
+  const { width, height, data } = PNG.sync.read(readFileSync(join(folder, 'spectrogram.png')));
+  const column = (x) => Array.from({ length: height }, (_, bin) => data[4 * ((height - 1 - bin) * width + x)]);
+  // A column is 1/160 s, and is centred 4 columns after its start. A bin is 20 Hz, and the whistle rises by 1,400 Hz a second.
+  for (const x of [100, 500, 780])
+    assertNear(column(x).indexOf(Math.max(...column(x))), (1400 * (x + 4)) / 160 / 20, 1);
+  assert.deepEqual(
+    [600, 636, 680].map((x) => column(x)[20] > 0),
+    [false, true, false],
   );
 });
 

@@ -1,7 +1,6 @@
 // What is fuzzed. A target makes an input from a seeded source of choices, and gives it to the product.
 import assert from 'node:assert/strict';
 import { kernel, OffloadError, selectDevice } from 'offlane';
-import { decodeNpy } from '../../dist/cli/npy/npy.js';
 import { generateC } from '../../dist/codegen/c/generate.js';
 import { generatePtx } from '../../dist/codegen/ptx/generate.js';
 import { generator as wasm } from '../../dist/codegen/wasm/generate.js';
@@ -10,6 +9,7 @@ import { readableName } from '../../dist/image/demangle.js';
 import { openImages } from '../../dist/image/open.js';
 import { verifyModule } from '../../dist/ir/verify.js';
 import { llvmToSpirv } from '../../dist/llvm/to-spirv.js';
+import { decodeNpy } from '../../dist/npy/format.js';
 import { nativeFormatOf, readyForDriver } from '../../dist/plugins/cuda/images.js';
 import { cudaBinaries, openBinary } from '../../dist/plugins/cuda/saved-binary.js';
 import { hostBinaries, openSavedImages } from '../../dist/plugins/host/saved-binary.js';

@@ -93,7 +93,8 @@ function byDots(job: Job, a: DeviceArray, b: DeviceArray): Method {
   const [rows, columns] = [a.shape[1], b.shape[2]];
   const isTall = rows > SKINNY;
   const width = columns > 2 ? SUMS : columns;
-  const height = isTall ? SUMS / width : 1;
+  // A CPU reads memory fastest one row at a time.
+  const height = isTall && !job.isSerial ? SUMS / width : 1;
   const lanes = job.isSerial ? CPU_LANES : Math.min(32, job.groupSize);
   const depth = !isTall ? 1 : job.isSerial ? 16 : job.groupSize / lanes;
   const [down, across] = [Math.ceil(rows / (height * depth)), Math.ceil(columns / width)];

@@ -4,15 +4,15 @@ import { generatePortableC } from '../../codegen/c/generate.js';
 import { generatePtx, PTX_TARGET } from '../../codegen/ptx/generate.js';
 import { lowerModule } from '../../compiler/lower.js';
 import type { LowerOptions, ProgramSource } from '../../compiler/lowered.js';
-import { OffloadError } from '../../core/error.js';
+import { messageOf, OffloadError } from '../../core/error.js';
+import { FileError, writeFile } from '../../core/files.js';
 import { importModule } from '../../core/location.js';
 import type { Image } from '../../image/image.js';
 import { printFunc } from '../../ir/text/print.js';
 import type { Kernel } from '../../language/kernel.js';
 import { checkChoice, invalid } from '../../runtime/checks.js';
 import { reflect } from '../../spirv/reflect.js';
-import { defineCommand, FileError, messageOf } from '../command.js';
-import { writeFile } from '../files.js';
+import { defineCommand } from '../command.js';
 import { isScript, openImageFile } from '../images.js';
 import { languageOf, readProgram, SOURCE_OPTIONS } from '../sources.js';
 

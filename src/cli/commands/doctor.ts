@@ -1,4 +1,5 @@
 import { release, type } from 'node:os';
+import { messageOf } from '../../core/error.js';
 import { packageVersion } from '../../core/location.js';
 import type { Backend } from '../../plugins/contract.js';
 import type { Device } from '../../runtime/api/device.js';
@@ -8,7 +9,7 @@ import { plugins } from '../../runtime/plugins.js';
 import { BASIC_CHECKS } from '../checks/basic.js';
 import { CHECKS } from '../checks/index.js';
 import { checkInProcess } from '../checks/process.js';
-import { defineCommand, messageOf, secondsIn, showProgress } from '../command.js';
+import { defineCommand, secondsIn, showProgress } from '../command.js';
 import { renderNodeObstacle } from '../render-nodes.js';
 import type { TestResult } from '../self-test.js';
 import { columns, formatBytes, listFlags, section } from '../text.js';

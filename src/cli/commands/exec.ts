@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { constants } from 'node:os';
 import { attempt } from '../../core/attempt.js';
+import { FileError, reasonOf } from '../../core/files.js';
 import { loadKoffi } from '../../core/koffi.js';
 import { offeredDevices } from '../../openmp/devices.js';
 import { Server } from '../../openmp/server/server.js';
-import { defineCommand, FileError } from '../command.js';
-import { reasonOf } from '../files.js';
+import { defineCommand } from '../command.js';
 
 /**
  * For `spawn`: the files that this process was started with, as in `3<input`. Node marks them as not to be passed on, like

@@ -1,5 +1,10 @@
 import { parse, resolve } from 'node:path';
+import { showShape } from '../../core/axes.js';
+import { writeFile } from '../../core/files.js';
+import { encodeNpy, type NdArray } from '../../npy/format.js';
 import type { ImageArgument } from '../../runtime/api/arguments.js';
+import type { DeviceArray } from '../../runtime/api/array.js';
+import type { Device } from '../../runtime/api/device.js';
 import { selectDevice } from '../../runtime/api/discovery.js';
 import type { Program } from '../../runtime/api/program.js';
 import { invalid, plural } from '../../runtime/checks.js';
@@ -7,9 +12,7 @@ import { stateOfDevice } from '../../runtime/device-state.js';
 import type { Range } from '../../runtime/launch/range.js';
 import { loadedKernelOf } from '../../runtime/launch/resolve.js';
 import { defineCommand } from '../command.js';
-import { writeFile } from '../files.js';
 import { type Argument, argumentsOf, openImageFile, signatureText } from '../images.js';
-import { encodeNpy, type NdArray } from '../npy/npy.js';
 import { readProgram, SOURCE_OPTIONS } from '../sources.js';
 import { columns, section } from '../text.js';
 import { elementsOf, parseArgument, parseScalar, parseSizes, splitFields } from '../values.js';
@@ -101,6 +104,14 @@ function previewOf(array: NdArray): string {
   return elementsOf(array, ELEMENTS_SHOWN).map(spell).join(' ') + (array.data.length > ELEMENTS_SHOWN ? ' ...' : '');
 }
 
+/** A file may have more axes than a device array can, which a flat parameter never sees. */
+function allocate(device: Device, array: NdArray, { declared, type }: Argument, label: string): DeviceArray {
+  const rank = declared?.kind === 'array' ? declared.rank : undefined;
+  if (rank === undefined) return device.alloc(array.type, array.data);
+  if (rank === array.shape.length) return device.alloc(array.type, array);
+  throw invalid(`${label} is ${type}, but its array has the shape ${showShape(array.shape)}; reshape it`);
+}
+
 function isInput({ declared }: Argument): boolean {
   return declared?.kind === 'array' && declared.access === 'input';
 }
@@ -151,7 +162,7 @@ Example: offlane run saxpy.spv saxpy 2 x.npy y.npy --global 1000 --out 2=result.
     const arrays = given.map(({ array }) => array);
     const files = parseOutputs(options.out ?? [], inputs, arrays);
 
-    const onDevice = arrays.map((array) => array && device.alloc(array.type, array.data));
+    const onDevice = arrays.map((array, at) => array && allocate(device, array, inputs[at], labels[at]));
     const args: unknown[] = wanted.map(() => []);
     for (const [at, { index, field }] of inputs.entries()) {
       const value = onDevice[at] ?? given[at].value;

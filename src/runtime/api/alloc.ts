@@ -1,6 +1,6 @@
 /** Makes a new array of zeros, or from a typed array, lists or an Arrow vector. */
 import { countOf } from '../../core/axes.js';
-import { type ElementType, isElementType } from '../../core/types.js';
+import { type ElementType, type HostInputOf, isElementType, type TypedArray } from '../../core/types.js';
 import type { MemoryKind } from '../../plugins/contract.js';
 import { type ArrowVector, isArrowVector, readArrow } from '../arrow.js';
 import { isClamped, lengthAs } from '../bytes.js';
@@ -23,9 +23,16 @@ export interface AllocOptions {
   nulls?: number | bigint | boolean;
 }
 
-/** The number of zeros, their shape, or the elements to copy. */
-export type AllocSource<T extends ElementType> =
-  number | { readonly shape: readonly number[]; readonly kind?: MemoryKind } | ArrayData<T> | ArrowVector;
+/** The shape of an array of zeros, or an array on the host with its shape, such as `readNpy` gives. */
+interface Shaped<T extends ElementType = ElementType> {
+  readonly shape: readonly number[];
+  readonly data?: HostInputOf<T> | TypedArray;
+  readonly type?: ElementType;
+  readonly kind?: MemoryKind;
+}
+
+/** The number of zeros, or the elements to copy. */
+export type AllocSource<T extends ElementType> = number | Shaped<T> | ArrayData<T> | ArrowVector;
 
 export const ALLOC_OPTIONS = ['kind', 'shape', 'nulls'];
 
@@ -35,8 +42,8 @@ interface Contents {
   parts?: readonly ArrayBufferView[];
 }
 
-function isOptions(source: unknown): source is AllocOptions {
-  return typeof source === 'object' && source !== null && 'shape' in source && source.constructor === Object;
+function isShaped(source: unknown): source is Shaped {
+  return typeof source === 'object' && source !== null && 'shape' in source && source.constructor?.name === 'Object';
 }
 
 function readContents(type: ElementType, source: unknown, nulls: unknown): Contents {
@@ -54,7 +61,14 @@ function readContents(type: ElementType, source: unknown, nulls: unknown): Conte
     if (vector.type === type) return vector;
     throw invalid(`${subject} is an Arrow vector of ${vector.type.name}, not of ${type.name}; alloc does not convert`);
   }
-  if (isOptions(source)) return { shape: checkShape('alloc', source.shape) };
+  if (isShaped(source)) {
+    if (source.type && source.type.name !== type.name) {
+      throw invalid(`${subject} holds ${source.type.name}, not ${type.name}; alloc does not convert`);
+    }
+    if (source.data === undefined) return { shape: checkShape('alloc', source.shape) };
+    const data = hostArrayOf(subject, type, source.data);
+    return { shape: checkShape('alloc', source.shape, lengthAs(subject, data, type)), parts: [data] };
+  }
   const data = hostArrayOf(subject, type, source);
   return { shape: [lengthAs(subject, data, type)], parts: [data] };
 }
@@ -67,8 +81,8 @@ export function allocateArray<T extends ElementType>(
   options: AllocOptions,
 ): DeviceArray<T> {
   if (!isElementType(type)) throw invalid(`alloc: ${show(type)} is not a type such as f32 or a struct`);
-  const inSource = isOptions(source) ? source : undefined;
-  if (inSource) checkOptions('alloc', inSource, ['kind', 'shape']);
+  const inSource = isShaped(source) ? source : undefined;
+  if (inSource) checkOptions('alloc', inSource, ['shape', 'data', 'type', 'kind']);
   const { kind = inSource?.kind ?? 'device' } = options;
   checkChoice('alloc: kind', kind, ['device', 'shared', 'host']);
   const { parts, shape: ownShape } = readContents(type, source, options.nulls);
@@ -87,5 +101,5 @@ export function allocateArray<T extends ElementType>(
     region.block.release();
     throw error;
   }
-  return new DeviceArray(home, region, type, shape, isClamped(source));
+  return new DeviceArray(home, region, type, shape, isClamped(inSource?.data ?? source));
 }

@@ -1,12 +1,14 @@
 /** NumPy's file of one array: a magic string, a version, a header that is a Python dictionary, and the elements. */
-import { alignUp } from '../../core/numbers.js';
-import { SCALAR_TYPES, type ScalarType, type TypedArray } from '../../core/types.js';
-import { bytesOf } from '../../runtime/bytes.js';
-import { show } from '../../runtime/checks.js';
-import { FileError, messageOf } from '../command.js';
+import { countOf } from '../core/axes.js';
+import { messageOf } from '../core/error.js';
+import { FileError } from '../core/files.js';
+import { alignUp } from '../core/numbers.js';
+import { SCALAR_TYPES, type ScalarType, type TypedArray } from '../core/types.js';
+import { bytesOf } from '../runtime/bytes.js';
+import { show } from '../runtime/checks.js';
 import { type Literal, parseLiteral } from './literal.js';
 
-/** The elements are in C order, in which the last index moves fastest. An empty shape holds one element. */
+/** An array on the host. The elements are in C order, in which the last index moves fastest. An empty shape holds one element. */
 export interface NdArray {
   type: ScalarType;
   shape: number[];
@@ -15,6 +17,8 @@ export interface NdArray {
 
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 const VERSION_END = MAGIC.length + 2;
+/** NumPy's own limit. */
+export const MOST_AXES = 64;
 const DATA_ALIGNMENT = 64;
 /** NumPy's own limit is lower. Only a structured type, which is refused, needs more than a line. */
 const MOST_HEADER_BYTES = 2 ** 20;
@@ -35,10 +39,6 @@ type Refuse = (problem: string) => never;
 
 function codeOf(type: ScalarType): string {
   return `${type.name[0]}${type.size}`;
-}
-
-export function countOf(shape: readonly number[]): number {
-  return shape.includes(0) ? 0 : shape.reduce((count, size) => count * size, 1);
 }
 
 function readHeader(file: Buffer, refuse: Refuse): { fields: Map<Literal, Literal>; end: number } {
@@ -99,8 +99,8 @@ export function decodeNpy(path: string, bytes: Uint8Array): NdArray {
   const { fields, end } = readHeader(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), refuse);
   const { type, isBigEndian } = readType(fields.get('descr'), refuse);
   const [shape, isFortran] = [fields.get('shape') as number[], fields.get('fortran_order')];
-  if (!Array.isArray(shape) || shape.length > 64 || !shape.every(Number.isSafeInteger)) {
-    refuse(`its shape is ${show(shape)}, not up to 64 whole numbers`);
+  if (!Array.isArray(shape) || shape.length > MOST_AXES || !shape.every(Number.isSafeInteger)) {
+    refuse(`its shape is ${show(shape)}, not up to ${MOST_AXES} whole numbers`);
   }
   if (typeof isFortran !== 'boolean') refuse(`its fortran_order is ${show(isFortran)}, not True or False`);
   const [wanted, held] = [countOf(shape) * type.size, bytes.length - end];

@@ -1,8 +1,15 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { makeFolder } from '../core/folders.js';
-import { FileError } from './command.js';
+import { OffloadError } from './error.js';
+import { makeFolder } from './folders.js';
+
+/** A file that cannot be read, written or understood. Other invalid arguments are mistakes of usage. */
+export class FileError extends OffloadError {
+  constructor(path: string, problem: string, cause?: unknown) {
+    super('INVALID_ARGUMENT', `${path}: ${problem}`, { cause });
+  }
+}
 
 export function reasonOf(error: unknown): string {
   const { errno = 0, message } = error as NodeJS.ErrnoException;
