@@ -1,8 +1,9 @@
 /** The pipeline that every back end shares: from SPIR-V to kernels that are ready for a code generator. */
 import type { Signature } from '../core/signature.js';
-import type { Module } from '../ir/ir.js';
+import type { Func, Module } from '../ir/ir.js';
 import { reflect } from '../spirv/reflect.js';
 import { translate } from '../spirv/translate/index.js';
+import { cacheKey } from './cache.js';
 import { lowerKernel } from './lower-kernel.js';
 import type { LoweredModule, LowerOptions, ProgramSource, Target } from './lowered.js';
 import { layOutData } from './steps/layout.js';
@@ -15,19 +16,37 @@ export interface IrSource {
   buildOptions?: string;
 }
 
+export function kernelsOf({ functions }: Module, { only }: LowerOptions): Func[] {
+  const names = only === undefined ? undefined : new Set([only].flat());
+  return functions.filter(({ entryPoint, name }) => entryPoint && (names?.has(name) ?? true));
+}
+
 export function lowerIr(
   { module, signatures, buildOptions = '' }: IrSource,
   target: Target,
   options: LowerOptions,
+  optionsFor = (_kernel: string) => options,
 ): LoweredModule {
   const { layout, segment } = layOutData(module.globals);
   const inlineLimit = options.inlineLimit ?? target.inlineLimit;
-  const context = { target: { ...target, inlineLimit }, options, data: layout, precision: precisionOf(buildOptions) };
-  const kernels = module.functions.filter(({ entryPoint, name }) => entryPoint && name === (options.only ?? name));
+  const context = { target: { ...target, inlineLimit }, data: layout, precision: precisionOf(buildOptions) };
   return {
-    kernels: kernels.map((kernel) => lowerKernel(kernel, signatures?.get(kernel.name), context)),
+    kernels: kernelsOf(module, options).map((kernel) =>
+      lowerKernel(kernel, signatures?.get(kernel.name), { ...context, options: optionsFor(kernel.name) }),
+    ),
     data: segment,
   };
+}
+
+/** A program's kernels and variants are built one after another. Each would otherwise pay for all of the program. */
+let latest: { key: string; translated: WeakRef<IrSource> } | undefined;
+
+/** As `translateSource`, for those who leave the result as it is. */
+export function sharedTranslation(source: ProgramSource): IrSource {
+  const key = cacheKey(source.images, source.specConstants, source.buildOptions);
+  const translated = (latest?.key === key && latest.translated.deref()) || translateSource(source);
+  latest = { key, translated: new WeakRef(translated) };
+  return translated;
 }
 
 /** With `hasImages`, TypeScript kernels keep their image instructions for the driver. */
@@ -45,5 +64,5 @@ export function translateSource(source: ProgramSource, hasImages = false): IrSou
 }
 
 export function lowerModule(source: ProgramSource, target: Target, options: LowerOptions): LoweredModule {
-  return lowerIr(translateSource(source), target, options);
+  return lowerIr(sharedTranslation(source), target, options);
 }

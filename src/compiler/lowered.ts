@@ -31,8 +31,8 @@ export interface LowerOptions {
   observes?: boolean;
   /** Takes the place of the target's. */
   inlineLimit?: number;
-  /** Lowers only this kernel. */
-  only?: string;
+  /** Lowers only this kernel, or these. */
+  only?: string | readonly string[];
 }
 
 /** What the shared pipeline needs to know of the code generator behind it. */

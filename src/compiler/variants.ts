@@ -9,14 +9,20 @@ import type { KernelDescription, LowerOptions } from './lowered.js';
 import { OverlapCheck } from './overlap.js';
 import { type LaunchInputs, PreconditionCheck } from './precondition.js';
 
+/** What a builder knows of a build in the background, for a device that can load code only while it is idle. */
+export interface BuildState {
+  readonly building: Promise<void> | undefined;
+  /** `prepare` waits for it, so launches that come later must not put it off. */
+  readonly isAwaited: boolean;
+  /** Set by such a builder once only the loading is left. */
+  isCompiled: boolean;
+}
+
 /** How a back end makes code. `Output` is what its compiler gives, and `Code` is that loaded and ready to launch. */
 export interface VariantBuilder<Options, Output, Code> {
   compile(options: Options): Output;
   /** Gives undefined if the kernel's program is destroyed meanwhile. */
-  compileAsync(
-    options: Options,
-    variant: { readonly building: Promise<void> | undefined },
-  ): Promise<Output | undefined>;
+  compileAsync(options: Options, build: BuildState): Promise<Output | undefined>;
   load(output: Output): Code;
   /** Gives other options to build with, if the code has turned out too poor to use. */
   reconsider?(code: Code, options: Options): Options | undefined;
@@ -28,6 +34,8 @@ export const [SMALL, PROVE_CHECKS, MAY_CLAMP, EXCLUSIVE] = [1, 2, 4, 8];
 const FLAG_BITS = 4;
 /** A back end may put bits of its own above those of a lowering. */
 export const LOWERING_BITS = FLAG_BITS + UNIT_AXES_BITS;
+/** What every launch can use. */
+export const GENERAL_LOWERING = 0;
 /** What nearly every launch can use, and so what is built first. */
 export const USUAL_LOWERING = SMALL | PROVE_CHECKS | EXCLUSIVE;
 
@@ -51,11 +59,13 @@ interface VariantInputs extends LaunchInputs {
 /** After so many launches, one waits for optional code. A steady stream of them might never leave a pause to load it. */
 const MOST_FALLBACK_LAUNCHES = 8;
 
-export class Variant<Options, Output, Code> {
+export class Variant<Options, Output, Code> implements BuildState {
   readonly key: readonly number[];
   code: Code | undefined;
   /** Set while a build runs in the background. */
   building: Promise<void> | undefined;
+  isAwaited = false;
+  isCompiled = false;
   readonly #builder: VariantBuilder<Options, Output, Code>;
   readonly #options: Options;
   #optionalLaunches = 0;
@@ -87,6 +97,22 @@ export class Variant<Options, Output, Code> {
     return mustWait ? this.get(false) : undefined;
   }
 
+  /**
+   * As `getOptional`, but no launch ever waits for the compiler. The build starts once `patience` launches have asked
+   * for the code, and if it fails they all go on without.
+   */
+  getIfBuilt(mayDefer: boolean, patience = 0): Code | Promise<void> | undefined {
+    if (this.code !== undefined) return this.code;
+    if (this.#optionalLaunches++ === patience) this.building = this.#startBuild().catch(ignore);
+    return mayDefer && this.isCompiled && this.#optionalLaunches > MOST_FALLBACK_LAUNCHES ? this.building : undefined;
+  }
+
+  async prepare(): Promise<Code | undefined> {
+    this.isAwaited = true;
+    await this.get(true);
+    return this.code;
+  }
+
   #build(options: Options): Code {
     const code = this.#builder.load(this.#builder.compile(options));
     const better = this.#builder.reconsider?.(code, options);
@@ -105,6 +131,7 @@ export class Variant<Options, Output, Code> {
     await Promise.resolve();
     if (this.code !== undefined) return;
     const output = await this.#builder.compileAsync(options, this);
+    this.isCompiled = false;
     if (output === undefined || this.code !== undefined) return;
     const code = this.#builder.load(output);
     const better = this.#builder.reconsider?.(code, options);

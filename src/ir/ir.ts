@@ -58,6 +58,8 @@ export interface Attributes {
   origins?: number;
   /** A load from an argument that nothing writes during such a launch. */
   readOnly?: boolean;
+  /** A store to private memory in which the same word of every lane lies together, and no other thread comes. */
+  interleaved?: boolean;
   /** A `ballot` that the kernel did not ask for. It counts whichever lanes are there, as the others may be spinning on this one. */
   neverWaits?: boolean;
   /** What `inSpace` tests for. On a `barrier`, the only memory that it need order. */

@@ -248,7 +248,7 @@ export interface DriverKernel {
   readonly printFormats?: readonly string[];
   /** As in `KernelDescription`, for the variant that most launches run. */
   readonly hasHeavyDoubles?: boolean;
-  /** Builds the code that most launches run, where the module has left that for later. */
+  /** Builds code that suits every launch. From then on no launch waits for a compiler, though better code may follow. */
   finishBuild?(): PendingBuild;
 }
 

@@ -36,7 +36,7 @@ async function launchHeld() {
   return { adder, data, view };
 }
 
-test('a prepared kernel builds another variant in the background, and later commands keep their order', async () => {
+test('a kernel that is not prepared builds another variant in the background, and later commands keep their order', async () => {
   const { data, view } = await launchHeld();
   queue.fill(data.subarray(0, 1), 0x01020304);
   Atomics.wait(view, 1, 1, 100);
@@ -88,7 +88,8 @@ test('a queue that is held behind another context outlives it', async () => {
   const context = createContext([device]);
   const [adder, own] = [makeAdder(), context.createQueue()];
   const [theirs, ours] = [context.alloc(i32, 2), device.alloc(i32, 2)];
-  await context.prepare(adder);
+  own.launch(adder, 2, [theirs, 1]);
+  await own.finish();
   own.launch(adder, UNSETTLED, [theirs, 1]);
   queue.fill(ours, 7);
   context.dispose();
@@ -140,16 +141,20 @@ test('kernels past the budget for C are left for later, or become WebAssembly', 
   const large = kernel({ name: 'large', args: [inout(i32)] }, ({ globalId }, data) => {
     data[globalId.x] = 100 * Math.sin(data[globalId.x]);
   });
-  const images = [large, makeAdder()].flatMap((each) => openImage(each.toSpirv(), () => false));
+  const longer = kernel({ name: 'late', args: [inout(i32), i32] }, ({ globalId }, data, term) => {
+    data[globalId.x] = (10 * data[globalId.x] + term) ^ (data[globalId.x] >> 3) ^ (term << 5);
+  });
+  const images = [large, makeAdder(), longer].flatMap((each) => openImage(each.toSpirv(), () => false));
   const source = { images, specConstants: new Map(), buildOptions: '' };
   const code = nativeCode(toolchain, { mostBytesAtOnce: 1, mostBytesOfKernel: 30_000 });
-  const kindsOf = (options) => code.load(code.compile(source, options)).kernels.map((each) => each.code?.kind);
-  assert.deepEqual(kindsOf(FIRST_VARIANT), [undefined, 'native']);
-  assert.deepEqual(kindsOf({ ...FIRST_VARIANT, only: 'large' }), ['wasm']);
+  const kindsOf = (built) => code.load(built).kernels.map((each) => each.code?.kind);
   const output = code.compile(source, FIRST_VARIANT);
+  assert.deepEqual(kindsOf(output), ['wasm', 'native', undefined]);
+  const late = code.forKernel(output, output.kernels[2]);
+  assert.deepEqual(kindsOf(late.compile(source, { ...FIRST_VARIANT, only: 'late' })), ['native']);
   assert.deepEqual(
-    ['large', 'kernel'].map((name) => code.forKernel(output, name).name),
-    ['wasm', 'native'],
+    output.kernels.map((each) => code.forKernel(output, each).name),
+    ['wasm', 'native', 'native'],
   );
 });
 
@@ -162,7 +167,7 @@ test("prepare builds a kernel that its program left for later, and tells the kin
   const late = new HostKernel(description, 0, { needs, kind: 'wasm' }, builder);
   await late.finishBuild();
   await late.finishBuild();
-  assert.deepEqual([built, late.properties.code], [['kernel'], 'wasm']);
+  assert.deepEqual([built, late.properties.code], [['kernel', 'kernel'], 'wasm']);
 
   const program = await device.loadProgram(adder.toSpirv());
   const finished = mock.method(HostKernel.prototype, 'finishBuild');

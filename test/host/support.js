@@ -31,29 +31,38 @@ function wasmEmitter(width) {
   };
 }
 
-function cEmitter(compiler, toolchain, setName, registers) {
+function cEmitter(compiler, toolchain, setName, registers, callsToScatter = false) {
   const set = instructionSet(setName);
   const width = (registers * set.vectorBytes) / 4;
   const emit = (programs) => {
-    const kernels = programs.map((program, index) => emitKernel(program, index, { set, callsBack: false }));
+    const kernels = programs.map((program, index) =>
+      emitKernel(program, index, { set, callsBack: false, callsToScatter }),
+    );
     const bytes = compileC({ ...toolchain, instructionSet: setName }, translationUnit(set, kernels));
     loader ??= new NativeLoader(toolchain);
-    const symbols = programs.map((_, index) => ({ code: symbolOf(index) }));
-    return loader.load({ kernels: symbols, library: bytes }).kernels.map(({ code }) => code);
+    const { find } = loader.load(bytes);
+    return programs.map((_, index) => find(symbolOf(index)));
   };
   const skip = !toolchain && `needs ${compiler}`;
-  return { title: `${compiler}, ${setName}, ${width} lanes`, width, features: memoryFeatures(set), emit, skip };
+  const title = `${compiler}, ${setName}, ${width} lanes${callsToScatter ? ', as a draft' : ''}`;
+  const features = { ...memoryFeatures(set), ...(callsToScatter && { callsToScatter, byteLanes: false }) };
+  return { title, width, features, emit, skip };
 }
 
 /** One for each instruction set that this processor has. */
-function cEmitters(compiler, registers) {
+function cEmitters(compiler, registers, callsToScatter) {
   const [toolchain] = findToolchains(compiler);
   const sets = ['avx512', 'avx2', 'portable'];
   const usable = sets.slice(sets.indexOf(toolchain?.instructionSet ?? 'portable'));
-  return usable.map((setName) => cEmitter(compiler, toolchain, setName, registers));
+  return usable.map((setName) => cEmitter(compiler, toolchain, setName, registers, callsToScatter));
 }
 
-export const emitters = [...[4, 16].map(wasmEmitter), ...cEmitters('gcc', 1), ...cEmitters('clang-22', 2)];
+export const emitters = [
+  ...[4, 16].map(wasmEmitter),
+  ...cEmitters('gcc', 1),
+  ...cEmitters('clang-22', 2),
+  ...cEmitters('gcc', 1, true).slice(0, 1),
+];
 
 const padded = (sizes, rest) => [0, 1, 2].map((axis) => sizes?.[axis] ?? rest);
 

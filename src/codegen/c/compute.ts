@@ -8,16 +8,19 @@ function laneNumber(operand: Operand): number {
   return Number((operand as Literal).value);
 }
 
-const opaque = (text: string): string => `OPAQUE(${text})`;
+/** Where the instruction set fuses, the vectoriser has chosen what to fuse and the compiler is told not to. */
+const opaque = ({ narrow }: Registers, text: string): string => (narrow.set.fuses ? text : `OPAQUE(${text})`);
 
 /** A strict add hides its operands from earlier multiplies. */
-function strictOperand({ op, precision }: Compute, operand: Operand, text: string): string {
-  return precision === 'strict' && (op === 'fadd' || op === 'fsub') && operand.kind !== 'literal' ? opaque(text) : text;
+function strictOperand(registers: Registers, { op, precision }: Compute, operand: Operand, text: string): string {
+  return precision === 'strict' && (op === 'fadd' || op === 'fsub') && operand.kind !== 'literal'
+    ? opaque(registers, text)
+    : text;
 }
 
 /** A strict multiply hides its result from later adds. */
-function strictResult({ op, precision }: Compute, text: string): string {
-  return precision === 'strict' && (op === 'fmul' || op === 'fdiv') ? opaque(text) : text;
+function strictResult(registers: Registers, { op, precision }: Compute, text: string): string {
+  return precision === 'strict' && (op === 'fmul' || op === 'fdiv') ? opaque(registers, text) : text;
 }
 
 function scalarResult(registers: Registers, statement: Compute): string {
@@ -29,17 +32,17 @@ function scalarResult(registers: Registers, statement: Compute): string {
       `${registers.bits(registers.slice(source, first, registers.narrow))} << ${first}`;
     return registers.firstLanes(source).map(bitsFrom).join(' | ');
   }
-  const texts = operands.map((operand) => strictOperand(statement, operand, registers.scalar(operand)));
-  return strictResult(statement, scalarExpression(name ?? op, source.element, target.element, texts));
+  const texts = operands.map((operand) => strictOperand(registers, statement, operand, registers.scalar(operand)));
+  return strictResult(registers, statement, scalarExpression(name ?? op, source.element, target.element, texts));
 }
 
 function applyToLanes(registers: Registers, statement: Compute, first: number, lanes: Lanes): string {
   const { op, name, target, operands } = statement;
   const slices = operands.map((operand) => {
     const slice = registers.slice(operand, first, lanes);
-    return { ...slice, text: strictOperand(statement, operand, slice.text) };
+    return { ...slice, text: strictOperand(registers, statement, operand, slice.text) };
   });
-  return strictResult(statement, lanes.apply(name ?? op, plainElement(target), ...slices).text);
+  return strictResult(registers, statement, lanes.apply(name ?? op, plainElement(target), ...slices).text);
 }
 
 /** Of two registers of 64-bit lanes, in one shuffle. */

@@ -1,12 +1,14 @@
 /** Writes lane code as C with vector types. The text is made of fixed words and numbers: no name from an image is in it. */
 import type { If, Label, LaneFunction, LaneProgram, Loop, Statement } from '../lanes/code.js';
 import { ENTRY_NAME, Status } from '../lanes/frame.js';
-import { findLifetimes } from '../lanes/walk.js';
+import { roundOnce } from '../lanes/round-once.js';
+import { findLifetimes, targetOf } from '../lanes/walk.js';
 import { emitCompute } from './compute.js';
 import type { InstructionSet } from './instruction-sets.js';
 import { emitAtomic, emitLoad, emitStore } from './memory.js';
 import { prelude } from './prelude.js';
 import { Registers } from './registers.js';
+import { callScattered } from './scattered.js';
 
 /** `running` lies outside `memory`, and is cleared to stop the code. `polls` counts on from one call to the next. */
 export const KERNEL_PARAMETERS =
@@ -20,20 +22,26 @@ export interface COptions {
   set: InstructionSet;
   /** Whether loops ask `is_terminating` now and then. It costs them a register. */
   callsBack: boolean;
+  /** As in `MemoryFeatures`. */
+  callsToScatter?: boolean;
 }
 
 class FunctionEmitter {
   private readonly func: LaneFunction;
   private readonly prefix: string;
   private readonly callsBack: boolean;
+  private readonly callsToScatter: boolean;
   private readonly registers: Registers;
   private readonly labels = new Map<Label | Loop, string>();
   private readonly declarations = new Map<Loop | undefined, string[]>();
   private readonly lines: string[] = [];
   /** Whether the statements in hand seldom run, and so had better be short than fast. */
   private isRare = false;
+  /** The checks of addresses that every way to this point has made. */
+  private checked = new Set<string>();
 
-  constructor(func: LaneFunction, prefix: string, width: number, { set, callsBack }: COptions) {
+  constructor(func: LaneFunction, prefix: string, width: number, { set, callsBack, callsToScatter = false }: COptions) {
+    this.callsToScatter = callsToScatter;
     this.func = func;
     this.prefix = prefix;
     this.callsBack = callsBack;
@@ -62,13 +70,25 @@ class FunctionEmitter {
       if (statement.kind === 'if') {
         this.emitIf(statement);
       } else if (statement.kind === 'loop') {
+        this.checked.clear();
         this.lines.push(`${this.labelOf(statement)}: {`);
         this.emitScope(statement, statement.body);
         this.lines.push('}');
       } else {
-        this.lines.push(...this.linesOf(statement));
+        this.emitSimple(statement);
       }
     }
+  }
+
+  /** The compiler would drop a repeated check too, but only after spending long on it. */
+  private emitSimple(statement: Exclude<Statement, If | Loop>): void {
+    for (const line of this.linesOf(statement)) {
+      if (!this.checked.has(line)) this.lines.push(line);
+      if (/^CHECK\(\w+\);$/.test(line)) this.checked.add(line);
+    }
+    const target = targetOf(statement);
+    if (target && !target.vector) this.checked.delete(`CHECK(${this.registers.name(target)});`);
+    if (statement.kind === 'label') this.checked.clear();
   }
 
   private emitIf({ conditions, whenAll, otherwise, expected }: If): void {
@@ -84,10 +104,11 @@ class FunctionEmitter {
   }
 
   private emitArm(statements: readonly Statement[], isRare: boolean): void {
-    const outer = this.isRare;
+    const [outer, before] = [this.isRare, new Set(this.checked)];
     this.isRare ||= isRare;
     this.emitList(statements);
     this.isRare = outer;
+    for (const check of this.checked) if (!before.has(check)) this.checked.delete(check);
   }
 
   private linesOf(statement: Exclude<Statement, If | Loop>): string[] {
@@ -96,8 +117,10 @@ class FunctionEmitter {
       case 'compute':
         return emitCompute(registers, statement);
       case 'load':
+        if (this.callsToScatter && statement.address.vector) return callScattered(registers, statement);
         return emitLoad(registers, statement, this.isRare);
       case 'store':
+        if (this.callsToScatter && statement.address.vector) return callScattered(registers, statement);
         return emitStore(registers, statement, this.isRare);
       case 'atomic':
         return emitAtomic(registers, statement);
@@ -134,8 +157,15 @@ export function symbolOf(index: number): string {
   return `${ENTRY_NAME}${index}`;
 }
 
+/** The symbol that the text of a kernel exports. */
+export function symbolIn(text: string): string {
+  return /^int (\w+)/m.exec(text)![1];
+}
+
 /** The functions of one kernel, of which the entry is exported under `symbolOf` the index. */
-export function emitKernel({ functions, width }: LaneProgram, kernel: number, options: COptions): string {
+export function emitKernel(program: LaneProgram, kernel: number, options: COptions): string {
+  const { functions, width } = program;
+  if (options.set.fuses) roundOnce(program);
   const prefix = `kernel${kernel}_region`;
   const texts = functions.map((func, index) => {
     const isEntry = index === functions.length - 1;

@@ -3,14 +3,25 @@ import type { ProgramSource } from '../../compiler/lowered.js';
 import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
 import { LOOK_UPS } from '../../maths/format.js';
-import { type CompiledKernel, type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
+import {
+  type CompiledKernel,
+  type CompiledModule,
+  estimateSizes,
+  type VariantOptions,
+  vectoriseModule,
+} from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
 import { type WasmOptions, generator as wasmGenerator } from '../wasm/generate.js';
 import { CALLER_TEXT } from './caller.js';
-import { emitKernel, symbolOf, translationUnit } from './emit.js';
+import { emitKernel, symbolIn, translationUnit } from './emit.js';
 import { type InstructionSet, type InstructionSetName, instructionSet, memoryFeatures } from './instruction-sets.js';
-import { compileC, type Toolchain } from './toolchain.js';
+import { compileC, HASTY_FLAGS, type Toolchain } from './toolchain.js';
 import { Lanes } from './vectors.js';
+
+/** Each kernel's code is its C text. */
+export interface WrittenModule extends CompiledModule<string> {
+  setName: InstructionSetName;
+}
 
 export interface NativeOptions extends WasmOptions {
   toolchain: Toolchain;
@@ -19,16 +30,19 @@ export interface NativeOptions extends WasmOptions {
   mostBytesAtOnce: number;
   /** A kernel with more becomes WebAssembly. */
   mostBytesOfKernel: number;
+  /** What an earlier build left for later, and this one need only compile. */
+  written?: WrittenModule;
 }
 
-/** Each kernel's code is its symbol in the library, or nothing if it is left to be built by itself. */
-export interface Library extends CompiledModule<string | undefined> {
-  library: Uint8Array;
-  /** The names of the kernels that are left to become WebAssembly. */
-  tooLarge: string[];
+/** A symbol in the library, C text that is left to be compiled by itself, or a WebAssembly module. */
+export type NativeCode = { symbol: string } | { text: string; setName: InstructionSetName } | Uint8Array;
+
+export interface NativeModule extends CompiledModule<NativeCode> {
+  library?: Uint8Array;
 }
 
-export type NativeModule = Library | CompiledModule<Uint8Array>;
+/** Few kernels have less C for each instruction, so this tells that one is too large without writing it. */
+const LEAST_BYTES_OF_INSTRUCTION = 70;
 
 /**
  * A second register hides the latency of long chains of arithmetic, and shares the scalar work of short kernels. But a kernel
@@ -54,18 +68,19 @@ function hasMath(set: InstructionSet, name: string, result: Type): boolean {
   return Object.hasOwn(set.assembly, `${BUILT_ON[name] ?? name} ${result}`);
 }
 
-/** Each kernel's code is its C text. */
 export function generateC(
   source: ProgramSource,
   options: VariantOptions,
   setName: InstructionSetName,
   callsBack = false,
-): CompiledModule<string> & { setName: InstructionSetName } {
+): WrittenModule {
   const set = instructionSet(setName);
   const lanes = set.vectorBytes / 4;
   const machine = {
-    chooseWidth: (kernel: KernelProfile) => lanes * registersFor(kernel),
+    chooseWidth: (kernel: KernelProfile) => lanes * (kernel.isDraft ? 1 : registersFor(kernel)),
     ...memoryFeatures(set),
+    fuses: set.fuses,
+    forDrafts: { callsToScatter: true, byteLanes: false },
     hasMath: (name: string, result: Type) => hasMath(set, name, result),
   };
   const { kernels, data } = vectoriseModule(source, options, machine);
@@ -75,7 +90,7 @@ export function generateC(
   }
   const written = kernels.map((kernel, index) => ({
     ...kernel,
-    code: emitKernel(kernel.code, index, { set, callsBack }),
+    code: emitKernel(kernel.code, index, { set, callsBack, callsToScatter: kernel.isDraft }),
   }));
   return { kernels: written, data, setName };
 }
@@ -89,36 +104,48 @@ export function generatePortableC(source: ProgramSource, options: VariantOptions
   );
 }
 
-/** The smallest kernels that are not too large, for as long as they fit, and at least one. */
-function chooseFirst(kernels: readonly CompiledKernel<string>[], options: NativeOptions): Set<CompiledKernel<string>> {
-  const chosen = new Set<CompiledKernel<string>>();
+/** The smallest kernels, for as long as they fit, and at least one. Drafts are compiled apart from the others. */
+function chooseFirst(kernels: readonly CompiledKernel<string>[], mostBytes: number): CompiledKernel<string>[] {
+  const isDraft = kernels.every((kernel) => kernel.isDraft);
+  const alike = kernels.filter((kernel) => kernel.isDraft === isDraft);
   let bytes = 0;
-  for (const kernel of kernels.toSorted((a, b) => a.code.length - b.code.length)) {
-    bytes += kernel.code.length;
-    if (kernel.code.length > options.mostBytesOfKernel || (chosen.size > 0 && bytes > options.mostBytesAtOnce)) break;
-    chosen.add(kernel);
-  }
-  return chosen;
+  return alike
+    .toSorted((a, b) => a.code.length - b.code.length)
+    .filter(({ code }, index) => {
+      bytes += code.length;
+      return index === 0 || bytes <= mostBytes;
+    });
+}
+
+function compileSome({ kernels, data, setName }: WrittenModule, options: NativeOptions): NativeModule {
+  const chosen = chooseFirst(kernels, options.mostBytesAtOnce);
+  if (chosen.length === 0) return { kernels: [], data };
+  const texts = chosen.map(({ code }) => code);
+  const unit = translationUnit(instructionSet(setName), texts);
+  const toolchain = { ...options.toolchain, instructionSet: setName };
+  const library = compileC(toolchain, unit, chosen[0].isDraft ? HASTY_FLAGS : undefined);
+  const codeOf = (kernel: CompiledKernel<string>): NativeCode =>
+    chosen.includes(kernel) ? { symbol: symbolIn(kernel.code) } : { text: kernel.code, setName };
+  return { kernels: kernels.map((kernel) => ({ ...kernel, code: codeOf(kernel) })), data, library };
 }
 
 export const generator: Generator<NativeOptions, NativeModule> = {
   url: entryUrl('codegen/c/generate.js').href,
   generate(source, options) {
-    const { toolchain, callsBack } = options;
-    const { kernels, data, setName } = generateC(source, options, toolchain.instructionSet, callsBack);
-    const chosen = chooseFirst(kernels, options);
-    if (kernels.length === 1 && chosen.size === 0) return wasmGenerator.generate(source, options);
-    const texts = [...chosen].map(({ code }) => code);
-    const library = compileC(
-      { ...toolchain, instructionSet: setName },
-      translationUnit(instructionSet(setName), texts),
-    );
-    const symbols = kernels.map((kernel, index) => ({
-      ...kernel,
-      code: chosen.has(kernel) ? symbolOf(index) : undefined,
-    }));
-    const large = kernels.filter(({ code }) => code.length > options.mostBytesOfKernel);
-    return { kernels: symbols, data, library, tooLarge: large.map(({ description }) => description.name) };
+    const { toolchain, callsBack, mostBytesOfKernel } = options;
+    if (options.written) return compileSome(options.written, options);
+    const sizes = estimateSizes(source, options);
+    const names = [...sizes.keys()];
+    const only = names.filter((name) => sizes.get(name)! * LEAST_BYTES_OF_INSTRUCTION <= mostBytesOfKernel);
+    const written = generateC(source, { ...options, only }, toolchain.instructionSet, callsBack);
+    const fitting = written.kernels.filter(({ code }) => code.length <= mostBytesOfKernel);
+    const native = compileSome({ ...written, kernels: fitting }, options);
+
+    const built = new Map(native.kernels.map((kernel) => [kernel.description.name, kernel]));
+    const tooLarge = names.filter((name) => !built.has(name));
+    const others = tooLarge.length > 0 ? wasmGenerator.generate(source, { ...options, only: tooLarge }).kernels : [];
+    for (const kernel of others) built.set(kernel.description.name, kernel);
+    return { ...native, kernels: names.map((name) => built.get(name)!) };
   },
 };
 

@@ -36,6 +36,18 @@ const MEMORY = `
 #define CAST(T, x) (((union { __typeof__(x) from; T to; }){ x }).to)
 `;
 
+/** They move the lanes that are `active`, and say whether one lies past the limit. */
+const SCATTERED = `
+#define EACH_LANE(move) for (; active; active &= active - 1) { \\
+  int lane = __builtin_ctz(active); if (at[lane] > limit) return 1; move; } return 0
+#define SCATTERED(bytes, T, Lane, Addresses) \\
+  static __attribute__((noinline)) int gather##bytes(u8 *memory, u32 limit, Addresses at, u32 active, u8 *to) { \\
+    EACH_LANE(((Lane *)to)[lane] = AT(T, at[lane], 0)); } \\
+  static __attribute__((noinline)) int scatter##bytes(u8 *memory, u32 limit, Addresses at, u32 active, v##Lane from) { \\
+    EACH_LANE(AT(T, at[lane], 0) = from[lane]); }
+SCATTERED(1, u8, u32, vu32) SCATTERED(2, u16, u32, vu32) SCATTERED(4, u32, u32, vu32) SCATTERED(8, u64, u64, hu32)
+`;
+
 const SHUFFLE = `
 #ifdef __clang__
 #define SHUFFLE(V, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -122,6 +134,7 @@ export function prelude({ vectorBytes, maskRegisters, fuses, assembly }: Instruc
     `#define HIGH_LANES ${half.map((lane) => lane + half.length).join(', ')}`,
     TYPES,
     MEMORY,
+    SCATTERED,
     SHUFFLE,
     '#if defined(__clang__) || __GNUC__ >= 12',
     SHUFFLED_HALVES,

@@ -1,5 +1,7 @@
 /** Accesses whose lanes lie anywhere. */
-import type { Load } from '../lanes/code.js';
+import { ELEMENT_BYTES, type Load, type Store } from '../lanes/code.js';
+import { GATHERED, Status } from '../lanes/frame.js';
+import type { Registers } from './registers.js';
 import type { RegisterAt } from './strided.js';
 import type { Expression, Lanes } from './vectors.js';
 
@@ -63,4 +65,22 @@ export function lookUp(lanes: Lanes, indices: Expression, load: Load, registerAt
   const chosen = choose(0, Math.max(2 ** Math.ceil(Math.log2(load.table!.bytes)), 2 * vectorBytes)).text;
   const part = load.bytes < 4 ? ` >> (${indices.text} & 3) * 8 & ${2 ** (8 * load.bytes) - 1}` : '';
   return `({ vu32 words = ${indices.text} >> 2; ${chosen}${part}; })`;
+}
+
+/** A call of one of the prelude's routines for each register. What they load comes back through the frame. */
+export function callScattered(registers: Registers, access: Load | Store): string[] {
+  const { address, offset, bytes, mask } = access;
+  const data = access.kind === 'load' ? access.target : access.value;
+  const lanes = registers.lanesOf(data);
+  return registers.firstLanes(data).flatMap((first) => {
+    const active = `${mask ? registers.scalar(mask) : '~0u'} >> ${first} & ${2 ** lanes.count - 1}`;
+    const start = `memory + ${offset}, limit, ${registers.slice(address, first, lanes).text}, ${active}`;
+    const call = (name: string, last: string) =>
+      `if (RARELY(${name}${bytes}(${start}, ${last}))) return ${Status.wildAccess};`;
+    if (access.kind === 'store') {
+      return call('scatter', `(vu${8 * ELEMENT_BYTES[data.element]})${registers.slice(data, first, lanes).text}`);
+    }
+    const loaded = `AT(${lanes.typeOf(data.element)}, frame, ${GATHERED})`;
+    return [call('gather', `memory + frame + ${GATHERED}`), `${registers.name(access.target, first)} = ${loaded};`];
+  });
 }

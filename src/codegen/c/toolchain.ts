@@ -21,13 +21,13 @@ export interface Toolchain {
 const INSTRUCTION_SETS: Record<InstructionSetName, { features: string[]; flags: string[] }> = {
   avx512: {
     features: ['avx512f', 'avx512cd', 'avx512dq', 'avx512bw', 'avx512vl', 'avx2', 'fma', 'bmi1', 'bmi2', 'abm'],
-    flags: ['-march=skylake-avx512', '-mtune=generic', '-mprefer-vector-width=512'],
+    flags: ['-march=skylake-avx512', '-mtune=generic', '-mprefer-vector-width=512', '-ffp-contract=off'],
   },
   avx2: {
     features: ['avx2', 'fma', 'bmi1', 'bmi2', 'abm', 'movbe', 'f16c'],
-    flags: ['-march=haswell', '-mtune=generic'],
+    flags: ['-march=haswell', '-mtune=generic', '-ffp-contract=off'],
   },
-  portable: { features: [], flags: [] },
+  portable: { features: [], flags: ['-ffp-contract=fast'] },
 };
 
 const FLAGS = [
@@ -37,11 +37,14 @@ const FLAGS = [
   '-pipe',
   '-fPIC',
   '-fno-strict-aliasing',
-  '-ffp-contract=fast',
   '-fno-math-errno',
   // The Node-API is found in the running process.
   ...(process.platform === 'darwin' ? ['-undefined', 'dynamic_lookup'] : []),
 ];
+
+/** For drafts. The code has been optimised already, and gcc takes less than half the time. */
+export const HASTY_FLAGS = ['-shared', '-Og'];
+
 const COMPILER_NAMES = ['cc', 'gcc', 'clang'];
 const MOST_BUILD_MS = 300_000;
 

@@ -212,8 +212,15 @@ const reciprocalRoot: Recipe = (lanes, [value], result) => {
   const estimate = lanes.assemble(`estimate ${result}`, result, [value]);
   if (!estimate) return undefined;
   const [first, better] = ['first', 'better'].map((name) => lanes.as(result, name));
-  const series = result === 'f32' ? '0.5f' : '(0.5 + miss * (0.375 + miss * 0.3125))';
-  const steps = `first = ${estimate.text}, miss = 1 - ${value.text} * first * first, better = first + first * ${series} * miss`;
+  const miss = lanes.as(result, 'miss');
+  const number = (real: number) => lanes.constant(result, real);
+  const fma = (...operands: Expression[]) => lanes.apply('fma', result, ...operands);
+  const series = result === 'f32' ? number(0.5) : fma(miss, fma(miss, number(0.3125), number(0.375)), number(0.5));
+  const steps = [
+    `first = ${estimate.text}`,
+    `miss = ${fma(lanes.as(result, `-${value.text} * first`), first, number(1)).text}`,
+    `better = ${fma(lanes.apply('fmul', result, first, series), miss, first).text}`,
+  ].join(', ');
   const chosen = lanes.select(lanes.apply('feq', 'bool', better, better), better, first);
   return lanes.as(result, `({ ${lanes.typeOf(result)} ${steps}; ${chosen.text}; })`);
 };

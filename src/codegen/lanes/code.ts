@@ -77,7 +77,10 @@ export interface Load extends Place {
   target: Variable;
   /** Another thread may change the memory, so the load is made each time. */
   volatile?: boolean;
-  /** The bits of the lanes that are wanted, where addresses are a vector. The others are safe to load too. */
+  /**
+   * The bits of the lanes that are wanted, where addresses are a vector. The others are safe to load too,
+   * except on a machine that `callsToScatter`.
+   */
   mask?: Operand;
   /** Each lane lies at its index past the scalar address, within so many bytes. Only up to a machine's `mostTableBytes`. */
   table?: { indices: Operand; bytes: number };
@@ -86,7 +89,7 @@ export interface Load extends Place {
 export interface Store extends Place {
   kind: 'store';
   value: Operand;
-  /** The bits of the lanes to store. Only for consecutive lanes, on a machine with `maskedStores`. */
+  /** The bits of the lanes to store. For consecutive lanes it needs `maskedStores`, and for others `callsToScatter`. */
   mask?: Operand;
 }
 

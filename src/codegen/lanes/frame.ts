@@ -54,7 +54,10 @@ export const MOST_ARGUMENT_BYTES = 32768;
 export const CALL_SLOT_BYTES = 256;
 export const CALL_AREA = alignUp(Frame.args + MOST_ARGUMENT_BYTES, CALL_SLOT_BYTES);
 /** A subroutine's own parameters may be followed by one for each built-in. */
-export const FRAME_BYTES = CALL_AREA + 192 * CALL_SLOT_BYTES;
+const CALL_SLOTS = 192;
+/** One more slot takes what a routine of the emitter's has gathered. */
+export const GATHERED = CALL_AREA + CALL_SLOTS * CALL_SLOT_BYTES;
+export const FRAME_BYTES = GATHERED + CALL_SLOT_BYTES;
 
 /** Of each part of the scratch memory: that of the largest OpenCL vector, which also keeps threads' cache lines apart. */
 export const SCRATCH_ALIGNMENT = 128;

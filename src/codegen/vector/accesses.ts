@@ -23,6 +23,8 @@ export interface MemoryFeatures {
   byteLanes: boolean;
   /** The largest table of 32-bit or smaller elements that it would rather load whole than gather from. */
   mostTableBytes: number;
+  /** Whether it would rather have short code: all lanes that are not consecutive then go to one routine, with their mask. */
+  callsToScatter?: boolean;
 }
 
 /** What a load that walks along small elements has fetched and not yet used. */
@@ -95,9 +97,9 @@ export class Accesses {
   ): void {
     const { forms, writer } = this;
     const { address, offset } = splitOffset(operands[0]);
-    const stride = this.nearStride(address);
+    const stride = this.nearStride(address, bytes);
     const gather = (): void => {
-      const place: Place = { address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes };
+      const place = this.scatteredPlace(address, offset, bytes, mask);
       writer.load(target, place, { volatile, mask: mask === writer.allLanes ? undefined : mask });
     };
     const { mostTableBytes } = this.features;
@@ -114,7 +116,7 @@ export class Accesses {
     }
   }
 
-  store({ operands: [pointer, value] }: Instruction, mask: Operand): void {
+  store({ operands: [pointer, value], attributes }: Instruction, mask: Operand): void {
     const { forms, writer } = this;
     const { address, offset } = splitOffset(pointer);
     const bytes = bytesOf(value.type);
@@ -124,11 +126,12 @@ export class Accesses {
       writer.store({ address: forms.base(address), offset, stride: 0, bytes }, winner);
       return;
     }
+    const { callsToScatter } = this.features;
     const lanes = forms.vector(value);
     const scatter = (): void => {
-      writer.store({ address: this.addressesOrSink(address, offset, mask), offset, stride: 0, bytes }, lanes);
+      writer.store(this.scatteredPlace(address, offset, bytes, mask), lanes, callsToScatter ? mask : undefined);
     };
-    const stride = this.nearStride(address);
+    const stride = this.nearStride(address, bytes);
     if (!stride) {
       scatter();
       return;
@@ -137,6 +140,11 @@ export class Accesses {
     const partial = mask !== writer.allLanes;
     const masked = partial && this.features.maskedStores && stride === bytes;
     const conditions = [...forms.guards(address)];
+    if (partial && !masked && attributes.interleaved && stride === bytes && conditions.length === 0) {
+      const old = writer.load(variable(lanes.element, true), place);
+      writer.store(place, writer.op('select', writer.expand(mask), lanes, old));
+      return;
+    }
     if (partial && !masked) conditions.push(writer.op('eq', mask, writer.allLanes));
     writer.usually(conditions, () => writer.store(place, lanes, masked ? mask : undefined), forms.slowly(scatter));
   }
@@ -187,8 +195,14 @@ export class Accesses {
     return writer.load(variable(vector.element, lanes.vector), placeAt(address, Frame.spill, vector.element));
   }
 
-  private nearStride(address: Value): number | undefined {
+  private scatteredPlace(address: Value, offset: number, bytes: number, mask: Operand): Place {
+    const safe = this.features.callsToScatter ? this.writer.allLanes : mask;
+    return { address: this.addressesOrSink(address, offset, safe), offset, stride: 0, bytes };
+  }
+
+  private nearStride(address: Value, bytes: number): number | undefined {
     const { stride } = this.forms.shapeOf(address);
+    if (this.features.callsToScatter && Number(stride) !== bytes) return undefined;
     return Math.abs(Number(stride)) * this.writer.width <= REACH_BYTES ? Number(stride) : undefined;
   }
 }

@@ -8,6 +8,8 @@ import { isFloat } from '../../ir/types.js';
 
 /** What an emitter goes by when it chooses a kernel's width. */
 export interface KernelProfile {
+  /** It is to be built quickly. */
+  isDraft?: boolean;
   instructions: number;
   floatInstructions: number;
   f64Instructions: number;

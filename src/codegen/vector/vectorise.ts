@@ -6,6 +6,7 @@
 import { loadsAfterWrites } from '../../ir/analysis/slices.js';
 import { withCallees } from '../../ir/calls.js';
 import type { Func } from '../../ir/ir.js';
+import { fuseMultiplyAdds } from '../../ir/passes/fuse.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
 import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
 import { passBuiltins } from '../../ir/passes/pass-builtins.js';
@@ -34,6 +35,8 @@ const MOST_COUNTED_STEPS = 2048;
 export interface Machine extends MemoryFeatures {
   /** The lanes in a vector for this kernel: a power of two from 4 to 32. */
   chooseWidth(kernel: KernelProfile): number;
+  /** Multiplies fuse with adds. Choosing which do here, and not in a later compiler, makes every variant round alike. */
+  fuses?: boolean;
 }
 
 /** What decides the shape of a group, and how much scratch memory a thread needs to run one. */
@@ -76,21 +79,24 @@ export function vectorise(
   kernel: Func,
   machine: Machine,
   layout: Layout,
-  { subgroupSize, disjoint = false }: { subgroupSize?: number; disjoint?: boolean } = {},
+  { subgroupSize, disjoint = false, isDraft }: { subgroupSize?: number; disjoint?: boolean; isDraft?: boolean } = {},
 ): VectorisedKernel {
+  const whole = withCallees(kernel);
+  if (machine.fuses) for (const func of whole) fuseMultiplyAdds(func);
   // Where all loads come before the first write there is nothing to gain, and the code had better serve every launch.
   const assumesDisjoint = disjoint && loadsAfterWrites(kernel);
   if (assumesDisjoint) markDisjoint(kernel);
-  const whole = withCallees(kernel);
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(whole);
   // The width becomes a constant.
   passBuiltins(whole, ({ attributes }) => attributes.name === 'subgroupMaxSize');
   whole.forEach(flattenPointers);
-  optimiseAndWiden(kernel);
+  // Its regions are optimised in any case.
+  if (isDraft) cleanUp(kernel);
+  else optimiseAndWiden(kernel);
   const profile = profileOf(kernel);
   // Lanes that part run both sides of a branch, so every instruction counts.
   const steps = profile.hasLoops ? Infinity : STEPS_TO_ENTER + profile.instructions;
-  const width = subgroupSize ?? machine.chooseWidth(profile);
+  const width = subgroupSize ?? machine.chooseWidth({ ...profile, isDraft });
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;
   const contexts = new Contexts();

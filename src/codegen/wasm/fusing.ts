@@ -1,6 +1,5 @@
 /** Relaxed SIMD has a multiply-add, which rounds once or twice as the engine and the processor have it. */
-import { type LaneProgram, literal } from '../lanes/code.js';
-import { forEachStatement } from '../lanes/walk.js';
+import { literal } from '../lanes/code.js';
 import { Assembler, encodeModule } from './binary.js';
 
 /** Whether this engine has it and rounds once. It tries a square whose last bit a first rounding would lose. */
@@ -13,13 +12,4 @@ export function engineFuses(): boolean {
   if (!WebAssembly.validate(bytes)) return false;
   const { probe } = new WebAssembly.Instance(new WebAssembly.Module(bytes), {}).exports;
   return (probe as () => number)() !== 0;
-}
-
-/** Makes each `mad` round once. */
-export function fuseMultiplyAdds({ functions }: LaneProgram): void {
-  for (const { body } of functions) {
-    forEachStatement(body, (statement) => {
-      if (statement.kind === 'compute' && statement.op === 'mad') Object.assign(statement, { op: 'math', name: 'fma' });
-    });
-  }
 }

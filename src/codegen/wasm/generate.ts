@@ -1,10 +1,10 @@
 import type { Generator } from '../../compiler/build.js';
 import { entryUrl } from '../../core/location.js';
 import type { Type } from '../../ir/types.js';
+import { roundOnce } from '../lanes/round-once.js';
 import { type CompiledModule, type VariantOptions, vectoriseModule } from '../vector/module.js';
 import type { KernelProfile } from '../vector/profile.js';
 import { emitWasm } from './emit.js';
-import { fuseMultiplyAdds } from './fusing.js';
 import { FUSED_MATH, SCALAR_MATH } from './recipes.js';
 
 /** Each further 128 bits hides latency and shares the scalar work, but is another copy of the code to compile. */
@@ -28,7 +28,7 @@ export const generator: Generator<WasmOptions, CompiledModule<Uint8Array>> = {
     };
     const machine = { chooseWidth, maskedStores: false, byteLanes: false, mostTableBytes: 0, hasMath };
     const { kernels, data } = vectoriseModule(source, options, machine);
-    if (options.fuses) for (const { code } of kernels) fuseMultiplyAdds(code);
+    if (options.fuses) for (const { code } of kernels) roundOnce(code);
     return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code, options.observes) })), data };
   },
 };

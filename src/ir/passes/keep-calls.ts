@@ -23,30 +23,37 @@ function needsKernel({ op, effect, attributes }: Instruction): boolean {
   return effect === 'convergent' || op === 'barrier' || op === 'collective' || op === 'update' || op === 'fault';
 }
 
-function chooseKept(functions: readonly Func[], limit: number): Set<Func> {
-  const sizes = summarise<number>(functions, (func, ofCallee) => {
-    const sizeOf = (each: Instruction) => {
-      if (each.op === 'call') return each.attributes.callee!.isSubroutine ? each.operands.length : ofCallee(each);
-      return each.op === 'math' ? SIZE_OF_MATH : 1;
-    };
-    return instructionsOf(func.blocks).reduce((sum, each) => sum + sizeOf(each), func.blocks.length);
-  });
-  const copies = new Map(functions.map((func, index) => [func, index === 0 || func.isSubroutine ? 1 : 0]));
+/** Gives the functions to call, and about how many instructions the kernel and they will then have. */
+export function planCalls(functions: readonly Func[], limit: number): { kept: Set<Func>; size: number } {
   const kept = new Set<Func>();
-  if (functions.reduce((sum, func) => sum + copies.get(func)! * sizes.get(func)!, 0) <= limit) return kept;
+  const isOwn = (func: Func) => func === functions[0] || func.isSubroutine;
+  const isCalled = (func: Func) => isOwn(func) || kept.has(func);
+  const measure = () => {
+    const sizes = summarise<number>(functions, (func, ofCallee) => {
+      const sizeOf = (each: Instruction) => {
+        if (each.op === 'call') return isCalled(each.attributes.callee!) ? each.operands.length : ofCallee(each);
+        return each.op === 'math' ? SIZE_OF_MATH : 1;
+      };
+      return instructionsOf(func.blocks).reduce((sum, each) => sum + sizeOf(each), func.blocks.length);
+    });
+    return { sizes, whole: functions.filter(isCalled).reduce((sum, func) => sum + sizes.get(func)!, 0) };
+  };
+  const { sizes, whole } = measure();
+  if (whole <= limit) return { kept, size: whole };
 
   const isTied = summarise<boolean>(functions, (func, ofCallee) =>
     instructionsOf(func.blocks).some((each) => (each.op === 'call' ? ofCallee(each) : needsKernel(each))),
   );
+  const copies = new Map(functions.map((func) => [func, 0]));
   for (const func of functions) {
     const size = sizes.get(func)!;
     const pays = size >= limit * LEAST_SIZE && (copies.get(func)! - 1) * size >= limit * LEAST_SAVING;
-    const isOwn = func === functions[0] || func.isSubroutine;
-    if (pays && !isOwn && !isTied.get(func) && func.parameters.length <= MOST_SUBROUTINE_PARAMETERS) kept.add(func);
-    const count = isOwn || kept.has(func) ? 1 : copies.get(func)!;
+    if (pays && !isOwn(func) && !isTied.get(func) && func.parameters.length <= MOST_SUBROUTINE_PARAMETERS)
+      kept.add(func);
+    const count = isCalled(func) ? 1 : copies.get(func)!;
     for (const { attributes } of callsIn(func)) copies.set(attributes.callee!, copies.get(attributes.callee!)! + count);
   }
-  return kept;
+  return { kept, size: measure().whole };
 }
 
 /** A generic pointer is passed as what it was cast from. */
@@ -102,7 +109,7 @@ function specialise(original: Func, calls: readonly Instruction[]): Specialised 
  */
 export function inlineOrKeepCalls(kernel: Func, limit = Infinity): void {
   const functions = withCallees(kernel);
-  const kept = chooseKept(functions, limit);
+  const { kept } = planCalls(functions, limit);
   const callers: Func[] = [];
   /** By the function that they call, and then by the types that they pass. */
   const calls = new Map([...kept].map((func) => [func, new Map<string, Instruction[]>()]));

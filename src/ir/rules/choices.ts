@@ -82,7 +82,17 @@ const agreedValue: Rule = ({ operands: [value], attributes: { collective, combin
   return givesOperand && value instanceof Constant ? value : undefined;
 };
 
-const COMPARISON = [withItself, ofChosenConstants];
+/** Generic pointers into one space lie in the same order as they do there. */
+const comparisonOfCasts: Rule = ({ op, operands }, builder) => {
+  const [a, b] = operands.map((operand) => {
+    const pointer = operandOf(operand, 'pointerToInt');
+    return pointer?.type === 'generic*' ? operandOf(pointer, 'spaceCast') : undefined;
+  });
+  if (!a || a.type !== b?.type) return undefined;
+  return builder.op(op, builder.op('pointerToInt', a), builder.op('pointerToInt', b));
+};
+
+const COMPARISON = [withItself, ofChosenConstants, comparisonOfCasts];
 
 export const CHOICE_RULES: RuleTable = {
   eq: [...COMPARISON, equalityOfSum],

@@ -3,10 +3,12 @@
 import { type LaunchFacts, LaunchHeader, MAX_THREADS, WARP_SIZE, WIDEST_ACCESS } from '../../codegen/ptx/launch.js';
 import { RangeChanges } from '../../compiler/changes.js';
 import {
+  GENERAL_LOWERING,
   LOWERING_BITS,
   optionsOf,
   SMALL,
   USUAL_LOWERING,
+  type Variant,
   type VariantBuilder,
   Variants,
 } from '../../compiler/variants.js';
@@ -41,6 +43,8 @@ export class SpirvKernel implements CudaKernel {
   private readonly generalKey = [0];
   private readonly tunedKey: number[] = [];
   private tunedCount = 0;
+  /** Set once the kernel is prepared. It can run any launch. */
+  private general: CudaCode | undefined;
   private readonly device: CudaDevice;
   private readonly observesGroups: boolean;
   private readonly factReader: FactReader;
@@ -93,6 +97,10 @@ export class SpirvKernel implements CudaKernel {
     this.call.localBytes = localMemoryBytes;
     this.headerAddresses = new BigUint64Array(this.call.words.buffer, bytes);
     this.headerAddresses[LaunchHeader.dataBase / 8] = dataBase;
+  }
+
+  async finishBuild(): PendingBuild {
+    this.general = await this.generalVariant(GENERAL_LOWERING, this.observesGroups).prepare();
   }
 
   begin(launch: Readonly<Launch>, mayDefer: boolean, mustTune: boolean): PendingBuild | undefined {
@@ -150,18 +158,23 @@ export class SpirvKernel implements CudaKernel {
     const { choice } = this;
     const facts = choice.lowering & SMALL ? this.factReader.find(launch, this.call, this.sizes) : undefined;
     const variant = facts && this.tunedVariant(launch, facts);
-    const tuned = mustTune ? variant?.get(false) : variant?.getOptional(mayDefer);
+    const tuned = variant && (mustTune ? variant.get(false) : this.optionalCode(variant, mayDefer));
     if (tuned instanceof Promise) return tuned;
     if (tuned) this.use(tuned, launch);
     // Tuned code cannot run a grid that is split.
-    const isTuned = tuned !== undefined && !this.isSplit;
-    if (!isTuned) {
-      const general = this.generalCode(launch, mayDefer);
-      if (general instanceof Promise) return general;
-      this.use(general, launch);
+    let isBest = tuned !== undefined && !this.isSplit;
+    if (!isBest) {
+      const untuned = this.generalCode(launch, mayDefer, mustTune);
+      if (untuned instanceof Promise) return untuned;
+      this.use(untuned ?? this.general!, launch);
+      isBest = untuned !== undefined && !facts;
     }
-    choice.isFinal = (isTuned || !facts) && !this.isSplit;
+    choice.isFinal = isBest && !this.isSplit;
     return undefined;
+  }
+
+  private optionalCode(variant: Variant<VariantOptions, Build, CudaCode>, mayDefer: boolean) {
+    return this.general ? variant.getIfBuilt(mayDefer) : variant.getOptional(mayDefer);
   }
 
   private tunedVariant(launch: Readonly<Launch>, facts: LaunchFacts) {
@@ -173,13 +186,19 @@ export class SpirvKernel implements CudaKernel {
     return variants.add(this.tunedKey, { ...optionsOf(choice.lowering), facts });
   }
 
-  /** A group too large for the usual code's registers gets code that was built to use fewer. */
-  private generalCode({ groupSize }: Readonly<Launch>, mayDefer: boolean): CudaCode | PendingBuild {
+  /**
+   * A group too large for the usual code's registers gets code that was built to use fewer. A prepared kernel
+   * gives undefined for code that is not ready, unless the choice `isForGood`.
+   */
+  private generalCode({ groupSize }: Readonly<Launch>, mayDefer: boolean, isForGood: boolean) {
     const { lowering } = this.choice;
     const threads = this.observesGroups ? groupSize[0] * groupSize[1] * groupSize[2] : 1;
-    const usual = this.generalVariant(lowering, false).get(mayDefer);
-    if (usual instanceof Promise || threads <= usual.maxThreads) return usual;
-    return this.generalVariant(lowering, true).get(mayDefer);
+    const mayFallBack = this.general !== undefined && !isForGood;
+    const plain = this.generalVariant(lowering, false);
+    const usual = mayFallBack ? plain.getIfBuilt(mayDefer) : plain.get(mayDefer);
+    if (!usual || usual instanceof Promise || threads <= usual.maxThreads) return usual;
+    const frugal = this.generalVariant(lowering, true);
+    return mayFallBack ? frugal.getIfBuilt(mayDefer) : frugal.get(mayDefer);
   }
 
   private generalVariant(lowering: number, anyGroupSize: boolean) {

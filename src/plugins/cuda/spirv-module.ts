@@ -89,7 +89,8 @@ export class SpirvModule implements DriverModule {
       compile: (options) => buildSync(generator, source, { ...buildOptionsFor(device, options), only }),
       compileAsync: async (options, variant) => {
         const build = await buildAsync(generator, source, { ...buildOptionsFor(device, options), only });
-        await device.context.whenIdle(variant);
+        variant.isCompiled = true;
+        await (variant.isAwaited ? device.context.afterWorkSoFar() : device.context.whenIdle(variant));
         return this.isDestroyed ? undefined : build;
       },
       load: (build) => this.open(this.load(build), build.kernels![0]),

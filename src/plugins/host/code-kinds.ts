@@ -1,6 +1,11 @@
 /** The two ways in which the host gets machine code, and the choice between them. */
 import { isMainThread } from 'node:worker_threads';
-import { type NativeModule, type NativeOptions, generator as nativeGenerator } from '../../codegen/c/generate.js';
+import {
+  type NativeCode,
+  type NativeModule,
+  type NativeOptions,
+  generator as nativeGenerator,
+} from '../../codegen/c/generate.js';
 import { findToolchains, type Toolchain } from '../../codegen/c/toolchain.js';
 import type { CompiledKernel, CompiledModule, VariantOptions } from '../../codegen/vector/module.js';
 import { engineFuses } from '../../codegen/wasm/fusing.js';
@@ -26,29 +31,38 @@ export interface CodeKind {
   compileAsync(source: ProgramSource, options: VariantOptions): Promise<NativeModule>;
   load(output: NativeModule): Build;
   /** The kind for all further variants of a kernel of this output. They never change kind, whatever their size. */
-  forKernel(output: NativeModule, kernel: string): CodeKind;
+  forKernel(output: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind;
 }
 
-/** The engine compiles a function when it is first called, so this is quick. */
-function loadWasm({ kernels, data }: CompiledModule<Uint8Array>): Build {
-  const executable = ({ code, description: { observations } }: CompiledKernel<Uint8Array>): Executable => {
-    return { kind: 'wasm', module: new WebAssembly.Module(code), observations };
+function load({ kernels, data, library }: NativeModule, loader?: NativeLoader): Build {
+  const opened = library && loader!.load(library);
+  const executable = ({ code, description: { observations } }: CompiledKernel<NativeCode>): Executable | undefined => {
+    // The engine compiles a function when it is first called, so this is quick.
+    if (code instanceof Uint8Array) return { kind: 'wasm', module: new WebAssembly.Module(code), observations };
+    return 'symbol' in code ? opened!.find(code.symbol) : undefined;
   };
-  return { kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel) })), data };
+  return {
+    kernels: kernels.map((kernel) => ({ ...kernel, code: executable(kernel) })),
+    data,
+    release: opened?.release,
+  };
 }
 
+/** `extraFor` gives the options that a variant has beside those that all have. */
 function codeKind<Extra>(
   name: CodeKind['name'],
   generator: Generator<VariantOptions & Extra, NativeModule>,
   extra: Extra,
   loader?: NativeLoader,
+  extraFor?: (options: VariantOptions) => Partial<Extra>,
 ): CodeKind {
   const settings = { ...extra, softF64: forcesSoftF64(), inlineLimit: chosenInlineLimit() };
+  const complete = (options: VariantOptions) => ({ ...options, ...settings, ...extraFor?.(options) });
   return {
     name,
-    compile: (source, options) => buildSync(generator, source, { ...options, ...settings }),
-    compileAsync: (source, options) => buildAsync(generator, source, { ...options, ...settings }),
-    load: (output) => ('library' in output ? loader!.load(output) : loadWasm(output)),
+    compile: (source, options) => buildSync(generator, source, complete(options)),
+    compileAsync: (source, options) => buildAsync(generator, source, complete(options)),
+    load: (output) => load(output, loader),
     forKernel() {
       return this;
     },
@@ -69,11 +83,17 @@ export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
   const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
   const loader = new NativeLoader(toolchain);
   const wasm = wasmCode(extra.fuses);
-  const native = codeKind('native', nativeGenerator, { ...extra, mostBytesOfKernel: Infinity }, loader);
-  return {
-    ...codeKind('native', nativeGenerator, extra, loader),
-    forKernel: (output, kernel) => ('library' in output && !output.tooLarge.includes(kernel) ? native : wasm),
+  const forKernel = ({ data }: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind => {
+    const { code } = kernel;
+    if (code instanceof Uint8Array) return wasm;
+    const written =
+      'text' in code ? { kernels: [{ ...kernel, code: code.text }], data, setName: code.setName } : undefined;
+    const unlimited: Omit<NativeOptions, keyof VariantOptions> = { ...extra, mostBytesOfKernel: Infinity };
+    return codeKind('native', nativeGenerator, unlimited, loader, ({ draft }) =>
+      draft === 'ifLarge' ? { written } : {},
+    );
   };
+  return { ...codeKind('native', nativeGenerator, extra, loader), forKernel };
 }
 
 export function chooseCodeKind(): CodeKind {

@@ -5,6 +5,7 @@ import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
 import type { KernelDescription } from '../../compiler/lowered.js';
 import {
   EXCLUSIVE,
+  GENERAL_LOWERING,
   LOWERING_BITS,
   optionsOf,
   USUAL_LOWERING,
@@ -29,17 +30,26 @@ export interface HostCode {
   plan?: LaunchPlan;
 }
 
+type HostVariant = Variant<VariantOptions, NativeModule, HostCode>;
+
 /** What a module builds at once. Nearly every launch can run it. */
 export const FIRST_VARIANT: VariantOptions = {
   ...optionsOf(USUAL_LOWERING),
   disjoint: true,
   privateCopies: -1,
   layout: 'rows',
+  draft: 'ifLarge',
 };
 
 /** The ways to assign work-items to lanes. Eight lanes are the fewest that still have x86's fused multiply-add. */
 const LANE_LAYOUTS = [{ layout: 'rows' }, { layout: 'rows', mostLanes: 8 }, { layout: 'packed' }] as const;
 const [ROWS, SHORT_ROWS, PACKED] = [0, 1, 2] as const;
+
+/** No launch asks for these variants. It falls back on them. */
+const [DRAFT_KEY, GENERAL_KEY] = [[0], [1]];
+
+/** A draft that has run this often is worth replacing. */
+const LAUNCHES_OF_DRAFT = 16;
 
 /** A group with barriers has private memory for all its work-items at once, so a lot of it limits the group's size. */
 const MOST_PRIVATE_BYTES_PER_GROUP = 32 * 2 ** 20;
@@ -62,7 +72,10 @@ export class HostKernel implements DriverKernel {
   private readonly observesSubgroups: boolean;
   private readonly localArguments: number[];
   private readonly variants: Variants<VariantOptions, NativeModule, HostCode>;
-  private readonly usual: Variant<VariantOptions, NativeModule, HostCode>;
+  private readonly first: HostVariant;
+  private readonly isDraft: boolean;
+  /** Set once the kernel is prepared. It can run any launch. */
+  private general: HostVariant | undefined;
   private readonly key = [0, 0];
   private readonly needs: ScratchNeeds;
 
@@ -70,7 +83,7 @@ export class HostKernel implements DriverKernel {
   constructor(
     description: KernelDescription,
     dataBase: number,
-    first: { id?: number; needs: ScratchNeeds; kind: KernelProperties['code'] },
+    first: { id?: number; needs: ScratchNeeds; isDraft?: boolean; kind: KernelProperties['code'] },
     builder: VariantBuilder<VariantOptions, NativeModule, HostCode>,
   ) {
     const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
@@ -93,8 +106,10 @@ export class HostKernel implements DriverKernel {
     this.needs = first.needs;
     this.variants = new Variants(description, builder);
     this.copies = new PrivateCopies(description);
-    this.usual = this.variant(USUAL_LOWERING, first.needs.assumesDisjoint, ROWS, this.copies.contended);
-    if (first.id !== undefined) this.usual.code = first as HostCode;
+    this.isDraft = first.isDraft ?? false;
+    const usual = this.keyOf(USUAL_LOWERING, first.needs.assumesDisjoint, ROWS, this.copies.contended);
+    this.first = this.variants.add(this.isDraft ? DRAFT_KEY : usual, { ...FIRST_VARIANT, only: name });
+    if (first.id !== undefined) this.first.code = first as HostCode;
 
     const { width, regionCount, privateBytes } = first.needs;
     const fitting = regionCount > 1 ? floorToPowerOfTwo(MOST_PRIVATE_BYTES_PER_GROUP / privateBytes) : Infinity;
@@ -112,7 +127,12 @@ export class HostKernel implements DriverKernel {
   }
 
   async finishBuild(): PendingBuild {
-    await this.usual.get(true);
+    await this.first.prepare();
+    if (this.isDraft && !this.observesSubgroups) return;
+    const layout = LANE_LAYOUTS[this.observesSubgroups ? PACKED : ROWS];
+    const options = { ...optionsOf(GENERAL_LOWERING), ...layout, draft: 'always', only: this.name } as const;
+    const general = this.variants.find(GENERAL_KEY) ?? this.variants.add(GENERAL_KEY, options);
+    if (await general.prepare()) this.general = general;
   }
 
   /** It also takes the arguments that `localBytes` and `writeArguments` then read. */
@@ -123,11 +143,19 @@ export class HostKernel implements DriverKernel {
     const { variants } = this;
     const lowering = variants.loweringFor(launch, argumentWords);
     // Most kernels gain nothing from disjoint arguments. Their launches are not tested, and overlap needs no other code.
-    const disjoint = this.needs.assumesDisjoint && variants.overlap.isDisjoint(argumentWords, launch.extents);
+    const mayGain = this.isDraft || this.needs.assumesDisjoint;
+    const disjoint = mayGain && variants.overlap.isDisjoint(argumentWords, launch.extents);
     const layout = this.laneLayoutFor(launch, threads);
     const exclusive = (lowering & EXCLUSIVE) !== 0;
     const copies = this.copies.choose(launch, argumentWords, exclusive, threads, this.needs.steps === Infinity);
-    return this.variant(lowering, disjoint, layout, copies).get(mayDefer);
+    const best = this.variant(lowering, disjoint, layout, copies);
+    const draftServes = this.isDraft && (layout === ROWS || !this.observesSubgroups);
+    const fallback = draftServes ? this.first : this.general;
+    if (!fallback) return best.get(mayDefer);
+    const code = best.getIfBuilt(mayDefer, draftServes && layout === ROWS ? LAUNCHES_OF_DRAFT : 0);
+    if (code) return code;
+    this.copies.chooseNone();
+    return fallback.get(mayDefer);
   }
 
   /** The kernel's own local memory, and then that of its arguments. */
@@ -155,10 +183,16 @@ export class HostKernel implements DriverKernel {
     if (this.copies.chosen) this.copies.write(launch, argumentWords, words, at + this.argumentBytes / 4);
   }
 
-  private variant(lowering: number, disjoint: boolean, layout: number, privateCopies: number) {
-    const { variants, key } = this;
+  private keyOf(lowering: number, disjoint: boolean, layout: number, privateCopies: number): number[] {
+    const { key } = this;
     key[0] = lowering | (((layout << 1) | Number(disjoint)) << LOWERING_BITS);
     key[1] = privateCopies;
+    return key;
+  }
+
+  private variant(lowering: number, disjoint: boolean, layout: number, privateCopies: number): HostVariant {
+    const { variants } = this;
+    const key = this.keyOf(lowering, disjoint, layout, privateCopies);
     const known = variants.find(key);
     if (known) return known;
     const options = { ...optionsOf(lowering), disjoint, privateCopies };

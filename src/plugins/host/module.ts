@@ -17,7 +17,7 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
   private readonly pool: Pool;
   private readonly codeKind: CodeKind;
   /** By the name of a kernel. */
-  private readonly kinds: Map<string | undefined, CodeKind>;
+  private readonly kinds: Map<VariantOptions['only'], CodeKind>;
   private readonly source: ProgramSource;
   /** The first has every kernel. The others each have one variant. */
   private readonly builds: Build[];
@@ -31,15 +31,15 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
     this.source = source;
     this.builds = [codeKind.load(output)];
     this.kernelNames = output.kernels.map(({ description }) => description.name);
-    this.kinds = new Map(this.kernelNames.map((name) => [name, codeKind.forKernel(output, name)]));
+    this.kinds = new Map(output.kernels.map((kernel) => [kernel.description.name, codeKind.forKernel(output, kernel)]));
     this.signatureSources = source.images.map(({ bytes }) => bytes);
     this.data = this.placeData(output.data);
   }
 
   kernel(name: string): DriverKernel {
-    const { description, needs, code } = this.builds[0].kernels[this.kernelNames.indexOf(name)];
+    const { description, needs, isDraft, code } = this.builds[0].kernels[this.kernelNames.indexOf(name)];
     if (needs.steps === Infinity) this.pool.warmUp();
-    const first = { id: code && this.send(code, name), needs, kind: this.kinds.get(name)!.name };
+    const first = { id: code && this.send(code, name), needs, isDraft, kind: this.kinds.get(name)!.name };
     return new HostKernel(description, Number(this.data.address), first, this);
   }
 

@@ -1,11 +1,10 @@
 import { tmpdir } from 'node:os';
 import type { Caller } from '../../codegen/c/caller.js';
-import { callerText, type Library } from '../../codegen/c/generate.js';
+import { callerText } from '../../codegen/c/generate.js';
 import { loadCaller, loadFromBytes } from '../../codegen/c/library-file.js';
 import { compileC, type Toolchain } from '../../codegen/c/toolchain.js';
 import { cacheKey, readCache, writeCache } from '../../compiler/cache.js';
 import { OffloadError } from '../../core/error.js';
-import type { Build } from './code-kinds.js';
 import type { Executable } from './protocol.js';
 
 /** Brings a compiler's output into the process. */
@@ -22,14 +21,14 @@ export class NativeLoader {
     if (!cached) writeCache(key, this.callerBytes);
   }
 
-  load({ kernels, data, library }: Library): Build {
+  /** `release` is for when no thread can be running the code. */
+  load(library: Uint8Array): { find(symbol: string): Executable; release(): void } {
     const { caller, callerBytes } = this;
     const handle = this.open(library);
-    const executable = (symbol: string | undefined): Executable | undefined => {
-      return symbol === undefined ? undefined : { kind: 'native', address: caller.find(handle, symbol), callerBytes };
+    return {
+      find: (symbol) => ({ kind: 'native', address: caller.find(handle, symbol), callerBytes }),
+      release: () => caller.close(handle),
     };
-    const loaded = kernels.map((kernel) => ({ ...kernel, code: executable(kernel.code) }));
-    return { kernels: loaded, data, release: () => caller.close(handle) };
   }
 
   private open(library: Uint8Array): bigint {

@@ -56,9 +56,7 @@ export class PrivateCopies {
     for (let axis = 0; axis < 3; axis++) updates *= groupCount[axis] * groupSize[axis];
     // The threads share the updates, but one of them merges all the copies.
     const mostElements = Math.max(FEW_ELEMENTS, (updates / threads) * ELEMENTS_PER_UPDATE) / threads;
-    this.chosen = 0;
-    this.bytes = 0;
-    this.fieldCount = 0;
+    this.chooseNone();
     for (let at = 0; at < candidates.length; at++) {
       const { parameter, isExclusive, elementBytes, scale, fields, overlap } = candidates[at];
       const bytes = extents[parameter];
@@ -71,6 +69,12 @@ export class PrivateCopies {
     // A table of the copies' addresses comes first.
     if (this.chosen) this.bytes += SCRATCH_ALIGNMENT;
     return this.chosen;
+  }
+
+  chooseNone(): void {
+    this.chosen = 0;
+    this.bytes = 0;
+    this.fieldCount = 0;
   }
 
   /** Describes each field of the chosen copies in a command, from `start` on. */

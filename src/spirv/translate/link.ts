@@ -122,6 +122,17 @@ export class Linker {
     return func;
   }
 
+  /** A function of the translator's own, which `define` fills in the first time. */
+  helper(name: string, define: (func: Func) => void): Func {
+    const known = this.funcs.get(name);
+    if (known) return known;
+    const func = new Func(`${name}.${this.funcs.size}`);
+    this.funcs.set(name, func);
+    this.result.functions.push(func);
+    define(func);
+    return func;
+  }
+
   variable(from: Declarations, reference: number): Global {
     const definition = this.resolve(from, reference);
     if (!definition) throw unresolved(from.module.describe(reference));

@@ -47,6 +47,8 @@ export class TypedKernel extends LevelZeroKernel {
   readonly #key = [0, 0];
   readonly #tunedKey = [0, 0, 0, 0, 0];
   #tunedCount = 0;
+  /** Set once the kernel is prepared. It can run any launch. */
+  #general: LevelZeroKernel | undefined;
   /** The latest launch's arguments, and the same as words. */
   #args: Uint8Array | undefined;
   #words: Uint32Array = new Uint32Array();
@@ -68,8 +70,15 @@ export class TypedKernel extends LevelZeroKernel {
     this.#variant(USUAL_LOWERING).code = this;
   }
 
+  async finishBuild(): PendingBuild {
+    const general = await this.#variant(LARGE_BUFFERS).prepare();
+    const isNarrower = general && general.properties.maxGroupSize < this.properties.maxGroupSize;
+    this.#general = isNarrower ? await this.#variant(LARGE_BUFFERS, this.properties.simdWidth).prepare() : general;
+  }
+
   override variantFor(launch: Readonly<Launch>, mayDefer: boolean): LevelZeroKernel | PendingBuild {
     const bits = this.#bitsOf(launch);
+    if (this.#general) return this.#readyVariantFor(launch, bits) ?? this.#general;
     const tuned = this.#tunedVariant(launch, bits)?.getOptional(mayDefer);
     return tuned && this.#suits(tuned, launch) ? tuned : this.#untuned(launch, bits, mayDefer);
   }
@@ -97,6 +106,16 @@ export class TypedKernel extends LevelZeroKernel {
   /** A launch is planned for the first variant. The driver may make another narrower, and then allow it smaller groups. */
   #suits(code: LevelZeroKernel | PendingBuild, { groupSize }: Readonly<Launch>): boolean {
     return code instanceof Promise || product(groupSize) <= code.properties.maxGroupSize;
+  }
+
+  /** The best of those that are built. Asking for one starts its build. */
+  #readyVariantFor(launch: Readonly<Launch>, bits: number): LevelZeroKernel | PendingBuild | undefined {
+    const tuned = this.#tunedVariant(launch, bits)?.getIfBuilt(false);
+    if (tuned && this.#suits(tuned, launch)) return tuned;
+    const usual = this.#variant(bits).getIfBuilt(false);
+    return !usual || this.#suits(usual, launch)
+      ? usual
+      : this.#variant(bits, this.properties.simdWidth).getIfBuilt(false);
   }
 
   #untuned(launch: Readonly<Launch>, bits: number, mayDefer: boolean): LevelZeroKernel | PendingBuild {
