@@ -108,6 +108,9 @@ export type LengthStep = { type: 'bool' | 'i8' | 'i16' | 'i32' | 'i64' | 'f32' |
 
 export const CONSOLE_METHODS = ['log', 'info', 'debug', 'warn', 'error'] as const;
 
+export const NUMBER_FORMATS = ['toFixed', 'toPrecision', 'toExponential', 'toString'] as const;
+export type NumberFormat = (typeof NUMBER_FORMATS)[number];
+
 /** How to make a printed value from a record's next words. Version 3 added all but `value`. */
 export type Logged =
   /** One word. A bigint may take several `words`, lowest first. */
@@ -115,8 +118,8 @@ export type Logged =
   | { type: 'number' | 'bigint' | 'string' | 'boolean' | 'null' | 'undefined'; constant: string }
   /** A word with its code, or with -1 for the empty string. */
   | { character: true }
-  /** A string. */
-  | { parts: Logged[] }
+  /** A string. With a `format`, that method of the first part gives it, and the others are its arguments. */
+  | { parts: Logged[]; format?: NumberFormat }
   /** A word with its length, and then its first elements. It has a `class` if it is a typed array. */
   | { items: Logged[]; class?: string }
   | { fields: [string, Logged][]; class?: string }

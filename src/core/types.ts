@@ -47,7 +47,7 @@ export type Fields = { readonly [name: string]: ElementType };
 export type Field = ElementType | readonly [element: Field, length: number];
 
 type TypeOfField<F> = F extends readonly [infer Element, infer Length extends number]
-  ? StructType & { readonly element: TypeOfField<Element>; readonly length: Length }
+  ? Omit<StructType, 'element' | 'length'> & { readonly element: TypeOfField<Element>; readonly length: Length }
   : F extends ElementType
     ? F
     : never;

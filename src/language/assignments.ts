@@ -1,5 +1,5 @@
 import type { Node } from 'acorn';
-import type { Shape } from './shapes.js';
+import type { Slots } from './arrays/slots.js';
 import type { Binding } from './syntax/scopes.js';
 
 /** The kinds of run-time number that a variable has been given. */
@@ -11,7 +11,15 @@ export interface Assigned {
 /** A place in the source, as one chain of calls reaches it, with what is known of the `Array`s that it makes. */
 export interface Site {
   /** That of each element. */
-  shape?: Shape;
+  shape?: Slots;
+  /** Their length changes. */
+  grows?: boolean;
+  /** They are too long to index as lists. */
+  isIndexed?: boolean;
+  /** The loops that were unrolled to keep them lists. */
+  builtBy?: Site[];
+  /** Of a `for` loop. False once that has failed, or has not helped. */
+  unrolls?: boolean;
   /** They hold what memory cannot, and so are lists. */
   isListed?: boolean;
   /** They are used before they are filled. */

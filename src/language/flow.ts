@@ -100,6 +100,8 @@ export class Flow extends Builder {
   readonly heldOverBarrier = new Set<string>();
   /** The sites whose arrays have been merged where paths meet, and so may outlast a round of a loop. */
   readonly mergedSites = new Set<Site>();
+  /** What a loop's variable holds in its first round, where that is a constant. */
+  readonly firstValues = new Map<Value, Constant>();
   state = new State();
   /** False after a jump. What is built then goes to a block that nothing leads to. */
   reachable = true;
@@ -114,7 +116,11 @@ export class Flow extends Builder {
   /** The functions that are being compiled, outermost first. */
   readonly calls: Node[] = [];
   /** The latest id that was given out before the body of the innermost loop. Negative outside any. */
-  loopStart = -1;
+  get loopStart(): number {
+    return this.loops.at(-1)?.start ?? -1;
+  }
+  /** The loops around this point, outermost first. Only one that could be unrolled has a site. */
+  readonly loops: { start: number; site: Site | undefined }[] = [];
   #lastId = 0;
 
   /** The kernel's options do not state `real`. */
@@ -301,7 +307,7 @@ export class Flow extends Builder {
    * start agree with those at its end, and it finds no more of the objects at its start to be shared. `assigned` are
    * cells that it is known to assign, which saves a round.
    */
-  repeat(assigned: readonly Cell[], body: () => void): void {
+  repeat(assigned: readonly Cell[], body: () => void, site?: Site): void {
     const entry: Path = { block: this.block, state: this.state, value: UNDEFINED };
     const newestAtEntry = this.#lastId;
     const lasts = ({ id, birth, isRemade }: Identity): boolean =>
@@ -325,12 +331,17 @@ export class Flow extends Builder {
           cell,
           rebuild(this, shape, (type) => header.addParameter(type)),
         );
+      for (const cell of shapes.keys()) {
+        const [first, now] = [atEntry(cell).value, this.state.get(cell)!];
+        const isCounter =
+          (now.kind === 'real' || now.kind === 'integer') && first.kind === 'known' && Number.isInteger(first.value);
+        if (isCounter) this.firstValues.set(now.value, new Constant(now.value.type, first.value as number));
+      }
       const atStart = this.state.copy();
       const [newestAtStart, merges] = [this.#lastId, this.sharing.merges.length];
-      const outerStart = this.loopStart;
-      this.loopStart = newestAtStart;
+      this.loops.push({ start: newestAtStart, site });
       body();
-      this.loopStart = outerStart;
+      this.loops.pop();
       const latch: Path = { block: this.block, state: this.state, value: UNDEFINED };
       const states = this.reachable ? [atStart, latch.state] : [atStart];
       const changed = (cell: Cell): boolean => states.some((state) => !isSame(state.get(cell)!, atEntry(cell).value));

@@ -1,6 +1,7 @@
 /** `call`, `apply` and `bind`. */
+import { spreadInto } from './arrays/spreads.js';
 import type { Flow } from './flow.js';
-import { callValue, itemsOf } from './objects.js';
+import { callValue } from './objects.js';
 import { findProperty } from './prototypes.js';
 import { type Identity, isNullish, type Static, UNDEFINED, type Val } from './values.js';
 
@@ -17,7 +18,9 @@ export function functionMethod(flow: Flow, callee: Val, key: Val): Static | unde
   const call = (_: Flow, [receiver = UNDEFINED, ...args]: Val[]): Val => {
     if (name === 'call') return callValue(flow, callee, args, { receiver });
     if (name === 'apply')
-      return callValue(flow, callee, isNullish(args[0] ?? UNDEFINED) ? [] : itemsOf(flow, args[0]), { receiver });
+      return callValue(flow, callee, isNullish(args[0] ?? UNDEFINED) ? [] : spreadInto(flow, callee, args[0]), {
+        receiver,
+      });
     // The new function holds these for as long as it may be called.
     for (const value of [receiver, ...args]) flow.hold(value);
     return bound(flow.newIdentity(), callee, receiver, args);

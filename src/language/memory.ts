@@ -2,6 +2,7 @@
 
 import { type ElementType, f32, f64, i32, i64 as i64Type, type ScalarType, u32, writeValue } from '../core/types.js';
 import { Constant, Global, type Value } from '../ir/ir.js';
+import { growTo, lengthNow } from './arrays/growth.js';
 import { addressAt, rankOf, requireElements, rowAt } from './axes.js';
 import { fromStorage, storageOf } from './elements.js';
 import type { Flow } from './flow.js';
@@ -29,7 +30,14 @@ function doubleBits(value: number): Value {
 
 export function addressOf(flow: Flow, array: ArrayValue, index: Num): Value {
   requireElements(array);
-  return addressAt(flow, array, checkIndex(flow, index, exactOf(array.length), array.site));
+  return addressAt(flow, array, checkIndex(flow, index, exactOf(lengthNow(flow, array)), array.site));
+}
+
+/** For a store into an `Array`, which may be just past its end. */
+export function addressToStore(flow: Flow, array: ArrayValue, index: Num): Value {
+  if (!array.slots?.capacity) return addressOf(flow, array, index);
+  const room = flow.op('add', exactOf(lengthNow(flow, array)), 1);
+  return addressAt(flow, array, growTo(flow, array, checkIndex(flow, index, room, array.site)));
 }
 
 export function requireReadable(array: ArrayValue): void {

@@ -3,6 +3,7 @@
 import type { ElementType, StructType } from '../core/types.js';
 import { Constant, type Value } from '../ir/ir.js';
 import { toCount } from './arrays/counts.js';
+import { beforeStoring, lengthNow, moveToMemory, requireOneLength, setLength } from './arrays/growth.js';
 import { type Sequence, SHORT } from './arrays/sequences.js';
 import { shapeOf } from './axes.js';
 import { dispatch, dispatchAll, dispatchBy, MIN_TABLE, pick, present } from './choices.js';
@@ -10,7 +11,16 @@ import { toByte, toStorage } from './elements.js';
 import type { Flow } from './flow.js';
 import { readCell } from './literals.js';
 import { elementOfRows, numberedProperty } from './lookups.js';
-import { addressOf, checkIndex, loadElement, makeTable, requireWritable, tableTypeOf, valueAt } from './memory.js';
+import {
+  addressOf,
+  addressToStore,
+  checkIndex,
+  loadElement,
+  makeTable,
+  requireWritable,
+  tableTypeOf,
+  valueAt,
+} from './memory.js';
 import { hasTag, isMixed, lacksValue, withoutTag } from './mixed.js';
 import { exactOf, i64, toExact, toInt32, toNumber } from './numbers/convert.js';
 import {
@@ -54,7 +64,6 @@ import {
 
 /** A run-time index into a literal costs a select for each element. */
 const MAX_INDEXED_LITERAL = 64;
-const RESIZING = ['push', 'pop', 'shift', 'unshift', 'splice', 'filter'];
 
 interface CallOptions {
   /** A method passes its callback more than most take. */
@@ -100,8 +109,13 @@ function itemsIn(flow: Flow, { cells }: Literal): Val[] {
 /** A store may put a copy in the place of a struct's array, so the array is read from its cell each time. */
 export function elementsOf(flow: Flow, held: Cell): Sequence {
   const array = readCell(flow, held);
+  const currentLength = () => toCount(flow, getMember(flow, readCell(flow, held), known('length')));
+  const mayChange =
+    array.kind === 'list' ||
+    (array.kind === 'choice' ? array.options : [array]).some((each) => 'slots' in each && each.slots?.capacity);
   return {
-    length: toCount(flow, getMember(flow, array, known('length'))),
+    length: currentLength(),
+    ...(mayChange && { currentLength }),
     at: (index) => getMember(flow, readCell(flow, held), index),
     isUnrolled: array.kind === 'list' && !isLongTable(flow, array),
   };
@@ -147,14 +161,11 @@ function lengthOf(flow: Flow, array: ArrayValue | Literal | Reference, key: Val)
   if (name === 'shape' && array.kind === 'array') return shapeOf(flow, array);
   if (name === 'length')
     return array.kind === 'array'
-      ? array.length
+      ? lengthNow(flow, array)
       : known(array.kind === 'reference' ? array.type.length : array.cells.size);
   if (array.kind === 'array' && !array.isPlain && array.element.kind === 'scalar' && name === 'BYTES_PER_ELEMENT')
     return known(array.element.size);
-  const remedy = RESIZING.includes(name)
-    ? 'Make it at its full length, and count its elements in a variable'
-    : 'Write a loop';
-  return refuse(`an array in a kernel has no \`${name}\`. ${remedy}`);
+  return refuse(`an array in a kernel has no \`${name}\`. Write a loop`);
 }
 
 /** A field of a struct in memory, or an element of an array in one. */
@@ -176,6 +187,7 @@ function picks(flow: Flow, list: Literal, index: Num): Value[] {
   if (length === 0)
     refuse('this array is empty, and can grow only at an index that is a constant. Make it at its full length');
   if (length > MAX_INDEXED_LITERAL) {
+    moveToMemory(flow, list, 'isIndexed');
     refuse(
       `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Make it with Array.from(...)`,
     );
@@ -212,6 +224,8 @@ function getItem(flow: Flow, list: Literal, index: Num): Val {
 }
 
 function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
+  requireOneLength(flow, list);
+  beforeStoring(flow, list, index, value);
   if (index.kind === 'known' && (fixedCell(list, index) || index.value === list.cells.size)) {
     defineProperty(flow, list, String(index.value), value);
     return;
@@ -221,11 +235,21 @@ function setItem(flow: Flow, list: Literal, index: Num, value: Val): void {
   }
 }
 
+/** `array.length = value`. */
+function shorten(flow: Flow, array: ArrayValue | Literal, name: string, value: Val): void {
+  if (name === 'length' && (array.kind !== 'array' || array.slots)) moveToMemory(flow, array, 'grows');
+  if (name !== 'length' || array.kind !== 'array' || !array.slots)
+    refuse(`the \`${name}\` of this array cannot be assigned`);
+  const room = flow.op('add', exactOf(lengthNow(flow, array)), 1);
+  setLength(flow, array, integer(checkIndex(flow, toNumber(flow, value), room, array.site)));
+}
+
 /** What an option holds for a key, if that takes no code to find. */
 function peek(flow: Flow, option: Option, key: Known): Val | undefined {
   const name = String(key.value);
   if (option.kind === 'object') return findProperty(flow, option, name) ?? missingProperty(option, name);
-  if (option.kind !== 'list' && option.kind !== 'array') return undefined;
+  if ((option.kind !== 'list' && option.kind !== 'array') || (option.kind === 'array' && option.slots))
+    return undefined;
   const isThere = option.kind !== 'array' ? option.cells.has(name) : Object.hasOwn(option.table ?? [], name);
   return isThere || name === 'length' ? getMember(flow, option, key) : undefined;
 }
@@ -276,6 +300,7 @@ export function getMember(flow: Flow, object: Val, key: Val): Val {
       return memberOfAny(flow, present(flow, object), key);
     case 'array':
     case 'list': {
+      if (object.kind === 'list') requireOneLength(flow, object);
       const index = asIndex(flow, key);
       if (!index) return lengthOf(flow, object, key);
       return object.kind === 'array' ? loadElement(flow, object, index) : getItem(flow, object, index);
@@ -347,9 +372,10 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
       return dispatch(flow, object, (option) => setMember(flow, option, key, value));
     case 'array':
     case 'list': {
-      const index = asIndex(flow, key) ?? refuse(`the \`${asName(key)}\` of an array cannot be assigned`);
-      if (object.kind !== 'array') setItem(flow, object, index, value);
-      else if (object.slots) object.slots.store(flow, object, addressOf(flow, object, index), value);
+      const index = asIndex(flow, key);
+      if (!index) shorten(flow, object, asName(key), value);
+      else if (object.kind !== 'array') setItem(flow, object, index, value);
+      else if (object.slots) object.slots.store(flow, object, addressToStore(flow, object, index), value);
       else
         store(
           flow,

@@ -3,7 +3,7 @@ import type { Flow } from './flow.js';
 import { refuse } from './syntax/source.js';
 import { type Cell, type Conflict, type Identity, type Literal, type Static, UNDEFINED, type Val } from './values.js';
 
-const SOMETIMES: Conflict = {
+export const SOMETIMES: Conflict = {
   kind: 'conflict',
   reason: 'this is added on some paths only. Give it a first value where its object or array is made',
 };
@@ -30,7 +30,8 @@ export function isPrivate(key: string): boolean {
 
 /** Those that a spread copies. */
 export function ownKeys({ cells }: Literal): string[] {
-  return [...cells].flatMap(([key, { hidden }]) => (hidden || isPrivate(key) ? [] : key));
+  // JavaScript lists the keys that are indices first.
+  return Object.keys(Object.fromEntries([...cells].filter(([key, { hidden }]) => !hidden && !isPrivate(key))));
 }
 
 export function heldIn({ state }: Pick<Flow, 'state'>, cell: Cell): Val {

@@ -84,8 +84,9 @@ interface Copy {
   /** Something else may still reach an original. */
   shared: boolean;
   /** An original is a constant or is in memory, where a change to the copy would not reach it. */
-  frozen: boolean;
+  frozen: string | undefined;
   holesFrom?: Literal['holesFrom'];
+  sites?: Literal['sites'];
 }
 
 export interface Candidate {
@@ -208,9 +209,21 @@ function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
     return commonShape(flow, fields, lasts, true);
   });
   const originals = candidates.flatMap(({ value }) => flow.sharing.originalsOf(value));
-  const frozen = candidates.some(({ value }) => !isLiteral(value) || value.frozen);
+  const reasons = new Set(candidates.map(({ value }) => (isLiteral(value) ? value.frozen : FROZEN)));
+  const frozen = reasons.size > 1 || candidates.some(({ value }) => 'name' in value) ? FROZEN : [...reasons][0];
   const [holesFrom] = candidates.flatMap(({ value }) => (value.kind === 'list' && value.holesFrom) || []);
-  return { kind, keys, prototype, parts, originals, holesFrom, shared: frozen || candidates.some(isHeldTwice), frozen };
+  const sites = frozen ? undefined : new Set(candidates.flatMap(({ value }) => [...((value as Literal).sites ?? [])]));
+  return {
+    kind,
+    keys,
+    prototype,
+    parts,
+    originals,
+    holesFrom,
+    sites,
+    shared: frozen !== undefined || candidates.some(isHeldTwice),
+    frozen,
+  };
 }
 
 /** Links the originals of each copy that is shared. That can make other copies of them shared, and so on. */
@@ -381,9 +394,10 @@ export function rebuild(flow: Flow, shape: Shape, next: (type: Type) => Value): 
       const entries = shape.keys.map((key, at) => [key, rebuild(flow, shape.parts[at], next)] as const);
       const copy = {
         ...makeLiteral(flow, shape.kind, entries),
-        frozen: shape.frozen ? FROZEN : undefined,
+        frozen: shape.frozen,
         prototype: shape.prototype,
         holesFrom: shape.holesFrom,
+        sites: shape.sites,
       };
       if (shape.shared) flow.sharing.link([copy, ...shape.originals]);
       return copy;

@@ -28,6 +28,8 @@ const STALE: Conflict = {
 export class Sharing {
   /** For each merge of two groups, the `oldest` of the younger. It tells a loop if its body merged older objects. */
   readonly merges: number[] = [];
+  /** Stands for the objects of which arrays in memory hold copies. */
+  readonly stored: Original = { id: 0 };
   readonly #groups = new Map<Original, Group>();
   readonly #structs = new Map<ArrayValue, Map<string, Original>>();
 

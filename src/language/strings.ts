@@ -1,4 +1,6 @@
 /** Constant strings, and the single characters that a kernel reads from them as it runs. */
+import { attempt } from '../core/attempt.js';
+import { NUMBER_FORMATS } from '../core/signature.js';
 import { u16 } from '../core/types.js';
 import type { Value } from '../ir/ir.js';
 import { type Count, fromEnd, toCount, within } from './arrays/counts.js';
@@ -13,6 +15,7 @@ import { refuse } from './syntax/source.js';
 import {
   type ArrayValue,
   boolean,
+  categoryOf,
   integer,
   known,
   type Num,
@@ -38,7 +41,7 @@ function codeAt(flow: Flow, text: string, index: Val): Val {
   return loadElement(flow, table, toNumber(flow, index));
 }
 
-function character(code: Val): Val {
+export function character(code: Val): Val {
   if (code.kind === 'known') return known(code.value === NO_CHARACTER ? '' : String.fromCharCode(code.value as number));
   return { kind: 'text', parts: [], code: exactOf(code as Num) };
 }
@@ -127,4 +130,19 @@ function callMethod(flow: Flow, string: Val, name: string, args: Val[]): Val {
 export function stringMethodOf(flow: Flow, string: Val, name: string): Static | undefined {
   if (!FOLDED.includes(name)) return undefined;
   return { kind: 'static', name, call: (_, args) => callMethod(flow, string, name, args), ...flow.newIdentity() };
+}
+
+/** `toFixed` and its kin, of a number or a bigint. */
+export function formatOf(flow: Flow, number: Val, name: string): Static | undefined {
+  const format = NUMBER_FORMATS.find((each) => each === name);
+  if (!format) return undefined;
+  const call = (_: Flow, [digits = UNDEFINED]: Val[]): Val => {
+    if (digits.kind !== 'known') refuse(`the argument of ${format} must be a constant`);
+    const sample = number.kind === 'known' ? number.value : categoryOf(number) === 'bigint' ? 1n : 1;
+    const text =
+      attempt(() => (sample as number)[format](digits.value as number)) ??
+      refuse(`${format}(${digits.value ?? ''}) throws`);
+    return number.kind === 'known' ? known(text) : { kind: 'text', parts: [number, digits], format };
+  };
+  return { kind: 'static', name, call, ...flow.newIdentity() };
 }

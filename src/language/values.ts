@@ -4,13 +4,13 @@
  * has rewritten it.
  */
 
-import type { Access, IndexSite, ParameterRole } from '../core/signature.js';
+import type { Access, IndexSite, NumberFormat, ParameterRole } from '../core/signature.js';
 import type { ElementType, StructType } from '../core/types.js';
 import { type Block, Constant, type Range, type Value } from '../ir/ir.js';
 import type { Sequence } from './arrays/sequences.js';
+import type { Slots } from './arrays/slots.js';
 import type { Assigned, Site } from './assignments.js';
 import type { Flow } from './flow.js';
-import type { Shape } from './shapes.js';
 import type { Binding } from './syntax/scopes.js';
 import { refuse } from './syntax/source.js';
 
@@ -115,7 +115,9 @@ export interface ArrayValue extends Identity {
   isPlain?: boolean;
   /** How an `Array` that the kernel made holds each element. */
   slots?: {
-    shape: Shape;
+    shape: Slots;
+    /** Present if its length changes, which `lengthNow` then gives. */
+    capacity?: number;
     load(flow: Flow, array: ArrayValue, element: Value): Val;
     store(flow: Flow, array: ArrayValue, element: Value, value: Val): void;
   };
@@ -150,8 +152,9 @@ export interface Literal extends Identity {
   name?: string;
   /** Why it may not be changed. */
   frozen?: string;
-  /** As an array's. */
+  /** These two are as an array's. */
   holesFrom?: Block;
+  sites?: ReadonlySet<Site>;
 }
 
 /** A function, a class, a type or a namespace such as `Math`. */
@@ -175,6 +178,8 @@ export interface Static extends Identity {
   notANumber?: string;
   /** What an iterator gives. */
   sequence?: Sequence;
+  /** Like `Math.max`, it gives the same for many arguments as for two at a time. */
+  combines?: boolean;
   /** It refuses more arguments than this. */
   most?: number;
   member?(flow: Flow, key: string): Val | undefined;
@@ -213,6 +218,8 @@ export interface Text {
   parts: Val[];
   /** In place of parts, one character's code as an i64. */
   code?: Value;
+  /** Its first part is a number, and the rest are the arguments of this method of that. */
+  format?: NumberFormat;
 }
 
 export type Thing = ArrayValue | Literal | Static;

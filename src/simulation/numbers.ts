@@ -1,29 +1,10 @@
 /** The built-ins that compute, in JavaScript. A test compares each with a device's. */
+
 import { evaluateMaths } from '../compiler/evaluate-maths.js';
-import { i64, readValue, SCALAR_TYPES, type ScalarType, writeValue } from '../core/types.js';
-import { KEY_STEPS, MULTIPLIERS, REAL_BITS, ROUNDS } from '../language/context/random.js';
+import { readValue, SCALAR_TYPES, type ScalarType, writeValue } from '../core/types.js';
+import { REAL_BITS } from '../language/context/random.js';
 import { cast } from './arrays.js';
-
-const LOW_WORD = 0xffffffffn;
-
-function randomBits(seed: unknown, counter: unknown, stream: unknown = 0): number {
-  const split = (value: unknown) => {
-    const wide = cast(i64, value) as bigint;
-    return [wide & LOW_WORD, (wide >> 32n) & LOW_WORD];
-  };
-  let [key, block] = [split(seed), [...split(counter), ...split(stream)]];
-  for (let round = 0; round < ROUNDS; round++) {
-    const [first, second] = MULTIPLIERS.map((multiplier, at) => block[2 * at] * BigInt(multiplier));
-    block = [
-      (second >> 32n) ^ block[1] ^ key[0],
-      second & LOW_WORD,
-      (first >> 32n) ^ block[3] ^ key[1],
-      first & LOW_WORD,
-    ];
-    key = key.map((word, at) => (word + BigInt(KEY_STEPS[at])) & LOW_WORD);
-  }
-  return Number(block[0]);
-}
+import { randomBits } from './random.js';
 
 function bitcast(type: ScalarType, value: unknown): unknown {
   const source = SCALAR_TYPES[`${type.name[0] === 'f' ? 'i' : 'f'}${type.size === 4 ? 32 : 64}`];

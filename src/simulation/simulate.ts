@@ -1,4 +1,5 @@
 /** `kernel.simulate`: calls a kernel's own JavaScript function for each work-item, on this thread. */
+
 import { OffloadError } from '../core/error.js';
 import { type ArgumentType, type ArrayType, readValue, type TypedArray } from '../core/types.js';
 import { compiledKernel, type Kernel } from '../language/kernel.js';
@@ -9,6 +10,7 @@ import { RangeRequest } from '../runtime/launch/range.js';
 import { encodeValue, tryCopyBytes } from '../runtime/values.js';
 import { elementsOf, rowsOf } from './arrays.js';
 import { cannotSimulate, Simulator, type Vector } from './context.js';
+import { withSeed } from './random.js';
 
 /** A range that gives no size of group has groups of up to so many, along x. */
 const GROUP_SIZE = 64;
@@ -83,7 +85,7 @@ function readRange(operation: string, range: unknown): RangeRequest {
 export function simulate(kernel: Kernel, range: unknown, args: unknown): void {
   const operation = `simulate of ${kernel.name}`;
   if (!compiledKernel(kernel).signature.padded) throw cannotSimulate(kernel.name);
-  const { global, local, offset, loopFrom, loopStep } = readRange(operation, range);
+  const { global, local, offset, loopFrom, loopStep, seed } = readRange(operation, range);
   if (!Array.isArray(args) || args.length !== kernel.args.length) {
     throw invalid(`${operation}: the arguments are ${show(args)}, not a list of ${kernel.args.length}`);
   }
@@ -102,7 +104,9 @@ export function simulate(kernel: Kernel, range: unknown, args: unknown): void {
       const loop = vector((axis) => loopFrom[axis] + idAlong(axis) * loopStep[axis]);
       const localId = vector((axis) => item[axis]);
       simulator.position = { globalId: vector(idAlong), localId, groupId, globalSize, localSize, groupCount, loop };
-      body(...values.map((value) => value()));
+      const run = () => body(...values.map((value) => value()));
+      if (seed === undefined) run();
+      else withSeed(seed, simulator.position.globalId, run);
     }
   }
 }

@@ -8,6 +8,7 @@ import {
   CONSOLE_METHODS,
   type FaultSite,
   type LengthStep,
+  NUMBER_FORMATS,
   OLDEST_SIGNATURE_VERSION,
   type ParameterRole,
   SIGNATURE_VERSION,
@@ -98,7 +99,7 @@ function isLogged(value: unknown, depth = 0): boolean {
     only({ type: oneOf('number', 'string', 'boolean', 'null', 'undefined'), constant: isString }),
     only({ type: oneOf('bigint'), constant: (text) => isString(text) && /^-?\d+$/.test(text as string) }),
     only({ character: oneOf(true) }),
-    only({ parts: listOf(isInner) }),
+    only({ parts: listOf(isInner), format: oneOf(undefined, ...NUMBER_FORMATS) }),
     only({ options: listOf(isInner) }),
     only({ items: listOf(isInner), class: isClass }),
     only({

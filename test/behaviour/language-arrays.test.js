@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { f32, f64, i32, inout, input, kernel, output, struct, u8, u32 } from 'offlane';
 import { assertSameArrays } from './language/compare.js';
 import { runAsJavaScript } from './language/javascript.js';
+import { ORDINARY } from './language/ordinary.js';
 import { eachDevice, failure } from './support.js';
 
 const ITEMS = 9;
@@ -184,6 +185,24 @@ eachDevice('arrays in a kernel', (device) => {
   for (const [title, results] of Object.entries(CASES))
     test(title, () => assertAsJavaScript(device, definitionOf(results)));
 
+  // Several share a kernel, since most of the time goes on building one.
+  const ordinary = Object.entries(ORDINARY);
+  for (let from = 0; from < ordinary.length; from += 5) {
+    const some = Object.fromEntries(ordinary.slice(from, from + 5));
+    test(`ordinary code: ${Object.keys(some).join(', ')}`, async () => {
+      const body = (k, x, y) => {
+        for (const [at, each] of Object.values(some).entries()) y[8 * at + k.globalId.x] = each(k.globalId.x, x);
+      };
+      const [actual, expected] = [0, 1].map(() => [
+        Float64Array.of(3, 1.5, 8, 7, 0, 2, 11, 7, 5, 4, 0.1, 5),
+        new Float64Array(40),
+      ]);
+      runAsJavaScript({ args, body }, 8, expected);
+      await device.run(kernel({ args }, body), 8, actual);
+      assertSameArrays(actual, expected);
+    });
+  }
+
   test('under real: f32, a long Array keeps integers exact, and takes reals too', () => {
     const results = (_, i) => {
       const [wholes, halves] = [new Array(30).fill(2 ** 30 + 1), new Array(30).fill(0)];
@@ -197,6 +216,24 @@ eachDevice('arrays in a kernel', (device) => {
   test('what JavaScript would throw for, or would skip, is a fault', async () => {
     for (const [results, code, message] of [
       [(_, i) => [new Int32Array(i * 40).length], 'OVERFLOW', /from 0 to 256/],
+      [
+        (_, i) => {
+          const all = [];
+          while (all.length < i * 40) all.push(1);
+          return [];
+        },
+        'OVERFLOW',
+        /grew past 256/,
+      ],
+      [
+        (_, i) => {
+          const all = [];
+          all[i] = 1;
+          return [];
+        },
+        'OUT_OF_BOUNDS',
+        /out of bounds for Array all/,
+      ],
       [(_, i) => [new Array(i / 2).fill(0).length], 'OVERFLOW', /not a whole number/],
       [(_, i) => (new Int32Array(9).set([1, 2], i), []), 'OUT_OF_BOUNDS', /index 9 .* Int32Array of length 9/],
       [(_, i, x) => [x.subarray(0, i)[0]], 'OUT_OF_BOUNDS', /index 0 .* a subarray of argument 0 \(x\), in/],

@@ -1,7 +1,8 @@
 // What a TypeScript kernel gets from its launch: a seed, the lengths of local arrays, pictures and samplers.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { f32, f64, i32, inout, input, kernel, output, picture, sampler, u8, u32 } from 'offlane';
+import { format } from 'node:util';
+import { f32, f64, i32, i64, inout, input, kernel, output, picture, sampler, u8, u32 } from 'offlane';
 import { streamOf } from './language/math-random.js';
 import { assertSame, counting, eachDevice, failure } from './support.js';
 
@@ -30,6 +31,13 @@ eachDevice('Math.random', (device) => {
       await device.run(made, range, [y]);
       assertSame(y, drawn(range.seed));
     }
+  });
+
+  test('with a seed, gives the same numbers in a simulation', () => {
+    const [y, { random }] = [new Float64Array(300), Math];
+    draw.simulate({ global: [50, 2], seed: 7 }, [y]);
+    assertSame(y, drawn(7));
+    assert.equal(Math.random, random);
   });
 
   test('under real: f32, gives the first 24 bits of the same numbers', async () => {
@@ -214,5 +222,39 @@ eachDevice('pictures in a TypeScript kernel', (device) => {
         failure('OUT_OF_BOUNDS', /index 2 .* the height of argument 2 \(to\)/),
       );
     });
+  });
+});
+
+class Point {
+  constructor(x) {
+    this.x = x;
+  }
+}
+
+eachDevice('console', (device) => {
+  test('gets the values that it would get in JavaScript, from a saved kernel too', async (t) => {
+    const body = (_, n, x, big) => {
+      const kept = [];
+      for (let at = 0; at < n; at++) kept.push(at / 2);
+      console.log('%d of %s', n, 'abc'[n], -0, n * -0, big[0] * big[0], 5n, n > 1, null, x.at(9), x.at(1));
+      console.info(x, big, kept, Uint8ClampedArray.of(300), [[n, 'text'], { near: n > 9 ? { n } : null }]);
+      console.warn(`${n / 3} ${-0 * n} ${[n, 1]}`, (n / 3).toFixed(2), n.toString(2), [n, 4].join('; '), String(n));
+      console.error(new Point(n), n > 1 ? 'many' : 'one');
+      console.log();
+    };
+    const made = kernel({ args: [i32, input(f32), input(i64)] }, body);
+    const lines = [];
+    for (const method of ['log', 'info', 'warn', 'error'])
+      t.mock.method(console, method, (...values) => lines.push(`${method} ${format(...values)}`));
+    for (const [each, x] of [
+      [made, Float32Array.of(0.1, 2)],
+      [await saved(device, made), counting(150, Float32Array)],
+    ]) {
+      const args = [2, x, BigInt64Array.of(-(2n ** 62n))];
+      body(undefined, ...args);
+      const expected = lines.splice(0);
+      await device.run(each, 1, args);
+      assert.deepEqual(lines.splice(0), expected);
+    }
   });
 });

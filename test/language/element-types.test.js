@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { bool, f16, f32, f64, fromF16Bits, input, struct, toF16Bits, u8, u64 } from 'offlane';
+import { bool, f16, f32, f64, fromF16Bits, i64, input, struct, toF16Bits, u8, u64 } from 'offlane';
 
 const Inner = struct({ flag: bool, weight: f16 });
 const Outer = struct({ tag: u8, inner: Inner, mass: f64, id: u64, x: f32 });
@@ -45,4 +45,35 @@ test('every half converts back to itself, and a tie goes to the even one', () =>
     assert.deepEqual(converted, [bits, bits | 0x8000, bits + (bits & 1), bits, bits + 1]);
   }
   assert.deepEqual([0x3c00, 1, 0xfc00, toF16Bits(NaN)].map(fromF16Bits), [1, 2 ** -24, -Infinity, NaN]);
+});
+
+test('a field may be an array, which is laid out as in C', () => {
+  const Row = struct({ flag: bool, at: [f32, 3], grid: [[i64, 1], 2] });
+  assert.deepEqual(
+    [Row.name, Row.size, Row.offsets],
+    ['{ flag: bool, at: [f32, 3], grid: [[i64, 1], 2] }', 32, { flag: 0, at: 4, grid: 16 }],
+  );
+  const bytes = Row.pack([{ flag: true, at: Float32Array.of(1, 2, 3), grid: [[4n], [5n]] }]);
+  assert.deepEqual(Row.get(bytes, 0), { flag: true, at: [1, 2, 3], grid: [[4n], [5n]] });
+  assert.throws(() => Row.set(bytes, 0, { at: [1, 2] }), {
+    message: 'set: value.at is [1, 2], but [f32, 3] needs an array of 3 elements',
+  });
+  assert.throws(() => Row.set(bytes, 0, { at: [1, 2, 3n] }), {
+    message: 'set: value.at[2] is 3n, but f32 needs a number',
+  });
+});
+
+test('a bad field is named in a few words', () => {
+  const kinds = 'not a type such as f32, an array such as [f32, 3] or another struct';
+  for (const [field, message] of [
+    [[f32], `[f32], ${kinds}`],
+    [[3, f32], `[3, f32], ${kinds}`],
+    [input(f32), `input(f32), ${kinds}`],
+    [{ x: f32, y: [f32, 2] }, `{ x: f32, y: [f32, 2] }, ${kinds}. Wrap it in struct(...)`],
+    [Float32Array, `[Function: Float32Array], ${kinds}`],
+    [[f32, 0], '[f32, 0], but its length must be a whole number from 1 to 262144'],
+    [[f32, f32], '[f32, f32], but its length must be a whole number from 1 to 262144'],
+  ]) {
+    assert.throws(() => struct({ a: field }), { code: 'INVALID_ARGUMENT', message: `struct: field a is ${message}` });
+  }
 });

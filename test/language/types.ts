@@ -1,5 +1,22 @@
 // types.test.js has tsc check this file. Nothing here is run.
-import { bool, f32, f64, func, i32, inout, input, kernel, output, selectDevice, struct, u8, u64 } from 'offlane';
+import {
+  bool,
+  f32,
+  f64,
+  func,
+  i32,
+  inout,
+  input,
+  kernel,
+  output,
+  picture,
+  sampler,
+  selectDevice,
+  struct,
+  u8,
+  u32,
+  u64,
+} from 'offlane';
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function typeOf<Actual>(value: Actual): {
@@ -114,3 +131,56 @@ const table = device.alloc(f32, [
 device.run(ranked, 1, [table.transpose(), device.alloc(f32, { shape: [1, 2, 3] }), new Float32Array(1)]);
 // @ts-expect-error a typed array has one axis
 device.run(ranked, 1, [new Float32Array(4), table, table]);
+
+const Tally = struct({ counts: [u32, 3], grid: [[Point, 2], 20] });
+typeOf(Tally.get(new Uint8Array(), 0).counts).is<[number, number, number]>();
+typeOf(Tally.get(new Uint8Array(), 0).grid[19][1].x).is<number>();
+// @ts-expect-error it has three counts
+Tally.set(new Uint8Array(), 0, { counts: [1, 2] });
+// @ts-expect-error an array needs its length
+struct({ counts: [u32] });
+
+kernel({ args: [input(f32), inout(u64), inout(Tally), input(f32, 2)] }, (k, x, y, tallies, rows) => {
+  typeOf(x.at(-1)).is<number | undefined>();
+  typeOf(
+    y
+      .subarray(1)
+      .fill(0n)
+      .reduce((a, b) => a + b),
+  ).is<bigint>();
+  typeOf(x.map((v) => v * 2).sort()[0]).is<number>();
+  typeOf(tallies.map(({ counts }) => counts.indexOf(1) > 0)[0]).is<boolean>();
+  typeOf(rows.reduce((sum, row) => sum + row.indexOf(0), 0)).is<number>();
+  typeOf(Math.max(...x, ...Float32Array.from(x))).is<number>();
+  k.local(k.f32, k.localSize.x).set(x.subarray(0, 2), 1);
+  new Float32Array(4).set(x);
+  tallies[0].counts[k.globalId.x] += 1;
+  // @ts-expect-error it is an input
+  x.fill(0);
+  // @ts-expect-error so is a part of it
+  x.subarray(1)[0] = 1;
+  // @ts-expect-error it holds bigints
+  y.set(x);
+});
+
+const pictured = kernel(
+  { args: [input(picture(2)), input(picture(1, u32)), sampler, output(picture(3))] },
+  (_, from, labels, how, to) => {
+    typeOf(from.sample(how, 0.5, 0.5)[3] + labels.read(labels.width - 1)[0] + to.depth).is<number>();
+    to.write(0, 0, 0, from.read(0, 0));
+    // @ts-expect-error it has two dimensions
+    from.read(0);
+    // @ts-expect-error it has no depth
+    from.depth;
+    // @ts-expect-error integers cannot be sampled
+    labels.sample(how, 0);
+    // @ts-expect-error it is an output
+    to.read(0, 0, 0);
+  },
+);
+const image = device.createPicture({ format: { order: 'r', type: 'f32' }, size: 1 });
+device.run(pictured, { global: 1, seed: 1n }, [image, image, sampler(), image]);
+// @ts-expect-error the third is a sampler
+device.run(pictured, 1, [image, image, image, image]);
+// @ts-expect-error a picture is read or written
+inout(picture(2));

@@ -3,7 +3,7 @@
 import { addressAt, requireElements } from '../axes.js';
 import { dispatch, orDefault } from '../choices.js';
 import type { Flow } from '../flow.js';
-import { makeList, readCell } from '../literals.js';
+import { readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';
 import { exactOf, toCondition, toNumber } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
@@ -21,7 +21,7 @@ import {
   type Val,
 } from '../values.js';
 import { type Count, count, fromEnd, type Span, spanOf, toCount } from './counts.js';
-import { HOLES, type Method, type Receiver } from './receiver.js';
+import type { Method, Receiver } from './receiver.js';
 import { stepInto } from './searches.js';
 import { countUpTo, isShort, type Sequence, when, withExits } from './sequences.js';
 
@@ -40,7 +40,7 @@ export function setAll(target: Receiver, isUnrolled: boolean, item: (index: Val)
 }
 
 /** Copies all of `source` to `from` and on. If the two may overlap, `isBackward` says when to start at the end. */
-function move(target: Receiver, from: Count, source: Sequence, isBackward?: () => Val): void {
+export function move(target: Receiver, from: Count, source: Sequence, isBackward?: () => Val): void {
   const { flow } = target;
   const { length } = source;
   if (length.kind === 'known' && (isShort(length) || source.isUnrolled)) {
@@ -219,17 +219,6 @@ export const CHANGES: Readonly<Record<string, Method>> = {
   map(receiver, callback) {
     const visit = (index: Val): Val => receiver.visit(callback, index);
     return receiver.makeAlike(receiver.length, (made) => setAll(made, receiver.isUnrolled, visit));
-  },
-  concat(receiver, ...others) {
-    const { flow, array } = receiver;
-    if (receiver.isTyped) refuse('a typed array has no `concat`, as in JavaScript. Make a longer one, and use set');
-    if (receiver.holesFrom) refuse(HOLES);
-    const spreads = (part: Val) =>
-      part.kind === 'list' || (categoryOf(part) === 'array' && (part.kind !== 'array' || part.isPlain));
-    return makeList(flow, [
-      ...itemsOf(flow, array),
-      ...others.flatMap((part) => (spreads(part!) ? itemsOf(flow, part!) : [part!])),
-    ]);
   },
   join({ flow, array }, separator = known(',')) {
     const [first = known(''), ...rest] = itemsOf(flow, array);

@@ -7,11 +7,12 @@ import type { Flow } from '../flow.js';
 import { makeList } from '../literals.js';
 import { callValue, getMember, sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, isUndefined, known, type Static, UNDEFINED, type Val } from '../values.js';
+import { categoryOf, describe, isUndefined, known, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
+import { makeArrayBuffer, makeDataView, viewOf } from './buffers.js';
 import { setAll } from './changes.js';
 import { type Count, count, toCount } from './counts.js';
-import { makePlain } from './plain.js';
-import { filled, Receiver } from './receiver.js';
+import { makePlain, plainOf } from './plain.js';
+import { filled } from './receiver.js';
 import { allocate, clear, newLength } from './scratch.js';
 import { isShort, type Sequence } from './sequences.js';
 
@@ -53,7 +54,8 @@ function typedArrayClass(name: string, element: ScalarType, clamps = false): Sta
     ...(clamps && { clamping: true as const }),
   });
   const construct = (flow: Flow, [source = known(0), ...rest]: Val[]): Val => {
-    if (rest.length > 0) refuse(`a kernel has no ArrayBuffer to make a ${name} over. Use subarray, or k.bitcast`);
+    const view = viewOf(flow, name, element, [source, ...rest]);
+    if (view) return { ...view, ...(clamps && { clamping: true }) };
     if (categoryOf(source) !== 'number') return from(flow, `new ${name}`, make, source);
     const length = source.kind === 'known' ? known(Math.trunc(source.value as number) || 0) : toCount(flow, source);
     return clear(flow, make(flow, newLength(flow, length)));
@@ -62,26 +64,24 @@ function typedArrayClass(name: string, element: ScalarType, clamps = false): Sta
     ...namespace(name, { ...commonStatics(name, make), BYTES_PER_ELEMENT: known(element.size) }),
     call: () => refuse(`${name} is a class. Write new ${name}(...)`),
     construct,
-    isInstance: (value) =>
-      value.kind === 'array' && !value.isPlain && value.element === element && (value.clamping === true) === clamps,
+    isInstance: (value) => typedClassOf(value) === name,
   };
 }
 
 function arrayClass(): Static {
   const construct = (flow: Flow, args: Val[]): Val => {
-    if (args.length !== 1 || categoryOf(args[0]) !== 'number') return makeList(flow, args);
+    if (args.length !== 1 || categoryOf(args[0]) !== 'number') return plainOf(flow, args);
     return makePlain(flow, newLength(flow, args[0]));
   };
+  const isInstance = (value: Val): boolean => categoryOf(value) === 'array' && !typedClassOf(value);
   const isArray = (flow: Flow, value: Val): Val => {
     if (value.kind === 'choice') return dispatchAll(flow, value, (option) => isArray(flow, option));
-    return known(categoryOf(value) === 'array' && !new Receiver(flow, { fixed: value }).isTyped);
+    return known(isInstance(value));
   };
   const members = {
     ...commonStatics('Array', (flow, length) => makePlain(flow, length, true)),
     isArray: builtin('Array.isArray', isArray),
   };
-  const isInstance = (value: Val): boolean =>
-    categoryOf(value) === 'array' && (value.kind !== 'array' || !!value.isPlain);
   return { ...namespace('Array', members), call: construct, construct, isInstance };
 }
 
@@ -92,6 +92,8 @@ export function arrayClasses(): Record<string, Static> {
     typedArrayClass('Float16Array', f16),
     typedArrayClass('Uint8ClampedArray', u8, true),
     arrayClass(),
+    makeArrayBuffer(),
+    makeDataView(),
   ];
   return Object.fromEntries(classes.map((each) => [each.name, each]));
 }

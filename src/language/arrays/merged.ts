@@ -26,7 +26,16 @@ export interface ArraysShape {
 
 /** Equal for arrays that the same code can read and write. */
 function likeness({ element, access, clamping, slots, isPlain, axes }: Merged | ArrayValue, space: Type): string {
-  return JSON.stringify([space, element.name, access, clamping, slots?.shape, isPlain, axes?.strides.length]);
+  return JSON.stringify([
+    space,
+    element.name,
+    access,
+    clamping,
+    slots?.shape,
+    slots?.capacity,
+    isPlain,
+    axes?.strides.length,
+  ]);
 }
 
 export function likenessOf(array: ArrayValue): string {

@@ -19,13 +19,16 @@ export const HOLES = 'JavaScript skips the holes that new Array(n) leaves. Fill 
 export class Receiver implements Sequence {
   readonly flow: Flow;
   readonly length: Count;
+  /** For an iterator. The other methods go as far as the length that they found. */
+  readonly sequence: Sequence;
   readonly at: Sequence['at'];
   readonly isUnrolled: boolean;
   readonly #held: Cell;
 
   /** The array is not a choice. */
   constructor(flow: Flow, held: Cell) {
-    const { length, at, isUnrolled } = elementsOf(flow, held);
+    this.sequence = elementsOf(flow, held);
+    const { length, at, isUnrolled } = this.sequence;
     this.flow = flow;
     this.#held = held;
     this.length = length;

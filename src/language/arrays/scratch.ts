@@ -1,5 +1,6 @@
 /** Arrays in a work-item's own memory. Each time that one is made, it is a new array, as it is in JavaScript. */
 
+import { alignUp } from '../../core/numbers.js';
 import { type ElementType, scalarsOf } from '../../core/types.js';
 import type { Builder } from '../../ir/builder.js';
 import { Constant, type Value } from '../../ir/ir.js';
@@ -16,6 +17,7 @@ const MAX_PRIVATE_BYTES = 256 * 1024;
 export const MAX_VARYING_LENGTH = 256;
 /** A shorter array is cleared without a loop, so that it can end up in registers. */
 const MAX_UNROLLED_LENGTH = 32;
+const WIDEST_ELEMENT = 8;
 
 const TOO_LONG = `the length of a new array is not a whole number from 0 to ${MAX_VARYING_LENGTH}, which is the limit for one that is not a constant. Make it at a constant length, and use a part of it`;
 
@@ -74,7 +76,8 @@ export function allocate(flow: Flow, name: string, element: ElementType, length:
       `this ${name} may have at most ${most} elements in a kernel, not ${capacity}. Pass a larger one as an argument`,
     );
   const kept = survivors(flow);
-  const pointer = freePlace(flow, Math.max(capacity, 1) * element.size, element.alignment, kept);
+  // Typed arrays of any class may share its buffer.
+  const pointer = freePlace(flow, alignUp(Math.max(capacity, 1) * element.size, WIDEST_ELEMENT), WIDEST_ELEMENT, kept);
   const isFixed = kept.length === 0 && length.kind === 'known' && element.kind === 'scalar';
   return {
     kind: 'array',
@@ -104,7 +107,7 @@ export function clear(flow: Flow, array: ArrayValue): ArrayValue {
 }
 
 /** Notes what the arrays of its sites need, and compiles the kernel again. */
-export function remake(flow: Flow, { sites }: ArrayValue, change: Partial<Site>): never {
+export function remake(flow: Flow, { sites }: Pick<ArrayValue, 'sites'>, change: Partial<Site>): never {
   for (const site of sites!) Object.assign(site, change);
   return flow.assignments.restart();
 }

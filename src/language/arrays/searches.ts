@@ -100,8 +100,8 @@ function isEqualOrBothNaN(flow: Flow, a: Val, b: Val): Val {
 
 function iterator(name: string, item: (receiver: Receiver, index: Val) => Val): Method {
   return (receiver) => {
-    const { flow, length, isUnrolled } = receiver;
-    const sequence = { length, isUnrolled, at: (index: Val) => item(receiver, index) };
+    const { flow, isUnrolled } = receiver;
+    const sequence = { ...receiver.sequence, isUnrolled, at: (index: Val) => item(receiver, index) };
     return { kind: 'static', name: `the iterator of \`${name}\``, sequence, ...flow.newIdentity() };
   };
 }

@@ -3,11 +3,13 @@ import type { Flow, Path } from '../flow.js';
 import { readCell } from '../literals.js';
 import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { type Cell, known, UNDEFINED, type Val } from '../values.js';
+import { type Cell, type Known, known, UNDEFINED, type Val } from '../values.js';
 import type { Count } from './counts.js';
 
 export interface Sequence {
   length: Count;
+  /** Present if the length may change. `for...of` reads it again at each step, as JavaScript does. */
+  currentLength?(): Count;
   at(index: Val): Val;
   /** It takes a step for each element, so that each keeps its own type and constants stay constant. */
   isUnrolled: boolean;
@@ -20,22 +22,27 @@ export function isShort(length: Count): boolean {
   return length.kind === 'known' && length.value <= SHORT;
 }
 
-interface Loop extends Pick<Sequence, 'length' | 'isUnrolled'> {
+interface Loop extends Pick<Sequence, 'length' | 'currentLength' | 'isUnrolled'> {
   /** Cells that the body is known to assign. */
   assigned?: readonly Cell[];
 }
 
 /** Visits each index from 0 up to the length. */
-export function countUpTo(flow: Flow, { length, isUnrolled, assigned = [] }: Loop, visit: (index: Val) => void): void {
+export function countUpTo(
+  flow: Flow,
+  { length, currentLength = () => length, isUnrolled, assigned = [] }: Loop,
+  visit: (index: Val) => void,
+): void {
   if (length.kind === 'known' && (isUnrolled || length.value === 0)) {
-    for (let index = 0; index < length.value && flow.reachable; index++) visit(known(index));
+    for (let index = 0; flow.reachable && index < (currentLength() as Known<number>).value; index++)
+      visit(known(index));
     return;
   }
   const counter = flow.newCell(known(0));
   withExits(flow, (exits) => {
     flow.repeat([counter, ...assigned], () => {
       const index = readCell(flow, counter);
-      flow.leaveIf(toCondition(flow, binary(flow, '<', index, length)), false, exits);
+      flow.leaveIf(toCondition(flow, binary(flow, '<', index, currentLength())), false, exits);
       visit(index);
       flow.write(counter, binary(flow, '+', index, known(1)));
     });

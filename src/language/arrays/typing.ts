@@ -5,6 +5,16 @@ export type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: De
 /** Exists only for tsc, which would otherwise let a read-only array pass for one that can be written. */
 declare const READ_ONLY: unique symbol;
 
+/** Exists only to tell whether the user compiles with `noUncheckedIndexedAccess`. */
+declare const PROBE: Record<string, 0>;
+
+/**
+ * That option adds `undefined` to whatever an index gives, although in a kernel a bad index is a fault. No type but `any`
+ * is spared, so under the option that stands in for `number`, and arithmetic on elements needs no assertions.
+ */
+// biome-ignore lint/suspicious/noExplicitAny: see above
+type Indexed<T> = [typeof PROBE.member] extends [0] ? T : [T] extends [number] ? any : T;
+
 type Callback<T, Self, Result> = (value: T, index: number, array: Self) => Result;
 
 /** The methods that only read. They do what those of JavaScript's typed arrays do. */
@@ -45,14 +55,14 @@ interface Copying<T> extends KernelSequence<T> {
 
 /** An `input` or a table. */
 export interface ReadonlyKernelArray<T> extends Copying<DeepReadonly<T>> {
-  readonly [index: number]: DeepReadonly<T>;
+  readonly [index: number]: Indexed<DeepReadonly<T>>;
   readonly [READ_ONLY]?: boolean;
   subarray(start?: number, end?: number): ReadonlyKernelArray<T>;
 }
 
 /** An `output`, an `inout`, or a local or private array. */
 export interface KernelArray<T> extends Copying<T> {
-  [index: number]: T;
+  [index: number]: Indexed<T>;
   readonly [READ_ONLY]?: false;
   subarray(start?: number, end?: number): KernelArray<T>;
   set(source: ArrayLike<DeepReadonly<T>>, offset?: number): void;

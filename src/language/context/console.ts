@@ -1,4 +1,5 @@
 /** `console.log`. The signature describes each value, and the runtime makes it again, for its own `console` to show. */
+
 import { CONSOLE_METHODS, type Logged } from '../../core/signature.js';
 import type { Value } from '../../ir/ir.js';
 import { writePrintRecord } from '../../ir/reports.js';
@@ -8,6 +9,7 @@ import { type Flow, intern } from '../flow.js';
 import { isMixed, TAGS, withoutTag } from '../mixed.js';
 import { exactOf, i64, toCondition, toDoubleBits, toReal } from '../numbers/convert.js';
 import { elementsOf, getMember, keysOf } from '../objects.js';
+import { findProperty } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
 import { boolean, categoryOf, known, type Num, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
 import { builtin, namespace } from './statics.js';
@@ -38,7 +40,7 @@ export class Recorder {
         return this.#oneOf(value.selector, value.options);
       case 'text':
         if (value.code) return this.#with([value.code], { character: true });
-        return { parts: value.parts.map((part) => this.describe(part)) };
+        return { parts: value.parts.map((part) => this.describe(part)), format: value.format };
       case 'boolean':
         return this.#with([flow.op('select', value.value, i64(1), 0)], { value: 'bool' });
       case 'integer':
@@ -61,7 +63,12 @@ export class Recorder {
       key,
       this.describe(getMember(flow, value, known(key))),
     ]);
-    return { fields };
+    const maker = value.kind === 'object' ? findProperty(flow, value.prototype, 'constructor') : undefined;
+    const name =
+      maker?.kind === 'static'
+        ? /(?:^|\.)([\w$]+)$/.exec(maker.name.replace(/\.prototype\.constructor$/, ''))?.[1]
+        : undefined;
+    return { fields, class: name };
   }
 
   /** Has the kernel write its record, for a line of this format. */

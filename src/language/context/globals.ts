@@ -1,6 +1,6 @@
 /** The global objects and functions of JavaScript that a kernel has. */
 
-import { bool, f16, f32 } from '../../core/types.js';
+import { bool, f16, f32, u16 } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
 import { arrayClasses } from '../arrays/classes.js';
 import { wrapBig } from '../bigints/arithmetic.js';
@@ -21,10 +21,12 @@ import {
   toNumber,
   toReal,
 } from '../numbers/convert.js';
+import { binary } from '../numbers/operators.js';
 import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
+import { character } from '../strings.js';
 import { refuse } from '../syntax/source.js';
-import { boolean, categoryOf, describe, known, type Num, real, type Static, type Val } from '../values.js';
+import { boolean, categoryOf, describe, known, type Num, real, type Static, UNDEFINED, type Val } from '../values.js';
 import { makeConsole } from './console.js';
 import { mathRandom } from './math-random.js';
 import { makeObject } from './objects.js';
@@ -73,7 +75,7 @@ function mathFunction(name: string, compile: NumberFunction, least: number, most
     const constants = numbers.flatMap((number) => (number.kind === 'known' ? [number.value] : []));
     return constants.length === numbers.length ? known(fold(...constants)) : compile(flow, ...numbers);
   };
-  return [name, builtin(`Math.${name}`, call, least, most)];
+  return [name, { ...builtin(`Math.${name}`, call, least, most), combines: most === Infinity }];
 }
 
 function constantsOf(owner: object): Members {
@@ -139,6 +141,34 @@ function parseBigInt(text: string): bigint {
   return /^(-?\d+|0x[\da-f]+|0o[0-7]+|0b[01]+)$/i.test(text) ? BigInt(text) : refuse(`"${text}" is not a bigint`);
 }
 
+function parseReal(flow: Flow, value: Val): Val {
+  if (value.kind === 'known') return known(Number.parseFloat(String(value.value)));
+  if (categoryOf(value) !== 'number' || isMixed(value))
+    refuse(`only a number or a constant can be parsed, not ${describe(value)}`);
+  // The text of -0 has no sign.
+  return binary(flow, '+', value, known(0));
+}
+
+/** Of a number, which JavaScript first writes as text. */
+function parseWhole(flow: Flow, value: Val, radix: Val = UNDEFINED): Val {
+  if (value.kind === 'known' && radix.kind === 'known')
+    return known(Number.parseInt(String(value.value), radix.value as number));
+  if (radix.kind !== 'known' || (radix.value ?? 10) !== 10) refuse('parseInt of a number works in base 10 only');
+  const number = parseReal(flow, value) as Num;
+  const size = abs(flow, number);
+  const isPlain = flow.op(
+    'and',
+    compare(flow, 'lessOrEqual', known(1e-6), size),
+    compare(flow, 'less', size, known(1e21)),
+  );
+  const isZeroOrNaN = flow.op('not', compare(flow, 'less', known(0), size));
+  flow.require(
+    flow.op('or', isPlain, isZeroOrNaN),
+    'parseInt was given a number that JavaScript writes with an exponent. Use Math.trunc',
+  );
+  return round(flow, 'trunc', number);
+}
+
 function makeGlobals(): Readonly<Record<string, Val>> {
   const test = (name: 'isNaN' | 'isFinite') =>
     builtin(name, (flow, value) => {
@@ -150,6 +180,17 @@ function makeGlobals(): Readonly<Record<string, Val>> {
     Number: makeNumber(),
     BigInt: makeBigInt(),
     Boolean: builtin('Boolean', (flow, value) => cast(flow, bool, value)),
+    String: {
+      ...namespace(
+        'String',
+        builtins('String', { fromCharCode: (flow, code) => character(cast(flow, u16, toNumber(flow, code))) }),
+      ),
+      ...builtin('String', (flow, value) =>
+        categoryOf(value) === 'string' ? value : binary(flow, '+', known(''), value),
+      ),
+    },
+    parseInt: builtin('parseInt', parseWhole, 1, 2),
+    parseFloat: builtin('parseFloat', parseReal),
     isNaN: test('isNaN'),
     isFinite: test('isFinite'),
     NaN: known(NaN),

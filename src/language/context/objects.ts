@@ -1,8 +1,11 @@
 /** The functions of `Object`. */
+
 import type { Flow } from '../flow.js';
 import { makeList } from '../literals.js';
+import { toCondition, toNumber, toReal } from '../numbers/convert.js';
+import { binary } from '../numbers/operators.js';
 import { getMember, keysOf, setMember } from '../objects.js';
-import { isLiteral, isNullish, known, type Static, type Val } from '../values.js';
+import { boolean, categoryOf, isLiteral, isNullish, known, type Static, type Val } from '../values.js';
 import { builtin, builtins, namespace } from './statics.js';
 
 function listOf(item: (flow: Flow, key: Val, object: Val) => Val) {
@@ -24,6 +27,15 @@ export function makeObject(): Static {
       keys: listOf((_, key) => key),
       values: listOf((flow, key, object) => getMember(flow, object, key)),
       entries: listOf((flow, key, object) => makeList(flow, [key, getMember(flow, object, key)])),
+      is(flow, a, b) {
+        const equal = binary(flow, '===', a, b);
+        if (categoryOf(a) !== 'number' || categoryOf(b) !== 'number') return equal;
+        const test = (operator: string, x: Val, y: Val) => toCondition(flow, binary(flow, operator, x, y));
+        const [x, y] = [a, b].map((side) => flow.op('copysign', 1, toReal(flow, toNumber(flow, side))));
+        const areNaN = flow.op('and', test('!==', a, a), test('!==', b, b));
+        const isSigned = flow.op('or', flow.op('feq', x, y), test('!==', a, known(0)));
+        return boolean(flow.op('or', areNaN, flow.op('and', toCondition(flow, equal), isSigned)));
+      },
       freeze(_, object) {
         if (isLiteral(object)) object.frozen ??= 'this object is frozen, so it cannot be changed';
         return object;

@@ -12,7 +12,7 @@ import type {
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
 import { narrow, orElse } from '../choices.js';
-import { makeList, makeLiteral, readCell } from '../literals.js';
+import { makeLiteral, readCell } from '../literals.js';
 import { isMixed } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
@@ -34,7 +34,7 @@ import {
 import { defineClass, defineMethod } from './classes.js';
 import type { Frame } from './frame.js';
 import { closeOver } from './functions.js';
-import { call, chain, construct, evaluateAll, evaluateIfAny, member } from './members.js';
+import { arrayLiteral, call, chain, construct, evaluateAll, evaluateIfAny, member } from './members.js';
 import { Binder, keyOf, nameOf } from './patterns.js';
 
 /** What an assignment's left side names. Its object and key are evaluated once, before the right side. */
@@ -193,7 +193,7 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
     case 'NewExpression':
       return construct(frame, node);
     case 'ArrayExpression':
-      return makeList(flow, evaluateAll(frame, node.elements));
+      return arrayLiteral(frame, node);
     case 'ObjectExpression':
       return objectLiteral(frame, node);
     case 'TemplateLiteral':

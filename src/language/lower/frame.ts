@@ -133,6 +133,17 @@ export class Frame {
     return result;
   }
 
+  /** Gives a loop's next round its own copy of each variable that an inner function of this round may still see. */
+  renew(loop: Node): void {
+    const { flow, variables } = this;
+    if (!this.program.scopes.declared.get(loop)?.some(({ captured }) => captured)) return;
+    const cells = new Map(
+      [...variables.cells].map(([binding, { assigned }]): [Binding, Cell] => [binding, { binding, assigned }]),
+    );
+    for (const [binding, cell] of cells) flow.write(cell, flow.state.get(variables.cells.get(binding)!)!);
+    this.variables = { ...variables, cells };
+  }
+
   /** Runs `work`, during which paths may be set aside in `lists`. */
   collecting<T>(lists: Path[][], work: () => T): T {
     this.flow.pending.push(...lists);

@@ -1,10 +1,11 @@
 /** Members, calls, `new` and `super`, and the chains of them that `?.` can cut short. */
 
-import type { AnyNode, CallExpression, Identifier, MemberExpression, NewExpression } from 'acorn';
+import type { AnyNode, ArrayExpression, CallExpression, Identifier, MemberExpression, NewExpression } from 'acorn';
 import { methodOf } from '../arrays/methods.js';
+import { arrayOfParts, type Part, spreadInto } from '../arrays/spreads.js';
 import { dispatch, dispatchBy, ifPresent, orElse, present } from '../choices.js';
 import { functionMethod } from '../function-methods.js';
-import { callValue, getMember, getMemberIfAny, itemsOf } from '../objects.js';
+import { callValue, getMember, getMemberIfAny } from '../objects.js';
 import { isNameHelper } from '../outside/names.js';
 import { getProperty } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
@@ -19,13 +20,25 @@ type Reading = [value: Val, receiver?: Val];
 
 const evaluate: Evaluate = (frame, node) => frame.flow.walker.evaluate(frame, node);
 
-export function evaluateAll(frame: Frame, nodes: readonly (AnyNode | null)[]): Val[] {
+export function evaluateAll(frame: Frame, nodes: readonly (AnyNode | null)[], callee: Val = UNDEFINED): Val[] {
   const { flow } = frame;
   const valuesOf = (node: AnyNode | null): Val[] => {
     if (node?.type !== 'SpreadElement') return [node ? evaluate(frame, node) : UNDEFINED];
-    return frame.at(node, () => itemsOf(flow, evaluate(frame, node.argument)));
+    return frame.at(node, () => spreadInto(flow, callee, evaluate(frame, node.argument)));
   };
   return flow.releaseAll(nodes.flatMap((node) => valuesOf(node).map((value) => flow.hold(value))));
+}
+
+export function arrayLiteral(frame: Frame, node: ArrayExpression): Val {
+  const { flow } = frame;
+  const parts = node.elements.map(
+    (element): Part =>
+      () => {
+        if (element?.type !== 'SpreadElement') return { item: element ? evaluate(frame, element) : UNDEFINED };
+        return { spread: evaluate(frame, element.argument) };
+      },
+  );
+  return arrayOfParts(flow, parts, (work) => flow.assignments.within(node, work));
 }
 
 function readSuper(frame: Frame, node: MemberExpression): Reading {
@@ -61,7 +74,7 @@ function isParallel(a: Choice, b: Choice): boolean {
 function finishCall(frame: Frame, node: CallExpression, reading: Reading): Val {
   const { flow } = frame;
   const held = reading.map((value) => flow.hold(value ?? UNDEFINED));
-  const args = evaluateAll(frame, node.arguments);
+  const args = evaluateAll(frame, node.arguments, reading[0]);
   const [callee, receiver] = flow.releaseAll(held);
   return frame.calling(node, () => {
     if (callee.kind !== 'choice' || receiver?.kind !== 'choice' || !isParallel(callee, receiver))

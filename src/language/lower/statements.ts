@@ -3,6 +3,7 @@ import type {
   BreakStatement,
   ContinueStatement,
   DoWhileStatement,
+  ForInStatement,
   ForOfStatement,
   ForStatement,
   Node,
@@ -11,19 +12,20 @@ import type {
   WhileStatement,
 } from 'acorn';
 import { countUpTo } from '../arrays/sequences.js';
-import type { Path } from '../flow.js';
-import { readCell } from '../literals.js';
+import type { Flow, Path } from '../flow.js';
+import { makeList, readCell } from '../literals.js';
 import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { sequenceOf } from '../objects.js';
+import { itemsOf, keysOf, sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { whyUnsupported } from '../syntax/support.js';
-import { type Cell, describe, UNDEFINED, type Val } from '../values.js';
+import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
 import { defineClass } from './classes.js';
 import { evaluate, evaluateCondition, perform } from './expressions.js';
 import type { Frame, Target } from './frame.js';
 import { closeOver } from './functions.js';
 import { Binder } from './patterns.js';
+import { unroll } from './unrolling.js';
 
 type Labels = readonly string[];
 
@@ -60,19 +62,42 @@ function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStateme
     const test = (): void => {
       if (node.test && flow.reachable) flow.leaveIf(evaluateCondition(frame, node.test), false, target.breaks);
     };
-    flow.repeat(assignedIn(node, frame, init?.end), () => {
-      if (node.type !== 'DoWhileStatement') test();
+    const site =
+      node.type === 'ForStatement' && node.test
+        ? flow.assignments.within(node, () => flow.assignments.site)
+        : undefined;
+    const round = (): void => {
       iterate(frame, target, node.body);
+      if (site?.unrolls && flow.reachable) frame.renew(node);
       if (update && flow.reachable) perform(frame, update);
+    };
+    if (site?.unrolls) return unroll(flow, site, () => evaluateCondition(frame, node.test!), round);
+    const body = (): void => {
+      if (node.type !== 'DoWhileStatement') test();
+      round();
       if (node.type === 'DoWhileStatement') test();
-    });
+    };
+    flow.repeat(assignedIn(node, frame, init?.end), body, site);
   });
 }
 
-function forOf(frame: Frame, node: ForOfStatement, labels: Labels): void {
+/** What `for...in` goes through. */
+function keysIn(flow: Flow, object: Val): Val {
+  if (object.kind === 'array' && object.length.kind !== 'known')
+    refuse('for...in gives indices as strings. Use for...of or a counting loop');
+  const keys = new Set<string>();
+  for (let each: Val | undefined = object; each; each = each.kind === 'object' ? each.prototype : undefined) {
+    const own = categoryOf(each) === 'array' ? itemsOf(flow, each).map((_, at) => String(at)) : keysOf(each);
+    for (const key of own) keys.add(key);
+  }
+  return makeList(flow, [...keys].map(known));
+}
+
+function forOf(frame: Frame, node: ForOfStatement | ForInStatement, labels: Labels): void {
   const { flow } = frame;
   const { left, right } = node;
-  const array = evaluate(frame, right);
+  const given = evaluate(frame, right);
+  const array = node.type === 'ForOfStatement' ? given : frame.at(right, () => keysIn(flow, given));
   const held = flow.hold(array);
   const sequence = frame.at(
     right,
@@ -160,6 +185,7 @@ function executeNode(frame: Frame, node: AnyNode, labels: Labels): unknown {
     case 'WhileStatement':
     case 'DoWhileStatement':
       return frame.inScope(node, () => loop(frame, node, labels));
+    case 'ForInStatement':
     case 'ForOfStatement':
       return forOf(frame, node, labels);
     case 'SwitchStatement': {

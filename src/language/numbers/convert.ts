@@ -55,7 +55,7 @@ export function toNumber(flow: Flow, value: Val): Num {
     const bit = integer(flow.op('select', value.value, i64(1), i64(0)));
     return isMixed(value) ? (flow.select(hasTag(flow, value, 'undefined'), known(NaN), bit) as Num) : bit;
   }
-  if (value.kind === 'known' && category === 'boolean') return known(Number(value.value));
+  if (value.kind === 'known' && (category === 'boolean' || category === 'string')) return known(Number(value.value));
   if (category === 'bigint') refuse('a number is needed here, not a bigint. Convert it with Number(...)');
   if (isNullish(value)) return value.cause && flow.reachable ? refuse(value.cause) : known(Number(value.value));
   if (value.kind === 'choice' && isAbsent(value))

@@ -6,7 +6,6 @@ import { childrenOf, isFunction } from './tree.js';
 
 const UNSUPPORTED: Partial<Record<AnyNode['type'], string>> = {
   AwaitExpression: 'a kernel cannot await',
-  ForInStatement: 'for...in is not supported. Use for...of or a counting loop',
   ImportExpression: 'a kernel cannot import. Import what it needs at the top of the file',
   TaggedTemplateExpression: 'tagged templates are not supported',
   TryStatement: 'a kernel cannot catch exceptions. Remove the try',

@@ -1,4 +1,5 @@
 /** Makes again the values that a TypeScript kernel printed, from their descriptions and a record's words. */
+import { attempt } from '../../core/attempt.js';
 import type { Logged } from '../../core/signature.js';
 import type { Values } from './printf.js';
 
@@ -36,7 +37,12 @@ export function readLogged(logged: Logged, record: Values): unknown {
   if ('constant' in logged) return CONSTANTS[logged.type](logged.constant);
   if ('value' in logged) return readScalar(logged, record);
   if ('items' in logged) return readArray(logged, record);
-  if ('parts' in logged) return readAll(logged.parts).map(String).join('');
+  if ('parts' in logged) {
+    const { parts, format } = logged;
+    const values = readAll(parts);
+    if (!format) return values.map(String).join('');
+    return attempt(() => (values[0] as number)[format](values[1] as number)) ?? String(values[0]);
+  }
   if ('fields' in logged) {
     const fields = Object.fromEntries(logged.fields.map(([key, field]) => [key, readLogged(field, record)]));
     const { class: name } = logged;

@@ -1,0 +1,382 @@
+// Numeric JavaScript as people write it, with no thought of a kernel.
+// biome-ignore-all lint: the style of these is what is tested
+
+const PRIMES = [2, 3, 5, 7, 11, 13];
+const BIG = Array.from({ length: 100 }, (_, i) => (i * i) % 17);
+class Stack {
+  constructor() {
+    this.items = [];
+  }
+  push(v) {
+    this.items.push(v);
+  }
+  pop() {
+    return this.items.pop();
+  }
+  get size() {
+    return this.items.length;
+  }
+}
+class Heap {
+  constructor() {
+    this.a = [];
+  }
+  add(v) {
+    const a = this.a;
+    a.push(v);
+    let i = a.length - 1;
+    while (i > 0) {
+      const p = (i - 1) >> 1;
+      if (a[p] <= a[i]) break;
+      [a[p], a[i]] = [a[i], a[p]];
+      i = p;
+    }
+  }
+  take() {
+    const a = this.a,
+      top = a[0],
+      last = a.pop();
+    if (a.length) {
+      a[0] = last;
+      let i = 0;
+      for (;;) {
+        let l = 2 * i + 1,
+          r = l + 1,
+          m = i;
+        if (l < a.length && a[l] < a[m]) m = l;
+        if (r < a.length && a[r] < a[m]) m = r;
+        if (m === i) break;
+        [a[m], a[i]] = [a[i], a[m]];
+        i = m;
+      }
+    }
+    return top;
+  }
+}
+/** Each gives one number for `i` from 0 to 7 and an array `x`, with no function whose last bits may differ. */
+export const ORDINARY = {
+  digits(i) {
+    const d = [];
+    let n = 1234 * (i + 1);
+    while (n > 0) {
+      d.push(n % 10);
+      n = Math.floor(n / 10);
+    }
+    return d.reverse().reduce((a, b) => a * 7 + b, 0);
+  },
+  fib(i) {
+    const f = [0, 1];
+    for (let j = 2; j <= i + 5; j++) f[j] = f[j - 1] + f[j - 2];
+    return f[f.length - 1];
+  },
+  prefix(i, x) {
+    const p = [0];
+    for (let j = 0; j < x.length; j++) p[j + 1] = p[j] + x[j];
+    return p[i];
+  },
+  empty(i) {
+    const c = [];
+    for (let j = 0; j < 9; j++) c[j] = j * j;
+    return c[i];
+  },
+  factors(i) {
+    let n = 360 + i,
+      out = [];
+    for (let p = 2; p * p <= n; p++)
+      while (n % p === 0) {
+        out.push(p);
+        n /= p;
+      }
+    if (n > 1) out.push(n);
+    return out.length * 1000 + Math.max(...out);
+  },
+  maxSpread(i, x) {
+    return Math.max(...x) - Math.min(...x.slice(i), 4) + Math.max.apply(null, x);
+  },
+  median(i, x) {
+    const s = [...x].sort((a, b) => a - b);
+    const m = s.length >> 1;
+    return i + (s.length % 2 ? s[m] : (s[m - 1] + s[m]) / 2);
+  },
+  filter(i, x) {
+    return (
+      x.filter((v) => v > i).length +
+      PRIMES.filter((p) => p > i).reduce((a, b) => a + b, 0) +
+      BIG.filter((v) => v === i).length
+    );
+  },
+  stack(i) {
+    const s = new Stack();
+    for (let j = 0; j < i; j++) s.push(j * 2);
+    let t = 0;
+    while (s.size) t = t * 3 + s.pop();
+    return t;
+  },
+  heap(i, x) {
+    const h = new Heap();
+    for (const v of x) h.add(v);
+    let t = 0;
+    for (let j = 0; j <= i; j++) t = h.take();
+    return t;
+  },
+  flood(i) {
+    const seen = new Uint8Array(36),
+      st = [[0, 0]];
+    let n = 0;
+    while (st.length) {
+      const [a, b] = st.pop();
+      if (a < 0 || b < 0 || a > 5 || b > 5 || seen[a * 6 + b] || (a * b + i) % 7 === 3) continue;
+      seen[a * 6 + b] = 1;
+      n++;
+      st.push([a + 1, b], [a - 1, b], [a, b + 1], [a, b - 1]);
+    }
+    return n;
+  },
+  bfs(i) {
+    const dist = new Array(20).fill(-1);
+    const q = [0];
+    dist[0] = 0;
+    for (const u of q)
+      for (const v of [(u * 2 + 1) % 20, (u + 3) % 20])
+        if (dist[v] < 0) {
+          dist[v] = dist[u] + 1;
+          q.push(v);
+        }
+    return dist[i + 5];
+  },
+  queue(i) {
+    const q = [{ n: i, d: 0 }];
+    let best = 0;
+    while (q.length > 0) {
+      const { n, d } = q.shift();
+      best = Math.max(best, n);
+      if (d < 3) {
+        q.push({ n: n * 2, d: d + 1 });
+        q.unshift({ n: n + 3, d: d + 1 });
+      }
+    }
+    return best;
+  },
+  invSqrt(i) {
+    const buf = new ArrayBuffer(4),
+      f = new Float32Array(buf),
+      u = new Uint32Array(buf);
+    f[0] = i + 1;
+    u[0] = 0x5f3759df - (u[0] >> 1);
+    return f[0];
+  },
+  bits(i) {
+    return new Uint32Array(new Float64Array([i + 0.3]).buffer)[1];
+  },
+  parse(i) {
+    return parseInt(i / 3) + parseFloat('1.5') + parseInt('ff', 16) + (isNaN(i) ? 1 : 0) + (isFinite(1 / i) ? 1 : 0);
+  },
+  matmul2d(i) {
+    const n = 3,
+      A = Array.from({ length: n }, (_, r) => Array.from({ length: n }, (_, c) => r * c + i));
+    const C = A.map((row) => A[0].map((_, j) => row.reduce((s, v, k) => s + v * A[k][j], 0)));
+    return C[2][i % 3];
+  },
+  matPush(i) {
+    const M = [];
+    for (let r = 0; r < 3; r++) {
+      M[r] = [];
+      for (let c = 0; c < 3; c++) M[r][c] = r * c + i;
+    }
+    return M[2][1];
+  },
+  matPush2(i) {
+    const M = [];
+    for (let r = 0; r < 3; r++) {
+      const row = [];
+      for (let c = 0; c < 3; c++) row.push(r * c + i);
+      M.push(row);
+    }
+    return M[2][1];
+  },
+  matNew(i) {
+    const M = new Array(4);
+    for (let r = 0; r < 4; r++) M[r] = new Float64Array(4).fill(r + i);
+    return M[2][1] + M[i & 3][0];
+  },
+  matNew2(i) {
+    const M = new Array(4);
+    for (let r = 0; r < 4; r++) {
+      M[r] = new Array(4);
+      for (let c = 0; c < 4; c++) M[r][c] = r + c * i;
+    }
+    return M[2][1] + M[i & 3][3];
+  },
+  lcs(i) {
+    const a = 'AGGTABCDX',
+      b = 'GXTXAYBD';
+    const dp = Array.from({ length: a.length + 1 }, () => new Array(b.length + 1).fill(0));
+    for (let r = 1; r <= a.length; r++)
+      for (let c = 1; c <= b.length; c++)
+        dp[r][c] = a[r - 1] === b[c - 1] ? dp[r - 1][c - 1] + 1 : Math.max(dp[r - 1][c], dp[r][c - 1]);
+    return dp[a.length][i];
+  },
+  knap(i) {
+    const W = 50,
+      w = [10, 20, 30, i + 1],
+      v = [60, 100, 120, 33];
+    const dp = Array(w.length + 1)
+      .fill()
+      .map(() => Array(W + 1).fill(0));
+    for (let r = 1; r <= w.length; r++)
+      for (let c = 0; c <= W; c++)
+        dp[r][c] = w[r - 1] <= c ? Math.max(dp[r - 1][c], v[r - 1] + dp[r - 1][c - w[r - 1]]) : dp[r - 1][c];
+    return dp[w.length][W];
+  },
+  gauss(i) {
+    const A = [
+        [2, 1, -1, 8 + i],
+        [-3, -1, 2, -11],
+        [-2, 1, 2, -3],
+      ],
+      n = A.length;
+    for (let c = 0; c < n; c++) {
+      let p = c;
+      for (let r = c + 1; r < n; r++) if (Math.abs(A[r][c]) > Math.abs(A[p][c])) p = r;
+      [A[c], A[p]] = [A[p], A[c]];
+      for (let r = c + 1; r < n; r++) {
+        const f = A[r][c] / A[c][c];
+        for (let k = c; k <= n; k++) A[r][k] -= f * A[c][k];
+      }
+    }
+    const s = new Array(n);
+    for (let r = n - 1; r >= 0; r--) {
+      s[r] = A[r][n];
+      for (let k = r + 1; k < n; k++) s[r] -= A[r][k] * s[k];
+      s[r] /= A[r][r];
+    }
+    return s[0];
+  },
+  rk4(i) {
+    const f = (y) => [y[1], -y[0]],
+      add = (a, b, h) => a.map((v, j) => v + h * b[j]);
+    let y = [1, i];
+    for (let s = 0; s < 10; s++) {
+      const k1 = f(y),
+        k2 = f(add(y, k1, 0.05));
+      y = add(y, k2, 0.1);
+    }
+    return y[0];
+  },
+  casteljau(i, x) {
+    let p = x.slice(0, 5);
+    while (p.length > 1) p = p.slice(1).map((v, j) => p[j] + ((v - p[j]) * i) / 8);
+    return p[0];
+  },
+  casteljau2(i) {
+    let p = [1, 4, 2, 8];
+    while (p.length > 1) {
+      const q = [];
+      for (let j = 0; j < p.length - 1; j++) q.push(p[j] + ((p[j + 1] - p[j]) * i) / 8);
+      p = q;
+    }
+    return p[0];
+  },
+  pascal(i) {
+    let row = [1];
+    for (let n = 0; n < i + 2; n++) row = [...row, 0].map((v, j) => v + (row[j - 1] ?? 0));
+    return row[2];
+  },
+  argmax(i, x) {
+    return x.indexOf(Math.max(...x.subarray(i)));
+  },
+  crc(i) {
+    const t = new Uint32Array(256).map((_, n) => {
+      for (let k = 0; k < 8; k++) n = n & 1 ? 0xedb88320 ^ (n >>> 1) : n >>> 1;
+      return n;
+    });
+    let c = -1 - i;
+    for (const ch of 'hello') c = t[(c ^ ch.charCodeAt(0)) & 255] ^ (c >>> 8);
+    return ~c >>> 0;
+  },
+  ctor(i) {
+    const a = new Int16Array(3),
+      b = new a.constructor(a.length);
+    b[0] = 70000 + i;
+    return b[0] + (b instanceof Int16Array) + (b instanceof Array) + Array.isArray([1]) + b.byteLength;
+  },
+  trunc(i) {
+    const a = [1, 2, 3, 4];
+    a.length = i & 3;
+    a.push(9);
+    return a.length * 10 + a[0];
+  },
+  flat(i) {
+    return (
+      [
+        [1, 2],
+        [i, 4],
+      ]
+        .flat()
+        .reduce((a, b) => a * 2 + b) + [1, i].flatMap((v) => [v, v]).length
+    );
+  },
+  splice(i) {
+    const a = [0, 1, 2, 3, 4, 5, 6, 7];
+    const [r] = a.splice(i, 1);
+    a.splice(1, 0, 9);
+    return r + a[3] * 10;
+  },
+  shuffle(i) {
+    let s = i + 1;
+    const rnd = () => (s = (s * 16807) % 2147483647) / 2147483647;
+    const a = [...Array(100).keys()];
+    for (let j = a.length - 1; j > 0; j--) {
+      const r = Math.floor(rnd() * (j + 1));
+      [a[j], a[r]] = [a[r], a[j]];
+    }
+    return a[0];
+  },
+  view(i) {
+    const v = new DataView(new ArrayBuffer(8));
+    v.setFloat64(0, i + 0.5);
+    return v.getUint32(0) >>> 12;
+  },
+  rest(i, x) {
+    const [a, b, ...r] = [1, 2, i];
+    return a + b + r.length;
+  },
+  destruct(i, x) {
+    const [a, b] = x.subarray(i);
+    return a + b;
+  },
+  forIn(i) {
+    const o = { a: 1, b: i };
+    let s = 0;
+    for (const k in o) s += o[k];
+    return s;
+  },
+  hex(i) {
+    return (
+      parseInt('#ff8800'.slice(1, 3), 16) +
+      Number('12') +
+      +'3' +
+      'abc'.toUpperCase().charCodeAt(i % 3) +
+      String.fromCharCode(65).length
+    );
+  },
+  isSame(i) {
+    return Object.is(i * 0, -0) + Number.EPSILON * Math.sign(i);
+  },
+  closures(i) {
+    const steps = [];
+    for (let j = 1; j < 4; j++) steps.push((v) => v * j + j);
+    return steps.reduce((v, step) => step(v), i);
+  },
+  instances(i) {
+    const all = [];
+    for (let j = 0; j < 3; j++) all.push(new Stack());
+    all[1].push(i);
+    return all[1].size + all[2].size + all[1].pop();
+  },
+  long(i) {
+    const all = [];
+    for (let j = 0; j < 200; j++) all.push(j * i);
+    return all.concat(all.slice(0, i), 5).at(-2) + all.length;
+  },
+};
