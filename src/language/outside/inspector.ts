@@ -11,6 +11,11 @@ export interface EngineScope {
 
 export type Script = Debugger.ScriptParsedEventDataType;
 
+export interface ScriptReader {
+  list(): Script[];
+  textOf(script: Script): string;
+}
+
 interface Properties {
   internalProperties?: Runtime.InternalPropertyDescriptor[];
   privateProperties?: Runtime.InternalPropertyDescriptor[];
@@ -76,18 +81,23 @@ class Inspector {
     }
   }
 
-  /** Only the debugger lists scripts. It is on just for the time of `work`. */
-  withScripts<T>(work: (scripts: Script[], textOf: (script: Script) => string) => T): T {
-    const scripts: Script[] = [];
-    this.#session.on('Debugger.scriptParsed', ({ params }) => scripts.push(params));
-    try {
+  /** Only the debugger lists scripts. It is on from the first time that `work` asks for them until `work` ends. */
+  withScripts<T>(work: (reader: ScriptReader) => T): T {
+    let scripts: Script[] | undefined;
+    const list = (): Script[] => {
+      if (scripts) return scripts;
+      scripts = [];
+      this.#session.on('Debugger.scriptParsed', ({ params }) => scripts!.push(params));
       this.#post('Debugger.enable');
-      return work(scripts, ({ scriptId }) => {
-        return this.#post<Debugger.GetScriptSourceReturnType>('Debugger.getScriptSource', { scriptId }).scriptSource;
-      });
+      return scripts;
+    };
+    const textOf = ({ scriptId }: Script): string =>
+      this.#post<Debugger.GetScriptSourceReturnType>('Debugger.getScriptSource', { scriptId }).scriptSource;
+    try {
+      return work({ list, textOf });
     } finally {
       this.#session.removeAllListeners('Debugger.scriptParsed');
-      this.#post('Debugger.disable');
+      if (scripts) this.#post('Debugger.disable');
     }
   }
 }

@@ -6,16 +6,19 @@ import { entryOf } from '../assignments.js';
 import { parseScript } from '../syntax/parser.js';
 import { type Binding, Scopes } from '../syntax/scopes.js';
 import { declaredBy } from '../syntax/tree.js';
-import { inspector, type Script } from './inspector.js';
+import { inspector, type Script, type ScriptReader } from './inspector.js';
 
 /** Whether a variable keeps its first value. For an import, the name of the export on which that depends. */
 type Verdict = boolean | string;
 
 interface Analysis {
+  script: Script;
   text: string;
   /** By the offset of each identifier that names a variable of an outer function. */
   uses: Map<number, Verdict>;
   exports: Map<string, Verdict>;
+  /** The imports that are known to be constant. */
+  settled: Set<Verdict>;
 }
 
 /** The parameters of the function that Node wraps around a CommonJS module. */
@@ -47,7 +50,8 @@ function exportsOf({ body }: Program, judge: (name: Identifier) => Verdict): [st
   });
 }
 
-function analyse(text: string, isModule: boolean): Analysis {
+function analyse(script: Script, text: string): Analysis {
+  const { isModule = false } = script;
   const program = parseScript(text, isModule);
   const scopes = new Scopes(program);
   const imports = importsOf(program, scopes);
@@ -63,7 +67,7 @@ function analyse(text: string, isModule: boolean): Analysis {
   const captured = [...scopes.bindings].flatMap(([node, binding]) => (binding.captured ? (node as Identifier) : []));
   const names = [...captured, ...scopes.free.filter(({ name }) => COMMONJS.includes(name))];
   const uses = new Map(names.map((name) => [name.start, judge(name)]));
-  return { text, uses, exports: new Map(exportsOf(program, judge)) };
+  return { script, text, uses, exports: new Map(exportsOf(program, judge)), settled: new Set() };
 }
 
 /** Undefined for a script that cannot be parsed. */
@@ -71,7 +75,7 @@ const analyses = new Map<string, Analysis | undefined>();
 /** Scripts can be made without end, so the oldest analyses make way. */
 const MOST_ANALYSES = 256;
 
-function offsetOf(text: string, script: Script, { lineNumber, columnNumber = 0 }: Debugger.Location): number {
+function offsetOf({ text, script }: Analysis, { lineNumber, columnNumber = 0 }: Debugger.Location): number {
   const line = lineNumber - script.startLine;
   if (line === 0) return columnNumber - script.startColumn;
   const previous = [...text.matchAll(/\r\n?|[\n\u2028\u2029]/g)][line - 1];
@@ -80,35 +84,42 @@ function offsetOf(text: string, script: Script, { lineNumber, columnNumber = 0 }
 
 /** Every doubt is settled for "it may change", which costs time but is never wrong. */
 export class Scripts {
-  readonly #scripts: Script[];
+  readonly #list: () => Script[];
   readonly #textOf: (script: Script) => string;
   readonly #exports = new Map<string, Verdict[]>();
   #budget: number;
 
   /** `budget` is how many characters may be parsed. */
   static read(budget: number, work: (scripts: Scripts) => void): void {
-    inspector()?.withScripts((scripts, textOf) => work(new Scripts(scripts, textOf, budget)));
+    inspector()?.withScripts((reader) => work(new Scripts(reader, budget)));
   }
 
-  private constructor(scripts: Script[], textOf: (script: Script) => string, budget: number) {
+  private constructor({ list, textOf }: ScriptReader, budget: number) {
     const texts = new Map<Script, string>();
-    this.#scripts = scripts;
+    this.#list = list;
     this.#textOf = (script) => entryOf(texts, script, () => textOf(script));
     this.#budget = budget;
   }
 
   /** For a function with this text, gives a test of the outside name at an offset in that text. */
   constantsOf(location: Debugger.Location, text: string): (offset: number) => boolean {
-    const script = this.#scripts.find(({ scriptId }) => scriptId === location.scriptId);
+    const script =
+      analyses.get(location.scriptId)?.script ?? this.#list().find(({ scriptId }) => scriptId === location.scriptId);
     const analysis = script && this.#analysisOf(script);
     if (!analysis) return () => false;
-    const within = offsetOf(analysis.text, script, location);
+    const { uses, settled } = analysis;
+    const within = offsetOf(analysis, location);
     const start = analysis.text.lastIndexOf(text, within);
-    return (offset) => start >= 0 && within < start + text.length && this.#holds(analysis.uses.get(start + offset));
+    if (start < 0 || within >= start + text.length) return () => false;
+    return (offset) => {
+      const verdict = uses.get(start + offset) ?? false;
+      if (!settled.has(verdict) && this.#holds(verdict)) settled.add(verdict);
+      return settled.has(verdict);
+    };
   }
 
   /** Only the module loader knows which module an import names, so no module may change an export of that name. */
-  #holds(first: Verdict = false): boolean {
+  #holds(first: Verdict): boolean {
     const verdicts = new Set([first]);
     for (const verdict of verdicts) {
       if (typeof verdict === 'string') for (const next of this.#exportsNamed(verdict)) verdicts.add(next);
@@ -124,20 +135,20 @@ export class Scripts {
       const exports = this.#analysisOf(script)?.exports;
       return exports !== undefined && (exports.get(name) ?? true);
     };
-    return entryOf(this.#exports, name, () => this.#scripts.map(judge));
+    return entryOf(this.#exports, name, () => this.#list().map(judge));
   }
 
   #analysisOf(script: Script): Analysis | undefined {
-    const { scriptId, length = Infinity, isModule = false } = script;
+    const { scriptId, length = Infinity } = script;
     if (analyses.has(scriptId) || length > this.#budget) return analyses.get(scriptId);
     this.#budget -= length;
     if (analyses.size >= MOST_ANALYSES) analyses.delete(analyses.keys().next().value!);
-    return entryOf(analyses, scriptId, () => attempt(() => analyse(this.#textOf(script), isModule)));
+    return entryOf(analyses, scriptId, () => attempt(() => analyse(script, this.#textOf(script))));
   }
 }
 
 /** The place of a function, as a line of a stack trace. */
 export function frameAt({ scriptId, lineNumber, columnNumber = 0 }: Debugger.Location): string | undefined {
-  const url = inspector()?.withScripts((scripts) => scripts.find((script) => script.scriptId === scriptId)?.url);
+  const url = inspector()?.withScripts(({ list }) => list().find((script) => script.scriptId === scriptId)?.url);
   return url && `at ${url}:${lineNumber + 1}:${columnNumber + 1}`;
 }
