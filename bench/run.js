@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { selectDevice } from 'offlane';
 import { benchAlgorithms } from './algorithms.js';
 import { countInstructions } from './instructions.js';
+import { againstArrayLibraries } from './jobs.js';
 import { eventLoopDelay, launchCost, startUp } from './latency.js';
 import { printedRows } from './measure.js';
 import { benchMpi } from './mpi.js';
@@ -37,6 +38,7 @@ const SECTIONS = {
   'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
   algorithms: { title: 'Algorithms', run: benchAlgorithms },
   mpi: { title: 'Two ranks of MPI', run: benchMpi },
+  jobs: { title: 'Whole jobs against libraries of array operations', run: againstArrayLibraries },
   // It does not use the device, so its figures have a part of the page to themselves.
   instructions: { title: "What Intel's compiler makes of the kernels", run: countInstructions, part: 'intel' },
 };

@@ -24,7 +24,7 @@ function shrunk() {
 function nonsense() {
   const cyclic = { x: 1 };
   cyclic.self = cyclic;
-  const lists = [[Number.NaN], ['1'], [[]], new Array(4)];
+  const lists = [[Number.NaN], ['1'], [[], 1], new Array(4)];
   const objects = [cyclic, Object.assign(Object.create(null), { x: 1 }), { toString: 1 }];
   const views = [new DataView(new ArrayBuffer(16)), detached(), shrunk()];
   return [Number.NaN, -(2 ** 60), 0.5, Infinity, 1e300, 1n << 64n, '4', Symbol('x'), ...lists, ...objects, ...views];

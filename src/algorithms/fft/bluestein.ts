@@ -46,7 +46,7 @@ export function transformByChirp(job: Job, from: DeviceArray, to: DeviceArray, i
   const padded = 2 ** Math.ceil(Math.log2(2 * length - 1));
   const chirp = chirpOf(job, real as RealType, length);
   // The filter is one more row, so it shares the launches of the first transform.
-  const [signals, spectra] = [0, 1].map(() => job.alloc(real, [rows + 1, padded, 2]));
+  const [signals, spectra, spare] = [0, 1, 2].map(() => job.alloc(real, [rows + 1, padded, 2]));
   const rowsOf = (array: DeviceArray) => array.slice([0, rows]);
   const filterOf = (array: DeviceArray) => array.slice([rows]).reshape([padded, 2]);
   const multiply = (source: DeviceArray, factors: DeviceArray, target: DeviceArray, ...scales: number[]) =>
@@ -58,8 +58,8 @@ export function transformByChirp(job: Job, from: DeviceArray, to: DeviceArray, i
   const sign = inverse ? -1 : 1;
   job.launch(filterKernel(real), padded, [chirp, filterOf(signals)]);
   multiply(from, chirp, rowsOf(signals), sign, 1, 1);
-  transformInPasses(job, signals, spectra, false);
+  transformInPasses(job, signals, spectra, false, spare);
   multiply(rowsOf(spectra), filterOf(spectra), rowsOf(signals), 1, 1, 1);
-  transformInPasses(job, rowsOf(signals), rowsOf(spectra), true);
+  transformInPasses(job, rowsOf(signals), rowsOf(spectra), true, rowsOf(spare));
   multiply(rowsOf(spectra), chirp, to, 1, sign, inverse ? 1 / length : 1);
 }

@@ -137,14 +137,20 @@ const passKernel = memoise(
     ),
 );
 
-/** Both arrays are contiguous, with the shape `[rows, length, 2]`, and may overlap. */
-export function transformInPasses(job: Job, from: DeviceArray, to: DeviceArray, inverse: boolean): void {
+/** The arrays are contiguous, with the shape `[rows, length, 2]`. `from` and `to` may overlap. A `spare` saves making one. */
+export function transformInPasses(
+  job: Job,
+  from: DeviceArray,
+  to: DeviceArray,
+  inverse: boolean,
+  spare?: DeviceArray,
+): void {
   const [rows, length] = to.shape;
   const real = to.type as RealType;
   const radices = radicesOf(length);
   const twiddles = twiddlesOf(job, real, length, radices);
   // The passes take turns with these. If the first writes over its own input, the launch copies that.
-  const targets = radices.length > 1 ? [to, job.alloc(real, to.shape)] : [to];
+  const targets = radices.length > 1 ? [to, spare ?? job.alloc(real, to.shape)] : [to];
   let [source, done] = [from, 1];
   for (const [pass, radix] of radices.entries()) {
     const remaining = radices.length - 1 - pass;
