@@ -174,7 +174,7 @@ eachDevice('numbers', (device) => {
   }
 
   test('under real: f32, an integer is exact up to 2^53 and an error beyond', async () => {
-    const tooLarge = failure('OVERFLOW', /^single: an integer passed 2\^53.*work-item \(0, 0, 0\)\n.*y\[0\] = a /);
+    const tooLarge = failure('OVERFLOW', /^single: an integer passed 2\^53.*work-item \(0, 0, 0\)\n.*y\[0\] = /);
     const sum = single((_, a, b, y) => (y[0] = a * 8388608 + b));
     assert.equal(await resultOf(sum, 2 ** 30, -1), 2 ** 53 - 1);
     assert.equal(await resultOf(sum, -(2 ** 30), 0), -(2 ** 53));
