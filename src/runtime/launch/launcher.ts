@@ -5,7 +5,6 @@ import type { Launch } from '../../plugins/contract.js';
 import { checkAttached, checkFloats, isClamped, isTypedArray, lengthAs, suitsFloats } from '../bytes.js';
 import { disposed, invalid, plural, show } from '../checks.js';
 import { type Block, Region } from '../memory/block.js';
-import type { PlainArgument } from '../memory/mirrors.js';
 import { checkComponents, pictureArgument } from '../memory/picture-operands.js';
 import { type Slice, sliceOf, stridedError } from '../memory/slice.js';
 import type { Access } from '../schedule/storage.js';
@@ -124,22 +123,6 @@ export class Launcher {
     }
     this.launch.small = this.#isGridSmall && other.#longestArray < SMALL;
     this.#longestArray = other.#longestArray;
-  }
-
-  /** The plain typed arrays among the arguments that were just bound, each with its place in `Layout.bindings`. */
-  plainArrays(given: readonly unknown[]): (PlainArgument & { index: number })[] {
-    const { bindings, argumentCount } = this.kernel.layout;
-    const values = given.length === argumentCount ? [...given] : withoutDropped(this.kernel, given);
-    for (const [index, list] of values.slice().entries()) {
-      if (!Array.isArray(list) || bindings[index].kind !== 'fields') continue;
-      for (const [at, { slot }] of fieldsFor(bindings[index], list).entries()) if (slot >= 0) values[slot] = list[at];
-    }
-    return bindings.flatMap(({ kind, mode, parameter }, index) => {
-      const array = values[index];
-      // A pointer of native code may have been given the bytes of a value.
-      const isPlain = kind === 'pointer' && isTypedArray(array) && this.launch.extents[parameter] !== Infinity;
-      return isPlain ? [{ index, array, mode }] : [];
-    });
   }
 
   /** The range that `launch` was planned for. */

@@ -1,7 +1,10 @@
 /** Matches the lists that a launch is given, of arguments or of fields, with a kernel's bindings. */
 import type { OffloadError } from '../../core/error.js';
+import { isTypedArray } from '../bytes.js';
 import { invalid, plural, show } from '../checks.js';
+import type { PlainArgument } from '../memory/mirrors.js';
 import type { LoadedKernel } from './kernel.js';
+import type { Launcher } from './launcher.js';
 import type { Binding } from './layout.js';
 
 /** For a list that is not as long as the kernel's parameters. It may also have those that the compiler dropped. */
@@ -23,4 +26,23 @@ export function fieldsFor(binding: Binding, list: readonly unknown[]): readonly 
   if (list.length === binding.unpaddedFields.length) return binding.unpaddedFields;
   if (list.length === binding.fields.length) return binding.fields;
   throw notFields(binding, list);
+}
+
+/** The plain typed arrays among the arguments that a launcher has just bound, each with its place in `Layout.bindings`. */
+export function plainArrays(
+  { kernel, launch }: Launcher,
+  given: readonly unknown[],
+): (PlainArgument & { index: number })[] {
+  const { bindings, argumentCount } = kernel.layout;
+  const values = given.length === argumentCount ? [...given] : withoutDropped(kernel, given);
+  for (const [index, list] of values.slice().entries()) {
+    if (!Array.isArray(list) || bindings[index].kind !== 'fields') continue;
+    for (const [at, { slot }] of fieldsFor(bindings[index], list).entries()) if (slot >= 0) values[slot] = list[at];
+  }
+  return bindings.flatMap(({ kind, mode, parameter }, index) => {
+    const array = values[index];
+    // A pointer of native code may have been given the bytes of a value.
+    const isPlain = kind === 'pointer' && isTypedArray(array) && launch.extents[parameter] !== Infinity;
+    return isPlain ? [{ index, array, mode }] : [];
+  });
 }

@@ -3,8 +3,8 @@ import { readableName } from '../../image/demangle.js';
 import { VALUE_PREFIX } from '../../spirv/adapt/device-globals.js';
 import { invalid, show } from '../checks.js';
 
-/** For a range that it has rounded up, SYCL launches one of these in the place of the kernel itself. */
-const WRAPPER = /^sycl::detail::(__pf_kernel_wrapper|RoundedRangeKernel)\b/;
+/** For a range that it has rounded up, SYCL launches one of these in the place of the kernel. It may stay mangled. */
+const WRAPPER = /^(sycl::detail::|_ZTSN4sycl3_V16detail\d+)(__pf_kernel_wrapper|RoundedRangeKernel)/;
 const MOST_NAMES_SHOWN = 40;
 
 const compact = (name: string) => name.replace(/\s+/g, '');

@@ -2,6 +2,7 @@ import type { DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { Launcher } from '../launch/launcher.js';
 import { Launches } from '../launch/launches.js';
+import { plainArrays } from '../launch/lists.js';
 import { inputsToCopy } from '../launch/overlaps.js';
 import { KernelTable } from '../launch/resolve.js';
 import { Resource } from '../lifetime.js';
@@ -164,7 +165,7 @@ export class QueueState extends Resource {
   }
 
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
-    const plain = launcher.plainArrays(args);
+    const plain = plainArrays(launcher, args);
     withMirrors(`${operation} of ${launcher.kernel.name}`, this, plain, (regions) => {
       for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
       this.#submitLaunch(operation, launcher);
