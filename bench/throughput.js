@@ -75,10 +75,11 @@ export function againstPeers(device) {
   return compare([...peers, ...ours], pairings, { scale: device.info.type });
 }
 
-/** A program waits for each of its regions, so each launch of its twin is waited for too. */
+/** A program waits for each of its regions, so each launch of its twin is waited for too, and a sum is fetched. */
 export function againstOpenCl(device) {
   const [twin, [regions]] = [offlane(device, 'clang', 'OpenCL C'), present([openMp(device)])];
   if (!regions) return [];
+  twin.options.collectsSums = true;
   const scale = device.info.type;
   const options = { scale, names: ['triad', 'dotProduct', 'stencil'], batch: { waits: 5 * BATCHES[scale].launches } };
   return compare([twin, regions], [pairing(regions, [twin])], options);

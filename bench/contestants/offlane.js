@@ -6,7 +6,7 @@ import { argumentsForC } from '../workloads.js';
 const TYPES = new Map([f32, f64, i32, u8].map((type) => [type.arrayClass, type]));
 
 /** `source` is "checked", "unchecked" or "default" for kernels.ts, and "clang" for kernels.spv. */
-export async function open({ selector, source, buildOptions }) {
+export async function open({ selector, source, buildOptions, collectsSums }) {
   const device = selectDevice(selector);
   const { queue } = device;
   const upload = (array) => device.alloc(TYPES.get(array.constructor), array);
@@ -23,7 +23,7 @@ export async function open({ selector, source, buildOptions }) {
       : workload.args.map((arg) => (ArrayBuffer.isView(arg) ? upload(arg) : arg));
     return {
       launch: () => queue.launch(kernel, range, args),
-      finish: () => queue.finish(),
+      finish: () => (collectsSums && name === 'dotProduct' ? args[0].read() : queue.finish()),
       read: () => args[0].read(),
       dispose() {
         for (const arg of args) arg.dispose?.();

@@ -16,6 +16,8 @@ const CASTS: readonly number[] = [Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.B
 /** Where the value is among the operands of an instruction that stores it through its first. */
 const STORED: Readonly<Record<number, number | undefined>> = { [Op.Store]: 1, [Op.AtomicStore]: 3 };
 
+const TABLE_ALIGNMENT = 128;
+
 class Eraser {
   private readonly editor: Editor;
   private readonly definitions: Definitions;
@@ -64,6 +66,7 @@ class Eraser {
       if (operands[2] === FunctionParameterAttribute.ByVal) this.copiedParameters.add(operands[0]);
       if (operands[2] === FunctionParameterAttribute.ByVal || operands[2] === FunctionParameterAttribute.Sret) return;
     }
+    if (opcode === Op.Decorate && operands[1] === Decoration.Alignment && this.isTable(operands[0])) return;
     this.isInFunction ||= opcode === Op.Function;
     if (opcode === Op.FunctionEnd) this.afterVariables.length = 0;
     if (opcode !== Op.Variable && opcode !== Op.FunctionParameter && opcode !== Op.Label && opcode !== Op.Line) {
@@ -120,12 +123,19 @@ class Eraser {
     return this.addresses.get(id) ?? this.erased(id);
   }
 
+  /** clang writes a memset as a copy from a constant table of bytes, and states the alignment of the target for both. */
+  private isTable(id: number): boolean {
+    const { opcode, operands } = this.editor.definition(id);
+    return opcode === Op.Variable && operands[0] === StorageClass.UniformConstant;
+  }
+
   private variable({ result, operands: [declared, initialiser] }: Instruction): void {
     const isStatic = !this.isInFunction && declared !== StorageClass.Workgroup;
     const storage = isStatic ? StorageClass.CrossWorkgroup : declared;
     const pointee = initialiser ? this.erased(this.editor.definition(initialiser).type) : this.pointeeOf(result);
     const operands = initialiser ? [storage, this.use(initialiser)] : [storage];
     this.output.push({ opcode: Op.Variable, type: this.pointerType(storage, pointee), result, operands });
+    if (this.isTable(result)) this.editor.decorate(result, Decoration.Alignment, TABLE_ALIGNMENT);
     const takeAddress = () => this.addresses.set(result, this.addressOf(result, storage));
     if (this.isInFunction) this.afterVariables.push(takeAddress);
     else takeAddress();

@@ -1,7 +1,9 @@
 // The device runtime. Each program in programs/device checks its own results, and prints only what is wrong.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { assertRuns, buildOpenMp, execOpenMp, needsOpenMp } from './support.js';
+import { devices } from 'offlane';
+import { testDriverBed } from '../support/level-zero-beds.js';
+import { assertRuns, buildOpenMp, CLI, execOpenMp, needsOpenMp } from './support.js';
 
 const EXTENSIONS = [
   'INTEL_function_pointers',
@@ -28,8 +30,23 @@ const PROGRAMS = [
   ['classes.cpp', ...UNOPTIMISED],
 ];
 
-describe('on the host', needsOpenMp, () => {
-  for (const program of PROGRAMS) test(program.join(' '), () => assertRuns(build(...program), [], { env }));
+for (const { id: device } of devices()) {
+  describe(`on ${device}`, needsOpenMp, () => {
+    for (const program of PROGRAMS) test(program.join(' '), () => assertRuns(build(...program), [], { device, env }));
+  });
+}
+
+const bed = testDriverBed();
+
+describe('on the Level Zero test driver', { skip: needsOpenMp.skip || bed.skip }, () => {
+  for (const name of ['teams.c', 'exclusion.c']) {
+    test(name, async () => {
+      const { status, misuse } = await bed.run([CLI, 'exec', '--device', 'level_zero:0', build(name)], {
+        allow: ['leaks'],
+      });
+      assert.deepEqual({ status, misuse }, { status: 0, misuse: [] });
+    });
+  }
 });
 
 describe('a region', needsOpenMp, () => {

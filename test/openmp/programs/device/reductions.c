@@ -35,10 +35,10 @@ int main(void) {
     EXPECT(teams, 101);
   }
 
-  int bins[7] = {0};
-#pragma omp target teams distribute parallel for reduction(+ : bins[:7]) map(bins)
-  for (int i = 0; i < N; i++) bins[i % 7]++;
-  for (int bin = 0; bin < 7; bin++) EXPECT(bins[bin], (N + 6 - bin) / 7);
+  int bins[70] = {0};
+#pragma omp target teams distribute parallel for reduction(+ : bins[:70]) map(bins)
+  for (int i = 0; i < N; i++) bins[i % 70]++;
+  for (int bin = 0; bin < 70; bin++) EXPECT(bins[bin], (N + 69 - bin) / 70);
 
   double complex wave = 0;
 #pragma omp target teams distribute parallel for reduction(+ : wave)
