@@ -15,6 +15,7 @@ import { KernelTable } from './resolve.js';
 
 /** The axes that one launch covers. A copy with more takes a launch for each index of the shortest. */
 const KERNEL_RANK = 5;
+const LEAST_RUN = 8;
 /** Memory of the runtime's own, or of a pending command, outlasts the user's handle. */
 const ALWAYS_OPEN = { closed: false } as Handle;
 
@@ -77,12 +78,18 @@ function wordOf(to: Region, from: Region, steps: readonly Step[]): ScalarType {
   return words.find(({ size }) => distances.every((distance) => distance % size === 0))!;
 }
 
-/** The destination's neighbours lie along x, and the source's along x or y. The other axes are sorted by size. */
+/**
+ * Along x lies the destination's shortest stride, of those whose axes can fill a vector. Along y lies the shortest that is
+ * left at either end. The other axes are sorted by size.
+ */
 function arrange(steps: readonly Step[], word: ScalarType): Step[] {
   const words = { size: steps.at(-1)!.size / word.size, to: word.size, from: word.size };
   const rest = [...steps.slice(0, -1), words].filter(({ size }) => size > 1);
-  const x = rest.splice(-1);
-  const y = rest.sort((a, b) => b.from - a.from).splice(-1);
+  const x = rest.splice(
+    rest.findLastIndex(({ size }) => size >= LEAST_RUN),
+    1,
+  );
+  const y = rest.sort((a, b) => Math.min(b.to, b.from) - Math.min(a.to, a.from)).splice(-1);
   const padding = Array<Step>(Math.max(0, KERNEL_RANK - rest.length - y.length - x.length)).fill({
     size: 1,
     to: 0,
