@@ -1,4 +1,5 @@
 // usage: npm run bench -- [SECTION...] [--device SELECTOR] [--write]
+
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { selectDevice } from 'offlane';
@@ -8,6 +9,7 @@ import { againstArrayLibraries } from './jobs.js';
 import { eventLoopDelay, launchCost, startUp } from './latency.js';
 import { printedRows } from './measure.js';
 import { benchMpi } from './mpi.js';
+import { outsideNames, rayTracer } from './outside.js';
 import { writePage } from './page.js';
 import {
   againstClang,
@@ -34,6 +36,8 @@ const SECTIONS = {
   updates: { title: 'Updates that never meet', run: ordinaryUpdates },
   contention: { title: 'Updates of a few elements by ten million work-items', run: contendedUpdates },
   launch: { title: 'The cost of an empty launch', run: launchCost },
+  outside: { title: 'The cost of a launch, by what its kernel reads from outside', run: outsideNames },
+  classes: { title: 'A ray tracer with classes', run: rayTracer },
   start: { title: 'From the start of a process to its first result', run: startUp },
   'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
   algorithms: { title: 'Algorithms', run: benchAlgorithms },

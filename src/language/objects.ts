@@ -272,7 +272,9 @@ function staticMember(flow: Flow, object: Static, name: string): Val {
   const properties = object.properties?.();
   const found = object.member?.(flow, name) ?? findProperty(flow, properties, name);
   if (found) return valueFor(flow, found, object);
-  return properties ? missingProperty(properties, name) : refuse(`${object.name} has no \`${name}\` in a kernel`);
+  return properties && !(name in Function.prototype)
+    ? missingProperty(properties, name)
+    : refuse(`${object.name} has no \`${name}\` in a kernel`);
 }
 
 /** As `getMember`, but an index that is out of range gives undefined. */

@@ -48,6 +48,7 @@ const TOOLS = {
   ],
   tsx: [/__name\(/, () => tsxRequire(save('loaded.ts', source), import.meta.url)],
   'esbuild with minify and keep-names': [/,"square"\)/, () => load('esbuild', minify(source))],
+  'esbuild for ES2021': [/__publicField\(/, () => load('older', esbuild(source, { target: 'es2021' }).code)],
   terser: [/1\/0/, () => load('terser', terser(source, { module: true, compress: { passes: 3 } }).code)],
   swc: [
     /1\/0/,

@@ -5,7 +5,9 @@ import { makeList } from '../literals.js';
 import { toCondition, toNumber, toReal } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
 import { getMember, keysOf, setMember } from '../objects.js';
-import { boolean, categoryOf, isLiteral, isNullish, known, type Static, type Val } from '../values.js';
+import { defineProperty } from '../prototypes.js';
+import { refuse } from '../syntax/source.js';
+import { boolean, categoryOf, isLiteral, isNullish, known, type Static, TRUE, type Val } from '../values.js';
 import { builtin, builtins, namespace } from './statics.js';
 
 function listOf(item: (flow: Flow, key: Val, object: Val) => Val) {
@@ -35,6 +37,17 @@ export function makeObject(): Static {
         const areNaN = flow.op('and', test('!==', a, a), test('!==', b, b));
         const isSigned = flow.op('or', flow.op('feq', x, y), test('!==', a, known(0)));
         return boolean(flow.op('or', areNaN, flow.op('and', toCondition(flow, equal), isSigned)));
+      },
+      // Build tools define the fields of a class in this way.
+      defineProperty(flow, object, key, descriptor) {
+        const isPlain =
+          descriptor.kind === 'object' &&
+          ['value', 'enumerable', 'writable'].every((each) => descriptor.cells.has(each));
+        const isSet = (flag: string): boolean => toCondition(flow, getMember(flow, descriptor, known(flag))) === TRUE;
+        if (object.kind !== 'object' || key.kind !== 'known' || !isPlain || !isSet('enumerable') || !isSet('writable'))
+          refuse('Object.defineProperty can only give an object a value that is enumerable and writable');
+        defineProperty(flow, object, String(key.value), getMember(flow, descriptor, known('value')));
+        return object;
       },
       freeze(_, object) {
         if (isLiteral(object)) object.frozen ??= 'this object is frozen, so it cannot be changed';

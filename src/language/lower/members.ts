@@ -143,6 +143,11 @@ export function chain(frame: Frame, node: AnyNode, mayLack = false): Val {
 /** Evaluates an operand that is about to be tested for undefined, which is what an index out of range then gives. */
 export function evaluateIfAny(frame: Frame, node: AnyNode): Val {
   if (node.type === 'ChainExpression') return frame.at(node, () => chain(frame, node.expression, true));
+  // Coverage tools put a counter before each operand.
+  if (node.type === 'SequenceExpression') {
+    evaluateAll(frame, node.expressions.slice(0, -1));
+    return evaluateIfAny(frame, node.expressions.at(-1)!);
+  }
   // In `a[i] ?? b[i] ?? 0`, the first `??` is such an operand, and so is its right side.
   if (node.type === 'LogicalExpression' && node.operator === '??')
     return frame.at(node, () =>

@@ -141,6 +141,11 @@ function equalByTags(flow: Flow, operator: string, left: Val, right: Val): Value
   return flow.op('select', flow.op('or', leftLacks, rightLacks), whereOneLacks, otherwise);
 }
 
+/** Minifiers write `typeof x === 'undefined'` as `typeof x > 'u'`. */
+function isStrings(value: Val): value is Choice {
+  return value.kind === 'choice' && categoryOf(value) === 'string';
+}
+
 function equalChoices(flow: Flow, operator: string, choice: Choice, other: Val): Val {
   const same = isSameOption(flow, choice, other, operator === '==');
   return same ? boolean(same) : dispatchAll(flow, choice, (option) => comparison(flow, operator, option, other));
@@ -159,6 +164,10 @@ function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
     if (differ && sides.some(isOther)) return known(false);
     if (sides.some((side) => isMixed(side) || isNullish(side)))
       return boolean(equalByTags(flow, operator, left, right));
+  } else if (isStrings(left)) {
+    return dispatchAll(flow, left, (each) => comparison(flow, operator, each, right));
+  } else if (isStrings(right)) {
+    return dispatchAll(flow, right, (each) => comparison(flow, operator, left, each));
   } else if (isAbsent(left) || isAbsent(right)) {
     const [a, b] = [left, right].map((side) => (isAbsent(side) ? toNumber(flow, asMeant(side)) : side));
     return comparison(flow, operator, a, b);

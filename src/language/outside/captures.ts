@@ -21,9 +21,13 @@ import { Watch } from './watch.js';
 /** A plain array up to this length is a list, which can meet an array literal where paths join. */
 const MOST_LISTED = 64;
 
+const OLD_TARGET = 'Set the target of your build tool to ES2022, if it has made this of a private name';
+
 /** For the built-ins that have a counterpart. */
 const REMEDIES: ReadonlyMap<unknown, string> = new Map<unknown, string>([
   [Atomics, 'Use k.atomic'],
+  [WeakMap.prototype, OLD_TARGET],
+  [WeakSet.prototype, OLD_TARGET],
   [Map.prototype, 'Use an array or a plain object'],
   [Set.prototype, 'Use an array or a plain object'],
 ]);

@@ -2,6 +2,20 @@
 // Each case is a kernel, a number of work-items, and the arguments.
 // biome-ignore-all lint: kernels must also survive the JavaScript that a linter would reject
 
+class Span {
+  factor = 1;
+  constructor(from, to) {
+    this.from = from;
+    this.to = to;
+  }
+  static between(from, to) {
+    return from < to ? new this(from, to) : null;
+  }
+  get length() {
+    return this.to - this.from;
+  }
+}
+
 const INTEGERS = [0, 1, -1, 2, -2, 3, 7, -7, 10, 255, 1000, -1000, 16777217, 2147483647, -2147483648, 91];
 const REALS = [
   0,
@@ -448,6 +462,22 @@ function definitions(api) {
       }),
       count: 4,
       args: [Int32Array.of(5, 0, -3, 1), new Int32Array(28)],
+    },
+    'classes from outside and inside, with results that may be missing': {
+      kernel: kernel({ args: [input(i32), output(i32)] }, (k, x, y) => {
+        class Doubled extends Span {
+          factor = 2;
+          get length() {
+            return this.factor * super.length;
+          }
+        }
+        const i = k.globalId.x;
+        const span = Doubled.between(x[i - 1] ?? -7, x[i]);
+        y[2 * i] = span?.length ?? (typeof x[i + 1] === 'undefined' ? -1 : -2);
+        y[2 * i + 1] = Span.between(0, i)?.factor ?? 9;
+      }),
+      count: 4,
+      args: [Int32Array.of(5, 0, 3, 1), new Int32Array(8)],
     },
     'the sum of many bytes': {
       kernel: kernel({ args: [input(u8), inout(i32), output(f32)] }, (k, bytes, counts, sums) => {
