@@ -143,3 +143,47 @@ test('CUDA C prints', CLANG, () => {
     'lane 0 1.5\n',
   );
 });
+
+test('a source that only OpenCL C 1.2 allows is compiled as that, and follows its own includes', CLANG, async () => {
+  const header = join(folder, 'old.h');
+  const source = `#if __OPENCL_C_VERSION__ < 200
+    #include "old.h"
+    #else
+    #define STEP 0
+    #endif
+    void add(private int *to) { *to += STEP; }
+    void pass(int *to) { add(to); }
+    kernel void k(global int *x) { int pipe = 1; pass(&pipe); *x = pipe; }`;
+  for (const step of [2, 3]) {
+    writeFileSync(header, `\uFEFF#define STEP ${step}\r\n`);
+    const x = new Int32Array(1);
+    await device.run((await device.compileProgram(source, { options: ['-I', folder] })).kernel('k'), 1, [x]);
+    assert.equal(x[0], 1 + step);
+  }
+  await assert.rejects(device.compileProgram(source, { options: '-cl-std=CL2.0' }), { code: 'BUILD_FAILED' });
+});
+
+for (const clang of ['clang-15', 'clang-22']) {
+  test(`${clang}: the unused functions of a long source change nothing in its image`, needs(clang), async () => {
+    const used = `__attribute__((noinline)) int inner(int a) { return a * a + 1; }
+      __attribute__((noinline)) int outer(int a) { return inner(a) + inner(a + 1); }
+      kernel void k(global int *x) { x[0] = outer(x[0]); }`;
+    const unused = Array.from({ length: 2500 }, (_, at) => `int unused${at}(int a) { return outer(a) + ${at}; }`);
+    const sizeOf = async (text) => (await compileSource({ text, language: 'opencl', options: [] })).spirv.length;
+    await withEnvironment({ OFFLANE_CLANG: findTool(clang) }, async () => {
+      assert.equal(await sizeOf([used, ...unused].join('\n')), await sizeOf(used));
+    });
+  });
+}
+
+test('a source of the other language, or with code for the host, gets a remedy', CLANG, async () => {
+  const kernel = '__global__ void k(int *x) { *x = 1; }';
+  const cuda = { language: 'cuda', options: '-arch=sm_80 --std=c++14 -lineinfo' };
+  assert.deepEqual((await device.compileProgram(kernel, cuda)).kernelNames, ['k']);
+  await assert.rejects(device.compileProgram(kernel), /needs \{ language: 'cuda' \}.*\n.*unknown type name/);
+  await assert.rejects(device.compileProgram('kernel void k() {}', cuda), /needs \{ language: 'opencl' \}/);
+  await assert.rejects(
+    device.compileProgram(`${kernel} int main() { cudaFree(0); }`, cuda),
+    /Leave out the host's code/,
+  );
+});
