@@ -9,7 +9,7 @@ import { printRow, takeTurns } from './measure.js';
 
 const LENGTHS = { cpu: [2 ** 24], gpu: [2 ** 24, 2 ** 26] };
 const MATRIX_SIDES = { cpu: 512, gpu: 4096 };
-const ROUNDS = { cpu: 3, gpu: 200 };
+const ROUNDS = { cpu: 9, gpu: 200 };
 const GROUPS = 1000;
 
 function randomIntegers(length) {
@@ -117,6 +117,7 @@ function assertSorted(sorted, data) {
 }
 
 const sorting = {
+  rounds: 3,
   run: sort,
   plain: (data) => data.sort(),
   verify: async (_, keys, data) => assertSorted(await keys.read(), data),
@@ -183,7 +184,12 @@ async function backToBack(job, rounds) {
 }
 
 /** Offlane's time, and on a CPU that of plain JavaScript. */
-async function timeWorkload(device, { type, isSquare, hasKeys, run, plain, verify }, data, integers) {
+async function timeWorkload(
+  device,
+  { type, isSquare, hasKeys, rounds = ROUNDS.cpu, run, plain, verify },
+  data,
+  integers,
+) {
   const keys = hasKeys ? Int32Array.from(integers.subarray(0, data.length), (bits) => bits % GROUPS) : undefined;
   const [original, array] = [device.alloc(type, data), device.alloc(type, data.length)];
   const other = isSquare ? device.alloc(type, data.length) : keys && device.alloc(i32, keys);
@@ -197,7 +203,7 @@ async function timeWorkload(device, { type, isSquare, hasKeys, run, plain, verif
     (fresh) => (keys ? plain(fresh, keys) : plain(fresh)),
   );
   const times =
-    device.info.type === 'cpu' ? await takeTurns([ours, theirs], ROUNDS.cpu) : [await backToBack(ours, ROUNDS.gpu)];
+    device.info.type === 'cpu' ? await takeTurns([ours, theirs], rounds) : [await backToBack(ours, ROUNDS.gpu)];
   await reset();
   await verify(await run(array, other), array, data, keys);
   for (const each of [original, array, other]) each?.dispose();

@@ -2,7 +2,7 @@
 import { bool, type ElementType, f64, i64, type ScalarType, struct, u8, u32, u64 } from '../core/types.js';
 import { func, type KernelFunction } from '../language/kernel.js';
 import { invalid, show } from '../runtime/checks.js';
-import { type Callback, callbackOf, isFunc } from './callbacks.js';
+import { type Callback, callbackOf, givenTypeOf, isFunc } from './callbacks.js';
 import { memoise } from './memoise.js';
 import {
   type AnyNumber,
@@ -30,10 +30,8 @@ export interface Fold {
   combine: Combiner<AnyNumber>;
   /** `finish(total, count)` is the result. */
   finish: Step;
-  /** The total of no elements, in a sum. Any other fold that commutes may count an element twice instead. */
-  zero?: unknown;
-  /** The elements may be taken in any order. */
-  commutes: boolean;
+  /** The total of no elements. Only a fold that may take its elements in any order has one. */
+  identity?: unknown;
   settings: Settings;
 }
 
@@ -67,8 +65,17 @@ export const sumFold = memoise((type: ElementType, total: ScalarType, result: Sc
     k.isMean ? Number(sum + k.zero) / count : sum + k.zero,
   );
   const settings = ownSettings(result === f64 ? f64 : total);
-  return { start: conversion(type, total), combine: adder(from), finish, zero, commutes: true, settings };
+  return { start: conversion(type, total), combine: adder(from), finish, identity: zero, settings };
 });
+
+/** The value that loses to every other. */
+function worstOf(type: ScalarType, isMin: boolean): number | bigint {
+  if (isFloat(type)) return isMin ? Infinity : -Infinity;
+  const span = 1n << BigInt(8 * type.size);
+  const least = type.name.startsWith('i') ? -span / 2n : 0n;
+  const worst = isMin ? least + span - 1n : least;
+  return isWide(type) ? worst : Number(worst);
+}
 
 const extremeFold = memoise((type: ScalarType, isMin: boolean): Fold => {
   const total = (type === bool ? u8 : workingTypeOf(type)) as AnyNumber;
@@ -77,7 +84,7 @@ const extremeFold = memoise((type: ScalarType, isMin: boolean): Fold => {
     return (k.isMin ? b < a : b > a) ? b : a;
   });
   const [start, finish] = [conversion(type, total), conversion(total, type)];
-  return { start, combine, finish, commutes: true, settings: ownSettings(type) };
+  return { start, combine, finish, identity: worstOf(total, isMin), settings: ownSettings(type) };
 });
 
 /** The index of the first extreme element. A NaN is the most extreme of all. */
@@ -93,7 +100,8 @@ const indexFold = memoise((type: ScalarType, isMin: boolean): Fold => {
     return { value: takesB ? b.value : a.value, index: takesB ? b.index : a.index };
   });
   const finish = func({ args: [Entry, u32], returns: u32 }, (_, { index }) => index);
-  return { start, combine, finish, commutes: true, settings: ownSettings(type) } as unknown as Fold;
+  const identity = { value: worstOf(value, isMin), index: 2 ** 32 - 1 };
+  return { start, combine, finish, identity, settings: ownSettings(type) } as unknown as Fold;
 });
 
 export const Halves = struct({ high: i64, low: u64 });
@@ -106,8 +114,8 @@ export const halvesFold = memoise((type: ScalarType): Fold => {
   const combine = func({ args: [Halves, Halves], returns: Halves, use: { Halves } }, (k, a, b) =>
     k.Halves({ high: a.high + b.high, low: a.low + b.low }),
   );
-  const [finish, zero] = [conversion(Halves, Halves), { high: 0n, low: 0n }];
-  return { start, combine, finish, zero, commutes: true, settings: ownSettings(type) } as unknown as Fold;
+  const [finish, identity] = [conversion(Halves, Halves), { high: 0n, low: 0n }];
+  return { start, combine, finish, identity, settings: ownSettings(type) } as unknown as Fold;
 });
 
 /** The types are NumPy's. With `inDoubles`, floats are added in f64, for sums that go one element at a time. */
@@ -130,7 +138,14 @@ export const callbackFold = memoise((join: Callback, type: ElementType, settings
     const nearest = Math.round(value);
     return k.total(value > 0 ? (nearest - value === 0.5 ? nearest & ~1 : nearest) : 0);
   });
-  return { start: conversion(type, type), combine, finish: conversion(type, type), commutes: false, settings };
+  return { start: conversion(type, type), combine, finish: conversion(type, type), settings };
+});
+
+/** As a loop in JavaScript would, it holds its totals in doubles, so that integers do not wrap. */
+const numberFold = memoise((join: Callback, type: ElementType, settings: Settings): Fold => {
+  const total = settings.real ?? f64;
+  const [start, finish] = [conversion(type, total), conversion(total, isFloat(type) ? type : f64)];
+  return { ...callbackFold(join, total, settings, false), start, finish };
 });
 
 /** The last two arguments of a call. The operation is `'sum'` if it is left out, and the options may then take its place. */
@@ -140,17 +155,23 @@ export function orSum<Options>(operation: unknown, options: Options | undefined)
   return [operation === undefined ? 'sum' : operation, options === undefined ? ({} as Options) : options];
 }
 
-/** Checks what a caller gave as the operation on elements of a type. It gives the fold of a function, or else the name. */
+/**
+ * Checks what a caller gave as the operation on elements of a type. It gives the fold of a function, or else the name. With
+ * `keepsType`, a plain function's totals have that type too.
+ */
 export function operationOf<Name extends string>(
   caller: string,
   given: unknown,
   names: readonly Name[],
-  { type, clamped = false }: { type: ElementType; clamped?: boolean },
+  { type, clamped = false, keepsType }: { type: ElementType; clamped?: boolean; keepsType: boolean },
   real: Settings['real'],
 ): Fold | Name {
   checkReal(caller, real);
   if (typeof given !== 'string') {
-    return callbackFold(callbackOf(caller, given, [type, type], type), type, userSettings(real), clamped);
+    const [join, settings] = [callbackOf(caller, given, [type, type], type), userSettings(real)];
+    const givesNumbers = !isFunc(join) && givenTypeOf(caller, join, [type, type]) === f64;
+    const widens = givesNumbers && !keepsType && type.kind === 'scalar' && !isWide(type);
+    return widens ? numberFold(join, type, settings) : callbackFold(join, type, settings, clamped);
   }
   if (!names.includes(given as Name)) {
     throw invalid(`${caller}: the operation is ${show(given)}, not ${names.map(show).join(', ')} or a function`);

@@ -1,5 +1,5 @@
 import { MAX_RANK } from '../core/axes.js';
-import { type ElementType, input, output, type u32 } from '../core/types.js';
+import { type ElementType, f64, input, output, type u32 } from '../core/types.js';
 import { kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import type { Queue } from '../runtime/api/queue.js';
@@ -34,13 +34,13 @@ const gatherKernel = memoise((read: Reader, index: AnyNumber, size: typeof u32, 
     {
       name: 'gather',
       args: [input(read.returns), input(index), output(read.returns), size, ...argumentsFor(read)],
-      use: { read, locate, isSigned: index.name.startsWith('i') },
+      use: { read, locate, isSigned: !index.name.startsWith('u') },
     },
     (k, values, indices, results, inner, ...operands) => {
       const { row, outer, run, across } = k.locate(indices.length, Number(inner));
       const given = Number(indices[run]);
       const at = k.isSigned && given < 0 ? given + values.length : given;
-      const isInside = at >= 0 && at < values.length;
+      const isInside = Number.isInteger(at) && at >= 0 && at < values.length;
       results[row * Number(inner) + across] = isInside ? k.read(outer, at, across, ...operands) : values[given];
     },
   ),
@@ -56,7 +56,7 @@ function bitsOf(array: DeviceArray): DeviceArray {
  */
 export function gather<
   A extends Operand,
-  I extends Operand<IntegerType>,
+  I extends Operand<IntegerType> | readonly number[],
   Into extends Target<ElementOf<A>> | undefined = undefined,
   Q extends Destination = Queue,
 >(
@@ -66,8 +66,10 @@ export function gather<
 ): Outcome<Q, IntoOr<Into, ArrayFrom<A | I, ElementOf<A> & ElementType, Q>>>;
 export function gather(from: unknown, at: unknown, options: GatherOptions<Destination> & { into?: unknown } = {}) {
   return Job.run('gather', [from, at], options, ['axis', 'into'], (job) => {
-    const [values, indices] = [job.take('values', from), job.contiguous(job.take('indices', at))];
-    checkInteger('gather', 'indices', indices);
+    const values = job.take('values', from);
+    // The numbers of a list stay as they are, so that one which is no index is reported.
+    const indices = Array.isArray(at) ? job.table(f64, at) : job.contiguous(job.take('indices', at));
+    if (!Array.isArray(at)) checkInteger('gather', 'indices', indices);
     const { type, shape: old } = values;
     const axis = axisOf('gather', options.axis ?? 0, old);
     const shape = old.toSpliced(axis, 1, ...indices.shape);

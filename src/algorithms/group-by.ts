@@ -23,7 +23,7 @@ interface Groups<K, V, Result extends ElementType> {
 const firstFold = memoise((word: typeof u32): Fold => {
   const combine = func({ args: [word, word], returns: word }, (_, first) => first);
   const same = conversion(word, word);
-  return { start: same, combine, finish: same, commutes: false, settings: ownSettings(word) } as unknown as Fold;
+  return { start: same, combine, finish: same, settings: ownSettings(word) } as unknown as Fold;
 });
 
 const countFold = memoise((type: ElementType): Fold => {
@@ -50,12 +50,12 @@ export function groupBy<K extends Keys, V extends Operand>(
   options?: AlgorithmOptions,
 ): Promise<Groups<K, V, typeof u32>>;
 /** Combines the values of each key, in their order, by an associative function. */
-export function groupBy<K extends Keys, V extends Operand>(
+export function groupBy<K extends Keys, V extends Operand, C extends Combining<ElementOf<V>>>(
   keys: K,
   values: V,
-  combine: NoInfer<Combining<ElementOf<V>>>,
+  combine: C,
   options?: RealOption,
-): Promise<Groups<K, V, ElementOf<V>>>;
+): Promise<Groups<K, V, FoldedType<ElementOf<V>, C>>>;
 /** The sum of the values of each key. */
 export function groupBy<K extends Keys, V extends Operand<ScalarType>>(
   keys: K,
@@ -72,7 +72,8 @@ export function groupBy(by: unknown, given: unknown, third?: unknown, fourth?: R
     checkCountable('groupBy', keys);
     checkShape('groupBy', 'values', values.shape, keys.shape);
     const names: GroupName[] = [...FOLD_NAMES, 'count'];
-    let fold = how === 'count' ? countFold(values.type) : operationOf('groupBy', how, names, values, options.real);
+    const elements = { type: values.type, keepsType: false };
+    let fold = how === 'count' ? countFold(values.type) : operationOf('groupBy', how, names, elements, options.real);
     if (typeof fold === 'string') fold = namedFold(fold as FoldName, values.type as ScalarType, true);
     const rows = [keys.type === bool ? keys.as(u8) : keys, values];
     return group(job, rows, fold, [keys.type, fold.finish.returns], ([keys, values]) => ({ keys, values }));

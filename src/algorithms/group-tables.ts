@@ -31,13 +31,21 @@ const partCounter = memoise(() =>
  * The tables are passed twice, to be read through one argument and written through the other. Nothing else could show that
  * work-items never meet at a slot, and so the updates would be atomic.
  */
-const tallyKernel = memoise((bounds: Bounds, { start, combine, settings }: Fold) => {
+const tallyKernel = memoise((bounds: Bounds, { start, combine, identity, settings }: Fold) => {
   const [key, value, total] = [bounds.fields.least, start.args[0], combine.returns];
   return kernel(
     {
       name: 'tally',
       args: [input(bounds), input(key), input(value), inout(total), output(total), inout(u32), output(u32)],
-      use: { start, combine, partsFor: partCounter(), loadingAhead },
+      use: {
+        start,
+        combine,
+        partsFor: partCounter(),
+        loadingAhead,
+        total,
+        hasIdentity: identity !== undefined,
+        identity: (identity ?? 0) as number,
+      },
       ...joinSettings(ownSettings(f64), settings),
     },
     (k, [{ least, greatest }], keys, values, totals, newTotals, counts, newCounts) => {
@@ -49,7 +57,10 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, settings }: Fold)
       const part = k.u32(Math.floor(k.groupId.x / gap));
       if (k.groupId.x % gap > 0 || part >= parts) return;
       const [first, size] = [k.u32(part * slots), k.u32(Math.ceil(keys.length / parts))];
-      for (let slot = 0; slot < slots; slot++) newCounts[first + slot] = 0;
+      for (let slot = 0; slot < slots; slot++) {
+        newCounts[first + slot] = 0;
+        if (k.hasIdentity) newTotals[first + slot] = k.total(k.identity);
+      }
       const end = k.u32(Math.min((part + 1) * size, keys.length));
       const load = (row: number) => ({
         slot: k.u32(first + k.u32(keys[row] - least)),
@@ -58,7 +69,7 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, settings }: Fold)
       k.loadingAhead(k.u32(Math.min(part * size, end)), end, load, ({ slot, total }) => {
         const count = counts[slot];
         newCounts[slot] = count + 1;
-        if (count === 0) newTotals[slot] = total;
+        if (!k.hasIdentity && count === 0) newTotals[slot] = total;
         else newTotals[slot] = k.combine(totals[slot], total);
       });
     },

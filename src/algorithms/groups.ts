@@ -34,13 +34,15 @@ export interface Grouped {
 const boundsFold = memoise((key: AnyNumber): Fold => {
   const bounds = struct({ least: key, greatest: key });
   const start = func({ args: [key, u32], returns: bounds }, (_, value) => ({ least: value, greatest: value }));
-  const [lesser, greater] = [namedFold('min', key).combine, namedFold('max', key).combine];
+  const [min, max] = [namedFold('min', key), namedFold('max', key)];
+  const [lesser, greater] = [min.combine, max.combine];
   const combine = func({ args: [bounds, bounds], returns: bounds, use: { lesser, greater } }, (k, a, b) => ({
     least: k.lesser(a.least, b.least),
     greatest: k.greater(a.greatest, b.greatest),
   }));
   const finish = conversion(bounds, bounds);
-  return { start, combine, finish, commutes: true, settings: ownSettings(key) } as unknown as Fold;
+  const identity = { least: min.identity, greatest: max.identity };
+  return { start, combine, finish, identity, settings: ownSettings(key) } as unknown as Fold;
 });
 
 /**

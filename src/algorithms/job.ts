@@ -1,7 +1,7 @@
 import { countOf, isSameShape, showShape } from '../core/axes.js';
 import { OffloadError } from '../core/error.js';
 import { floorToPowerOfTwo } from '../core/numbers.js';
-import { type ElementType, f16, type TypedArray } from '../core/types.js';
+import type { ElementType, TypedArray } from '../core/types.js';
 import type { Kernel } from '../language/kernel.js';
 import type { MemoryKind } from '../plugins/contract.js';
 import { DeviceArray } from '../runtime/api/array.js';
@@ -17,10 +17,14 @@ import type { Range } from '../runtime/launch/range.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { defaultQueueOf, homeOf, isRecorder, privateQueue } from './home.js';
 import { typeOfTypedArray } from './operands.js';
+import { download, mapArrays } from './results.js';
 import type { AlgorithmOptions, Destination } from './typing.js';
 
 const GPU_GROUP_SIZE = 256;
 const COMMON_OPTIONS = ['queue', 'signal', 'device', 'nulls'];
+
+/** A length or a shape. */
+type Size = number | readonly number[];
 
 export type JobOptions = AlgorithmOptions<Destination> & { into?: unknown };
 
@@ -132,23 +136,24 @@ export class Job implements Home {
     return isArrowVector(given) ? array : this.#standIn(array, given as DeviceArray);
   }
 
-  /** Scratch memory, which may hold anything. `context.alloc` would zero it, which costs as much as a short algorithm. */
-  alloc<T extends ElementType>(
-    type: T,
-    size: number | readonly number[],
-    kind: MemoryKind = 'device',
-    clamps = false,
-  ): DeviceArray<T> {
-    const state = stateOfContext(this.context);
-    if (state.closed) throw disposed(this.operation, 'the context');
-    const bytes = (typeof size === 'number' ? size : countOf(size)) * type.size;
-    const region = state.memoryOf(stateOfDevice(this.device)).allocate(this.operation, kind, bytes);
-    return this.own(new DeviceArray({ context: this.context, device: this.device }, region, type, size, clamps));
+  /**
+   * Scratch memory, which may hold anything. `context.alloc` would zero it, which costs as much as a short algorithm. A
+   * graph does fill it, or one fault would leave it spoiled for every later replay.
+   */
+  alloc<T extends ElementType>(type: T, size: Size, kind: MemoryKind = 'device', clamps = false): DeviceArray<T> {
+    const array = this.#allocate(type, size, kind, clamps);
+    if (this.isRecorded) this.fill(array);
+    return array;
   }
 
   /** A new array to give. It has the first array's kind, and clamps if that does, as a typed array's `map` would. */
-  result<T extends ElementType>(type: T, size: number | readonly number[]): DeviceArray<T> {
-    return this.alloc(type, size, this.#first?.kind, this.#first?.clamped ?? isClamped(this.#operands[0]));
+  result<T extends ElementType>(type: T, size: Size): DeviceArray<T> {
+    return this.#allocate(
+      type,
+      size,
+      this.#first?.kind ?? 'device',
+      this.#first?.clamped ?? isClamped(this.#operands[0]),
+    );
   }
 
   /**
@@ -237,7 +242,9 @@ export class Job implements Home {
   async #perform(work: Work): Promise<unknown> {
     try {
       const result = await this.#runBatch(work);
-      return typeof result !== 'object' || this.#first ? this.#deliver(result) : await this.#download(result);
+      return typeof result !== 'object' || this.#first
+        ? this.#deliver(result)
+        : await download(result, this.#operands, this.#targets);
     } finally {
       this.#end();
     }
@@ -265,24 +272,17 @@ export class Job implements Home {
     return mapArrays(result, (array) => this.#targets?.get(array) ?? (this.#owned.delete(array) && array));
   }
 
-  async #download(result: unknown): Promise<unknown> {
-    const arrays: DeviceArray[] = [];
-    mapArrays(result, (array) => arrays.push(array));
-    const held = await Promise.all(arrays.map((array) => this.#targets?.get(array) ?? this.#read(array)));
-    return mapArrays(result, () => held.shift());
-  }
-
-  /** Halves come back as they were given: in a `Float16Array`, or else as bits. */
-  async #read(array: DeviceArray): Promise<unknown> {
-    const isHalves = (each: unknown) => isTypedArray(each) && typeOfTypedArray(each) === f16;
-    const halves = array.type === f16 && (this.#operands.find(isHalves) as TypedArray | undefined);
-    const elements = await array.read();
-    return halves ? new (halves.constructor as Uint16ArrayConstructor)(elements.buffer) : elements;
-  }
-
   #end(): void {
     for (const array of this.#owned) array.dispose();
     this.#cleanUp?.();
+  }
+
+  #allocate<T extends ElementType>(type: T, size: Size, kind: MemoryKind, clamps: boolean): DeviceArray<T> {
+    const state = stateOfContext(this.context);
+    if (state.closed) throw disposed(this.operation, 'the context');
+    const bytes = (typeof size === 'number' ? size : countOf(size)) * type.size;
+    const region = state.memoryOf(stateOfDevice(this.device)).allocate(this.operation, kind, bytes);
+    return this.own(new DeviceArray({ context: this.context, device: this.device }, region, type, size, clamps));
   }
 
   #standIn(array: DeviceArray, target: DeviceArray | TypedArray): DeviceArray {
@@ -308,12 +308,4 @@ export class Job implements Home {
     const home = array.device === this.device ? 'another context' : `${array.device.id}, not ${this.device.id}`;
     throw this.invalid(`${role} is in the memory of ${home}; allocate the arrays together`);
   }
-}
-
-/** Replaces the arrays of a result. Any other value stays, such as a struct that a reduction gives. */
-function mapArrays(result: unknown, replace: (array: DeviceArray) => unknown): unknown {
-  if (typeof result !== 'object' || result === null) return result;
-  if (result instanceof DeviceArray) return replace(result);
-  if (Array.isArray(result)) return result.map((each) => mapArrays(each, replace));
-  return Object.fromEntries(Object.entries(result).map(([key, each]) => [key, mapArrays(each, replace)]));
 }

@@ -81,7 +81,8 @@ const mapKernel = memoise((read: Reader, settings: Settings, hasRows: boolean) =
     { name: 'map', args: [output(read.returns), ...argumentsFor(read)], use: { read, hasRows }, ...settings },
     (k, results, ...operands) => {
       const [row, column] = [k.hasRows ? k.globalId.y : 0, k.globalId.x];
-      results[row * k.globalSize.x + column] = k.read(row, column, 0, ...operands);
+      const place = row * k.globalSize.x + column;
+      results[place] = k.read(row, column, place, ...operands);
     },
   ),
 );
@@ -94,7 +95,7 @@ export function store(job: Job, results: DeviceArray, source: Source): void {
   while (job.isSerial && !isEven(split)) split++;
   const width = shape.slice(split).reduce((count, size) => count * size, 1);
   if (width < LEAST_ROW) split = 0;
-  const { reader, args } = source.read([axesBetween(0, split), axesBetween(split, shape.length), []]);
+  const { reader, args } = source.read([axesBetween(0, split), axesBetween(split, shape.length), []], true);
   const range = split > 0 ? ([width, length / width] as const) : length;
   job.launch(mapKernel(reader, source.settings, split > 0), range, [results, ...args]);
 }

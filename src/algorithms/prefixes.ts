@@ -110,7 +110,7 @@ export function scanLines(job: Job, items: DeviceArray, lines: Lines, fold: Fold
   const levels = [items];
   const spans: number[] = [];
   // Integers do not round, so one kernel serves all their levels, and the others need no build.
-  const isExact = serially && fold.commutes && !isFloat(items.type);
+  const isExact = serially && fold.identity !== undefined && !isFloat(items.type);
   for (let length = lines.length; length > 1 || spans.length === 0; ) {
     const level =
       spans.length === 0 && isExclusive ? 'exclusive' : spans.length === 0 || isExact ? 'inclusive' : 'later';

@@ -24,7 +24,7 @@ import { memoise } from './memoise.js';
 import { axisOf, checkCountable, checkType, isFloat } from './operands.js';
 import { foldLines, MOST_STRETCHES, stretchPass } from './reduction.js';
 import { listOf, Source } from './source.js';
-import type { ArrayFrom, Destination, IntoOr, Operand, Outcome, RealOption, Target } from './typing.js';
+import type { ArrayFrom, Destination, ElementOf, IntoOr, Operand, Outcome, RealOption, Target } from './typing.js';
 
 /** The options of `reduce`. */
 export interface ReduceOptions<Q extends Destination = Queue> extends RealOption<Q> {
@@ -50,7 +50,7 @@ export type FoldedType<T extends ElementType, Op> = Op extends 'argmin' | 'argma
   ? ScalarType<'u32'>
   : T extends ScalarType<'f16' | 'f32' | 'f64'>
     ? T
-    : Op extends 'mean'
+    : Op extends 'mean' | ((a: never, b: never) => number)
       ? ScalarType<'f64'>
       : Op extends 'sum'
         ? ScalarType<T extends ScalarType<'u8' | 'u16' | 'u32' | 'u64'> ? 'u64' : 'i64'>
@@ -187,15 +187,16 @@ export function reduce<
 /** Combines the elements, in their order, by an associative function. */
 export function reduce<
   A extends Operand,
+  C extends Combining<ElementOf<A>>,
   T extends ElementType | undefined = undefined,
   Axis extends number | undefined = undefined,
   Into extends Target | undefined = undefined,
   Q extends Destination = Queue,
 >(
   array: A,
-  combine: NoInfer<Combining<MappedType<A, undefined, T>>>,
+  combine: C,
   options?: Choices<T, Axis, Into, Q>,
-): Reduced<A, MappedType<A, undefined, T>, undefined, Axis, Into, Q>;
+): Reduced<A, MappedType<A, undefined, T>, T extends undefined ? C : undefined, Axis, Into, Q>;
 /** The same for the results of `map`. Unless the function's parameters say otherwise, tsc takes those for numbers. */
 export function reduce<
   const A extends Operands,
@@ -228,11 +229,17 @@ export function reduce(given: unknown, second?: unknown, third?: ReduceOptions<D
     const { map: transform, type, into, real } = options;
     const choices = transform === undefined ? { type, hint: declaredType(how, 0) } : { type, transform, real };
     const source = new Source(job, given, choices);
-    const operation = operationOf('reduce', how, FOLD_NAMES, source, real);
+    const operation = operationOf(
+      'reduce',
+      how,
+      FOLD_NAMES,
+      { type: source.type, keepsType: type !== undefined },
+      real,
+    );
     const fold = typeof operation === 'string' ? namedFold(operation, source.type as ScalarType) : operation;
     const axis = options.axis === undefined ? undefined : axisOf('reduce', options.axis, source.shape);
     const length = axis === undefined ? source.length : source.shape[axis];
-    if (length === 0 && fold.zero === undefined) {
+    if (length === 0 && how !== 'sum' && how !== 'mean') {
       const [what, name] = [axis === undefined ? 'the array' : `axis ${axis}`, operation === fold ? 'a function' : how];
       throw job.invalid(`${what} is empty, so ${name} has no result`);
     }

@@ -42,15 +42,14 @@ function optionsOf(name: string, read: Reader, fold: Fold, settings: Settings, s
 const stretchKernel = memoise(
   (read: Reader, fold: Fold, settings: Settings, size: typeof u32, width: number, rows: number) => {
     const options = optionsOf('reduce', read, fold, settings, size);
-    const [isSum, zero] = [fold.zero !== undefined, (fold.zero ?? 0) as number];
+    const identity = fold.identity as number;
     return kernel(
       {
         ...options,
         use: {
           ...options.use,
           total: fold.combine.returns,
-          isSum,
-          zero,
+          identity,
           width,
           rows,
           left: Math.min(width, LAST_TOTALS),
@@ -61,7 +60,7 @@ const stretchKernel = memoise(
         const term = (at: number) => k.start(k.read(line, at, 0, ...operands), at);
         let tile = (k.groupId.x % Number(stretches)) * Number(stretch);
         const end = Math.min(tile + Number(stretch), Number(length));
-        let total = k.isSum ? k.total(k.zero) : term(tile);
+        let total = k.total(k.identity);
         for (; tile + k.rows * k.width <= end; tile += k.rows * k.width) {
           let ofTile = term(tile + lane);
           for (let row = 1; row < k.rows; row++) ofTile = k.combine(ofTile, term(tile + lane + row * k.width));
@@ -158,7 +157,7 @@ function passFor(job: Job, source: Source, axis: number | undefined, fold: Fold)
   const largest = arrays.reduce((best, { length }, at) => (length > arrays[best].length ? at : best), 0);
   const { strides } = axes[largest];
   const isNearest = [...before, ...after].every((other) => !(strides[other] > 0 && strides[other] < strides[from]));
-  if (isNearest && fold.commutes && lines.length >= LEAST_SHARED_LINE) {
+  if (isNearest && fold.identity !== undefined && lines.length >= LEAST_SHARED_LINE) {
     return stretchPass(job, source, [[...before, ...after], along, []], lines.length, fold);
   }
   if (isNearest || lines.inner > 1) return runPass(job, source, [before, along, after], lines, fold);

@@ -50,7 +50,13 @@ export function scan(given: unknown, second?: unknown, third?: ScanOptions<Desti
     const { axis, exclusive = false, real } = options;
     checkOptional('scan: exclusive', exclusive, 'boolean');
     const array = job.inPlace('the array', given, declaredType(how, 0));
-    const operation = operationOf('scan', how, NAMES, array, real);
+    const operation = operationOf(
+      'scan',
+      how,
+      NAMES,
+      { type: array.type, clamped: array.clamped, keepsType: true },
+      real,
+    );
     if (exclusive && operation !== 'sum') throw job.invalid("only 'sum' can be exclusive");
     const lines = linesOf(array.shape, axis === undefined ? axis : axisOf('scan', axis, array.shape));
     if (typeof operation !== 'string') {

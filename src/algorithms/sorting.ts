@@ -29,7 +29,7 @@ export interface Sorting {
 
 const SERIAL_STRETCH = 65_536;
 /** Up to this length, comparing all pairs of a row is faster than counting its digits. */
-const MOST_RANKED = { cpu: 128, gpu: 1024 };
+const MOST_RANKED = { cpu: 96, gpu: 1024 };
 
 /** An element's place is the number of those in its row that come before it. */
 const rankKernel = memoise((key: ElementType, value: ElementType | undefined, locate: Locator, descending: boolean) => {

@@ -54,6 +54,7 @@ interface Access {
 }
 
 const BY_VALUE: Access = { form: 'value', terms: [] };
+const AT_PLACE: Access = { form: 'flat', terms: [{ group: 2, divisor: -1, modulus: -1, stride: -1 }] };
 
 /** `plan` has each operand's `Access` as text, so that it can be a key. The numbers of the terms follow the operands. */
 const readerOf = memoise(
@@ -147,13 +148,17 @@ export class Source {
     this.settings = this.#transform ? userSettings(real) : ownSettings(made);
   }
 
-  /** A reader, and its arguments for this launch. */
-  read(grouping: Grouping): { reader: Reader; args: unknown[] } {
+  /**
+   * A reader, and its arguments for this launch. With `isPlaced`, the third index is the element's place in the whole
+   * source, and an array that lies just so is read there. The runtime then sees that it may be written in place.
+   */
+  read(grouping: Grouping, isPlaced = false): { reader: Reader; args: unknown[] } {
     const numbers: number[] = [];
     let arrays = 0;
     const plan = this.#operands.map((each): Access => {
       if (!(each instanceof DeviceArray)) return BY_VALUE;
       const axes = this.axes[arrays++];
+      if (isPlaced && each.contiguous && each.length === this.length) return AT_PLACE;
       if (each.contiguous) return { form: 'flat', terms: termsOf(axes, grouping, numbers) };
       return { form: 'view', terms: indicesOf(each, this.shape, grouping, numbers) };
     });

@@ -149,12 +149,9 @@ eachDevice('algorithms along an axis', (device) => {
       [5, 6],
     ]);
     await assertHolds(await gather(table, Int32Array.of(2, -3)), [5, 6, 1, 2]);
-    await assertHolds(await gather(table, Int32Array.of(1), { axis: 1 }), [2, 4, 6]);
-    for (const index of [3, -4]) {
-      await assert.rejects(
-        gather(table, Int32Array.of(index)),
-        failure('OUT_OF_BOUNDS', new RegExp(`index ${index}\\b`)),
-      );
+    await assertHolds(await gather(table, [1], { axis: 1 }), [2, 4, 6]);
+    for (const index of [3, -4, 0.5]) {
+      await assert.rejects(gather(table, [index]), failure('OUT_OF_BOUNDS', new RegExp(`index ${index}\\b`)));
     }
   });
 });

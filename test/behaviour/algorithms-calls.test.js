@@ -79,6 +79,14 @@ eachDevice('calling an algorithm', (device) => {
     }
   });
 
+  test("a plain function's totals neither wrap nor round, unless a type is given", async () => {
+    const add = (a, b) => a + b;
+    assert.equal(await reduce(Uint8Array.of(200, 100), add, on), 300);
+    assert.equal(await reduce(Uint8Array.of(200, 100), add, { device, type: u8 }), 44);
+    const { values } = await groupBy(Int32Array.of(0, 0, 0), floats(2 ** 24, 1, 1), add, on);
+    assert.deepEqual(values, floats(2 ** 24 + 2));
+  });
+
   test('a new number, a new size and a new closure build nothing', async () => {
     const scaled = (rows, gain) => map([device.alloc(f32, [[1], [2], [3]].slice(0, rows)), gain], (x, by) => x * by);
     await scaled(3, 2);
@@ -162,6 +170,19 @@ eachDevice('calling an algorithm', (device) => {
       device.queue.replay(graph);
       for (const [at, array] of outputs.entries()) await assertHolds(array, expected[at]);
     }
+  });
+
+  test('a graph works again after a replay that has failed', async () => {
+    const [table, indices] = [device.alloc(f32, [5, 3]), device.alloc(i32, [0, 2])];
+    let found;
+    const graph = device.createGraph((queue) => {
+      found = sort(gather(table, indices, { queue }), { queue });
+    });
+    device.queue.replay(graph);
+    await assert.rejects(found.read(), failure('OUT_OF_BOUNDS'));
+    indices.write([0, 1]);
+    device.queue.replay(graph);
+    await assertHolds(found, [3, 5]);
   });
 
   test('what cannot be recorded makes the recording throw', () => {

@@ -190,3 +190,20 @@ test('server.js answers while a kernel runs, and after its client has left', asy
   await endless;
   assert.equal((await get('/primes?below=100000')).primes, 9592);
 });
+
+test('sales.js finds what its exponential prices must give', async () => {
+  const [rows, scales] = [1_000_000, Array.from({ length: 50 }, (_, at) => 11 + at)];
+  const output = await runExample('sales.js', String(rows));
+  const shareOver = (price) => scales.reduce((sum, scale) => sum + Math.exp(-price / scale), 0) / scales.length;
+  const [[kept]] = numbersIn(output, /(\d+) of \d+ sales/g);
+  assertNear(kept / rows, shareOver(20), 0.004);
+  const [[median, top]] = numbersIn(output, /median is ([\d.]+), and their 99th percentile ([\d.]+)/g);
+  assertNear(shareOver(median) / shareOver(20), 0.5, 0.005);
+  assertNear(shareOver(top) / shareOver(20), 0.01, 0.001);
+  const dearest = numbersIn(output, /shop (\d+) has a mean of ([\d.]+)/g);
+  assert.equal(dearest.length, 3);
+  for (const [shop, mean] of dearest) {
+    assert.ok(shop >= 43, `shop ${shop} is not among the dearest`);
+    assertNear(mean, 20 + 10 + shop, 4);
+  }
+});

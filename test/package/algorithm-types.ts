@@ -134,3 +134,6 @@ exactly<Of<typeof f32>>()(await reduce(reals, { axis: 0 }));
 exactly<number>()(await reduce([reals, 2], { map: (x, least) => x > least }));
 exactly<Float32Array>()(await scan(plain, { exclusive: true }));
 exactly<Float32Array>()((await groupBy(shops, amounts, { nulls: 0 })).values);
+exactly<Of<typeof f64>>()(await reduce(bytes, (a, b) => a + b, { axis: 0 }));
+exactly<Of<typeof u8>>()(await reduce(bytes, (a, b) => a ^ b, { axis: 0, type: u8 }));
+exactly<Float64Array>()((await groupBy(shops, shops, Math.max)).values);
