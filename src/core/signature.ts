@@ -116,8 +116,6 @@ export type Logged =
   /** One word. A bigint may take several `words`, lowest first. */
   | { value: ScalarName; words?: number }
   | { type: 'number' | 'bigint' | 'string' | 'boolean' | 'null' | 'undefined'; constant: string }
-  /** A word with its code, or with -1 for the empty string. */
-  | { character: true }
   /** A string. With a `format`, that method of the first part gives it, and the others are its arguments. */
   | { parts: Logged[]; format?: NumberFormat }
   /** A word with its length, and then its first elements. It has a `class` if it is a typed array. */

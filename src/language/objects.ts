@@ -125,7 +125,7 @@ export function elementsOf(flow: Flow, held: Cell): Sequence {
 export function sequenceOf(flow: Flow, held: Cell): Sequence | undefined {
   const value = readCell(flow, held);
   if (value.kind === 'static') return value.sequence;
-  if (value.kind === 'known' && typeof value.value === 'string') return charactersOf(flow, value.value);
+  if (categoryOf(value) === 'string') return charactersOf(flow, value);
   return categoryOf(value) === 'array' ? elementsOf(flow, held) : undefined;
 }
 

@@ -1,22 +1,24 @@
-/** Constant strings, and the single characters that a kernel reads from them as it runs. */
+/** Constant strings. A character that a kernel reads from one as it runs is a choice among those that the string has. */
+
 import { attempt } from '../core/attempt.js';
 import { NUMBER_FORMATS } from '../core/signature.js';
 import { u16 } from '../core/types.js';
-import type { Value } from '../ir/ir.js';
-import { type Count, fromEnd, toCount, within } from './arrays/counts.js';
+import { Constant, type Value } from '../ir/ir.js';
+import { fromEnd, toCount, within } from './arrays/counts.js';
 import type { Sequence } from './arrays/sequences.js';
 import { entryOf } from './assignments.js';
+import { dispatch, pick, present, renumber } from './choices.js';
 import type { Flow } from './flow.js';
 import { SOURCE_LIMITS } from './limits.js';
 import { makeList } from './literals.js';
-import { loadElement, makeTable } from './memory.js';
-import { exactOf, i64, toNumber } from './numbers/convert.js';
+import { checkIndex, loadElement, makeTable } from './memory.js';
+import { i64, toNumber } from './numbers/convert.js';
+import { optionsOf } from './selectors.js';
 import { refuse } from './syntax/source.js';
+import type { Known } from './values.js';
 import {
   type ArrayValue,
-  boolean,
   categoryOf,
-  integer,
   known,
   type Num,
   type Primitive,
@@ -41,45 +43,71 @@ function codeAt(flow: Flow, text: string, index: Val): Val {
   return loadElement(flow, table, toNumber(flow, index));
 }
 
-export function character(code: Val): Val {
-  if (code.kind === 'known') return known(code.value === NO_CHARACTER ? '' : String.fromCharCode(code.value as number));
-  return { kind: 'text', parts: [], code: exactOf(code as Num) };
+function isString(value: Val): value is Known<string> {
+  return value.kind === 'known' && typeof value.value === 'string';
 }
 
-/** The code of a string that has one character at most, as an i64. They sort as the strings do. */
-export function codeOf(value: Val): Value | undefined {
-  if (value.kind === 'text') return value.code;
-  if (value.kind !== 'known' || typeof value.value !== 'string' || value.value.length > 1) return undefined;
-  return i64(value.value === '' ? NO_CHARACTER : value.value.charCodeAt(0));
+function characterAt(flow: Flow, text: string, index: Val): Val {
+  if (index.kind === 'known') return known(text[index.value as number]);
+  const exact = checkIndex(flow, toNumber(flow, index), i64(text.length), { array: 'a string', length: text.length });
+  if (text === '') return known('');
+  const places = new Map<string, number>();
+  const numbers = text.split('').map((each) => entryOf(places, each, () => places.size));
+  return pick(flow, renumber(flow, flow.resize(exact, 'i32', false), numbers), [...places.keys()].map(known));
 }
 
-export function charactersOf(flow: Flow, text: string): Sequence {
-  if (!SURROGATE.test(text))
-    return { length: known(text.length), at: (index) => character(codeAt(flow, text, index)), isUnrolled: false };
-  const points = [...text];
-  return {
-    length: known(points.length),
-    at: (index) => known(points[(index as Count).value as number]),
-    isUnrolled: true,
+/** The code of a string that has one character at most, as an i32. They sort as the strings do. */
+export function codeOf(flow: Flow, value: Val): Value | undefined {
+  const options = optionsOf(value);
+  if (!options.every(isString) || options.some(({ value }) => value.length > 1)) return undefined;
+  const codes = options.map(({ value }) => (value === '' ? NO_CHARACTER : value.charCodeAt(0)));
+  return value.kind === 'choice' ? renumber(flow, value.selector, codes) : new Constant('i32', codes[0]);
+}
+
+/** What `answer` gives for a constant, or for whichever of several is picked. Undefined for any other value. */
+export function forEachConstant(flow: Flow, value: Val, answer: (constant: Primitive) => Val): Val | undefined {
+  if (value.kind === 'known') return answer(value.value);
+  if (value.kind !== 'choice' || !value.options.every((option) => option.kind === 'known')) return undefined;
+  return pick(
+    flow,
+    value.selector,
+    value.options.map((option) => answer(option.value)),
+  );
+}
+
+function textOf(string: Val): string {
+  return isString(string) ? string.value : refuse('a string with values in it can only be printed');
+}
+
+/** Goes by code points, as `for...of` does. */
+export function charactersOf(flow: Flow, given: Val): Sequence {
+  const string = present(flow, given);
+  if (optionsOf(string).some((option) => SURROGATE.test(textOf(option)))) {
+    const points = isString(string)
+      ? [...string.value]
+      : refuse('only one constant string can have characters past U+FFFF');
+    return {
+      length: known(points.length),
+      at: (index) => known(points[(index as Known<number>).value]),
+      isUnrolled: true,
+    };
+  }
+  const length = toCount(
+    flow,
+    forEachConstant(flow, string, (text) => known((text as string).length)),
+  );
+  const at = (index: Val): Val => {
+    const read = (option: Val): Val => characterAt(flow, textOf(option), index);
+    return string.kind === 'choice' ? dispatch(flow, string, read) : read(string);
   };
-}
-
-function lengthOf(flow: Flow, string: Val): Count {
-  if (string.kind === 'known') return known((string.value as string).length);
-  return integer(flow.op('select', flow.op('eq', requireCode(string), NO_CHARACTER), i64(0), 1));
-}
-
-function requireCode(string: Val): Value {
-  return codeOf(string) ?? refuse('a string with values in it can only be printed');
+  return { length, at, isUnrolled: false };
 }
 
 /** `string.length` or `string[index]`. */
 export function stringMember(flow: Flow, string: Val, key: Val, index: Num | undefined): Val {
-  if (key.kind === 'known' && key.value === 'length') return lengthOf(flow, string);
-  if (!index || string.kind !== 'known')
-    refuse(`a string in a kernel has no \`${key.kind === 'known' ? key.value : 'index'}\``);
-  const text = string.value as string;
-  return index.kind === 'known' ? known(text[index.value]) : character(codeAt(flow, text, index));
+  if (index) return characterAt(flow, textOf(string), index);
+  const name = key.kind === 'known' ? key.value : '';
+  return name === 'length' ? known(textOf(string).length) : refuse(`a string in a kernel has no \`${name}\``);
 }
 
 function fold(flow: Flow, text: string, name: string, args: Primitive[]): Val {
@@ -96,35 +124,27 @@ function fold(flow: Flow, text: string, name: string, args: Primitive[]): Val {
   return Array.isArray(result) ? makeList(flow, result.map(known)) : known(result);
 }
 
-function indexOf(flow: Flow, text: string, wanted: Val): Value {
-  const code = codeOf(wanted) ?? refuse('a string can be searched for a constant, or for one character');
-  const firsts = [...new Set(text.split(''))].map((each) => [each.charCodeAt(0), text.indexOf(each)]);
-  const choose = (rest: Value, [each, at]: number[]): Value => flow.op('select', flow.op('eq', code, each), at, rest);
-  return [...firsts, [NO_CHARACTER, 0]].reduce(choose, i64(-1));
-}
-
 function callMethod(flow: Flow, string: Val, name: string, args: Val[]): Val {
-  const text = string.kind === 'known' ? (string.value as string) : undefined;
-  if (text !== undefined && args.every((each) => each.kind === 'known')) {
-    return fold(
-      flow,
-      text,
-      name,
-      args.map(({ value }) => value),
+  const constants = args.flatMap((each) => (each.kind === 'known' ? [each.value] : []));
+  const foldWith = (text: Val, values: Primitive[]): Val => fold(flow, textOf(text), name, values);
+  if (constants.length === args.length) {
+    return (
+      forEachConstant(flow, present(flow, string), (text) => foldWith(known(text), constants)) ?? foldWith(string, [])
     );
   }
-  if (text !== undefined && args.length === 1 && (name === 'indexOf' || name === 'includes')) {
-    const index = indexOf(flow, text, args[0]);
-    return name === 'indexOf' ? integer(index) : boolean(flow.op('ne', index, -1));
-  }
-  const length = lengthOf(flow, string);
-  const code = (index: Val): Val => (text === undefined ? integer(requireCode(string)) : codeAt(flow, text, index));
-  const codeOr = (missing: Val): Val => within(flow, toCount(flow, args[0]), length, code, missing);
-  if (name === 'charCodeAt') return codeOr(known(NaN));
-  if (name === 'codePointAt' && !SURROGATE.test(text ?? '')) return codeOr(UNDEFINED);
-  if (name === 'charAt') return character(codeOr(known(NO_CHARACTER)));
-  if (name === 'at' && text !== undefined) return character(code(fromEnd(flow, toCount(flow, args[0]), length)));
-  return refuse(`\`${name}\` needs a constant string and constant arguments. As a kernel runs, it can use charCodeAt`);
+  if (string.kind === 'choice') return dispatch(flow, string, (option) => callMethod(flow, option, name, args));
+  const [first] = args;
+  const byChoice = args.length === 1 && forEachConstant(flow, first, (value) => foldWith(string, [value]));
+  if (byChoice) return byChoice;
+  const text = textOf(string);
+  const length = known(text.length);
+  const [code, character] = [codeAt, characterAt].map((read) => (index: Val) => read(flow, text, index));
+  if (name === 'charCodeAt') return within(flow, toCount(flow, first), length, code, known(NaN));
+  if (name === 'codePointAt' && !SURROGATE.test(text))
+    return within(flow, toCount(flow, first), length, code, UNDEFINED);
+  if (name === 'charAt') return within(flow, toCount(flow, first), length, character, known(''));
+  if (name === 'at') return within(flow, fromEnd(flow, toCount(flow, first), length), length, character, UNDEFINED);
+  return refuse(`\`${name}\` needs constant arguments. As a kernel runs, it can read a string with charCodeAt`);
 }
 
 export function stringMethodOf(flow: Flow, string: Val, name: string): Static | undefined {
@@ -145,4 +165,9 @@ export function formatOf(flow: Flow, number: Val, name: string): Static | undefi
     return number.kind === 'known' ? known(text) : { kind: 'text', parts: [number, digits], format };
   };
   return { kind: 'static', name, call, ...flow.newIdentity() };
+}
+
+/** A string as the number that it spells. Any other value stays as it is. */
+export function parsed(flow: Flow, value: Val): Val {
+  return (categoryOf(value) === 'string' && forEachConstant(flow, value, (text) => known(Number(text)))) || value;
 }

@@ -216,8 +216,6 @@ export interface Conflict {
 export interface Text {
   kind: 'text';
   parts: Val[];
-  /** In place of parts, one character's code as an i64. */
-  code?: Value;
   /** Its first part is a number, and the rest are the arguments of this method of that. */
   format?: NumberFormat;
 }

@@ -98,7 +98,6 @@ function isLogged(value: unknown, depth = 0): boolean {
     only({ value: isScalarName, words: oneOf(undefined, 2, 3, 4, 5) }),
     only({ type: oneOf('number', 'string', 'boolean', 'null', 'undefined'), constant: isString }),
     only({ type: oneOf('bigint'), constant: (text) => isString(text) && /^-?\d+$/.test(text as string) }),
-    only({ character: oneOf(true) }),
     only({ parts: listOf(isInner), format: oneOf(undefined, ...NUMBER_FORMATS) }),
     only({ options: listOf(isInner) }),
     only({ items: listOf(isInner), class: isClass }),

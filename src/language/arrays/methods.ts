@@ -21,21 +21,14 @@ function methodNamed(name: string): Method | undefined {
 function callOn(flow: Flow, held: Cell, method: Method, args: Val[]): Val {
   const array = readCell(flow, held);
   if (array.kind === 'choice') return dispatch(flow, array, (option) => callOn(flow, { fixed: option }, method, args));
-  return method(new Receiver(flow, held), ...args);
+  return method(new Receiver(flow, held, args), ...args);
 }
 
 /** Undefined unless the object is an array, a string or a number, and the key names one of its methods. */
 export function methodOf(flow: Flow, object: Val, key: Val): Val | undefined {
   if (key.kind !== 'known' || typeof key.value !== 'string') return undefined;
   const name = key.value;
-  if (categoryOf(object) === 'string') {
-    const method = stringMethodOf(flow, object, name);
-    if (!method || object.kind !== 'choice') return method;
-    return {
-      ...method,
-      call: (_, args) => dispatch(flow, object, (text) => stringMethodOf(flow, text, name)!.call!(flow, args)),
-    };
-  }
+  if (categoryOf(object) === 'string') return stringMethodOf(flow, object, name);
   if (categoryOf(object) === 'number' || categoryOf(object) === 'bigint') return formatOf(flow, object, name);
   if (name === 'buffer' && object.kind === 'array' && typedClassOf(object)) return bufferOf(flow, object);
   if (name === 'byteLength' && object.kind === 'array' && typedClassOf(object))

@@ -24,12 +24,15 @@ export class Receiver implements Sequence {
   readonly at: Sequence['at'];
   readonly isUnrolled: boolean;
   readonly #held: Cell;
+  /** Those of the method. Except in `reduce`, the second is the `this` of a callback. */
+  readonly #args: readonly Val[];
 
   /** The array is not a choice. */
-  constructor(flow: Flow, held: Cell) {
+  constructor(flow: Flow, held: Cell, args: readonly Val[] = []) {
     this.sequence = elementsOf(flow, held);
     const { length, at, isUnrolled } = this.sequence;
     this.flow = flow;
+    this.#args = args;
     this.#held = held;
     this.length = length;
     this.at = at;
@@ -60,7 +63,10 @@ export class Receiver implements Sequence {
     const element = this.at(index);
     if (this.holesFrom && isUndefined(element)) refuse(HOLES);
     if (this.holesFrom) flow.require(flow.op('not', lacksValue(flow, element)), HOLES);
-    return callValue(flow, callback, [...before, element, index, this.array], { dropsExtra: true });
+    return callValue(flow, callback, [...before, element, index, this.array], {
+      dropsExtra: true,
+      receiver: before.length > 0 ? undefined : this.#args[1],
+    });
   }
 
   /** A new array of the same class, all of whose elements `fill` must set. */

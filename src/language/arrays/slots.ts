@@ -2,20 +2,35 @@
  * How an `Array` in memory holds its elements. Each takes the shape that a variable with all of their values would have.
  * When a store needs a wider shape than the array was made with, the kernel is compiled again.
  */
+
 import { isDeepStrictEqual } from 'node:util';
 import { type ElementType, SCALAR_TYPES, scalarsOf, struct } from '../../core/types.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Type } from '../../ir/types.js';
+import { entryOf } from '../assignments.js';
 import type { Flow } from '../flow.js';
 import { makeLiteral } from '../literals.js';
-import { getMember, keysOf } from '../objects.js';
+import { getMember } from '../objects.js';
+import { optionsOf } from '../selectors.js';
 import { commonShape, flatten, rebuild, type Shape } from '../shapes.js';
 import { refuse } from '../syntax/source.js';
 import { type ArrayValue, categoryOf, describe, isLiteral, known, type Literal, type Val } from '../values.js';
 import { remake, requireFilled } from './scratch.js';
 
 /** An object is stored as a copy, and so neither it nor the copy may be changed afterwards. */
-export type Slots = Shape | { kind: 'copy'; of: Literal['kind']; fields: [string, Slots][] };
+export type Slots =
+  Shape | { kind: 'copy'; of: Literal['kind']; prototype: string | undefined; fields: [string, Slots][] };
+
+/** Slots outlast a compilation, so they give a prototype by its name. */
+const prototypes = new WeakMap<Flow, Map<string | undefined, Literal | undefined>>();
+
+function prototypesOf(flow: Flow) {
+  return entryOf(
+    prototypes,
+    flow,
+    () => new Map([[undefined, undefined]]) as Map<string | undefined, Literal | undefined>,
+  );
+}
 
 const STORED =
   'this object has been in an array whose length changes, so it cannot be changed. Change a copy, as in { ...p }';
@@ -27,7 +42,13 @@ export function numberSlots(flow: Flow): Slots {
 function fromParts(flow: Flow, slots: Slots, next: (type: Type) => Value, owner?: ArrayValue): Val {
   if (slots.kind !== 'copy') return rebuild(flow, slots, next);
   const entries = slots.fields.map(([key, field]) => [key, fromParts(flow, field, next, owner)] as const);
-  const copy = { ...makeLiteral(flow, slots.of, entries), frozen: STORED };
+  if (owner && !prototypesOf(flow).has(slots.prototype))
+    refuse('an Array of instances whose length changes must get one before any is read');
+  const copy = {
+    ...makeLiteral(flow, slots.of, entries),
+    frozen: STORED,
+    prototype: prototypesOf(flow).get(slots.prototype),
+  };
   if (owner) flow.sharing.link([copy, flow.sharing.stored]);
   return copy;
 }
@@ -56,7 +77,7 @@ function isPrimitive(value: Val): boolean {
 function canBeCopied(flow: Flow, value: Val): boolean {
   if (value.kind === 'choice')
     return value.options.every((option) => option.kind === 'known' || (isLiteral(option) && option.frozen === STORED));
-  if (!isLiteral(value) || value.prototype || value.cells.size === 0) return false;
+  if (!isLiteral(value) || value.cells.size === 0) return false;
   return (
     value.frozen === STORED || value.name !== undefined || (value.id > flow.loopStart && !flow.sharing.isShared(value))
   );
@@ -76,19 +97,33 @@ function widened(flow: Flow, slots: Slots | undefined, value: Val): Slots {
   }
   if (!isPrimitive(value) && !canBeCopied(flow, value)) {
     refuse(
-      `an Array whose length is not a constant holds numbers and booleans, or new literals of them, and not ${describe(value)} like this. Store an index, or a copy such as { ...p }`,
+      `an Array whose length is not a constant holds numbers and booleans, or new objects of them, and not ${describe(value)} like this. Store an index, or a copy such as { ...p }`,
     );
   }
   const of = categoryOf(value) === 'array' ? 'list' : 'object';
-  const keys = isPrimitive(value) ? [] : keysOf(value);
+  const [sample] = optionsOf(value).filter(isLiteral);
+  const keys = [...(sample?.cells.keys() ?? [])];
+  const prototype = sample?.prototype?.name;
+  const isOwnClass = (each: Literal) =>
+    each.prototype === entryOf(prototypesOf(flow), prototype, () => sample.prototype) &&
+    each.cells.size === keys.length;
+  const isAlike =
+    optionsOf(value).filter(isLiteral).every(isOwnClass) && (slots?.kind !== 'copy' || slots.prototype === prototype);
   const fields = new Map(slots?.kind === 'copy' && slots.of === of ? slots.fields : []);
-  if (keys.length === 0 || (slots && (fields.size !== keys.length || !keys.every((key) => fields.has(key))))) {
-    refuse('the elements of an Array whose length is not a constant must all have the same form');
+  if (
+    !isAlike ||
+    keys.length === 0 ||
+    (slots && (fields.size !== keys.length || !keys.every((key) => fields.has(key))))
+  ) {
+    refuse(
+      'the elements of an Array whose length is not a constant must all have the same form, and any class must be defined outside the kernel',
+    );
   }
   const ordered = slots ? [...fields.keys()] : keys;
   return {
     kind: 'copy',
     of,
+    prototype,
     fields: ordered.map((key) => [key, widened(flow, fields.get(key), getMember(flow, value, known(key)))]),
   };
 }

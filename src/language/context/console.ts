@@ -39,7 +39,6 @@ export class Recorder {
       case 'choice':
         return this.#oneOf(value.selector, value.options);
       case 'text':
-        if (value.code) return this.#with([value.code], { character: true });
         return { parts: value.parts.map((part) => this.describe(part)), format: value.format };
       case 'boolean':
         return this.#with([flow.op('select', value.value, i64(1), 0)], { value: 'bool' });

@@ -1,6 +1,6 @@
 /** The global objects and functions of JavaScript that a kernel has. */
 
-import { bool, f16, f32, u16 } from '../../core/types.js';
+import { bool, f16, f32 } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
 import { arrayClasses } from '../arrays/classes.js';
 import { wrapBig } from '../bigints/arithmetic.js';
@@ -24,7 +24,7 @@ import {
 import { binary } from '../numbers/operators.js';
 import { log2, power } from '../numbers/power.js';
 import { round } from '../numbers/rounding.js';
-import { character } from '../strings.js';
+import { forEachConstant, parsed } from '../strings.js';
 import { refuse } from '../syntax/source.js';
 import { boolean, categoryOf, describe, known, type Num, real, type Static, UNDEFINED, type Val } from '../values.js';
 import { makeConsole } from './console.js';
@@ -117,7 +117,7 @@ function makeNumber(): Static {
     return [name, call];
   });
   const convert = (flow: Flow, value: Val): Val => {
-    return categoryOf(value) === 'bigint' ? bigToNumber(flow, value) : toNumber(flow, value);
+    return categoryOf(value) === 'bigint' ? bigToNumber(flow, value) : toNumber(flow, parsed(flow, value));
   };
   const members = { ...constantsOf(Number), ...builtins('Number', Object.fromEntries(tests)) };
   return { ...namespace('Number', members), ...builtin('Number', convert) };
@@ -151,8 +151,10 @@ function parseReal(flow: Flow, value: Val): Val {
 
 /** Of a number, which JavaScript first writes as text. */
 function parseWhole(flow: Flow, value: Val, radix: Val = UNDEFINED): Val {
-  if (value.kind === 'known' && radix.kind === 'known')
-    return known(Number.parseInt(String(value.value), radix.value as number));
+  const folded =
+    radix.kind === 'known' &&
+    forEachConstant(flow, value, (text) => known(Number.parseInt(String(text), radix.value as number)));
+  if (folded) return folded;
   if (radix.kind !== 'known' || (radix.value ?? 10) !== 10) refuse('parseInt of a number works in base 10 only');
   const number = parseReal(flow, value) as Num;
   const size = abs(flow, number);
@@ -183,7 +185,10 @@ function makeGlobals(): Readonly<Record<string, Val>> {
     String: {
       ...namespace(
         'String',
-        builtins('String', { fromCharCode: (flow, code) => character(cast(flow, u16, toNumber(flow, code))) }),
+        builtins('String', {
+          fromCharCode: (_, code) =>
+            known(String.fromCharCode(constantArgument(code, 'the code of a character', 0, 0xffff))),
+        }),
       ),
       ...builtin('String', (flow, value) =>
         categoryOf(value) === 'string' ? value : binary(flow, '+', known(''), value),

@@ -16,7 +16,7 @@ function separated<Item>(items: Item[], separator: string, show: (item: Item) =>
 function piecesOf(flow: Flow, recorder: Recorder, value: Val, isInText = false): Piece[] {
   flow.spend();
   const show = (part: Val): Piece[] => piecesOf(flow, recorder, part);
-  if (value.kind === 'text' && !value.code && !value.format)
+  if (value.kind === 'text' && !value.format)
     return value.parts.flatMap((part) => piecesOf(flow, recorder, part, true));
   if (!isObject(value)) {
     // JavaScript prints -0 with its sign, but makes a string of it without.

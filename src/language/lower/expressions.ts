@@ -173,7 +173,11 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
       return binary(flow, node.operator, flow.release(left), right);
     }
     case 'LogicalExpression': {
-      const left = (node.operator === '??' ? evaluateIfAny : evaluate)(frame, node.left);
+      // `x[i] || 0` is the older way to write `x[i] ?? 0`.
+      const hasDefault =
+        node.operator === '??' ||
+        (node.operator === '||' && node.right.type === 'Literal' && typeof node.right.value === 'number');
+      const left = (hasDefault ? evaluateIfAny : evaluate)(frame, node.left);
       return logical(frame, node.operator, left, () => evaluate(frame, node.right));
     }
     case 'ConditionalExpression':

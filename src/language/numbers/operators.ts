@@ -11,7 +11,7 @@ import { isSameObject, isSameOption } from '../identity.js';
 import { SOURCE_LIMITS } from '../limits.js';
 import { isMixed, lacksValue, tagOf, withoutTag } from '../mixed.js';
 import { hasProperty, isInstance, typeOf } from '../reflection.js';
-import { codeOf } from '../strings.js';
+import { codeOf, parsed } from '../strings.js';
 import { refuse } from '../syntax/source.js';
 import {
   boolean,
@@ -154,6 +154,8 @@ function equalChoices(flow: Flow, operator: string, choice: Choice, other: Val):
 function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
   if (left.kind === 'known' && right.kind === 'known') return fold(operator, left.value, right.value);
   const relation = RELATIONS[operator];
+  const [leftCode, rightCode] = [codeOf(flow, left), codeOf(flow, right)];
+  if (leftCode && rightCode) return boolean(flow.op(SIGNED[relation], leftCode, rightCode));
   if (relation === 'equal') {
     const sides = [left, right];
     if (left.kind === 'choice') return equalChoices(flow, operator, left, right);
@@ -172,8 +174,6 @@ function comparison(flow: Flow, operator: string, left: Val, right: Val): Val {
     const [a, b] = [left, right].map((side) => (isAbsent(side) ? toNumber(flow, asMeant(side)) : side));
     return comparison(flow, operator, a, b);
   }
-  const [leftCode, rightCode] = [codeOf(left), codeOf(right)];
-  if (leftCode && rightCode) return boolean(flow.op(SIGNED[relation], leftCode, rightCode));
   const categories = [categoryOf(left), categoryOf(right)];
   if (!categories.every((category) => ['number', 'bigint', 'boolean'].includes(category))) {
     refuse(`${describe(left)} cannot be compared with ${describe(right)}`);
@@ -200,7 +200,7 @@ export function unary(flow: Flow, operator: string, operand: Val): Val {
   if (operator === '!') {
     return operand.kind === 'known' ? known(!operand.value) : boolean(flow.op('not', toCondition(flow, operand)));
   }
-  if (operator === '+') return toNumber(flow, operand);
+  if (operator === '+') return toNumber(flow, parsed(flow, operand));
   if (categoryOf(operand) !== 'bigint') {
     return operator === '~' ? binary(flow, '^', operand, known(-1)) : negate(flow, toNumber(flow, operand));
   }

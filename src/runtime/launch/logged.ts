@@ -48,7 +48,6 @@ export function readLogged(logged: Logged, record: Values): unknown {
     const { class: name } = logged;
     return name ? Object.setPrototypeOf(fields, { [name]: class {} }[name].prototype) : fields;
   }
-  const word = Number(record.integer());
-  if ('options' in logged) return readAll(logged.options)[word];
-  return word < 0 ? '' : String.fromCharCode(word);
+  const picked = Number(record.integer());
+  return readAll(logged.options)[picked];
 }

@@ -3,6 +3,13 @@
 
 const PRIMES = [2, 3, 5, 7, 11, 13];
 const BIG = Array.from({ length: 100 }, (_, i) => (i * i) % 17);
+const WORDS = ['apple', 'fig', 'banana'];
+class Point {
+  constructor(x, y) {
+    this.x = x;
+    this.y = y;
+  }
+}
 class Stack {
   constructor() {
     this.items = [];
@@ -378,5 +385,124 @@ export const ORDINARY = {
     const all = [];
     for (let j = 0; j < 200; j++) all.push(j * i);
     return all.concat(all.slice(0, i), 5).at(-2) + all.length;
+  },
+  aliasGrow(i) {
+    const a = [],
+      b = a;
+    for (let j = 0; j < i; j++) b.push(j);
+    const c = i & 1 ? a : [5];
+    c.push(7);
+    return a.length * 10 + c.length;
+  },
+  freshGrow(i) {
+    let keep = [];
+    for (let j = 0; j < i; j++) {
+      const n = [];
+      for (let m = 0; m <= j; m++) n.push(m + keep.length);
+      if (j !== 3) keep = n;
+    }
+    return keep.reduce((a, b) => a + b, 0);
+  },
+  branchPush(i) {
+    const a = [1];
+    if (i > 2) a.push(2);
+    else if (i) a.push(3, 4);
+    return a.length * 10 + a.at(-1);
+  },
+  retPush(i) {
+    const roots = (d) => {
+      const r = [];
+      if (d < 0) return r;
+      r.push(-d);
+      if (d > 0) r.push(d);
+      return r;
+    };
+    let s = 0;
+    for (const r of roots(i - 3)) s = s * 10 + r + 5;
+    return s;
+  },
+  forOfPush(i) {
+    const a = [1];
+    let n = 0;
+    for (const v of a) {
+      n += v;
+      if (a.length < 4) a.push(v * 2);
+    }
+    return n + i;
+  },
+  breakUnroll(i) {
+    const a = [];
+    for (let j = 0; j < 6; j++) {
+      if (j === i) break;
+      a.push(j);
+    }
+    return a.length;
+  },
+  varLoop(i) {
+    var a = [];
+    for (var j = 0; j < 3; j++)
+      a.push(function () {
+        return j + i;
+      });
+    return a[0]() + a[2]();
+  },
+  wordLoop(i) {
+    let h = 0;
+    for (const c of WORDS[i % 3]) h = h * 31 + c.charCodeAt(0);
+    return h;
+  },
+  charMap(i) {
+    const R = { I: 1, V: 5, X: 10 };
+    let v = 0;
+    for (const c of 'XVII') v += R[c];
+    return v + i;
+  },
+  digitChar(i) {
+    const s = '4929';
+    let v = 0;
+    for (let j = 0; j < s.length; j++) v += Number(s[j]) * i;
+    return v;
+  },
+  pushPoints(i) {
+    const a = [];
+    for (let j = 0; j < i; j++) a.push(new Point(j, i));
+    let s = 0;
+    for (const p of a) s += p.x * p.y;
+    return s;
+  },
+  argsort(i, x) {
+    return Array.from(x.keys()).sort((a, b) => x[a] - x[b])[i];
+  },
+  maybe(i) {
+    let best = null;
+    for (let j = 0; j < i; j++) {
+      const v = new Float32Array(2);
+      v[0] = j % 3;
+      v[1] = j;
+      if (!best || v[0] > best[0]) best = v;
+    }
+    return best ? best[1] : -1;
+  },
+  orZero(i, x) {
+    return (x[i - 3] || 0) + 1;
+  },
+  det(i) {
+    const det = (m) =>
+      m.length === 1
+        ? m[0][0]
+        : m[0].reduce((s, v, j) => s + (-1) ** j * v * det(m.slice(1).map((r) => r.filter((_, c) => c !== j))), 0);
+    return det([
+      [1, 2, i],
+      [4, 5, 6],
+      [7, 8, 10],
+    ]);
+  },
+  thisArg(i) {
+    return [1, 2].map(
+      function (v) {
+        return v * this.k;
+      },
+      { k: i },
+    )[1];
   },
 };
