@@ -96,6 +96,11 @@ describe('the environment', needsOpenMp, () => {
     assert.equal((await run('sizes', { OMP_NUM_TEAMS: '3', OMP_TEAMS_THREAD_LIMIT: '5' })).stdout, '3 teams of 5\n');
   });
 
+  test('a pointer to data that is mapped already is attached only on request', async () => {
+    assert.equal((await run('attachment')).stdout, 'left alone\n');
+    assert.equal((await run('attachment', { LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS: '1' })).stdout, 'attached\n');
+  });
+
   test('LIBOMPTARGET_INFO prints what its bits ask for', async () => {
     const lines = async (bits) =>
       (await run('doubling', { LIBOMPTARGET_INFO: bits })).stderr.match(/(?<=^omptarget device 0 info: )\w+/gm);

@@ -5,7 +5,7 @@ import { outcomeOf, pathInProject, scratchFolder } from '../cli/support.js';
 import { compileOpenMp } from '../support/openmp.js';
 
 export { needsOpenMp } from '../support/openmp.js';
-export const CLI = pathInProject('dist/cli/main.js');
+export const CLI = pathInProject('lib/cli/main.js');
 
 const folder = scratchFolder();
 const built = new Set();

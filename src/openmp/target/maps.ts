@@ -194,7 +194,7 @@ export class Maps {
     if (item.flags & MapFlag.attach) {
       const pointee = this.#find(item, item.begin, 0);
       const isDue = item.flags & MapFlag.always || holder.madeBy === this.#number || pointee?.madeBy === this.#number;
-      if (!pointee || !isDue) return;
+      if (!pointee || !(isDue || this.#target.client.settings.alwaysAttaches)) return;
     }
     const value = this.translate(item);
     holder.pointers ??= new Map();

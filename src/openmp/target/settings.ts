@@ -7,6 +7,8 @@ export interface Settings {
   /** Each is Infinity if it is not set. */
   readonly mostTeams: number;
   readonly mostThreads: number;
+  /** A pointer is attached even if it and its data were both mapped already, as it was before LLVM 22. */
+  readonly alwaysAttaches: boolean;
   /** The bits of `LIBOMPTARGET_INFO`. */
   info: number;
 }
@@ -30,6 +32,7 @@ export function readSettings(entries: readonly string[]): Settings {
     isDisabled: offload === 'disabled',
     mostTeams: integer('OMP_NUM_TEAMS', 0) || Infinity,
     mostThreads: integer('OMP_TEAMS_THREAD_LIMIT', 0) || Infinity,
+    alwaysAttaches: /^(1|true|on|yes)$/i.test(text('LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS') ?? ''),
     info: integer('LIBOMPTARGET_INFO', -1),
   };
 }

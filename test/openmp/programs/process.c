@@ -31,6 +31,16 @@ CASE(sizes) {
   printf("%d teams of %d\n", teams, threads);
 }
 
+CASE(attachment) {
+  int data[1], *on_device;
+  struct { int *data; } holder = {0};
+#pragma omp target enter data map(to : holder, data)
+  holder.data = data;
+#pragma omp target enter data map(to : holder.data[0 : 1])
+  omp_target_memcpy(&on_device, omp_get_mapped_ptr(&holder, 0), sizeof on_device, 0, 0, omp_get_initial_device(), 0);
+  puts(on_device == omp_get_mapped_ptr(data, 0) ? "attached" : "left alone");
+}
+
 CASE(crash) {
   CHECK(doubled(1) == 2);
   raise(SIGSEGV);
