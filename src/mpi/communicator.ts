@@ -2,7 +2,7 @@ import type { ElementType, ScalarType } from '../core/types.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import type { Device } from '../runtime/api/device.js';
 import { checkChoice, invalid, isCount, promising, show } from '../runtime/checks.js';
-import { openSlice, type Slice } from '../runtime/memory/slice.js';
+import { openContiguous, type Slice } from '../runtime/memory/slice.js';
 import { Operand, submitCall } from './calls.js';
 import { collective } from './collectives.js';
 import type { Job } from './job.js';
@@ -43,7 +43,7 @@ export class Communicator {
   /** Sends an array to a rank, whose `receive`s from this one take the messages in order. It does not wait for a late receiver. */
   send(array: DeviceArray, to: number): Promise<void> {
     return promising(() => {
-      const slice = openSlice('send', 'the array', array);
+      const slice = openContiguous('send', 'the array', array);
       const message = new Message(this.#job, 'sends', this.#checkRank('send', to));
       const operand = this.#operandOfMessage(slice, 'read');
       return submitCall(this.#job, {
@@ -58,7 +58,7 @@ export class Communicator {
   /** Fills an array with the next message from a rank, which must have the same type and length. */
   receive(array: DeviceArray, from: number): Promise<void> {
     return promising(() => {
-      const slice = openSlice('receive', 'the array', array);
+      const slice = openContiguous('receive', 'the array', array);
       const message = new Message(this.#job, 'receives', this.#checkRank('receive', from));
       const operand = this.#operandOfMessage(slice, 'replace');
       return submitCall(this.#job, {
@@ -72,7 +72,7 @@ export class Communicator {
   /** Copies the array of the rank `root` to that of every other. */
   broadcast(array: DeviceArray, root = 0): Promise<void> {
     return promising(() => {
-      const slice = openSlice('broadcast', 'the array', array);
+      const slice = openContiguous('broadcast', 'the array', array);
       const data = this.#operandOfCollective(
         slice,
         this.#checkRank('broadcast', root) === this.rank ? 'read' : 'replace',
@@ -87,7 +87,7 @@ export class Communicator {
   /** Replaces each element by the combination of that element on all ranks. */
   allReduce(array: DeviceArray<ScalarType>, operation: Operation = 'sum'): Promise<void> {
     return promising(() => {
-      const slice = openSlice('allReduce', 'the array', array);
+      const slice = openContiguous('allReduce', 'the array', array);
       const { type, clamps } = slice;
       checkChoice('allReduce: the operation', operation, OPERATIONS);
       if (type.kind !== 'scalar')
@@ -124,7 +124,7 @@ export class Communicator {
   }
 
   #exchangeParts(name: 'allGather' | 'allToAll', to: unknown, from: unknown, growth: number): Promise<void> {
-    const [target, source] = [openSlice(name, 'the destination', to), openSlice(name, 'the source', from)];
+    const [target, source] = [openContiguous(name, 'the destination', to), openContiguous(name, 'the source', from)];
     if (target.type.name !== source.type.name || target.length !== growth * source.length) {
       const wanted = `${growth * source.length} × ${source.type.name}`;
       throw invalid(

@@ -52,6 +52,13 @@ const CHECKS = {
     await Promise.all(calls);
   },
 
+  async 'a strided view is refused'() {
+    const column = device.alloc(i32, { shape: [2, 2] }).slice([], [1]);
+    for (const call of [comm.send(column, next), comm.receive(column, previous), comm.allReduce(column)]) {
+      await assert.rejects(call, /is a strided view/);
+    }
+  },
+
   async 'messages match in the order of the calls, whichever array is ready first'() {
     const [late, early, first, second] = [[0], [2], [0], [0]].map((values) => device.alloc(i32, values));
     queue.launch(slowly, 1, [late, 1]);

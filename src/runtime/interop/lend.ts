@@ -14,7 +14,7 @@ import { Queue, stateOfQueue } from '../api/queue.js';
 import { disposed, invalid, show } from '../checks.js';
 import { stateOfDevice } from '../device-state.js';
 import { loadedKernelOf } from '../launch/resolve.js';
-import { openSlice, stridedError } from '../memory/slice.js';
+import { openContiguous } from '../memory/slice.js';
 import { boxOf } from '../memory/surface.js';
 import { flush } from '../schedule/submit.js';
 import { waitBriefly } from '../schedule/waits.js';
@@ -54,9 +54,7 @@ function lendEvent(plugin: InteropPlugin, given: QueueEvent): bigint {
 
 /** Native code knows nothing of the streams on which `alloc` and `write` move data, so those are waited for here. */
 function lendArray(array: DeviceArray): bigint {
-  const slice = openSlice(OPERATION, 'the array', array);
-  if (slice.isStrided) throw stridedError(`${OPERATION}: the array`, slice);
-  slice.block.finishTransfers();
+  openContiguous(OPERATION, 'the array', array).block.finishTransfers();
   return array.address;
 }
 

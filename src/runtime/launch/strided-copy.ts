@@ -1,6 +1,6 @@
 /** Copies to and from strided views. No driver can, so the runtime launches a kernel of its own. */
 import { type Axes, contiguousAxes, isContiguous } from '../../core/axes.js';
-import { type ElementType, input, output, type ScalarType, u8, u16, u32, u64 } from '../../core/types.js';
+import { type ElementType, f32, input, output, type ScalarType, u8, u16, u32, u64 } from '../../core/types.js';
 import { type Kernel, kernel } from '../../language/kernel.js';
 import type { LaunchCommand } from '../../plugins/contract.js';
 import type { Handle } from '../lifetime.js';
@@ -21,16 +21,16 @@ const ALWAYS_OPEN = { closed: false } as Handle;
 
 const kernels = new Map<ScalarType, Kernel>();
 
-/** Words are unsigned integers, so every bit is kept. */
+/** Words are unsigned integers, so every bit is kept. With `real: f32`, indices need no doubles. */
 function kernelFor(word: ScalarType): Kernel {
   const type = word as typeof u32;
-  const options = { name: 'copyView', args: [output(type, 5), input(type, 5)], checked: false } as const;
+  const options = { name: 'copyView', args: [output(type, 5), input(type, 5)], real: f32, checked: false } as const;
   const made =
     kernels.get(word) ??
     kernel(options, ({ globalId: { x, y, z } }, to, from) => {
       const [, middle, inner] = to.shape;
       const rest = (z / inner) | 0;
-      const [a, b, c] = [(rest / middle) | 0, rest % middle, z % inner];
+      const [a, b, c] = [(rest / middle) | 0, (rest % middle) | 0, (z % inner) | 0];
       to[a][b][c][y][x] = from[a][b][c][y][x];
     });
   kernels.set(word, made);

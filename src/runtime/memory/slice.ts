@@ -71,3 +71,10 @@ export function openSlice(operation: string, role: string, array: unknown): Slic
   if (!slice.isOpen) throw disposed(operation, role);
   return slice;
 }
+
+/** As `openSlice`, for a call that hands the memory to code which knows nothing of strides. */
+export function openContiguous(operation: string, role: string, array: unknown): Slice {
+  const slice = openSlice(operation, role, array);
+  if (slice.isStrided) throw stridedError(`${operation}: ${role}`, slice);
+  return slice;
+}
