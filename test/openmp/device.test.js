@@ -59,19 +59,19 @@ describe('a region', needsOpenMp, () => {
   }
 
   test('prints, though others in its image cannot be built', async () => {
-    const stdout = 'first 3 1.50 1099511627776\n100% of one thread\n';
+    const stdout = 'café| café|ca |7\nfirst 3 1.50 1099511627776\n100% of one thread\n';
     assert.deepEqual(await run('print'), { status: 0, stdout, stderr: '' });
   });
 
   test('ends at a failed assertion, whoever waits for that thread', () =>
-    assertFails('assert', /assert\(omp_get_thread_num\(\) != three\) failed at .*failures\.c:28/));
+    assertFails('assert', /assert\(omp_get_thread_num\(\) != three\) failed at .*failures\.c:30/));
 
   test('recurses as far as its stack allows', async () => {
     await assertFails('recurse', /depth has filled the stack of 8192 bytes; raise LIBOMPTARGET_STACK_SIZE/);
     assert.equal((await run('recurse', { LIBOMPTARGET_STACK_SIZE: '65536' })).stdout, '900\n');
   });
 
-  test('names a function that the device lacks', () => assertFails('missing', /line 37.* it uses rand, which/));
+  test('names a function that the device lacks', () => assertFails('missing', /line 39.* it uses rand, which/));
 
   test("is refused if clang's optimiser has dropped some of it", async () => {
     await assertFails('task', /left out the body of one of its tasks.*-Xarch_device -O0/);

@@ -14,6 +14,7 @@ export interface RegionRequest {
 export interface League {
   teams: number;
   threads: number;
+  threadLimit: number;
 }
 
 type Device = Pick<DeviceInfo, 'type' | 'computeUnits' | 'threadsPerComputeUnit' | 'maxGroupSize'>;
@@ -25,12 +26,18 @@ const DEFAULT_THREADS = { gpu: 256, cpu: 64 };
 const WAVES = { gpu: 4, cpu: 16 };
 /** On a CPU, a team is worth starting for this many iterations of each thread. */
 const LEAST_CPU_ROUNDS = 4;
+const MOST_COMBINED_ALONE = 2048;
 const MOST_SCRATCH_BYTES = 2 ** 28;
 /** Every thread's number in the league fits in an `int`. */
 const MOST_THREADS = 2 ** 31 - 1;
 
-function chooseThreads(region: RegionFacts, { threadLimit }: RegionRequest, device: Device, kernel: Kernel): number {
-  const most = Math.min(region.mostThreads, device.maxGroupSize, kernel.maxGroupSize, threadLimit || Infinity);
+function chooseThreadLimit(
+  region: RegionFacts,
+  { threadLimit }: RegionRequest,
+  device: Device,
+  kernel: Kernel,
+): number {
+  const most = Math.min(device.maxGroupSize, kernel.maxGroupSize, threadLimit || Infinity);
   if (device.type === 'cpu' && !region.observesThreads && region.sharesLoop) return Math.min(most, kernel.simdWidth);
   return Math.min(most, threadLimit || Math.max(region.askedThreads, DEFAULT_THREADS[device.type]));
 }
@@ -44,7 +51,9 @@ function chooseTeams(
 ): number {
   if (teams > 0 && (region.observesTeams || !region.sharesLoop)) return teams;
   const perUnit = Math.max(Math.floor(device.threadsPerComputeUnit / Math.ceil(threads / kernel.simdWidth)), 1);
-  const resident = device.computeUnits * perUnit;
+  // In generic mode, one thread combines the results of all teams.
+  const mostUseful = region.reducesTeams && !region.isSpmd ? MOST_COMBINED_ALONE / WAVES[device.type] : Infinity;
+  const resident = Math.min(device.computeUnits * perUnit, mostUseful);
   if (tripCount === 0) return teams || resident;
   const perTeam = region.sharesLoop ? threads * (device.type === 'cpu' ? LEAST_CPU_ROUNDS : 1) : 1;
   // A GPU starts teams at no cost, unless each has a result to hand in.
@@ -53,10 +62,11 @@ function chooseTeams(
 }
 
 export function chooseLeague(region: RegionFacts, request: RegionRequest, device: Device, kernel: Kernel): League {
-  const threads = chooseThreads(region, request, device, kernel);
+  const threadLimit = chooseThreadLimit(region, request, device, kernel);
+  const threads = Math.min(threadLimit, region.mostThreads);
   const most = Math.min(MOST_THREADS / threads, MOST_SCRATCH_BYTES / region.scratchBytesPerTeam);
   const teams = Math.max(Math.floor(Math.min(chooseTeams(region, request, threads, device, kernel), most)), 1);
-  return { teams, threads };
+  return { teams, threads, threadLimit };
 }
 
 /** A shorter loop gains too little to be worth teams that share vectors, and so perhaps one core. */
@@ -73,7 +83,9 @@ export function chooseGrid(
   { teams, tripCount }: RegionRequest,
 ): number[] | undefined {
   const sizes = spans?.map((span) => compute(span, args)) ?? [tripCount];
-  if (teams > 0 || sizes[0] < LEAST_THIN_TRIPS || sizes[0] > MOST_THREADS - LONE_ROW) return undefined;
+  // The host has a trip count only if the loop is all that the teams do.
+  if (teams > 0 || tripCount === 0 || sizes[0] < LEAST_THIN_TRIPS || sizes[0] > MOST_THREADS - LONE_ROW)
+    return undefined;
   const grid = sizes.map((size, at) => size / (sizes[at + 1] ?? 1)).reverse();
   return grid[0] >= LEAST_ROW && grid.every((size) => Number.isInteger(size) && size > 0) ? grid : undefined;
 }

@@ -61,8 +61,6 @@ export class DeviceImage {
   readonly #data: Bytes;
   #scratch: Bytes | undefined;
   #heap: Bytes | undefined;
-  /** A launch that failed may have left a lock taken or a counter half way. */
-  #isHeaderClean = true;
 
   private constructor(queue: Queue, linked: LinkedImage) {
     const { data } = linked;
@@ -102,7 +100,7 @@ export class DeviceImage {
     const kernel = await this.#build(name, groups);
     const league = chooseLeague(groups, request, this.#queue.device.info, kernel.properties);
     return this.#enqueue(groups, kernel, { global: league.teams * league.threads, local: league.threads }, league, [
-      0n,
+      BigInt(league.threadLimit),
       ...args,
     ]);
   }
@@ -132,12 +130,12 @@ export class DeviceImage {
     linked: LinkedKernel,
     kernel: ProgramKernel,
     range: Range,
-    { teams, threads }: League,
-    [rowLength, ...args]: readonly bigint[],
+    { teams, threads }: Omit<League, 'threadLimit'>,
+    [size, ...args]: readonly bigint[],
   ): Launched {
     const memory = [this.#data, this.#scratchFor(linked, teams), linked.usesHeap ? this.#openHeap() : null];
     const exchange = linked.usesExchange ? [localMemory(threads * EXCHANGE_BYTES_PER_THREAD)] : [];
-    this.#queue.launch(kernel, range, [...memory, rowLength, ...exchange, ...args]);
+    this.#queue.launch(kernel, range, [...memory, size, ...exchange, ...args]);
     return { teams, threads, mode: linked.isSpmd ? 'SPMD' : 'generic' };
   }
 
@@ -156,15 +154,14 @@ export class DeviceImage {
     return this.#queue.context.alloc(u8, bytes, { device: this.#queue.device });
   }
 
-  #scratchFor({ usesHeader, scratchBytesPerTeam, mayFail }: LinkedKernel, teams: number): Bytes | null {
+  #scratchFor({ usesHeader, scratchBytesPerTeam }: LinkedKernel, teams: number): Bytes | null {
     if (!usesHeader && scratchBytesPerTeam === 0) return null;
     const bytes = SCRATCH_HEADER_BYTES + teams * scratchBytesPerTeam;
     if (!this.#scratch || this.#scratch.length < bytes) {
       this.#scratch?.dispose();
       this.#scratch = undefined;
       this.#scratch = this.#allocate(bytes);
-    } else if (!this.#isHeaderClean) this.#queue.fill(this.#scratch.subarray(0, SCRATCH_HEADER_BYTES), 0);
-    this.#isHeaderClean = !mayFail;
+    }
     return this.#scratch;
   }
 

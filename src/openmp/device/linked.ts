@@ -35,6 +35,7 @@ export interface RegionFacts {
   observesTeams: boolean;
   /** Teams and threads together share out one loop. */
   sharesLoop: boolean;
+  reducesTeams: boolean;
   scratchBytesPerTeam: number;
   usesHeader: boolean;
   usesHeap: boolean;
@@ -43,7 +44,7 @@ export interface RegionFacts {
 }
 
 /**
- * It takes the image's variables, the scratch memory, the heap and the length of a row of the grid. Then come the exchange area, if it
+ * It takes the image's variables, the scratch memory, the heap, and its thread limit or, if it is thin, the length of its rows. Then come the exchange area, if it
  * uses that, and the region's own arguments as 64-bit numbers.
  */
 export interface LinkedKernel extends RegionFacts {

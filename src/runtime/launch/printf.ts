@@ -128,11 +128,19 @@ function formatInteger(conversion: Conversion, raw: bigint): string {
   return letter === 'X' ? text.toUpperCase() : text;
 }
 
+/** A byte that `%c` prints may be part of a character, so until `joinBytes` a lone surrogate stands for it. */
+function letterOf(byte: number): string {
+  return String.fromCharCode(byte < 0x80 ? byte : 0xdc00 + byte);
+}
+
+export function joinBytes(text: string): string {
+  return text.replace(/[\udc80-\udcff]+/gu, (run) => Buffer.from(run, 'latin1').toString());
+}
+
 function formatNext(conversion: Conversion, values: Values): string {
   const { letter, precision } = conversion;
   if (letter === 's') return pad(conversion, '', values.text().slice(0, precision), false);
-  if (letter === 'c')
-    return pad(conversion, '', String.fromCharCode(Number(BigInt.asUintN(8, values.integer()))), false);
+  if (letter === 'c') return pad(conversion, '', letterOf(Number(BigInt.asUintN(8, values.integer()))), false);
   if (letter === 'p') return pad(conversion, '0x', BigInt.asUintN(64, values.integer()).toString(16), false);
   return 'diouxX'.includes(letter)
     ? formatInteger(conversion, values.integer())

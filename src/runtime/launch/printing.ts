@@ -4,7 +4,7 @@ import { type Logged, PrintBuffer } from '../../core/signature.js';
 import { MiB } from '../bytes.js';
 import type { LoadedKernel } from './kernel.js';
 import { readLogged } from './logged.js';
-import { formatPrintf, type Values } from './printf.js';
+import { formatPrintf, joinBytes, type Values } from './printf.js';
 
 export const PRINT_BUFFER_BYTES = MiB;
 const CAPACITY = PRINT_BUFFER_BYTES - PrintBuffer.records;
@@ -72,8 +72,8 @@ export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array, print
     else if (Array.isArray(format)) console.log(format.map((part) => showPart(part, reader)).join(''));
     else console[format.method](...format.values.map((value) => readLogged(value, reader)));
   }
-  if (text && print) print(text);
-  else if (text) process.stdout.write(text);
+  if (text && print) print(joinBytes(text));
+  else if (text) process.stdout.write(joinBytes(text));
   if (used > CAPACITY) {
     process.emitWarning(
       `${kernel.name} printed more than the ${CAPACITY} bytes of values that a launch keeps; the rest is lost`,

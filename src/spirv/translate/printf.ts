@@ -2,6 +2,8 @@
 import { OffloadError } from '../../core/error.js';
 import type { Value } from '../../ir/ir.js';
 import { isPointer } from '../../ir/types.js';
+import type { Address } from '../constants.js';
+import { Decoration } from '../generated/enums.js';
 import { advance, toBits, widen } from '../opencl-std/elements.js';
 import { textAt, traceAddresses } from '../strings.js';
 import { elementOf, lanesOf } from '../types.js';
@@ -11,6 +13,7 @@ import { i32, numberElement } from './scalars.js';
 const CONVERSION = /%([-+ #0]*)(\*|\d+)?(?:\.(\*|\d*))?(?:v(\d+))?(?:hh|hl|h|ll|l|z|j|t)?([diouxXfFeEgGaAcsp%])/g;
 
 const MOST_PADDING = 4096;
+const SPACE = 32;
 
 /** Builds `use` for the string that a pointer holds. If that is known only at run time, it builds it for each candidate. */
 function withString(context: Context, id: number, use: (text: string, isCertain: boolean) => void): void {
@@ -87,7 +90,75 @@ function valuesOf(context: Context, id: number): Value[] {
     .map((value) => (isPointer(value.type) ? toBits(builder, value) : widen(builder, value, element)));
 }
 
+/** OpenCL C prints only literals. In C, a generic pointer may lead to any text. */
+function isMadeAtRunTime(context: Context, { match, args }: Field): boolean {
+  const pointer = args.at(-1)!;
+  if (match[5] !== 's' || context.scalar(pointer).type !== 'generic*') return false;
+  const isLiteral = (address: Address) =>
+    context.module.decoration(address.variable, Decoration.Constant) &&
+    textAt(context.declarations, address) !== undefined;
+  return !traceAddresses(context.declarations, pointer)?.every(isLiteral);
+}
+
+/** Prints such a text a byte at a time, with the field's width and precision. */
+function printBytes(context: Context, { match: [, flags, ...sizes], args }: Field): void {
+  const { builder } = context;
+  const stars = args.map((id) => context.scalar(id));
+  const pointer = stars.pop()!;
+  const [width, precision] = sizes
+    .slice(0, 2)
+    .map((size, at) => (size === '*' ? builder.resize(stars.shift()!, 'i32', true) : i32(Number(size ?? -at))));
+  const byteAt = (at: Value) =>
+    builder.resize(builder.load('i8', builder.op('offset', pointer, builder.resize(at, 'i64', false))), 'i32', false);
+  const count = (test: (at: Value) => Value, letterAt?: (at: Value) => Value) =>
+    builder.loop(
+      [i32(0)],
+      ([at]) => test(at),
+      ([at]) => {
+        if (letterAt) builder.emit('printf', 'void', [letterAt(at)], { format: '%c' });
+        return [builder.op('add', at, 1)];
+      },
+    )[0];
+  const length = count((at) =>
+    builder.op(
+      'ne',
+      builder.choose(
+        builder.op('ult', at, precision),
+        () => byteAt(at),
+        () => i32(0),
+      ),
+      0,
+    ),
+  );
+  const pad = (to: Value) =>
+    count(
+      (at) => builder.op('slt', at, builder.op('sub', to, length)),
+      () => i32(SPACE),
+    );
+  const opposite = builder.op('sub', 0, width);
+  if (!flags.includes('-')) pad(width);
+  count((at) => builder.op('ult', at, length), byteAt);
+  pad(flags.includes('-') ? builder.op('smax', width, opposite) : opposite);
+}
+
 function print(context: Context, format: string, fields: readonly Field[]): void {
+  const cut = fields.findIndex((field) => isMadeAtRunTime(context, field));
+  if (cut >= 0) {
+    const { index, 0: conversion } = fields[cut].match;
+    const rest = format.slice(index + conversion.length);
+    print(context, format.slice(0, index), fields.slice(0, cut));
+    printBytes(context, fields[cut]);
+    print(
+      context,
+      rest,
+      fieldsOf(
+        context,
+        rest,
+        fields.slice(cut + 1).flatMap(({ args }) => args),
+      )!,
+    );
+    return;
+  }
   const strings = fields.filter(({ match }) => match[5] === 's');
   const operands = fields.flatMap(({ match, args }) =>
     match[5] === 's' ? [] : args.flatMap((id) => valuesOf(context, id)),

@@ -3,9 +3,9 @@ import type { Builder } from '../../../ir/builder.js';
 import { Constant, Global, type Value } from '../../../ir/ir.js';
 import { writeFault } from '../../../ir/reports.js';
 import { ASSERTION_FIELDS, noteText } from '../../../spirv/notes.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { UNREACHABLE } from './library.js';
 import { placeOf } from './pointers.js';
-import type { Call, Expansions } from './scope.js';
 import type { Team } from './team.js';
 
 const FAILED = 'failed';
@@ -84,6 +84,12 @@ export const FAULTS: Expansions = {
       parts.reduce((all, part) => builder.op('or', all, part)),
     );
   },
+  // libstdc++'s ways to throw.
+  ...each(
+    `_ZSt17__throw_bad_allocv _ZSt28__throw_bad_array_new_lengthv _ZSt19__throw_logic_errorPKc _ZSt20__throw_length_errorPKc
+     _ZSt20__throw_out_of_rangePKc _ZSt24__throw_out_of_range_fmtPKcz _ZSt25__throw_bad_function_callv _ZSt9terminatev`,
+    ({ builder, team }) => fail(builder, team, 'it threw a C++ exception'),
+  ),
   abort: ({ builder, team }) => fail(builder, team, 'it called abort'),
   exit: ({ builder, team }) => fail(builder, team, 'it called exit'),
   __cxa_pure_virtual: ({ builder, team }) => fail(builder, team, 'it called a pure virtual function'),

@@ -4,11 +4,11 @@
  */
 import { changeAtomically } from '../../../ir/atomics.js';
 import type { Builder } from '../../../ir/builder.js';
-import { Constant, Instruction, integerOf, type Value } from '../../../ir/ir.js';
+import { Constant, integerOf, type Value } from '../../../ir/ir.js';
 import { HEAP_SIZE_OFFSET } from '../linked.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { fail } from './faults.js';
-import { SHARE } from './library.js';
-import { type Call, type Expansions, each } from './scope.js';
+import { refusal } from './library.js';
 import type { Team } from './team.js';
 
 /** After its size, the heap has a count of the bytes that were ever handed out, and then the heads of the lists. */
@@ -120,17 +120,20 @@ function allocateZeroed({ builder, team, args: [count, size] }: Call): Value {
   return pointer;
 }
 
+/** These two make and end a variable that other threads may see. */
+export const SHARE = '__kmpc_alloc_shared';
+export const UNSHARE = '__kmpc_free_shared';
+
+/** The variables of a team's own code move later to where all its threads can reach them, if their addresses escape. */
+export function sharedVariable(builder: Builder, size: Value): Value {
+  const bytes = integerOf(size);
+  if (bytes === undefined) throw refusal('it has an array of variable length');
+  return builder.alloca(Math.max(Number(bytes), 1), BLOCK.contents);
+}
+
 export const ALLOCATION: Expansions = {
-  /** The variables of a team's own code move later to where all its threads can reach them, if their addresses escape. */
-  [SHARE](call) {
-    const size = integerOf(call.args[0]);
-    return size === undefined ? allocateOrFail(call) : call.builder.alloca(Math.max(Number(size), 1), BLOCK.contents);
-  },
-  __kmpc_free_shared({ builder, team, args: [pointer, size] }) {
-    const isVariable =
-      pointer instanceof Instruction && pointer.op === 'spaceCast' && pointer.operands[0].type === 'private*';
-    if (!isVariable && integerOf(size) === undefined) free(builder, team, pointer);
-  },
+  [SHARE]: ({ builder, args }) => sharedVariable(builder, args[0]),
+  [UNSHARE]: () => 0,
   ...each('malloc omp_alloc', ({ builder, team, args }) => allocate(builder, team, args[0])),
   __kmpc_alloc: (call) => allocateOrFail({ ...call, args: call.args.slice(1) }),
   ...each('calloc omp_calloc', allocateZeroed),

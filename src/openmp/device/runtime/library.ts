@@ -19,9 +19,6 @@ import { validate } from '../../../spirv/validate/index.js';
 export const INDIRECT = new Func(INDIRECT_CALL);
 export const UNREACHABLE = new Func('__offlane_unreachable');
 
-/** Allocates a variable that other threads may see. */
-export const SHARE = '__kmpc_alloc_shared';
-
 export const isIndirect = ({ attributes }: Instruction) => attributes.callee?.name.startsWith(INDIRECT_CALL) === true;
 export const isImport = (func: Func) => func.blocks.length === 0;
 

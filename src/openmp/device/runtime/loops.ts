@@ -3,8 +3,8 @@ import type { Builder } from '../../../ir/builder.js';
 import { Constant, integerOf, type Value } from '../../../ir/ir.js';
 import { operandOf } from '../../../ir/rules/rule.js';
 import type { IntegerType } from '../../../ir/types.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { ITERATION, LAST_STRIDE, SHARE_END } from './flat.js';
-import { type Call, type Expansions, each } from './scope.js';
 
 const SCHEDULE_WITHOUT_MODIFIERS = 0x1fffffffn;
 /** The static schedules that have no chunk size, of `for` and of `distribute`. */

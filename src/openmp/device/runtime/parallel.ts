@@ -1,15 +1,16 @@
 /** Parallel regions, and the code of a team around them. */
 import { Builder } from '../../../ir/builder.js';
-import { expandInstructions, instructionsOf, mapUses, prepend, replaceUses } from '../../../ir/edit.js';
+import { cloneFunc, expandInstructions, instructionsOf, mapUses, prepend, replaceUses } from '../../../ir/edit.js';
 import { Constant, Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { cooperate, hardwareBarrier, useHardwareBarriers } from './cooperate.js';
+import type { Call, Expansions } from './expansion.js';
 import { hasFailed } from './faults.js';
-import { SHARE } from './library.js';
+import { SHARE, sharedVariable, UNSHARE } from './heap.js';
 import { entriesOf, mayWriteThrough, placeOf } from './pointers.js';
 import { REDUCE_IN_TEAM, REDUCE_TEAMS } from './reductions.js';
 import { FINISHED, makeResumable, recompute } from './resumable.js';
-import { type Call, callsTo, type Expansions, pathOf, type Scope } from './scope.js';
+import { callsTo, pathOf, type Scope } from './scope.js';
 import type { Team } from './team.js';
 
 export const FORK = '__kmpc_parallel_60';
@@ -79,7 +80,7 @@ function prepareFork(fork: Instruction, builder: Builder, scope: Scope): { regio
 
 /** As `omp_set_num_threads` left it. */
 export function threadsByDefault(builder: Builder, { team, level }: Scope): Value {
-  const size = team.size(builder);
+  const size = team.threadLimit(builder);
   if (level > 0 || !team.setsThreadCount) return size;
   const set = builder.load('i32', team.threadCountSet);
   return builder.op('select', builder.op('slt', 0, set), builder.op('smin', set, size), size);
@@ -166,6 +167,20 @@ function runByTurns({ func, team }: Scope, regions: ReadonlyMap<Func | undefined
   });
 }
 
+/** clang takes any variable whose address is used to be shared, and most of those prove not to need memory at all. */
+function sharesVariables(original: Func): boolean {
+  const func = cloneFunc(original);
+  const allocas = new Set<Value>();
+  expandInstructions(func, ({ operands, attributes: { callee } }, builder) => {
+    if (callee?.name !== SHARE) return callee?.name === UNSHARE ? null : undefined;
+    const alloca = sharedVariable(builder, operands[0]);
+    allocas.add(alloca);
+    return builder.convert('spaceCast', alloca, 'generic*');
+  });
+  if (allocas.size > 0) cleanUp(func);
+  return func.entry.instructions.some((each) => allocas.has(each));
+}
+
 /**
  * In SPMD mode each thread has its own copy of the team's variables, so no parallel region may write one. The exception is
  * the variable of a reduction over both threads and teams, of which only the first thread's copy counts.
@@ -185,7 +200,7 @@ export function suitsSpmd({ func, team }: Scope): boolean {
     );
   };
   const forks = callsTo(func, FORK);
-  return forks.length > 0 && callsTo(func, SHARE).length === 0 && forks.every(writesNone);
+  return forks.length > 0 && !sharesVariables(func) && forks.every(writesNone);
 }
 
 function noteThreadsAsked({ facts }: Team, forks: readonly Instruction[]): void {

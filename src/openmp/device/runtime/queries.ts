@@ -1,7 +1,7 @@
 /** The `omp_*` calls that tell a thread where it is, and the runtime's own calls of that kind. */
 import { Constant, type Value } from '../../../ir/ir.js';
+import { type Call, type Expansion, type Expansions, each } from './expansion.js';
 import { threadsByDefault } from './parallel.js';
-import { type Call, type Expansion, type Expansions, each } from './scope.js';
 
 const STATIC_SCHEDULE = 1;
 
@@ -26,7 +26,7 @@ export const QUERIES: Expansions = {
   omp_get_max_threads: observing('observesThreads', ({ builder, scope }) => threadsByDefault(builder, scope)),
   ...each(
     'omp_get_thread_limit omp_get_teams_thread_limit omp_get_num_procs',
-    observing('observesThreads', ({ builder, team }) => team.size(builder)),
+    observing('observesThreads', ({ builder, team }) => team.threadLimit(builder)),
   ),
   omp_get_ancestor_thread_num: observing('observesThreads', (call) => byLevel(call, call.team.thread(call.builder), 0)),
   omp_get_team_size: observing('observesThreads', (call) => byLevel(call, call.scope.threads, 1)),

@@ -2,11 +2,12 @@
 import { alignUp } from '../../../core/numbers.js';
 import { Builder } from '../../../ir/builder.js';
 import { expandInstructions, instructionsOf, replaceUses } from '../../../ir/edit.js';
-import { Constant, Func, Global, integerOf, type Value } from '../../../ir/ir.js';
+import { Constant, Func, Global, type Value } from '../../../ir/ir.js';
 import { inlineCalls } from '../../../ir/passes/inline.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { fail } from './faults.js';
-import { isImport, type Library, SHARE } from './library.js';
+import { SHARE, sharedVariable } from './heap.js';
+import { isImport, type Library } from './library.js';
 import { FINISHED, loadValue, makeResumable, storeValue } from './resumable.js';
 import type { Team } from './team.js';
 
@@ -65,8 +66,8 @@ function mergeRing(library: Library, ring: readonly Func[], copyOf: (func: Func)
   inlineCalls(merged, isImport);
   expandInstructions(merged, (call, inner) => {
     // Each frame needs its own of these, as of any other variable.
-    const size = call.attributes.callee?.name === SHARE ? integerOf(call.operands[0]) : undefined;
-    if (size) return inner.convert('spaceCast', inner.alloca(Number(size), FRAME_ALIGNMENT), 'generic*');
+    if (call.attributes.callee?.name === SHARE)
+      return inner.convert('spaceCast', sharedVariable(inner, call.operands[0]), 'generic*');
     const number = ring.indexOf(library.calleeOf(call)!);
     if (number < 0) return undefined;
     registers.pass(inner, number, call.operands.slice(1));

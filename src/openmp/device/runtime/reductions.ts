@@ -4,9 +4,10 @@ import { expandInstructions, replaceUses } from '../../../ir/edit.js';
 import { Constant, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { EXCHANGE_BYTES_PER_THREAD } from '../linked.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { lostToOptimiser } from './library.js';
 import { entriesOf, mayWriteThrough, placeOf } from './pointers.js';
-import { type Call, type Expansions, each, invoke } from './scope.js';
+import { invoke } from './scope.js';
 import { BARRIER, type Team } from './team.js';
 
 export const REDUCE_IN_TEAM = '__kmpc_nvptx_parallel_reduce_nowait_v2';
@@ -86,7 +87,7 @@ function reduceTeams(call: Call): Value {
   const { builder, team, args } = call;
   const [, , , size, list, shuffleAndReduce, , copyToRecord, , copyFromRecord, reduceFromRecord] = args;
   checkCombines(call, list, shuffleAndReduce);
-  team.needsGroups = true;
+  team.facts.reducesTeams = true;
   const records = team.reserve(Number(integerOf(size)));
   const withRecord = (func: Value, number: Value) => invoke(call, func, [records(builder, number), ZERO, list]);
   const teams = team.count(builder);

@@ -14,6 +14,7 @@ import type { Type } from '../../../ir/types.js';
 import { writesMath } from '../../../spirv/write/arithmetic.js';
 import { writeKernels } from '../../../spirv/write/module.js';
 import type { LinkedRegion, LinkOptions, ThinKernel } from '../linked.js';
+import type { Expansions } from './expansion.js';
 import { FAULTS, faultNotes } from './faults.js';
 import { cutLoops, flatten } from './flat.js';
 import { ALLOCATION } from './heap.js';
@@ -23,7 +24,7 @@ import { PARALLEL, runByTeam, suitsSpmd } from './parallel.js';
 import { moveAddressesAsNumbers, placeOf, settleSpaces } from './pointers.js';
 import { QUERIES } from './queries.js';
 import { REDUCTIONS } from './reductions.js';
-import { callsTo, type Expansions, Scope } from './scope.js';
+import { callsTo, Scope } from './scope.js';
 import { STRINGS } from './strings.js';
 import { SYNCHRONISATION } from './synchronisation.js';
 import { TASKS } from './tasks.js';
@@ -76,6 +77,7 @@ function makeKernel(
   const values = new Map<Value, Value>();
   for (const name of ['data', 'scratch', 'heap'] as const) values.set(placeholders[name], receive('global*'));
   const rowLength = receive('i64');
+  values.set(placeholders.threadLimit, builder.reinterpret(rowLength, 'global*'));
   if (facts.usesExchange) values.set(placeholders.exchange, receive('local*'));
   const args = body.parameters.slice(1).map(() => receive('i64'));
   const passed = args.map((bits, at) => {
@@ -126,7 +128,7 @@ function write(kernel: Func, team: Team): Uint8Array {
 function allowsThinTeams({ facts, freeLoops, needsGroups }: Team): boolean {
   const isObserved = facts.observesThreads || facts.observesTeams;
   const isOneLoop = freeLoops === 1 && (facts.sharesLoop || !facts.isParallel);
-  return isOneLoop && !isObserved && !needsGroups && facts.scratchBytesPerTeam === 0;
+  return isOneLoop && !isObserved && !needsGroups && !facts.usesExchange && facts.scratchBytesPerTeam === 0;
 }
 
 export function linkRegion(library: Library, name: string, data: Layout, options: LinkOptions): LinkedRegion {

@@ -1,36 +1,16 @@
-/**
- * The runtime is a table from the name of each of its functions to code that builds it in place. Where a call stands among
- * parallel regions is known by then, so the code has no state to look up.
- */
+/** Expands one function's calls to the runtime, and its calls through pointers. */
 import type { Builder } from '../../../ir/builder.js';
 import { expandInstructions, instructionsOf, prepend } from '../../../ir/edit.js';
 import { type Attributes, Constant, type Func, Instruction, type Value } from '../../../ir/ir.js';
 import { inlineCalls } from '../../../ir/passes/inline.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { type IntegerType, isInteger, type Type } from '../../../ir/types.js';
+import type { Call, Expansions } from './expansion.js';
 import { fail } from './faults.js';
 import { INDIRECT, isImport, isIndirect, refusal } from './library.js';
 import { ringFrom, runOnStack } from './recursion.js';
 import { BARRIER, type Team } from './team.js';
 import { yieldInWaits } from './waits.js';
-
-export interface Call {
-  builder: Builder;
-  scope: Scope;
-  team: Team;
-  args: Value[];
-  /** The functions that were called through pointers on the way here. */
-  path: readonly Func[];
-}
-
-/** A number stands for a constant of the call's type. */
-export type Expansion = ((call: Call) => Value | number) | ((call: Call) => void);
-export type Expansions = Readonly<Record<string, Expansion | undefined>>;
-
-/** One expansion for each of several names. */
-export function each(names: string, expansion: Expansion): Expansions {
-  return Object.fromEntries(names.split(/\s+/).map((name) => [name, expansion]));
-}
 
 /** By the attributes of a call, which its copies share. */
 const paths = new WeakMap<Attributes, readonly Func[]>();

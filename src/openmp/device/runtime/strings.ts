@@ -1,8 +1,8 @@
 /** The functions of the C library that work on bytes and print, which clang's optimiser also makes from loops and `printf`. */
 import type { Builder } from '../../../ir/builder.js';
 import { Constant, type Value } from '../../../ir/ir.js';
+import { type Expansions, each } from './expansion.js';
 import { textOf, variableAt } from './faults.js';
-import { type Expansions, each } from './scope.js';
 
 const ENDLESS = new Constant('i64', -1);
 

@@ -1,9 +1,9 @@
 /** Barriers, the constructs that pick one thread, and locks. */
 import type { Builder } from '../../../ir/builder.js';
 import { Constant, type Func, type Value } from '../../../ir/ir.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { exitIfFailed } from './faults.js';
 import { placeOf } from './pointers.js';
-import { type Call, type Expansions, each } from './scope.js';
 import { SPIN, YIELD } from './team.js';
 
 const ORDERED = { scope: 'device', ordered: true } as const;

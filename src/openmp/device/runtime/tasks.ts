@@ -2,8 +2,9 @@
 import { alignUp } from '../../../core/numbers.js';
 import { instructionsOf } from '../../../ir/edit.js';
 import { Constant, type Instruction, integerOf, type Value } from '../../../ir/ir.js';
+import { type Call, type Expansions, each } from './expansion.js';
 import { lostToOptimiser, refusal, UNREACHABLE } from './library.js';
-import { type Call, type Expansions, each, invoke } from './scope.js';
+import { invoke } from './scope.js';
 
 /** Places in clang's `kmp_task_t`. */
 const TASK = { shared: 0, part: 16, destructor: 24 };

@@ -40,6 +40,7 @@ export class Team {
     data: placeholder('data'),
     scratch: placeholder('scratch'),
     heap: placeholder('heap'),
+    threadLimit: placeholder('threadLimit'),
     exchange: placeholder('exchange', 'local*'),
     faultRecord: placeholder('faultRecord'),
   };
@@ -51,6 +52,7 @@ export class Team {
     observesThreads: false,
     observesTeams: false,
     sharesLoop: false,
+    reducesTeams: false,
     scratchBytesPerTeam: 0,
     usesHeader: false,
     usesHeap: false,
@@ -62,7 +64,7 @@ export class Team {
   setsThreadCount = false;
   /** How many loops it shares among teams, in whatever way the runtime likes. */
   freeLoops = 0;
-  /** Its threads or teams wait for each other, or combine their results, or it shares a loop in a given way. */
+  /** Its threads or teams wait for each other, or it shares a loop in a given way. */
   needsGroups = false;
   /** It stands for a private i32 that starts as 0. */
   readonly threadCountSet = placeholder('threadCountSet', 'private*');
@@ -87,6 +89,11 @@ export class Team {
 
   size(builder: Builder): Value {
     return this.form === 'groups' ? narrowBuiltin(builder, 'localSize') : new Constant('i32', 1);
+  }
+
+  /** It is more than the size of a team that has no use for so many. */
+  threadLimit(builder: Builder): Value {
+    return builder.resize(builder.reinterpret(this.parameters.threadLimit, 'i64'), 'i32', false);
   }
 
   number(builder: Builder): Value {
@@ -122,7 +129,7 @@ export class Team {
     };
   }
 
-  /** An i32 that all teams share, which is 0 as the launch starts. Unless the launch fails, it must leave it so. */
+  /** An i32 that all teams share, which is 0 as the launch starts. It must leave it so, unless it fails and so ends the program. */
   word(builder: Builder, key: unknown): Value {
     this.facts.usesHeader = true;
     if (!this.#words.has(key)) this.#words.set(key, this.#words.size * 4);

@@ -12,8 +12,10 @@ __attribute__((noinline)) static int depth(int n) { return n ? depth(n - 1) % 10
 int main(int argc, char **argv) {
   int result = 0, three = argc + 1;
   if (!strcmp(argv[1], "print")) {
+    char word[] = "café";
 #pragma omp target
     {
+      printf("%s|%6s|%-*.2s|%d\n", word, word, three, word, 7);
       printf("%s %d %.2f %ld\n", "first", three, three / 2.0, 1L << 40);
 #pragma omp parallel num_threads(4)
       if (omp_get_thread_num() == 2) puts("100% of one thread");

@@ -67,6 +67,10 @@ int main(void) {
     omp_set_num_threads(3);
     got[14] = count_threads(), got[15] = omp_get_num_teams();
   }
+  int limit = 0;
+#pragma omp target teams num_teams(1) thread_limit(12) map(limit)
+  limit = omp_get_thread_limit() + omp_get_max_threads();
+  EXPECT(limit, 24);
   int expected[16] = {1, 0, 12, 12, 5, 1, 1, 2, 1, 0, 3, 5, -1, 1, 3, 1};
   for (int i = 0; i < 16; i++) EXPECT(got[i], expected[i]);
 
