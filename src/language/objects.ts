@@ -189,7 +189,7 @@ function picks(flow: Flow, list: Literal, index: Num): Value[] {
   if (length > MAX_INDEXED_LITERAL) {
     moveToMemory(flow, list, 'isIndexed');
     refuse(
-      `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Make it with Array.from(...)`,
+      `a literal of ${length} elements is too long to index at run time (the limit is ${MAX_INDEXED_LITERAL}). Keep its numbers in typed arrays`,
     );
   }
   const exact = checkIndex(flow, index, i64(length), { array: list.name ?? 'an array literal', length });

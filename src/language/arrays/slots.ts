@@ -95,6 +95,8 @@ function widened(flow: Flow, slots: Slots | undefined, value: Val): Slots {
       true,
     );
   }
+  if (categoryOf(value) === 'bigint')
+    refuse('an Array whose length is not a constant cannot hold bigints. Keep them in a BigInt64Array');
   if (!isPrimitive(value) && !canBeCopied(flow, value)) {
     refuse(
       `an Array whose length is not a constant holds numbers and booleans, or new objects of them, and not ${describe(value)} like this. Store an index, or a copy such as { ...p }`,
