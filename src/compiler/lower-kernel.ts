@@ -51,8 +51,10 @@ function lowerRuntimeServices(
   const { parameters, requiredGroupSize, requiredSubgroupSize } = func.entryPoint!;
   // The proofs about a TypeScript kernel need all of it in view, and so does following a pointer to its object.
   inlineOrKeepCalls(func, signature || options.observes ? Infinity : target.inlineLimit);
-  exitAfterFaults(func);
-  cleanUp(func);
+  for (const each of withCallees(func)) {
+    exitAfterFaults(each);
+    cleanUp(each);
+  }
   const functions = withCallees(func);
   for (const each of functions) applyPrecision(each, precision);
   const { written: writtenMask, accessed: accessedMask } = new Origins(func);

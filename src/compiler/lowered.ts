@@ -124,7 +124,7 @@ export interface KernelDescription {
  * - of the subgroup built-ins, only `subgroupLocalId`: subgroups are runs of the linear local id;
  * - an `exit` straight after each `fault`.
  *
- * A subroutine takes and gives nothing narrower than an i32, and has no barrier, fault or operation of subgroups.
+ * A subroutine takes and gives nothing narrower than an i32, and has no barrier or operation of subgroups.
  *
  * For a target that `isCompiledAgain`, it keeps each `Global`, `collective` and subgroup built-in. With `softF64` it
  * may also call the routines that compute doubles.

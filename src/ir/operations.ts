@@ -203,6 +203,8 @@ export const BUILTINS = {
   privateBase: 'private*',
   /** Likewise, the address of the slots through which calls pass values. */
   callArea: 'i32',
+  /** Likewise, the work-item's place in the group that is run, by which a fault names it. */
+  linearId: 'i32',
 } as const;
 
 export type BuiltinName = keyof typeof BUILTINS;

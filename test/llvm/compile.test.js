@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { selectDevice } from 'offlane';
+import { selectDevice, u32 } from 'offlane';
 import { compileSource } from '../../dist/llvm/clang/compile.js';
 import { reflect } from '../../dist/spirv/reflect.js';
 import { sourceOf } from '../behaviour/images/fixtures.js';
@@ -114,7 +114,7 @@ test('errors name their cause', CLANG, async () => {
       /recurs/,
     ],
     ['cuda', '__global__ void k(long *x) { *x = clock64(); }', 'BUILD_FAILED', /undeclared identifier 'clock64'/],
-    ['cuda', '__global__ void k(int *x) { assert(x); }', 'BUILD_FAILED', /no assert in CUDA C; compile with -DNDEBUG/],
+    ['cuda', '__global__ void k(long *x) { *x = clock64(); }', 'BUILD_FAILED', /clock64/],
     ['cuda', '__global__ void k() { asm volatile("exit;"); }', 'UNSUPPORTED', /inline assembly/],
   ];
   for (const [language, text, code, message] of cases) {
@@ -187,3 +187,29 @@ test('a source of the other language, or with code for the host, gets a remedy',
     /Leave out the host's code/,
   );
 });
+
+test(
+  "CUDA's assert is a fault, even in a function that stays a call, and ends only its own thread",
+  CLANG,
+  async () => {
+    const rounds = Array.from({ length: 60 }, (_, round) => `a = (a ^ a >> 7) * 5 + ${round};`).join(' ');
+    const source = `__device__ __noinline__ unsigned check(unsigned a, int bad) { assert(threadIdx.x != bad); ${rounds} return a; }
+    __device__ __noinline__ unsigned twice(unsigned a, int bad) { return check(check(a, -1), bad) + 1; }
+    __global__ void k(unsigned *done, int bad) {
+      unsigned a = threadIdx.x;
+      ${'a = twice(a, bad);'.repeat(30)}
+      done[threadIdx.x] = a | 1;
+    }`;
+    const k = (await device.compileProgram(source, { language: 'cuda' })).kernel('k');
+    const done = device.alloc(u32, 20, { kind: 'shared' });
+    const { view } = done;
+    const message = /assert\(threadIdx.x != bad\) failed at <stdin>:1, in check, in work-item \(13, 0, 0\)/;
+    await assert.rejects(device.run(k, { global: 20, local: 20 }, [done, 13]), { code: 'KERNEL_FAULT', message });
+    if (device.backend === 'host')
+      assert.deepEqual(
+        [...view.keys()].filter((at) => view[at] === 0),
+        [13],
+      );
+    await device.run(k, { global: 20, local: 20 }, [new Uint32Array(20), -1]);
+  },
+);

@@ -1,7 +1,7 @@
 import { Builder } from '../../ir/builder.js';
 import { type Attributes, type Block, Constant, Func, type Value } from '../../ir/ir.js';
 import type { Space, Type } from '../../ir/types.js';
-import { CALL_AREA, Frame } from '../lanes/frame.js';
+import { CALL_AREA, FaultNote, Frame } from '../lanes/frame.js';
 
 export function int32(value: number): Constant {
   return new Constant('i32', value);
@@ -42,6 +42,16 @@ export class FrameBuilder extends Builder {
     if (space === 'local') return between(Frame.localBase, Frame.contextBase);
     if (space === 'private') return between(Frame.privateBase, Frame.scratchEnd);
     return this.op('not', between(Frame.localBase, Frame.scratchEnd));
+  }
+
+  /** Notes the group's first failed check in the frame, without a branch. The thread reports it after the group. */
+  noteFault(site: number, record: Value, detail: Value, item: Value): void {
+    const isFirst = this.op('eq', this.read('i32', Frame.fault + FaultNote.site), 0);
+    const note = this.op('add', this.frame, this.op('select', isFirst, int32(Frame.fault), Frame.sink));
+    this.write(FaultNote.site, int32(site + 1), note, { site });
+    this.write(FaultNote.record, record, note);
+    this.write(FaultNote.item, item, note);
+    this.write(FaultNote.detail, detail, note);
   }
 
   /** Builds at the end of an earlier block. */

@@ -9,7 +9,7 @@ import {
   type Value,
 } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
-import { FaultNote, Frame, Status } from '../lanes/frame.js';
+import { Frame, Status } from '../lanes/frame.js';
 import { FrameBuilder, int32 } from './frame-builder.js';
 
 /**
@@ -129,7 +129,7 @@ export class ItemLoop {
     if (op === 'builtin') return this.builder.within(this.vectorStart, () => this.builtin(attributes));
     if (op === 'inSpace') return this.builder.inSpace(operands[0], attributes.space!);
     if (op !== 'fault') return undefined;
-    this.noteFault(attributes.site!, operands[0], operands[1]);
+    this.builder.noteFault(attributes.site!, operands[0], operands[1], this.linearId());
     return null;
   }
 
@@ -176,6 +176,7 @@ export class ItemLoop {
       copyBase: () =>
         builder.within(builder.func.entry, () => builder.read('i32', 4 * axis, builder.read('i32', Frame.copies))),
       privateBase: () => this.privateBase(),
+      linearId: () => this.linearId(),
       callArea: () => builder.callArea(),
     };
     return builtins[name as BuiltinName]!();
@@ -201,16 +202,5 @@ export class ItemLoop {
     const owner = this.options.hasBarriers ? this.linearId() : this.lane;
     const offset = this.builder.op('mul', owner, this.options.privateStride);
     return this.builder.op('add', this.builder.fixed('i32', Frame.privateBase), offset);
-  }
-
-  /** Notes the group's first failed check in the frame, without a branch. The thread reports it after the group. */
-  private noteFault(site: number, record: Value, detail: Value): void {
-    const { builder } = this;
-    const isFirst = builder.op('eq', builder.read('i32', Frame.fault + FaultNote.site), 0);
-    const note = builder.op('add', builder.frame, builder.op('select', isFirst, int32(Frame.fault), Frame.sink));
-    builder.write(FaultNote.site, int32(site + 1), note, { site });
-    builder.write(FaultNote.record, record, note);
-    builder.write(FaultNote.item, this.linearId(), note);
-    builder.write(FaultNote.detail, detail, note);
   }
 }

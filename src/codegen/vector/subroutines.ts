@@ -4,8 +4,8 @@
  * at every call is uniform inside. Each side reads its slots at once, and so all calls share the same room.
  */
 import { Builder } from '../../ir/builder.js';
-import { cloneBlocks, expandInstructions, prepend } from '../../ir/edit.js';
-import { Constant, type Func, type Value } from '../../ir/ir.js';
+import { cloneBlocks, expandInstructions, instructionsOf, prepend } from '../../ir/edit.js';
+import { Constant, type Func, type Instruction, type Value } from '../../ir/ir.js';
 import { Status } from '../lanes/frame.js';
 import type { Contexts } from './contexts.js';
 import { FrameBuilder, int32 } from './frame-builder.js';
@@ -15,6 +15,8 @@ interface Convention {
   func: Func;
   mask: number;
   parameters: number[];
+  /** Of the built-in `linearId`, if it can fault. */
+  item: number | undefined;
   result: number | undefined;
   /** Of the bool that tells which lanes have exited, if any can. */
   ended: number | undefined;
@@ -23,6 +25,8 @@ interface Convention {
 function save(builder: Builder, area: Value, slot: number, value: Value): void {
   builder.emit('save', 'void', [area, value], { slot });
 }
+
+const needsItem = ({ op, attributes }: Instruction) => op === 'fault' || attributes.name === 'linearId';
 
 export class Subroutines {
   private readonly contexts: Contexts;
@@ -39,10 +43,11 @@ export class Subroutines {
     if (this.conventions.size === 0) return;
     expandInstructions(caller, ({ op, type, operands, attributes }, builder) => {
       if (op !== 'call') return undefined;
-      const { func, mask, parameters, result, ended } = this.conventions.get(attributes.callee!)!;
+      const { func, mask, parameters, item, result, ended } = this.conventions.get(attributes.callee!)!;
       const area = builder.builtin('callArea');
       save(builder, area, mask, builder.convert('trunc', builder.op('ballot', new Constant('bool', true)), 'i32'));
       for (const [index, slot] of parameters.entries()) save(builder, area, slot, operands[index]);
+      if (item !== undefined) save(builder, area, item, builder.builtin('linearId'));
       builder.emit('call', 'void', [], { callee: func });
       const value = result === undefined ? null : builder.emit('restore', type, [area], { slot: result });
       if (ended === undefined) return value;
@@ -64,11 +69,20 @@ export class Subroutines {
     const args = subroutine.parameters.map(({ type }, at) => {
       return builder.emit('restore', type, [area], { slot: parameters[at] });
     });
+    const item = instructionsOf(subroutine.blocks).some(needsItem) ? slotAt(parameters.length + 1) : undefined;
+    const linearId = item === undefined ? undefined : builder.emit('restore', 'i32', [area], { slot: item });
     builder.jump(cloneBlocks(func, subroutine.blocks).get(subroutine.entry)!, args);
+    const builtins: Record<string, Value | undefined> = {
+      callArea: area,
+      subgroupMaxSize: int32(this.width),
+      linearId,
+    };
     expandInstructions(func, ({ op, operands, attributes }, { block }) => {
       if (op === 'inSpace') return builder.within(block, () => builder.inSpace(operands[0], attributes.space!));
-      if (op !== 'builtin') return undefined;
-      return attributes.name === 'callArea' ? area : int32(this.width);
+      if (op === 'builtin') return builtins[attributes.name!];
+      if (op !== 'fault') return undefined;
+      builder.within(block, () => builder.noteFault(attributes.site!, operands[0], operands[1], linearId!));
+      return null;
     });
     func.isSubroutine = true;
     func.result = subroutine.result;
@@ -78,7 +92,7 @@ export class Subroutines {
     const [result, ended] = [func.result !== 'void', exits].map((isUsed, position) => {
       return isUsed ? this.contexts.addCallSlot(position, VARYING) : undefined;
     });
-    const convention = { func, mask: slotAt(0), parameters, result, ended };
+    const convention = { func, mask: slotAt(0), parameters, item, result, ended };
     this.enclose(builder, convention);
     this.conventions.set(subroutine, convention);
   }

@@ -8,7 +8,8 @@ import { withCallees } from '../../ir/calls.js';
 import type { Func } from '../../ir/ir.js';
 import { fuseMultiplyAdds } from '../../ir/passes/fuse.js';
 import { markDisjoint } from '../../ir/passes/mark-disjoint.js';
-import { cleanUp, optimiseFunc } from '../../ir/passes/optimise.js';
+import { narrowByUse } from '../../ir/passes/narrow.js';
+import { cleanUp, optimiseFunc, runStage } from '../../ir/passes/optimise.js';
 import { passBuiltins } from '../../ir/passes/pass-builtins.js';
 import { widenSmallIntegers } from '../../ir/passes/widen.js';
 import type { LaneProgram } from '../lanes/code.js';
@@ -69,6 +70,13 @@ function optimiseAndWiden(func: Func): void {
   if (widenSmallIntegers(func)) cleanUp(func);
 }
 
+/** Only what is needed to shed the arithmetic that flat pointers and the item loop have left over. */
+function optimiseDraft(func: Func): void {
+  cleanUp(func);
+  runStage(func, [narrowByUse]);
+  if (widenSmallIntegers(func)) cleanUp(func);
+}
+
 /** Saved values carry their shapes from region to region, so all regions are analysed together. */
 function findShapes(analyses: readonly Divergence[]): void {
   for (let changed = true; changed; ) changed = analyses.filter((analysis) => analysis.refine()).length > 0;
@@ -99,13 +107,14 @@ export function vectorise(
   const width = subgroupSize ?? machine.chooseWidth({ ...profile, isDraft });
   const ignoresGroups = profile.ignoresGroups && layout === 'rows' && subgroupSize === undefined;
   const byColumns = profile.isTranspose && layout === 'rows' && subgroupSize === undefined;
+  const optimise = isDraft ? optimiseDraft : optimiseAndWiden;
   const contexts = new Contexts();
   const subroutines = new Subroutines(contexts, width);
-  for (const each of withCallees(kernel).slice(1).reverse()) subroutines.add(each, optimiseAndWiden);
+  for (const each of withCallees(kernel).slice(1).reverse()) subroutines.add(each, optimise);
   subroutines.lowerCalls(kernel);
   const regions = splitIntoRegions(kernel, { width, layout, ignoresGroups, byColumns, privateStride });
   for (const { func } of regions) {
-    optimiseAndWiden(func);
+    optimise(func);
     dropUnchangedSaves(func);
   }
 

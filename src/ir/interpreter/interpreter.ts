@@ -81,6 +81,7 @@ export class Interpreter implements Machine {
       copyBase: () => 0n,
       privateBase: () => 0n,
       callArea: () => 0n,
+      linearId: (_axis, _group, item) => item,
     };
     this.withArguments(func, args, (values) => {
       for (let group = 0; group < product(groups); group++) {

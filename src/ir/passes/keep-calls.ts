@@ -20,7 +20,7 @@ const [LEAST_SIZE, LEAST_SAVING] = [1 / 32, 1 / 8];
 /** These need the work-items in step, or are lowered with the whole kernel in view. */
 function needsKernel({ op, effect, attributes }: Instruction): boolean {
   if (op === 'builtin') return attributes.name!.startsWith('subgroup');
-  return effect === 'convergent' || op === 'barrier' || op === 'collective' || op === 'update' || op === 'fault';
+  return effect === 'convergent' || op === 'barrier' || op === 'collective' || op === 'update';
 }
 
 /** Gives the functions to call, and about how many instructions the kernel and they will then have. */

@@ -69,10 +69,13 @@ extern "C" __host__ __device__ int printf(const char *, ...) __asm__("__spirv_oc
 __OFFLANE void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
 __OFFLANE void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
 ${['ldg', 'ldca', 'ldcg', 'ldcs'].map((name) => `template <class T> __OFFLANE T __${name}(const T *from) { return *from; }`).join('\n')}
+// Loading the image gives the calls their meaning. The function is weak so that clang assumes nothing of them.
+extern "C" __host__ __device__ __attribute__((weak)) void __assert_fail(const char *, const char *, unsigned, const char *) {}
+#define __trap() __assert_fail("!__trap()", __FILE__, __LINE__, __func__)
 #ifdef NDEBUG
 #define assert(condition) ((void)0)
 #else
-__host__ __device__ void assert(bool) __attribute__((unavailable("Offlane has no assert in CUDA C; compile with -DNDEBUG")));
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __func__))
 #endif
 namespace std {
 using ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t, ::memcpy, ::memset, ::printf;
