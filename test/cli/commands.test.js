@@ -52,7 +52,7 @@ describe('the command line', { concurrency: 2 }, () => {
 
   test('every command has help', async () => {
     const names = [...(await textOf('--help')).matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name);
-    assert.deepEqual(names, ['devices', 'doctor', 'inspect', 'compile', 'run', 'bench']);
+    assert.deepEqual(names, ['devices', 'doctor', 'inspect', 'compile', 'run', 'exec', 'bench']);
     for (const name of names)
       assert.match(await textOf(`${name} --help`), new RegExp(`^Usage: offlane ${name}.*--json`, 's'));
   });

@@ -82,6 +82,11 @@ export class Mailbox {
     Atomics.store(this.#fields, Field.isWatched, Number(isWatched));
   }
 
+  /** Keeps the thread polling for this long after it asked, unless it is asleep already. */
+  keepAwake(microseconds: number): void {
+    this.#fields[Field.spinMicroseconds] = microseconds;
+  }
+
   /** A word that is a signed integer, or an address in the program. */
   number(index: number): number {
     return Number(BigInt.asIntN(64, this.words[index]));

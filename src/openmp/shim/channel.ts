@@ -34,7 +34,7 @@ export const channelText = (): string => String.raw`
 #include <unistd.h>
 
 ${cConstants({ FIELD: Field, STATE: State, REQUEST: Request, ANSWER: Answer })}
-enum { PAYLOAD_BYTES = ${MAILBOX_BYTES - PAYLOAD_AT}, SPIN_NS = ${1000 * SPIN_MICROSECONDS} };
+enum { PAYLOAD_BYTES = ${MAILBOX_BYTES - PAYLOAD_AT} };
 
 typedef uint64_t word;
 typedef struct mailbox { int32_t *fields; word *words; char *payload; int socket, is_taken; struct mailbox *next; } mailbox;
@@ -128,7 +128,8 @@ static void drop_mailboxes(void) {
 
 static void await_answer(mailbox *box) {
   int32_t *state = &box->fields[FIELD_state], asked = STATE_asked;
-  for (int64_t end = now() + SPIN_NS; now() < end && sched_getcpu() != box->fields[FIELD_serverCore];)
+  volatile int32_t *fields = box->fields;
+  for (int64_t start = now(); now() - start < 1000ll * fields[FIELD_spinMicroseconds] && sched_getcpu() != fields[FIELD_serverCore];)
     if (__atomic_load_n(state, __ATOMIC_ACQUIRE) == STATE_answered) return;
   if (!__atomic_compare_exchange_n(state, &asked, STATE_asleep, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) return;
   char bell;
@@ -147,6 +148,7 @@ static void ask(mailbox *box, int request) {
   int saved_errno = errno;
   for (;; request = REQUEST_resume) {
     fields[FIELD_request] = request;
+    fields[FIELD_spinMicroseconds] = ${SPIN_MICROSECONDS};
     fields[FIELD_askerCore] = sched_getcpu();
     __atomic_store_n(&fields[FIELD_state], STATE_asked, __ATOMIC_SEQ_CST);
     if (!__atomic_load_n(&fields[FIELD_isWatched], __ATOMIC_SEQ_CST))

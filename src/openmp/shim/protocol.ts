@@ -21,6 +21,7 @@ export const Field = {
   birth: 6,
   askerCore: 7,
   serverCore: 8,
+  spinMicroseconds: 9,
 } as const;
 /** The arguments and results of a request are 64-bit words. Whatever has no fixed size is the payload. */
 export const WORDS_AT = 64;
@@ -31,6 +32,7 @@ export const MAILBOX_BYTES = 65536;
 /**
  * How long each side polls before it sleeps. A small region ends, and a loop asks for the next, sooner than a thread could
  * fall asleep and wake. Neither polls on the core where the other last ran, since that would only keep the other waiting.
+ * The server may ask a thread to poll for longer.
  */
 export const SPIN_MICROSECONDS = 100;
 

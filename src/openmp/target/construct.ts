@@ -28,6 +28,8 @@ export const MapFlag = {
   strided: 0x4000_0000,
 } as const;
 
+/** After this long, the time that a thread takes to wake is a small share of its wait. */
+const AWAKE_MICROSECONDS = 10_000;
 const HIGH_STRIDED = 0x1000;
 /** What a mapper's parts take from the clause, though the compiler does not pass it on to all of them. */
 const INHERITED = MapFlag.always | MapFlag.delete | MapFlag.hold;
@@ -117,6 +119,11 @@ export class Construct {
 
   word(name: keyof typeof ConstructWord): number {
     return this.#mailbox.number(ConstructWord[name]);
+  }
+
+  /** For work that leaves the CPU's cores free. */
+  keepThreadAwake(): void {
+    this.#mailbox.keepAwake(AWAKE_MICROSECONDS);
   }
 
   /** Only a program that was built with -g has it. */

@@ -9,6 +9,7 @@ import { copyBytes, MiB } from '../../runtime/bytes.js';
 import type { Region } from '../../runtime/memory/block.js';
 import type { Chunk } from '../../runtime/memory/pool.js';
 import type { QueueState } from '../../runtime/queue/queue-state.js';
+import { turnIfDue } from '../../runtime/schedule/poller.js';
 import { activeRecording } from '../../runtime/schedule/recording.js';
 import { sending } from '../../runtime/schedule/send.js';
 import { wait } from '../../runtime/schedule/waits.js';
@@ -16,6 +17,8 @@ import type { Direction, ProgramMemory } from '../server/program-memory.js';
 
 const HALF_BYTES = 16 * MiB;
 const ALIGNMENT = 64;
+/** Polling between turns of the event loop would add several per cent to a region that is shorter than this. */
+const GPU_SPIN_MS = 0.6;
 
 /** An address in the program, or bytes of our own. */
 export type HostPlace = number | Uint8Array;
@@ -79,7 +82,15 @@ export class Copier {
 
   /** Waits for the queue, and rejects with a region's fault before it delivers what is still to arrive. */
   async finish(): Promise<void> {
-    await this.#queue.finish(undefined);
+    const { stream, memory } = this.#queue;
+    // A turn of the event loop costs nothing while the device is at work, and would delay the answer afterwards.
+    if (stream.isBusy) await turnIfDue();
+    await wait(
+      this.#queue.end(),
+      'queue',
+      undefined,
+      memory.device.native.info.type === 'gpu' ? GPU_SPIN_MS : undefined,
+    );
     if (this.#other.arrivals.length > 0) await this.#deliver(this.#other);
     if (this.#current.arrivals.length > 0) await this.#deliver(this.#current);
     this.#current.used = this.#other.used = 0;

@@ -70,6 +70,7 @@ export async function runRegion(target: Target, construct: Construct, image: Dev
   const { mostTeams, mostThreads, info } = target.client.settings;
   const maps = new Maps(target, construct);
   const args = new Arguments(target, maps);
+  if (target.device.info.type === 'gpu') construct.keepThreadAwake();
   try {
     await maps.enter();
     await args.gather(construct.items);
