@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { selectDevice } from 'offlane';
 import { benchAlgorithms } from './algorithms.js';
+import { buildTime } from './build-time.js';
 import { countInstructions } from './instructions.js';
 import { againstArrayLibraries } from './jobs.js';
 import { eventLoopDelay, launchCost, startUp } from './latency.js';
@@ -39,6 +40,7 @@ const SECTIONS = {
   outside: { title: 'The cost of a launch, by what its kernel reads from outside', run: outsideNames },
   classes: { title: 'A ray tracer with classes', run: rayTracer },
   start: { title: 'From the start of a process to its first result', run: startUp },
+  build: { title: 'The first build of a large program', run: buildTime },
   'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
   algorithms: { title: 'Algorithms', run: benchAlgorithms },
   mpi: { title: 'Two ranks of MPI', run: benchMpi },

@@ -15,7 +15,7 @@ export async function open({ selector, source, buildOptions, collectsSums }) {
     (await device.loadProgram(readFileSync(new URL('../kernels.spv', import.meta.url)), { buildOptions }));
   const kernels = defineKernels(source !== 'unchecked', source === 'default');
 
-  return (workload) => {
+  const bind = (workload) => {
     const { name, range } = workload;
     const kernel = program ? program.kernel(name) : kernels[name];
     const args = program
@@ -30,4 +30,9 @@ export async function open({ selector, source, buildOptions, collectsSums }) {
       },
     };
   };
+  bind.build = async (image) => {
+    const built = await device.loadProgram(image);
+    for (const name of built.kernelNames) await device.prepare(built.kernel(name));
+  };
+  return bind;
 }

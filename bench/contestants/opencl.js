@@ -33,14 +33,18 @@ export function open() {
   const devices = BigUint64Array.of(device);
   const context = create('clCreateContext', 'void *, uint, void *, void *, void *', null, 1, devices, null, null);
   const queue = create('clCreateCommandQueue', 'uint64, uint64, uint64', context, device, 0);
-  const image = readFileSync(new URL('../kernels.spv', import.meta.url));
-  const program = create('clCreateProgramWithIL', 'uint64, void *, size_t', context, image, image.length);
-  cl.clBuildProgram(program, 0, null, null, null, null);
+  const build = (image) => {
+    const built = create('clCreateProgramWithIL', 'uint64, void *, size_t', context, image, image.length);
+    cl.clBuildProgram(built, 0, null, null, null, null);
+    return built;
+  };
+  let program;
 
   const upload = (array) =>
     create('clCreateBuffer', 'uint64, uint64, size_t, void *', context, CL_MEM_COPY_HOST_PTR, array.byteLength, array);
 
-  return (workload) => {
+  const bind = (workload) => {
+    program ??= build(readFileSync(new URL('../kernels.spv', import.meta.url)));
     const kernel = create('clCreateKernel', 'uint64, const char *', program, workload.name);
     const args = argumentsForC(workload).map(({ array, scalar }) => scalar ?? BigUint64Array.of(upload(array)));
     const buffers = args.filter((arg) => arg instanceof BigUint64Array).map(([handle]) => handle);
@@ -64,4 +68,5 @@ export function open() {
       },
     };
   };
+  return Object.assign(bind, { build });
 }

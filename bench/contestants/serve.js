@@ -1,5 +1,6 @@
 // The process of one contestant. Each module in this folder exports `open(options)`, which gives a function from a workload
 // to `{ launch, finish, read, dispose }`. One that loops by itself has `repeat(times)` in the place of the first two.
+// The function may have a method `build(image)`.
 import { makeWorkload, sampleOf } from '../workloads.js';
 
 let bind;
@@ -9,6 +10,13 @@ const requests = {
   async open({ module, options }) {
     const { open } = await import(`./${module}.js`);
     bind = await open(options);
+  },
+
+  /** The time in ms until every kernel of an image is ready to launch. */
+  async build(image) {
+    const start = performance.now();
+    await bind.build(image);
+    return performance.now() - start;
   },
 
   /** Runs the workload once, and gives a sample of its result. */
