@@ -17,6 +17,7 @@ import {
 import { COSTLY, type Operation } from '../ir/operations.js';
 import type { FloatType, Type } from '../ir/types.js';
 import type { Assignments, Site } from './assignments.js';
+import { linkOriginals } from './copies.js';
 import { SOURCE_LIMITS } from './limits.js';
 import type { Walker } from './lower/frame.js';
 import type { Watch } from './outside/watch.js';
@@ -26,7 +27,6 @@ import {
   flatten,
   isSame,
   isScalar,
-  linkOriginals,
   loopShape,
   rebuild,
   type Shape,

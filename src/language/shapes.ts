@@ -4,14 +4,13 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import type { ElementType } from '../core/types.js';
-import { Constant, type Value } from '../ir/ir.js';
+import type { Value } from '../ir/ir.js';
 import type { FloatType, Type } from '../ir/types.js';
 import { type ArraysShape, arraysShape, flattenArrays, isSameArraysShape, rebuildArrays } from './arrays/merged.js';
 import { type BigShape, bigShape, flattenBig, rebuildBig, recallGrowth } from './bigints/form.js';
 import { wordShape } from './bigints/wrapping.js';
 import { type ChoiceShape, flattenChoice, isSameChoiceShape, layoutOf, rebuildChoice } from './choice-shapes.js';
-import { categoryOfType, isRealType, storedBig } from './elements.js';
+import { type Copy, isHeldTwice, membersOf } from './copies.js';
 import type { Flow } from './flow.js';
 import { SOURCE_LIMITS } from './limits.js';
 import { makeLiteral } from './literals.js';
@@ -28,9 +27,8 @@ import {
   toWhole,
 } from './numbers/convert.js';
 import { getMember } from './objects.js';
-import { heldIn, isAccessor } from './prototypes.js';
+import { isAccessor } from './prototypes.js';
 import { holds, identityOf, optionsOf } from './selectors.js';
-import type { Original } from './sharing.js';
 import type { State } from './state.js';
 import {
   type ArrayValue,
@@ -39,7 +37,6 @@ import {
   type Cell,
   categoryOf,
   describe,
-  FALSE,
   type Identity,
   type Integer,
   integer,
@@ -54,8 +51,6 @@ import {
   type Option,
   type Quotient,
   type Reference,
-  real,
-  type Thing,
   type Val,
   type Whole,
 } from './values.js';
@@ -74,21 +69,6 @@ export type Shape =
   | ArraysShape
   | Copy;
 
-/** A new literal, with the properties of whichever original the path brought. */
-interface Copy {
-  kind: 'object' | 'list';
-  keys: string[];
-  prototype: Literal | undefined;
-  parts: Shape[];
-  originals: Original[];
-  /** Something else may still reach an original. */
-  shared: boolean;
-  /** An original is a constant or is in memory, where a change to the copy would not reach it. */
-  frozen: string | undefined;
-  holesFrom?: Literal['holesFrom'];
-  sites?: Literal['sites'];
-}
-
 export interface Candidate {
   value: Val;
   state: State;
@@ -103,14 +83,6 @@ const SHAPES = { sameShape, flatten, rebuild };
 
 const FROZEN =
   'on one path this object is a constant or a struct in an array, and on another it is not, so it cannot be changed. Copy it on that path, as in { ...p } or with its constructor';
-
-function isCopy(shape: Shape): shape is Copy {
-  return 'originals' in shape;
-}
-
-function copiesIn(shape: Shape): Copy[] {
-  return (shape.kind === 'choice' ? [...shape.merged.values()] : [shape]).filter(isCopy);
-}
 
 export function isSame(a: Val, b: Val): boolean {
   if (a.kind === 'conflict' && b.kind === 'conflict') return true;
@@ -175,27 +147,6 @@ function scalarShape(flow: Flow, values: Val[], categories: ReadonlySet<Category
   return numberShape(flow, values.map(asNumber));
 }
 
-/** Stands for any value that a field of a struct in memory can have. */
-function placeholder(flow: Flow, type: ElementType, owner: Reference): Val {
-  if (type.kind === 'struct') return { ...owner, type };
-  const category = categoryOfType(type);
-  if (category === 'boolean') return boolean(FALSE);
-  if (category === 'bigint') return storedBig(type, FALSE);
-  return isRealType(type) ? real(new Constant(flow.real, 0)) : integer(FALSE);
-}
-
-function membersOf(flow: Flow, { value, state }: Candidate): Map<string, Val> {
-  if (isLiteral(value)) return new Map([...value.cells].map(([key, cell]) => [key, heldIn({ state }, cell)]));
-  const struct = value as Reference;
-  return new Map(Object.entries(struct.type.fields).map(([key, field]) => [key, placeholder(flow, field, struct)]));
-}
-
-function isHeldTwice({ value, state }: Candidate): boolean {
-  const holds = (held: Val): boolean =>
-    held === value || (held.kind === 'choice' && held.options.includes(value as Thing));
-  return state.values().filter(holds).length > 1;
-}
-
 /** Takes literals and structs of one layout. */
 function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const members = candidates.map((candidate) => membersOf(flow, candidate));
@@ -224,20 +175,6 @@ function copyShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
     shared: frozen !== undefined || candidates.some(isHeldTwice),
     frozen,
   };
-}
-
-/** Links the originals of each copy that is shared. That can make other copies of them shared, and so on. */
-export function linkOriginals({ sharing }: Flow, shapes: Iterable<Shape>): void {
-  const copies = [...shapes].flatMap(copiesIn);
-  const link = (copy: Copy, ownerIsShared: boolean): void => {
-    copy.shared ||= ownerIsShared || copy.originals.some((original) => sharing.isShared(original));
-    if (copy.shared) sharing.link(copy.originals);
-    for (const part of copy.parts.flatMap(copiesIn)) link(part, copy.shared);
-  };
-  for (let merges = -1; merges < sharing.merges.length; ) {
-    merges = sharing.merges.length;
-    for (const copy of copies) link(copy, false);
-  }
 }
 
 /** One pointer serves for structs of one type in one kind of memory. */

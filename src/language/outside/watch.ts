@@ -59,8 +59,8 @@ export class Watch {
     const value = valueIn(scope, name);
     this.sawUnset ||= scope !== undefined && value === undefined;
     if (!scope || scope === scopes.at(-1)) return this.read(name, valueIn.bind(undefined, scopes.at(-1), name));
-    // Any later script can assign a variable at the top of a classic script, so no text shows that to be constant.
-    const variable = { value, offset: value === undefined || scope.description === 'Script' ? NaN : offset };
+    // Any later script can assign a variable at the top of a classic script, and `with` shows an object's properties.
+    const variable = { value, offset: value === undefined || /^(Script|With)/.test(scope.description) ? NaN : offset };
     entryOf(this.#closures, closure, () => new Map()).set(name, variable);
     return value;
   }
