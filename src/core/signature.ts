@@ -106,7 +106,7 @@ export type LengthStep = { type: 'bool' | 'i8' | 'i16' | 'i32' | 'i64' | 'f32' |
   | { op: string; operands: number[] }
 );
 
-export const CONSOLE_METHODS = ['log', 'info', 'debug', 'warn', 'error'] as const;
+export const CONSOLE_METHODS = ['log', 'info', 'debug', 'warn', 'error', 'assert'] as const;
 
 export const NUMBER_FORMATS = ['toFixed', 'toPrecision', 'toExponential', 'toString'] as const;
 export type NumberFormat = (typeof NUMBER_FORMATS)[number];

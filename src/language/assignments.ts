@@ -1,4 +1,3 @@
-import type { Node } from 'acorn';
 import type { Slots } from './arrays/slots.js';
 import type { Binding } from './syntax/scopes.js';
 
@@ -31,7 +30,7 @@ export class Restart extends Error {}
 
 interface Call extends Site {
   variables: Map<Binding, Assigned>;
-  inner: Map<Node, Call>;
+  inner: Map<object, Call>;
 }
 
 function newCall(): Call {
@@ -72,7 +71,7 @@ export class Assignments {
     throw new Restart();
   }
 
-  within<T>(call: Node, work: () => T): T {
+  within<T>(call: object, work: () => T): T {
     const outer = this.#call;
     this.#call = entryOf(outer.inner, call, newCall);
     const result = work();

@@ -14,6 +14,7 @@ import { narrowByRange, narrowByUse } from '../ir/passes/narrow.js';
 import { narrowFloats } from '../ir/passes/narrow-floats.js';
 import { removeRedundancy, runStage } from '../ir/passes/optimise.js';
 import { bytesOf, isFloat, isPointer } from '../ir/types.js';
+import { plainOf } from './arrays/plain.js';
 import { Assignments, Restart } from './assignments.js';
 import { synchronises } from './barriers/control-flow.js';
 import { keepBarriersWhole } from './barriers/keep-whole.js';
@@ -36,7 +37,11 @@ export function valueArgument(flow: Flow, type: ElementType, argument: number, o
   if (type.kind === 'scalar') {
     return fromStorage(flow, type, flow.parameter({ role: 'value', argument, offset }, storageOf(type)));
   }
-  return makeStruct(flow, type, (key, field) => valueArgument(flow, field, argument, offset + type.offsets[key]));
+  const fieldAt = (key: string, field: ElementType): Val =>
+    valueArgument(flow, field, argument, offset + type.offsets[key]);
+  if (!type.element) return makeStruct(flow, type, fieldAt);
+  const items = Object.entries(type.fields).map(([key, field]) => fieldAt(key, field));
+  return flow.assignments.within(type, () => plainOf(flow, items));
 }
 
 function countParameter(flow: Flow, role: ParameterRole): Parameter {

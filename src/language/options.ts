@@ -26,6 +26,13 @@ const OPTIONS = {
   returns: [isElementType, 'a type such as f32 or a struct, or left out'],
 } satisfies Record<string, [(value: unknown) => boolean, string]>;
 
+/** For the two slips that pictures invite. */
+function remedyFor(type: unknown): string {
+  if (typeof type !== 'object' || type === null) return '';
+  if ('addressing' in type) return '. Write sampler there, and pass sampler(options) to the launch';
+  return 'kind' in type && type.kind === 'picture' ? '. Wrap it in input(...) or output(...)' : '';
+}
+
 export function checkOptions(
   title: string,
   allowed: readonly (keyof typeof OPTIONS)[],
@@ -47,7 +54,8 @@ export function checkOptions(
       fail(`${key} must be ${wanted}, not ${show(value)}`);
   }
   for (const [at, type] of (given.args as unknown[]).entries()) {
-    if (!isArgumentType(type)) fail(`args[${at}] must be a type such as f32 or input(f32), not ${brief(type)}`);
+    if (!isArgumentType(type))
+      fail(`args[${at}] must be a type such as f32 or input(f32), not ${brief(type)}${remedyFor(type)}`);
   }
   if (typeof body !== 'function') fail(`the body must be a function, not ${show(body)}`);
 }

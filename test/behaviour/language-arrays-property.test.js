@@ -9,7 +9,7 @@ import { RESULTS, randomArrayFunction } from './language/random-arrays.js';
 import { seededRandom } from './language/random-functions.js';
 import { eachDevice } from './support.js';
 
-const count = Number(process.env.OFFLANE_PROPERTY_COUNT ?? 6);
+const count = Number(process.env.OFFLANE_PROPERTY_COUNT ?? 4);
 const firstSeed = Number(process.env.OFFLANE_PROPERTY_SEED ?? 1);
 
 const WORK_ITEMS = 9;

@@ -4,7 +4,6 @@ import { test } from 'node:test';
 import { f32, f64, i32, inout, input, kernel, output, struct, u8, u32 } from 'offlane';
 import { assertSameArrays } from './language/compare.js';
 import { runAsJavaScript } from './language/javascript.js';
-import { ORDINARY } from './language/ordinary.js';
 import { eachDevice, failure } from './support.js';
 
 const ITEMS = 9;
@@ -185,24 +184,6 @@ eachDevice('arrays in a kernel', (device) => {
   for (const [title, results] of Object.entries(CASES))
     test(title, () => assertAsJavaScript(device, definitionOf(results)));
 
-  // Several share a kernel, since most of the time goes on building one.
-  const ordinary = Object.entries(ORDINARY);
-  for (let from = 0; from < ordinary.length; from += 5) {
-    const some = Object.fromEntries(ordinary.slice(from, from + 5));
-    test(`ordinary code: ${Object.keys(some).join(', ')}`, async () => {
-      const body = (k, x, y) => {
-        for (const [at, each] of Object.values(some).entries()) y[8 * at + k.globalId.x] = each(k.globalId.x, x);
-      };
-      const [actual, expected] = [0, 1].map(() => [
-        Float64Array.of(3, 1.5, 8, 7, 0, 2, 11, 7, 5, 4, 0.1, 5),
-        new Float64Array(40),
-      ]);
-      runAsJavaScript({ args, body }, 8, expected);
-      await device.run(kernel({ args }, body), 8, actual);
-      assertSameArrays(actual, expected);
-    });
-  }
-
   test('under real: f32, a long Array keeps integers exact, and takes reals too', () => {
     const results = (_, i) => {
       const [wholes, halves] = [new Array(30).fill(2 ** 30 + 1), new Array(30).fill(0)];
@@ -286,13 +267,41 @@ eachDevice('arrays in a kernel', (device) => {
     }
   });
 
+  test('a long array in a struct that is passed by value can be indexed', async () => {
+    const pick = kernel({ args: [struct({ weights: [f32, 100] }), output(f64)] }, (k, { weights }, y) => {
+      y[k.globalId.x] = weights[k.globalId.x * 40];
+    });
+    const y = new Float64Array(3);
+    await device.run(pick, 3, [{ weights: Float32Array.from({ length: 100 }, (_, at) => at / 2) }, y]);
+    assert.deepEqual([...y], [0, 20, 40]);
+  });
+
+  test('the rows of a transposed array have the methods too', async () => {
+    const digits = kernel({ args: [input(f64, 2), inout(f64, 2)] }, (k, from, to) => {
+      const i = k.globalId.x;
+      to[i].set(from[i]);
+      to[i].subarray(1).fill(from[i].reduce((a, b) => a * 10 + b));
+    });
+    const [from, to] = [
+      device.alloc(f64, [
+        [1, 2, 3],
+        [4, 5, 6],
+      ]),
+      device.alloc(f64, { shape: [2, 3] }),
+    ];
+    await device.run(digits, 3, [from.transpose(), to.transpose()]);
+    assert.deepEqual([...(await to.read())], [1, 2, 3, 14, 25, 36]);
+  });
+
   test('work-items update an array in a struct together, and its indices are checked', async () => {
     const count = kernel({ args: [inout(Tally), u32] }, (k, all, n) => {
       all[0].counts[k.globalId.x % n] += 1;
+      k.atomic.add(all[0].grid[1], 1, 1);
     });
     const bytes = Tally.pack([tally(0)]);
     await device.run(count, 300_000, [bytes, 3]);
     assert.deepEqual(Tally.get(bytes, 0).counts, [100_000, 100_001, 100_002]);
+    assert.deepEqual(Tally.get(bytes, 0).grid[1], [2, 300_003]);
     await assert.rejects(
       device.run(count, 4, [bytes, 4]),
       failure('OUT_OF_BOUNDS', /index 3 .* \[u32, 3\] in argument 0/),

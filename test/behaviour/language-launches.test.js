@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { format } from 'node:util';
-import { f32, f64, i32, i64, inout, input, kernel, output, picture, sampler, u8, u32 } from 'offlane';
+import { f32, f64, i32, i64, inout, input, kernel, output, picture, sampler, struct, u8, u32 } from 'offlane';
 import { streamOf } from './language/math-random.js';
-import { assertSame, counting, eachDevice, failure } from './support.js';
+import { assertSame, counting, eachDevice, failure, fixture } from './support.js';
 
 const saved = async (device, made) => (await device.loadProgram(made.toSpirv())).kernel('kernel');
 
@@ -103,7 +103,7 @@ eachDevice('a local array that the launch sizes', (device) => {
   const mirror = kernel({ args: [u32, input(i32), output(i32)] }, (k, bins, x, y) => {
     const fixed = k.local(k.i32, 3);
     const flags = k.local(k.u8, Math.ceil(x.length / k.groupCount.x / 2) + 1);
-    const tile = k.local(k.i32, k.localSize.x);
+    const tile = k.local(k.i32, k.localSize.x + (bins % bins));
     const counts = k.local(k.u32, bins);
     const [i, lane] = [k.globalId.x, k.localId.x];
     tile[lane] += x[i];
@@ -231,16 +231,28 @@ class Point {
   }
 }
 
-eachDevice('console', (device) => {
-  test('gets the values that it would get in JavaScript, from a saved kernel too', async (t) => {
-    const body = (_, n, x, big) => {
+eachDevice('printing', (device) => {
+  test('is as it was in a kernel that was saved with signature version 2', async (t) => {
+    const log = t.mock.method(console, 'log', () => {});
+    const all = struct({ x: f32, n: i32 }).pack([{ x: 0.5, n: 1 }]);
+    await device.run((await device.loadProgram(fixture('prints-2'))).kernel('kernel'), 1, [3, all]);
+    assert.deepEqual(
+      [log.mock.calls.map((call) => call.arguments), all[4]],
+      [[[`n is 3 -0 true ${3n << 70n} [0.5]`]], 4],
+    );
+  });
+
+  test('gives console the values that it would get in JavaScript, from a saved kernel too', async (t) => {
+    const body = (k, n, x, big) => {
       const kept = [];
       for (let at = 0; at < n; at++) kept.push(at / 2);
       console.log('%d of %s', n, 'abc'[n], -0, n * -0, big[0] * big[0], 5n, n > 1, null, x.at(9), x.at(1));
       console.info(x, big, kept, Uint8ClampedArray.of(300), [[n, 'text'], { near: n > 9 ? { n } : null }]);
       console.warn(`${n / 3} ${-0 * n} ${[n, 1]}`, (n / 3).toFixed(2), n.toString(2), [n, 4].join('; '), String(n));
       console.error(new Point(n), n > 1 ? 'many' : 'one');
-      console.log();
+      console.log(k.globalId);
+      console.assert(n > 1, 'never');
+      console.assert(n > 2, 'it is', n);
     };
     const made = kernel({ args: [i32, input(f32), input(i64)] }, body);
     const lines = [];
@@ -251,7 +263,7 @@ eachDevice('console', (device) => {
       [await saved(device, made), counting(150, Float32Array)],
     ]) {
       const args = [2, x, BigInt64Array.of(-(2n ** 62n))];
-      body(undefined, ...args);
+      body({ globalId: { x: 0, y: 0, z: 0 } }, ...args);
       const expected = lines.splice(0);
       await device.run(each, 1, args);
       assert.deepEqual(lines.splice(0), expected);

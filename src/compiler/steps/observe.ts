@@ -49,6 +49,7 @@ function describeParameter(func: Func, part: Parameter, signature: Signature | u
   const { kind, index, name } = sourceOf(func, part);
   if (kind === 'value') return undefined;
   const role = signature?.parameters[index];
+  if (role?.role === 'local') return { name: 'a local array', parameter: index, elementBytes: role.elementBytes };
   const argument = role && 'argument' in role ? role.argument : index;
   const declared = role?.role === 'address' ? signature!.args[argument] : undefined;
   return {

@@ -10,8 +10,9 @@ import { fromStorage, isRealType, isSigned, storageOf, toStorage } from '../elem
 import type { Flow } from '../flow.js';
 import { addressOf, requireReadable, requireWritable } from '../memory.js';
 import { toNumber } from '../numbers/convert.js';
+import { afterChanging } from '../references.js';
 import { refuse } from '../syntax/source.js';
-import { describe, type Static, UNDEFINED, type Val } from '../values.js';
+import { describe, known, type Static, UNDEFINED, type Val } from '../values.js';
 import { builtin, namespace } from './statics.js';
 
 /** One element, which is changed as an integer of its own width unless the operation is a float one. */
@@ -89,6 +90,22 @@ const OPERATIONS: Readonly<Record<string, Operation>> = {
 
 function run(flow: Flow, name: string, array: Val, index: Val, operands: Val[]): Val {
   if (array.kind === 'choice') return dispatch(flow, array, (option) => run(flow, name, option, index, operands));
+  if (array.kind === 'reference' && array.type.element) {
+    const { arrays, pointer, type } = array;
+    const [{ access, site }] = arrays.toSorted((a, b) => Number(a.access === 'inout') - Number(b.access === 'inout'));
+    const inStruct = { array: `an array ${type.name} in ${site.array}`, length: type.length };
+    const view = {
+      kind: 'array',
+      id: flow.nextId(),
+      element: type.element!,
+      access,
+      pointer,
+      length: known(type.length!),
+      site: inStruct,
+    } as const;
+    afterChanging(flow, array, Object.keys(type.fields));
+    return run(flow, name, view, index, operands);
+  }
   if (array.kind !== 'array' || !['global*', 'local*'].includes(array.pointer.type)) {
     const given =
       array.kind === 'array' || array.kind === 'list' ? 'an array that no other work-item sees' : describe(array);

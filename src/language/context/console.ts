@@ -3,14 +3,18 @@
 import { CONSOLE_METHODS, type Logged } from '../../core/signature.js';
 import type { Value } from '../../ir/ir.js';
 import { writePrintRecord } from '../../ir/reports.js';
-import { within } from '../arrays/counts.js';
+import { count, within } from '../arrays/counts.js';
+import { allocate, clear } from '../arrays/scratch.js';
+import { countUpTo, type Sequence } from '../arrays/sequences.js';
+import { addressAt } from '../axes.js';
 import { isSigned, toExactBig } from '../bigints/form.js';
 import { type Flow, intern } from '../flow.js';
 import { isMixed, TAGS, withoutTag } from '../mixed.js';
 import { exactOf, i64, toCondition, toDoubleBits, toReal } from '../numbers/convert.js';
-import { elementsOf, getMember, keysOf } from '../objects.js';
+import { elementsOf, getMember, keysOf, setMember } from '../objects.js';
 import { findProperty } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
+import type { Known } from '../values.js';
 import { boolean, categoryOf, known, type Num, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
 import { builtin, namespace } from './statics.js';
 
@@ -51,8 +55,13 @@ export class Recorder {
           ...(words.length > 1 && { words: words.length }),
         });
       }
-      case 'static':
-        return refuse(`${value.name} cannot be printed${value.notANumber ? `. ${value.notANumber}` : ''}`);
+      case 'static': {
+        const axes = ['x', 'y', 'z'].flatMap((key): [string, Val][] =>
+          value.member?.(flow, key) ? [[key, value.member(flow, key)!]] : [],
+        );
+        if (axes.length > 0) return { fields: axes.map(([key, axis]) => [key, this.describe(axis)]) };
+        return refuse(`${value.name} cannot be printed`);
+      }
     }
     const category = categoryOf(value);
     if (category === 'number')
@@ -100,15 +109,29 @@ export class Recorder {
     );
   }
 
+  /** Reads any of the first elements of an array whose length varies. Where it can, it does so with no branch for each. */
+  #readerOf(array: Val, { length, at }: Sequence): (index: Known<number>) => Val {
+    const flow = this.#flow;
+    if (array.kind === 'array' && array.slots) {
+      const last = count(flow, 'smax', count(flow, 'sub', length, known(1)), known(0));
+      return (index) =>
+        array.slots!.load(flow, array, addressAt(flow, array, exactOf(count(flow, 'smin', index, last))));
+    }
+    if (array.kind !== 'array' || !typedClassOf(array)) return (index) => within(flow, index, length, at, UNDEFINED);
+    const copy = clear(flow, allocate(flow, 'array to print', array.element, known(MOST_SHOWN)));
+    const shown = { length: count(flow, 'smin', length, known(MOST_SHOWN)), isUnrolled: false };
+    countUpTo(flow, shown, (index) => setMember(flow, copy, index, at(index)));
+    return (index) => getMember(flow, copy, index);
+  }
+
   #array(array: Val): Logged {
     const flow = this.#flow;
     const { length, at } = elementsOf(flow, { fixed: array });
     const name = typedClassOf(array);
-    const count = Math.min(length.kind === 'known' ? length.value : Infinity, MOST_SHOWN);
+    const shown = Math.min(length.kind === 'known' ? length.value : Infinity, MOST_SHOWN);
     this.words.push(exactOf(length));
-    const items = Array.from({ length: count }, (_, index) =>
-      this.describe(within(flow, known(index), length, at, UNDEFINED)),
-    );
+    const item = length.kind === 'known' ? at : this.#readerOf(array, { length, at, isUnrolled: false });
+    const items = Array.from({ length: shown }, (_, index) => this.describe(item(known(index))));
     return { items, ...(name && { class: name }) };
   }
 }
@@ -117,7 +140,8 @@ export function makeConsole(): Static {
   const methods = CONSOLE_METHODS.map((method) => {
     const log = (flow: Flow, ...args: Val[]): Val => {
       const recorder = new Recorder(flow);
-      return recorder.print({ method, values: args.map((value) => recorder.describe(value)) });
+      const print = () => recorder.print({ method, values: args.map((value) => recorder.describe(value)) });
+      return method === 'assert' ? flow.fork(toCondition(flow, args[0] ?? UNDEFINED), () => UNDEFINED, print) : print();
     };
     return [method, builtin(`console.${method}`, log, 0, Infinity)];
   });

@@ -1,10 +1,10 @@
 /** `k.local`. Its length is a constant, or something that a launch can work out before it starts. */
 import { alignUp } from '../../core/numbers.js';
 import type { LengthStep, ParameterRole } from '../../core/signature.js';
-import type { Builder } from '../../ir/builder.js';
+import { Builder } from '../../ir/builder.js';
 import { evaluatorOf } from '../../ir/evaluate.js';
 import { groupSize, linearLocalId } from '../../ir/ids.js';
-import { Constant, Global, Instruction, Parameter, type Value } from '../../ir/ir.js';
+import { Constant, Func, Global, Instruction, Parameter, type Value } from '../../ir/ir.js';
 import type { Count } from '../arrays/counts.js';
 import { countUp } from '../arrays/scratch.js';
 import { entryOf } from '../assignments.js';
@@ -21,7 +21,7 @@ const CLEARED_WORD = 4;
 const MAX_STEPS = 1000;
 
 const NOT_OF_THE_LAUNCH =
-  'the length of a local array must follow by arithmetic from constants, arguments, lengths of arguments and sizes such as k.localSize.x';
+  'the length of a local array must follow by arithmetic from constants, arguments, lengths of arguments and sizes such as k.localSize.x. For a power of two, write 1 << n';
 
 /** The steps by which a launch computes a value. The last one gives it. */
 function stepsTo(flow: Flow, result: Value): LengthStep[] {
@@ -41,6 +41,11 @@ function stepsTo(flow: Flow, result: Value): LengthStep[] {
     const { name, axis = 0 } = attributes;
     if (op === 'builtin' && name === 'globalSize') return stepOf(flow.parameter({ role: 'extent', axis }, 'i64'));
     if (op === 'builtin' && (name === 'localSize' || name === 'groupCount')) return { type, size: name, axis };
+    if (op === 'math' && name === 'fmod') {
+      // Exact for whole numbers of any size that a length can have.
+      const [aside, [a, b]] = [new Builder(new Func('remainder')), operands];
+      return stepOf(aside.op('fsub', a, aside.op('fmul', aside.op('ftrunc', aside.op('fdiv', a, b)), b)));
+    }
     if (operands.length === 0 || !evaluatorOf(op, type, operands[0].type)) refuse(NOT_OF_THE_LAUNCH);
     return { type, op, operands: operands.map(indexOf) };
   };

@@ -70,7 +70,12 @@ export function drainPrintBuffer(kernel: LoadedKernel, buffer: Uint8Array, print
     const format = prints[index];
     if (!format) text += formatPrintf(formats[index] ?? '', reader);
     else if (Array.isArray(format)) console.log(format.map((part) => showPart(part, reader)).join(''));
-    else console[format.method](...format.values.map((value) => readLogged(value, reader)));
+    else
+      Reflect.apply(
+        console[format.method],
+        console,
+        format.values.map((value) => readLogged(value, reader)),
+      );
   }
   if (text && print) print(joinBytes(text));
   else if (text) process.stdout.write(joinBytes(text));

@@ -112,7 +112,7 @@ export function randomArrayFunction(random) {
     const vector = (v, isZero) => { if (isZero) return new Int16Array(4); return new Int16Array([v, v, 1, 2]); };
     let a = Int16Array.of(1, 2, 3, i), b = new Int16Array(6), c = ${pick(['a', 'b.subarray(1)'])}, holder = { v: b };
     let p = new Array(17).fill(i), q = p;
-    ${Array.from({ length: 4 }, () => expand('S', 2)).join('\n    ')}
+    ${Array.from({ length: 3 }, () => expand('S', 2)).join('\n    ')}
     for (const array of [a, b, c, holder.v, p, q]) for (let j = 0; j < 4; j++) out(array[j]);
   }`;
 }

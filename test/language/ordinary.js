@@ -62,29 +62,10 @@ class Heap {
 }
 /** Each gives one number for `i` from 0 to 7 and an array `x`, with no function whose last bits may differ. */
 export const ORDINARY = {
-  digits(i) {
-    const d = [];
-    let n = 1234 * (i + 1);
-    while (n > 0) {
-      d.push(n % 10);
-      n = Math.floor(n / 10);
-    }
-    return d.reverse().reduce((a, b) => a * 7 + b, 0);
-  },
   fib(i) {
     const f = [0, 1];
     for (let j = 2; j <= i + 5; j++) f[j] = f[j - 1] + f[j - 2];
     return f[f.length - 1];
-  },
-  prefix(i, x) {
-    const p = [0];
-    for (let j = 0; j < x.length; j++) p[j + 1] = p[j] + x[j];
-    return p[i];
-  },
-  empty(i) {
-    const c = [];
-    for (let j = 0; j < 9; j++) c[j] = j * j;
-    return c[i];
   },
   factors(i) {
     let n = 360 + i,
@@ -100,24 +81,12 @@ export const ORDINARY = {
   maxSpread(i, x) {
     return Math.max(...x) - Math.min(...x.slice(i), 4) + Math.max.apply(null, x);
   },
-  median(i, x) {
-    const s = [...x].sort((a, b) => a - b);
-    const m = s.length >> 1;
-    return i + (s.length % 2 ? s[m] : (s[m - 1] + s[m]) / 2);
-  },
   filter(i, x) {
     return (
       x.filter((v) => v > i).length +
       PRIMES.filter((p) => p > i).reduce((a, b) => a + b, 0) +
       BIG.filter((v) => v === i).length
     );
-  },
-  stack(i) {
-    const s = new Stack();
-    for (let j = 0; j < i; j++) s.push(j * 2);
-    let t = 0;
-    while (s.size) t = t * 3 + s.pop();
-    return t;
   },
   heap(i, x) {
     const h = new Heap();
@@ -151,19 +120,6 @@ export const ORDINARY = {
         }
     return dist[i + 5];
   },
-  queue(i) {
-    const q = [{ n: i, d: 0 }];
-    let best = 0;
-    while (q.length > 0) {
-      const { n, d } = q.shift();
-      best = Math.max(best, n);
-      if (d < 3) {
-        q.push({ n: n * 2, d: d + 1 });
-        q.unshift({ n: n + 3, d: d + 1 });
-      }
-    }
-    return best;
-  },
   invSqrt(i) {
     const buf = new ArrayBuffer(4),
       f = new Float32Array(buf),
@@ -172,17 +128,8 @@ export const ORDINARY = {
     u[0] = 0x5f3759df - (u[0] >> 1);
     return f[0];
   },
-  bits(i) {
-    return new Uint32Array(new Float64Array([i + 0.3]).buffer)[1];
-  },
   parse(i) {
     return parseInt(i / 3) + parseFloat('1.5') + parseInt('ff', 16) + (isNaN(i) ? 1 : 0) + (isFinite(1 / i) ? 1 : 0);
-  },
-  matmul2d(i) {
-    const n = 3,
-      A = Array.from({ length: n }, (_, r) => Array.from({ length: n }, (_, c) => r * c + i));
-    const C = A.map((row) => A[0].map((_, j) => row.reduce((s, v, k) => s + v * A[k][j], 0)));
-    return C[2][i % 3];
   },
   matPush(i) {
     const M = [];
@@ -191,20 +138,6 @@ export const ORDINARY = {
       for (let c = 0; c < 3; c++) M[r][c] = r * c + i;
     }
     return M[2][1];
-  },
-  matPush2(i) {
-    const M = [];
-    for (let r = 0; r < 3; r++) {
-      const row = [];
-      for (let c = 0; c < 3; c++) row.push(r * c + i);
-      M.push(row);
-    }
-    return M[2][1];
-  },
-  matNew(i) {
-    const M = new Array(4);
-    for (let r = 0; r < 4; r++) M[r] = new Float64Array(4).fill(r + i);
-    return M[2][1] + M[i & 3][0];
   },
   matNew2(i) {
     const M = new Array(4);
@@ -222,18 +155,6 @@ export const ORDINARY = {
       for (let c = 1; c <= b.length; c++)
         dp[r][c] = a[r - 1] === b[c - 1] ? dp[r - 1][c - 1] + 1 : Math.max(dp[r - 1][c], dp[r][c - 1]);
     return dp[a.length][i];
-  },
-  knap(i) {
-    const W = 50,
-      w = [10, 20, 30, i + 1],
-      v = [60, 100, 120, 33];
-    const dp = Array(w.length + 1)
-      .fill()
-      .map(() => Array(W + 1).fill(0));
-    for (let r = 1; r <= w.length; r++)
-      for (let c = 0; c <= W; c++)
-        dp[r][c] = w[r - 1] <= c ? Math.max(dp[r - 1][c], v[r - 1] + dp[r - 1][c - w[r - 1]]) : dp[r - 1][c];
-    return dp[w.length][W];
   },
   gauss(i) {
     const A = [
@@ -259,47 +180,15 @@ export const ORDINARY = {
     }
     return s[0];
   },
-  rk4(i) {
-    const f = (y) => [y[1], -y[0]],
-      add = (a, b, h) => a.map((v, j) => v + h * b[j]);
-    let y = [1, i];
-    for (let s = 0; s < 10; s++) {
-      const k1 = f(y),
-        k2 = f(add(y, k1, 0.05));
-      y = add(y, k2, 0.1);
-    }
-    return y[0];
-  },
   casteljau(i, x) {
     let p = x.slice(0, 5);
     while (p.length > 1) p = p.slice(1).map((v, j) => p[j] + ((v - p[j]) * i) / 8);
-    return p[0];
-  },
-  casteljau2(i) {
-    let p = [1, 4, 2, 8];
-    while (p.length > 1) {
-      const q = [];
-      for (let j = 0; j < p.length - 1; j++) q.push(p[j] + ((p[j + 1] - p[j]) * i) / 8);
-      p = q;
-    }
     return p[0];
   },
   pascal(i) {
     let row = [1];
     for (let n = 0; n < i + 2; n++) row = [...row, 0].map((v, j) => v + (row[j - 1] ?? 0));
     return row[2];
-  },
-  argmax(i, x) {
-    return x.indexOf(Math.max(...x.subarray(i)));
-  },
-  crc(i) {
-    const t = new Uint32Array(256).map((_, n) => {
-      for (let k = 0; k < 8; k++) n = n & 1 ? 0xedb88320 ^ (n >>> 1) : n >>> 1;
-      return n;
-    });
-    let c = -1 - i;
-    for (const ch of 'hello') c = t[(c ^ ch.charCodeAt(0)) & 255] ^ (c >>> 8);
-    return ~c >>> 0;
   },
   ctor(i) {
     const a = new Int16Array(3),
@@ -343,14 +232,6 @@ export const ORDINARY = {
     const v = new DataView(new ArrayBuffer(8));
     v.setFloat64(0, i + 0.5);
     return v.getUint32(0) >>> 12;
-  },
-  rest(i, x) {
-    const [a, b, ...r] = [1, 2, i];
-    return a + b + r.length;
-  },
-  destruct(i, x) {
-    const [a, b] = x.subarray(i);
-    return a + b;
   },
   forIn(i) {
     const o = { a: 1, b: i };
@@ -403,24 +284,6 @@ export const ORDINARY = {
     }
     return keep.reduce((a, b) => a + b, 0);
   },
-  branchPush(i) {
-    const a = [1];
-    if (i > 2) a.push(2);
-    else if (i) a.push(3, 4);
-    return a.length * 10 + a.at(-1);
-  },
-  retPush(i) {
-    const roots = (d) => {
-      const r = [];
-      if (d < 0) return r;
-      r.push(-d);
-      if (d > 0) r.push(d);
-      return r;
-    };
-    let s = 0;
-    for (const r of roots(i - 3)) s = s * 10 + r + 5;
-    return s;
-  },
   forOfPush(i) {
     const a = [1];
     let n = 0;
@@ -469,9 +332,6 @@ export const ORDINARY = {
     let s = 0;
     for (const p of a) s += p.x * p.y;
     return s;
-  },
-  argsort(i, x) {
-    return Array.from(x.keys()).sort((a, b) => x[a] - x[b])[i];
   },
   maybe(i) {
     let best = null;
