@@ -5,6 +5,7 @@ import { type DeviceGlobals, placeDeviceGlobals } from '../spirv/adapt/device-gl
 import { supplyLibraries } from '../spirv/adapt/libraries.js';
 import { ImageJoiner } from '../spirv/adapt/properties.js';
 import { specialiseVariables } from '../spirv/adapt/spec-variables.js';
+import { hasTargetRegions, mendOpenMpImage } from '../spirv/openmp-image.js';
 import { mendOverflowHelpers } from '../spirv/overflow-helper.js';
 import { copyAsLittleEndian, isSpirv } from '../spirv/read.js';
 import { reflect } from '../spirv/reflect.js';
@@ -62,7 +63,7 @@ function repairedCopy(copy: Uint8Array): Uint8Array {
     reflect(copy);
     return copy;
   } catch (error) {
-    const mended = isInvalid(error) && repair(copy);
+    const mended = isInvalid(error) && (hasTargetRegions(copy) ? mendOpenMpImage(copy).bytes : repair(copy));
     if (!mended) throw error;
     reflect(mended);
     return mended;

@@ -1,7 +1,9 @@
 // The device runtime. Each program in programs/device checks its own results, and prints only what is wrong.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
-import { devices } from 'offlane';
+import { devices, selectDevice } from 'offlane';
+import { outcomeOf } from '../cli/support.js';
 import { testDriverBed } from '../support/level-zero-beds.js';
 import { assertRuns, buildOpenMp, CLI, execOpenMp, needsOpenMp } from './support.js';
 
@@ -47,6 +49,13 @@ describe('on the Level Zero test driver', { skip: needsOpenMp.skip || bed.skip }
       assert.deepEqual({ status, misuse }, { status: 0, misuse: [] });
     });
   }
+});
+
+test('an image can be inspected, but does not load without its program', needsOpenMp, async () => {
+  const { stdout } = await outcomeOf(process.execPath, [CLI, 'inspect', build('teams.c')]);
+  assert.match(stdout, /__omp_offloading_\w+_main_l\d+/);
+  const loading = selectDevice('host').loadProgram(readFileSync(build('teams.c')));
+  await assert.rejects(loading, /has OpenMP regions. Run its program with `offlane exec`/);
 });
 
 describe('a region', needsOpenMp, () => {

@@ -6,6 +6,7 @@ import { type Datum, isAddress } from '../constants.js';
 import type { Declarations } from '../declarations.js';
 import { Decoration, Op } from '../generated/enums.js';
 import { checkLimit } from '../limits.js';
+import { START_OF_REGION } from '../openmp-image.js';
 import { exportedName } from '../reflect.js';
 import { type CompositeType, memberOf, type PointerType, type SpirvType } from '../types.js';
 import { carrierTypes, isLarge, needsLevelZero, spaceOfStorage } from './scalars.js';
@@ -26,6 +27,7 @@ export function linkError(problem: string): OffloadError {
 }
 
 export function unresolved(name: string): OffloadError {
+  if (name === START_OF_REGION) return linkError('the image has OpenMP regions. Run its program with `offlane exec`');
   return linkError(`no image defines "${name}". Give loadProgram a list with the image that exports it`);
 }
 

@@ -11,6 +11,7 @@ import { inlineCalls } from '../../../ir/passes/inline.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { makeReducible } from '../../../ir/passes/reducible.js';
 import type { Type } from '../../../ir/types.js';
+import { START_OF_REGION } from '../../../spirv/openmp-image.js';
 import { writesMath } from '../../../spirv/write/arithmetic.js';
 import { writeKernels } from '../../../spirv/write/module.js';
 import type { LinkedRegion, LinkOptions, ThinKernel } from '../linked.js';
@@ -50,7 +51,7 @@ const WRITER: Target = { subgroupSize: 1, maxGroupSize: 1, hasMath: writesMath }
 
 function configure(scope: Scope): void {
   const { func, team } = scope;
-  const [environment] = callsTo(func, '__kmpc_target_init').map(({ operands }) => placeOf(operands[0]).root);
+  const [environment] = callsTo(func, START_OF_REGION).map(({ operands }) => placeOf(operands[0]).root);
   if (!(environment instanceof Global && environment.initialiser)) {
     throw refusal('it is not an ordinary target region. clang 22 leaves the body out of one that is `ompx_bare`');
   }
