@@ -9,25 +9,39 @@ export interface Axes {
   readonly strides: readonly number[];
 }
 
+// These run for every new array and subarray, so they keep to plain loops.
+
 export function countOf(shape: readonly number[]): number {
-  return shape.includes(0) ? 0 : shape.reduce((count, size) => count * size, 1);
+  let count = 1;
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (shape[axis] === 0) return 0;
+    count *= shape[axis];
+  }
+  return count;
 }
 
 /** Those of elements that lie in order, with no gaps. */
 export function contiguousAxes(shape: readonly number[]): Axes {
-  const strides = shape.map(() => 1);
+  const strides = shape.length === 1 ? [1] : shape.map(() => 1);
   for (let axis = shape.length - 1; axis > 0; axis--) strides[axis - 1] = strides[axis] * shape[axis];
   return { shape, strides };
 }
 
 export function isContiguous({ shape, strides }: Axes): boolean {
-  const wanted = contiguousAxes(shape).strides;
-  return shape.includes(0) || shape.every((size, axis) => size === 1 || strides[axis] === wanted[axis]);
+  for (let axis = shape.length - 1, wanted = 1; axis >= 0; wanted *= shape[axis--]) {
+    if (shape[axis] !== 1 && strides[axis] !== wanted) return shape.includes(0);
+  }
+  return true;
 }
 
 /** The elements from the first to the last, gaps included. */
 export function spanOfAxes({ shape, strides }: Axes): number {
-  return shape.includes(0) ? 0 : shape.reduce((span, size, axis) => span + (size - 1) * strides[axis], 1);
+  let span = 1;
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (shape[axis] === 0) return 0;
+    span += (shape[axis] - 1) * strides[axis];
+  }
+  return span;
 }
 
 export function isSameShape(a: readonly number[], b: readonly number[]): boolean {

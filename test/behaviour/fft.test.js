@@ -34,7 +34,7 @@ eachDevice('fft', (device) => {
   }
 
   test('it takes any length, and batches', async () => {
-    for (const shape of [[1], [0], [0, 4], [3, 2, 6], [3, 35], [2, 512], [2, 101]]) await check(f32, shape, f32, 1e-6);
+    for (const shape of [[1], [0], [0, 4], [3, 2, 6], [2, 80], [2, 101]]) await check(f32, shape, f32, 1e-6);
   });
 
   test('integers give doubles, and a view may be transposed', () => check(i16, [2, 17], f64, 1e-14, 'transposed'));

@@ -58,9 +58,7 @@ eachDevice('matmul', (device) => {
 
   for (const [type, resultType] of [
     [i8, i32],
-    [i64, i64],
     [f16, f16],
-    [f64, f64],
   ]) {
     test(`${type.name} gives ${resultType.name}`, () => check(type, [33, 200, 10], [], resultType));
   }

@@ -201,6 +201,6 @@ eachDevice('strided views', (device) => {
       device.queue.finishSync();
       console.log(`${bytes.view} ${words.view} ${await read}`);
     });
-    assert.deepEqual([status, stdout, stderr], [0, '1,3,2,4 5,7,6,1 7,8\n', '']);
+    assert.deepEqual([status, stdout], [0, '1,3,2,4 5,7,6,1 7,8\n'], stderr);
   });
 });

@@ -17,6 +17,7 @@ import {
 } from 'offlane';
 import {
   argsort,
+  fft,
   filter,
   gather,
   groupBy,
@@ -52,6 +53,11 @@ for (const operation of ['sum', 'min'] as const) (await reduce(reals, operation)
 (await map([reals, bytes], scale)) satisfies DeviceArray<typeof i32>;
 (await filter(reals, isPositive)) satisfies DeviceArray<typeof f32>;
 (await histogram(bytes, { bins: 256 })) satisfies DeviceArray<typeof u32>;
+(await matmul(bytes, bytes.transpose())) satisfies DeviceArray<typeof u32>;
+(await matmul(bytes, bytes, { into: longs })) satisfies typeof longs;
+(await matmul(new Int16Array(2), new Int16Array(2))) satisfies Float64Array;
+(await fft(reals, { inverse: true })) satisfies DeviceArray<typeof f32>;
+(await fft(new Uint8Array(2))) satisfies Float64Array;
 (await matmul(reals, reals, { rows: 1, inner: 1, columns: 1 })) satisfies DeviceArray<typeof f32>;
 await scan(reals, 'max');
 await scan(points, higher);
