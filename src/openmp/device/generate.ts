@@ -9,6 +9,7 @@ import { copyAsLittleEndian, isSpirv } from '../../spirv/read.js';
 import type { LinkedImage, LinkOptions } from './linked.js';
 import { Library } from './runtime/library.js';
 import { linkRegion, RUNTIME } from './runtime/region.js';
+import { callTasks } from './runtime/tasks.js';
 
 const MOST_NESTING = 4;
 
@@ -24,7 +25,10 @@ function generate({ images: [{ bytes }] }: ProgramSource, options: LinkOptions):
     const remedy = 'Build the program with -fopenmp-targets=spirv64-intel.';
     throw new OffloadError('INVALID_IMAGE', `The program's device code is not SPIR-V. ${remedy}`);
   }
-  const library = new Library(copyAsLittleEndian(spirv), (name) => Object.hasOwn(RUNTIME, name));
+  const library = new Library(copyAsLittleEndian(spirv), {
+    provides: (name) => Object.hasOwn(RUNTIME, name),
+    prepare: callTasks,
+  });
   const { layout, segment } = layOutData(library.globals);
   const regions: LinkedImage['regions'] = new Map();
   for (const name of library.kernels.keys()) {

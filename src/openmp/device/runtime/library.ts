@@ -43,6 +43,12 @@ class OpenLinker extends Linker {
   }
 }
 
+export interface Runtime {
+  provides(name: string): boolean;
+  /** Sees each function once its calls are inlined. */
+  prepare(func: Func, library: Library): void;
+}
+
 export class Library {
   readonly kernels = new Map<string, Func>();
   readonly globals: readonly Global[];
@@ -50,9 +56,11 @@ export class Library {
   readonly addressed = new Map<bigint, Func>();
   /** A function that cannot be translated stops only the regions that reach it. */
   readonly #failures = new Map<Func, OffloadError>();
+  readonly #prepare: Runtime['prepare'];
   readonly #flattened = new Map<Func, Func>();
 
-  constructor(image: Uint8Array, provides: (name: string) => boolean) {
+  constructor(image: Uint8Array, { provides, prepare }: Runtime) {
+    this.#prepare = prepare;
     const { bytes, addressed } = mendOpenMpImage(image);
     const declarations = validate(supplyLibraries(bytes, new Set()));
     const { module } = declarations;
@@ -106,6 +114,7 @@ export class Library {
       const copy = cloneFunc(func);
       inlineCalls(copy, isImport);
       cleanUp(copy);
+      this.#prepare(copy, this);
       this.#flattened.set(func, copy);
     }
     return cloneFunc(this.#flattened.get(func)!);

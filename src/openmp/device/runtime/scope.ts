@@ -49,8 +49,6 @@ export class Scope {
   readonly level: number;
   /** How many threads run the parallel region at level 1. */
   readonly threads: Value;
-  /** For each task that was made here, its entry. */
-  readonly tasks = new Map<Value, { entry: Value; flags: number }>();
   /** The values that the hardware's count of threads was expanded to. */
   readonly teamSizes = new Set<Value>();
   /** The iterations of the loop that is being expanded depend on each other. */
@@ -199,7 +197,7 @@ export class Scope {
 
 function checkNotAround(callee: Func, path: readonly Func[]): void {
   if (path.includes(callee))
-    throw refusal('it has recursion through a task, a parallel region or a pointer. Use plain calls, or a loop');
+    throw refusal('it has recursion through a parallel region or a pointer. Use plain calls, or a loop');
 }
 
 /** clang makes these for the runtime, so no pointer of the program's leads to one. */

@@ -7,6 +7,17 @@ typedef struct { float value; int index; } Least;
 #pragma omp declare target
 static int twice(int x) { return 2 * x; }
 static int square(int x) { return x * x; }
+
+static int fibonacci(int n) {
+  int a, b;
+  if (n < 2) return n;
+#pragma omp task shared(a)
+  a = fibonacci(n - 1);
+#pragma omp task shared(b) if (n > 5)
+  b = fibonacci(n - 2);
+#pragma omp taskwait
+  return a + b;
+}
 #pragma omp end declare target
 
 int main(void) {
@@ -40,6 +51,11 @@ int main(void) {
   EXPECT(inner, 5);
   EXPECT(sum, 10);
   for (int i = 0; i < 20; i++) EXPECT(squares[i], i * i);
+
+#pragma omp target parallel map(sum)
+#pragma omp single
+  sum = fibonacci(15);
+  EXPECT(sum, 610);
 
   Least least = {1e30f, -1};
 #pragma omp target teams distribute parallel for reduction(least : least)
