@@ -11,13 +11,14 @@ export type Observer = (
   offsetLow: number,
   offsetHigh: number,
   space: number,
-  address: number,
+  addressLow: number,
+  addressHigh: number,
   /** The bits that a store writes. */
   valueLow: number,
   valueHigh: number,
 ) => void;
 
-export const OBSERVER_OPERANDS = 10;
+export const OBSERVER_OPERANDS = 11;
 export const UNKNOWN_OBJECT = -1;
 export const ObservedSpace = { global: 0, local: 1, private: 2 } as const;
 

@@ -161,8 +161,8 @@ export const OPERATIONS = {
   pictureSize: rule('global* -> i32'),
 
   // Only the vectoriser makes the rest.
-  /** The pointer to a place in the host's 32-bit memory. */
-  address: rule('i32 -> P'),
+  /** The pointer to a place in the host's memory, from an i32 or, in wide code, an i64. */
+  address: rule('I -> P'),
   /** Whether the work-item's own bit is set in a mask of lanes. */
   laneIn: rule('i32 -> bool'),
   /** Keeps a value across a barrier or a call, in `slot` of the context at the first operand. */

@@ -1,6 +1,7 @@
 /** Gives a call its place among the uses of its arrays, as a task of the scheduler, and stages what MPI cannot reach. */
+import { constants } from 'node:buffer';
 import { OffloadError } from '../core/error.js';
-import { bytesOf, copyBytes } from '../runtime/bytes.js';
+import { copyBytes } from '../runtime/bytes.js';
 import type { Region } from '../runtime/memory/block.js';
 import type { DeviceMemory } from '../runtime/memory/device-memory.js';
 import { Batch } from '../runtime/schedule/batch.js';
@@ -39,7 +40,7 @@ export class Operand implements Data {
   }
 
   at(offset: number): Pointer {
-    const region = (this.#staging ?? this.array).part(offset);
+    const region = (this.#staging ?? this.array).part(offset, Math.min(this.bytes - offset, constants.MAX_LENGTH));
     return region.mapped ?? region.address!;
   }
 
@@ -69,7 +70,7 @@ function* copy(to: Region, from: Region): Steps {
   const { transfers } = to.block.memory;
   if (to.bytes === 0) return;
   if (!to.isTouchable || !from.isTouchable) yield transfers.move([{ kind: 'copy', to, from, bytes: to.bytes }]);
-  else yield* transfers.download(from, (piece, offset) => copyBytes(bytesOf(to.mapped!, offset, piece.length), piece));
+  else yield* transfers.download(from, (piece, offset) => copyBytes(to.part(offset, piece.length).mapped!, piece));
 }
 
 export interface Call {

@@ -141,11 +141,11 @@ export interface DriverBuffer {
   /** Present on a device that has the `addresses` capability. */
   readonly address?: bigint;
   /**
-   * Gives the memory as JavaScript sees it. It is absent where the CPU cannot reach the memory, and a `host` buffer always
-   * has it. With the `mapping` capability, each call gives an array over a new `ArrayBuffer` object, so that the runtime
-   * can tell when that object has been collected. `isView` says that the array is for the user.
+   * Gives a part of the memory as JavaScript sees it. It is absent where the CPU cannot reach the memory, and a `host`
+   * buffer always has it. `isView` says that the array is for the user. It must then be over a new `ArrayBuffer` object,
+   * so that the runtime can tell when that has been collected, and the object should hold no other bytes.
    */
-  map?(isView?: boolean): Uint8Array;
+  map?(offset: number, bytes: number, isView?: boolean): Uint8Array;
   free(): void;
 }
 
@@ -197,6 +197,8 @@ export interface DriverContext {
   /** Where this is absent, the runtime lays pictures out in device memory, as the SPIR-V translator expects them. */
   readonly pictures?: DriverPictures;
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer;
+  /** Gives the memory that has been freed back to the system, where freeing alone does not. */
+  trim?(): void;
   createQueue(device: DriverDevice, options: QueueOptions): DriverQueue;
   build(device: DriverDevice, source: ModuleSource): DriverModule;
   /** Builds without blocking the event loop. */

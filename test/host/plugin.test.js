@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { i32, inout, kernel, output, selectDevice } from 'offlane';
-import { HEAP_BYTES, Heap } from '../../dist/plugins/host/heap.js';
+import { Heap } from '../../dist/plugins/host/heap.js';
 import { Pool } from '../../dist/plugins/host/pool.js';
 import { Kind, Word } from '../../dist/plugins/host/protocol.js';
 import { HostQueue } from '../../dist/plugins/host/queue.js';
@@ -15,7 +15,7 @@ test('the heap joins what is freed, in any order, and says which memory is fresh
   const spans = [100, 70_000, 256, 1].map((bytes) => heap.allocate(bytes));
   assert.ok(spans.every(({ zeroed }) => zeroed));
   for (const index of [2, 0, 3, 1]) heap.free(spans[index]);
-  const whole = heap.allocate(HEAP_BYTES);
+  const whole = heap.allocate(2 ** 32 - 2 ** 17);
   assert.deepEqual([whole.start, whole.zeroed], [spans[0].start, false]);
   assert.throws(() => heap.allocate(1), { code: 'OUT_OF_MEMORY', message: /largest free run is 0 bytes/ });
 });

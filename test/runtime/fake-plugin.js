@@ -237,7 +237,7 @@ export class Fake {
       free: () => this.destroy(allocation),
     };
     if (addresses) Object.assign(allocation, { address, end: address + BigInt(bytes) });
-    if (kind !== 'device') allocation.map = () => new Uint8Array(structuredClone(memory));
+    if (kind !== 'device') allocation.map = (offset, length) => new Uint8Array(structuredClone(memory), offset, length);
     return this.create('allocation', allocation, context);
   }
 

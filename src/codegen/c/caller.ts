@@ -2,16 +2,24 @@
  * A Node-API addon that loads kernels and calls them. koffi would do, but it ends the whole process if its thread is
  * terminated while it loads or binds. Node-API is a stable binary interface, so the few declarations need no header.
  */
+import { MEMORY_FUNCTIONS, MEMORY_TEXT, type NativeMemory, REACH_TEXT } from './caller-memory.js';
 import { KERNEL_PARAMETERS } from './emit.js';
 
 /** The addon's exports. */
-export interface Caller {
+export interface Caller extends NativeMemory {
   /** Gives a library's handle, or throws. It is closed with its thread at the latest. */
   open(path: string): bigint;
   find(library: bigint, symbol: string): bigint;
   close(library: bigint): void;
   /** `control` starts with the thread's `running` word, and a count of polls follows. Gives a `Status`. */
-  call(entry: bigint, memory: Uint8Array, control: Int32Array, frame: number, limit: number): number;
+  call(
+    entry: bigint,
+    memory: Uint8Array,
+    control: Int32Array,
+    frame: number,
+    limit: number,
+    windows: BigUint64Array,
+  ): number;
 }
 
 const DECLARATIONS = `
@@ -91,20 +99,23 @@ static int is_terminating(void) {
 }
 
 static Value call_kernel(Env env, Info info) {
-  ARGUMENTS(5);
+  ARGUMENTS(6);
   int (*run)(${KERNEL_PARAMETERS}) = pointer_of(env, args[0]);
   u8 *memory;
   i32 *control;
   u32 frame, limit;
+  Call call;
   if (!run
     || napi_get_typedarray_info(env, args[1], 0, 0, (void **)&memory, 0, 0)
     || napi_get_typedarray_info(env, args[2], 0, 0, (void **)&control, 0, 0)
     || napi_get_value_uint32(env, args[3], &frame)
-    || napi_get_value_uint32(env, args[4], &limit)) return 0;
+    || napi_get_value_uint32(env, args[4], &limit)
+    || napi_get_typedarray_info(env, args[5], 0, 0, (void **)&call.table, 0, 0)) return 0;
+  begin_call(&call, memory, is_terminating);
   current_env = env;
   any_value = args[3];
   Value status = 0;
-  napi_create_int32(env, run(memory, frame, limit, control, (u32 *)control + 1, is_terminating), &status);
+  napi_create_int32(env, run(memory, frame, limit, control, (u32 *)control + 1, &call.host), &status);
   return status;
 }
 `;
@@ -120,9 +131,10 @@ Value napi_register_module_v1(Env env, Value exports) {
   offer(env, exports, "find", find_symbol);
   offer(env, exports, "close", close_library);
   offer(env, exports, "call", call_kernel);
+${MEMORY_FUNCTIONS.map((name) => `  offer(env, exports, "${name}", memory_${name});`).join('\n')}
   return exports;
 }
 `;
 
 /** It follows a prelude. */
-export const CALLER_TEXT = DECLARATIONS + LOADING + CALLING + EXPORTS;
+export const CALLER_TEXT = DECLARATIONS + LOADING + MEMORY_TEXT + REACH_TEXT + CALLING + EXPORTS;

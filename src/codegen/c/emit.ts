@@ -4,6 +4,7 @@ import { ENTRY_NAME, Status } from '../lanes/frame.js';
 import { roundOnce } from '../lanes/round-once.js';
 import { findLifetimes, targetOf } from '../lanes/walk.js';
 import { emitCompute } from './compute.js';
+import { emitFarAccess } from './far.js';
 import type { InstructionSet } from './instruction-sets.js';
 import { emitAtomic, emitLoad, emitStore } from './memory.js';
 import { prelude } from './prelude.js';
@@ -12,8 +13,8 @@ import { callScattered } from './scattered.js';
 
 /** `running` lies outside `memory`, and is cleared to stop the code. `polls` counts on from one call to the next. */
 export const KERNEL_PARAMETERS =
-  'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, int (*is_terminating)(void)';
-const ARGUMENTS = 'memory, frame, limit, running, polls, is_terminating';
+  'u8 *memory, u32 frame, u32 limit, volatile i32 *running, u32 *restrict polls, Host *host';
+const ARGUMENTS = 'memory, frame, limit, running, polls, host';
 
 /** A call takes about as long as some tens of iterations of a tight loop. */
 const POLLS_BETWEEN_CALLS = 2 ** 16;
@@ -39,6 +40,7 @@ class FunctionEmitter {
   private isRare = false;
   /** The checks of addresses that every way to this point has made. */
   private checked = new Set<string>();
+  private farAccesses = 0;
 
   constructor(func: LaneFunction, prefix: string, width: number, { set, callsBack, callsToScatter = false }: COptions) {
     this.callsToScatter = callsToScatter;
@@ -113,6 +115,9 @@ class FunctionEmitter {
 
   private linesOf(statement: Exclude<Statement, If | Loop>): string[] {
     const { registers } = this;
+    if ('address' in statement && statement.address.element === 'i64') {
+      return emitFarAccess(registers, statement, this.farAccesses++);
+    }
     switch (statement.kind) {
       case 'compute':
         return emitCompute(registers, statement);
@@ -138,7 +143,7 @@ class FunctionEmitter {
         return ['__atomic_thread_fence(__ATOMIC_SEQ_CST);'];
       case 'poll': {
         const stop = `return ${Status.stopped};`;
-        const callBack = `if (RARELY(++*polls % ${POLLS_BETWEEN_CALLS} == 0) && is_terminating()) ${stop}`;
+        const callBack = `if (RARELY(++*polls % ${POLLS_BETWEEN_CALLS} == 0) && host->is_terminating()) ${stop}`;
         return [`if (RARELY(!*running)) ${stop}`, ...(this.callsBack ? [callBack] : [])];
       }
       case 'sequence':

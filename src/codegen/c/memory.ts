@@ -21,11 +21,11 @@ import { gather, lookUp } from './scattered.js';
 import { isShortStride, loadStrided, type RegisterAt, reverse, storeStrided } from './strided.js';
 import type { Lanes } from './vectors.js';
 
-function storedType(element: Element, bytes: number): string {
+export function storedType(element: Element, bytes: number): string {
   return bytes < 4 ? `u${8 * bytes}` : SCALAR_TYPES[element];
 }
 
-function loadedType({ target, bytes, volatile }: Load): string {
+export function loadedType({ target, bytes, volatile }: Load): string {
   return (volatile ? 'volatile ' : '') + storedType(target.element, bytes);
 }
 
@@ -91,7 +91,7 @@ export function emitAtomic(registers: Registers, { target, op, address, operands
   const place = `(${SCALAR_TYPES[target.element]} *)(memory + ${at})`;
   const [first, second] = operands.map((operand) => registers.scalar(operand));
   const checks = [
-    `CHECK(${at});`,
+    ...check(registers, { address, stride: 0 }),
     `if (RARELY(${at} % ${ELEMENT_BYTES[target.element]})) return ${Status.wildAccess};`,
   ];
   if (op === 'load') return [...checks, `${result} = __atomic_load_n(${place}, __ATOMIC_SEQ_CST);`];
@@ -151,7 +151,9 @@ function registersFrom(registers: Registers, place: Place, lane: number): Regist
   return (type, distance) => laneAt(registers, type, { ...place, offset: place.offset + distance }, lane);
 }
 
-function check(registers: Registers, { address, stride }: Place): string[] {
+function check(registers: Registers, { address, stride }: Pick<Place, 'address' | 'stride'>): string[] {
+  // `emitFarAccess` has checked it.
+  if (address.element === 'i64') return [];
   if (address.vector) return checkLanes(registers, address);
   const at = registers.scalar(address);
   if (at === 'frame') return [];

@@ -1,5 +1,6 @@
 import { F32, F64 } from '../../maths/format.js';
 import { Status } from '../lanes/frame.js';
+import { FAR_PRELUDE } from './far.js';
 import type { InstructionSet } from './instruction-sets.js';
 import { scalarLiteral } from './scalars.js';
 
@@ -134,6 +135,7 @@ export function prelude({ vectorBytes, maskRegisters, fuses, assembly }: Instruc
     `#define HIGH_LANES ${half.map((lane) => lane + half.length).join(', ')}`,
     TYPES,
     MEMORY,
+    FAR_PRELUDE,
     SCATTERED,
     SHUFFLE,
     '#if defined(__clang__) || __GNUC__ >= 12',

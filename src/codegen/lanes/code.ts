@@ -1,6 +1,7 @@
 /**
  * Lane code: what the vectoriser gives an emitter. It is one thread's program over scalars and vectors of `width` lanes,
- * with assignable variables, structured control flow and no hidden mask. All memory is one 32-bit address space.
+ * with assignable variables, structured control flow and no hidden mask. An i32 address lies in near memory. An
+ * i64 one, which only wide code has, may lie in far memory too.
  *
  * A variable that is mentioned only inside a loop carries nothing from one iteration to the next.
  */

@@ -2,7 +2,7 @@ import { alignUp } from '../../core/numbers.js';
 
 /**
  * Each thread has a frame in the shared memory, through which it tells compiled code what to run and learns the outcome.
- * These are byte offsets in it. Fields are i32 unless marked, and addresses are those of the 32-bit memory.
+ * These are byte offsets in it. Fields are i32 unless marked, and addresses are those of near memory.
  */
 export const Frame = {
   /** The sequence number of the running command. Zero tells the code to stop. */
@@ -41,11 +41,12 @@ export const Frame = {
   groupSize: 432,
   dimensions: 444,
   dataBase: 448,
-  printBuffer: 452,
   /** i64: the range's size along x. The last group of a row may be cut short to end there. */
   rangeWidth: 456,
+  /** i64. */
+  printBuffer: 464,
   /** The argument block. A local argument holds its offset from `localBase`. */
-  args: 464,
+  args: 480,
 } as const;
 
 export const MOST_ARGUMENT_BYTES = 32768;
@@ -65,8 +66,8 @@ export const SCRATCH_ALIGNMENT = 128;
 /** The name under which compiled code exports its kernel. */
 export const ENTRY_NAME = 'run';
 
-/** Offsets from `Frame.fault`: the launch's `FaultRecord`, the linear local id of the work-item, and the i64 detail. */
-export const FaultNote = { site: 0, record: 4, item: 8, detail: 16 } as const;
+/** Offsets from `Frame.fault`: the linear local id of the work-item, the i64 detail, and the launch's `FaultRecord`. */
+export const FaultNote = { site: 0, item: 8, detail: 16, record: 24 } as const;
 
 /** What compiled code returns. */
 export const Status = {
@@ -79,6 +80,12 @@ export const Status = {
   /** Native code would have reached outside the memory. WebAssembly traps instead. */
   wildAccess: 4,
 } as const;
+
+/**
+ * Addresses below 2^32 are those of _near_ memory, which all code can reach. Those of _far_ memory start here, and only
+ * _wide_ code reaches them. In native code, a far address is this plus the process's own address of the byte.
+ */
+export const FAR_START = 2 ** 50;
 
 /**
  * This much memory is mapped, and never allocated, below the first allocation and above the last. So a vector may be

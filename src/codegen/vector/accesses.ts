@@ -4,8 +4,8 @@ import { bytesOf } from '../../ir/types.js';
 import { ELEMENT_BYTES, literal, type Operand, type Place, placeAt, type Variable, variable } from '../lanes/code.js';
 import { Frame, REACH_BYTES } from '../lanes/frame.js';
 import type { Writer } from '../lanes/writer.js';
-import { elementOf, type Forms } from './forms.js';
-import { isExact, isUniform } from './shape.js';
+import type { Forms } from './forms.js';
+import { elementOf, isExact, isUniform } from './shape.js';
 import { findTable } from './tables.js';
 
 /** Splits a small constant off an address, for the machine's addressing mode to add. */
@@ -58,7 +58,7 @@ export class Accesses {
     const { forms, writer } = this;
     const { address, offset } = splitOffset(instruction.operands[0]);
     const bytes = bytesOf(instruction.type);
-    const target = variable(elementOf(instruction.type), true);
+    const target = variable(elementOf(instruction.type, forms.shapes), true);
     const { volatile } = instruction.attributes;
     if (isUniform(forms.shapeOf(instruction))) {
       // Loading into all lanes at once is cheaper than a splat. Whichever form goes unused is dropped later.
@@ -107,7 +107,9 @@ export class Accesses {
     const table = mayLookUp && findTable(forms.shapes, address, bytes);
     if (table && table.tableBytes <= mostTableBytes) {
       const place: Place = { address: forms.base(table.start), offset, stride: 0, bytes };
-      writer.load(target, place, { table: { indices: forms.vector(table.index), bytes: table.tableBytes } });
+      const places = forms.vector(table.index);
+      const indices = places.element === 'i64' ? writer.convert('trunc', 'i32', places) : places;
+      writer.load(target, place, { table: { indices, bytes: table.tableBytes } });
     } else if (stride === undefined) {
       gather();
     } else {
@@ -178,7 +180,8 @@ export class Accesses {
     const { writer } = this;
     const addresses = this.forms.vector(address);
     if (mask === writer.allLanes) return addresses;
-    const sink = writer.splat(writer.op('add', this.frame, Frame.sink - offset));
+    const near = writer.op('add', this.frame, Frame.sink - offset);
+    const sink = writer.splat(addresses.element === 'i64' ? writer.convert('zext', 'i64', near) : near);
     return writer.op('select', writer.expand(mask), addresses, sink);
   }
 

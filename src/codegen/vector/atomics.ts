@@ -2,8 +2,8 @@ import type { Instruction, Value } from '../../ir/ir.js';
 import { type Atomic, ELEMENT_BYTES, type Element, literal, type Operand, placeAt, variable } from '../lanes/code.js';
 import type { Writer } from '../lanes/writer.js';
 import type { Accesses } from './accesses.js';
-import { elementOf, type Forms } from './forms.js';
-import { isUniform } from './shape.js';
+import type { Forms } from './forms.js';
+import { elementOf, isUniform } from './shape.js';
 
 const NATIVE: ReadonlySet<string> = new Set(['load', 'add', 'sub', 'and', 'or', 'xor', 'exchange', 'compareExchange']);
 
@@ -24,7 +24,7 @@ export class AtomicLowering {
     this.writer = forms.writer;
     this.instruction = instruction;
     this.mask = mask;
-    this.element = elementOf(instruction.type);
+    this.element = elementOf(instruction.type, forms.shapes);
     [this.pointer, ...this.values] = instruction.operands;
   }
 

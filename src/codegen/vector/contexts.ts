@@ -2,9 +2,9 @@ import { alignUp } from '../../core/numbers.js';
 import type { Instruction } from '../../ir/ir.js';
 import { ELEMENT_BYTES, type Operand, type Place, placeAt, variable } from '../lanes/code.js';
 import { CALL_SLOT_BYTES, REACH_BYTES } from '../lanes/frame.js';
-import { elementOf, type Forms } from './forms.js';
+import type { Forms } from './forms.js';
 import { CONTEXT_HEADER_BYTES } from './item-loop.js';
-import { isExact, type Shape, VARYING } from './shape.js';
+import { elementOf, isExact, type Shape, VARYING } from './shape.js';
 
 const CACHE_LINE_BYTES = 64;
 
@@ -43,7 +43,7 @@ export class Contexts {
     const { writer } = forms;
     const scalar = this.isScalar(instruction);
     const isBool = instruction.type === 'bool';
-    const loaded = isBool ? variable('i32', false) : variable(elementOf(instruction.type), !scalar);
+    const loaded = isBool ? variable('i32', false) : variable(elementOf(instruction.type, forms.shapes), !scalar);
     writer.load(loaded, this.placeOf(instruction, forms, loaded));
     if (scalar) forms.define(instruction, { base: isBool ? writer.op('ne', loaded, 0) : loaded });
     else forms.define(instruction, { vector: isBool ? writer.expand(loaded) : loaded });

@@ -19,6 +19,7 @@ const MOST_GUARDED_DEPTH = 24;
 export class Divergence implements Shapes {
   readonly schedule: Schedule;
   readonly width: number;
+  readonly wide: boolean;
   /** Blocks at which lanes can be parked. */
   readonly joins = new Set<Block>();
   private readonly shapes = new Map<Value, Shape>();
@@ -28,7 +29,8 @@ export class Divergence implements Shapes {
   private ranges: Ranges | undefined;
   private changed = false;
 
-  constructor(schedule: Schedule, width: number, slotShapes: Map<number, Shape>) {
+  constructor(schedule: Schedule, width: number, slotShapes: Map<number, Shape>, wide = false) {
+    this.wide = wide;
     this.schedule = schedule;
     this.width = width;
     this.slotShapes = slotShapes;

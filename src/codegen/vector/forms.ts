@@ -1,16 +1,11 @@
 import { Constant, Instruction, integerOf, isResultOf, type Parameter, sameValue, type Value } from '../../ir/ir.js';
 import type { Operation } from '../../ir/operations.js';
-import { bitsOf, isPointer, type Type } from '../../ir/types.js';
-import { type Element, literal, type Operand, type Sequence, variable } from '../lanes/code.js';
+import { bitsOf } from '../../ir/types.js';
+import { literal, type Operand, type Sequence, variable } from '../lanes/code.js';
 import type { Writer } from '../lanes/writer.js';
 import { planStride } from './guards.js';
 import type { ScalarForms } from './lane-tests.js';
-import { isExact, isUniform, type Shape, type Shapes } from './shape.js';
-
-/** A small integer lies in an i32. Only a load leaves its upper bits zero. */
-export function elementOf(type: Type): Element {
-  return isPointer(type) || type === 'i8' || type === 'i16' ? 'i32' : (type as Element);
-}
+import { elementOf, isExact, isUniform, type Shape, type Shapes } from './shape.js';
 
 /** The ways in which lane code holds one value of the IR. */
 export interface Form {
@@ -76,7 +71,7 @@ export class Forms implements ScalarForms {
   }
 
   base(value: Value): Operand {
-    if (value instanceof Constant) return literal(elementOf(value.type), value.value);
+    if (value instanceof Constant) return literal(elementOf(value.type, this.shapes), value.value);
     return this.entries.get(value)!.base!;
   }
 
@@ -188,7 +183,7 @@ export class Forms implements ScalarForms {
     const { op, type, attributes } = instruction;
     if (op === 'address') return operands[0];
     if (op === 'trunc' || op === 'zext' || op === 'sext') return this.resize(instruction, operands[0]);
-    const target = variable(elementOf(type), vector);
+    const target = variable(elementOf(type, this.shapes), vector);
     this.writer.add({ kind: 'compute', target, op, operands, precision: attributes.precision, name: attributes.name });
     return target;
   }
@@ -203,7 +198,7 @@ export class Forms implements ScalarForms {
     } else if (spareBits > 0 && op === 'zext' && !isResultOf(source, 'load')) {
       value = writer.op('and', value, 2 ** bitsOf(source.type) - 1);
     }
-    const element = elementOf(type);
+    const element = elementOf(type, this.shapes);
     if (value.element === element) return value;
     // Folding the lane's own number keeps it a literal when it is widened.
     const foldable = value.kind === 'literal' && value.value === 0n && value.step >= 0n && value.step <= 1n;

@@ -1,6 +1,6 @@
 import { Builder } from '../../ir/builder.js';
 import { type Attributes, type Block, Constant, Func, type Value } from '../../ir/ir.js';
-import type { Space, Type } from '../../ir/types.js';
+import type { IntegerType, Space, Type } from '../../ir/types.js';
 import { CALL_AREA, FaultNote, Frame } from '../lanes/frame.js';
 
 export function int32(value: number): Constant {
@@ -36,8 +36,10 @@ export class FrameBuilder extends Builder {
 
   inSpace(address: Value, space: Space): Value {
     const between = (from: number, to: number): Value => {
-      const start = this.fixed('i32', from);
-      return this.op('ult', this.op('sub', address, start), this.op('sub', this.fixed('i32', to), start));
+      const [start, end] = [from, to].map((at) =>
+        this.resize(this.fixed('i32', at), address.type as IntegerType, false),
+      );
+      return this.op('ult', this.op('sub', address, start), this.op('sub', end, start));
     };
     if (space === 'local') return between(Frame.localBase, Frame.contextBase);
     if (space === 'private') return between(Frame.privateBase, Frame.scratchEnd);

@@ -4,7 +4,7 @@ import { fullRange } from '../../ir/analysis/intervals.js';
 import { type Condition, type Pattern, patternOf } from '../../ir/analysis/stride-rules.js';
 import { type Instruction, isResultOf } from '../../ir/ir.js';
 import { doesNotWrap, type LaneTest, spanOf, testLanes, testOrder } from './lane-tests.js';
-import type { Shapes } from './shape.js';
+import { elementOf, type Shapes } from './shape.js';
 
 export interface StridePlan extends Pick<Pattern, 'stride' | 'follows'> {
   /** Holds when the pattern does, given that it holds for the operands. */
@@ -39,7 +39,7 @@ export function planStride(instruction: Instruction, shapes: Shapes): StridePlan
   const pattern = patternOf(instruction, (operand) => shapes.shapeOf(operand).stride);
   if (!pattern) return undefined;
   const { condition, follows } = pattern;
-  const stride = BigInt.asIntN(instruction.type === 'i64' ? 64 : 32, pattern.stride);
+  const stride = BigInt.asIntN(elementOf(instruction.type, shapes) === 'i64' ? 64 : 32, pattern.stride);
   // The only built-in that is left is the lane's number, which cannot wrap.
   if (!condition || (condition.kind === 'noWrap' && isResultOf(condition.value, 'builtin'))) return { stride };
   const guard = guardOf(condition, shapes);

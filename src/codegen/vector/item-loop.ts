@@ -9,6 +9,7 @@ import {
   type Value,
 } from '../../ir/ir.js';
 import type { BuiltinName } from '../../ir/operations.js';
+import type { Type } from '../../ir/types.js';
 import { Frame, Status } from '../lanes/frame.js';
 import { FrameBuilder, int32 } from './frame-builder.js';
 
@@ -125,8 +126,8 @@ export class ItemLoop {
   }
 
   /** Builds an instruction whose meaning depends on the loop or the frame. Gives undefined for any other. */
-  specialise({ op, attributes }: Instruction, operands: Value[]): Value | null | undefined {
-    if (op === 'builtin') return this.builder.within(this.vectorStart, () => this.builtin(attributes));
+  specialise({ op, type, attributes }: Instruction, operands: Value[]): Value | null | undefined {
+    if (op === 'builtin') return this.builder.within(this.vectorStart, () => this.builtin(attributes, type));
     if (op === 'inSpace') return this.builder.inSpace(operands[0], attributes.space!);
     if (op !== 'fault') return undefined;
     this.builder.noteFault(attributes.site!, operands[0], operands[1], this.linearId());
@@ -145,7 +146,7 @@ export class ItemLoop {
     return this.builder.convert('trunc', this.builder.op('ballot', new Constant('bool', true)), 'i32');
   }
 
-  private builtin({ name, axis = 0 }: Attributes): Value {
+  private builtin({ name, axis = 0 }: Attributes, type: Type): Value {
     const { builder } = this;
     const wide = (value: Value): Value => builder.convert('zext', value, 'i64');
     const field = (offset: number): Value => this.builder.fixed('i64', offset + 8 * axis);
@@ -172,14 +173,16 @@ export class ItemLoop {
       subgroupMaxSize: () => int32(this.options.width),
       dataBase: () => this.builder.fixed('i32', Frame.dataBase),
       localBase: () => this.builder.fixed('i32', Frame.localBase),
-      printBuffer: () => this.builder.fixed('i32', Frame.printBuffer),
+      printBuffer: () => this.builder.fixed(type, Frame.printBuffer),
       copyBase: () =>
         builder.within(builder.func.entry, () => builder.read('i32', 4 * axis, builder.read('i32', Frame.copies))),
       privateBase: () => this.privateBase(),
       linearId: () => this.linearId(),
       callArea: () => builder.callArea(),
     };
-    return builtins[name as BuiltinName]!();
+    const value = builtins[name as BuiltinName]!();
+    // Wide code takes some near addresses as an i64.
+    return value.type === type ? value : wide(value);
   }
 
   private localId(axis: number): Value {

@@ -17,10 +17,10 @@ import { Writer } from '../lanes/writer.js';
 import { Accesses } from './accesses.js';
 import type { Divergence } from './divergence.js';
 import { EFFECTS, type LoweringEnvironment, type Tools } from './effects.js';
-import { elementOf, Forms } from './forms.js';
+import { Forms } from './forms.js';
 import { testLanes } from './lane-tests.js';
 import type { Schedule } from './schedule.js';
-import { isExact, isUniform } from './shape.js';
+import { elementOf, isExact, isUniform } from './shape.js';
 import { findWalks } from './walks.js';
 
 /** The variables that hold a block's parameter. A guarded one has all three. */
@@ -217,7 +217,7 @@ class FlowLowering {
   private registersOf(parameter: Parameter): Registers {
     if (!this.registers.has(parameter)) {
       const shape = this.divergence.shapeOf(parameter);
-      const element = elementOf(parameter.type);
+      const element = elementOf(parameter.type, this.divergence);
       this.registers.set(parameter, {
         base: shape.stride === undefined ? undefined : variable(element, false),
         guard: shape.guarded ? variable('bool', false) : undefined,

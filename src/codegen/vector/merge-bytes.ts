@@ -30,7 +30,7 @@ function groupByWord({ members }: Family): Member[][] {
 function wordOf([{ access, location }]: readonly Member[]) {
   return {
     pointer: (builder: Builder) =>
-      builder.convert('address', builder.op('add', location.base, location.offset), 'global*'),
+      builder.convert('address', builder.op('add', location.base, location.offset), access.operands[0].type),
     attributes: { ...access.attributes, alignment: 1 },
     shiftOf: (member: Member) => 8 * (member.location.offset - location.offset),
   };

@@ -25,6 +25,8 @@ export interface VariantOptions extends LowerOptions {
   mostLanes?: number;
   /** No array that the kernel writes overlaps another argument. `assumesDisjoint` tells if the code relies on it. */
   disjoint?: boolean;
+  /** Pointers have 64 bits, and so reach far memory. */
+  wide?: boolean;
   /** As in `Target`. */
   softF64?: boolean;
 }
@@ -91,7 +93,7 @@ export function vectoriseModule(
       );
     }
     const isDraft = drafts.has(name);
-    const assumed = { subgroupSize, disjoint: optionsFor(name).disjoint, isDraft };
+    const assumed = { subgroupSize, disjoint: optionsFor(name).disjoint, isDraft, wide: options.wide };
     const { program, needs } = vectorise(
       func,
       { ...machine, ...(isDraft && machine.forDrafts), chooseWidth },

@@ -1,4 +1,7 @@
 import type { Range, Value } from '../../ir/ir.js';
+import { isPointer, type Type } from '../../ir/types.js';
+import type { Element } from '../lanes/code.js';
+import { flatTypeOf } from './flatten-pointers.js';
 
 /** How a value differs between the lanes of a vector. */
 export interface Shape {
@@ -35,7 +38,15 @@ export function joinShapes(a: Shape | undefined, b: Shape): Shape {
 
 export interface Shapes {
   readonly width: number;
+  /** As in `VariantOptions`. */
+  readonly wide: boolean;
   shapeOf(value: Value): Shape;
   /** What an integer can be in any active lane. */
   rangeOf(value: Value): Range;
+}
+
+/** A small integer lies in an i32. Only a load leaves its upper bits zero. */
+export function elementOf(type: Type, { wide }: Shapes): Element {
+  if (isPointer(type)) return flatTypeOf(type, wide);
+  return type === 'i8' || type === 'i16' ? 'i32' : (type as Element);
 }

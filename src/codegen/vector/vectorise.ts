@@ -16,7 +16,7 @@ import type { LaneProgram } from '../lanes/code.js';
 import type { MemoryFeatures } from './accesses.js';
 import { Contexts } from './contexts.js';
 import { Divergence } from './divergence.js';
-import { flattenPointers } from './flatten-pointers.js';
+import { flattenPointers, followsPointers } from './flatten-pointers.js';
 import { buildGroupLoop } from './group-loop.js';
 import type { Layout } from './item-loop.js';
 import { lowerFunction } from './masked-flow.js';
@@ -58,6 +58,16 @@ export interface ScratchNeeds {
   steps: number;
   /** It is wrong for a launch in which a written array overlaps another argument. */
   assumesDisjoint: boolean;
+  /** It may reach far memory even where every pointer that a launch names is near. */
+  followsPointers: boolean;
+}
+
+interface Assumptions {
+  /** Fixes the width, for a kernel that can observe it. */
+  subgroupSize?: number;
+  disjoint?: boolean;
+  isDraft?: boolean;
+  wide?: boolean;
 }
 
 export interface VectorisedKernel {
@@ -82,12 +92,12 @@ function findShapes(analyses: readonly Divergence[]): void {
   for (let changed = true; changed; ) changed = analyses.filter((analysis) => analysis.refine()).length > 0;
 }
 
-/** Uses up the kernel's function. `subgroupSize` fixes the width, for a kernel that can observe it. */
+/** Uses up the kernel's function. */
 export function vectorise(
   kernel: Func,
   machine: Machine,
   layout: Layout,
-  { subgroupSize, disjoint = false, isDraft }: { subgroupSize?: number; disjoint?: boolean; isDraft?: boolean } = {},
+  { subgroupSize, disjoint = false, isDraft, wide = false }: Assumptions = {},
 ): VectorisedKernel {
   const whole = withCallees(kernel);
   if (machine.fuses) for (const func of whole) fuseMultiplyAdds(func);
@@ -97,7 +107,8 @@ export function vectorise(
   const { bytes: privateBytes, stride: privateStride } = layOutPrivateMemory(whole);
   // The width becomes a constant.
   passBuiltins(whole, ({ attributes }) => attributes.name === 'subgroupMaxSize');
-  whole.forEach(flattenPointers);
+  const follows = followsPointers(whole);
+  for (const func of whole) flattenPointers(func, wide);
   // Its regions are optimised in any case.
   if (isDraft) cleanUp(kernel);
   else optimiseAndWiden(kernel);
@@ -126,7 +137,7 @@ export function vectorise(
     ...regions.map(({ func }) => func),
     ...callersFirst.filter((func) => func.isSubroutine),
   ];
-  const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes));
+  const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes, wide));
   findShapes(analyses);
   if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) findShapes(analyses);
 
@@ -143,6 +154,7 @@ export function vectorise(
     contextBytes: contexts.bytes,
     steps: steps <= MOST_COUNTED_STEPS ? steps : Infinity,
     assumesDisjoint,
+    followsPointers: follows,
   };
   return { program: { width, functions: lowered }, needs };
 }

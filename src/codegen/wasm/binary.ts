@@ -7,8 +7,18 @@ export type ValueType = keyof typeof VALUE_TYPES;
 
 export const PAGE_BYTES = 65536;
 export const MOST_PAGES = 65536;
+/** V8's limit for a 64-bit memory. */
+export const MOST_FAR_PAGES = 4 * MOST_PAGES;
 
 const NO_RESULT = 0x40;
+const NAMES_MEMORY = 0x40;
+const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+const [FUNCTION_KIND, MEMORY_KIND, FUNCTION_TYPE] = [0, 2, 0x60];
+/** Near memory, and then far. Both are shared and have a maximum, and the second has 64-bit addresses. */
+const MEMORIES = [
+  { name: 'memory', flags: 3, mostPages: MOST_PAGES },
+  { name: 'far', flags: 7, mostPages: MOST_FAR_PAGES },
+];
 const scratch = new DataView(new ArrayBuffer(8));
 
 /** A bool is an i32: 0 or 1 as a scalar, and all zeros or all ones in a lane. */
@@ -19,6 +29,8 @@ export function scalarTypeOf(element: Element): Exclude<Element, 'bool' | 'bool6
 
 export class Assembler {
   readonly bytes: number[] = [];
+  /** Accesses go to the second memory. */
+  isFar = false;
 
   byte(...values: number[]): this {
     this.bytes.push(...values);
@@ -59,7 +71,12 @@ export class Assembler {
 
   /** A load or store that promises no alignment. */
   access(name: string, offset: number, ...lane: number[]): this {
-    return this.op(name, 0, offset, ...lane);
+    return this.alignedAccess(name, 0, offset, ...lane);
+  }
+
+  /** The alignment is a power of two, given by its exponent. */
+  alignedAccess(name: string, alignment: number, ...rest: number[]): this {
+    return this.isFar ? this.op(name, alignment | NAMES_MEMORY, 1, ...rest) : this.op(name, alignment, ...rest);
   }
 
   int32(value: number): this {
@@ -105,7 +122,7 @@ export interface WasmFunction {
   code: Assembler;
 }
 
-const Section = { type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
+const Section = { type: 1, import: 2, function: 3, memory: 5, export: 7, code: 10 } as const;
 
 /** It takes i32s, and has no result. */
 interface ImportedFunction {
@@ -113,36 +130,34 @@ interface ImportedFunction {
   parameterCount: number;
 }
 
-/** All imports come from `host`, and the shared memory is `host.memory`. */
+/** All imports come from `host`, and the memories are `host.memory` and `host.far`. */
 export function encodeModule(
   functions: readonly WasmFunction[],
-  importsMemory = true,
+  memoryCount = 1,
   imports: readonly ImportedFunction[] = [],
 ): Uint8Array {
-  const module = new Assembler().byte(0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
+  const module = new Assembler().byte(...HEADER);
   const section = <Item>(id: number, items: readonly Item[], write: (out: Assembler, item: Item) => void): void => {
     const out = new Assembler().unsigned(items.length);
     for (const item of items) write(out, item);
     module.byte(id).sized(out.bytes);
   };
-  const sharedWithMaximum = 3;
-  const [functionKind, memoryKind, functionType] = [0, 2, 0x60];
 
   section(Section.type, [...imports, ...functions], (out, func) => {
-    out.byte(functionType).sized(Array(func.parameterCount).fill(VALUE_TYPES.i32));
+    out.byte(FUNCTION_TYPE).sized(Array(func.parameterCount).fill(VALUE_TYPES.i32));
     out.sized('code' in func ? [VALUE_TYPES.i32] : []);
   });
-  section(Section.import, importsMemory ? [...imports.keys(), undefined] : [], (out, index) => {
-    out.sized(Buffer.from('host')).sized(Buffer.from(index === undefined ? 'memory' : imports[index].name));
-    if (index === undefined) out.byte(memoryKind, sharedWithMaximum).unsigned(0).unsigned(MOST_PAGES);
-    else out.byte(functionKind).unsigned(index);
+  section(Section.import, [...imports, ...MEMORIES.slice(0, memoryCount)], (out, item) => {
+    out.sized(Buffer.from('host')).sized(Buffer.from(item.name));
+    if ('flags' in item) out.byte(MEMORY_KIND, item.flags).unsigned(0).unsigned(item.mostPages);
+    else out.byte(FUNCTION_KIND).unsigned(imports.indexOf(item));
   });
   section(Section.function, [...functions.keys()], (out, index) => out.unsigned(imports.length + index));
   const exported = functions.filter(({ exportName }) => exportName);
   section(Section.export, exported, (out, func) => {
     out
       .sized(Buffer.from(func.exportName!))
-      .byte(functionKind)
+      .byte(FUNCTION_KIND)
       .unsigned(imports.length + functions.indexOf(func));
   });
   section(Section.code, functions, (out, { locals, code }) => {
@@ -151,4 +166,13 @@ export function encodeModule(
     out.sized(head.bytes.concat(code.bytes, opcodeOf('end').code));
   });
   return Uint8Array.from(module.bytes);
+}
+
+/** A module that exports a new memory as `far`. Some engines can make a shared 64-bit memory in no other way. */
+export function encodeFarMemory(): Uint8Array {
+  const { name, flags, mostPages } = MEMORIES[1];
+  const memory = new Assembler().byte(1, flags, 0).unsigned(mostPages);
+  const exported = new Assembler().byte(1).sized(Buffer.from(name)).byte(MEMORY_KIND, 0);
+  const module = new Assembler().byte(...HEADER, Section.memory).sized(memory.bytes);
+  return Uint8Array.from(module.byte(Section.export).sized(exported.bytes).bytes);
 }

@@ -3,6 +3,7 @@ import type { If, LaneFunction, LaneProgram, Statement } from '../lanes/code.js'
 import { ENTRY_NAME, Frame, Status } from '../lanes/frame.js';
 import { Assembler, encodeModule, type WasmFunction } from './binary.js';
 import { emitCompute } from './compute.js';
+import { chooseMemories } from './far.js';
 import { Locals } from './locals.js';
 import { emitAtomic, emitLoad, emitStore } from './memory.js';
 import { pinLongSums } from './pinning.js';
@@ -16,9 +17,10 @@ class FunctionEmitter {
   /** How deep each open construct lies, by the statement or marker that a branch to it names. */
   private readonly depths = new Map<object, number>();
 
-  constructor(func: LaneFunction, width: number, firstFunction: number) {
+  constructor(func: LaneFunction, width: number, firstFunction: number, wide: boolean) {
     this.firstFunction = firstFunction;
     pinLongSums(func, width);
+    if (wide) chooseMemories(func, width);
     this.func = func;
     this.locals = new Locals(func, width, this.code);
   }
@@ -40,6 +42,7 @@ class FunctionEmitter {
 
   private emitStatement(statement: Statement): void {
     const { code, locals } = this;
+    if ('address' in statement) code.isFar = statement.address.element === 'i64';
     switch (statement.kind) {
       case 'compute':
         emitCompute(locals, statement);
@@ -123,9 +126,9 @@ class FunctionEmitter {
   }
 }
 
-export function emitWasm({ functions, width }: LaneProgram, observes = false): Uint8Array {
+export function emitWasm({ functions, width }: LaneProgram, observes = false, wide = false): Uint8Array {
   const imports = observes ? [{ name: 'observe', parameterCount: OBSERVER_OPERANDS }] : [];
-  const emitted = functions.map((func) => new FunctionEmitter(func, width, imports.length).emit());
+  const emitted = functions.map((func) => new FunctionEmitter(func, width, imports.length, wide).emit());
   emitted.at(-1)!.exportName = ENTRY_NAME;
-  return encodeModule(emitted, true, imports);
+  return encodeModule(emitted, wide ? 2 : 1, imports);
 }

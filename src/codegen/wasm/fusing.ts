@@ -8,7 +8,7 @@ export function engineFuses(): boolean {
   for (const value of [1 + 2 ** -12, 1 + 2 ** -12, -1 - 2 ** -11]) code.vectorConstant(literal('f32', value, true));
   code.op('f32x4.relaxed_madd').vectorConstant(literal('f32', 2 ** -24, true));
   code.op('f32x4.eq').op('i32x4.bitmask');
-  const bytes = encodeModule([{ exportName: 'probe', parameterCount: 0, locals: [], code }], false);
+  const bytes = encodeModule([{ exportName: 'probe', parameterCount: 0, locals: [], code }], 0);
   if (!WebAssembly.validate(bytes)) return false;
   const { probe } = new WebAssembly.Instance(new WebAssembly.Module(bytes), {}).exports;
   return (probe as () => number)() !== 0;

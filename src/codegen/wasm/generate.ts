@@ -29,6 +29,9 @@ export const generator: Generator<WasmOptions, CompiledModule<Uint8Array>> = {
     const machine = { chooseWidth, maskedStores: false, byteLanes: false, mostTableBytes: 0, hasMath };
     const { kernels, data } = vectoriseModule(source, options, machine);
     if (options.fuses) for (const { code } of kernels) roundOnce(code);
-    return { kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code, options.observes) })), data };
+    return {
+      kernels: kernels.map((kernel) => ({ ...kernel, code: emitWasm(kernel.code, options.observes, options.wide) })),
+      data,
+    };
   },
 };

@@ -57,7 +57,7 @@ export function emitStore(locals: Locals, store: Store): void {
 export function emitAtomic(locals: Locals, { target, op, address, operands }: Atomic): void {
   for (const operand of [address, ...operands]) locals.push(operand);
   const name = ATOMIC_NAMES[op] ?? `rmw.${op}`;
-  locals.code.op(`${target.element}.atomic.${name}`, Math.log2(ELEMENT_BYTES[target.element]), 0);
+  locals.code.alignedAccess(`${target.element}.atomic.${name}`, Math.log2(ELEMENT_BYTES[target.element]), 0);
   locals.pop(target);
 }
 
@@ -118,6 +118,6 @@ function pushAddress(locals: Locals, { address, offset, stride }: Place, lane: n
   locals.pushLane(address, lane);
   if (address.vector) return offset;
   if (stride >= 0) return offset + lane * stride;
-  locals.code.int32(lane * stride).op('i32.add');
+  locals.code.constant(literal(address.element, lane * stride)).op(`${address.element}.add`);
   return offset;
 }

@@ -24,7 +24,7 @@ type Provenance = readonly [object: Value, offset: Value];
 const i32 = (value: number) => new Constant('i32', value);
 const START = new Constant('i64', 0);
 const UNKNOWN: Provenance = [i32(UNKNOWN_OBJECT), START];
-const NO_ACCESS = Array<Value>(7).fill(i32(0));
+const NO_ACCESS = Array<Value>(8).fill(i32(0));
 
 /**
  * An update, or a loop around a compare-and-exchange, starts from a plain load whose value is checked atomically. Such a
@@ -151,7 +151,7 @@ class Instrumenter implements Observations {
     const value = op === 'store' ? builder.reinterpret(operands[1], integerOfBits(bitsOf(operands[1].type))) : START;
     this.#observe(
       { kind: this.#kindOf(access), bytes: accessBytes(access), line: attributes.line, releases: attributes.ordered },
-      [object, ...this.#halves(offset), this.#spaceOf(pointer), this.#halves(address)[0], ...this.#halves(value)],
+      [object, ...this.#halves(offset), this.#spaceOf(pointer), ...this.#halves(address), ...this.#halves(value)],
     );
   }
 

@@ -27,7 +27,7 @@ export function rootOf(pointer: Value): Value {
   return root;
 }
 
-/** A pointer as a base and a constant number of bytes. Once pointers are flattened, the base is an i32. */
+/** A pointer as a base and a constant number of bytes. Once pointers are flattened, the base is an integer. */
 export function splitPointer(pointer: Value): { base: Value; displacement: bigint } {
   const whole = operandOf(pointer, 'address') ?? pointer;
   const moved = withConstant(whole, isPointer(whole.type) ? 'offset' : 'add');

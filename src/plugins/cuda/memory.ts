@@ -34,7 +34,8 @@ export function bufferAt(
     if (kind === 'host') cu.cuMemFreeHost(address);
     else cu.cuMemFree(address);
   };
-  const map = kind === 'device' ? undefined : () => mapAddress(address, bytes);
+  const map =
+    kind === 'device' ? undefined : (offset: number, length: number) => mapAddress(address + BigInt(offset), length);
   return { address, bytes, map, free: () => context.freeWhenIdle(foreign ? () => foreign.release(free) : free) };
 }
 

@@ -15,6 +15,8 @@ import type { ProgramSource } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { checksAccesses } from '../../core/source-lines.js';
 import { chosenInlineLimit, forcesSoftF64 } from '../common.js';
+import type { HeapOptions } from './heap.js';
+import { hasRoomForWasm } from './memory/address-space.js';
 import { NativeLoader } from './native-loader.js';
 import type { Executable } from './protocol.js';
 
@@ -30,8 +32,10 @@ export interface CodeKind {
   compile(source: ProgramSource, options: VariantOptions): NativeModule;
   compileAsync(source: ProgramSource, options: VariantOptions): Promise<NativeModule>;
   load(output: NativeModule): Build;
-  /** The kind for all further variants of a kernel of this output. They never change kind, whatever their size. */
+  /** The kind for all further variants of a kernel of this output. Only wide code can be of another kind than the first. */
   forKernel(output: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind;
+  /** What such code needs of the heap. */
+  heap?: Pick<HeapOptions, 'loader' | 'isNativeOnly'>;
 }
 
 function load({ kernels, data, library }: NativeModule, loader?: NativeLoader): Build {
@@ -78,22 +82,28 @@ const USUAL_BUDGET: Budget = { mostBytesAtOnce: 300_000, mostBytesOfKernel: 800_
 const FORCED_BUDGET: Budget = { ...USUAL_BUDGET, mostBytesOfKernel: Infinity };
 
 /** Throws if the compiler does not work. */
-export function nativeCode(toolchain: Toolchain, budget: Budget): CodeKind {
+export function nativeCode(toolchain: Toolchain, budget: Budget, isNativeOnly = false): CodeKind {
   // The main thread stops its kernels as it exits. A worker gets no such chance, so its kernels check for termination.
   const extra = { toolchain, ...budget, fuses: engineFuses(), callsBack: !isMainThread };
   const loader = new NativeLoader(toolchain);
-  const wasm = wasmCode(extra.fuses);
+  const unlimited: Omit<NativeOptions, keyof VariantOptions> = { ...extra, mostBytesOfKernel: Infinity };
+  // Only native code can reach the far memory that native code has.
+  const [narrow, wide] = [wasmCode(extra.fuses), codeKind('native', nativeGenerator, unlimited, loader)];
+  const wasm: CodeKind = {
+    ...narrow,
+    compile: (source, options) => (options.wide ? wide : narrow).compile(source, options),
+    compileAsync: (source, options) => (options.wide ? wide : narrow).compileAsync(source, options),
+  };
   const forKernel = ({ data }: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind => {
     const { code } = kernel;
     if (code instanceof Uint8Array) return wasm;
     const written =
       'text' in code ? { kernels: [{ ...kernel, code: code.text }], data, setName: code.setName } : undefined;
-    const unlimited: Omit<NativeOptions, keyof VariantOptions> = { ...extra, mostBytesOfKernel: Infinity };
     return codeKind('native', nativeGenerator, unlimited, loader, ({ draft }) =>
       draft === 'ifLarge' ? { written } : {},
     );
   };
-  return { ...codeKind('native', nativeGenerator, extra, loader), forKernel };
+  return { ...codeKind('native', nativeGenerator, extra, loader), forKernel, heap: { loader, isNativeOnly } };
 }
 
 export function chooseCodeKind(): CodeKind {
@@ -105,9 +115,10 @@ export function chooseCodeKind(): CodeKind {
   // On macOS, merely running `cc` can open a dialog that offers to install it.
   if (forced === 'wasm' || (!forced && !named && process.platform !== 'linux')) return wasmCode();
   const flaws: string[] = [];
+  const isNativeOnly = !hasRoomForWasm();
   for (const toolchain of findToolchains(named)) {
     try {
-      return nativeCode(toolchain, forced ? FORCED_BUDGET : USUAL_BUDGET);
+      return nativeCode(toolchain, forced || isNativeOnly ? FORCED_BUDGET : USUAL_BUDGET, isNativeOnly);
     } catch (error) {
       flaws.push(`${toolchain.path}: ${(error as OffloadError).log ?? error}`);
     }

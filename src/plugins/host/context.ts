@@ -30,6 +30,11 @@ export class HostContext implements DriverContext {
     return this.pool.heap.allocateBuffer(bytes);
   }
 
+  trim(): void {
+    this.pool.freeUnused();
+    this.pool.heap.trim();
+  }
+
   createQueue(_device: DriverDevice, { profiling }: QueueOptions): DriverQueue {
     return new HostQueue(this.pool, profiling);
   }

@@ -1,5 +1,5 @@
 import type { NativeModule } from '../../codegen/c/generate.js';
-import { MOST_ARGUMENT_BYTES, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
+import { FAR_START, MOST_ARGUMENT_BYTES, SCRATCH_ALIGNMENT } from '../../codegen/lanes/frame.js';
 import { MAX_GROUP_SIZE, type VariantOptions } from '../../codegen/vector/module.js';
 import type { ScratchNeeds } from '../../codegen/vector/vectorise.js';
 import type { KernelDescription } from '../../compiler/lowered.js';
@@ -17,6 +17,7 @@ import { OffloadError } from '../../core/error.js';
 import { alignUp, floorToPowerOfTwo } from '../../core/numbers.js';
 import { type KernelParameter, layOutParameters } from '../../core/parameters.js';
 import type { DriverKernel, KernelProperties, Launch, PendingBuild } from '../contract.js';
+import type { Heap } from './heap.js';
 import type { LaunchPlan } from './launch-plan.js';
 import { extentsTable } from './monitor/extents.js';
 import { PrivateCopies } from './private-copies.js';
@@ -46,7 +47,7 @@ const LANE_LAYOUTS = [{ layout: 'rows' }, { layout: 'rows', mostLanes: 8 }, { la
 const [ROWS, SHORT_ROWS, PACKED] = [0, 1, 2] as const;
 
 /** No launch asks for these variants. It falls back on them. */
-const [DRAFT_KEY, GENERAL_KEY] = [[0], [1]];
+const [DRAFT_KEY, GENERAL_KEY, WIDE_GENERAL_KEY] = [[0], [1], [2]];
 
 /** A draft that has run this often is worth replacing. */
 const LAUNCHES_OF_DRAFT = 16;
@@ -76,7 +77,11 @@ export class HostKernel implements DriverKernel {
   private readonly isDraft: boolean;
   /** Set once the kernel is prepared. It can run any launch. */
   private general: HostVariant | undefined;
-  private readonly key = [0, 0];
+  private wideGeneral: HostVariant | undefined;
+  private readonly key = [0, 0, 0];
+  private readonly heap: Pick<Heap, 'farBuffers'>;
+  /** Where the high half of each pointer is in the arguments. */
+  private readonly highWords: number[];
   private readonly needs: ScratchNeeds;
 
   /** `first` describes `FIRST_VARIANT`. It has no id if the module left its code to be built at the first launch. */
@@ -85,6 +90,7 @@ export class HostKernel implements DriverKernel {
     dataBase: number,
     first: { id?: number; needs: ScratchNeeds; isDraft?: boolean; kind: KernelProperties['code'] },
     builder: VariantBuilder<VariantOptions, NativeModule, HostCode>,
+    heap = { farBuffers: 0 },
   ) {
     const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
     const { offsets, bytes } = layOutParameters(parameters);
@@ -103,11 +109,13 @@ export class HostKernel implements DriverKernel {
     this.dataBase = dataBase;
     this.observesSubgroups = description.subgroupSize !== undefined;
     this.localArguments = offsets.filter((_, index) => parameters[index].kind === 'local');
+    this.heap = heap;
+    this.highWords = offsets.flatMap((offset, index) => (parameters[index].kind === 'pointer' ? offset / 4 + 1 : []));
     this.needs = first.needs;
     this.variants = new Variants(description, builder);
     this.copies = new PrivateCopies(description);
     this.isDraft = first.isDraft ?? false;
-    const usual = this.keyOf(USUAL_LOWERING, first.needs.assumesDisjoint, ROWS, this.copies.contended);
+    const usual = this.keyOf(USUAL_LOWERING, first.needs.assumesDisjoint, ROWS, this.copies.contended, false);
     this.first = this.variants.add(this.isDraft ? DRAFT_KEY : usual, { ...FIRST_VARIANT, only: name });
     if (first.id !== undefined) this.first.code = first as HostCode;
 
@@ -128,11 +136,15 @@ export class HostKernel implements DriverKernel {
 
   async finishBuild(): PendingBuild {
     await this.first.prepare();
-    if (this.isDraft && !this.observesSubgroups) return;
+    if (!this.isDraft || this.observesSubgroups) this.general = await this.prepareGeneral(GENERAL_KEY, false);
+    if (this.heap.farBuffers > 0) this.wideGeneral = await this.prepareGeneral(WIDE_GENERAL_KEY, true);
+  }
+
+  private async prepareGeneral(key: number[], wide: boolean): Promise<HostVariant | undefined> {
     const layout = LANE_LAYOUTS[this.observesSubgroups ? PACKED : ROWS];
-    const options = { ...optionsOf(GENERAL_LOWERING), ...layout, draft: 'always', only: this.name } as const;
-    const general = this.variants.find(GENERAL_KEY) ?? this.variants.add(GENERAL_KEY, options);
-    if (await general.prepare()) this.general = general;
+    const options = { ...optionsOf(GENERAL_LOWERING), ...layout, draft: 'always', wide, only: this.name } as const;
+    const general = this.variants.find(key) ?? this.variants.add(key, options);
+    return (await general.prepare()) && general;
   }
 
   /** It also takes the arguments that `localBytes` and `writeArguments` then read. */
@@ -148,9 +160,10 @@ export class HostKernel implements DriverKernel {
     const layout = this.laneLayoutFor(launch, threads);
     const exclusive = (lowering & EXCLUSIVE) !== 0;
     const copies = this.copies.choose(launch, argumentWords, exclusive, threads, this.needs.steps === Infinity);
-    const best = this.variant(lowering, disjoint, layout, copies);
-    const draftServes = this.isDraft && (layout === ROWS || !this.observesSubgroups);
-    const fallback = draftServes ? this.first : this.general;
+    const wide = this.heap.farBuffers > 0 && this.mayReachFar(launch);
+    const best = this.variant(lowering, disjoint, layout, copies, wide);
+    const draftServes = !wide && this.isDraft && (layout === ROWS || !this.observesSubgroups);
+    const fallback = draftServes ? this.first : wide ? this.wideGeneral : this.general;
     if (!fallback) return best.get(mayDefer);
     const code = best.getIfBuilt(mayDefer, draftServes && layout === ROWS ? LAUNCHES_OF_DRAFT : 0);
     if (code) return code;
@@ -183,19 +196,32 @@ export class HostKernel implements DriverKernel {
     if (this.copies.chosen) this.copies.write(launch, argumentWords, words, at + this.argumentBytes / 4);
   }
 
-  private keyOf(lowering: number, disjoint: boolean, layout: number, privateCopies: number): number[] {
+  private mayReachFar({ printBuffer }: Launch): boolean {
+    const { highWords } = this;
+    for (let index = 0; index < highWords.length; index++) if (argumentWords[highWords[index]] !== 0) return true;
+    return this.needs.followsPointers || (printBuffer !== undefined && printBuffer.buffer.address! >= FAR_START);
+  }
+
+  private keyOf(lowering: number, disjoint: boolean, layout: number, privateCopies: number, wide: boolean): number[] {
     const { key } = this;
     key[0] = lowering | (((layout << 1) | Number(disjoint)) << LOWERING_BITS);
     key[1] = privateCopies;
+    key[2] = Number(wide);
     return key;
   }
 
-  private variant(lowering: number, disjoint: boolean, layout: number, privateCopies: number): HostVariant {
+  private variant(
+    lowering: number,
+    disjoint: boolean,
+    layout: number,
+    privateCopies: number,
+    wide: boolean,
+  ): HostVariant {
     const { variants } = this;
-    const key = this.keyOf(lowering, disjoint, layout, privateCopies);
+    const key = this.keyOf(lowering, disjoint, layout, privateCopies, wide);
     const known = variants.find(key);
     if (known) return known;
-    const options = { ...optionsOf(lowering), disjoint, privateCopies };
+    const options = { ...optionsOf(lowering), disjoint, privateCopies, wide };
     return variants.add(key, { ...options, ...LANE_LAYOUTS[layout], only: this.name });
   }
 

@@ -11,7 +11,7 @@ export function frameWord(offset: number): number {
   return Word.launch + (offset - Frame.launch) / 4;
 }
 
-function writeWide(words: Int32Array, at: number, value: number): void {
+export function writeWide(words: Int32Array, at: number, value: number): void {
   words[at] = value;
   words[at + 1] = value / 2 ** 32;
 }

@@ -40,7 +40,7 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
     const { description, needs, isDraft, code } = this.builds[0].kernels[this.kernelNames.indexOf(name)];
     if (needs.steps === Infinity) this.pool.warmUp();
     const first = { id: code && this.send(code, name), needs, isDraft, kind: this.kinds.get(name)!.name };
-    return new HostKernel(description, Number(this.data.address), first, this);
+    return new HostKernel(description, Number(this.data.address), first, this, this.pool.heap);
   }
 
   global(name: string): ReturnType<DriverModule['global']> {
@@ -84,7 +84,7 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
   }
 
   private placeData(segment: DataSegment): AddressedBuffer {
-    const buffer = this.pool.heap.allocateBuffer(segment.bytes);
+    const buffer = this.pool.heap.allocateBuffer(segment.bytes, true);
     const memory = this.pool.heap.bytesAt({ start: Number(buffer.address), bytes: segment.bytes });
     if (!buffer.zeroed) memory.fill(0);
     memory.set(initialData(segment, buffer.address));

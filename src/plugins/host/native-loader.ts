@@ -9,8 +9,8 @@ import type { Executable } from './protocol.js';
 
 /** Brings a compiler's output into the process. */
 export class NativeLoader {
-  private readonly callerBytes: Uint8Array;
-  private readonly caller: Caller;
+  readonly callerBytes: Uint8Array;
+  readonly caller: Caller;
 
   /** Throws if that output cannot be built or loaded here. */
   constructor(toolchain: Toolchain) {

@@ -1,16 +1,19 @@
-import { availableParallelism, cpus, totalmem } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { MAX_GROUP_SIZE, SUBGROUP_SIZES } from '../../codegen/vector/module.js';
 import { OffloadError } from '../../core/error.js';
 import { ALL_CAPABILITIES, forcesSoftF64 } from '../common.js';
 import type { DeviceInfo, Driver, DriverContext, DriverDevice, Plugin } from '../contract.js';
 import { chooseCodeKind } from './code-kinds.js';
 import { HostContext } from './context.js';
-import { HEAP_BYTES, Heap } from './heap.js';
+import { Heap, heapLimits } from './heap.js';
+import { availableBytes } from './memory/system.js';
 import { Pool } from './pool.js';
 import { hostBinaries } from './saved-binary.js';
 
 const MOST_THREADS = 1024;
 const LOCAL_MEMORY_BYTES = 256 * 1024;
+/** Freeing is cheap here, so the pools need not keep a share of all memory. */
+const TUNING = { pools: { device: { maxChunkBytes: 2 ** 20, capacity: 4, poolBytes: 256 * 2 ** 20 } } };
 
 function chooseThreadCount(): number {
   const setting = process.env.OFFLANE_HOST_THREADS;
@@ -32,11 +35,12 @@ class HostDriver implements Driver {
   readonly devices: DriverDevice[];
   private readonly threadCount = chooseThreadCount();
   private readonly codeKind = chooseCodeKind();
+  private heap: Heap | undefined;
   private pool: Pool | undefined;
 
   constructor() {
     const name = cpus()[0]?.model.trim() || 'CPU';
-    const memoryBytes = Math.min(HEAP_BYTES, totalmem());
+    const { memoryBytes, maxAllocationBytes } = heapLimits(this.codeKind.heap ?? {});
     const info: DeviceInfo = {
       type: 'cpu',
       vendor: name.match(/AMD|Intel|Apple/)?.[0] ?? 'unknown',
@@ -46,7 +50,7 @@ class HostDriver implements Driver {
       computeUnits: this.threadCount,
       threadsPerComputeUnit: 1,
       memoryBytes,
-      maxAllocationBytes: memoryBytes,
+      maxAllocationBytes,
       localMemoryBytes: LOCAL_MEMORY_BYTES,
       maxGroupSize: MAX_GROUP_SIZE,
       maxGroupSizes: [MAX_GROUP_SIZE, MAX_GROUP_SIZE, MAX_GROUP_SIZE],
@@ -55,14 +59,19 @@ class HostDriver implements Driver {
       f64: !forcesSoftF64(),
       atomics64: true,
     };
-    const freeMemoryBytes = () => Math.min(memoryBytes, this.pool?.heap.freeBytes ?? memoryBytes);
+    const freeMemoryBytes = () =>
+      Math.max(0, Math.min(memoryBytes - (this.heap?.allocatedBytes ?? 0), availableBytes()));
     const claims = (bytes: Uint8Array) => hostBinaries.matches(bytes);
-    this.devices = [{ name, info, capabilities: ALL_CAPABILITIES, subDevices: [], claims, freeMemoryBytes }];
+    this.devices = [
+      { name, info, capabilities: ALL_CAPABILITIES, subDevices: [], tuning: TUNING, claims, freeMemoryBytes },
+    ];
   }
 
   /** Contexts share a pool until it is lost. The next context then gets a new one, over the same heap. */
   createContext(): DriverContext {
-    if (!this.pool || this.pool.loss) this.pool = new Pool(this.pool?.heap ?? new Heap(), this.threadCount);
+    const prefersFar = process.env.OFFLANE_HOST_FAR === '1';
+    this.heap ??= new Heap({ ...this.codeKind.heap, threads: this.threadCount, prefersFar });
+    if (!this.pool || this.pool.loss) this.pool = new Pool(this.heap, this.heap.threads);
     return new HostContext(this.pool, this.codeKind);
   }
 }

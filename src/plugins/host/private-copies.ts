@@ -58,9 +58,11 @@ export class PrivateCopies {
     const mostElements = Math.max(FEW_ELEMENTS, (updates / threads) * ELEMENTS_PER_UPDATE) / threads;
     this.chooseNone();
     for (let at = 0; at < candidates.length; at++) {
-      const { parameter, isExclusive, elementBytes, scale, fields, overlap } = candidates[at];
+      const { parameter, word, isExclusive, elementBytes, scale, fields, overlap } = candidates[at];
       const bytes = extents[parameter];
       const isSmall = (bytes / elementBytes) * fields.length <= mostElements && bytes * scale * threads <= MOST_BYTES;
+      // Merging is not atomic, and a far array may be a buffer that the user's other threads update too.
+      if (words[word + 1] !== 0) continue;
       if ((exclusive && isExclusive) || !isSmall || !overlap.isDisjoint(words, extents)) continue;
       this.chosen |= 1 << at;
       this.bytes += alignUp(bytes * scale, SCRATCH_ALIGNMENT);

@@ -9,6 +9,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorCode } from '../../core/error.js';
 import type { Observations } from '../../core/observations.js';
+import type { HeapShare } from './heap.js';
 
 /** Indices of the control block's i32 words. Those that different threads write at once have cache lines of their own. */
 export const Control = {
@@ -63,10 +64,11 @@ export const Word = {
   perChunk: 8,
 
   // Copies, fills and timestamps. For a fill, `from` is the pattern's address, or the byte if `patternBytes` is 0.
+  /** Both are f64. */
   to: 10,
-  from: 11,
-  patternBytes: 12,
-  transferEnd: 14,
+  from: 12,
+  patternBytes: 14,
+  transferEnd: 16,
 
   /** f64. */
   launchId: 10,
@@ -135,10 +137,9 @@ export type Report =
   | { kind: 'crash'; cause: string };
 
 /** All that a thread needs to run commands. */
-export interface ThreadSetup {
+export interface ThreadSetup extends HeapShare {
   index: number;
   control: Int32Array;
-  memory: WebAssembly.Memory;
   frame: number;
   bulk: WebAssembly.Module;
 }

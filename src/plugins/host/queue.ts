@@ -3,7 +3,7 @@ import { alignUp } from '../../core/numbers.js';
 import type { BufferOffset, DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
 import type { Span } from './heap.js';
 import type { HostCode, HostKernel } from './kernel.js';
-import { frameWord, LaunchPlan } from './launch-plan.js';
+import { frameWord, LaunchPlan, writeWide } from './launch-plan.js';
 import type { Pool } from './pool.js';
 import { FieldWord, Kind, Word } from './protocol.js';
 
@@ -160,7 +160,7 @@ export class HostQueue implements DriverQueue {
     words[at + Word.copiedFields] = copies.fieldCount;
     words[at + Word.limit] = pool.heap.limit;
     words[at + DATA_BASE] = kernel.dataBase;
-    if (kernel.printFormats) words[at + PRINT_BUFFER] = addressOf(launch.printBuffer!);
+    if (kernel.printFormats) writeWide(words, at + PRINT_BUFFER, addressOf(launch.printBuffer!));
     if (extents) words.set([extents.start, kernel.description.subgroupSize ?? 1], at + Word.extents);
     kernel.writeArguments(launch, words, at + ARGUMENTS);
     return pool.submit();
@@ -170,8 +170,8 @@ export class HostQueue implements DriverQueue {
     const { pool } = this;
     pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1), bytes);
     const { page, at } = pool.stream;
-    page.words[at + Word.to] = to;
-    page.words[at + Word.from] = from;
+    page.numbers[(at + Word.to) / 2] = to;
+    page.numbers[(at + Word.from) / 2] = from;
     page.words[at + Word.patternBytes] = patternBytes;
     this.last = pool.submit();
   }

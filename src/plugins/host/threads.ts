@@ -99,7 +99,7 @@ export class Threads {
     const { control, bulk, heap } = this;
     // A frame is never freed, since even a thread that is being terminated may write to it.
     const frame = heap.allocate(FRAME_BYTES).start;
-    return { index: this.threads.length, control, memory: heap.memory, frame, bulk };
+    return { index: this.threads.length, control, ...heap.share, frame, bulk };
   }
 
   private createInlineExecutor(): InlineExecutor {

@@ -3,7 +3,7 @@ declare namespace WebAssembly {
   class Memory {
     constructor(limits: { initial: number; maximum: number; shared: true });
     readonly buffer: SharedArrayBuffer;
-    grow(pages: number): number;
+    grow(pages: number | bigint): number | bigint;
   }
 
   class Module {

@@ -32,9 +32,9 @@ const KINDS: Record<number, MemoryKind | undefined> = {
 
 export const ALL_INDIRECT_ACCESS = INDIRECT_FLAGS.host | INDIRECT_FLAGS.device | INDIRECT_FLAGS.shared;
 
-function view(address: bigint, bytes: number, isForUser = false): Uint8Array {
+function view(address: bigint, offset: number, bytes: number, isForUser = false): Uint8Array {
   if (isForUser) noteUsersView();
-  return mapAddress(address, bytes);
+  return mapAddress(address + BigInt(offset), bytes);
 }
 
 /** Host memory is for all of a driver's devices, so the least of their limits holds. */
@@ -102,7 +102,7 @@ export class Memory {
     this.largestBytes = Math.max(this.largestBytes, this.find(address)?.bytes ?? bytes);
     const memory = this.#track(kind, () => foreign.release(() => this.#free(address)));
     const free = foreign.isKept ? memory.release : () => this.#freeWhenSafe(memory, bytes);
-    return { address, bytes, free, map: kind === 'device' ? undefined : view.bind(null, address, bytes) };
+    return { address, bytes, free, map: kind === 'device' ? undefined : view.bind(null, address) };
   }
 
   /** Native code may destroy a context that it keeps while some memory is still mapped. That is then never freed. */
@@ -155,7 +155,7 @@ export class Memory {
     ownedHandles.add(address);
     this.largestBytes = Math.max(this.largestBytes, bytes);
     const allocation = { address, bytes, free: () => this.#freeWhenSafe(memory, bytes) };
-    if (kind !== 'device') return { ...allocation, map: view.bind(null, address, bytes) };
+    if (kind !== 'device') return { ...allocation, map: view.bind(null, address) };
     this.#makeResident(device, allocation);
     return allocation;
   }
@@ -225,7 +225,7 @@ export class HostSlots {
   #grow(): void {
     const slab = this.#allocate(this.#slotBytes * SLOTS_PER_SLAB);
     this.#slabs.push(slab);
-    const { buffer } = slab.map!();
+    const { buffer } = slab.map!(0, slab.bytes);
     for (let offset = 0; offset < slab.bytes; offset += this.#slotBytes) {
       const slot: HostSlot = {
         address: slab.address + BigInt(offset),

@@ -119,7 +119,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
 
   /** A typed array over `shared` or `host` memory, with no copy. It does not wait for work in flight. */
   get view(): HostArrayOf<T> {
-    const { block, buffer: memory, offset, bytes, type } = this.#openFlat('view');
+    const { block, buffer: memory, start, bytes, type } = this.#openFlat('view');
     if (!block.memory.device.native.capabilities.mapping) {
       throw new OffloadError('UNSUPPORTED', `view: the CPU cannot see any memory of ${this.device.id}; use read()`);
     }
@@ -134,7 +134,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     }
     const whole = this.#whole;
     if (!whole.#mapping) {
-      whole.#mapping = memory.map!(true);
+      whole.#mapping = block.bytes > 0 ? memory.map!(block.chunk.offset, block.bytes, true) : new Uint8Array();
       // No scope: even disposing of the context leaves the memory mapped while the buffer can be reached.
       new Handle(whole.#mapping.buffer, block.retain());
     }
@@ -142,7 +142,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     const { buffer, byteOffset } = whole.#mapping;
     this.#view ??= new (hostClassOf(this.#slice))(
       buffer,
-      byteOffset + offset,
+      byteOffset + start,
       bytes / type.arrayClass.BYTES_PER_ELEMENT,
     );
     return this.#view as HostArrayOf<T>;

@@ -156,7 +156,7 @@ export class Context {
     return structuredClone(loaded.limits.kernel);
   }
 
-  /** Gives the memory that the context's pools keep for reuse back to the driver. */
+  /** Gives the memory that the context's pools keep for reuse back to the driver, or on the host to the system. */
   trim(): void {
     if (!this.#state.closed) this.#state.trim();
   }

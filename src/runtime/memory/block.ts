@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer';
 import type { BufferOffset, DriverBuffer, MemoryKind } from '../../plugins/contract.js';
 import { bytesOf } from '../bytes.js';
 import type { DeviceState } from '../device-state.js';
@@ -172,16 +173,17 @@ export class Region implements BufferOffset {
     return address === undefined ? undefined : address + BigInt(this.offset);
   }
 
-  /** Undefined where the CPU cannot reach it. */
+  /** Undefined where the CPU cannot reach it, or it is too long for a typed array. */
   get mapped(): Uint8Array | undefined {
     const { mapped } = this.block.chunk;
-    return mapped && bytesOf(mapped, this.start, this.bytes);
+    if (mapped) return bytesOf(mapped, this.start, this.bytes);
+    return this.bytes <= constants.MAX_LENGTH ? this.buffer.map?.(this.offset, this.bytes) : undefined;
   }
 
   /** Whether the CPU may copy to and from it, once its own bytes are claimed. Otherwise the device must. */
   get isTouchable(): boolean {
     const { block } = this;
-    return block.chunk.mapped !== undefined && (!block.movesWhole || this.bytes >= block.bytes);
+    return this.buffer.map !== undefined && (!block.movesWhole || this.bytes >= block.bytes);
   }
 
   /** Whether no pending command can touch it. */

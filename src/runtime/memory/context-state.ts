@@ -61,6 +61,7 @@ export class ContextState extends StreamGroup {
   trim(): void {
     this.poll();
     for (const memory of this.memories.values()) memory.trim();
+    if (!this.isShutDown) this.native.trim?.();
   }
 
   protected destroy(): void {

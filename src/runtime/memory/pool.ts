@@ -10,7 +10,7 @@ const MIN_SLAB_BYTES = 64 * KiB;
 /** A piece of a context's memory. */
 export interface Chunk extends BufferOffset {
   readonly bytes: number;
-  /** Absent where the CPU cannot reach it. */
+  /** Absent where the CPU cannot reach it, or its buffer is too long for a typed array. */
   readonly mapped?: Uint8Array | undefined;
   /** Known to hold only zeros. */
   readonly zeroed?: boolean;
@@ -19,7 +19,7 @@ export interface Chunk extends BufferOffset {
 }
 
 function mappingOf(buffer: DriverBuffer): Uint8Array | undefined {
-  return buffer.bytes <= constants.MAX_LENGTH ? buffer.map?.() : undefined;
+  return buffer.bytes <= constants.MAX_LENGTH ? buffer.map?.(0, buffer.bytes) : undefined;
 }
 
 /** A chunk of a buffer that no pool has. */

@@ -77,7 +77,7 @@ export class Transfers {
   }
 
   download(region: Region, sink: Sink): Steps {
-    return region.isTouchable ? this.#readMapped(region.mapped!, sink) : this.#readStaged(region, sink);
+    return region.isTouchable ? this.#readMapped(region, sink) : this.#readStaged(region, sink);
   }
 
   /** Runs copies or fills within the device, after the transfers so far. */
@@ -126,10 +126,12 @@ export class Transfers {
     }
   }
 
-  *#readMapped(source: Uint8Array, sink: Sink): Steps {
-    for (let offset = 0; offset < source.length; offset += PIECE_BYTES) {
+  *#readMapped(region: Region, sink: Sink): Steps {
+    for (let offset = 0; offset < region.bytes; offset += PIECE_BYTES) {
       if (offset > 0) yield;
-      const piece = source.subarray(offset, offset + PIECE_BYTES);
+      const piece = (
+        region.bytes <= PIECE_BYTES ? region : region.part(offset, Math.min(PIECE_BYTES, region.bytes - offset))
+      ).mapped!;
       copyOnHost('read', piece.length, () => sink(piece, offset));
     }
   }

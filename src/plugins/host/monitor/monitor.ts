@@ -50,7 +50,7 @@ export class Monitor {
     this.#kinds = Int8Array.from(observations.sites, ({ kind }) => ACCESS_KINDS.indexOf(kind as AccessSite['kind']));
   }
 
-  readonly observe: Observer = (index, group, item, object, offsetLow, offsetHigh, space, start, low, high) => {
+  readonly observe: Observer = (index, group, item, object, offsetLow, offsetHigh, space, start, top, low, high) => {
     const [order, kind] = [this.#order, this.#kinds[index]];
     order.enter(group);
     if (kind < 0) return this.#synchronise(index, item);
@@ -66,7 +66,7 @@ export class Monitor {
     if (releases) order.release(item);
     if (kind >= ATOMIC_READ) order.acquire(item);
     for (let done = 0; done < bytes; ) {
-      const address = (start + done) >>> 0;
+      const address = (start >>> 0) + top * 2 ** 32 + done;
       const page = this.#pageOf(address);
       page.refineFor(start | bytes);
       const value = ((done < 4 ? low : high) >>> (8 * done)) & (-1 >>> (32 - (8 << page.shift)));
@@ -92,7 +92,7 @@ export class Monitor {
   }
 
   #pageOf(address: number): ShadowPage {
-    const key = address >>> PAGE_BITS;
+    const key = Math.floor(address / 2 ** PAGE_BITS);
     return this.#pages.get(key) ?? this.#pages.set(key, new ShadowPage()).get(key)!;
   }
 

@@ -1,15 +1,16 @@
-import type { Caller } from '../../../codegen/c/caller.js';
-import { loadCaller } from '../../../codegen/c/library-file.js';
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
 import type { Observations, Observer } from '../../../core/observations.js';
 import { Control, type Executable, type ThreadSetup } from '../protocol.js';
+import { callerOf } from './memory.js';
 
 /** Runs the groups that the thread's frame describes, and gives a `Status`. */
 export type Entry = ((limit: number, observer?: Observer) => number) & { observations?: Observations };
 
-function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadSetup): Entry {
+function linkWasm(module: WebAssembly.Module, { memory, far, frame }: ThreadSetup): Entry {
   const linked = (observe?: Observer) =>
-    new WebAssembly.Instance(module, { host: { memory, observe } }).exports[ENTRY_NAME] as (frame: number) => number;
+    new WebAssembly.Instance(module, { host: { memory, far, observe } }).exports[ENTRY_NAME] as (
+      frame: number,
+    ) => number;
   let run: ReturnType<typeof linked> | undefined;
   return (_, observer) => {
     try {
@@ -25,15 +26,16 @@ function linkWasm(module: WebAssembly.Module, { memory, frame }: ThreadSetup): E
   };
 }
 
-let caller: Caller | undefined;
-
 /** Shared memory never moves, so a view of its first byte serves however much it grows. */
-function linkNative(address: bigint, callerBytes: Uint8Array, { memory, frame, control, index }: ThreadSetup): Entry {
-  caller ??= loadCaller(callerBytes);
-  const { call } = caller;
+function linkNative(
+  address: bigint,
+  callerBytes: Uint8Array,
+  { memory, windows, frame, control, index }: ThreadSetup,
+): Entry {
+  const { call } = callerOf(callerBytes);
   const start = new Uint8Array(memory.buffer, 0, 1);
   const ownControl = control.subarray(Control.running + index * Control.wordsPerThread);
-  return (limit) => call(address, start, ownControl, frame, limit);
+  return (limit) => call(address, start, ownControl, frame, limit, windows);
 }
 
 export function link(executable: Executable, setup: ThreadSetup): Entry {

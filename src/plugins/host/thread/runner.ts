@@ -1,5 +1,4 @@
 import { FaultNote, FRAME_BYTES, Frame, Status } from '../../../codegen/lanes/frame.js';
-import type { BulkMemory } from '../../../codegen/wasm/bulk.js';
 import type { ErrorCode } from '../../../core/error.js';
 import type { Observations } from '../../../core/observations.js';
 import { FaultRecord } from '../../../core/signature.js';
@@ -7,6 +6,7 @@ import { Finding, Monitor } from '../monitor/monitor.js';
 import { Control, FieldWord, Kind, type Page, runningMark, type ThreadSetup, Word } from '../protocol.js';
 import { Copies } from './copies.js';
 import type { Mailbox } from './mailbox.js';
+import { ThreadMemory } from './memory.js';
 
 const CAUSES: Record<number, string> = {
   [Status.barriersDiffer]: 'work-items of one group reached different barriers',
@@ -20,7 +20,7 @@ const AXES = [0, 1, 2];
 export class Runner {
   private readonly setup: ThreadSetup;
   private readonly mailbox: Mailbox;
-  private readonly bulk: BulkMemory;
+  private readonly bulk: ThreadMemory;
   private readonly copies: Copies;
   private readonly frame: Int32Array;
   private readonly runningWord: number;
@@ -29,8 +29,7 @@ export class Runner {
     this.setup = setup;
     this.mailbox = mailbox;
     this.copies = new Copies(setup);
-    this.bulk = new WebAssembly.Instance(setup.bulk, { host: { memory: setup.memory } })
-      .exports as unknown as BulkMemory;
+    this.bulk = new ThreadMemory(setup);
     this.frame = new Int32Array(setup.memory.buffer, setup.frame, FRAME_BYTES / 4);
     this.runningWord = Control.running + setup.index * Control.wordsPerThread;
   }
@@ -50,8 +49,8 @@ export class Runner {
       }
       return;
     }
-    const to = (words[at + Word.to] >>> 0) + first;
-    const from = words[at + Word.from] >>> 0;
+    const to = numbers[(at + Word.to) / 2] + first;
+    const from = numbers[(at + Word.from) / 2];
     if (kind === Kind.copy) this.bulk.copy(to, from + first, count);
     else if (kind === Kind.fill) this.fill(to, from, words[at + Word.patternBytes] >>> 0, count);
     else new BigInt64Array(this.setup.memory.buffer, to, 1)[0] = process.hrtime.bigint();
@@ -145,6 +144,8 @@ export class Runner {
     this.setGroup(group);
     frame[Frame.groupsLeft / 4] = groups;
     frame[Frame.fault / 4] = 0;
+    // Only wide code writes the high half.
+    frame[(Frame.fault + FaultNote.record) / 4 + 1] = 0;
 
     const scratchBytes = words[at + Word.scratchBytes];
     const scratch = words[at + Word.scratch] + this.setup.index * scratchBytes;
@@ -161,11 +162,10 @@ export class Runner {
   /** Copies a failed check from the frame to the launch's fault record, if it is the first. Gives false if it is corrupt. */
   private recordFailedCheck(): boolean {
     const { frame } = this;
-    const { buffer } = this.setup.memory;
     const note = (field: number): number => frame[(Frame.fault + field) / 4];
-    const address = note(FaultNote.record) >>> 0;
-    if (address % 8 !== 0 || address + FaultRecord.bytes > buffer.byteLength) return false;
-    const record = new Int32Array(buffer, address, FaultRecord.bytes / 4);
+    const address = this.readWide(Frame.fault + FaultNote.record);
+    const record = address >= 0 && address % 8 === 0 && this.bulk.wordsAt(address, FaultRecord.bytes);
+    if (!record) return false;
     if (Atomics.compareExchange(record, FaultRecord.site / 4, 0, note(FaultNote.site)) !== 0) return true;
     record.set([note(FaultNote.detail), note(FaultNote.detail + 4)], FaultRecord.detail / 4);
     for (const [axis, id] of this.globalId(note(FaultNote.item)).entries()) {
