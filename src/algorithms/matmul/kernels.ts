@@ -69,13 +69,18 @@ export const columnsKernel = memoise((height: number, panel: number, ...types: T
       const { ofA, ofB, start, end } = sliceAt(at, slicing, as.length, quotient(bs.length, panels), as.shape[2]);
       const [a, b] = [as[ofA], bs[ofB * panels + place]];
       const [totals, sums] = [array(sum, height), array(sum, height)];
+      const add = (term: number) => {
+        for (let down = 0; down < height; down++) {
+          sums[down] += sum(a[Math.min(y * height + down, rows - 1)][term]) * sum(b[term][x]);
+        }
+      };
       for (let first = start; first < end; first += block) {
         for (let down = 0; down < height; down++) sums[down] = sum(0);
-        for (let term = first, last = Math.min(first + block, end); term < last; term++) {
-          for (let down = 0; down < height; down++) {
-            sums[down] += sum(a[Math.min(y * height + down, rows - 1)][term]) * sum(b[term][x]);
-          }
-        }
+        const last = Math.min(first + block, end);
+        let term = first;
+        // With panels, arithmetic is the limit, so four terms share the cost of a step of the loop.
+        if (panel > 0) for (; term + 4 <= last; term += 4) for (let each = 0; each < 4; each++) add(term + each);
+        for (; term < last; term++) add(term);
         for (let down = 0; down < height; down++) totals[down] += sums[down];
       }
       for (let down = 0; down < height; down++) {
