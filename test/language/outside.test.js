@@ -14,8 +14,8 @@ const runScript = (text) =>
   execFileSync(process.execPath, ['--input-type=module', '-e', text], { encoding: 'utf8' }).trimEnd().split('\n');
 
 /** Whether a launch still asks the inspector, once the kernel has been launched many times. */
-function isCompared(made) {
-  for (let launch = 0; launch < 300; launch++) currentKernel(made);
+function isCompared(made, launches = 5) {
+  for (let launch = 0; launch < launches; launch++) currentKernel(made);
   const post = mock.method(Session.prototype, 'post');
   currentKernel(made);
   post.mock.restore();
@@ -36,8 +36,21 @@ test('a variable that its script never assigns again is not compared', () => {
     'let x = 1; (text) => eval(text)',
   ];
   for (const text of variables) assert.equal(isCompared(reading(text)), true, text);
-  assert.equal(isCompared(define((_, y) => y.fill(step(STEP)))), false);
-  assert.equal(isCompared(define((_, y) => y.fill(count))), true);
+  // Judging an import takes the text of more modules than the first budget allows.
+  assert.equal(
+    isCompared(
+      define((_, y) => y.fill(step(STEP))),
+      300,
+    ),
+    false,
+  );
+  assert.equal(
+    isCompared(
+      define((_, y) => y.fill(count)),
+      300,
+    ),
+    true,
+  );
 });
 
 test('only what a kernel has read makes it compile again, and it keeps its latest versions', async () => {

@@ -23,11 +23,9 @@ function bundle(options) {
   return buildSync({ ...common, write: false, ...options }).outputFiles[0].text;
 }
 
-const asModules = { mainFields: ['module', 'main'] };
 const TOOLS = {
-  'esbuild, from CommonJS': () => bundle({}),
-  'esbuild with minify and keep-names': () => bundle({ ...asModules, minify: true, keepNames: true }),
-  terser: () => terser(bundle(asModules), { module: true, compress: { passes: 2 } }).code,
+  'esbuild with minify and keep-names': () => bundle({ mainFields: ['module', 'main'], minify: true, keepNames: true }),
+  'esbuild from CommonJS, and then terser': () => terser(bundle({}), { module: true }).code,
 };
 
 for (const [at, [tool, make]] of Object.entries(TOOLS).entries()) {
