@@ -6,25 +6,9 @@ simulateWith(simulate);
 export { type ErrorCode, OffloadError } from './core/error.js';
 export { fromF16Bits, toF16Bits } from './core/half.js';
 export { type ChannelOrder, type ChannelType, type PictureFormat, picture } from './core/pictures.js';
+export { struct } from './core/structs.js';
 export type { ArrayType, ElementType, ScalarType, StructType, ValueOf } from './core/types.js';
-export {
-  bool,
-  f16,
-  f32,
-  f64,
-  i8,
-  i16,
-  i32,
-  i64,
-  inout,
-  input,
-  output,
-  struct,
-  u8,
-  u16,
-  u32,
-  u64,
-} from './core/types.js';
+export { bool, f16, f32, f64, i8, i16, i32, i64, inout, input, output, u8, u16, u32, u64 } from './core/types.js';
 export type { KernelArray, ReadonlyKernelArray } from './language/arrays/typing.js';
 export {
   type FuncOptions,

@@ -1,5 +1,7 @@
 /** The ways to combine elements, which reductions, scans and groups share. */
-import { bool, type ElementType, f64, i64, type ScalarType, struct, u8, u32, u64 } from '../core/types.js';
+
+import { struct } from '../core/structs.js';
+import { bool, type ElementType, f64, i64, type ScalarType, u8, u32, u64 } from '../core/types.js';
 import { func, type KernelFunction } from '../language/kernel.js';
 import { invalid, show } from '../runtime/checks.js';
 import { type Callback, callbackOf, givenTypeOf, isFunc } from './callbacks.js';

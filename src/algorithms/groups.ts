@@ -1,5 +1,7 @@
 /** Folds the values that have one key. Their order is kept, so any fold will do, and float results repeat exactly. */
-import { type ElementType, readValue, type StructType, struct, u32 } from '../core/types.js';
+
+import { struct } from '../core/structs.js';
+import { type ElementType, readValue, type StructType, u32 } from '../core/types.js';
 import { func } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import { conversion, type Fold, namedFold } from './folds.js';

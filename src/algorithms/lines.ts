@@ -1,5 +1,7 @@
 /** An array as lines along one axis, and the launch that gives each work-item a run of neighbours in one line. */
-import { struct, u32 } from '../core/types.js';
+
+import { struct } from '../core/structs.js';
+import { u32 } from '../core/types.js';
 import { func, type KernelFunction } from '../language/kernel.js';
 import type { Range } from '../runtime/launch/range.js';
 import type { Job } from './job.js';

@@ -2,7 +2,9 @@
  * The kernels of one pass of a radix sort. Each row is split into stretches, one for each group. A pass counts the digits
  * of each stretch, scans the counts (which lie row by row, and digit by digit), and moves each key to the place that this gives it.
  */
-import { type ElementType, inout, input, output, type ScalarType, struct, u8, u32 } from '../core/types.js';
+
+import { struct } from '../core/structs.js';
+import { type ElementType, inout, input, output, type ScalarType, u8, u32 } from '../core/types.js';
 import { func, kernel } from '../language/kernel.js';
 import { loadingAhead } from './lines.js';
 import { memoise } from './memoise.js';

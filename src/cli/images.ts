@@ -2,7 +2,7 @@ import { OffloadError } from '../core/error.js';
 import { FileError } from '../core/files.js';
 import type { KernelParameter, ParameterField } from '../core/parameters.js';
 import type { ArgumentDescription } from '../core/signature.js';
-import { typeFromDescription } from '../core/types.js';
+import { typeFromDescription } from '../core/structs.js';
 import type { Image } from '../image/image.js';
 import { type Claims, openImages } from '../image/open.js';
 import type { ReflectedKernel } from '../spirv/reflect.js';

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { OffloadError } from '../core/error.js';
-import { bool, type ElementType, f64, i64, isElementType, struct } from '../core/types.js';
+import { struct } from '../core/structs.js';
+import { bool, type ElementType, f64, i64, isElementType } from '../core/types.js';
 import { entryOf } from './assignments.js';
 import { takeEntries } from './definition.js';
 import { lower, valueArgument } from './entry-point.js';

@@ -4,7 +4,9 @@
  *
  * Only `k.mad` may fuse. Bounds must hold whether it does or not, so a product in it is either exact or free to round.
  */
-import { type ElementType, f32, i32, type i64, struct, type ValueOf } from '../core/types.js';
+
+import { struct } from '../core/structs.js';
+import { type ElementType, f32, i32, type i64, type ValueOf } from '../core/types.js';
 import type { Builder } from '../ir/builder.js';
 import { Constant, type Value } from '../ir/ir.js';
 import type { KernelFunction } from '../language/kernel.js';

@@ -14,7 +14,8 @@ import {
   SIGNATURE_VERSION,
   type Signature,
 } from '../core/signature.js';
-import { scalarsOf, typeFromDescription } from '../core/types.js';
+import { typeFromDescription } from '../core/structs.js';
+import { scalarsOf } from '../core/types.js';
 import { evaluatorOf } from '../ir/evaluate.js';
 import { Constant } from '../ir/ir.js';
 import { OPERATIONS, type Operation } from '../ir/operations.js';

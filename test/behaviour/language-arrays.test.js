@@ -109,7 +109,14 @@ const CASES = {
   'at, and the searches': (k, i, x) => {
     const list = [4, i, 7, 4];
     return [
-      ...[x.at(i * 4 - 15) ?? -9, list.at(-i) ?? -9, k.WEIGHTS.at(i) ?? -9, x.at(NaN), x.at(1.9)],
+      ...[
+        x.at(i * 4 - 15) ?? -9,
+        list.at(-i) ?? -9,
+        k.WEIGHTS.at(i) ?? -9,
+        x.at(NaN),
+        x.slice(0, null).length,
+        x.at(1.9),
+      ],
       ...[x.indexOf(x[i]), x.indexOf(7, i - 4), x.lastIndexOf(7, i - 5), list.indexOf(4, 1), list.lastIndexOf(i)],
       ...[+x.includes(x[i]), +k.BYTES.includes(i), +list.includes(7, i), k.WEIGHTS.indexOf(i)],
       ...[x.find((v) => v > i) ?? -9, x.findLast((v) => v < i - 3) ?? -9, list.findIndex((v) => v > 4)],
@@ -215,6 +222,8 @@ eachDevice('arrays in a kernel', (device) => {
         'OUT_OF_BOUNDS',
         /out of bounds for Array all/,
       ],
+      [(_, i) => [new Array(3).fill(1, i & 1).reduce((a, b) => a + b)], 'OVERFLOW', /holes/],
+      [(_, i) => [[1, 2].with(2, i).length], 'OUT_OF_BOUNDS', /index 2 .* `with`/],
       [(_, i) => [new Array(i / 2).fill(0).length], 'OVERFLOW', /not a whole number/],
       [(_, i) => (new Int32Array(9).set([1, 2], i), []), 'OUT_OF_BOUNDS', /index 9 .* Int32Array of length 9/],
       [(_, i, x) => [x.subarray(0, i)[0]], 'OUT_OF_BOUNDS', /index 0 .* a subarray of argument 0 \(x\), in/],

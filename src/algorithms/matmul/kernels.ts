@@ -4,7 +4,9 @@
  * A long sum is cut into _slices_ of `span` terms. Each slice of each product has a matrix of its own in the output, whose
  * index is `z`. Product `p` multiplies the matrices at `p / repeats`, wrapped to the length of each list.
  */
-import { f64, input, output, type ScalarType, struct, u32 } from '../../core/types.js';
+
+import { struct } from '../../core/structs.js';
+import { f64, input, output, type ScalarType, u32 } from '../../core/types.js';
 import { func, kernel } from '../../language/kernel.js';
 import { memoise } from '../memoise.js';
 import { type AnyNumber, ownSettings } from '../operands.js';

@@ -8,7 +8,7 @@ import {
   UNKNOWN_OBJECT,
 } from '../../core/observations.js';
 import type { Signature } from '../../core/signature.js';
-import { typeFromDescription } from '../../core/types.js';
+import { typeFromDescription } from '../../core/structs.js';
 import { accessBytes, isAccess } from '../../ir/analysis/accesses.js';
 import { addSources } from '../../ir/analysis/slices.js';
 import { Builder } from '../../ir/builder.js';

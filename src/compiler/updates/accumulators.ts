@@ -1,6 +1,6 @@
 /** Finds the arrays that a kernel only accumulates into. Partial results can be kept elsewhere, and combined in any order. */
 import type { Signature } from '../../core/signature.js';
-import { typeFromDescription } from '../../core/types.js';
+import { typeFromDescription } from '../../core/structs.js';
 import { isAccess, rootOf } from '../../ir/analysis/accesses.js';
 import { combinationOf } from '../../ir/analysis/combinations.js';
 import { countUses } from '../../ir/analysis/liveness.js';

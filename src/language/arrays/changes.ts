@@ -5,6 +5,7 @@ import { dispatch, orDefault } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { readCell } from '../literals.js';
 import { checkIndex, requireWritable } from '../memory.js';
+import { lacksValue } from '../mixed.js';
 import { exactOf, toCondition, toNumber } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
 import { callValue, elementsOf, itemsOf } from '../objects.js';
@@ -166,6 +167,8 @@ function sort(receiver: Receiver, compare: Val = UNDEFINED): Val {
   }
   const isAfter = (a: Val, b: Val): Val => {
     if (isUndefined(compare)) return isGreater(flow, a, b);
+    for (const each of [a, b])
+      flow.require(flow.op('not', lacksValue(flow, each)), 'an Array to sort holds null or undefined');
     return binary(flow, '<', toNumber(flow, callValue(flow, compare, [b, a], { dropsExtra: true })), known(0));
   };
   const isUnrolled = length.kind === 'known' && length.value <= MAX_UNROLLED_SORT;
@@ -212,9 +215,9 @@ export const CHANGES: Readonly<Record<string, Method>> = {
   toSorted: (receiver, compare) => slice(receiver, undefined, undefined, (made) => sort(made, compare)),
   with(receiver, index, value = UNDEFINED) {
     const { flow, length } = receiver;
-    return slice(receiver, undefined, undefined, (made) =>
-      made.put(fromEnd(flow, toCount(flow, index), length), value),
-    );
+    const place = fromEnd(flow, toCount(flow, index), length);
+    checkIndex(flow, place, exactOf(length), { array: 'the array of `with`' });
+    return slice(receiver, undefined, undefined, (made) => made.put(place, value));
   },
   map(receiver, callback) {
     const visit = (index: Val): Val => receiver.visit(callback, index);

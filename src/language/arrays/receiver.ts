@@ -3,8 +3,9 @@
 import type { Block } from '../../ir/ir.js';
 import type { Flow } from '../flow.js';
 import { readCell } from '../literals.js';
-import { lacksValue } from '../mixed.js';
+import { hasTag, isMixed } from '../mixed.js';
 import { callValue, elementsOf, setMember } from '../objects.js';
+import { holds } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import { type Cell, isUndefined, typedClassOf, UNDEFINED, type Val } from '../values.js';
 import type { Count } from './counts.js';
@@ -57,12 +58,21 @@ export class Receiver implements Sequence {
     setMember(this.flow, this.array, index, value);
   }
 
-  /** Calls a method's callback on an element. `before` are arguments that come ahead of it. */
-  visit(callback: Val = UNDEFINED, index: Val, ...before: Val[]): Val {
+  /** An element, for a method that would skip a hole. */
+  present(index: Val): Val {
     const { flow } = this;
     const element = this.at(index);
     if (this.holesFrom && isUndefined(element)) refuse(HOLES);
-    if (this.holesFrom) flow.require(flow.op('not', lacksValue(flow, element)), HOLES);
+    if (this.holesFrom && isMixed(element)) flow.require(flow.op('not', hasTag(flow, element, 'undefined')), HOLES);
+    if (this.holesFrom && element.kind === 'choice')
+      flow.require(flow.op('not', holds(flow, element, isUndefined)), HOLES);
+    return element;
+  }
+
+  /** Calls a method's callback on an element. `before` are arguments that come ahead of it. */
+  visit(callback: Val = UNDEFINED, index: Val, ...before: Val[]): Val {
+    const { flow } = this;
+    const element = this.present(index);
     return callValue(flow, callback, [...before, element, index, this.array], {
       dropsExtra: true,
       receiver: before.length > 0 ? undefined : this.#args[1],

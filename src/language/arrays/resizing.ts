@@ -25,6 +25,7 @@ function lengthOf(flow: Flow, array: Val): Count {
 function requireResizable({ array, isTyped }: Receiver, method: string): void {
   if (isTyped)
     refuse(`a typed array has no \`${method}\`, as in JavaScript. Use an Array, or count its elements in a variable`);
+  if ('frozen' in array && array.frozen) refuse(array.frozen);
   if (!('sites' in array && array.sites) || (array.kind === 'array' && !array.slots)) {
     refuse(`only an Array that the kernel made can change its length. Copy this one with slice() first`);
   }

@@ -74,7 +74,7 @@ function reduce(direction: Direction): Method {
       refuse('reduce of an empty array needs a first value');
     if (!initial && length.kind !== 'known')
       flow.require(flow.op('ne', length.value, 0), 'an empty array was reduced with no first value');
-    const total = flow.newCell(initial ?? receiver.at(indexAt(known(0))));
+    const total = flow.newCell(initial ?? receiver.present(indexAt(known(0))));
     const from = known(initial ? 0 : 1);
     const rest = { from, length: count(flow, 'sub', length, from) };
     countUpTo(flow, { length: rest.length, isUnrolled, assigned: [total] }, (steps) => {
@@ -127,7 +127,7 @@ export const SEARCHES: Readonly<Record<string, Method>> = {
     const { flow, length, at } = receiver;
     return search(receiver, {
       span: spanOf(flow, length, start),
-      test: (index) => isEqual(flow, at(index), wanted),
+      test: (index) => isEqual(flow, categoryOf(wanted) === 'undefined' ? receiver.present(index) : at(index), wanted),
       ...AS_INDEX,
     });
   },
@@ -141,7 +141,7 @@ export const SEARCHES: Readonly<Record<string, Method>> = {
     return search(receiver, {
       span,
       direction: 'backward',
-      test: (index) => isEqual(flow, at(index), wanted),
+      test: (index) => isEqual(flow, categoryOf(wanted) === 'undefined' ? receiver.present(index) : at(index), wanted),
       ...AS_INDEX,
     });
   },

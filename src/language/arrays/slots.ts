@@ -4,7 +4,8 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { type ElementType, SCALAR_TYPES, scalarsOf, struct } from '../../core/types.js';
+import { struct } from '../../core/structs.js';
+import { type ElementType, SCALAR_TYPES, scalarsOf } from '../../core/types.js';
 import { Constant, type Value } from '../../ir/ir.js';
 import type { Type } from '../../ir/types.js';
 import { entryOf } from '../assignments.js';

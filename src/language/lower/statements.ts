@@ -11,6 +11,7 @@ import type {
   VariableDeclaration,
   WhileStatement,
 } from 'acorn';
+import { HOLES } from '../arrays/receiver.js';
 import { countUpTo } from '../arrays/sequences.js';
 import type { Flow, Path } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
@@ -85,6 +86,7 @@ function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStateme
 function keysIn(flow: Flow, object: Val): Val {
   if (object.kind === 'array' && object.length.kind !== 'known')
     refuse('for...in gives indices as strings. Use for...of or a counting loop');
+  if ('holesFrom' in object && object.holesFrom) refuse(HOLES);
   const keys = new Set<string>();
   for (let each: Val | undefined = object; each; each = each.kind === 'object' ? each.prototype : undefined) {
     const own = categoryOf(each) === 'array' ? itemsOf(flow, each).map((_, at) => String(at)) : keysOf(each);

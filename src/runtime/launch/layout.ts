@@ -2,7 +2,8 @@
 
 import { type KernelParameter, layOutParameters, type ParameterField } from '../../core/parameters.js';
 import type { InPlace, Signature } from '../../core/signature.js';
-import { type ElementType, typeFromDescription } from '../../core/types.js';
+import { typeFromDescription } from '../../core/structs.js';
+import type { ElementType } from '../../core/types.js';
 import type { Mode } from '../schedule/storage.js';
 import { ENCODINGS, type Encoding, untypedEncoding } from '../values.js';
 import type { KernelFacts } from './kernel.js';
