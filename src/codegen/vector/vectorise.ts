@@ -129,21 +129,21 @@ export function vectorise(
     dropUnchangedSaves(func);
   }
 
-  // In this order, a value is saved by some function before the first that restores it.
   const groupLoop = buildGroupLoop(kernel.name, regions);
-  const callersFirst = withCallees(groupLoop);
-  const functions = [
-    groupLoop,
-    ...regions.map(({ func }) => func),
-    ...callersFirst.filter((func) => func.isSubroutine),
-  ];
-  const analyses = functions.map((func) => new Divergence(new Schedule(func), width, contexts.slotShapes, wide));
+  const called = withCallees(groupLoop).filter((func) => func.isSubroutine);
+  const own = [...regions.map(({ func }) => func), groupLoop];
+  // In this order, a value is saved by some function before the first that restores it.
+  const analysisOf = new Map(
+    [...own, ...called].map((func) => [func, new Divergence(new Schedule(func), width, contexts.slotShapes, wide)]),
+  );
+  const analyses = [...analysisOf.values()];
   findShapes(analyses);
-  if (functions.filter((func, index) => mergeBytes(func, analyses[index])).length > 0) findShapes(analyses);
+  if ([...analysisOf].filter(([func, analysis]) => mergeBytes(func, analysis)).length > 0) findShapes(analyses);
 
-  const places = new Map(functions.toReversed().map((func, place) => [func, place]));
+  const functions = [...called.toReversed(), ...own];
+  const places = new Map(functions.map((func, place) => [func, place]));
   const environment = { contexts, functions: places, features: machine };
-  const lowered = analyses.map((analysis) => lowerFunction(analysis, environment)).reverse();
+  const lowered = functions.map((func) => lowerFunction(analysisOf.get(func)!, environment));
   const needs = {
     width,
     layout,
