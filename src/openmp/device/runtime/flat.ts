@@ -18,13 +18,13 @@ import {
 import { LoopForest } from '../../../ir/loops.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { rotateLoops } from '../../../ir/passes/rotate.js';
-import { operandOf } from '../../../ir/rules/rule.js';
+import { operandOf, withConstant } from '../../../ir/rules/rule.js';
 import { bitsOf, type IntegerType } from '../../../ir/types.js';
 import { type Formula, formulaOf } from '../formula.js';
 import { recompute, returnUnless } from './resumable.js';
 
 // Markers are `math` operations, so that they hinder no pass.
-/** This gives the work-item's iteration. Its operand is how many there are. */
+/** This gives the work-item's iteration. Its operands are how many there are, and the last. */
 export const ITERATION = 'iteration';
 /** This gives its operand, which is a stride that takes a loop's counter past its end. */
 export const LAST_STRIDE = 'lastStride';
@@ -76,6 +76,19 @@ function dropClamps(func: Func, args: readonly Value[]): void {
   });
   expandInstructions(func, (call) => (isMarker(call, SHARE_END) ? call.operands[0] : undefined));
   cleanUp(func);
+}
+
+/** Drops each test that the iteration is within the loop, since the kernel makes its own. */
+function dropTests(func: Func, iteration: Instruction): void {
+  const asSum = (value: Value) => withConstant(value, 'add') ?? { variable: value, constant: 0n };
+  const last = asSum(iteration.operands[1]);
+  const isEnd = (value: Value) => {
+    const { variable, constant } = asSum(value);
+    return variable === last.variable && constant === last.constant + 1n;
+  };
+  expandInstructions(func, ({ op, operands: [a, b] }) =>
+    (op === 'slt' || op === 'ult') && bare(a) === iteration && isEnd(b) ? new Constant('bool', true) : undefined,
+  );
 }
 
 /** Whether a value is the same as one that is known to lie in [0, 2^31). */
@@ -156,7 +169,8 @@ function onGrid(func: Func, count: number, axes: readonly Value[], rowLength: Va
       const id = builder.resize(builder.builtin('globalId', axis), 'i32', false);
       ids.set(indices[func.parameters.indexOf(index as Parameter) - count], builder.resize(id, 'i64', true));
     }
-    returnUnless(builder, builder.op('ult', builder.builtin('globalId', 0), length));
+    const narrowed = [builder.builtin('globalId', 0), length].map((each) => builder.resize(each, 'i32', false));
+    returnUnless(builder, builder.op('slt', ...narrowed));
   });
   replaceUses(copy, ids);
   return copy;
@@ -168,6 +182,7 @@ export function flatten(func: Func, args: readonly Value[], rowLength: Value): F
   const [call, ...others] = instructionsOf(func.blocks).filter((each) => isMarker(each, ITERATION));
   const trips = call && others.length === 0 && formulaOf(call.operands[0], args);
   if (!trips) return [];
+  dropTests(func, call);
   const count = func.parameters.length;
   const axes: Value[] = [func.entry.addParameter('i64')];
   expandInstructions(func, (each) => (each === call ? axes[0] : undefined));

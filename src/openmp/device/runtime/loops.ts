@@ -109,7 +109,10 @@ function marked(builder: Builder, marker: string, value: Value): Value {
 function takeOneIteration({ builder, args }: Call, counter: Counter): void {
   const [, , , lastPlace, lowerPlace, upperPlace, stridePlace] = args;
   const [lower, upper] = [lowerPlace, upperPlace].map((place) => builder.load(counter.type, place));
-  const iteration = builder.math(ITERATION, 'i64', [tripsOf(builder, lower, upper, counter)]);
+  const iteration = builder.math(ITERATION, 'i64', [
+    tripsOf(builder, lower, upper, counter),
+    builder.op('sub', upper, lower),
+  ]);
   const own = builder.op('add', lower, builder.resize(iteration, counter.type, false));
   builder.store(lastPlace, builder.op('select', builder.op('eq', own, upper), new Constant('i32', 1), 0));
   builder.store(lowerPlace, own);
