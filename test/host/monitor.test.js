@@ -275,3 +275,9 @@ test('the algorithms have no race and no overrun', async () => {
     sort(keys),
   ]);
 });
+
+test('a kernel may print while it is checked', async (t) => {
+  const log = t.mock.method(console, 'log', () => {});
+  await run((k) => console.log(k.globalId.x));
+  assert.equal(new Set(log.mock.calls.map((call) => call.arguments[0])).size, RANGE.global);
+});

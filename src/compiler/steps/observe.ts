@@ -49,6 +49,8 @@ function describeParameter(func: Func, part: Parameter, signature: Signature | u
   const { kind, index, name } = sourceOf(func, part);
   if (kind === 'value') return undefined;
   const role = signature?.parameters[index];
+  // The print buffer is the runtime's own, and a launch gives no extent for it.
+  if (role?.role === 'print') return undefined;
   if (role?.role === 'local') return { name: 'a local array', parameter: index, elementBytes: role.elementBytes };
   const argument = role && 'argument' in role ? role.argument : index;
   const declared = role?.role === 'address' ? signature!.args[argument] : undefined;
