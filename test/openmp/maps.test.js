@@ -27,7 +27,6 @@ const bed = testDriverBed();
 test('maps go through staging on the Level Zero test driver', { skip: needsOpenMp.skip || bed.skip }, async () => {
   const devices = ['--device', 'level_zero:0', '--device', 'host'];
   const args = [CLI, 'exec', ...devices, buildOpenMp('maps.c'), ...Object.values(SUBJECTS).flat(), 'two_devices'];
-  // The command exits with the program, and leaves the driver's objects to the system.
-  const { status, misuse } = await bed.run(args, { allow: ['leaks'] });
-  assert.deepEqual({ status, misuse }, { status: 0, misuse: [] });
+  const { status, leaks, misuse } = await bed.run(args);
+  assert.deepEqual({ status, leaks, misuse }, { status: 0, leaks: [], misuse: [] });
 });

@@ -83,7 +83,8 @@ export class Maps {
       if (mapping && (mapping.isUnused || item.flags & MapFlag.always)) await this.#copy('from', mapping, item);
     }
     await this.#finish();
-    for (const mapping of ended) {
+    // Mappings are mostly made in order of address, and the table is quickest to shorten from its end.
+    for (const mapping of [...ended].reverse()) {
       this.#inform(Info.changed, () => `Removing map entry with ${showMapping(this.#target, mapping)}`);
       this.#target.table.remove(mapping);
       mapping.region!.block.release();
