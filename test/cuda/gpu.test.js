@@ -165,7 +165,7 @@ describe('on an NVIDIA GPU', { skip: !device && 'no GPU from NVIDIA' }, () => {
       data[k.globalId.x] = (data[k.globalId.x] * 3 + digit) % 1000003;
     });
     const [data, follower] = [device.alloc(i32, 2 ** 20), device.createQueue()];
-    await device.prepare(append);
+    await device.run(append, 1, [data.subarray(0, 1), 0]);
     let expected = 0;
     for (let digit = 0; digit < 30; digit++) {
       if (digit === 20) follower.wait(device.queue.record());

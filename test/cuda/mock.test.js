@@ -118,13 +118,13 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
         return grid[0] * block[0];
       };
       assert.equal(threadsOf(1024, [a.subarray(0, 1024), b.subarray(0, 1024)]), 1024);
-      assert.equal(mock.get('mockLinks'), 1);
+      assert.equal(mock.get('mockLinks'), 2);
 
       // The first launch does not wait for its variant.
       const loaded = mock.get('mockModules');
       assert.equal(threadsOf(n, [a, b]), n);
       while (mock.get('mockModules') === loaded) await new Promise((resolve) => setTimeout(resolve, 10));
-      assert.deepEqual([threadsOf(n, [a, b]), threadsOf(n, [b, a]), mock.get('mockLinks')], [n / 4, n / 4, 2]);
+      assert.deepEqual([threadsOf(n, [a, b]), threadsOf(n, [b, a]), mock.get('mockLinks')], [n / 4, n / 4, 3]);
       assert.equal(threadsOf(n, [a.subarray(1, n + 1), b]), n);
     }));
 
@@ -136,7 +136,8 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       });
       const n = 2 ** 20;
       const [a, b] = [0, 1].map(() => device.alloc(f32, n));
-      await device.prepare(copy);
+      await device.run(copy, 1, [a.subarray(0, 1), b.subarray(0, 1)]);
+      mock.takeCalls();
       const burst = (args) => {
         for (let launch = 0; launch < 10; launch++) device.queue.launch(copy, n, args);
       };
@@ -154,6 +155,29 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       burst([a, a]);
       device.queue.flush();
       assert.deepEqual(threads(), [...general, ...tuned]);
+      neverIdle.dispose();
+    }));
+
+  test('no launch of a prepared kernel waits for the compiler, and one waits only to load what it has made', () =>
+    onMock(async ({ assert, mock, selectDevice, kernel, input, output, f32 }) => {
+      const device = selectDevice('cuda:0');
+      const copy = kernel({ args: [output(f32), input(f32)] }, (k, to, from) => {
+        to[k.globalId.x] = from[k.globalId.x];
+      });
+      const n = 2 ** 20;
+      const [a, b] = [0, 1].map(() => device.alloc(f32, n));
+      await device.prepare(copy);
+      const threads = () => mock.takeCalls().map(({ grid, block }) => grid[0] * block[0]);
+      const neverIdle = device.createQueue();
+      mock.set('mockBusyStream', mock.get('mockLastStream', 'uintptr_t'), 'uintptr_t');
+
+      for (let launch = 0; launch < 20; launch++) device.queue.launch(copy, n, [a, b]);
+      device.queue.launch(copy, { global: 256, offset: 1 }, [a, b]);
+      device.queue.flush();
+      assert.deepEqual([threads(), mock.get('mockLinks')], [[...Array(20).fill(n), 256], 2]);
+
+      do await device.run(copy, n, [a, b]).then(() => new Promise((resolve) => setTimeout(resolve, 10)));
+      while (threads()[0] !== n / 4);
       neverIdle.dispose();
     }));
 

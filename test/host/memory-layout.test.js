@@ -237,10 +237,11 @@ const KERNELS = {
 };
 
 test('private memory is interleaved unless something could tell', () => {
-  const strideOf = (extra) => layOutPrivateMemory(parseFunc(privateArray(extra))).stride;
+  const strideOf = (extra) => layOutPrivateMemory([parseFunc(privateArray(extra))]).stride;
   assert.equal(strideOf([]), 4);
   assert.equal(strideOf(UNALIGNED), 64);
-  assert.equal(strideOf(['%seen: i64 = pointerToInt %array']), 64);
+  assert.equal(strideOf(['%seen: i64 = pointerToInt %array', '%low: i64 = and %seen, 255']), 64);
+  assert.equal(strideOf(['%seen: i64 = pointerToInt %array', '%before: bool = ult %seen, %seen']), 4);
   assert.equal(strideOf(['%generic: generic* = spaceCast %array']), 64);
   assert.equal(strideOf(['barrier {scope=group}']), 64);
 });

@@ -13,7 +13,7 @@ on('a variant with checks is built only for a launch that needs it, and then com
   for (const format of ['spirv', 'native']) {
     const kernel = shifted();
     const run = (by) => device.run(kernel, 3, [x, by, y]);
-    assert.deepEqual(await buildsDuring(driver, () => device.prepare(kernel)), [format]);
+    assert.deepEqual(await buildsDuring(driver, () => run(0)), [format]);
     assert.deepEqual(await buildsDuring(driver, () => run(1)), []);
     assert.deepEqual([...y], [2, 3, 4]);
     const fails = (by) => assert.rejects(run(by), { code: 'OUT_OF_BOUNDS' });
@@ -21,6 +21,18 @@ on('a variant with checks is built only for a launch that needs it, and then com
     assert.deepEqual(await buildsDuring(driver, () => fails(-1).then(() => run(0))), []);
     assert.deepEqual([...y], [1, 2, 3]);
   }
+});
+
+on('prepare builds a general variant too, and a launch that needs checks runs that at once', async (bed) => {
+  const { assert, driver } = bed;
+  const { selectDevice, shifted, buildsDuring } = await import('./test/level-zero/typed-kernels.js');
+  const [device, kernel] = [selectDevice('level_zero'), shifted()];
+  assert.equal((await buildsDuring(driver, () => device.prepare(kernel))).length, 2);
+  const builds = await buildsDuring(driver, () => {
+    device.queue.launch(kernel, 3, [Int32Array.of(1, 2, 3, 4), 2, new Int32Array(3)]);
+    assert.throws(() => device.queue.finishSync(), { code: 'OUT_OF_BOUNDS' });
+  });
+  assert.deepEqual(builds, []);
 });
 
 on('a graph moves between variants as its launch is updated', async ({ assert, driver }) => {
@@ -93,7 +105,6 @@ on('large launches are tuned for the size of their groups, with the same results
   const { selectDevice, i32, reversing, buildsDuring } = await import('./test/level-zero/typed-kernels.js');
   const device = selectDevice('level_zero');
   const kernel = reversing();
-  await device.prepare(kernel);
   const length = 2 ** 16;
   const [x, y] = [
     device.alloc(
@@ -110,7 +121,7 @@ on('large launches are tuned for the size of their groups, with the same results
       assert.deepEqual(await y.subarray(0, global).read(), expected);
     }
   }
-  assert.deepEqual(await buildsDuring(driver, () => launchMany(1024, 64)), []);
+  assert.deepEqual(await buildsDuring(driver, () => launchMany(1024, 64)), ['spirv']);
   assert.deepEqual(await buildsDuring(driver, () => launchMany(length, 64)), ['spirv']);
   assert.deepEqual(await buildsDuring(driver, () => launchMany(length, 32)), ['spirv']);
   assert.deepEqual(await buildsDuring(driver, () => launchMany(length, 64)), []);
