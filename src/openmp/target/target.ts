@@ -103,7 +103,7 @@ export class Target {
   /** Stops a running region, on a device that can. */
   dispose(): void {
     this.#isDisposed = true;
-    if (this.#opened) cancel(this.#opened.state.stream, new OffloadError('ABORTED', 'the program has ended'));
+    if (this.#opened) cancel([this.#opened.state.stream], new OffloadError('ABORTED', 'the program has ended'));
     void this.#lastTurn.then(() => {
       for (const { references, region } of this.table.mappings) if (references !== Infinity) region?.block.release();
       for (const { block } of this.allocations.values()) block.release();

@@ -137,12 +137,12 @@ export class Device {
     return context.prepare(kernel, rest);
   }
 
-  /** Launches a kernel on the default queue, and waits. It rejects only for this launch and the arrays that it uses. */
+  /**
+   * Launches a kernel on the default queue, and waits. It may pass earlier `run`s with which it shares no memory, and
+   * rejects only for this launch and the arrays that it uses.
+   */
   run<K extends AnyKernel>(kernel: K, range: Range, args: LaunchArguments<K>, options?: WaitOptions): Promise<void> {
-    return promising(() => {
-      const queue = stateOfQueue(this.queue, 'run');
-      return queue.runBatch(() => queue.launch('run', kernel, range, args), signalOf('run', options));
-    });
+    return promising(() => stateOfQueue(this.queue, 'run').run(kernel, range, args, signalOf('run', options)));
   }
 
   /** @internal */

@@ -55,7 +55,7 @@ export class Queue {
   readonly #onError: ErrorHandler | undefined;
 
   static {
-    stateOfQueue = (queue, operation) => queue.#open(operation);
+    stateOfQueue = (queue, operation) => (operation === 'run' ? queue.#check(operation) : queue.#open(operation));
     isQueueOpen = (queue) => !queue.#handle.closed;
   }
 
@@ -78,11 +78,11 @@ export class Queue {
 
   /** The calls that are not known to be done. At 1,024, the next one that gives no promise blocks. */
   get pending(): number {
-    const { stream } = this.#state;
+    const { streams } = this.#state;
     sealWriteBacks();
-    pollForUser(stream);
+    streams.forEach(pollForUser);
     // What is left of the last call may be its write-back, or the later steps of a graph.
-    return stream.calls || Number(stream.isBusy);
+    return streams.reduce((sum, { calls, isBusy }) => sum + (calls || Number(isBusy)), 0);
   }
 
   /**
@@ -143,7 +143,7 @@ export class Queue {
 
   /** Makes sure that the commands so far run, even if the event loop never turns. It may build, but waits for no kernel. */
   flush(): void {
-    this.#open('flush').flush();
+    this.#check('flush').flush();
   }
 
   /**
@@ -151,9 +151,9 @@ export class Queue {
    * could have written is spoiled, and their write-backs are dropped.
    */
   cancel(): void {
-    const { stream } = this.#open('cancel');
+    const { streams } = this.#check('cancel');
     sealWriteBacks();
-    cancel(stream, new OffloadError('ABORTED', 'the work was stopped by queue.cancel()'));
+    cancel(streams, new OffloadError('ABORTED', 'the work was stopped by queue.cancel()'));
   }
 
   /** A hint to move shared memory to this device before kernels need it. */
@@ -169,12 +169,14 @@ export class Queue {
 
   /** Resolves once there is room for 512 more commands, so that a producer need never block. */
   async ready(options?: WaitOptions): Promise<void> {
-    const { stream } = this.#open('ready');
+    const { streams } = this.#check('ready');
     const signal = signalOf('ready', options);
     if (signal?.aborted) throw aborted(signal);
     await turnIfDue();
-    while (stream.calls >= READY_DEPTH) {
-      await wait({ stream, position: stream.completed + stream.calls - READY_DEPTH + 1 }, undefined, signal);
+    for (const stream of streams) {
+      while (stream.calls >= READY_DEPTH) {
+        await wait({ stream, position: stream.completed + stream.calls - READY_DEPTH + 1 }, undefined, signal);
+      }
     }
   }
 
@@ -184,7 +186,7 @@ export class Queue {
    */
   finish(options?: WaitOptions): Promise<void> {
     try {
-      return this.#open('finish').finish(signalOf('finish', options));
+      return this.#check('finish').finish(signalOf('finish', options));
     } catch (error) {
       return Promise.reject(error);
     }
@@ -192,7 +194,7 @@ export class Queue {
 
   /** As `finish`, but blocks. */
   finishSync(): void {
-    this.#open('finishSync').finishSync();
+    this.#check('finishSync').finishSync();
   }
 
   /** Commands in flight still finish, and their faults are still reported. */
@@ -210,7 +212,14 @@ export class Queue {
     if (slice.block.kind === 'shared' && slice.bytes > 0) state.submit({ send: (native) => void give(native, slice) });
   }
 
+  /** For a call that takes a place in the queue. */
   #open(operation: string): QueueState {
+    const state = this.#check(operation);
+    state.followRuns();
+    return state;
+  }
+
+  #check(operation: string): QueueState {
     if (this.#handle.closed) throw disposed(operation, 'the queue');
     return this.#state;
   }

@@ -57,7 +57,7 @@ export class LoadedKernel {
     this.signature = signature;
     this.notes = notes;
     this.layout = layOutArguments(facts);
-    this.reach = signature ? 'arguments' : memoryUse?.isIndirect ? 'indirect' : 'unknown';
+    this.reach = signature ? 'arguments' : !memoryUse ? 'unknown' : memoryUse.isIndirect ? 'indirect' : 'addresses';
     this.limits = {
       device: info,
       kernel: { simdWidth: 1, width: 1, maxGroupSize, preferredGroupSize: maxGroupSize, localMemoryBytes },

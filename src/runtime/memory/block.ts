@@ -126,14 +126,14 @@ export class Block extends Resource {
     blockUntil(...this.storage.pendingUses().filter(isOwnWork));
   }
 
-  /** A kernel may reach memory through a stored pointer, so all work of the context is waited for. */
+  /** It waits only for work that can reach the memory. */
   protected destroy(): void {
     const { chunk, context } = this;
     viewed.delete(this.storage);
     usage.retainedBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
     afterAll(
-      [...this.storage.pendingUses(), ...(this.#lastTask ? [this.#lastTask] : []), ...context.pendingWork()],
+      [...this.storage.pendingUses(), ...(this.#lastTask ? [this.#lastTask] : []), ...context.unnamedUses(this.isExposed)],
       () => {
         usage.retiringBytes -= chunk.bytes;
         if (this.#exposure) context.exposed.delete(this.#exposure);

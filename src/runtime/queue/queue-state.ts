@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+import { attempt } from '../../core/attempt.js';
 import type { DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
 import type { Launcher } from '../launch/launcher.js';
@@ -18,6 +20,7 @@ import { Stream } from '../schedule/stream.js';
 import { flush, noteNativeWork, submit, submitEvent } from '../schedule/submit.js';
 import { finishSync, wait, waitBriefly } from '../schedule/waits.js';
 import { InputCopies } from './input-copies.js';
+import { Overtaking } from './overtaking.js';
 
 export interface QueueSettings {
   inOrder: boolean;
@@ -43,6 +46,8 @@ export class QueueState extends Resource {
   /** It is its device's default queue. */
   isDefault = false;
   readonly #kernels: KernelTable;
+  /** Made by the first `run`. */
+  #overtaking: Overtaking | undefined = undefined;
   readonly #inputCopies = new InputCopies(this);
 
   constructor(memory: DeviceMemory, native: DriverQueue, { inOrder, profiling, onError }: QueueSettings) {
@@ -69,11 +74,37 @@ export class QueueState extends Resource {
   }
 
   launch(operation: string, kernel: unknown, range: unknown, args: unknown): void {
-    const { launcher } = this.#kernels.find(operation, kernel);
+    this.#launch(operation, this.#kernels.find(operation, kernel).launcher, range, args);
+  }
+
+  #launch(operation: string, launcher: Launcher, range: unknown, args: unknown): void {
     launcher.bind(operation, range, args);
     if (launcher.isEmpty) return;
     if (launcher.hasPlainArrays) this.#launchWithMirrors(operation, launcher, args as unknown[]);
     else this.#submitLaunch(operation, launcher);
+  }
+
+  /** One launch as a batch, which may pass earlier ones. */
+  run(kernel: unknown, range: unknown, args: unknown, signal: AbortSignal | undefined): Promise<void> {
+    this.#overtaking ??= new Overtaking(this, () => attempt(() => this.#createSide()));
+    const loaded = this.#kernels.find('run', kernel);
+    sealWriteBacks();
+    const queue = this.#overtaking.queueFor(loaded, args);
+    try {
+      return queue.runBatch(() => queue.#launch('run', loaded.launcher, range, args), signal);
+    } finally {
+      this.#overtaking.noteRun(loaded, queue);
+    }
+  }
+
+  /** Its own, and those on which its `run`s have passed others. */
+  get streams(): Stream[] {
+    return [this, ...this.#sides].map(({ stream }) => stream);
+  }
+
+  /** Call this before any command but a `run`. */
+  followRuns(): void {
+    if (this.#overtaking?.hasRunAside) this.#overtaking.rejoin();
   }
 
   /** Makes one batch of the commands that `enqueue` submits, and waits for it. */
@@ -115,19 +146,24 @@ export class QueueState extends Resource {
   finish(signal: AbortSignal | undefined): Promise<void> {
     const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NONE;
     const finished = wait(this.end(), 'queue', signal);
-    if (tasks.length === 0) return finished;
-    const waits = [finished, waitInTurn(tasks, signal)];
+    const sides = this.#sides.length > 0 ? this.#sideEnds() : NONE;
+    if (tasks.length + sides.length === 0) return finished;
+    // Node warns of a leak if one signal has more than ten listeners.
+    if (signal && sides.length > 0) setMaxListeners(0, signal);
+    const waits = [finished, ...sides.map((end) => wait(end, 'queue', signal)), waitInTurn(tasks, signal)];
     return Promise.allSettled(waits).then(() => Promise.all(waits).then(() => {}));
   }
 
   finishSync(): void {
-    finishSync(this.end(), this.#pendingTasks());
+    const sides = this.#sideEnds();
+    finishSync(this.end(), [...this.#pendingTasks(), ...sides]);
+    for (const end of sides) finishSync(end, NONE);
   }
 
   /** Sends the commands so far. Native code may enqueue next on a shared queue, so there it blocks until all are sent. */
   flush(): void {
     const { stream } = this;
-    flush(stream);
+    for (const each of this.streams) flush(each);
     while (stream.isShared && stream.firstHeld) waitBriefly(stream);
   }
 
@@ -144,6 +180,19 @@ export class QueueState extends Resource {
   protected destroy(): void {
     this.end();
     this.stream.close();
+    for (const side of this.#sides) side.release();
+  }
+
+  get #sides(): readonly QueueState[] {
+    return this.#overtaking?.sides ?? NONE;
+  }
+
+  #sideEnds(): Fence[] {
+    return this.#sides.filter(({ stream }) => stream.isBusy).map((side) => side.end());
+  }
+
+  #createSide(): QueueState {
+    return new QueueState(this.memory, this.memory.createNativeQueue(), { inOrder: true, profiling: false, onError: undefined });
   }
 
   #pendingTasks(): readonly Fence[] {

@@ -56,8 +56,11 @@ export interface Work {
   onRetire?(command: Command): void;
 }
 
-/** Nothing is known of native code. It follows the CPU's work on exposed memory, but is not ordered against kernels. */
-export type Reach = 'arguments' | 'indirect' | 'unknown';
+/**
+ * An image that follows no stored pointer may still be given `addresses`, and nothing is known of native code. Both follow
+ * the CPU's work on exposed memory, but are not ordered against kernels.
+ */
+export type Reach = 'arguments' | 'addresses' | 'indirect' | 'unknown';
 
 export const NONE: readonly never[] = [];
 

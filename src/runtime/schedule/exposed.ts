@@ -22,7 +22,10 @@ export function noteExposed(indirect: Storage, use: Fence, isOwnWork: boolean): 
 
 /** A kernel may reach more than its arguments. */
 export function claimUnnamed(command: Command): void {
-  command.stream.group.indirect.claim(command, ANY_USE, END, command.reach === 'indirect');
+  const { stream, reach, position } = command;
+  const { indirect, exposed } = stream.group;
+  if (reach !== 'addresses') stream.lastUnbounded = position;
+  if (reach === 'indirect' || exposed.size > 0) indirect.claim(command, ANY_USE, END, reach === 'indirect');
 }
 
 /** The memory that was exposed when a command was submitted. */

@@ -33,6 +33,16 @@ export abstract class StreamGroup extends Resource {
     return fences;
   }
 
+  /** The work that may use memory without naming it. The runtime's own copies do, and they never take long. */
+  unnamedUses(isExposed: boolean): Fence[] {
+    const fences = isExposed ? this.indirect.pendingUses() : [];
+    for (const stream of this.streams) {
+      const isAny = stream.role === 'transfers' || (isExposed && stream.isShared);
+      if (stream.isBusy) fences.push({ stream, position: isAny ? stream.submitted : stream.lastUnbounded });
+    }
+    return fences;
+  }
+
   poll(): void {
     for (const stream of this.streams) stream.refresh();
   }

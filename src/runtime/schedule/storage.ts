@@ -100,9 +100,10 @@ export class Storage {
   }
 
   /** The uses that have not retired, of a range or of all. */
-  pendingUses(range: ByteRange = { from: 0, to: Infinity }): Fence[] {
-    const pending = this.#uses.filter((use) => overlap(use, range) && !use.stream.isPast(use.used));
-    return pending.map(({ stream, used }) => ({ stream, position: used }));
+  pendingUses(range: ByteRange = { from: 0, to: Infinity }, onlyWrites = false): Fence[] {
+    const lastOf = ({ used, written }: Use) => (onlyWrites ? written : used);
+    const pending = this.#uses.filter((use) => overlap(use, range) && !use.stream.isPast(lastOf(use)));
+    return pending.map((use) => ({ stream: use.stream, position: lastOf(use) }));
   }
 
   #useFor(stream: Stream, from: number, to: number): Use {

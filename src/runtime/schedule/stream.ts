@@ -61,6 +61,8 @@ export class Stream extends Resource {
   loss: Fault | undefined = undefined;
   /** Native code may put work on the driver's queue too. */
   isShared = false;
+  /** The position of the last command that may reach any memory through a stored pointer. */
+  lastUnbounded = 0;
   /** Another stream has been made to wait for it. */
   isFollowed = false;
   /** The poller has it. */

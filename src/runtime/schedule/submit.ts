@@ -47,7 +47,7 @@ export function submit(stream: Stream, command: Command, batch?: Batch): Command
     access.storage.claim(command, access.from, access.to, access.mode !== 'read');
     if (access.storage.indirect) claimExposed(access.storage.indirect, command);
   }
-  if (reach === 'indirect' || (reach === 'unknown' && stream.group.exposed.size > 0)) claimUnnamed(command);
+  if (reach !== 'arguments') claimUnnamed(command);
   for (let index = 0; index < after.length; index++) command.dependOn(after[index].stream, after[index].position);
   if (joins) command.dependOn(joins.stream, joins.position);
   stream.append(command);
@@ -101,15 +101,16 @@ export function flush(stream: Stream, position = stream.submitted): void {
   stream.flushDriver();
 }
 
-/** Stops a stream's commands. Those of a batch reject it, and the next `finish` reports the others. */
-export function cancel(stream: Stream, error: Error): void {
-  stream.refresh();
+/** Stops the streams' commands. Those of a batch reject it, and the next `finish` reports the others. */
+export function cancel(streams: readonly Stream[], error: Error): void {
+  for (const stream of streams) stream.refresh();
+  const pending = streams.flatMap((stream) => [...stream.pendingCommands()]);
   // The last goes first, so that stopping one does not start the next.
-  const faults = [...stream.pendingCommands()].reverse().flatMap((command) => {
+  const faults = pending.sort((a, b) => b.sequence - a.sequence).flatMap((command) => {
     if (!command.batch?.mayReject) return stop(command, error) ?? [];
     command.batch.abort(error);
     return [];
   });
-  for (const fault of faults.reverse()) stream.faults!.add(Object.assign(fault, { isQuiet: true }));
-  stream.refresh();
+  for (const fault of faults.reverse()) fault.stream.faults!.add(Object.assign(fault, { isQuiet: true }));
+  for (const stream of streams) stream.refresh();
 }
