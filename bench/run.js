@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { selectDevice } from 'offlane';
 import { benchAlgorithms } from './algorithms.js';
 import { buildTime } from './build-time.js';
+import { besideLongKernel } from './fairness.js';
 import { countInstructions } from './instructions.js';
 import { againstArrayLibraries } from './jobs.js';
 import { eventLoopDelay, launchCost, startUp } from './latency.js';
@@ -42,6 +43,7 @@ const SECTIONS = {
   start: { title: 'From the start of a process to its first result', run: startUp },
   build: { title: 'The first build of a large program', run: buildTime },
   'event-loop': { title: 'Event-loop delay', run: eventLoopDelay },
+  fairness: { title: 'A short kernel beside a long one', run: besideLongKernel },
   algorithms: { title: 'Algorithms', run: benchAlgorithms },
   mpi: { title: 'Two ranks of MPI', run: benchMpi },
   jobs: { title: 'Whole jobs against libraries of array operations', run: againstArrayLibraries },

@@ -48,10 +48,11 @@ test('commands from many queues stay in order across pages of the stream', async
 test('a thread that dies loses the pool, and wakes those who wait', async () => {
   const pool = new Pool(new Heap(), 2);
   const queue = new HostQueue(pool, false);
-  pool.begin(Kind.launch, Word.launch, 0, 1, 1, Infinity);
-  pool.stream.page.words[pool.stream.at + Word.code] = 12345;
+  const channel = pool.firstChannel;
+  channel.begin(Kind.launch, Word.launch, 0, 1, 1, Infinity);
+  channel.stream.page.words[channel.stream.at + Word.code] = 12345;
   const keepAlive = setInterval(() => {}, 1000);
-  await pool.whenDone(pool.submit());
+  await pool.whenDone(channel, channel.submit());
   clearInterval(keepAlive);
   assert.throws(() => queue.isIdle(), { code: 'DEVICE_LOST', message: /createContext/ });
   const buffer = pool.heap.allocateBuffer(8);

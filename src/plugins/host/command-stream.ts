@@ -1,4 +1,4 @@
-import { Kind, type Message, PAGE_WORDS, type Page, pageOver, Word } from './protocol.js';
+import { Kind, PAGE_WORDS, type Page, Word } from './protocol.js';
 
 /** Room for the `nextPage` entry that ends a page. */
 const LINK_WORDS = 2;
@@ -13,13 +13,12 @@ export class CommandStream {
   at = 0;
   /** Oldest first, each with the sequence number of the first command of the page after it. */
   private readonly filled: { page: Page; until: number }[] = [];
-  private pageCount = 0;
-  private readonly post: (message: Message) => void;
+  private readonly addPage: (buffer: SharedArrayBuffer) => Page;
   private readonly completed: () => number;
 
   /** The threads keep writing the count that `completed` reads, so it is asked for only at the end of a page. */
-  constructor(post: (message: Message) => void, completed: () => number) {
-    this.post = post;
+  constructor(addPage: (buffer: SharedArrayBuffer) => Page, completed: () => number) {
+    this.addPage = addPage;
     this.completed = completed;
     this.page = this.newPage();
     // Threads find a command by stepping over the one before, so the stream starts with one that counts as completed.
@@ -50,8 +49,6 @@ export class CommandStream {
   }
 
   private newPage(): Page {
-    const buffer = new SharedArrayBuffer(4 * PAGE_WORDS);
-    this.post({ kind: 'page', id: this.pageCount, buffer });
-    return pageOver(this.pageCount++, buffer);
+    return this.addPage(new SharedArrayBuffer(4 * PAGE_WORDS));
   }
 }

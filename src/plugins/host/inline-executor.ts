@@ -38,10 +38,12 @@ export class InlineExecutor {
   run(): boolean {
     const deadline = performance.now() + this.msLeft;
     this.commandsLeft--;
-    this.executor.openNext();
+    // Each command so far was done when it was submitted, so there is only one channel.
+    const [seat] = this.executor.seats;
+    this.executor.openNext(seat);
     let isDone: boolean;
     do {
-      isDone = this.executor.runChunk();
+      isDone = this.executor.runChunk(seat);
       this.msLeft = deadline - performance.now();
     } while (!isDone && this.msLeft > 0);
     return isDone;

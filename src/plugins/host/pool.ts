@@ -1,35 +1,29 @@
 import { OffloadError } from '../../core/error.js';
 import type { Fault } from '../contract.js';
-import { DeferredFrees } from '../deferred-frees.js';
-import { CommandStream } from './command-stream.js';
-import type { Heap, Span } from './heap.js';
-import { Control, type Executable, Kind, runningMark, Word } from './protocol.js';
+import { Channel } from './channel.js';
+import { Fairness, WATCH_MS } from './fairness.js';
+import type { Heap } from './heap.js';
+import { ChannelWord, Control, type Executable, MOST_CHANNELS, type Page, pageOver } from './protocol.js';
 import { Threads } from './threads.js';
 
-/** Enough that threads finish close together, and few enough that taking a chunk costs nothing beside running it. */
-const CHUNKS_PER_THREAD = 32;
-/** A chunk's groups are counted in an i32. */
-const MOST_PER_CHUNK = 2 ** 30;
 const NO_FAULTS: readonly Fault[] = [];
 
-/** Runs the commands of all host queues, one after another, each on all threads. See `protocol.ts`. */
+/** The threads that all host queues share, and the channels through which they get work. See `protocol.ts`. */
 export class Pool {
   readonly heap: Heap;
-  readonly stream: CommandStream;
-  /** The sequence number of the last command in the stream. */
-  submitted = 0;
+  readonly firstChannel: Channel;
   /** Set once a thread has died. Its chunk will never finish, so the pool is of no more use. */
   loss: OffloadError | undefined;
   private readonly threads: Threads;
   private readonly control: Int32Array;
   private readonly kernelNames = new Map<number, string>();
   private nextCode = 0;
-  private scratch: Span | undefined;
-  private readonly frees = new DeferredFrees();
+  private nextPage = 0;
+  private readonly channels: Channel[] = [];
+  private readonly fairness: Fairness;
   private readonly faults = new Map<number, Fault[]>();
   private reportsSeen = 0;
-  private openedAtLastWake: number | undefined;
-  private waiters: { sequence: number; resolve: () => void }[] = [];
+  private waiters: { channel: Channel; sequence: number; resolve: () => void }[] = [];
   private watching = false;
   private readonly cancelAll = () => this.cancel(() => true);
 
@@ -37,10 +31,8 @@ export class Pool {
     this.heap = heap;
     this.threads = new Threads(heap, threadLimit, (cause) => this.lose(cause));
     this.control = this.threads.control;
-    this.stream = new CommandStream(
-      (message) => this.threads.post(message),
-      () => this.completed,
-    );
+    this.fairness = new Fairness(this.threads, this.channels);
+    this.firstChannel = this.channelFor(this);
     // Node waits for its workers as it exits, and cannot interrupt one that is in native code.
     process.on('exit', this.cancelAll);
   }
@@ -68,76 +60,65 @@ export class Pool {
     this.threads.post({ kind: 'unload', id });
   }
 
-  /** The address of scratch memory with this many bytes for each thread, for the next command. */
-  scratchFor(bytesPerThread: number): number {
-    if (this.loss) throw this.loss;
-    const bytes = bytesPerThread * this.threads.limit;
-    if (!this.scratch || this.scratch.bytes < bytes) {
-      const larger = this.heap.allocate(bytes);
-      if (this.scratch) this.freeAfterWork(this.scratch);
-      this.scratch = larger;
-    }
-    return this.scratch.start;
+  addPage(buffer: SharedArrayBuffer): Page {
+    const id = this.nextPage++;
+    this.threads.post({ kind: 'page', id, buffer });
+    return pageOver(id, buffer);
   }
 
-  /** Frees memory once the commands submitted so far are done with it. */
-  freeAfterWork(span: Span): void {
-    if (this.loss) this.heap.free(span);
-    else this.frees.add(() => this.heap.free(span), this.submitted);
-    this.freeUnused();
+  /** An idle channel, if there can be one. Sharing one cannot deadlock, since a command waits only for earlier ones. */
+  channelFor(owner: object): Channel {
+    const { channels } = this;
+    let channel = channels.find(({ isBusy }) => !isBusy);
+    if (!channel && channels.length < MOST_CHANNELS) {
+      channel = new Channel(this, channels.length, this.threads.channelWords[channels.length]);
+      Atomics.store(this.control, Control.channels, channels.push(channel));
+    }
+    channel ??= channels[MOST_CHANNELS - 1];
+    channel.owner = owner;
+    return channel;
   }
 
   freeUnused(): void {
-    this.frees.complete(this.completed);
+    for (const channel of this.channels) channel.freeUnused();
   }
 
-  /**
-   * Starts a command of `total` groups or bytes, cut into chunks that are multiples of `grain`. `steps` bounds the
-   * instructions that it runs. The caller writes the rest of it at `stream.at`, and then calls `submit`.
-   */
-  begin(kind: number, length: number, queue: number, total: number, grain: number, steps: number): void {
+  prepareFor(chunks: number, steps: number): void {
     if (this.loss) throw this.loss;
-    const { stream, threads } = this;
-    const evenShare = Math.min(total / (threads.limit * CHUNKS_PER_THREAD), MOST_PER_CHUNK);
-    const perChunk = Math.ceil(evenShare / grain) * grain;
-    const chunks = Math.ceil(total / perChunk);
-    threads.prepareFor(chunks, steps);
-    stream.begin(length, this.submitted + 1);
-    const { page, at } = stream;
-    page.words[at + Word.kind] = kind;
-    page.words[at + Word.chunks] = chunks;
-    page.words[at + Word.cancelled] = 0;
-    page.words[at + Word.queue] = queue;
-    page.numbers[(at + Word.total) / 2] = total;
-    page.numbers[(at + Word.perChunk) / 2] = perChunk;
+    this.threads.prepareFor(chunks, steps);
   }
 
-  /** Gives the command's sequence number. */
-  submit(): number {
-    Atomics.store(this.control, Control.submitted, ++this.submitted);
+  /** A command has just been submitted. */
+  findThreadFor(channel: Channel): void {
+    const { channels } = this;
     this.threads.runInline();
-    this.wakeOneThread();
-    return this.submitted;
+    for (let index = 0; index < channels.length; index++) {
+      if (channels[index] === channel || !channels[index].isBusy) continue;
+      this.fairness.serve(channel);
+      return;
+    }
+    this.wakeOneThread(channel);
   }
 
-  isDone(sequence: number): boolean {
-    const done = sequence <= this.completed;
+  isDone(channel: Channel, sequence: number): boolean {
+    const done = sequence <= channel.completed;
     this.collectReports();
     if (this.loss) throw this.loss;
     return done;
   }
 
-  waitSync(sequence: number, timeoutMs: number): boolean {
-    const { control } = this;
+  waitSync(channel: Channel, sequence: number, timeoutMs: number): boolean {
+    const { control, fairness } = this;
     const deadline = performance.now() + timeoutMs;
-    Atomics.store(control, Control.wanted, sequence);
+    Atomics.store(channel.words, ChannelWord.wanted, sequence);
     try {
       for (;;) {
-        const seen = Atomics.load(control, Control.completed);
+        const seen = Atomics.load(control, Control.news);
         const left = deadline - performance.now();
-        if (this.isDone(sequence)) return true;
+        if (this.isDone(channel, sequence)) return true;
         if (left <= 0) return false;
-        Atomics.wait(control, Control.completed, seen, left);
+        if (fairness.isWatching) fairness.look();
+        Atomics.wait(control, Control.news, seen, fairness.isWatching ? Math.min(left, WATCH_MS) : left);
       }
     } finally {
       this.rewatch();
@@ -145,9 +126,9 @@ export class Pool {
   }
 
   /** Resolves when the command is done or the pool is lost. */
-  whenDone(sequence: number): Promise<void> {
+  whenDone(channel: Channel, sequence: number): Promise<void> {
     return new Promise((resolve) => {
-      this.waiters.push({ sequence, resolve });
+      this.waiters.push({ channel, sequence, resolve });
       if (this.watching) this.rewatch();
       else void this.watch();
     });
@@ -162,63 +143,46 @@ export class Pool {
 
   /** Stops the launches that `chosen` picks, running or not, and says whether any had yet to end. */
   cancel(chosen: (queue: number, launchId: number) => boolean): boolean {
-    const { completed } = this;
-    const marks = new Set<number>();
-    this.stream.forEach(({ words, numbers }, at) => {
-      if (words[at + Word.kind] !== Kind.launch || ((words[at + Word.sequence] - completed) | 0) <= 0) return;
-      if (!chosen(words[at + Word.queue], numbers[(at + Word.launchId) / 2])) return;
-      Atomics.store(words, at + Word.cancelled, 1);
-      marks.add(runningMark(words[at + Word.sequence]));
-    });
-    // A command that opens after this read will see that it is cancelled.
-    const running = runningMark(Atomics.load(this.control, Control.opened));
-    if (marks.has(running)) this.threads.interrupt(running);
-    return marks.size > 0;
+    const interrupt = (mark: number) => this.threads.interrupt(mark);
+    return this.channels.filter((channel) => channel.cancel(chosen, interrupt)).length > 0;
   }
 
   private addFault(queue: number, fault: Fault): void {
     this.faults.set(queue, [...(this.faults.get(queue) ?? []), fault]);
   }
 
-  private get completed(): number {
-    return this.submitted - ((this.submitted - Atomics.load(this.control, Control.completed)) | 0);
-  }
-
   /**
    * Does nothing if some thread is awake, or has been woken and has opened no command yet. Such a thread looks for work
    * before it sleeps again.
    */
-  private wakeOneThread(): void {
+  private wakeOneThread(channel: Channel): void {
     const { control } = this;
     if (Atomics.load(control, Control.sleeping) !== this.threads.count) return;
-    const opened = Atomics.load(control, Control.opened);
+    const opened = Atomics.load(channel.words, ChannelWord.opened);
     // If the work is over already, a woken thread would open nothing, and the next call would take it to be still waking.
-    if (opened === this.openedAtLastWake || opened === (this.submitted | 0)) return;
-    this.openedAtLastWake = opened;
-    Atomics.add(control, Control.wakeUps, 1);
-    Atomics.notify(control, Control.wakeUps, 1);
+    if (opened === channel.openedAtLastWake || opened === (channel.submitted | 0)) return;
+    channel.openedAtLastWake = opened;
+    this.threads.wakeAny();
   }
 
   /** Wakes the loop in `watch`, so that it works out again which command to wait for. */
   private rewatch(): void {
-    if (this.watching) Atomics.notify(this.control, Control.completed);
+    if (this.watching) Atomics.notify(this.control, Control.news);
   }
 
   private async watch(): Promise<void> {
     const { control } = this;
     this.watching = true;
     while (this.waiters.length > 0) {
-      const earliest = this.waiters.reduce((least, { sequence }) => Math.min(least, sequence), Infinity);
-      Atomics.store(control, Control.wanted, earliest);
-      const { completed } = this;
-      if (completed < earliest && !this.loss) {
-        await Atomics.waitAsync(control, Control.completed, completed | 0).value;
-        this.collectReports();
-        continue;
-      }
-      const isReady = ({ sequence }: { sequence: number }) => sequence <= completed || this.loss !== undefined;
-      for (const { resolve } of this.waiters.filter(isReady)) resolve();
-      this.waiters = this.waiters.filter((waiter) => !isReady(waiter));
+      const seen = Atomics.load(control, Control.news);
+      const earliest = new Map<Channel, number>();
+      for (const { channel, sequence } of this.waiters) earliest.set(channel, Math.min(sequence, earliest.get(channel) ?? Infinity));
+      for (const [{ words }, sequence] of earliest) Atomics.store(words, ChannelWord.wanted, sequence);
+      const ready = new Set(this.waiters.filter(({ channel, sequence }) => sequence <= channel.completed || this.loss));
+      for (const { resolve } of ready) resolve();
+      if (ready.size > 0) this.waiters = this.waiters.filter((waiter) => !ready.has(waiter));
+      else await Atomics.waitAsync(control, Control.news, seen).value;
+      this.collectReports();
     }
     this.watching = false;
   }
@@ -248,8 +212,8 @@ export class Pool {
     this.cancelAll();
     process.off('exit', this.cancelAll);
     void this.heap.quarantineUntil(this.threads.terminate());
-    this.frees.freeAll();
-    if (this.scratch) this.heap.free(this.scratch);
+    this.fairness.stop();
+    for (const channel of this.channels) channel.freeAll();
     this.rewatch();
   }
 }

@@ -1,6 +1,7 @@
 import { Frame } from '../../codegen/lanes/frame.js';
 import { alignUp } from '../../core/numbers.js';
 import type { BufferOffset, DriverEvent, DriverKernel, DriverQueue, Fault, Launch, PendingBuild } from '../contract.js';
+import type { Channel } from './channel.js';
 import type { Span } from './heap.js';
 import type { HostCode, HostKernel } from './kernel.js';
 import { frameWord, LaunchPlan, writeWide } from './launch-plan.js';
@@ -20,26 +21,28 @@ function addressOf({ buffer, offset }: BufferOffset): number {
 
 class HostEvent implements DriverEvent {
   private readonly pool: Pool;
+  readonly channel: Channel;
   readonly sequence: number;
   /** Where a thread writes the time in nanoseconds. */
   private readonly stamp: Span | undefined;
 
-  constructor(pool: Pool, sequence: number, stamp?: Span) {
+  constructor(pool: Pool, channel: Channel, sequence: number, stamp?: Span) {
+    this.channel = channel;
     this.pool = pool;
     this.sequence = sequence;
     this.stamp = stamp;
   }
 
   isDone(): boolean {
-    return this.pool.isDone(this.sequence);
+    return this.pool.isDone(this.channel, this.sequence);
   }
 
   waitSync(timeoutMs: number): boolean {
-    return this.pool.waitSync(this.sequence, timeoutMs);
+    return this.pool.waitSync(this.channel, this.sequence, timeoutMs);
   }
 
   whenDone(): Promise<void> {
-    return this.pool.whenDone(this.sequence);
+    return this.pool.whenDone(this.channel, this.sequence);
   }
 
   msSince(earlier: DriverEvent): number {
@@ -55,17 +58,19 @@ class HostEvent implements DriverEvent {
   }
 }
 
-/** The pool runs all commands in the order of their submission, so every queue is in order, and needs no barriers. */
+/** A channel runs its commands in the order of their submission, so every queue is in order, and needs no barriers. */
 export class HostQueue implements DriverQueue {
   private readonly id = queueCount++;
   private readonly pool: Pool;
   private readonly profiling: boolean;
-  /** The command that this queue's work ends with. */
+  /** The command that this queue's work ends with, and its channel. */
+  private channel: Channel;
   private last = 0;
 
   constructor(pool: Pool, profiling: boolean) {
     this.pool = pool;
     this.profiling = profiling;
+    this.channel = pool.firstChannel;
   }
 
   launch(driverKernel: DriverKernel, launch: Launch, mayDefer = false): PendingBuild | undefined {
@@ -90,14 +95,17 @@ export class HostQueue implements DriverQueue {
   }
 
   record(timed = false): DriverEvent {
-    if (!timed && !this.profiling) return new HostEvent(this.pool, this.last);
+    if (!timed && !this.profiling) return new HostEvent(this.pool, this.channel, this.last);
     const stamp = this.pool.heap.allocate(8);
     this.transfer(Kind.timestamp, stamp.start, 0, 8, 0);
-    return new HostEvent(this.pool, this.last, stamp);
+    return new HostEvent(this.pool, this.channel, this.last, stamp);
   }
 
   wait(event: DriverEvent): void {
-    this.last = Math.max(this.last, (event as HostEvent).sequence);
+    const { channel: other, sequence } = event as HostEvent;
+    if (sequence <= other.completed) return;
+    const channel = this.takeChannel();
+    this.last = channel === other ? Math.max(this.last, sequence) : channel.follow(other, sequence, this.id);
   }
 
   barrier(): void {}
@@ -105,7 +113,7 @@ export class HostQueue implements DriverQueue {
   flush(): void {}
 
   isIdle(): boolean {
-    return this.pool.isDone(this.last);
+    return this.pool.isDone(this.channel, this.last);
   }
 
   takeFaults(): readonly Fault[] {
@@ -118,6 +126,15 @@ export class HostQueue implements DriverQueue {
 
   destroy(): void {
     this.pool.takeFaults(this.id);
+  }
+
+  /** Another queue may take its channel while it is idle. */
+  private takeChannel(): Channel {
+    if (this.channel.owner !== this && this.last <= this.channel.completed) {
+      this.channel = this.pool.channelFor(this);
+      this.last = 0;
+    }
+    return this.channel;
   }
 
   private submitObserved(kernel: HostKernel, code: HostCode, launch: Launch): number {
@@ -133,7 +150,7 @@ export class HostQueue implements DriverQueue {
     try {
       return submit(copy);
     } finally {
-      this.pool.freeAfterWork(copy);
+      this.channel.freeAfterWork(copy);
     }
   }
 
@@ -144,12 +161,13 @@ export class HostQueue implements DriverQueue {
       code.plan = new LaunchPlan(code.needs, launch, localBytes, pool.threadLimit);
     const { plan } = code;
     const { copies } = kernel;
-    const scratch = pool.scratchFor(plan.scratchBytes + copies.bytes);
+    const channel = this.takeChannel();
+    const scratch = channel.scratchFor(plan.scratchBytes + copies.bytes);
     const length = ARGUMENTS + kernel.argumentBytes / 4 + copies.fieldCount * FieldWord.end;
     // One thread runs all of an observed launch, and takes too long for that to be the caller's.
-    if (extents) pool.begin(Kind.launch, length, this.id, plan.groups, plan.groups, Infinity);
-    else pool.begin(Kind.launch, length, this.id, plan.groups, 1, plan.steps);
-    const { page, at } = pool.stream;
+    if (extents) channel.begin(Kind.launch, length, this.id, plan.groups, plan.groups, Infinity);
+    else channel.begin(Kind.launch, length, this.id, plan.groups, 1, plan.steps);
+    const { page, at } = channel.stream;
     const { words } = page;
     page.numbers[(at + Word.launchId) / 2] = launch.id;
     words.set(plan.words, at + Word.scratchBytes);
@@ -163,16 +181,16 @@ export class HostQueue implements DriverQueue {
     if (kernel.printFormats) writeWide(words, at + PRINT_BUFFER, addressOf(launch.printBuffer!));
     if (extents) words.set([extents.start, kernel.description.subgroupSize ?? 1], at + Word.extents);
     kernel.writeArguments(launch, words, at + ARGUMENTS);
-    return pool.submit();
+    return channel.submit();
   }
 
   private transfer(kind: number, to: number, from: number, bytes: number, patternBytes: number): void {
-    const { pool } = this;
-    pool.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1), bytes);
-    const { page, at } = pool.stream;
+    const channel = this.takeChannel();
+    channel.begin(kind, Word.transferEnd, this.id, bytes, alignUp(TRANSFER_GRAIN_BYTES, patternBytes || 1), bytes);
+    const { page, at } = channel.stream;
     page.numbers[(at + Word.to) / 2] = to;
     page.numbers[(at + Word.from) / 2] = from;
     page.words[at + Word.patternBytes] = patternBytes;
-    this.last = pool.submit();
+    this.last = channel.submit();
   }
 }

@@ -1,10 +1,12 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { FRAME_BYTES, Frame } from '../../codegen/lanes/frame.js';
 import { encodeBulkMemory } from '../../codegen/wasm/bulk.js';
+import { attempt } from '../../core/attempt.js';
 import { entryUrl } from '../../core/location.js';
+import { alignUp } from '../../core/numbers.js';
 import type { Heap } from './heap.js';
 import { InlineExecutor } from './inline-executor.js';
-import { Control, type Message, type Report, type ThreadData, type ThreadSetup } from './protocol.js';
+import { ChannelWord, Control, lineOf, type Message, MOST_CHANNELS, type Report, type ThreadData, type ThreadSetup } from './protocol.js';
 
 /** scripts/bundle.js defines this as the thread's whole program. */
 declare const BUNDLED_THREAD: string | undefined;
@@ -23,6 +25,7 @@ interface Thread {
 export class Threads {
   readonly limit: number;
   readonly control: Int32Array;
+  readonly channelWords: readonly Int32Array[];
   private readonly heap: Heap;
   private readonly onDeath: (cause: string) => void;
   private readonly threads: Thread[] = [];
@@ -37,11 +40,16 @@ export class Threads {
     this.heap = heap;
     this.limit = limit;
     this.onDeath = onDeath;
-    this.control = new Int32Array(new SharedArrayBuffer(4 * (Control.running + limit * Control.wordsPerThread)));
+    const [head, each] = [lineOf(limit + MOST_CHANNELS), ChannelWord.hasCopies + limit + 1];
+    const stride = alignUp(each, Control.wordsPerThread);
+    const buffer = new SharedArrayBuffer(4 * (head + MOST_CHANNELS * stride));
+    this.control = new Int32Array(buffer, 0, head);
+    this.channelWords = Array.from({ length: MOST_CHANNELS }, (_, at) => new Int32Array(buffer, 4 * (head + at * stride), each));
   }
 
+  /** Spare threads are not counted. They start only once all the others have. */
   get count(): number {
-    return this.threads.length;
+    return Math.min(this.threads.length, this.limit);
   }
 
   /** Starts threads until there are this many, or all. */
@@ -51,7 +59,7 @@ export class Threads {
 
   /** Starts the threads that a command of so many chunks needs, unless it can run inline. `steps` bounds its length. */
   prepareFor(chunks: number, steps: number): void {
-    if (this.threads.length >= chunks) return;
+    if (this.count >= chunks) return;
     if (this.threads.length === 0) this.inline ??= this.createInlineExecutor();
     if (!this.inline?.takes(steps)) this.ensure(chunks);
   }
@@ -61,9 +69,34 @@ export class Threads {
     if (!this.inline) return;
     try {
       if (this.inline.run()) return;
-      this.ensure(Atomics.load(this.control, Control.endChunk) - Atomics.load(this.control, Control.claimed));
+      const [words] = this.channelWords;
+      this.ensure(words[ChannelWord.endChunk] - words[ChannelWord.claimed]);
     } catch (error) {
       this.onDeath(String(error));
+    }
+  }
+
+  /** Says whether there was a sleeping thread to wake. */
+  wakeAny(): boolean {
+    const { control } = this;
+    if (Atomics.load(control, Control.sleeping) === 0) return false;
+    Atomics.add(control, Control.wakeUps, 1);
+    Atomics.notify(control, Control.wakeUps, 1);
+    return true;
+  }
+
+  /** Sends an idle spare to a channel that has none. With `mayStart` it starts a thread if need be, but only one at a time. */
+  callSpare(channel: number, mayStart: boolean): void {
+    const { control, limit, threads } = this;
+    const calls = threads.slice(limit).map((_, spare) => Atomics.load(control, lineOf(limit + spare) + Control.calledTo));
+    if (calls.includes(channel + 1)) return;
+    if (calls.includes(0)) {
+      const call = lineOf(limit + calls.indexOf(0)) + Control.calledTo;
+      Atomics.store(control, call, channel + 1);
+      Atomics.notify(control, call);
+    } else if (mayStart && Atomics.load(control, Control.started) === threads.length) {
+      // Without the memory for another, the channel waits for its turn.
+      attempt(() => this.start());
     }
   }
 
@@ -84,7 +117,7 @@ export class Threads {
   /** Tells each thread to stop, if it is running the command with this mark. */
   interrupt(mark: number): void {
     for (const [index, { frame }] of this.threads.entries()) {
-      const word = Control.running + index * Control.wordsPerThread;
+      const word = lineOf(index);
       // A kernel with a wild pointer can write over its frame, so the control block decides.
       if (Atomics.compareExchange(this.control, word, mark, 0) !== mark) continue;
       Atomics.compareExchange(frame, Frame.running / 4, mark, 0);
@@ -99,7 +132,9 @@ export class Threads {
     const { control, bulk, heap } = this;
     // A frame is never freed, since even a thread that is being terminated may write to it.
     const frame = heap.allocate(FRAME_BYTES).start;
-    return { index: this.threads.length, control, ...heap.share, frame, bulk };
+    const { length: index } = this.threads;
+    const seat = { isSpare: index >= this.limit, place: Math.min(index, this.limit), channels: this.channelWords };
+    return { index, ...seat, control, ...heap.share, frame, bulk };
   }
 
   private createInlineExecutor(): InlineExecutor {

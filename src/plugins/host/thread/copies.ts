@@ -1,5 +1,5 @@
 /** Clears and merges the threads' private copies of the arrays that a launch accumulates into. */
-import { COMBINERS, Control, FieldWord, STORAGE_TYPES, type ThreadSetup, Word } from '../protocol.js';
+import { ChannelWord, COMBINERS, FieldWord, type Seat, STORAGE_TYPES, type ThreadSetup, Word } from '../protocol.js';
 
 type Combiner = (typeof COMBINERS)[number];
 type Numbers = { [index: number]: number };
@@ -53,11 +53,11 @@ export class Copies {
   }
 
   /** Makes this thread's copies ready, unless it has run a chunk of the launch before. Gives their table's address. */
-  prepare(words: Int32Array, at: number): number {
-    const { control, index, memory } = this.setup;
-    const start = startOf(words, at, index);
-    if (control[flagOf(index)]) return start;
-    control[flagOf(index)] = 1;
+  prepare(words: Int32Array, at: number, { words: channel, place }: Seat): number {
+    const { memory } = this.setup;
+    const start = startOf(words, at, place);
+    if (channel[ChannelWord.hasCopies + place]) return start;
+    channel[ChannelWord.hasCopies + place] = 1;
     for (const field of fieldsOf(words, at)) {
       new Int32Array(memory.buffer, start)[field[FieldWord.slot]] = start + field[FieldWord.copy];
       const { values, bytes, step, length } = this.columnOf(field, start);
@@ -68,16 +68,15 @@ export class Copies {
   }
 
   /** Call this when every chunk of the launch has finished. */
-  merge(words: Int32Array, at: number): void {
-    const { control } = this.setup;
-    for (let thread = 0; flagOf(thread) < control.length; thread++) {
-      if (!control[flagOf(thread)]) continue;
-      control[flagOf(thread)] = 0;
+  merge(words: Int32Array, at: number, { words: channel }: Seat): void {
+    for (let place = 0; ChannelWord.hasCopies + place < channel.length; place++) {
+      if (!channel[ChannelWord.hasCopies + place]) continue;
+      channel[ChannelWord.hasCopies + place] = 0;
       for (const field of fieldsOf(words, at)) {
         const op = COMBINERS[field[FieldWord.op]];
         const combine = COMBINE[op];
         const { values, step, length } = this.columnOf(field);
-        const { values: partials, step: partialStep, bytes } = this.columnOf(field, startOf(words, at, thread));
+        const { values: partials, step: partialStep, bytes } = this.columnOf(field, startOf(words, at, place));
         const neutral = neutralOf(op, bytes);
         for (let element = 0; element < length; element++) {
           const partial = partials[element * partialStep];
@@ -102,10 +101,8 @@ export class Copies {
   }
 }
 
-const flagOf = (thread: number) => Control.running + thread * Control.wordsPerThread + Control.hasCopies;
-
-function startOf(words: Int32Array, at: number, thread: number): number {
-  return (words[at + Word.scratch] >>> 0) + thread * words[at + Word.scratchBytes] + words[at + Word.copiesOffset];
+function startOf(words: Int32Array, at: number, place: number): number {
+  return (words[at + Word.scratch] >>> 0) + place * words[at + Word.scratchBytes] + words[at + Word.copiesOffset];
 }
 
 function fieldsOf(words: Int32Array, at: number): Int32Array[] {

@@ -1,6 +1,6 @@
 import { ENTRY_NAME, Status } from '../../../codegen/lanes/frame.js';
 import type { Observations, Observer } from '../../../core/observations.js';
-import { Control, type Executable, type ThreadSetup } from '../protocol.js';
+import { type Executable, lineOf, type ThreadSetup } from '../protocol.js';
 import { callerOf } from './memory.js';
 
 /** Runs the groups that the thread's frame describes, and gives a `Status`. */
@@ -34,7 +34,7 @@ function linkNative(
 ): Entry {
   const { call } = callerOf(callerBytes);
   const start = new Uint8Array(memory.buffer, 0, 1);
-  const ownControl = control.subarray(Control.running + index * Control.wordsPerThread);
+  const ownControl = control.subarray(lineOf(index));
   return (limit) => call(address, start, ownControl, frame, limit, windows);
 }
 

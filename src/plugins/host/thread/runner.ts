@@ -3,7 +3,7 @@ import type { ErrorCode } from '../../../core/error.js';
 import type { Observations } from '../../../core/observations.js';
 import { FaultRecord } from '../../../core/signature.js';
 import { Finding, Monitor } from '../monitor/monitor.js';
-import { Control, FieldWord, Kind, type Page, runningMark, type ThreadSetup, Word } from '../protocol.js';
+import { FieldWord, Kind, lineOf, type Page, runningMark, type Seat, type ThreadSetup, Word } from '../protocol.js';
 import { Copies } from './copies.js';
 import type { Mailbox } from './mailbox.js';
 import { ThreadMemory } from './memory.js';
@@ -31,10 +31,10 @@ export class Runner {
     this.copies = new Copies(setup);
     this.bulk = new ThreadMemory(setup);
     this.frame = new Int32Array(setup.memory.buffer, setup.frame, FRAME_BYTES / 4);
-    this.runningWord = Control.running + setup.index * Control.wordsPerThread;
+    this.runningWord = lineOf(setup.index);
   }
 
-  run(page: Page, at: number, chunk: number): void {
+  run(page: Page, at: number, chunk: number, seat: Seat): void {
     const { words, numbers } = page;
     const perChunk = numbers[(at + Word.perChunk) / 2];
     const first = chunk * perChunk;
@@ -42,7 +42,7 @@ export class Runner {
     const kind = words[at + Word.kind];
     if (kind === Kind.launch) {
       try {
-        this.launch(page, at, first, count);
+        this.launch(page, at, first, count, seat);
       } catch (error) {
         if (!(error instanceof Finding)) throw error;
         this.abandon(page, at, error.message, error.code);
@@ -57,8 +57,8 @@ export class Runner {
   }
 
   /** Runs once for each command, after all its chunks. */
-  finish({ words }: Page, at: number): void {
-    if (words[at + Word.kind] === Kind.launch && words[at + Word.copiedFields] > 0) this.copies.merge(words, at);
+  finish({ words }: Page, at: number, seat: Seat): void {
+    if (words[at + Word.kind] === Kind.launch && words[at + Word.copiedFields] > 0) this.copies.merge(words, at, seat);
   }
 
   private fill(to: number, pattern: number, patternBytes: number, bytes: number): void {
@@ -70,12 +70,12 @@ export class Runner {
     for (let done = patternBytes; done < bytes; done *= 2) this.bulk.copy(to + done, to, Math.min(done, bytes - done));
   }
 
-  private launch(page: Page, at: number, firstGroup: number, groups: number): void {
+  private launch(page: Page, at: number, firstGroup: number, groups: number, seat: Seat): void {
     const { frame } = this;
     const { words } = page;
     // To stop a launch, the pool sets `cancelled` and then clears the marks. So either the loop below sees the flag, or
     // the kernel sees its mark cleared.
-    const mark = runningMark(words[at + Word.sequence]);
+    const mark = runningMark(seat.channel, words[at + Word.sequence]);
     Atomics.store(frame, Frame.running / 4, mark);
     Atomics.store(this.setup.control, this.runningWord, mark);
     const entry = this.mailbox.entry(words[at + Word.code]);
@@ -85,7 +85,7 @@ export class Runner {
     const end = firstGroup + groups;
     let monitor: Monitor | undefined;
     for (let next = firstGroup; next < end && Atomics.load(words, at + Word.cancelled) === 0; ) {
-      this.fillFrame(words, at, next, end - next);
+      this.fillFrame(words, at, next, end - next, seat);
       if (entry.observations) monitor ??= this.watch(entry.observations, words, at);
       const status = entry(limit, monitor?.observe);
       if (status === Status.done) return;
@@ -136,7 +136,7 @@ export class Runner {
     });
   }
 
-  private fillFrame(words: Int32Array, at: number, group: number, groups: number): void {
+  private fillFrame(words: Int32Array, at: number, group: number, groups: number, seat: Seat): void {
     const { frame } = this;
     const copiedFields = words[at + Word.copiedFields];
     const launchWords = words[at + Word.length] - Word.launch - copiedFields * FieldWord.end;
@@ -148,13 +148,13 @@ export class Runner {
     frame[(Frame.fault + FaultNote.record) / 4 + 1] = 0;
 
     const scratchBytes = words[at + Word.scratchBytes];
-    const scratch = words[at + Word.scratch] + this.setup.index * scratchBytes;
+    const scratch = words[at + Word.scratch] + seat.place * scratchBytes;
     frame[Frame.waitingBase / 4] = scratch;
     frame[Frame.localBase / 4] = scratch + words[at + Word.localOffset];
     frame[Frame.contextBase / 4] = scratch + words[at + Word.contextOffset];
     frame[Frame.privateBase / 4] = scratch + words[at + Word.privateOffset];
     frame[Frame.scratchEnd / 4] = scratch + scratchBytes;
-    if (copiedFields > 0) frame[Frame.copies / 4] = this.copies.prepare(words, at);
+    if (copiedFields > 0) frame[Frame.copies / 4] = this.copies.prepare(words, at, seat);
     frame[Frame.contextBytes / 4] = words[at + Word.contextBytes];
     if (words[at + Word.localOffset] > 0) this.bulk.fill(scratch, 0, words[at + Word.localOffset]);
   }
