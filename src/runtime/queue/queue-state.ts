@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { attempt } from '../../core/attempt.js';
 import type { DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
@@ -18,7 +17,7 @@ import type { StreamEvent } from '../schedule/events.js';
 import type { ErrorHandler } from '../schedule/faults.js';
 import { Stream } from '../schedule/stream.js';
 import { flush, noteNativeWork, submit, submitEvent } from '../schedule/submit.js';
-import { finishSync, wait, waitBriefly } from '../schedule/waits.js';
+import { finishAll, finishSync, wait, waitBriefly } from '../schedule/waits.js';
 import { InputCopies } from './input-copies.js';
 import { Overtaking } from './overtaking.js';
 
@@ -145,19 +144,15 @@ export class QueueState extends Resource {
    */
   finish(signal: AbortSignal | undefined): Promise<void> {
     const tasks = this.memory.context.taskStreams.size > 0 ? this.#pendingTasks() : NONE;
-    const finished = wait(this.end(), 'queue', signal);
     const sides = this.#sides.length > 0 ? this.#sideEnds() : NONE;
-    if (tasks.length + sides.length === 0) return finished;
-    // Node warns of a leak if one signal has more than ten listeners.
-    if (signal && sides.length > 0) setMaxListeners(0, signal);
-    const waits = [finished, ...sides.map((end) => wait(end, 'queue', signal)), waitInTurn(tasks, signal)];
+    const finished = sides.length > 0 ? finishAll([this.end(), ...sides], signal) : wait(this.end(), 'queue', signal);
+    if (tasks.length === 0) return finished;
+    const waits = [finished, waitInTurn(tasks, signal)];
     return Promise.allSettled(waits).then(() => Promise.all(waits).then(() => {}));
   }
 
   finishSync(): void {
-    const sides = this.#sideEnds();
-    finishSync(this.end(), [...this.#pendingTasks(), ...sides]);
-    for (const end of sides) finishSync(end, NONE);
+    finishSync([this.end(), ...this.#sideEnds()], this.#pendingTasks());
   }
 
   /** Sends the commands so far. Native code may enqueue next on a shared queue, so there it blocks until all are sent. */
@@ -188,7 +183,7 @@ export class QueueState extends Resource {
   }
 
   #sideEnds(): Fence[] {
-    return this.#sides.filter(({ stream }) => stream.isBusy).map((side) => side.end());
+    return this.#sides.filter(({ stream }) => stream.isBusy || stream.faults!.hasFaults).map((side) => side.end());
   }
 
   #createSide(): QueueState {

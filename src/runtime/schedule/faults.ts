@@ -96,6 +96,17 @@ export function withLater(first: Error, errors: readonly Error[]): Error {
   return Object.assign(isTaken ? new OffloadError(error.code, error.message, { cause: error }) : error, { later });
 }
 
+/** The error of a `finish`, with the other faults as its `later`. */
+export function errorOf(taken: readonly Fault[]): Error | undefined {
+  if (taken.length === 0) return undefined;
+  const faults = taken.toSorted((a, b) => a.sequence - b.sequence);
+  const errors = faults.map(({ error }) => error);
+  const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS', 'OVERFLOW') ? faults.find(isLostWork) : undefined;
+  return withLater((faults.find(({ isLoss }) => isLoss) ?? lostWork ?? faults[0]).error, errors);
+}
+
+const NO_FAULTS: readonly Fault[] = [];
+
 /** The faults of one queue that a `finish` may yet report. */
 export class FaultLog {
   readonly #stream: Stream;
@@ -121,19 +132,21 @@ export class FaultLog {
     dueLogs.add(this);
   }
 
-  /** The error for a `finish` that was called at a time on the clock, with the other faults as its `later`. */
-  take(position: number, calledAt: number, isOfQueue: boolean): Error | undefined {
+  get hasFaults(): boolean {
+    return this.#faults.length > 0;
+  }
+
+  /** Tells a `finish` that was called at a time on the clock of the faults up to a position. */
+  take(position: number, calledAt: number, isOfQueue: boolean): readonly Fault[] {
     const { loss } = this.#stream;
-    if (this.#faults.length === 0 && !loss) return undefined;
+    if (this.#faults.length === 0 && !loss) return NO_FAULTS;
     const isDue = (fault: Fault) => fault.heardAt >= calledAt && !(isOfQueue && fault.isFinished);
     const faults = this.#faults.filter((fault) => fault.position <= position && isDue(fault));
-    faults.sort((a, b) => a.sequence - b.sequence);
     for (const fault of faults) fault.isFinished ||= isOfQueue;
-    const errors = [...faults, ...(loss ? [loss] : [])].map((fault) => fault.hear());
+    if (loss) faults.push(loss);
+    for (const fault of faults) fault.hear();
     this.#tidy();
-    const lostWork = hasCode(errors[0], 'OUT_OF_BOUNDS', 'OVERFLOW') && faults.find(isLostWork)?.error;
-    const chosen = loss?.error ?? (lostWork || errors[0]);
-    return chosen && withLater(chosen, errors);
+    return faults;
   }
 
   hearAll(isTold: (fault: Fault) => boolean): Fault[] {

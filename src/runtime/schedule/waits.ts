@@ -4,7 +4,7 @@ import { OffloadError } from '../../core/error.js';
 import { aborted } from '../checks.js';
 import type { Fence } from './command.js';
 import type { Fault } from './faults.js';
-import { clock, listeners } from './faults.js';
+import { clock, errorOf, listeners } from './faults.js';
 import { msSinceTick, pollUntilWoken, releaseProcess, retainProcess, round, turnIfDue } from './poller.js';
 import type { Stream } from './stream.js';
 
@@ -16,8 +16,11 @@ const WAIT_SLICE_MS = 20;
 /** A caller that polls for this long without a turn of the event loop will never hear that a build is done. */
 const MOST_POLLING_MS = 250;
 
-/** The `finish` of a queue or of an event reports faults. Any other wait fails only if the device is lost. */
-export type Reporter = 'queue' | 'event' | undefined;
+/**
+ * The `finish` of a queue or of an event reports faults. One that spans several streams gathers them in a list. Any other
+ * wait fails only if the device is lost.
+ */
+export type Reporter = 'queue' | 'event' | Fault[] | undefined;
 
 function spin(stream: Stream, position: number, deadline: number): boolean {
   if (stream.completed >= position) return true;
@@ -34,8 +37,11 @@ function spin(stream: Stream, position: number, deadline: number): boolean {
 }
 
 function failureOf(stream: Stream, position: number, reporter: Reporter, calledAt: number): Error | undefined {
-  if (reporter && stream.faults) return stream.faults.take(position, calledAt, reporter === 'queue');
-  return stream.loss?.hear();
+  if (!reporter || !stream.faults) return stream.loss?.hear();
+  const faults = stream.faults.take(position, calledAt, reporter !== 'event');
+  if (typeof reporter === 'string') return errorOf(faults);
+  reporter.push(...faults);
+  return undefined;
 }
 
 /** A wait that has gone on past its spin. */
@@ -139,14 +145,29 @@ export function blockUntil(...fences: Fence[]): void {
   }
 }
 
-/** As the `finish` of a queue, but blocks. */
-export function finishSync(fence: Fence, others: readonly Fence[]): void {
-  const { stream, position } = fence;
-  const calledAt = clock.now;
-  if (!stream.canBlock) throw cannotBlock(stream);
-  blockUntil(fence, ...others);
-  const error = failureOf(stream, position, 'queue', calledAt);
+/** The `finish` of a queue whose work lies on several streams. */
+export async function finishAll(ends: readonly Fence[], signal: AbortSignal | undefined): Promise<void> {
+  const [faults, waiters]: [Fault[], Waiter[]] = [[], []];
+  const abort = () => {
+    for (const waiter of waiters) waiter.end(aborted(signal!));
+  };
+  if (signal?.aborted) throw aborted(signal);
+  // Node warns of a leak if one signal has more than ten listeners, so all the waits share one.
+  signal?.addEventListener('abort', abort);
+  const outcomes = await Promise.allSettled(ends.map((end) => wait(end, faults, undefined, 0, (waiter) => waiters.push(waiter))));
+  signal?.removeEventListener('abort', abort);
+  // Faults that have been taken would otherwise be lost, so they go before an abort.
+  const error = errorOf(faults) ?? outcomes.find((outcome) => outcome.status === 'rejected')?.reason;
   if (error) throw error;
+}
+
+/** As `finishAll`, but blocks, and waits for `others` too. */
+export function finishSync(ends: readonly Fence[], others: readonly Fence[]): void {
+  const [faults, calledAt]: [Fault[], number] = [[], clock.now];
+  if (!ends[0].stream.canBlock) throw cannotBlock(ends[0].stream);
+  blockUntil(...ends, ...others);
+  for (const { stream, position } of ends) failureOf(stream, position, faults, calledAt);
+  if (faults.length > 0) throw errorOf(faults);
 }
 
 /** For a user who asks how a stream stands, perhaps in a loop that never lets the event loop turn. */
