@@ -12,6 +12,7 @@ import { startMpi } from './system.js';
 
 export type { Communicator } from './communicator.js';
 
+/** The options of `world`. */
 export interface WorldOptions {
   /** A selector, as for `selectDevice`. The ranks of a machine take its best matches in turn. */
   devices?: string;

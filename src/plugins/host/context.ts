@@ -31,8 +31,7 @@ export class HostContext implements DriverContext {
   }
 
   trim(): void {
-    this.pool.freeUnused();
-    this.pool.heap.trim();
+    this.pool.trim();
   }
 
   createQueue(_device: DriverDevice, { profiling }: QueueOptions): DriverQueue {

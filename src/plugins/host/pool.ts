@@ -83,6 +83,11 @@ export class Pool {
     for (const channel of this.channels) channel.freeUnused();
   }
 
+  trim(): void {
+    for (const channel of this.channels) channel[channel.isBusy ? 'freeUnused' : 'freeAll']();
+    this.heap.trim();
+  }
+
   prepareFor(chunks: number, steps: number): void {
     if (this.loss) throw this.loss;
     this.threads.prepareFor(chunks, steps);
