@@ -58,9 +58,13 @@ export class Channel {
 
   /** Frees memory once the commands submitted so far are done with it. */
   freeAfterWork(span: Span): void {
-    const { heap, loss } = this.pool;
-    if (loss) heap.free(span);
-    else this.frees.add(() => heap.free(span), this.submitted);
+    this.afterWork(() => this.pool.heap.free(span));
+  }
+
+  /** Calls back once the commands submitted so far have ended, or the pool is lost. */
+  afterWork(free: () => void): void {
+    if (this.pool.loss) free();
+    else this.frees.add(free, this.submitted);
     this.freeUnused();
   }
 

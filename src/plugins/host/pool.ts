@@ -83,6 +83,12 @@ export class Pool {
     for (const channel of this.channels) channel.freeUnused();
   }
 
+  /** As `Channel.afterWork`, for all channels. */
+  afterWork(free: () => void): void {
+    let left = this.channels.length;
+    for (const channel of this.channels) channel.afterWork(() => --left === 0 && free());
+  }
+
   trim(): void {
     for (const channel of this.channels) channel[channel.isBusy ? 'freeUnused' : 'freeAll']();
     this.heap.trim();
@@ -181,7 +187,8 @@ export class Pool {
     while (this.waiters.length > 0) {
       const seen = Atomics.load(control, Control.news);
       const earliest = new Map<Channel, number>();
-      for (const { channel, sequence } of this.waiters) earliest.set(channel, Math.min(sequence, earliest.get(channel) ?? Infinity));
+      for (const { channel, sequence } of this.waiters)
+        earliest.set(channel, Math.min(sequence, earliest.get(channel) ?? Infinity));
       for (const [{ words }, sequence] of earliest) Atomics.store(words, ChannelWord.wanted, sequence);
       const ready = new Set(this.waiters.filter(({ channel, sequence }) => sequence <= channel.completed || this.loss));
       for (const { resolve } of ready) resolve();

@@ -6,7 +6,17 @@ import { entryUrl } from '../../core/location.js';
 import { alignUp } from '../../core/numbers.js';
 import type { Heap } from './heap.js';
 import { InlineExecutor } from './inline-executor.js';
-import { ChannelWord, Control, lineOf, type Message, MOST_CHANNELS, type Report, type ThreadData, type ThreadSetup } from './protocol.js';
+import { roomForArrays } from './memory/address-space.js';
+import {
+  ChannelWord,
+  Control,
+  lineOf,
+  type Message,
+  MOST_CHANNELS,
+  type Report,
+  type ThreadData,
+  type ThreadSetup,
+} from './protocol.js';
 
 /** scripts/bundle.js defines this as the thread's whole program. */
 declare const BUNDLED_THREAD: string | undefined;
@@ -44,7 +54,10 @@ export class Threads {
     const stride = alignUp(each, Control.wordsPerThread);
     const buffer = new SharedArrayBuffer(4 * (head + MOST_CHANNELS * stride));
     this.control = new Int32Array(buffer, 0, head);
-    this.channelWords = Array.from({ length: MOST_CHANNELS }, (_, at) => new Int32Array(buffer, 4 * (head + at * stride), each));
+    this.channelWords = Array.from(
+      { length: MOST_CHANNELS },
+      (_, at) => new Int32Array(buffer, 4 * (head + at * stride), each),
+    );
   }
 
   /** Spare threads are not counted. They start only once all the others have. */
@@ -88,7 +101,9 @@ export class Threads {
   /** Sends an idle spare to a channel that has none. With `mayStart` it starts a thread if need be, but only one at a time. */
   callSpare(channel: number, mayStart: boolean): void {
     const { control, limit, threads } = this;
-    const calls = threads.slice(limit).map((_, spare) => Atomics.load(control, lineOf(limit + spare) + Control.calledTo));
+    const calls = threads
+      .slice(limit)
+      .map((_, spare) => Atomics.load(control, lineOf(limit + spare) + Control.calledTo));
     if (calls.includes(channel + 1)) return;
     if (calls.includes(0)) {
       const call = lineOf(limit + calls.indexOf(0)) + Control.calledTo;
@@ -96,7 +111,7 @@ export class Threads {
       Atomics.notify(control, call);
     } else if (mayStart && Atomics.load(control, Control.started) === threads.length) {
       // Without the memory for another, the channel waits for its turn.
-      attempt(() => this.start());
+      if (threads.length < limit || roomForArrays(1) > 0) attempt(() => this.start());
     }
   }
 

@@ -149,7 +149,9 @@ export class Plan {
     const kernels = this.#steps.flatMap((step) => launcherOf(step)?.kernel ?? []);
     // Replays share the reports, so they must not overlap.
     const accesses = [...new Set([...this.#steps.flatMap(accessesOf), this.#reports?.region.access('write')])];
-    const reach = (['indirect', 'unknown', 'addresses'] as const).find((each) => kernels.some((kernel) => kernel.reach === each));
+    const reach = (['indirect', 'unknown', 'addresses'] as const).find((each) =>
+      kernels.some((kernel) => kernel.reach === each),
+    );
     return { accesses, reach, keepsAlive: kernels.some(({ keepsAlive }) => keepsAlive) };
   }
 

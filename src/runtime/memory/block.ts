@@ -133,7 +133,11 @@ export class Block extends Resource {
     usage.retainedBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
     afterAll(
-      [...this.storage.pendingUses(), ...(this.#lastTask ? [this.#lastTask] : []), ...context.unnamedUses(this.isExposed)],
+      [
+        ...this.storage.pendingUses(),
+        ...(this.#lastTask ? [this.#lastTask] : []),
+        ...context.unnamedUses(this.isExposed),
+      ],
       () => {
         usage.retiringBytes -= chunk.bytes;
         if (this.#exposure) context.exposed.delete(this.#exposure);

@@ -18,7 +18,9 @@ function conflictsOf({ layout }: LoadedKernel, args: unknown): Fence[] {
   if (!Array.isArray(args)) return [];
   return layout.bindings.flatMap(({ mode }, index) => {
     const value: unknown = args[index];
-    const regions = isTypedArray(value) ? pendingWrites(spanOf(value)).map(({ mirror }) => mirror?.region) : [sliceOf(value)];
+    const regions = isTypedArray(value)
+      ? pendingWrites(spanOf(value)).map(({ mirror }) => mirror?.region)
+      : [sliceOf(value)];
     return regions.flatMap((region) => region?.block.storage.pendingUses(region.access(mode), mode === 'read') ?? []);
   });
 }
@@ -46,7 +48,8 @@ export class Overtaking {
     const main = this.#main;
     const { stream } = main;
     if (stream.submitted !== this.#runsEnd) this.#runsStart = stream.submitted;
-    const staysBehind = stream.isShared || kernel.reach === 'unknown' || (stream.isBusy && !stream.hasReached(this.#runsStart));
+    const staysBehind =
+      stream.isShared || kernel.reach === 'unknown' || (stream.isBusy && !stream.hasReached(this.#runsStart));
     if (staysBehind) this.rejoin();
     const queue = staysBehind || !stream.isBusy ? main : this.#choose(kernel, args);
     const print = kernel.prints ? this.#lastPrint : undefined;
@@ -76,7 +79,8 @@ export class Overtaking {
     const conflicts = conflictsOf(kernel, args);
     if (kernel.prints && this.#lastPrint) conflicts.push(this.#lastPrint);
     const endsInConflict = ({ stream }: QueueState) =>
-      stream.isBusy && conflicts.some((fence) => fence.stream === stream && fence.position >= this.#lastRuns.get(stream)!);
+      stream.isBusy &&
+      conflicts.some((fence) => fence.stream === stream && fence.position >= this.#lastRuns.get(stream)!);
     const chosen = queues.find(endsInConflict) ?? queues.find(({ stream }) => !stream.isBusy);
     if (chosen) return chosen;
     const side = this.sides.length < MOST_SIDE_QUEUES ? this.#createSide() : undefined;

@@ -187,7 +187,11 @@ export class QueueState extends Resource {
   }
 
   #createSide(): QueueState {
-    return new QueueState(this.memory, this.memory.createNativeQueue(), { inOrder: true, profiling: false, onError: undefined });
+    return new QueueState(this.memory, this.memory.createNativeQueue(), {
+      inOrder: true,
+      profiling: false,
+      onError: undefined,
+    });
   }
 
   #pendingTasks(): readonly Fence[] {

@@ -106,11 +106,13 @@ export function cancel(streams: readonly Stream[], error: Error): void {
   for (const stream of streams) stream.refresh();
   const pending = streams.flatMap((stream) => [...stream.pendingCommands()]);
   // The last goes first, so that stopping one does not start the next.
-  const faults = pending.sort((a, b) => b.sequence - a.sequence).flatMap((command) => {
-    if (!command.batch?.mayReject) return stop(command, error) ?? [];
-    command.batch.abort(error);
-    return [];
-  });
+  const faults = pending
+    .sort((a, b) => b.sequence - a.sequence)
+    .flatMap((command) => {
+      if (!command.batch?.mayReject) return stop(command, error) ?? [];
+      command.batch.abort(error);
+      return [];
+    });
   for (const fault of faults.reverse()) fault.stream.faults!.add(Object.assign(fault, { isQuiet: true }));
   for (const stream of streams) stream.refresh();
 }

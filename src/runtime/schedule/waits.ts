@@ -154,7 +154,9 @@ export async function finishAll(ends: readonly Fence[], signal: AbortSignal | un
   if (signal?.aborted) throw aborted(signal);
   // Node warns of a leak if one signal has more than ten listeners, so all the waits share one.
   signal?.addEventListener('abort', abort);
-  const outcomes = await Promise.allSettled(ends.map((end) => wait(end, faults, undefined, 0, (waiter) => waiters.push(waiter))));
+  const outcomes = await Promise.allSettled(
+    ends.map((end) => wait(end, faults, undefined, 0, (waiter) => waiters.push(waiter))),
+  );
   signal?.removeEventListener('abort', abort);
   // Faults that have been taken would otherwise be lost, so they go before an abort.
   const error = errorOf(faults) ?? outcomes.find((outcome) => outcome.status === 'rejected')?.reason;

@@ -1,4 +1,14 @@
-import { ChannelWord, Control, canClaim, canOpen, Kind, type Page, type Seat, type ThreadSetup, Word } from '../protocol.js';
+import {
+  ChannelWord,
+  Control,
+  canClaim,
+  canOpen,
+  Kind,
+  type Page,
+  type Seat,
+  type ThreadSetup,
+  Word,
+} from '../protocol.js';
 import type { Mailbox } from './mailbox.js';
 import { Runner } from './runner.js';
 
@@ -43,7 +53,8 @@ export class Executor {
     words[ChannelWord.page] = page.id;
     words[ChannelWord.offset] = offset;
     words[ChannelWord.awaitedSequence] = page.words[offset + Word.awaited + 1];
-    words[ChannelWord.awaitedChannel] = page.words[offset + Word.kind] === Kind.wait ? page.words[offset + Word.awaited] + 1 : 0;
+    words[ChannelWord.awaitedChannel] =
+      page.words[offset + Word.kind] === Kind.wait ? page.words[offset + Word.awaited] + 1 : 0;
     words[ChannelWord.firstChunk] = words[ChannelWord.endChunk];
     Atomics.add(words, ChannelWord.endChunk, chunks);
     if (chunks > 1) this.wake(chunks - 1);

@@ -26,7 +26,8 @@ function someChannel(test: (words: Int32Array, all: readonly Int32Array[]) => bo
   return false;
 }
 
-const isBusy = (words: Int32Array) => Atomics.load(words, ChannelWord.completed) !== Atomics.load(words, ChannelWord.submitted);
+const isBusy = (words: Int32Array) =>
+  Atomics.load(words, ChannelWord.completed) !== Atomics.load(words, ChannelWord.submitted);
 
 /** Once all work is done only the thread that finished it spins, so the others leave their cores to the application. */
 function spinForWork(finishedLast: boolean): boolean {
