@@ -81,7 +81,7 @@ export function againstOpenCl(device) {
   if (!regions) return [];
   twin.options.collectsSums = true;
   const scale = device.info.type;
-  const options = { scale, names: ['triad', 'dotProduct', 'stencil'], batch: { waits: 5 * BATCHES[scale].launches } };
+  const options = { scale, names: ['triad', 'dotProduct', 'stencil'], batch: { waits: scale === 'gpu' ? 300 : 10 } };
   return compare([twin, regions], [pairing(regions, [twin])], options);
 }
 

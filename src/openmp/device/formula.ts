@@ -38,3 +38,7 @@ function constantOf(formula: Formula, args: readonly bigint[]): Constant {
 export function compute(formula: Formula, args: readonly bigint[]): number {
   return Number(constantOf(formula, args).value);
 }
+
+export function argumentsOf(formula: Formula): number[] {
+  return 'op' in formula ? formula.operands.flatMap(argumentsOf) : 'argument' in formula ? [formula.argument] : [];
+}

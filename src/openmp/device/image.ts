@@ -3,13 +3,15 @@ import { buildAsync } from '../../compiler/build.js';
 import type { DataSegment } from '../../compiler/lowered.js';
 import { OffloadError } from '../../core/error.js';
 import { u8 } from '../../core/types.js';
+import type { ImageArgument } from '../../runtime/api/arguments.js';
 import type { DeviceArray } from '../../runtime/api/array.js';
 import type { Program, ProgramKernel } from '../../runtime/api/program.js';
 import type { Queue } from '../../runtime/api/queue.js';
 import { localMemory } from '../../runtime/launch/local-memory.js';
 import type { Range } from '../../runtime/launch/range.js';
+import { argumentsOf } from './formula.js';
 import { generator } from './generate.js';
-import { chooseGrid, chooseLeague, type League, padded, type RegionRequest } from './geometry.js';
+import { chooseGrid, chooseLeague, padded, type RegionRequest } from './geometry.js';
 import {
   EXCHANGE_BYTES_PER_THREAD,
   HEAP_SIZE_OFFSET,
@@ -53,11 +55,36 @@ function relocated({ initialiser, relocations }: DataSegment, base: bigint): Uin
   return bytes;
 }
 
+/** How a region was last launched. A program mostly repeats that, with other arrays at most. */
+interface Plan {
+  linked: LinkedKernel;
+  kernel: ProgramKernel;
+  range: Range;
+  /** The kernel's arguments, which end with the region's own. */
+  list: ImageArgument[];
+  launched: Launched;
+  request: RegionRequest;
+  /** The arguments that the choice of kernel and range depended on. */
+  sizes: { at: number; value: bigint }[];
+}
+
+const SCRATCH_PLACE = 1;
+
+function suits(
+  { request, sizes }: Plan,
+  args: readonly bigint[],
+  { teams, threadLimit, tripCount }: RegionRequest,
+): boolean {
+  const isSame = request.teams === teams && request.threadLimit === threadLimit && request.tripCount === tripCount;
+  return isSame && sizes.every(({ at, value }) => args[at] === value);
+}
+
 export class DeviceImage {
   readonly #queue: Queue;
   readonly #linked: LinkedImage;
   /** Each kernel is a program of its own, built at its first launch. So the variables lie outside them all. */
   readonly #programs = new Map<LinkedKernel, Promise<Program>>();
+  readonly #plans = new Map<string, Plan>();
   readonly #data: Bytes;
   #scratch: Bytes | undefined;
   #heap: Bytes | undefined;
@@ -90,19 +117,14 @@ export class DeviceImage {
    * scalar. The launch environment, which is the kernel's first parameter, is not among them.
    */
   async launch(name: string, args: readonly bigint[], request: RegionRequest): Promise<Launched> {
-    const { groups, thin } = this.#regionNamed(name, args.length);
-    for (const linked of thin) {
-      const grid = chooseGrid(linked, args, request);
-      if (!grid) continue;
-      const league = { teams: grid.reduce((product, size) => product * size), threads: 1 };
-      return this.#enqueue(linked, await this.#build(name, linked), padded(grid), league, [BigInt(grid[0]), ...args]);
-    }
-    const kernel = await this.#build(name, groups);
-    const league = chooseLeague(groups, request, this.#queue.device.info, kernel.properties);
-    return this.#enqueue(groups, kernel, { global: league.teams * league.threads, local: league.threads }, league, [
-      BigInt(league.threadLimit),
-      ...args,
-    ]);
+    let plan = this.#plans.get(name);
+    if (!plan || !suits(plan, args, request)) plan = await this.#plan(name, args, request);
+    const { kernel, range, list, linked, launched } = plan;
+    // Another region may have needed more scratch memory, and so replaced it.
+    list[SCRATCH_PLACE] = this.#scratchFor(linked, launched.teams);
+    for (let at = 0; at < args.length; at++) list[list.length - args.length + at] = args[at];
+    this.#queue.launch(kernel, range, list);
+    return launched;
   }
 
   /** A `declare target` variable, or undefined if the image has none of that name. */
@@ -126,17 +148,42 @@ export class DeviceImage {
     return (await this.#programs.get(linked)!).kernel(name);
   }
 
-  #enqueue(
-    linked: LinkedKernel,
-    kernel: ProgramKernel,
-    range: Range,
-    { teams, threads }: Omit<League, 'threadLimit'>,
-    [size, ...args]: readonly bigint[],
-  ): Launched {
-    const memory = [this.#data, this.#scratchFor(linked, teams), linked.usesHeap ? this.#openHeap() : null];
+  async #choose(name: string, { groups, thin }: LinkedRegion, args: readonly bigint[], request: RegionRequest) {
+    for (const linked of thin) {
+      const grid = chooseGrid(linked, args, request);
+      if (!grid) continue;
+      const teams = grid.reduce((product, size) => product * size);
+      return { linked, kernel: await this.#build(name, linked), range: padded(grid), teams, threads: 1, size: grid[0] };
+    }
+    const kernel = await this.#build(name, groups);
+    const { teams, threads, threadLimit } = chooseLeague(groups, request, this.#queue.device.info, kernel.properties);
+    return {
+      linked: groups,
+      kernel,
+      range: { global: teams * threads, local: threads },
+      teams,
+      threads,
+      size: threadLimit,
+    };
+  }
+
+  async #plan(name: string, args: readonly bigint[], request: RegionRequest): Promise<Plan> {
+    const region = this.#regionNamed(name, args.length);
+    const { linked, kernel, range, teams, threads, size } = await this.#choose(name, region, args, request);
+    const memory = [linked.usesData ? this.#data : null, null, linked.usesHeap ? this.#openHeap() : null];
     const exchange = linked.usesExchange ? [localMemory(threads * EXCHANGE_BYTES_PER_THREAD)] : [];
-    this.#queue.launch(kernel, range, [...memory, size, ...exchange, ...args]);
-    return { teams, threads, mode: linked.isSpmd ? 'SPMD' : 'generic' };
+    const sizing = new Set(region.thin.flatMap(({ spans = [] }) => spans.flatMap(argumentsOf)));
+    const plan: Plan = {
+      linked,
+      kernel,
+      range,
+      list: [...memory, size, ...exchange, ...args],
+      launched: { teams, threads, mode: linked.isSpmd ? 'SPMD' : 'generic' },
+      request: { ...request },
+      sizes: [...sizing].map((at) => ({ at, value: args[at] })),
+    };
+    this.#plans.set(name, plan);
+    return plan;
   }
 
   #regionNamed(name: string, argumentCount: number): LinkedRegion {

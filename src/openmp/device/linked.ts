@@ -37,6 +37,7 @@ export interface RegionFacts {
   sharesLoop: boolean;
   reducesTeams: boolean;
   scratchBytesPerTeam: number;
+  usesData: boolean;
   usesHeader: boolean;
   usesHeap: boolean;
   usesExchange: boolean;

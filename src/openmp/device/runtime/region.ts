@@ -94,8 +94,10 @@ function makeKernel(
   builder.return();
   inlineCalls(kernel);
   replaceUses(kernel, values);
+  cleanUp(kernel);
   prepend(kernel, (entry) => {
     for (const global of globalsUsedBy(kernel).filter(({ type }) => type === 'global*')) {
+      facts.usesData = true;
       values.set(global, entry.op('offset', values.get(placeholders.data)!, data.offsets.get(global)!));
     }
   });

@@ -54,6 +54,7 @@ export class Team {
     sharesLoop: false,
     reducesTeams: false,
     scratchBytesPerTeam: 0,
+    usesData: false,
     usesHeader: false,
     usesHeap: false,
     usesExchange: false,
