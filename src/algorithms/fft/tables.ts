@@ -9,7 +9,8 @@ import { memoise } from '../memoise.js';
 
 export type RealType = ScalarType<'f32' | 'f64'>;
 
-const MOST_KEPT = { tables: 16, bytes: 32 * MiB };
+/** So many tables are kept, in so many bytes or in this share of a large device's memory. */
+const MOST_KEPT = { tables: 16, bytes: 32 * MiB, share: 1 / 64 };
 
 /** The cosine and sine of `-step / steps` of a turn. They are exact at each quarter. */
 export function rootOfUnity(step: number, steps: number): [cos: number, sin: number] {
@@ -53,12 +54,13 @@ function keptTable(
     fill(values as Float64Array);
     table = job.context.alloc(type, values, { device: job.device });
   }
-  if (table.byteLength > MOST_KEPT.bytes) return job.own(table);
+  const room = Math.max(MOST_KEPT.bytes, MOST_KEPT.share * job.device.info.memoryBytes);
+  if (table.byteLength > room) return job.own(table);
   tables.delete(key);
   tables.set(key, table);
   let bytes = [...tables.values()].reduce((sum, { byteLength }) => sum + byteLength, 0);
   for (const [oldKey, old] of tables) {
-    if (tables.size <= MOST_KEPT.tables && bytes <= MOST_KEPT.bytes) break;
+    if (tables.size <= MOST_KEPT.tables && bytes <= room) break;
     bytes -= job.own(old).byteLength;
     tables.delete(oldKey);
   }

@@ -17,6 +17,8 @@ import { type AnyNumber, ownSettings } from '../operands.js';
  */
 export const BLOCK = 256;
 export const MOST_SPAN = BLOCK * BLOCK;
+/** A slice of up to this many terms needs no blocks to stay below 1e-4. */
+export const MOST_PLAIN_SPAN = 6 * BLOCK;
 
 /** The types of the factors, of the sums and of the output. */
 export type Types = readonly [factor: ScalarType, sum: ScalarType, result: ScalarType];
@@ -162,11 +164,11 @@ export const TILE_SPAN = 4;
  * A square group, `side` by `side`, computes a square tile of the product, and each work-item `span` by `span` elements
  * of that in registers. The tile's rows of `a` and columns of `b` pass through local memory, `side` terms at a time.
  */
-export const tilesKernel = memoise((side: number, ...types: Types) =>
+export const tilesKernel = memoise((side: number, hasBlocks: boolean, ...types: Types) =>
   kernel(
-    optionsOf('matmul', types, { side, span: TILE_SPAN }),
+    optionsOf('matmul', types, { side, span: TILE_SPAN, hasBlocks }),
     (
-      { localId: { x, y }, groupId, local, array, barrier, sum, sliceAt, block, side, span },
+      { localId: { x, y }, groupId, local, array, barrier, sum, sliceAt, block, side, span, hasBlocks },
       as,
       bs,
       products,
@@ -180,9 +182,8 @@ export const tilesKernel = memoise((side: number, ...types: Types) =>
       const [totals, sums] = [array(sum, span * span), array(sum, span * span)];
       const rowAt = (step: number) => groupId.y * tile + step * side + y;
       const columnAt = (step: number) => groupId.x * tile + step * side + x;
-      for (let from = start; from < end; from += block) {
-        for (let each = 0; each < span * span; each++) sums[each] = sum(0);
-        for (let first = from, last = Math.min(from + block, end); first < last; first += side) {
+      const addTerms = (from: number, last: number) => {
+        for (let first = from; first < last; first += side) {
           for (let step = 0; step < span; step++) {
             const [row, column] = [rowAt(step), columnAt(step)];
             tileOfA[(step * side + y) * side + x] = row < rows && first + x < end ? sum(a[row][first + x]) : sum(0);
@@ -200,11 +201,17 @@ export const tilesKernel = memoise((side: number, ...types: Types) =>
           }
           barrier();
         }
-        for (let each = 0; each < span * span; each++) totals[each] += sums[each];
-      }
+      };
+      if (!hasBlocks) addTerms(start, end);
+      else
+        for (let from = start; from < end; from += block) {
+          for (let each = 0; each < span * span; each++) sums[each] = sum(0);
+          addTerms(from, Math.min(from + block, end));
+          for (let each = 0; each < span * span; each++) totals[each] += sums[each];
+        }
       for (let each = 0; each < span * span; each++) {
         const [row, column] = [rowAt(Math.floor(each / span)), columnAt(each % span)];
-        if (row < rows && column < columns) products[groupId.z][row][column] = totals[each];
+        if (row < rows && column < columns) products[groupId.z][row][column] = hasBlocks ? totals[each] : sums[each];
       }
     },
   ),

@@ -1,12 +1,13 @@
 /** Chooses the kernel that suits the sizes and strides of a product, and how to cut up its sums. */
 import { alignUp } from '../../core/numbers.js';
-import type { ScalarType } from '../../core/types.js';
+import { f32, type ScalarType } from '../../core/types.js';
 import type { DeviceArray } from '../../runtime/api/array.js';
 import type { Job } from '../job.js';
 import {
   BLOCK,
   columnsKernel,
   dotsKernel,
+  MOST_PLAIN_SPAN,
   MOST_SPAN,
   packKernel,
   type Slicing,
@@ -40,6 +41,8 @@ const SKINNY = 8;
 const LEAST_DOT_TERMS = 64;
 /** Sums are cut into slices until so many work-items are busy, for each compute unit. */
 const BUSY_ITEMS = 1024;
+/** The share of a device's memory that slices may take, where they only save time. */
+const SLICES_SHARE = 1 / 64;
 
 const swapped = (matrices: DeviceArray) => matrices.transpose([0, 2, 1]);
 
@@ -48,15 +51,19 @@ function byRows(job: Job, matrices: DeviceArray): DeviceArray {
   return matrices.strides[2] === 1 || matrices.shape[2] === 1 ? matrices : job.copyOf(matrices);
 }
 
-function byTiles(job: Job, a: DeviceArray, b: DeviceArray): Method {
+/** Sums in blocks take a third more registers. So f32 has short slices instead, if there is room for them. */
+function byTiles(job: Job, a: DeviceArray, b: DeviceArray, sum: ScalarType, count: number): Method {
+  const bytesOfSlices = count * a.shape[1] * b.shape[2] * sum.size * (a.shape[2] / MOST_PLAIN_SPAN);
+  const isSliced = sum === f32 && bytesOfSlices <= SLICES_SHARE * job.device.info.memoryBytes;
   const side = job.device.info.maxGroupSize >= 256 ? 16 : 4;
   const [across, down] = [b.shape[2], a.shape[1]].map((size) => Math.ceil(size / (side * TILE_SPAN)) * side);
   return {
     items: across * down,
-    mostSpan: MOST_SPAN,
+    mostSpan: isSliced ? MOST_PLAIN_SPAN : MOST_SPAN,
     launch(products, slicing, types) {
       const range = { global: [across, down, products.shape[0]], local: [side, side, 1] } as const;
-      job.launch(tilesKernel(side, ...types), range, [byRows(job, a), byRows(job, b), products, slicing]);
+      const kernel = tilesKernel(side, sum === f32 && slicing.span > MOST_PLAIN_SPAN, ...types);
+      job.launch(kernel, range, [byRows(job, a), byRows(job, b), products, slicing]);
     },
   };
 }
@@ -110,7 +117,7 @@ function byDots(job: Job, a: DeviceArray, b: DeviceArray): Method {
 }
 
 /** The method, and whether it computes the transposed product from the transposed factors, in the other order. */
-function choose(job: Job, a: DeviceArray, b: DeviceArray): [by: typeof byDots, isSwapped: boolean] {
+function choose(job: Job, a: DeviceArray, b: DeviceArray): [by: typeof byTiles, isSwapped: boolean] {
   const [[, rows, inner], [, , columns]] = [a.shape, b.shape];
   const isTall = rows > columns;
   const [shorter, longer] = isTall ? [columns, rows] : [rows, columns];
@@ -147,7 +154,7 @@ export function multiply(job: Job, a: Factor, b: Factor, products: DeviceArray, 
   const [by, isSwapped] = choose(job, a.matrices, b.matrices);
   const oriented = (matrices: DeviceArray) => (isSwapped ? swapped(matrices) : matrices);
   const [left, right] = isSwapped ? [b, a] : [a, b];
-  const method = by(job, oriented(left.matrices), oriented(right.matrices));
+  const method = by(job, oriented(left.matrices), oriented(right.matrices), sum, count);
   const wanted = Math.floor((BUSY_ITEMS * job.device.info.computeUnits) / (method.items * count));
   const span = Math.min(method.mostSpan, alignUp(Math.ceil(inner / Math.max(wanted, 1)), 2 * BLOCK));
   const slices = Math.ceil(inner / span);
