@@ -17,6 +17,15 @@ export async function takeTurns(jobs, rounds = 9) {
   return times.map((list) => list.sort((a, b) => a - b)[rounds >> 1]);
 }
 
+/** A job for `takeTurns`, which gives the milliseconds that some work takes. */
+export function timed(work) {
+  return async () => {
+    const start = performance.now();
+    await work();
+    return performance.now() - start;
+  };
+}
+
 export function geometricMean(ratios) {
   return Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
 }

@@ -23,6 +23,7 @@ import {
   inDefaultPrecision,
 } from './throughput.js';
 import { contendedUpdates, ordinaryUpdates } from './updates.js';
+import { wrappedArrays } from './wrapped.js';
 
 const SECTIONS = {
   javascript: { title: 'TypeScript kernels against plain JavaScript', run: againstJavaScript },
@@ -37,6 +38,7 @@ const SECTIONS = {
   prime: { title: 'Prime sizes', run: atPrimeSizes },
   updates: { title: 'Updates that never meet', run: ordinaryUpdates },
   contention: { title: 'Updates of a few elements by ten million work-items', run: contendedUpdates },
+  wrap: { title: 'Kernels on wrapped arrays', run: wrappedArrays },
   launch: { title: 'The cost of an empty launch', run: launchCost },
   outside: { title: 'The cost of a launch, by what its kernel reads from outside', run: outsideNames },
   classes: { title: 'A ray tracer with classes', run: rayTracer },

@@ -1,7 +1,7 @@
 // What updates cost where work-items never meet, and how fast they are where all do.
 import assert from 'node:assert/strict';
 import { f32, f64, i32, inout, input, kernel, u8, u32 } from 'offlane';
-import { printRow, takeTurns } from './measure.js';
+import { printRow, takeTurns, timed } from './measure.js';
 
 const ROWS = 10_000_000;
 const KEYS = 1000;
@@ -79,14 +79,6 @@ function randomBelow(limit, type, length, seed) {
     numbers[at] = (state >>> 8) % limit;
   }
   return numbers;
-}
-
-function timed(work) {
-  return async () => {
-    const start = performance.now();
-    await work();
-    return performance.now() - start;
-  };
 }
 
 async function timeOrdinary(device, { body, range }) {

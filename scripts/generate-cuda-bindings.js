@@ -18,6 +18,7 @@ const SYMBOLS = words(`
   cuCtxGetDevice cuCtxDestroy_v2 cuDeviceCanAccessPeer cuCtxEnablePeerAccess
   cuCtxGetCurrent cuCtxSetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
   cuMemAlloc_v2 cuMemAllocManaged cuMemHostAlloc cuMemFree_v2 cuMemFreeHost cuMemGetInfo_v2 cuPointerGetAttribute
+  cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2
   cuMemcpyAsync cuMemcpyHtoDAsync_v2 cuMemsetD8Async cuMemsetD32Async cuMemPrefetchAsync cuMemAdvise
   cuStreamCreate cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize cuStreamWaitEvent cuStreamGetCtx
   cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventElapsedTime
@@ -62,6 +63,7 @@ const STRUCTURES = { CUDA_KERNEL_NODE_PARAMS_v1: 'KernelNodeParameters', CUlaunc
 /** Macros, and members of enumerations that the plugin never looks up by name. They keep the header's names. */
 const CONSTANTS = words(`
   CU_MEMHOSTALLOC_PORTABLE CU_MEMHOSTALLOC_DEVICEMAP CU_MEMORYTYPE_HOST CU_MEM_ATTACH_GLOBAL
+  CU_MEMHOSTREGISTER_PORTABLE CU_MEMHOSTREGISTER_DEVICEMAP
   CU_STREAM_NON_BLOCKING CU_STREAM_CAPTURE_MODE_RELAXED CU_EVENT_DEFAULT CU_EVENT_DISABLE_TIMING
   CU_JIT_ERROR_LOG_BUFFER CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`);
 

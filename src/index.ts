@@ -36,6 +36,7 @@ export type { Platform } from './runtime/api/platform.js';
 export type { Program, ProgramKernel } from './runtime/api/program.js';
 export type { Queue } from './runtime/api/queue.js';
 export { startTrace, type Trace, type TraceEvent } from './runtime/api/trace.js';
+export type { WrapOptions } from './runtime/api/wrap.js';
 export type { WaitOptions } from './runtime/checks.js';
 export { type LocalMemory, localMemory } from './runtime/launch/local-memory.js';
 export type { CompileOptions, ProgramOptions } from './runtime/launch/open.js';

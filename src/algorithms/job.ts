@@ -10,13 +10,12 @@ import type { Device } from '../runtime/api/device.js';
 import type { GraphRecorder } from '../runtime/api/graph.js';
 import type { Queue } from '../runtime/api/queue.js';
 import { isArrowVector, typeOfArrow } from '../runtime/arrow.js';
-import { holds, isClamped, isTypedArray, lengthAs } from '../runtime/bytes.js';
+import { holds, isClamped, isTypedArray, lengthAs, typeOfTypedArray } from '../runtime/bytes.js';
 import { checkOptions, disposed, invalid, promising, show, signalOf, type WaitOptions } from '../runtime/checks.js';
 import { stateOfDevice } from '../runtime/device-state.js';
 import type { Range } from '../runtime/launch/range.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { defaultQueueOf, homeOf, isRecorder, privateQueue } from './home.js';
-import { typeOfTypedArray } from './operands.js';
 import { download, mapArrays } from './results.js';
 import type { AlgorithmOptions, Destination } from './typing.js';
 
@@ -151,7 +150,7 @@ export class Job implements Home {
     return this.#allocate(
       type,
       size,
-      this.#first?.kind ?? 'device',
+      (!this.#first?.inPlace && this.#first?.kind) || 'device',
       this.#first?.clamped ?? isClamped(this.#operands[0]),
     );
   }

@@ -2,14 +2,14 @@ import { type ElementType, output, type ScalarType, type StructType, type ValueO
 import { type KernelFunction, kernel } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
 import type { Queue } from '../runtime/api/queue.js';
-import { isTypedArray } from '../runtime/bytes.js';
+import { isTypedArray, typeOfTypedArray } from '../runtime/bytes.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { axesBetween, mergeAxes } from './addressing.js';
 import { isFunc } from './callbacks.js';
 import { Job } from './job.js';
 import { LEAST_ROW } from './lines.js';
 import { memoise } from './memoise.js';
-import { checkType, type Settings, typeOfTypedArray } from './operands.js';
+import { checkType, type Settings } from './operands.js';
 import { argumentsFor, listOf, type Reader, Source } from './source.js';
 import type {
   ArrayFrom,

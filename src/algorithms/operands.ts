@@ -2,21 +2,9 @@
 
 import { showShape } from '../core/axes.js';
 import { OffloadError } from '../core/error.js';
-import {
-  bool,
-  type ElementType,
-  f16,
-  f32,
-  f64,
-  i64,
-  SCALAR_TYPES,
-  type ScalarType,
-  type TypedArray,
-  u32,
-} from '../core/types.js';
+import { bool, type ElementType, f16, f32, f64, i64, u32 } from '../core/types.js';
 import type { KernelOptions } from '../language/kernel.js';
 import type { DeviceArray } from '../runtime/api/array.js';
-import { holds } from '../runtime/bytes.js';
 import { invalid, isCount, show } from '../runtime/checks.js';
 import { memoise } from './memoise.js';
 
@@ -59,11 +47,6 @@ export function joinSettings(one: Settings, other: Settings): Settings {
 /** The type in which a kernel takes sizes of up to `most`. It reads them with `Number`. */
 export function sizeTypeOf(most: number): typeof u32 {
   return (most > MOST_COUNTED ? i64 : u32) as typeof u32;
-}
-
-/** Bytes are `u8` and not `bool`, and a `Uint16Array` is `u16` and not `f16`. */
-export function typeOfTypedArray(array: TypedArray): ScalarType {
-  return Object.values(SCALAR_TYPES).find((type) => type !== bool && holds(array, type))!;
 }
 
 export function checkNumeric(operation: string, { type }: { type: ElementType }, role = 'the array'): void {

@@ -1,8 +1,7 @@
 /** Hands an algorithm's result to its caller. A result is a value, an array, or a list or an object of arrays. */
 import { f16, type TypedArray } from '../core/types.js';
 import { DeviceArray } from '../runtime/api/array.js';
-import { isTypedArray } from '../runtime/bytes.js';
-import { typeOfTypedArray } from './operands.js';
+import { isTypedArray, typeOfTypedArray } from '../runtime/bytes.js';
 
 /** Replaces the arrays of a result. Any other value stays, such as a struct that a reduction gives. */
 export function mapArrays(result: unknown, replace: (array: DeviceArray) => unknown): unknown {

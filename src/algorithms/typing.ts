@@ -1,4 +1,5 @@
 /** The TypeScript types of what the algorithms take and give. */
+
 import type { ScalarName } from '../core/signature.js';
 import type { ElementType, HostArrayOf, HostInputOf, ScalarType, TypedArray, ValueOf } from '../core/types.js';
 import type { DeviceArray } from '../runtime/api/array.js';
@@ -6,6 +7,7 @@ import type { Device } from '../runtime/api/device.js';
 import type { GraphRecorder } from '../runtime/api/graph.js';
 import type { Queue } from '../runtime/api/queue.js';
 import type { ArrowVector } from '../runtime/arrow.js';
+import type { TypedArrayTypes } from '../runtime/bytes.js';
 import type { WaitOptions } from '../runtime/checks.js';
 
 /** Any scalar type but `bool`. */
@@ -36,21 +38,6 @@ export type Target<T extends ElementType = ElementType> = DeviceArray<T> | HostI
 
 /** An array that an algorithm can read. */
 export type Operand<T extends ElementType = ElementType> = Target<T> | ArrowVector;
-
-interface TypedArrayTypes {
-  Int8Array: 'i8';
-  Uint8Array: 'u8';
-  Uint8ClampedArray: 'u8';
-  Int16Array: 'i16';
-  Uint16Array: 'u16';
-  Int32Array: 'i32';
-  Uint32Array: 'u32';
-  BigInt64Array: 'i64';
-  BigUint64Array: 'u64';
-  Float16Array: 'f16';
-  Float32Array: 'f32';
-  Float64Array: 'f64';
-}
 
 /** Arrow's own types say which typed array holds a vector, and what its values are. */
 type ArrowElementOf<Type> = 0 extends 1 & Type

@@ -1,8 +1,9 @@
 import type { ElementType, ScalarType } from '../core/types.js';
-import type { DeviceArray } from '../runtime/api/array.js';
+import { type DeviceArray, throughCopy } from '../runtime/api/array.js';
 import type { Device } from '../runtime/api/device.js';
 import { checkChoice, invalid, isCount, promising, show } from '../runtime/checks.js';
 import { openContiguous, type Slice } from '../runtime/memory/slice.js';
+import { isMirrored } from '../runtime/memory/wrapped.js';
 import { Operand, submitCall } from './calls.js';
 import { collective } from './collectives.js';
 import type { Job } from './job.js';
@@ -43,6 +44,7 @@ export class Communicator {
   /** Sends an array to a rank, whose `receive`s from this one take the messages in order. It does not wait for a late receiver. */
   send(array: DeviceArray, to: number): Promise<void> {
     return promising(() => {
+      if (isMirrored(array)) return throughCopy('send', array, 'read', (copy) => this.send(copy, to));
       const slice = openContiguous('send', 'the array', array);
       const message = new Message(this.#job, 'sends', this.#checkRank('send', to));
       const operand = this.#operandOfMessage(slice, 'read');
@@ -58,6 +60,7 @@ export class Communicator {
   /** Fills an array with the next message from a rank, which must have the same type and length. */
   receive(array: DeviceArray, from: number): Promise<void> {
     return promising(() => {
+      if (isMirrored(array)) return throughCopy('receive', array, 'update', (copy) => this.receive(copy, from));
       const slice = openContiguous('receive', 'the array', array);
       const message = new Message(this.#job, 'receives', this.#checkRank('receive', from));
       const operand = this.#operandOfMessage(slice, 'replace');
@@ -72,6 +75,7 @@ export class Communicator {
   /** Copies the array of the rank `root` to that of every other. */
   broadcast(array: DeviceArray, root = 0): Promise<void> {
     return promising(() => {
+      if (isMirrored(array)) return throughCopy('broadcast', array, 'update', (copy) => this.broadcast(copy, root));
       const slice = openContiguous('broadcast', 'the array', array);
       const data = this.#operandOfCollective(
         slice,
@@ -87,6 +91,8 @@ export class Communicator {
   /** Replaces each element by the combination of that element on all ranks. */
   allReduce(array: DeviceArray<ScalarType>, operation: Operation = 'sum'): Promise<void> {
     return promising(() => {
+      if (isMirrored(array))
+        return throughCopy('allReduce', array, 'update', (copy) => this.allReduce(copy, operation));
       const slice = openContiguous('allReduce', 'the array', array);
       const { type, clamps } = slice;
       checkChoice('allReduce: the operation', operation, OPERATIONS);
@@ -123,7 +129,9 @@ export class Communicator {
     });
   }
 
-  #exchangeParts(name: 'allGather' | 'allToAll', to: unknown, from: unknown, growth: number): Promise<void> {
+  #exchangeParts(name: 'allGather' | 'allToAll', to: DeviceArray, from: DeviceArray, growth: number): Promise<void> {
+    if (isMirrored(from)) return throughCopy(name, from, 'read', (copy) => this.#exchangeParts(name, to, copy, growth));
+    if (isMirrored(to)) return throughCopy(name, to, 'update', (copy) => this.#exchangeParts(name, copy, from, growth));
     const [target, source] = [openContiguous(name, 'the destination', to), openContiguous(name, 'the source', from)];
     if (target.type.name !== source.type.name || target.length !== growth * source.length) {
       const wanted = `${growth * source.length} × ${source.type.name}`;

@@ -1,11 +1,10 @@
 /** Reads and writes NumPy's `.npy` files. */
 import { fileURLToPath } from 'node:url';
-import { typeOfTypedArray } from '../algorithms/operands.js';
 import { countOf, showShape } from '../core/axes.js';
 import { readFile, writeFile } from '../core/files.js';
 import { isElementType, type ScalarType, type TypedArray } from '../core/types.js';
 import { DeviceArray } from '../runtime/api/array.js';
-import { bytesOf, isTypedArray, lengthAs } from '../runtime/bytes.js';
+import { bytesOf, isTypedArray, lengthAs, typeOfTypedArray } from '../runtime/bytes.js';
 import { invalid, isCount, plural, show } from '../runtime/checks.js';
 import { decodeNpy, encodeNpy, MOST_AXES, type NdArray } from './format.js';
 

@@ -197,6 +197,8 @@ export interface DriverContext {
   /** Where this is absent, the runtime lays pictures out in device memory, as the SPIR-V translator expects them. */
   readonly pictures?: DriverPictures;
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer;
+  /** Lets kernels reach all of a user's buffer where it lies, as `host` memory of any alignment. Undefined if they cannot. */
+  wrap?(device: DriverDevice, shared: SharedArrayBuffer): DriverBuffer | undefined;
   /** Gives the memory that has been freed back to the system, where freeing alone does not. */
   trim?(): void;
   createQueue(device: DriverDevice, options: QueueOptions): DriverQueue;

@@ -1,6 +1,6 @@
 /** Typed arrays as bytes. */
 import { types } from 'node:util';
-import type { ElementType, TypedArray } from '../core/types.js';
+import { bool, type ElementType, SCALAR_TYPES, type ScalarType, type TypedArray } from '../core/types.js';
 import { invalid, show } from './checks.js';
 
 export const KiB = 1024;
@@ -22,6 +22,28 @@ export function holds(array: TypedArray, type: ElementType): boolean {
   const name: string = array[Symbol.toStringTag];
   if (name === 'Float16Array') return type.name === 'f16';
   return (name === 'Uint8ClampedArray' ? 'Uint8Array' : name) === type.arrayClass.name;
+}
+
+/** Bytes are `u8` and not `bool`, and a `Uint16Array` is `u16` and not `f16`. */
+export interface TypedArrayTypes {
+  Int8Array: 'i8';
+  Uint8Array: 'u8';
+  Uint8ClampedArray: 'u8';
+  Int16Array: 'i16';
+  Uint16Array: 'u16';
+  Int32Array: 'i32';
+  Uint32Array: 'u32';
+  BigInt64Array: 'i64';
+  BigUint64Array: 'u64';
+  Float16Array: 'f16';
+  Float32Array: 'f32';
+  Float64Array: 'f64';
+}
+
+export type TypeOf<Data extends TypedArray> = ScalarType<TypedArrayTypes[Data[typeof Symbol.toStringTag]]>;
+
+export function typeOfTypedArray(array: TypedArray): ScalarType {
+  return Object.values(SCALAR_TYPES).find((type) => type !== bool && holds(array, type))!;
 }
 
 /** Checks that a typed array holds whole elements of a type, and counts them. */

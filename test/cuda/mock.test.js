@@ -384,4 +384,27 @@ describe('on a mock of the CUDA driver', { ...needs('cc'), concurrency: 2 }, () 
       const calls = mock.takeCalls().map(({ call, bytes }) => `${call}: ${bytes.readInt32LE(0)}`);
       assert.deepEqual(calls, ['launch: 1', 'launch: 2']);
     }));
+
+  test('a wrapped buffer is registered once, until its last array is gone, and is mirrored if the driver refuses', async () => {
+    const body = async ({ assert, mock, selectDevice, createContext }) => {
+      const device = selectDevice('cuda:0');
+      const data = new Int32Array(new SharedArrayBuffer(64));
+      const context = createContext(device);
+      const before = mock.get('mockLive');
+      const arrays = [device.wrap(data), device.wrap(data.subarray(4)), device.wrap(data, { context })];
+      const inPlace = !process.env.MOCK_CUDA_NO_REGISTER;
+      for (const array of arrays) assert.equal(array.inPlace, inPlace);
+      assert.equal(mock.get('mockLive') - before, Number(inPlace));
+      device.queue.fill(arrays[1], 7);
+      await device.queue.finish();
+      assert.deepEqual([...data.subarray(2, 6)], [0, 0, 7, 7]);
+      const live = mock.get('mockLive');
+      for (const [at, array] of arrays.entries()) {
+        array.dispose();
+        assert.equal(live - mock.get('mockLive'), Number(inPlace && at === 2));
+      }
+    };
+    await onMock(body);
+    await onMock(body, { MOCK_CUDA_NO_REGISTER: '1' });
+  });
 });

@@ -17,6 +17,7 @@ import { nativeFormatOf } from './images.js';
 import { allocate } from './memory.js';
 import { NativeModule } from './native-module.js';
 import { CudaQueue } from './queue.js';
+import { register } from './registration.js';
 import { cudaBinaries, openBinary } from './saved-binary.js';
 import { buildOptionsFor, SpirvModule } from './spirv-module.js';
 
@@ -65,6 +66,10 @@ export class CudaContext implements DriverContext {
 
   allocate(device: DriverDevice, kind: MemoryKind, bytes: number): DriverBuffer {
     return allocate(this.deviceFor(device), kind, bytes);
+  }
+
+  wrap(device: DriverDevice, shared: SharedArrayBuffer): DriverBuffer | undefined {
+    return register(this.deviceFor(device).context, shared);
   }
 
   createQueue(device: DriverDevice, { profiling }: QueueOptions): CudaQueue {

@@ -30,6 +30,11 @@ export class HostContext implements DriverContext {
     return this.pool.heap.allocateBuffer(bytes);
   }
 
+  wrap(_device: DriverDevice, shared: SharedArrayBuffer): DriverBuffer | undefined {
+    this.pool.freeUnused();
+    return this.pool.heap.wrap(shared, (free) => this.pool.afterWork(free));
+  }
+
   trim(): void {
     this.pool.trim();
   }

@@ -155,7 +155,8 @@ export class Heap {
   wrap(shared: SharedArrayBuffer, afterWork: (free: () => void) => void): AddressedBuffer | undefined {
     const bytes = shared.byteLength;
     const base = this.options.loader?.caller.addressOf(new Uint8Array(shared, 0, 1));
-    const slot = base && this.windows.open({ start: FAR_START + base, bytes });
+    // An atomic update of a byte takes its whole word, and no allocator ends a buffer within one.
+    const slot = base && this.windows.open({ start: FAR_START + base, bytes: alignUp(bytes, 4) });
     if (!slot) return undefined;
     this.farBuffers++;
     // The closures keep the memory alive.

@@ -19,7 +19,8 @@ import { Handle } from '../lifetime.js';
 import { readLists } from '../lists.js';
 import type { Region } from '../memory/block.js';
 import { submitPlainWrite } from '../memory/mirrors.js';
-import { type Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
+import { notInPlace, type Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
+import { withCopyOfSpan } from '../memory/stand-ins.js';
 import type { End } from '../memory/surface.js';
 import { isBox, isPacked } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';
@@ -28,6 +29,7 @@ import { type AxisRange, checkShape, sliced, transposed } from '../memory/views.
 import { isBeingWritten, submitReadInto } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import { clearSpoils } from '../schedule/spoils.js';
+import type { Mode } from '../schedule/storage.js';
 import { encodeElements } from '../values.js';
 import type { Context, Home } from './context.js';
 import type { Device } from './device.js';
@@ -35,7 +37,7 @@ import type { Device } from './device.js';
 /** Elements on the host: the type's own typed array, a list of values, or a list of rows. */
 export type ArrayData<T extends ElementType> = HostInputOf<T> | readonly ValueOf<T>[] | readonly ArrayData<T>[];
 
-/** New memory, whose reference the array takes over, or a part of an array from a byte on. */
+/** Memory whose reference the array takes over, or a part of an array from a byte on. */
 type Source = Region | { whole: DeviceArray; start: number };
 
 /** The flat array from a view's first element to its last, for a kernel that applies the view's strides itself. */
@@ -68,7 +70,14 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     super((owner) => {
       const axes = typeof size === 'number' ? contiguousAxes([size]) : 'shape' in size ? size : contiguousAxes(size);
       if (!('whole' in source))
-        return createSlice(source.block, new Handle(owner, source.block, source.block.context), 0, type, axes, clamps);
+        return createSlice(
+          source.block,
+          new Handle(owner, source.block, source.block.context),
+          source.start,
+          type,
+          axes,
+          clamps,
+        );
       const whole = source.whole.#slice;
       return createSlice(whole.block, whole.handle, source.start, type, axes, whole.clamps);
     });
@@ -109,17 +118,29 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     return this.#slice.clamps;
   }
 
+  /** Whether it came from `wrap`, and kernels work on the user's buffer itself. */
+  get inPlace(): boolean {
+    const { wrapped, isMirrored } = this.#slice.block;
+    return wrapped !== undefined && !isMirrored;
+  }
+
   /** What a kernel sees as the pointer to the first element. It is valid for as long as the array is. */
   get address(): bigint {
     const { block, address } = this.#open('address');
+    if (block.isMirrored) throw notInPlace('address: the array', this.#slice);
     if (address === undefined) throw new OffloadError('UNSUPPORTED', `address: memory of ${this.device.id} has none`);
     block.expose();
     return address;
   }
 
-  /** A typed array over `shared` or `host` memory, with no copy. It does not wait for work in flight. */
+  /** A typed array over `shared`, `host` or wrapped memory, with no copy. It does not wait for work in flight. */
   get view(): HostArrayOf<T> {
     const { block, buffer: memory, start, bytes, type } = this.#openFlat('view');
+    const length = bytes / type.arrayClass.BYTES_PER_ELEMENT;
+    if (block.wrapped) {
+      this.#view ??= new (hostClassOf(this.#slice))(block.wrapped, start, length);
+      return this.#view as HostArrayOf<T>;
+    }
     if (!block.memory.device.native.capabilities.mapping) {
       throw new OffloadError('UNSUPPORTED', `view: the CPU cannot see any memory of ${this.device.id}; use read()`);
     }
@@ -140,11 +161,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     }
     block.noteView();
     const { buffer, byteOffset } = whole.#mapping;
-    this.#view ??= new (hostClassOf(this.#slice))(
-      buffer,
-      byteOffset + start,
-      bytes / type.arrayClass.BYTES_PER_ELEMENT,
-    );
+    this.#view ??= new (hostClassOf(this.#slice))(buffer, byteOffset + start, length);
     return this.#view as HostArrayOf<T>;
   }
 
@@ -198,6 +215,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
   read(into?: HostArrayOf<T>): Promise<HostArrayOf<T>> {
     return promising(() => {
       const slice = this.#open('read');
+      if (slice.block.isMirrored) return throughCopy('read', this, 'read', (copy) => copy.read(into));
       const contents = { type: slice.type, bytes: slice.packedBytes, clamps: slice.clamps };
       const target =
         into === undefined ? createHostArray('read', contents) : checkFits('read: the target', into, slice);
@@ -224,6 +242,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     return promising(() => {
       const slice = this.#open('write');
       const source = checkFits('write: the data', elementsFor('write: the data', slice, data), slice);
+      if (slice.block.isMirrored) return throughCopy('write', this, 'replace', (copy) => copy.write(source as never));
       return writeTo(slice, this.#isOwnView(source) ? copyOf(source) : source);
     });
   }
@@ -246,7 +265,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
   }
 
   #isOwnView({ buffer }: TypedArray): boolean {
-    return buffer === this.#whole.#mapping?.buffer;
+    return buffer === (this.#slice.block.wrapped ?? this.#whole.#mapping?.buffer);
   }
 
   #open(operation: string): Slice {
@@ -268,6 +287,25 @@ export type ClampedArray = {
   transpose(axes?: readonly number[]): ClampedArray;
   slice(...ranges: readonly (AxisRange | undefined)[]): ClampedArray;
 } & DeviceArray<typeof u8>;
+
+/** Makes a call that belongs to no queue with a copy of a mirrored array, whose changes are written back. */
+export function throughCopy<T extends ElementType, Result>(
+  operation: string,
+  array: DeviceArray<T>,
+  mode: Mode,
+  call: (array: DeviceArray<T>) => Promise<Result>,
+): Promise<Result> {
+  const slice = sliceOf(array)!;
+  return withCopyOfSpan(operation, slice, mode, (region) => {
+    region.block.retain();
+    const copy = new DeviceArray(array, region, array.type, slice, slice.clamps);
+    try {
+      return call(copy);
+    } finally {
+      copy.dispose();
+    }
+  });
+}
 
 /** Writes data that has been checked, at once if nothing is in its way. */
 export function writeTo(to: End, data: ArrayBufferView): Promise<void> {

@@ -1,9 +1,10 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import type { ChannelType } from '../../core/pictures.js';
-import type { ElementType, ScalarType } from '../../core/types.js';
+import type { ElementType, ScalarType, TypedArray } from '../../core/types.js';
 import { compileSource } from '../../llvm/clang/compile.js';
 import type { KernelProperties } from '../../plugins/contract.js';
+import type { TypeOf } from '../bytes.js';
 import { checkChoice, checkOptional, checkOptions, disposed, invalid } from '../checks.js';
 import { type DeviceState, stateOfDevice } from '../device-state.js';
 import { loadProgram } from '../launch/load.js';
@@ -23,6 +24,7 @@ import { type Graph, type GraphRecorder, recordGraph } from './graph.js';
 import { createPicture, type Picture, type PictureOptions } from './picture.js';
 import { Program } from './program.js';
 import { Queue } from './queue.js';
+import { type WrapOptions, wrapArray } from './wrap.js';
 
 /** The options of `createContext`. */
 export interface ContextOptions {
@@ -98,6 +100,13 @@ export class Context {
   ): DeviceArray<T> {
     const [device, deviceState] = this.#target('alloc', options, ALLOC_OPTIONS);
     return allocateArray({ context: this, device }, this.#state.memoryOf(deviceState), type, lengthOrData, options);
+  }
+
+  /** As `device.wrap`, in this context. */
+  wrap<Data extends TypedArray>(data: Data, options?: WrapOptions & OnDevice): DeviceArray<TypeOf<Data>>;
+  wrap(data: TypedArray, options: WrapOptions & OnDevice = {}): DeviceArray {
+    const [device, deviceState] = this.#target('wrap', options, ['shape']);
+    return wrapArray({ context: this, device }, this.#state.memoryOf(deviceState), data, options);
   }
 
   /** As `device.createPicture`, in this context. */

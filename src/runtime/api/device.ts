@@ -1,8 +1,9 @@
 import { inspect } from 'node:util';
 import { OffloadError } from '../../core/error.js';
 import type { ChannelType } from '../../core/pictures.js';
-import type { ElementType, ScalarType } from '../../core/types.js';
+import type { ElementType, ScalarType, TypedArray } from '../../core/types.js';
 import type { Backend, DeviceInfo, KernelProperties } from '../../plugins/contract.js';
+import type { TypeOf } from '../bytes.js';
 import { checkOptions, invalid, promising, show, signalOf, type WaitOptions } from '../checks.js';
 import { type DeviceState, registerDevice } from '../device-state.js';
 import { type CompileOptions, openProgram, type ProgramBytes, type ProgramOptions } from '../launch/open.js';
@@ -16,6 +17,7 @@ import type { Picture, PictureOptions } from './picture.js';
 import type { Platform } from './platform.js';
 import type { Program } from './program.js';
 import { isQueueOpen, type Queue, stateOfQueue } from './queue.js';
+import type { WrapOptions } from './wrap.js';
 
 /** Names the context to use in place of the device's default one. */
 export interface InContext {
@@ -89,6 +91,15 @@ export class Device {
   ): DeviceArray<T> {
     const [context, rest] = this.#split('alloc', options, ALLOC_OPTIONS);
     return context.alloc(type, lengthOrData, rest);
+  }
+
+  /**
+   * An array over a typed array of a SharedArrayBuffer. Where it is `inPlace`, kernels work on that very memory. Elsewhere
+   * each call reads it, and writes the changed elements back before its wait resolves.
+   */
+  wrap<Data extends TypedArray>(data: Data, options: WrapOptions & InContext = {}): DeviceArray<TypeOf<Data>> {
+    const [context, rest] = this.#split('wrap', options, ['shape']);
+    return context.wrap(data, rest);
   }
 
   /** A picture of zeros, or a copy of the data. It is ready for all later work, on any queue. */

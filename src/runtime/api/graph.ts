@@ -176,7 +176,7 @@ export class GraphNode<K extends AnyKernel = AnyKernel> {
     const kernel = versionOf(changes.kernel);
     const wanted = {
       ...readLinks('update', changes, this.#step),
-      ...this.#launchFor(state.memory, { range, args, kernel }),
+      ...this.#launchFor(state, { range, args, kernel }),
     };
     this.#step = keepLaunch('update', wanted, (step) => state.replace(this.#index, step));
     if (kernel !== undefined) noteKernel(this.#graph, this as GraphNode, changes.kernel, kernel);
@@ -185,7 +185,7 @@ export class GraphNode<K extends AnyKernel = AnyKernel> {
   }
 
   #launchFor(
-    memory: DeviceMemory,
+    { memory, residents }: GraphState,
     changes: { kernel?: unknown; range?: unknown; args?: unknown },
   ): Omit<LaunchStep, keyof Links> {
     const { launcher: old, copies } = this.#step;
@@ -196,7 +196,7 @@ export class GraphNode<K extends AnyKernel = AnyKernel> {
     );
     const keepsArguments = args === undefined && launcher.kernel === old.kernel;
     if (keepsArguments) launcher.bindLike('update', old, range);
-    else bindNode('update', launcher, range, args === undefined ? this.#args : args);
+    else bindNode('update', launcher, range, residents.substitute('update', args === undefined ? this.#args : args));
     return { launcher, copies: keepsArguments ? copies : [] };
   }
 }
@@ -214,6 +214,7 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     const state = open(operation);
     return (step) => void state.add(step);
   };
+  const resident = (operation: string, array: unknown) => open(operation).residents.substitute(operation, array);
   const recorder: GraphRecorder = {
     launch(kernel, range, args, options = {}) {
       const state = open('launch');
@@ -223,7 +224,7 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
         'launch',
         new Launcher(KernelTable.of(memory).findBuilt('launch', version)),
         range,
-        args,
+        state.residents.substitute('launch', args),
       );
       let index = 0;
       const step = keepLaunch('launch', { ...readLinks('launch', options, NO_LINKS), launcher, copies: [] }, (made) => {
@@ -235,9 +236,9 @@ export function recordGraph(home: Home, memory: DeviceMemory, record: (recorder:
     },
     copy(to, from) {
       const add = adding('copy');
-      takeCopy(...endsOfCopy(to, from, memory), memory, add);
+      takeCopy(...endsOfCopy(resident('copy', to), resident('copy', from), memory), memory, add);
     },
-    fill: (array, value) => takeFill(array, value, memory, adding('fill')),
+    fill: (array, value) => takeFill(resident('fill', array), value, memory, adding('fill')),
   };
   try {
     checkSynchronous('createGraph', record(recorder));

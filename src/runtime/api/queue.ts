@@ -16,6 +16,8 @@ import type { Range } from '../launch/range.js';
 import { Handle } from '../lifetime.js';
 import { localSlice } from '../memory/operands.js';
 import type { Slice } from '../memory/slice.js';
+import { withStandIn } from '../memory/stand-ins.js';
+import { isMirrored } from '../memory/wrapped.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { enqueueCopy } from '../queue/copies.js';
 import type { QueueState } from '../queue/queue-state.js';
@@ -104,7 +106,9 @@ export class Queue {
   /** Sets every element to a value, or repeats a pattern whose size divides the array's. */
   fill<T extends ElementType>(array: DeviceArray<T>, valueOrPattern: FillPattern<NoInfer<T>>): void {
     const state = this.#open('fill');
-    takeFill(array, valueOrPattern, state.memory, (step, isFirst) => submitTransfer(state, step, isFirst));
+    withStandIn('fill', state, array, 'replace', (to) =>
+      takeFill(to, valueOrPattern, state.memory, (step, isFirst) => submitTransfer(state, step, isFirst)),
+    );
   }
 
   /** Runs a graph's commands, in order. */
@@ -208,6 +212,7 @@ export class Queue {
 
   #hint(operation: string, array: unknown, give: (native: DriverQueue, slice: Slice) => void): void {
     const state = this.#open(operation);
+    if (isMirrored(array)) return;
     const slice = localSlice(operation, 'the array', array, state.memory);
     if (slice.block.kind === 'shared' && slice.bytes > 0) state.submit({ send: (native) => void give(native, slice) });
   }

@@ -11,6 +11,7 @@ import { Fault } from '../schedule/faults.js';
 import { activeRecording } from '../schedule/recording.js';
 import { noteNativeWork } from '../schedule/submit.js';
 import { Plan } from './plan.js';
+import { Residents } from './residents.js';
 import type { LaunchStep, Step } from './steps.js';
 import { accessesOf, blocksOf, drawsSeed, linksOf, resourcesOf, submitStep, withCopies } from './steps.js';
 
@@ -39,6 +40,7 @@ export class GraphState extends Resource {
   readonly memory: DeviceMemory;
   /** By step, those of the latest replay. */
   readonly signals = new Map<number, Signal>();
+  readonly residents: Residents;
   readonly #steps: Step[] = [];
   /** Made at the first replay, and again after an update that they cannot absorb. */
   #parts: Part[] | undefined;
@@ -50,6 +52,7 @@ export class GraphState extends Resource {
   constructor(memory: DeviceMemory) {
     super();
     this.memory = memory;
+    this.residents = new Residents(memory);
     memory.context.retain();
   }
 
@@ -82,6 +85,11 @@ export class GraphState extends Resource {
       const { id } = this.memory.device;
       throw invalid(`replay: the graph was made for ${queue.memory.device.id === id ? 'another context' : id}`);
     }
+    if (this.residents.isEmpty) this.#replay(queue);
+    else this.residents.around(queue, this.#steps.flatMap(withCopies).flatMap(accessesOf), () => this.#replay(queue));
+  }
+
+  #replay(queue: QueueState): void {
     const { stream } = queue;
     const before = stream.submitted;
     const parts = this.#readyParts('replay');
@@ -107,6 +115,10 @@ export class GraphState extends Resource {
   /** The driver's graph, for native code to run until the next update. */
   lend(operation: string): DriverGraph {
     const [part] = this.#readyParts(operation);
+    if (!this.residents.isEmpty) {
+      const problem = 'a graph with a wrapped array that is not in place has no handle';
+      throw new OffloadError('UNSUPPORTED', `${operation}: ${problem}; use queue.replay`);
+    }
     const isLinked = this.#steps.map(linksOf).some(({ after, record }) => after.length > 0 || record);
     const native = part && !isLinked ? this.#planOf(part).currentNative() : undefined;
     if (!native) {
@@ -132,6 +144,7 @@ export class GraphState extends Resource {
     this.#dropParts();
     for (const index of this.signals.keys()) this.#dropSignal(index);
     for (const resource of this.#steps.flatMap(resourcesOf)) resource.release();
+    this.residents.release();
     this.memory.context.release();
   }
 

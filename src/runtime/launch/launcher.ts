@@ -38,7 +38,7 @@ export class Launcher {
   readonly blocks: (Block | undefined)[];
   readonly accesses: (Access | undefined)[];
   readonly lengths: Float64Array;
-  /** Plain typed arrays were given. Each needs `place` before the launch. */
+  /** Plain typed arrays, or mirrored ones, were given. Each needs `place` before the launch. */
   hasPlainArrays = false;
   isEmpty = false;
   /** False once no input has been found to overlap a written array, until an array is placed again. */
@@ -217,10 +217,11 @@ export class Launcher {
     if (binding.parameter >= 0) this.launch.buffers[binding.parameter] = undefined;
     if (slice) {
       this.#checkSlice(binding, slice);
-      this.place(index, slice);
+      if (slice.block.isMirrored) this.hasPlainArrays = true;
+      else this.place(index, slice);
       this.#setExtent(binding, index, slice.length, slice.bytes);
       if (binding.rank > 0) this.#setAxes(binding, index, slice, slice.bytes);
-      this.#slices[index] = slice;
+      if (!slice.block.isMirrored) this.#slices[index] = slice;
     } else if (binding.orValue && this.#tryBits(binding, value)) this.launch.extents[binding.parameter] = Infinity;
     else if (isTypedArray(value)) this.#bindPlain(binding, index, value);
     else if (value === null && !binding.type) {

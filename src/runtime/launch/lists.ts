@@ -3,6 +3,8 @@ import type { OffloadError } from '../../core/error.js';
 import { isTypedArray } from '../bytes.js';
 import { invalid, plural, show } from '../checks.js';
 import type { PlainArgument } from '../memory/mirrors.js';
+import type { Slice } from '../memory/slice.js';
+import { mirroredSliceOf, plainArgumentOf } from '../memory/wrapped.js';
 import type { LoadedKernel } from './kernel.js';
 import type { Launcher } from './launcher.js';
 import type { Binding } from './layout.js';
@@ -28,11 +30,11 @@ export function fieldsFor(binding: Binding, list: readonly unknown[]): readonly 
   throw notFields(binding, list);
 }
 
-/** The plain typed arrays among the arguments that a launcher has just bound, each with its place in `Layout.bindings`. */
+/** The plain and the mirrored arrays among the arguments that a launcher has just bound, each with its place in `Layout.bindings`. */
 export function plainArrays(
   { kernel, launch }: Launcher,
   given: readonly unknown[],
-): (PlainArgument & { index: number })[] {
+): (PlainArgument & { index: number; slice?: Slice })[] {
   const { bindings, argumentCount } = kernel.layout;
   const values = given.length === argumentCount ? [...given] : withoutDropped(kernel, given);
   for (const [index, list] of values.slice().entries()) {
@@ -41,6 +43,8 @@ export function plainArrays(
   }
   return bindings.flatMap(({ kind, mode, parameter }, index) => {
     const array = values[index];
+    const slice = kind === 'pointer' && mirroredSliceOf(array);
+    if (slice) return [{ index, slice, ...plainArgumentOf(slice, mode) }];
     // A pointer of native code may have been given the bytes of a value.
     const isPlain = kind === 'pointer' && isTypedArray(array) && launch.extents[parameter] !== Infinity;
     return isPlain ? [{ index, array, mode }] : [];

@@ -40,13 +40,18 @@ export class Block extends Resource {
   readonly bytes: number;
   /** A touch by the CPU takes all of it from the device, even from a kernel that is writing another part. */
   readonly movesWhole: boolean;
-  readonly storage = new Storage();
+  readonly storage: Storage;
+  /** Set where it stands for all of a user's buffer. */
+  readonly wrapped: SharedArrayBuffer | undefined = undefined;
+  /** It has no memory of its own. Each call gives the device a copy of the `wrapped` buffer's bytes. */
+  readonly isMirrored: boolean = false;
   #exposure: Access | undefined;
   /** Present while the CPU has work on it. */
   #lastTask: Fence | undefined;
 
-  constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk, bytes = chunk.bytes) {
+  constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk, bytes = chunk.bytes, storage = new Storage()) {
     super();
+    this.storage = storage;
     this.memory = memory;
     this.context = memory.context.retain();
     this.kind = kind;

@@ -8,6 +8,7 @@ import type { ContextState } from './context-state.js';
 import { type Chunk, Pool } from './pool.js';
 import { beforeAllocating, usage, withReclaim } from './reclaim.js';
 import { Transfers } from './transfers.js';
+import type { WrappedBlock } from './wrapped.js';
 
 const DEFAULT_POOL = { maxChunkBytes: MiB, capacity: 4, poolBytes: 256 * MiB };
 /** Freeing device memory can stall a GPU, so a large device keeps this share of it for reuse. */
@@ -18,6 +19,8 @@ export class DeviceMemory {
   readonly context: ContextState;
   readonly device: DeviceState;
   readonly transfers: Transfers;
+  /** The users' buffers that kernels reach in place, by address, for as long as work may use them. */
+  readonly wrapped = new Map<bigint | undefined, WrappedBlock>();
   readonly #pools: Record<MemoryKind, Pool>;
 
   constructor(context: ContextState, device: DeviceState) {

@@ -39,7 +39,7 @@ export interface PlainArgument {
 }
 
 /** Where a command is to be submitted. */
-interface Target {
+export interface Target {
   memory: DeviceMemory;
   stream: Stream;
   batch: Batch | undefined;

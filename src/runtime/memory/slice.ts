@@ -1,5 +1,5 @@
 import { type Axes, contiguousAxes, countOf, isContiguous, showShape, spanOfAxes } from '../../core/axes.js';
-import type { OffloadError } from '../../core/error.js';
+import { OffloadError } from '../../core/error.js';
 import type { ElementType } from '../../core/types.js';
 import { disposed, invalid, show } from '../checks.js';
 import type { Handle } from '../lifetime.js';
@@ -65,10 +65,16 @@ export function stridedError(subject: string, { type, shape }: Slice, otherRemed
   return invalid(`${subject} is a strided view of shape ${showShape(shape)}, which has no flat form; ${remedy}`);
 }
 
+export function notInPlace(subject: string, { block }: Slice): OffloadError {
+  const problem = `${subject} is a wrapped array that ${block.memory.device.id} does not reach in place`;
+  return new OffloadError('UNSUPPORTED', `${problem}; copy it to an array from device.alloc`);
+}
+
 export function openSlice(operation: string, role: string, array: unknown): Slice {
   const slice = sliceOf(array);
   if (!slice) throw invalid(`${operation}: ${role} is ${show(array)}, not a DeviceArray`);
   if (!slice.isOpen) throw disposed(operation, role);
+  if (slice.block.isMirrored) throw notInPlace(`${operation}: ${role}`, slice);
   return slice;
 }
 

@@ -3,16 +3,18 @@
 import type { TypedArray } from '../../core/types.js';
 import { isTypedArray } from '../bytes.js';
 import { invalid } from '../checks.js';
-import type { Region } from '../memory/block.js';
+import { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withMirrors } from '../memory/mirrors.js';
 import { checkCopy, checkPlainOperand, checkSameSize, localSlice } from '../memory/operands.js';
 import { checkPlainChannels, endsOfPictureCopy, isAt, openBox } from '../memory/picture-operands.js';
 import { openSlice } from '../memory/slice.js';
+import { standInFor, withStandIn } from '../memory/stand-ins.js';
 import { StridedSlice } from '../memory/strided.js';
 import type { End } from '../memory/surface.js';
 import { accessOf, boxOf, isBox, sizeOf } from '../memory/surface.js';
 import { relaying } from '../memory/tasks.js';
+import { mirroredSliceOf } from '../memory/wrapped.js';
 import type { QueueState } from './queue-state.js';
 import { submitTransfer, takeCopy } from './transfer-steps.js';
 
@@ -46,6 +48,21 @@ function copyPlain(queue: QueueState, array: TypedArray, other: End, isDestinati
 }
 
 export function enqueueCopy(queue: QueueState, to: unknown, from: unknown): void {
+  const [target, source] = [mirroredSliceOf(to), mirroredSliceOf(from)];
+  if (!target && !source) {
+    copyOperands(queue, to, from);
+    return;
+  }
+  // Their mirrors would hide an overlap, which a device that works in place must refuse.
+  if (target && source && target.block.wrapped === source.block.wrapped) {
+    checkCopy(target, standInFor(source, new Region(target.block, source.start)));
+  }
+  withStandIn('copy', queue, from, 'read', (read) =>
+    withStandIn('copy', queue, to, 'replace', (written) => copyOperands(queue, written, read)),
+  );
+}
+
+function copyOperands(queue: QueueState, to: unknown, from: unknown): void {
   if (isTypedArray(to) && isTypedArray(from)) throw invalid('copy: at least one of the arrays must be a DeviceArray');
   const array = [to, from].find(isTypedArray);
   if (!array) {

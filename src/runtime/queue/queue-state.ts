@@ -9,6 +9,7 @@ import { KernelTable } from '../launch/resolve.js';
 import { Resource } from '../lifetime.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withMirrors } from '../memory/mirrors.js';
+import { standInFor } from '../memory/stand-ins.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import type { Fence, Work } from '../schedule/command.js';
@@ -215,7 +216,8 @@ export class QueueState extends Resource {
   #launchWithMirrors(operation: string, launcher: Launcher, args: unknown[]): void {
     const plain = plainArrays(launcher, args);
     withMirrors(`${operation} of ${launcher.kernel.name}`, this, plain, (regions) => {
-      for (const [at, region] of regions.entries()) launcher.place(plain[at].index, region);
+      for (const [at, { index, slice }] of plain.entries())
+        launcher.place(index, slice ? standInFor(slice, regions[at]) : regions[at]);
       this.#submitLaunch(operation, launcher);
     });
   }

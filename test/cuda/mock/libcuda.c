@@ -95,6 +95,28 @@ API(cuMemAllocManaged, void **address, size_t size, unsigned flags) {
 API(cuMemHostAlloc, void **address, size_t size, unsigned flags) { return allocate(address, size, 1); }
 API(cuMemFree_v2, void *address) { return release(address, 0); }
 API(cuMemFreeHost, void *address) { return release(address, 1); }
+API(cuMemHostRegister_v2, void *address, size_t size, unsigned flags) {
+  enum { REGISTERED = 2, ALREADY_REGISTERED = 712, NOT_SUPPORTED = 801 };
+  WORKING;
+  if (setting("MOCK_CUDA_NO_REGISTER", 0)) return NOT_SUPPORTED;
+  if (blockAt(address)) return ALREADY_REGISTERED;
+  *blockAt(NULL) = (Block){address, size, REGISTERED};
+  mockLive++;
+  return OK;
+}
+API(cuMemHostUnregister, void *address) {
+  IN_CONTEXT;
+  Block *block = blockAt(address);
+  if (!block || block->base != address || block->pinned != 2) abort();
+  *block = (Block){0};
+  mockLive--;
+  return OK;
+}
+API(cuMemHostGetDevicePointer_v2, void **mapped, void *address, unsigned flags) {
+  IN_CONTEXT;
+  *mapped = address;
+  return blockAt(address) ? OK : INVALID_VALUE;
+}
 API(cuMemGetInfo_v2, size_t *left, size_t *total) { IN_CONTEXT; *left = mockFreeBytes; *total = 1ul << 32; return OK; }
 API(cuPointerGetAttribute, void *value, int attribute, void *address) {
   enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12 };

@@ -31,6 +31,9 @@ export const SIGNATURES = {
   cuMemFreeHost: { symbol: 'cuMemFreeHost', parameters: [['p', 'void *']] },
   cuMemGetInfo: { symbol: 'cuMemGetInfo_v2', parameters: [['free', 'void *'], ['total', 'void *']] },
   cuPointerGetAttribute: { symbol: 'cuPointerGetAttribute', parameters: [['data', 'void *'], ['attribute', 'int'], ['ptr', 'uint64']] },
+  cuMemHostRegister: { symbol: 'cuMemHostRegister_v2', parameters: [['p', 'void *'], ['bytesize', 'size_t'], ['Flags', 'uint']] },
+  cuMemHostUnregister: { symbol: 'cuMemHostUnregister', parameters: [['p', 'void *']] },
+  cuMemHostGetDevicePointer: { symbol: 'cuMemHostGetDevicePointer_v2', parameters: [['pdptr', 'void *'], ['p', 'void *'], ['Flags', 'uint']] },
   cuMemcpyAsync: { symbol: 'cuMemcpyAsync', parameters: [['dst', 'uint64'], ['src', 'uint64'], ['ByteCount', 'size_t'], ['hStream', 'uintptr_t']] },
   cuMemcpyHtoDAsync: { symbol: 'cuMemcpyHtoDAsync_v2', parameters: [['dstDevice', 'uint64'], ['srcHost', 'void *'], ['ByteCount', 'size_t'], ['hStream', 'uintptr_t']] },
   cuMemsetD8Async: { symbol: 'cuMemsetD8Async', parameters: [['dstDevice', 'uint64'], ['uc', 'uint8'], ['N', 'size_t'], ['hStream', 'uintptr_t']] },
@@ -263,6 +266,8 @@ export const CU_MEMHOSTALLOC_PORTABLE = 0x01;
 export const CU_MEMHOSTALLOC_DEVICEMAP = 0x02;
 export const CU_MEMORYTYPE_HOST = 0x01;
 export const CU_MEM_ATTACH_GLOBAL = 0x1;
+export const CU_MEMHOSTREGISTER_PORTABLE = 0x01;
+export const CU_MEMHOSTREGISTER_DEVICEMAP = 0x02;
 export const CU_STREAM_NON_BLOCKING = 0x1;
 export const CU_STREAM_CAPTURE_MODE_RELAXED = 2;
 export const CU_EVENT_DEFAULT = 0x0;
