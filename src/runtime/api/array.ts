@@ -14,13 +14,13 @@ import {
 import type { MemoryKind } from '../../plugins/contract.js';
 import { bytesOf, copyBytes, copyOf, isTypedArray, lengthAs } from '../bytes.js';
 import { disposed, invalid, isCount, promising, show } from '../checks.js';
+import { withCopyOfSpan } from '../launch/stand-ins.js';
 import { createSlice } from '../launch/strided-copy.js';
 import { Handle } from '../lifetime.js';
 import { readLists } from '../lists.js';
 import type { Region } from '../memory/block.js';
 import { submitPlainWrite } from '../memory/mirrors.js';
 import { notInPlace, type Slice, SliceOwner, sliceOf, stridedError } from '../memory/slice.js';
-import { withCopyOfSpan } from '../memory/stand-ins.js';
 import type { End } from '../memory/surface.js';
 import { isBox, isPacked } from '../memory/surface.js';
 import { AT_ONCE_BYTES, submitRead, submitWrite } from '../memory/tasks.js';

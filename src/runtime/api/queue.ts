@@ -13,10 +13,10 @@ import {
   type WaitOptions,
 } from '../checks.js';
 import type { Range } from '../launch/range.js';
+import { withStandIn } from '../launch/stand-ins.js';
 import { Handle } from '../lifetime.js';
 import { localSlice } from '../memory/operands.js';
 import type { Slice } from '../memory/slice.js';
-import { withStandIn } from '../memory/stand-ins.js';
 import { isMirrored } from '../memory/wrapped.js';
 import { sealWriteBacks } from '../memory/write-backs.js';
 import { enqueueCopy } from '../queue/copies.js';

@@ -3,11 +3,11 @@
  * it uses from the buffer's mirrors, and afterwards copies the parts that it wrote back to them.
  */
 import { invalid } from '../checks.js';
+import { standInFor } from '../launch/stand-ins.js';
 import { type Block, Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withMirrors } from '../memory/mirrors.js';
 import { type Slice, SliceOwner } from '../memory/slice.js';
-import { standInFor } from '../memory/stand-ins.js';
 import { mirroredSliceOf, spanOfWrapped } from '../memory/wrapped.js';
 import type { QueueState } from '../queue/queue-state.js';
 import { copyOfArgument, submitTransfer } from '../queue/transfer-steps.js';

@@ -3,13 +3,13 @@
 import type { TypedArray } from '../../core/types.js';
 import { isTypedArray } from '../bytes.js';
 import { invalid } from '../checks.js';
+import { standInFor, withStandIn } from '../launch/stand-ins.js';
 import { Region } from '../memory/block.js';
 import type { DeviceMemory } from '../memory/device-memory.js';
 import { withMirrors } from '../memory/mirrors.js';
 import { checkCopy, checkPlainOperand, checkSameSize, localSlice } from '../memory/operands.js';
 import { checkPlainChannels, endsOfPictureCopy, isAt, openBox } from '../memory/picture-operands.js';
 import { openSlice } from '../memory/slice.js';
-import { standInFor, withStandIn } from '../memory/stand-ins.js';
 import { StridedSlice } from '../memory/strided.js';
 import type { End } from '../memory/surface.js';
 import { accessOf, boxOf, isBox, sizeOf } from '../memory/surface.js';

@@ -1,13 +1,13 @@
 /** Gives a call that has a mirrored array another in its place, which lies in the device's memory. */
 import { disposed } from '../checks.js';
-import { createSlice } from '../launch/strided-copy.js';
+import type { Region } from '../memory/block.js';
+import { submitPlainWrite, type Target, withMirrors } from '../memory/mirrors.js';
+import { type Slice, SliceOwner } from '../memory/slice.js';
+import { mirroredSliceOf, plainArgumentOf } from '../memory/wrapped.js';
+import { Mirror, submitReadInto } from '../memory/write-backs.js';
 import { Batch } from '../schedule/batch.js';
 import type { Mode } from '../schedule/storage.js';
-import type { Region } from './block.js';
-import { submitPlainWrite, type Target, withMirrors } from './mirrors.js';
-import { type Slice, SliceOwner } from './slice.js';
-import { mirroredSliceOf, plainArgumentOf } from './wrapped.js';
-import { Mirror, submitReadInto } from './write-backs.js';
+import { createSlice } from './strided-copy.js';
 
 /** The same view, of a copy of its span. */
 export function standInFor(slice: Slice, { block, start }: Region): Slice {
