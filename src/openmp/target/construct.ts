@@ -24,7 +24,7 @@ export const MapFlag = {
   hold: 0x2000,
   /** Maps nothing. `base` is the address of a pointer, which is attached if it and `begin` are both mapped. */
   attach: 0x4000,
-  /** `begin` is the address of a description of `bytes` dimensions. LLVM has this in the high half. */
+  /** `begin` is the address of a description of its dimensions. LLVM has this in the high half. */
   strided: 0x4000_0000,
 } as const;
 

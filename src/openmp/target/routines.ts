@@ -7,12 +7,11 @@ import type { Mailbox, Print, Result } from '../server/mailbox.js';
 import { hex } from '../server/program-memory.js';
 import { Request } from '../shim/protocol.js';
 import { Info, inform, showTransfer } from './info.js';
-import { runsOf } from './strides.js';
+import { MOST_DIMENSIONS, runsOf } from './strides.js';
 import { Mapping } from './table.js';
 import type { Target } from './target.js';
 
 const FAILED = -1;
-const MOST_DIMENSIONS = 64;
 /** Data passes between two devices, or within the host, in pieces of this size. */
 const RELAY_BYTES = 32 * MiB;
 

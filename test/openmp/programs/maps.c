@@ -85,6 +85,10 @@ CASE(updates) {
     for (int i = 0; i < 12; i++) CHECK(a[i] == (i == 3 || i == 5 || i == 7));
 #pragma omp target update from(grid[0 : 2 : 2][1 : 2 : 3])
     for (int i = 0; i < 24; i++) CHECK(grid[i / 6][i % 6] == (i == 1 || i == 4 || i == 13 || i == 16));
+    for (volatile int count = 0; count < 3; count++) {
+#pragma omp target update from(a[0 : count : 4], grid[1 : 1][0 : count : 5])
+      CHECK(a[0] + a[4] + a[8] == count && grid[1][0] + grid[1][5] == count);
+    }
     a[10] = a[11] = 5;
 #pragma omp target update to(a[11 : 1])
     CHECK(on_device(a + 10) == 1 && on_device(a + 11) == 5 && absent == 3);
