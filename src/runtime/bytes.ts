@@ -1,4 +1,5 @@
 /** Typed arrays as bytes. */
+import { constants } from 'node:buffer';
 import { types } from 'node:util';
 import { bool, type ElementType, SCALAR_TYPES, type ScalarType, type TypedArray } from '../core/types.js';
 import { invalid, show } from './checks.js';
@@ -8,6 +9,7 @@ export const MiB = 1024 * KiB;
 
 /** Below this, making a `Buffer` costs more than its native loops save. */
 const NATIVE_LOOP_BYTES = 2 * KiB;
+const LONGEST_PIECE = 1024 * MiB;
 
 export function isTypedArray(value: unknown): value is TypedArray {
   return ArrayBuffer.isView(value) && types.isTypedArray(value);
@@ -109,9 +111,21 @@ export function copyBytes(to: Uint8Array, from: Uint8Array): void {
   else asBuffer(to).fill(from);
 }
 
-export function copyOf(view: ArrayBufferView): Uint8Array {
-  const copy = new Uint8Array(view.byteLength);
-  if (copy.length > 0) copyBytes(copy, bytesOf(view));
+/** As `copyBytes`, for views of any length. */
+function copyView(to: ArrayBufferView, from: ArrayBufferView): void {
+  for (let at = 0; at < from.byteLength; at += LONGEST_PIECE) {
+    const length = Math.min(LONGEST_PIECE, from.byteLength - at);
+    copyBytes(bytesOf(to, at, length), bytesOf(from, at, length));
+  }
+}
+
+export function copyOf(view: Uint8Array): Uint8Array;
+export function copyOf(view: ArrayBufferView): ArrayBufferView;
+export function copyOf(view: ArrayBufferView): ArrayBufferView {
+  const { byteLength } = view;
+  const copy =
+    byteLength > constants.MAX_LENGTH ? new DataView(new ArrayBuffer(byteLength)) : new Uint8Array(byteLength);
+  copyView(copy, view);
   return copy;
 }
 

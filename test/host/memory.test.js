@@ -102,6 +102,8 @@ for (const [OFFLANE_HOST_CODE, options] of Object.entries(KINDS)) {
         });
         const data = new Uint8Array(new SharedArrayBuffer(2 ** 20 - 1));
         const wrapped = device.wrap(data);
+        // The first launches then run the general variant that is wide.
+        await device.prepare(poke);
         await device.run(poke, 5, [wrapped, BigInt(data.length - 5), 1]);
         assert.deepEqual([...data.subarray(-6)], [0, 1, 1, 1, 1, 1]);
         const fault = support.failure('KERNEL_FAULT');

@@ -169,6 +169,17 @@ const CHECKS = {
     await assert.rejects(rank === 0 ? comm.barrier() : comm.broadcast(device.alloc(i32, 1)), /calls barrier/);
   },
 
+  async 'wrapped arrays take part, in place or not'() {
+    const data = new Int32Array(new SharedArrayBuffer(4 * (2 + size))).fill(rank + 1);
+    const wrapped = device.wrap(data);
+    device.queue.launch(add, 1, [wrapped, 10]);
+    await Promise.all([
+      comm.allReduce(wrapped.subarray(0, 1), 'max'),
+      comm.allGather(wrapped.subarray(2), wrapped.subarray(1, 2)),
+    ]);
+    assert.deepEqual([...data], [size + 10, rank + 1, ...Array.from({ length: size }, (_, at) => at + 1)]);
+  },
+
   async 'a fault follows its data to the other ranks'() {
     const spoiled = device.alloc(i32, 4);
     const quiet = device.createQueue({ onError() {} });

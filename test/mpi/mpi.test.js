@@ -15,7 +15,7 @@ function outputOf(...args) {
 }
 
 test('with no launcher, the calls work in a world of one', () => {
-  assert.equal(outputOf(undefined, 1, pathOf('calls.js')), '1 passed 13\n');
+  assert.equal(outputOf(undefined, 1, pathOf('calls.js')), '1 passed 14\n');
 });
 
 const FAILURES = {
@@ -31,7 +31,7 @@ for (const launcher of Object.keys(LAUNCHERS)) {
   describe(launcher, needs(launcher), () => {
     for (const ranks of [2, 3]) {
       test(`the calls work on ${ranks} ranks`, () => {
-        assert.equal(outputOf(launcher, ranks, pathOf('calls.js')), `${ranks} passed 13\n`);
+        assert.equal(outputOf(launcher, ranks, pathOf('calls.js')), `${ranks} passed 14\n`);
       });
     }
 

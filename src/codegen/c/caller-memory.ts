@@ -113,6 +113,7 @@ static void begin_call(Call *call, u8 *memory, int (*is_terminating)(void)) {
   call->host.is_terminating = is_terminating;
   call->host.reach = reach;
   call->host.shift = -(u64)memory - ${FAR_START};
-  __builtin_memset(call->host.seen, 255, sizeof call->host.seen);
+  // No code is wide until there has been a window.
+  if (*call->table) __builtin_memset(call->host.seen, 255, sizeof call->host.seen);
 }
 `;

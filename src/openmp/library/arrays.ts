@@ -46,7 +46,7 @@ export class Arrays {
         array,
         start,
         bytes,
-        snapshot: bytes > AT_ONCE_BYTES || awaitsEarlierCall ? undefined : copyOf(array),
+        snapshot: bytes > AT_ONCE_BYTES || awaitsEarlierCall ? undefined : copyOf(bytesOf(array)),
       };
     });
     for (const [at, passed] of taken.entries()) if (!arrays[at].isConst) this.#written.add(passed);

@@ -86,6 +86,7 @@ export class Pool {
   /** As `Channel.afterWork`, for all channels. */
   afterWork(free: () => void): void {
     let left = this.channels.length;
+    if (left === 0) free();
     for (const channel of this.channels) channel.afterWork(() => --left === 0 && free());
   }
 

@@ -86,7 +86,7 @@ function isUsable(mirror: Mirror | undefined, { context, device }: DeviceMemory)
  * Writes a typed array to memory, as it will be once the pending commands that write to it are over. It gives bytes that
  * hold what was written by the time the write has retired.
  */
-export function submitPlainWrite(to: End, array: ArrayBufferView, batch?: Batch): Uint8Array {
+export function submitPlainWrite(to: End, array: ArrayBufferView, batch?: Batch): ArrayBufferView {
   sealWriteBacks();
   const span = spanOf(array);
   const bytes = copyOf(array);

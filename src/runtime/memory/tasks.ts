@@ -146,7 +146,11 @@ export function submitWrite(to: End, source: () => ArrayBufferView, arrivals: re
         command.fault ??= read.command.fault;
         read.snapshot!.block.release();
       }
-      if (due.length > 0 && !command.fault) copyBytes(bytesOf(source()), snapshot.mapped!);
+      if (due.length === 0 || command.fault) return;
+      for (let offset = 0; offset < bytes; offset += AT_ONCE_BYTES) {
+        const piece = snapshot.part(offset, Math.min(AT_ONCE_BYTES, bytes - offset));
+        copyBytes(bytesOf(source(), offset, piece.bytes), piece.mapped!);
+      }
     };
   };
   const accesses = [accessOf(to, 'replace'), ...arrivals.map(({ access }) => access)];

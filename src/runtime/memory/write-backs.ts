@@ -37,7 +37,7 @@ export class Mirror {
   /** The place in the buffer that the region's first byte stands for. */
   readonly origin: number;
   /** Of a SharedArrayBuffer: what the device last had from it or gave to it, from `origin` on. */
-  original: Uint8Array | undefined;
+  original: ArrayBufferView | undefined;
 
   constructor(region: Region, origin: number) {
     this.region = region;
@@ -48,7 +48,7 @@ export class Mirror {
   store(array: TypedArray, piece: Uint8Array, offset: number): void {
     const to = bytesOf(array, offset, piece.length);
     const start = array.byteOffset + offset - this.origin;
-    const before = this.original?.subarray(start, start + piece.length);
+    const before = this.original && bytesOf(this.original, start, piece.length);
     if (before) copyChanged(to, piece, before, array.BYTES_PER_ELEMENT);
     else copyBytes(to, piece);
   }
