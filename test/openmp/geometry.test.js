@@ -21,7 +21,8 @@ test('a loop gets a thread for each iteration on a GPU, and one vector for each 
 
 test('a reduction gets no more teams than are worth combining', () => {
   const reduces = { reducesTeams: true, scratchBytesPerTeam: 16 };
-  assert.deepEqual(league(GPU, reduces, { tripCount: 2 ** 24 }), [3200, 256]);
+  assert.deepEqual(league(GPU, reduces, { tripCount: 2 ** 24 }), [400, 256]);
+  assert.deepEqual(league(GPU, { ...reduces, isUneven: true }, { tripCount: 2 ** 24 }), [3200, 256]);
   const alone = { ...reduces, isSpmd: false, sharesLoop: false, mostThreads: 1 };
   assert.deepEqual(league(GPU, alone, { tripCount: 2 ** 24 }), [2048, 1]);
 });

@@ -24,6 +24,8 @@ type Kernel = Pick<KernelProperties, 'simdWidth' | 'maxGroupSize'>;
 const DEFAULT_THREADS = { gpu: 256, cpu: 64 };
 /** Teams for each that the device can hold at once, so that all finish at about the same time. */
 const WAVES = { gpu: 4, cpu: 16 };
+/** Equal teams had best all run at once. This share of a GPU's threads does, even if each needs 64 registers. */
+const SURELY_RESIDENT = 0.5;
 /** On a CPU, a team is worth starting for this many iterations of each thread. */
 const LEAST_CPU_ROUNDS = 4;
 const MOST_COMBINED_ALONE = 2048;
@@ -58,7 +60,9 @@ function chooseTeams(
   const perTeam = region.sharesLoop ? threads * (device.type === 'cpu' ? LEAST_CPU_ROUNDS : 1) : 1;
   // A GPU starts teams at no cost, unless each has a result to hand in.
   const isFree = device.type === 'gpu' && region.scratchBytesPerTeam === 0;
-  return Math.min(teams || Infinity, Math.ceil(tripCount / perTeam), isFree ? Infinity : resident * WAVES[device.type]);
+  const isOneWave = device.type === 'gpu' && region.sharesLoop && region.isSpmd && !region.isUneven;
+  const most = Math.ceil(resident * (isOneWave ? SURELY_RESIDENT : WAVES[device.type]));
+  return Math.min(teams || Infinity, Math.ceil(tripCount / perTeam), isFree ? Infinity : most);
 }
 
 export function chooseLeague(region: RegionFacts, request: RegionRequest, device: Device, kernel: Kernel): League {

@@ -35,6 +35,8 @@ export interface RegionFacts {
   observesTeams: boolean;
   /** Teams and threads together share out one loop. */
   sharesLoop: boolean;
+  /** A parallel region has more than one loop, so its iterations may differ much in cost. */
+  isUneven: boolean;
   reducesTeams: boolean;
   scratchBytesPerTeam: number;
   usesData: boolean;

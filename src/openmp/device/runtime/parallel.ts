@@ -1,6 +1,7 @@
 /** Parallel regions, and the code of a team around them. */
 import { Builder } from '../../../ir/builder.js';
 import { cloneFunc, expandInstructions, instructionsOf, mapUses, prepend, replaceUses } from '../../../ir/edit.js';
+import { FlowGraph } from '../../../ir/flow-graph.js';
 import { Constant, Func, type Instruction, integerOf, isResultOf, type Value } from '../../../ir/ir.js';
 import { cleanUp } from '../../../ir/passes/optimise.js';
 import { cooperate, hardwareBarrier, useHardwareBarriers } from './cooperate.js';
@@ -65,6 +66,7 @@ function prepareFork(fork: Instruction, builder: Builder, scope: Scope): { regio
   const { team } = scope;
   const { condition, count } = partsOf(fork.operands);
   const { inner, captured } = enterRegion({ builder, scope, team, args: fork.operands, path: pathOf(fork) });
+  team.facts.isUneven ||= new FlowGraph(inner.func).headers().length > 1;
   const asked = askedBy(fork);
   const wantsAll = asked === 0 ? !team.setsThreadCount : (asked ?? 0) >= team.facts.mostThreads;
   const isFull = wantsAll && Boolean(integerOf(condition));

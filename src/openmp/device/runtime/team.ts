@@ -52,6 +52,7 @@ export class Team {
     observesThreads: false,
     observesTeams: false,
     sharesLoop: false,
+    isUneven: false,
     reducesTeams: false,
     scratchBytesPerTeam: 0,
     usesData: false,
