@@ -107,7 +107,7 @@ for (const [OFFLANE_HOST_CODE, options] of Object.entries(KINDS)) {
         await device.run(poke, 5, [wrapped, BigInt(data.length - 5), 1]);
         assert.deepEqual([...data.subarray(-6)], [0, 1, 1, 1, 1, 1]);
         const fault = support.failure('KERNEL_FAULT');
-        await assert.rejects(device.run(poke, 5, [device.alloc(u8, 5), -(2n ** 48n), 1]), fault);
+        await assert.rejects(device.run(poke, 5, [device.alloc(u8, 5), 2n ** 30n, 1]), fault);
         if (!wrapped.inPlace) return;
         for (const place of [-1, data.length - 3, 2 ** 48]) {
           await assert.rejects(device.run(poke, 5, [wrapped, BigInt(place), 1]), fault);

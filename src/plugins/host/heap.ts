@@ -85,6 +85,8 @@ export class Heap {
   private readonly options: HeapOptions;
   private readonly near: Arena;
   private far: Arena | undefined;
+  /** The slot of far memory's window, which grows only with the arrays, so that a wild pointer cannot use up the machine. */
+  private farWindow: number | undefined;
   private readonly windows = new Windows();
   /** The number of lost pools whose threads are still ending. They may write to any memory, so frees wait for them. */
   private quarantines = 0;
@@ -231,7 +233,9 @@ export class Heap {
     near.trim();
     const left = Math.max(0, Math.min(machineBytes() - this.allocatedBytes, availableBytes()));
     if (bytes > left) throw outOfMemory(wanted, `the machine has ${left} left`);
-    return take(far!, { start, bytes });
+    const span = take(far!, { start, bytes });
+    if (this.farWindow) this.windows.setEnd(this.farWindow, far!.top + MARGIN_BYTES);
+    return span;
   }
 
   private openFar(bytes: number): Arena | undefined {
@@ -239,7 +243,8 @@ export class Heap {
     if (this.far || !caller) return this.far;
     const most = Math.min(FAR_RESERVATION * machineBytes(), roomForArrays(this.threads));
     const backing = reservedBacking(caller, bytes + 3 * MARGIN_BYTES, most);
-    if (!backing || !this.windows.open(backing)) return undefined;
+    this.farWindow = backing && this.windows.open({ start: backing.start, bytes: 0 });
+    if (!backing || !this.farWindow) return undefined;
     this.far = new Arena(backing, caller);
     return this.far;
   }

@@ -16,14 +16,18 @@ export class Windows {
     if (this.#freeSlots.length === 0 && this.#lastSlot === MOST_WINDOWS) return undefined;
     const slot = this.#freeSlots.pop() ?? ++this.#lastSlot;
     this.table[2 * slot] = BigInt(start);
-    Atomics.store(this.table, 2 * slot + 1, BigInt(start + bytes));
+    this.setEnd(slot, start + bytes);
     Atomics.store(this.table, 0, BigInt(this.#lastSlot));
     return slot;
   }
 
+  setEnd(slot: number, end: number): void {
+    Atomics.store(this.table, 2 * slot + 1, BigInt(end));
+  }
+
   /** A launch that is under way may go on using the window. Call the result once those have ended. */
   close(slot: number): () => void {
-    Atomics.store(this.table, 2 * slot + 1, 0n);
+    this.setEnd(slot, 0);
     return () => void this.#freeSlots.push(slot);
   }
 }
