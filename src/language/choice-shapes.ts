@@ -8,7 +8,8 @@ import type { Type } from '../ir/types.js';
 import { likenessOf } from './arrays/merged.js';
 import { narrow, renumber } from './choices.js';
 import type { Flow } from './flow.js';
-import { identityOf, optionsOf } from './selectors.js';
+import { snapshot } from './references.js';
+import { holds, identityOf, optionsOf } from './selectors.js';
 import type { Shape } from './shapes.js';
 import { categoryOf, isLiteral, type Option, type Val } from './values.js';
 
@@ -43,12 +44,14 @@ export function isSameChoiceShape(a: ChoiceShape, b: ChoiceShape, { sameShape }:
   );
 }
 
+const zeroOf = (type: Type): Value => new Constant(type, type === 'bool' ? false : 0);
+
 /** What a path passes on for an option that it cannot have. */
 function blanks(flow: Flow, shape: Shape, { rebuild }: Shapes): Value[] {
   const values: Value[] = [];
   const { state } = flow;
   flow.state = state.copy();
-  rebuild(flow, shape, (type) => values[values.push(new Constant(type, type === 'bool' ? false : 0)) - 1]);
+  rebuild(flow, shape, (type) => values[values.push(zeroOf(type)) - 1]);
   flow.state = state;
   return values;
 }
@@ -61,9 +64,15 @@ export function flattenChoice(flow: Flow, value: Val, { kept, merged }: ChoiceSh
   const parts = [...merged.values()].flatMap((shape, at) => {
     const place = kept.length + at;
     if (!numbers.includes(place)) return blanks(flow, shape, shapes);
+    const isMerged = (_: Option, index: number): boolean => numbers[index] === place;
+    const part = narrow(flow, value, isMerged);
+    if (value.kind !== 'choice' || part.kind !== 'reference' || shape.kind === 'reference')
+      return shapes.flatten(flow, part, shape);
+    // The struct's fields are about to be read, and its pointer leads nowhere unless it is picked.
+    const blank = () => shapes.rebuild(flow, shape, zeroOf);
     return shapes.flatten(
       flow,
-      narrow(flow, value, (_, index) => numbers[index] === place),
+      flow.fork(holds(flow, value, isMerged), () => snapshot(flow, part), blank),
       shape,
     );
   });

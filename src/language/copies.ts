@@ -12,9 +12,9 @@ import {
   integer,
   isLiteral,
   type Literal,
+  type Option,
   type Reference,
   real,
-  type Thing,
   type Val,
 } from './values.js';
 
@@ -58,7 +58,7 @@ export function membersOf(flow: Flow, { value, state }: Candidate): Map<string, 
 
 export function isHeldTwice({ value, state }: Candidate): boolean {
   const holds = (held: Val): boolean =>
-    held === value || (held.kind === 'choice' && held.options.includes(value as Thing));
+    held === value || (held.kind === 'choice' && held.options.includes(value as Option));
   return state.values().filter(holds).length > 1;
 }
 

@@ -17,9 +17,11 @@ import { inline } from './lower/functions.js';
 import { promote, toNumber, toReal } from './numbers/convert.js';
 import { getMember } from './objects.js';
 import { builtInPrototypeOf, capturesOf } from './outside/captures.js';
-import { callables } from './outside/functions.js';
+import { callables, isNative } from './outside/functions.js';
+import { mayShadow } from './outside/shadows.js';
 import { usable } from './prototypes.js';
-import { Refusal, refuse } from './syntax/source.js';
+import { optionsOf } from './selectors.js';
+import { type CallSite, Refusal, refuse } from './syntax/source.js';
 import { tableOf } from './tables.js';
 import {
   categoryOf,
@@ -63,13 +65,24 @@ function literalEntry(name: string, kind: Literal['kind'], members: (readonly [s
 }
 
 /** A function, a class or an instance is not copied. It is read as if the body had named it. */
-function capturedEntry(name: string, value: object): Entry {
-  return (flow) => usable(capturesOf(flow).value(value, `k.${name}`));
+function capturedEntry(name: string, value: object, site: CallSite): Entry {
+  const maker: unknown = typeof value === 'function' ? value : value.constructor;
+  const isInDoubt = typeof maker === 'function' && !isNative(maker) && mayShadow(maker, site);
+  return (flow) => {
+    const captures = capturesOf(flow);
+    captures.mayShadow ||= isInDoubt;
+    return usable(captures.value(value, `k.${name}`));
+  };
 }
 
 /** Copies the entries of one `use`. Objects may share their parts, so a small one can stand for very many values. */
 class UseCopier {
+  readonly #site: CallSite;
   #values = 0;
+
+  constructor(site: CallSite) {
+    this.#site = site;
+  }
 
   take(name: string, value: unknown, seen: readonly object[] = []): Entry {
     const { useNesting, useValues } = SOURCE_LIMITS;
@@ -78,7 +91,7 @@ class UseCopier {
     if (seen.length > useNesting) refuse(`use.${name} lies over ${useNesting} levels deep, which is the limit`);
     if (value === null || ['number', 'bigint', 'boolean', 'string'].includes(typeof value))
       return () => known(value as Primitive);
-    if (typeof value === 'function') return capturedEntry(name, value);
+    if (typeof value === 'function') return capturedEntry(name, value, this.#site);
     if (isElementType(value)) return oncePerFlow(() => typeValue(name, value));
     const isNew = typeof value === 'object' && value !== null && !seen.includes(value);
     const entry = isNew && this.#takeObject(name, value, [...seen, value]);
@@ -95,7 +108,7 @@ class UseCopier {
     if (table) return oncePerFlow((flow) => table(flow, `table k.${name}`));
     if (Array.isArray(value)) return this.#takeList(name, value, seen);
     if (builtInPrototypeOf(value)) return undefined;
-    if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return capturedEntry(name, value);
+    if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return capturedEntry(name, value, this.#site);
     const members = Object.entries(value).map(([key, each]) => [key, this.take(`${name}.${key}`, each, seen)] as const);
     return literalEntry(name, 'object', members);
   }
@@ -106,8 +119,8 @@ class UseCopier {
   }
 }
 
-export function takeEntries(title: string, use: object = {}): Map<string, Entry> {
-  const copier = new UseCopier();
+export function takeEntries(title: string, use: object = {}, site: CallSite = {}): Map<string, Entry> {
+  const copier = new UseCopier(site);
   try {
     return new Map(Object.entries(use).map(([name, value]) => [name, copier.take(name, value)]));
   } catch (error) {
@@ -171,7 +184,7 @@ function admitScalar(flow: Flow, type: ScalarType, value: Val, what: string): Va
 function admitArray(type: Extract<ArgumentType, { kind: 'array' }>, value: Val, what: string): void {
   const declared = `${what} is declared ${type.access}(${type.element.name}${type.rank ? `, ${type.rank}` : ''})`;
   if (categoryOf(value) !== 'array') refuse(`${declared}, but it is ${describe(value)}`);
-  for (const array of value.kind === 'choice' ? value.options : [value]) {
+  for (const array of optionsOf(value)) {
     if (array.kind !== 'array') continue;
     if (rankOf(array) !== (type.rank ?? 1)) refuse(`${declared}, but it is given an array of rank ${rankOf(array)}`);
     const fits =

@@ -31,6 +31,7 @@ export function isSameObject(flow: Flow, a: Val, b: Val): Val {
 /** Only literals that a join has copied, and arrays that it has merged, may be the same as another. */
 function isOnlyItself(flow: Flow, value: Val, others: Val[]): boolean {
   if (value.kind === 'array') return !value.bases;
+  if (value.kind === 'reference') return others.every(({ kind }) => kind === 'known');
   return (
     isOption(value) &&
     !(

@@ -146,8 +146,9 @@ export function kernel<const Args extends readonly ArgumentType[], const Use ext
   const { name = 'kernel', math = real === 'f64' ? 'strict' : 'fused', checked = true } = options;
   const precision = math === 'fused' ? undefined : math;
   const args = Object.freeze([...options.args]) as Args;
-  const program = parseBody(title, body, captureCallSite(kernel), args.length);
-  const definition = { args, use: takeEntries(title, options.use), program };
+  const site = captureCallSite(kernel);
+  const program = parseBody(title, body, site, args.length);
+  const definition = { args, use: takeEntries(title, options.use, site), program };
   const hasDefaultReal = options.real === undefined;
   const compile = (watch: Watch): Kernel<Args> => {
     const flow = refusingDeepSource(title, () => lowerKernel(name, definition, { real, precision, checked, watch }));
@@ -190,8 +191,9 @@ export function func<
   checkOptions(title, ['name', 'args', 'returns', 'use'], options, body);
   const args = Object.freeze([...options.args]) as Args;
   const returns = options.returns as Returns;
-  const program = parseBody(title, body, captureCallSite(func), args.length);
-  const definition: Definition = { args, returns, use: takeEntries(title, options.use), program };
+  const site = captureCallSite(func);
+  const program = parseBody(title, body, site, args.length);
+  const definition: Definition = { args, returns, use: takeEntries(title, options.use, site), program };
   // Compiled once on its own, so that its errors come now and not from each kernel that calls it.
   const call = (flow: Flow) => callFunc(flow, title, definition, argumentsOf(flow, definition));
   unlessUnset(new Watch(), (watch) =>

@@ -27,6 +27,7 @@ import {
   valueFor,
 } from './prototypes.js';
 import { afterChanging, beforeReplacing, fieldOf } from './references.js';
+import { optionsOf } from './selectors.js';
 import { charactersOf, stringMember } from './strings.js';
 import { refuse } from './syntax/source.js';
 import {
@@ -37,9 +38,9 @@ import {
   describe,
   integer,
   isAbsent,
+  isByReference,
   isLiteral,
   isNullish,
-  isThing,
   type Known,
   known,
   type Literal,
@@ -70,7 +71,7 @@ export function callValue(flow: Flow, callee: Val, args: Val[], options: CallOpt
 /** The names of the properties of an object or a struct. */
 export function keysOf(value: Val): string[] {
   if (value.kind === 'choice') {
-    const [keys, ...others] = [...new Set(value.options.filter(isThing))].map(keysOf);
+    const [keys, ...others] = [...new Set(value.options.filter(isByReference))].map(keysOf);
     if (keys && others.every((each) => `${each.toSorted()}` === `${keys.toSorted()}`)) return keys;
     refuse(`the properties of this depend on the path taken. Give it the same properties on every path`);
   }
@@ -82,9 +83,7 @@ export function keysOf(value: Val): string[] {
 export function elementsOf(flow: Flow, held: Cell): Sequence {
   const array = readCell(flow, held);
   const currentLength = () => toCount(flow, getMember(flow, readCell(flow, held), known('length')));
-  const mayChange =
-    array.kind === 'list' ||
-    (array.kind === 'choice' ? array.options : [array]).some((each) => 'slots' in each && each.slots?.capacity);
+  const mayChange = array.kind === 'list' || optionsOf(array).some((each) => 'slots' in each && each.slots?.capacity);
   return {
     length: currentLength(),
     ...(mayChange && { currentLength }),

@@ -6,6 +6,7 @@ import { brief, f32, f64, isArgumentType, isElementType } from '../core/types.js
 import type { Program } from './lower/frame.js';
 import { isClass } from './outside/functions.js';
 import { isBuiltInName } from './outside/names.js';
+import { mayShadow } from './outside/shadows.js';
 import { parseProgram } from './syntax/program.js';
 import type { CallSite } from './syntax/source.js';
 
@@ -71,5 +72,5 @@ export function parseBody(title: string, body: object, site: CallSite, argumentC
       `this parameter has no entry in args, which has ${argumentCount}. The first parameter is k`,
     );
   }
-  return scopes.free.every(isBuiltInName) ? program : { ...program, closure: body };
+  return scopes.free.every(isBuiltInName) && !mayShadow(body, site) ? program : { ...program, closure: body };
 }

@@ -28,6 +28,19 @@ export function isPrivate(key: string): boolean {
   return key.startsWith('\0');
 }
 
+/** The methods named by symbols that would change what a kernel computes. An object from outside notes which it has. */
+export const HOOKS = ['iterator', 'hasInstance'] as const;
+type Hook = (typeof HOOKS)[number];
+
+export function hookKey(hook: Hook): string {
+  return `\0Symbol.${hook}`;
+}
+
+export function refuseHook(flow: Flow, object: Literal | undefined, hook: Hook): void {
+  if (findProperty(flow, object, hookKey(hook)))
+    refuse(`this would call the method named by Symbol.${hook}, which a kernel cannot do. Write out what it does`);
+}
+
 /** Those that a spread copies. */
 export function ownKeys({ cells }: Literal): string[] {
   // JavaScript lists the keys that are indices first.

@@ -4,11 +4,14 @@
  */
 import type { ElementType, StructType } from '../core/types.js';
 import type { Value } from '../ir/ir.js';
+import { dispatchAll } from './choices.js';
 import type { Flow } from './flow.js';
-import { makeStruct } from './literals.js';
+import { makeLiteral, makeStruct } from './literals.js';
 import { valueAt } from './memory.js';
+import { heldIn } from './prototypes.js';
+import { optionsOf } from './selectors.js';
 import { refuse } from './syntax/source.js';
-import type { ArrayValue, Cell, Conflict, Reference, Val } from './values.js';
+import { type ArrayValue, type Cell, type Conflict, isLiteral, type Reference, type Val } from './values.js';
 
 const DETACHED =
   'this struct was read before an element of its array was replaced, so it may no longer be in the array. Change the element through the array, as in a[i].x = 1';
@@ -24,7 +27,7 @@ export function fieldOf(flow: Flow, { type, pointer }: Reference, name: string):
   return [type.fields[name], flow.op('offset', pointer, type.offsets[name])];
 }
 
-function snapshot(flow: Flow, value: Val): Val {
+export function snapshot(flow: Flow, value: Val): Val {
   if (value.kind !== 'reference') return value;
   const copyField = (name: string) => snapshot(flow, valueAt(flow, value.arrays, ...fieldOf(flow, value, name)));
   const copy = { ...makeStruct(flow, value.type, copyField), frozen: DETACHED };
@@ -32,9 +35,35 @@ function snapshot(flow: Flow, value: Val): Val {
   return copy;
 }
 
+function leadsToStruct(flow: Flow, value: Val): boolean {
+  if (value.kind === 'choice') return value.options.some((option) => leadsToStruct(flow, option));
+  if (!isLiteral(value) || value.name) return value.kind === 'reference';
+  return [...value.cells.values()].some((cell) => leadsToStruct(flow, heldIn(flow, cell)));
+}
+
+/** A copy in which every option can be read. The pointer of an option that is not picked leads nowhere. */
+export function readOut(flow: Flow, value: Val): Val {
+  if (!leadsToStruct(flow, value)) return value;
+  if (value.kind === 'choice') return dispatchAll(flow, value, (option) => readOut(flow, option));
+  if (!isLiteral(value)) return snapshot(flow, value);
+  const entries = [...value.cells].map(([key, cell]) => [key, readOut(flow, heldIn(flow, cell))] as const);
+  return { ...makeLiteral(flow, value.kind, entries), prototype: value.prototype };
+}
+
+/** Puts a copy in the place of any reference that a cell may hold. */
+function detach(flow: Flow, cell: Cell): void {
+  const value = heldIn(flow, cell);
+  const copy = (option: Val): Val => snapshot(flow, option);
+  flow.write(cell, value.kind === 'choice' ? dispatchAll(flow, value, copy) : copy(value));
+}
+
 /** The references that variables, properties and unfinished expressions hold, and can read. */
 function heldReferences(flow: Flow): [Cell, Reference][] {
-  return flow.state.references().filter(([, { arrays }]) => arrays.every(({ access }) => access !== 'output'));
+  const isReadable = (value: Val): value is Reference =>
+    value.kind === 'reference' && value.arrays.every(({ access }) => access !== 'output');
+  return flow.state.references().flatMap(([cell, value]) => {
+    return [...new Set(optionsOf(value))].filter(isReadable).map((held): [Cell, Reference] => [cell, held]);
+  });
 }
 
 function structsIn(type: ElementType): StructType[] {
@@ -57,7 +86,7 @@ export function beforeReplacing(flow: Flow, arrays: readonly ArrayValue[], repla
   for (const [cell, held] of heldReferences(flow)) {
     const mayBeReplaced =
       held.arrays.some((array) => arrays.includes(array)) && types.some(({ name }) => name === held.type.name);
-    if (mayBeReplaced) flow.write(cell, snapshot(flow, held));
+    if (mayBeReplaced) detach(flow, cell);
   }
 }
 
@@ -74,6 +103,7 @@ export function beforeBarrier(flow: Flow): void {
     for (const place of places) flow.heldOverBarrier.add(place);
     if (!places.some((place) => flow.assignments.isReplaced(place))) continue;
     const mayBeChanging = held.arrays.some(({ changedAt = 0 }) => changedAt > held.takenAt);
-    flow.write(cell, mayBeChanging ? RACED : snapshot(flow, held));
+    if (mayBeChanging) flow.write(cell, RACED);
+    else detach(flow, cell);
   }
 }

@@ -2,7 +2,7 @@
 import { pick } from './choices.js';
 import type { Flow } from './flow.js';
 import { isMixed, TAGS } from './mixed.js';
-import { findProperty, inherits } from './prototypes.js';
+import { findProperty, inherits, refuseHook } from './prototypes.js';
 import { refuse } from './syntax/source.js';
 import { type Category, categoryOf, describe, isLiteral, isObject, known, type Val } from './values.js';
 
@@ -24,6 +24,7 @@ export function typeOf(flow: Flow, value: Val): Val {
 export function isInstance(flow: Flow, value: Val, maker: Val): Val {
   if (maker.kind !== 'static' || categoryOf(maker) !== 'function')
     refuse(`instanceof needs a class that is known when the kernel is compiled, not ${describe(maker)}`);
+  refuseHook(flow, maker.properties?.(), 'hasInstance');
   const prototype = findProperty(flow, maker.properties?.(), 'prototype');
   return forEachOption(flow, value, (option) => {
     if (prototype) return isLiteral(option) && inherits(option, prototype);

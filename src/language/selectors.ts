@@ -1,7 +1,7 @@
 /** Questions about the options of a choice. */
 import { Constant, type Value } from '../ir/ir.js';
 import type { Flow } from './flow.js';
-import { type Choice, FALSE, isThing, type Option, TRUE, type Val } from './values.js';
+import { type Choice, FALSE, isThing, type Known, type Option, type Thing, TRUE, type Val } from './values.js';
 
 /** Up to this many options are tested for one by one. More are tested as the bits of a mask. */
 const MOST_COMPARED = 4;
@@ -17,8 +17,8 @@ export function optionsOf(value: Val): Val[] {
   return value.kind === 'choice' ? value.options : [value];
 }
 
-/** Whether it can stand beside objects or strings in a choice. */
-export function isOption(value: Val): value is Option {
+/** Whether it can stand beside objects or strings in a choice. Structs in memory do so only once they share a pointer. */
+export function isOption(value: Val): value is Thing | Known {
   return isThing(value) || (value.kind === 'known' && !['number', 'bigint'].includes(typeof value.value));
 }
 

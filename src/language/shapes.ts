@@ -193,7 +193,8 @@ function referenceShape(values: Val[], lasts: Lasts): Shape | undefined {
 function mergedShape(flow: Flow, candidates: Candidate[], lasts: Lasts): Shape {
   const values = [...new Set(candidates.map(({ value }) => value))];
   const [first] = values;
-  if (first.kind !== 'array' && first.kind !== 'static') return copyShape(flow, candidates, lasts);
+  if (first.kind !== 'array' && first.kind !== 'static')
+    return referenceShape(values, lasts) ?? copyShape(flow, candidates, lasts);
   return (first.kind === 'array' && arraysShape(flow, values as ArrayValue[], lasts)) || cannotOutlast(describe(first));
 }
 

@@ -1,5 +1,5 @@
 /** What each cell holds on one path. Paths share what they agree on, so a branch costs only as much as it changes. */
-import type { Cell, Reference, Val } from './values.js';
+import type { Cell, Val } from './values.js';
 
 /** A node of a binary trie that never changes. The bits of a cell's number, lowest first, lead to its node. */
 interface Node {
@@ -38,9 +38,11 @@ function entriesOf(node: Node | undefined, entries: Entry[] = []): Entry[] {
   return entriesOf(node.odd, entriesOf(node.even, entries));
 }
 
+const isStruct = ({ kind }: Val): boolean => kind === 'reference';
+
 export class State {
   #root: Node | undefined;
-  /** The entries that hold a struct in memory, again. Each barrier looks through them. */
+  /** The entries that may hold a struct in memory, again. Each barrier looks through them. */
   #references: Node | undefined;
   /** Shared with every copy. */
   #numbering = { last: 0 };
@@ -67,7 +69,7 @@ export class State {
   set(cell: Cell, value: Val): void {
     cell.number ??= ++this.#numbering.last;
     this.#root = withEntry(this.#root, cell.number, [cell, value]);
-    const isReference = value.kind === 'reference';
+    const isReference = value.kind === 'choice' ? value.options.some(isStruct) : isStruct(value);
     if (isReference || this.#references) {
       this.#references = withEntry(this.#references, cell.number, isReference ? [cell, value] : undefined);
     }
@@ -90,7 +92,7 @@ export class State {
     return entriesOf(this.#root).map(([, value]) => value);
   }
 
-  references(): [Cell, Reference][] {
-    return entriesOf(this.#references).sort(([a], [b]) => byAge(a, b)) as [Cell, Reference][];
+  references(): Entry[] {
+    return entriesOf(this.#references).sort(([a], [b]) => byAge(a, b));
   }
 }

@@ -1,4 +1,5 @@
 /** JavaScript's arrays of numbers, as constant tables. */
+import { types } from 'node:util';
 import { SCALAR_TYPES, type ScalarType } from '../core/types.js';
 import type { Flow } from './flow.js';
 import { makeTable, tableTypeOf } from './memory.js';
@@ -15,10 +16,12 @@ function tableMaker(values: readonly (number | bigint)[], type?: ScalarType, isP
 
 function typedTable(array: ArrayBufferView): MakeTable | undefined {
   const className = (array as Uint8Array)[Symbol.toStringTag]?.replace('Clamped', '');
-  const types = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
-  const type = types.find(({ arrayClass }) => arrayClass.name === className);
+  const candidates = Object.values(SCALAR_TYPES).filter((type) => type.name !== 'bool' && type.name !== 'f16');
+  const type = candidates.find(({ arrayClass }) => arrayClass.name === className);
   // A detached array has no length, and cannot be iterated.
-  return type && tableMaker(array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type, false);
+  const make =
+    type && tableMaker(array.byteLength > 0 ? Array.from<number | bigint>(array as Uint8Array) : [], type, false);
+  return make && types.isUint8ClampedArray(array) ? (flow, name) => ({ ...make(flow, name), clamping: true }) : make;
 }
 
 /** Unlike `every`, this stops at a hole. */

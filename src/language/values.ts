@@ -222,7 +222,7 @@ export interface Text {
 
 export type Thing = ArrayValue | Literal | Static;
 /** What is known may be a string, a boolean, null or undefined. */
-export type Option = Thing | Known;
+export type Option = Thing | Reference | Known;
 export type Num = Known<number> | Integer | Whole | Quotient | Real;
 export type Val = Known | Bool | Num | Big | Thing | Reference | Choice | Conflict | Text;
 
@@ -267,6 +267,10 @@ export function isThing(value: Val): value is Thing {
   return 'id' in value;
 }
 
+export function isByReference(value: Val): value is Thing | Reference {
+  return isThing(value) || value.kind === 'reference';
+}
+
 export function isLiteral(value: Val): value is Literal {
   return value.kind === 'object' || value.kind === 'list';
 }
@@ -292,7 +296,7 @@ export function categoryOf(value: Val): Category {
       return value.call ? 'function' : 'object';
     case 'choice':
       if (isAbsent(value)) return 'undefined';
-      return value.options.some(isThing) ? categoryOf(value.options.find(isThing)!) : 'string';
+      return value.options.some(isByReference) ? categoryOf(value.options.find(isByReference)!) : 'string';
     case 'text':
       return 'string';
     case 'conflict':

@@ -1,26 +1,58 @@
 /** What a simulated kernel sees of an array: the typed array itself, or a proxy where its elements are stored otherwise. */
-import { type ElementType, readValue, type TypedArray, writeValue } from '../core/types.js';
+import { type ElementType, readValue, type StructType, type TypedArray, writeValue } from '../core/types.js';
+import { entryOf } from '../language/assignments.js';
 import { bytesOf } from '../runtime/bytes.js';
 
-/** A struct stays where it is, so that assigning to a field changes the array. */
-function valueAt(type: ElementType, view: DataView, at: number): unknown {
-  if (type.kind === 'scalar') return readValue(type, view, at);
-  if (type.element) return elementsOf(type.element, arrayAt(type.element, view, at, type.size));
+/** Where the bytes of a struct or an array lie. */
+interface Place {
+  view: DataView;
+  at: number;
+}
+
+/** The structs that the current work-item has read, by their buffer, and then by their type and address. */
+const held = new Map<ArrayBufferLike, Map<string, { place: Place; struct: unknown }>>();
+
+export function forgetStructs(): void {
+  held.clear();
+}
+
+const keyOf = (type: StructType, { view, at }: Place): string => `${view.byteOffset + at} ${type.name}`;
+const within = ({ view, at }: Place, offset: number): Place => ({ view, at: at + offset });
+
+function structAt(type: StructType, place: Place): unknown {
+  if (type.element) return listAt(type.element, type.length!, place);
   const fields = Object.entries(type.fields).map(([name, field]) => {
-    const get = () => valueAt(field, view, at + type.offsets[name]);
-    const set = (value: unknown) => store(field, view, at + type.offsets[name], value);
+    const get = () => valueAt(field, within(place, type.offsets[name]));
+    const set = (value: unknown) => store(field, within(place, type.offsets[name]), value);
     return [name, { get, set, enumerable: true }];
   });
   return Object.defineProperties({}, Object.fromEntries(fields));
 }
 
-function arrayAt({ arrayClass }: ElementType, view: DataView, at: number, bytes: number): TypedArray {
-  return new arrayClass(view.buffer, view.byteOffset + at, bytes / arrayClass.BYTES_PER_ELEMENT);
+/** A struct stays where it is, so that assigning to a field changes the array. */
+function valueAt(type: ElementType, place: Place): unknown {
+  if (type.kind === 'scalar') return readValue(type, place.view, place.at);
+  const structs = entryOf(held, place.view.buffer, () => new Map());
+  return entryOf(structs, keyOf(type, place), () => ({ place, struct: structAt(type, place) })).struct;
+}
+
+/** In JavaScript, replacing an element leaves the old object with whoever holds it. So that moves to a copy. */
+function detach(type: ElementType, from: Place): void {
+  if (type.kind === 'scalar') return;
+  const [structs, key] = [held.get(from.view.buffer), keyOf(type, from)];
+  const { place } = structs?.get(key) ?? {};
+  if (!place) return;
+  for (const [name, field] of Object.entries(type.fields)) detach(field, within(from, type.offsets[name]));
+  const copy = bytesOf(from.view).slice(from.at, from.at + type.size);
+  Object.assign(place, { view: new DataView(copy.buffer), at: 0 });
+  structs!.delete(key);
 }
 
 /** Converts as a kernel's store does, which blurs numbers and booleans. */
-function store(type: ElementType, view: DataView, at: number, value: unknown): void {
-  writeValue(type, view, at, cast(type, value), 'the value');
+function store(type: ElementType, place: Place, value: unknown): void {
+  const converted = cast(type, value);
+  detach(type, place);
+  writeValue(type, place.view, place.at, converted, 'the value');
 }
 
 /** `k.u8(value)` and its kin. */
@@ -51,11 +83,15 @@ export function elementsOf(type: ElementType, array: TypedArray): ArrayLike<unkn
   if (type.kind === 'scalar' && type.name !== 'bool' && !isHalf) return array;
   const bytes = bytesOf(array);
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const length = bytes.length / type.size;
+  const subarray = (...range: number[]) => elementsOf(type, part(type, array, ...range));
+  return listAt(type, bytes.length / type.size, { view, at: 0 }, subarray);
+}
+
+function listAt(type: ElementType, length: number, place: Place, subarray?: unknown): ArrayLike<unknown> {
   const isIndex = (key: string | symbol) => typeof key === 'string' && /^(0|[1-9]\d*)$/.test(key) && +key < length;
   const own = Object.assign(Object.create(Array.prototype), {
     length,
-    subarray: (...range: number[]) => elementsOf(type, part(type, array, ...range)),
+    subarray,
     set(this: unknown[], source: ArrayLike<unknown>, offset = 0) {
       for (const [index, value] of Array.from(source, (each) => cast(type, each)).entries())
         this[offset + index] = value;
@@ -63,9 +99,9 @@ export function elementsOf(type: ElementType, array: TypedArray): ArrayLike<unkn
   });
   return new Proxy(own, {
     has: (target, key) => isIndex(key) || key in target,
-    get: (target, key) => (isIndex(key) ? valueAt(type, view, Number(key) * type.size) : target[key]),
+    get: (target, key) => (isIndex(key) ? valueAt(type, within(place, Number(key) * type.size)) : target[key]),
     set(target, key, value) {
-      if (isIndex(key)) store(type, view, Number(key) * type.size, value);
+      if (isIndex(key)) store(type, within(place, Number(key) * type.size), value);
       else if (key === 'shape') target.shape = value;
       return true;
     },

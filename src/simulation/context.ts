@@ -24,7 +24,15 @@ function typeMember(type: ElementType): object {
   return Object.assign((value: unknown) => cast(type, value), { type });
 }
 
-function makeArray({ type }: { type: ElementType }, length: number): ArrayLike<unknown> {
+/** A kernel may name a type itself, or find it in `k`. */
+type GivenType<Type> = Type | { type: Type };
+
+function typeIn<Type extends ElementType>(given: GivenType<Type>): Type {
+  return 'type' in given ? given.type : given;
+}
+
+function makeArray(given: GivenType<ElementType>, length: number): ArrayLike<unknown> {
+  const type = typeIn(given);
   return elementsOf(type, new type.arrayClass((length * type.size) / type.arrayClass.BYTES_PER_ELEMENT));
 }
 
@@ -88,7 +96,7 @@ export class Simulator {
       {
         ...Object.fromEntries(Object.entries(SCALAR_TYPES).map(([name, type]) => [name, typeMember(type)])),
         ...NUMERIC_BUILTINS,
-        bitcast: ({ type }: { type: ScalarType }, value: unknown) => NUMERIC_BUILTINS.bitcast(type, value),
+        bitcast: (type: GivenType<ScalarType>, value: unknown) => NUMERIC_BUILTINS.bitcast(typeIn(type), value),
         atomic: ATOMICS,
         array: makeArray,
         local(...args: Parameters<typeof makeArray>) {

@@ -8,7 +8,7 @@ import { isTypedArray, lengthAs } from '../runtime/bytes.js';
 import { invalid, isCount, plural, show } from '../runtime/checks.js';
 import { RangeRequest } from '../runtime/launch/range.js';
 import { encodeValue, tryCopyBytes } from '../runtime/values.js';
-import { elementsOf, rowsOf } from './arrays.js';
+import { elementsOf, forgetStructs, rowsOf } from './arrays.js';
 import { cannotSimulate, Simulator, type Vector } from './context.js';
 import { withSeed } from './random.js';
 
@@ -82,6 +82,20 @@ function readRange(operation: string, range: unknown): RangeRequest {
   return request;
 }
 
+function runWorkItem(operation: string, work: () => void): void {
+  try {
+    work();
+  } catch (cause) {
+    // The kernel has compiled, so what it calls is there. But to JavaScript a `func` and a type are plain objects.
+    const name = cause instanceof TypeError && /([\w$]+)\)? is not a function/.exec(cause.message)?.[1];
+    if (!name) throw cause;
+    const remedy = `If it is a func or a type, add \`use: { ${name} }\` to the options, and write k.${name}`;
+    throw new OffloadError('UNSUPPORTED', `${operation}: JavaScript cannot call \`${name}\`. ${remedy}`, { cause });
+  } finally {
+    forgetStructs();
+  }
+}
+
 export function simulate(kernel: Kernel, range: unknown, args: unknown): void {
   const operation = `simulate of ${kernel.name}`;
   if (!compiledKernel(kernel).signature.padded) throw cannotSimulate(kernel.name);
@@ -104,7 +118,7 @@ export function simulate(kernel: Kernel, range: unknown, args: unknown): void {
       const loop = vector((axis) => loopFrom[axis] + idAlong(axis) * loopStep[axis]);
       const localId = vector((axis) => item[axis]);
       simulator.position = { globalId: vector(idAlong), localId, groupId, globalSize, localSize, groupCount, loop };
-      const run = () => body(...values.map((value) => value()));
+      const run = () => runWorkItem(operation, () => body(...values.map((value) => value())));
       if (seed === undefined) run();
       else withSeed(seed, simulator.position.globalId, run);
     }

@@ -187,3 +187,34 @@ test('what cannot be simulated is refused before anything is written', () => {
   refused(4, [device.alloc(i32, 4), 1], /pass what its read\(\) gives/);
   assert.deepEqual([...y], [0, 0, 0, 0]);
 });
+
+test('a struct that is replaced stays with whoever holds it, as an object does', async () => {
+  const Item = struct({ key: i32, inner: struct({ parts: [f32, 2] }) });
+  const items = () => [Item.pack([2, 0, 3, 1].map((key) => ({ key, inner: { parts: [key, 0.5] } })))];
+  const made = kernel({ args: [inout(Item)] }, (_, all) => {
+    all.sort((a, b) => a.key - b.key);
+    const [first, { parts }] = [all[0], all[1].inner];
+    [all[0], all[1]] = [all[1], first];
+    all[3].key = 10 * parts[0] + all.indexOf(all[2]) + 3 * parts.map((part) => part / 3)[0];
+  });
+  await agrees(made, 1, items);
+});
+
+test('a type may go under its own name, but only one in use can be called', async () => {
+  const bits = kernel({ args: [output(f64)] }, (k, y) => {
+    y[0] = k.bitcast(u32, k.array(f32, 1).fill(0.1)[0]);
+  });
+  await agrees(bits, 1, () => [new Float64Array(1)]);
+  const half = func({ args: [f64], returns: f64 }, (_, x) => x / 2);
+  const simulated = (use, body) => {
+    const y = new Float64Array(1);
+    kernel({ args: [output(f64)], use }, body).simulate(1, [y]);
+    return y[0];
+  };
+  assert.throws(() => simulated({}, (_, y) => y.fill(half(3))), { code: 'UNSUPPORTED', message: /use: \{ half \}/ });
+  assert.throws(() => simulated({}, (_, y) => y.fill(u8(3))), { code: 'UNSUPPORTED', message: /write k\.u8$/ });
+  assert.equal(
+    simulated({ half, u8 }, (k, y) => y.fill(k.half(k.u8(259)))),
+    1.5,
+  );
+});

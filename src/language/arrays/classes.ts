@@ -6,8 +6,20 @@ import { builtin, namespace } from '../context/statics.js';
 import type { Flow } from '../flow.js';
 import { makeList } from '../literals.js';
 import { callValue, getMember, sequenceOf } from '../objects.js';
+import { refuseHook } from '../prototypes.js';
+import { optionsOf } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
-import { categoryOf, describe, isUndefined, known, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
+import {
+  categoryOf,
+  describe,
+  isLiteral,
+  isUndefined,
+  known,
+  type Static,
+  typedClassOf,
+  UNDEFINED,
+  type Val,
+} from '../values.js';
 import { makeArrayBuffer, makeDataView, viewOf } from './buffers.js';
 import { setAll } from './changes.js';
 import { type Count, count, toCount } from './counts.js';
@@ -22,6 +34,7 @@ type Make = (flow: Flow, length: Count) => Val;
 /** An object such as `{ length: 3 }`. */
 function blanksOf(flow: Flow, source: Val, name: string): Sequence {
   if (categoryOf(source) !== 'object') refuse(`${name} needs an array or a length, not ${describe(source)}`);
+  for (const option of optionsOf(source).filter(isLiteral)) refuseHook(flow, option, 'iterator');
   const length = count(flow, 'smax', toCount(flow, getMember(flow, source, known('length'))), known(0));
   const at = (index: Val): Val =>
     source.kind === 'object' && source.cells.has('0') ? getMember(flow, source, index) : UNDEFINED;

@@ -1,13 +1,15 @@
 /** The methods that make an `Array` of the elements of several. */
+
 import type { Flow } from '../flow.js';
 import { itemsOf } from '../objects.js';
+import { optionsOf } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import { categoryOf, known, typedClassOf, type Val } from '../values.js';
 import { HOLES, type Method, type Receiver } from './receiver.js';
 import { arrayOfParts, type Part } from './spreads.js';
 
 function isArray(value: Val): boolean {
-  const options = value.kind === 'choice' ? value.options : [value];
+  const options = optionsOf(value);
   const [first, ...others] = options.map((option) => categoryOf(option) === 'array' && !typedClassOf(option));
   return others.includes(!first) ? refuse('this is an Array on some paths only, so it cannot be flattened') : first;
 }

@@ -8,6 +8,7 @@ import type { Site } from '../assignments.js';
 import { storageOf } from '../elements.js';
 import type { Flow } from '../flow.js';
 import { exactOf, i64, toExact, toNumber } from '../numbers/convert.js';
+import { optionsOf } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import { type ArrayValue, integer, known, type Val } from '../values.js';
 import type { Count } from './counts.js';
@@ -48,7 +49,7 @@ export function newLength(flow: Flow, length: Val): Count {
 function survivors(flow: Flow): ArrayValue[] {
   const { site } = flow.assignments;
   if (!flow.mergedSites.has(site)) return [];
-  const held = flow.state.values().flatMap((value): Val[] => (value.kind === 'choice' ? value.options : [value]));
+  const held = flow.state.values().flatMap(optionsOf);
   return [...new Set(held)].filter(
     (each): each is ArrayValue => each.kind === 'array' && !!each.birth && !!each.sites?.has(site),
   );

@@ -13,6 +13,7 @@ import { isMixed, TAGS, withoutTag } from '../mixed.js';
 import { exactOf, i64, toCondition, toDoubleBits, toReal } from '../numbers/convert.js';
 import { elementsOf, getMember, keysOf, setMember } from '../objects.js';
 import { findProperty } from '../prototypes.js';
+import { readOut } from '../references.js';
 import { refuse } from '../syntax/source.js';
 import type { Known } from '../values.js';
 import { boolean, categoryOf, known, type Num, type Static, typedClassOf, UNDEFINED, type Val } from '../values.js';
@@ -40,8 +41,10 @@ export class Recorder {
           type: categoryOf(value) as 'number',
           constant: Object.is(value.value, -0) ? '-0' : String(value.value),
         };
-      case 'choice':
-        return this.#oneOf(value.selector, value.options);
+      case 'choice': {
+        const copy = readOut(flow, value);
+        return copy.kind === 'choice' ? this.#oneOf(copy.selector, copy.options) : this.describe(copy);
+      }
       case 'text':
         return { parts: value.parts.map((part) => this.describe(part)), format: value.format };
       case 'boolean':

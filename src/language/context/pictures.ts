@@ -1,4 +1,5 @@
 /** Pictures and samplers, as a kernel's arguments. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { brief, type PictureType, type SamplerType } from '../../core/types.js';
 import type { Value } from '../../ir/ir.js';
@@ -10,6 +11,7 @@ import { makeList } from '../literals.js';
 import { checkIndex } from '../memory.js';
 import { exactOf, fromInt32, toNumber, toReal } from '../numbers/convert.js';
 import { itemsOf } from '../objects.js';
+import { optionsOf } from '../selectors.js';
 import { refuse } from '../syntax/source.js';
 import { categoryOf, describe, known, type Static, UNDEFINED, type Val } from '../values.js';
 import { builtin, type Members, namespace } from './statics.js';
@@ -26,7 +28,7 @@ const pictures = new WeakMap<Val, PictureType>();
 export function admitHandle(type: PictureType | SamplerType, value: Val, what: string): Val {
   const fits = (option: Val) =>
     type.kind === 'sampler' ? samplers.has(option) : isDeepStrictEqual(pictures.get(option), type);
-  if ((value.kind === 'choice' ? value.options : [value]).every(fits)) return value;
+  if (optionsOf(value).every(fits)) return value;
   return refuse(
     `${what} is declared ${brief(type)}, but it is ${pictures.has(value) ? brief(pictures.get(value)) : describe(value)}`,
   );

@@ -10,7 +10,7 @@ import { typeValue } from '../context/context.js';
 import { builtinFor } from '../context/globals.js';
 import type { Flow } from '../flow.js';
 import { SOURCE_LIMITS } from '../limits.js';
-import { accessor, privateKey } from '../prototypes.js';
+import { accessor, HOOKS, hookKey, privateKey } from '../prototypes.js';
 import { isTableOf, tableOf } from '../tables.js';
 import { type Cell, known, type Literal, type Primitive, type Static, type Val } from '../values.js';
 import { type AnyFunction, callables, capturedFunction, isForwarder, isNative, textOf } from './functions.js';
@@ -94,6 +94,12 @@ export function builtInPrototypeOf(value: object): object | undefined {
   return isBuiltInPrototype(link) ? link : builtInPrototypeOf(link);
 }
 
+/** Its class may give the methods other meanings. Those of a `Buffer` read as a `Uint8Array`'s do. */
+function isDerivedArray(value: object): boolean {
+  const prototype = (Array.isArray(value) || types.isTypedArray(value)) && Object.getPrototypeOf(value);
+  return Boolean(prototype) && !isBuiltInPrototype(prototype) && !Buffer.isBuffer(value);
+}
+
 function hasPrivateFields(owner: object): boolean {
   const isClass = typeof owner === 'function';
   for (let link = isClass ? owner : Object.getPrototypeOf(owner); link; link = Object.getPrototypeOf(link)) {
@@ -109,6 +115,8 @@ export class Captures {
   /** Each function's scopes and variables are read once. */
   readonly scopes = new Map<object, EngineScope[] | undefined>();
   readonly variables = new Map<object, Map<string, unknown>>();
+  /** An entry of `use` may mean something else by the name of a built-in. */
+  mayShadow = false;
   readonly #objects = new Map<object, Val>();
 
   constructor(flow: Flow, watch: Watch) {
@@ -129,12 +137,14 @@ export class Captures {
   /** The properties of any object, a function's too. */
   properties(owner: object, name: string): Literal {
     const { watch } = this;
-    if (Object.isExtensible(owner)) watch.require(name, sameKeys(owner));
+    if (!Object.isSealed(owner)) watch.require(name, sameKeys(owner));
     const cells = new Map<string, Cell>();
     for (const key of Object.getOwnPropertyNames(owner)) {
       const hidden = !Object.prototype.propertyIsEnumerable.call(owner, key);
       cells.set(key, new LazyCell(() => this.#property(owner, key, `${name}.${key}`), hidden));
     }
+    for (const hook of HOOKS.filter((each) => Object.hasOwn(owner, Symbol[each])))
+      cells.set(hookKey(hook), { fixed: known(true), hidden: true });
     const fields = (hasPrivateFields(owner) && privateFieldsOf(owner)) || [];
     const used = new Set<number>();
     for (const [at, [field, value]] of fields.entries()) {
@@ -172,6 +182,8 @@ export class Captures {
     if (special) return special;
     if (isElementType(value)) return { ...typeValue(name, value), id: this.flow.nextId(), name };
     if (typeof value === 'function') return capturedFunction(this, value as AnyFunction, name, owner);
+    if (isDerivedArray(value))
+      return unusable(name, `an array of the class ${value.constructor.name}`, 'Make a copy outside, with Array.from');
     if (Array.isArray(value)) return this.#list(value, name);
     if (types.isTypedArray(value)) return this.#table(value, name, sameBytes);
     if (types.isProxy(value)) return this.#proxy(value, name);
@@ -199,7 +211,8 @@ export class Captures {
       items,
       (item, at) => [`${at}`, new LazyCell(() => this.value(item, `${name}[${at}]`))] as const,
     );
-    return { kind: 'list', id: this.flow.nextId(), cells: new Map(cells), frozen: whyConstant(name), name };
+    const holesFrom = cells.some(([key]) => !(key in items)) ? this.flow.block : undefined;
+    return { kind: 'list', id: this.flow.nextId(), cells: new Map(cells), frozen: whyConstant(name), name, holesFrom };
   }
 
   /** Test runners wrap modules in these. Only reading a property says what it holds. */

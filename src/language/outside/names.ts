@@ -49,12 +49,15 @@ function lookUp(captures: Captures, program: Program, node: Identifier): { value
   return scopeWith(scopes, name) ? { value } : 'absent';
 }
 
+/** A function from `use` that names nothing else does not load the inspector, only to learn that `Math` is `Math`. */
+function isTrusted({ scopes, mayShadow }: Captures, { isBody, pinned, scopes: { free } }: Program): boolean {
+  return !isBody && !pinned && !mayShadow && scopes.size === 0 && free.every(isBuiltInName);
+}
+
 /** With `mayBeAbsent`, as for `typeof`, a name that nothing declares is undefined. */
 export function outsideValue(flow: Flow, program: Program, node: Identifier, mayBeAbsent = false): Val {
   const captures = capturesOf(flow);
-  // A kernel that names nothing else does not load the inspector, only to learn that `Math` is `Math`.
-  const isTrusted = isBuiltInName(node) && captures.scopes.size === 0 && program.scopes.free.every(isBuiltInName);
-  const found = isTrusted ? 'unreadable' : lookUp(captures, program, node);
+  const found = isTrusted(captures, program) ? 'unreadable' : lookUp(captures, program, node);
   if (typeof found === 'object') return captures.value(found.value, nameAsWritten(program, node));
   if (isBuiltInName(node)) return node.name === 'undefined' ? UNDEFINED : globalValue(node.name);
   if (found === 'absent') {

@@ -2,9 +2,11 @@
 import { entryOf } from '../assignments.js';
 import type { Program } from '../lower/frame.js';
 import { functionValue } from '../lower/functions.js';
+import { captureCallSite } from '../syntax/source.js';
 import { type AnyFunction, callables, isNative, programOf, textOf } from './functions.js';
 import { scopesOf } from './inspector.js';
 import { isBuiltInName } from './names.js';
+import { mayShadow } from './shadows.js';
 import { scopeWith, valueIn } from './watch.js';
 
 /** Each keeps its values alive, and so the kernels that were made for it. */
@@ -13,13 +15,23 @@ const MOST_OF_A_TEXT = 8;
 
 interface Text {
   program: Program;
+  /** Its only outside names are JavaScript's own. */
+  isClosed: boolean;
   pins: { values: Map<string, unknown>; pin: object }[];
 }
 
 const texts = new Map<string, Text>();
 
+/** Enough to reach the caller of an algorithm. */
+const FRAMES = 40;
+
+function readText(closure: AnyFunction): Text {
+  const program = programOf(closure);
+  const isClosed = program.scopes.free.every(isBuiltInName) && !mayShadow(closure, captureCallSite(pinned, FRAMES));
+  return { program, isClosed, pins: [] };
+}
+
 function valuesOf(closure: AnyFunction, { scopes: { free } }: Program): Map<string, unknown> | undefined {
-  if (free.every(isBuiltInName)) return new Map();
   const scopes = scopesOf(closure);
   const found =
     scopes && free.filter((node) => scopeWith(isBuiltInName(node) ? scopes.slice(0, -1) : scopes, node.name));
@@ -40,12 +52,12 @@ function makePin(program: Program): object {
 export function pinned(closure: AnyFunction): object {
   if (isNative(closure)) return closure;
   const key = textOf(closure);
-  const text = entryOf(texts, key, () => ({ program: programOf(closure), pins: [] }));
+  const text = entryOf(texts, key, () => readText(closure));
   texts.delete(key);
   texts.set(key, text);
   if (texts.size > MOST_TEXTS) texts.delete(texts.keys().next().value!);
-  const { program, pins } = text;
-  const values = valuesOf(closure, program);
+  const { program, isClosed, pins } = text;
+  const values = isClosed ? new Map() : valuesOf(closure, program);
   const { implicit, bindings } = program.scopes;
   // A function that names itself may mean its own properties.
   if (!values || [...bindings.values()].includes(implicit.get(program.source.root)!.self!)) return closure;

@@ -14,16 +14,16 @@ export function refuse(message: string): never {
   throw new Refusal(message);
 }
 
-/** The stack of a call to `kernel` or `func`. It is formatted only if an error needs it. */
+/** The stack of a call to `kernel` or `func`. It is formatted only when it is read. */
 export interface CallSite {
   stack?: string;
 }
 
-/** It takes one frame only, since each keeps its function's variables alive for as long as the kernel lasts. */
-export function captureCallSite(callee: (...args: never[]) => unknown): CallSite {
+/** By default it takes one frame only, since each keeps its function's variables alive for as long as the kernel lasts. */
+export function captureCallSite(callee: (...args: never[]) => unknown, frames = 1): CallSite {
   const site = {};
   const { stackTraceLimit } = Error;
-  Reflect.set(Error, 'stackTraceLimit', 1);
+  Reflect.set(Error, 'stackTraceLimit', frames);
   Error.captureStackTrace(site, callee);
   Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
   return site;
@@ -36,7 +36,7 @@ function lineAndColumn(text: string, offset: number): { line: number; column: nu
   return { line: before.length, column: before[before.length - 1].length + 1 };
 }
 
-function readIfPresent(file: string): string {
+export function readIfPresent(file: string): string {
   try {
     return readFileSync(file, 'utf8');
   } catch {
@@ -44,16 +44,25 @@ function readIfPresent(file: string): string {
   }
 }
 
+export function pathOf(place: string): string {
+  return place.startsWith('file:') ? fileURLToPath(place) : place;
+}
+
+export function framesOf({ stack }: CallSite): { file: string; line: number; column: number }[] {
+  const matches = String(stack).matchAll(/^\s*at (?:async )?(?:.*? \()?(.+?):(\d+):(\d+)\)?$/gm);
+  return Array.from(matches, ([, place, line, column]) => ({ file: pathOf(place), line: +line, column: +column }));
+}
+
 /** The exact place where the file still holds this text. Otherwise the definition, which source maps do reach. */
 function locate(text: string, site: CallSite, offset: number): string | undefined {
-  const frame = /^\s*at (?:.*? \()?(.+?):(\d+):(\d+)\)?$/m.exec(site.stack ?? '');
+  const [frame] = framesOf(site);
   if (!frame) return undefined;
-  const file = frame[1].startsWith('file:') ? fileURLToPath(frame[1]) : frame[1];
+  const { file } = frame;
   const contents = readIfPresent(file);
-  const callOffset = contents.split('\n', Number(frame[2]) - 1).join('\n').length;
+  const callOffset = contents.split('\n', frame.line - 1).join('\n').length;
   const following = contents.indexOf(text, callOffset);
   const found = following >= 0 ? following : contents.lastIndexOf(text);
-  if (found < 0) return `defined at ${file}:${frame[2]}:${frame[3]}`;
+  if (found < 0) return `defined at ${file}:${frame.line}:${frame.column}`;
   const { line, column } = lineAndColumn(contents, found + offset);
   return `at ${file}:${line}:${column}`;
 }
