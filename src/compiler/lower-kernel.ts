@@ -50,7 +50,7 @@ function lowerRuntimeServices(
 ): { description: KernelDescription; local: Layout } {
   const { parameters, requiredGroupSize, requiredSubgroupSize } = func.entryPoint!;
   // The proofs about a TypeScript kernel need all of it in view, and so does following a pointer to its object.
-  inlineOrKeepCalls(func, signature || options.observes ? Infinity : target.inlineLimit);
+  inlineOrKeepCalls(func, signature || options.observes ? {} : target);
   for (const each of withCallees(func)) {
     exitAfterFaults(each);
     cleanUp(each);

@@ -3,6 +3,7 @@ import type { KernelParameter } from '../core/parameters.js';
 import type { Image } from '../image/image.js';
 import type { Func } from '../ir/ir.js';
 import type { Combiner } from '../ir/operations.js';
+import type { CallPolicy } from '../ir/passes/keep-calls.js';
 import type { FloatType, IntegerType, Type } from '../ir/types.js';
 import type { Precondition } from './precondition.js';
 
@@ -36,13 +37,11 @@ export interface LowerOptions {
 }
 
 /** What the shared pipeline needs to know of the code generator behind it. */
-export interface Target {
+export interface Target extends CallPolicy {
   /** Lanes in a subgroup of a kernel that requires no size of its own. */
   subgroupSize: number;
   /** No launch has more work-items in a group. */
   maxGroupSize: number;
-  /** A kernel that inlining would make larger than this, in instructions, may call subroutines. Without it, none does. */
-  inlineLimit?: number;
   /** Set if so many work-items are under way that one which loses a race for an element had better wait. */
   backsOff?: boolean;
   /** Whether the generator has its own code for a `math` function. The library supplies the others. */

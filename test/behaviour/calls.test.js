@@ -36,6 +36,29 @@ eachDevice('calls', (device) => {
     assertSame(out, Array.from({ length: 60 }, (_, id) => mixed(id)).flat());
   });
 
+  test('lanes that leave a helper at different times meet at the barrier after it', async () => {
+    let [expected, odd] = [Array.from({ length: 64 }, (_, id) => id), 0];
+    const tally = (start) => {
+      let a = start;
+      for (let turns = start % 4; turns > 0; turns--) {
+        a = stir(a);
+        odd += a & 1;
+      }
+      return stir(a + 1);
+    };
+    for (let step = 0; step < 36; step++) {
+      const shared = expected.map((h) => tally((h + step) >>> 0));
+      expected = shared.map((_, id) => shared[(5 * id + 1) % 64]);
+    }
+    const [program, out, count] = [
+      await device.loadProgram(fixture('subroutines')),
+      new Uint32Array(64),
+      new Uint32Array(1),
+    ];
+    await device.run(program.kernel('passed'), { global: [64], local: [64] }, [out, count]);
+    assertSame([...out, ...count], [...expected, odd]);
+  });
+
   test('after prepare, a launch that the usual variant cannot run waits for no build', async () => {
     const { status, stdout, stderr } = await inChild(device, async ({ offlane: { kernel, inout, i32 }, device }) => {
       const { cacheUse } = await import('./dist/compiler/cache.js');

@@ -42,7 +42,7 @@ test('a bad pointer deep in calls fails the launch at once', CLANG, async () => 
 
 test('a function stays a call only in a large kernel, and its writes still count', () => {
   const steps = Array.from({ length: 20 }, (_, at) => `%v${at + 1}: i32 = mul %v${at}, %v${at}`).join('\n');
-  const lower = (inlineLimit, extra = '') => {
+  const lower = (inlineLimit, extra = '', rejoinsAfterCalls = false) => {
     const module = parseModule(`
       func @work(%to: global*, %from: global*) {
         %v0: i32 = load %from
@@ -55,11 +55,14 @@ test('a function stays a call only in a large kernel, and its writes still count
         ${'call %b, %a {callee=@work}\n'.repeat(4)}
         return
       }`);
-    const target = { subgroupSize: 16, maxGroupSize: 256, hasMath: () => false, inlineLimit };
+    const target = { subgroupSize: 16, maxGroupSize: 256, hasMath: () => false, inlineLimit, rejoinsAfterCalls };
     const [{ func, description }] = lowerIr({ module }, target, { small: true }).kernels;
     return [withCallees(func).length, description.accessedMask, description.writtenMask];
   };
   assert.deepEqual(lower(200), [1, 0b110, 0b100]);
   assert.deepEqual(lower(50), [2, 0b110, 0b100]);
+  const spin =
+    'jump wait\nwait:\n%held: i32 = load %from {volatile}\n%busy: bool = ne %held, 0\nbranch %busy, wait, go\ngo:';
+  assert.deepEqual([lower(50, spin)[0], lower(50, spin, true)[0]], [2, 1]);
   assert.deepEqual(lower(50, 'barrier {scope=group}'), [1, 0b110, 0b100]);
 });

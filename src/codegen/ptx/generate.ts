@@ -47,6 +47,7 @@ export const PTX_TARGET: Target = {
   subgroupSize: WARP_SIZE,
   maxGroupSize: MAX_THREADS,
   inlineLimit: 8000,
+  rejoinsAfterCalls: true,
   backsOff: true,
   hasMath,
 };

@@ -49,7 +49,7 @@ export function estimateSizes(source: ProgramSource, options: VariantOptions): M
   const { module, signatures } = sharedTranslation(source);
   const sizeOf = (kernel: Func) => {
     const limit = signatures?.get(kernel.name) ? Infinity : (options.inlineLimit ?? INLINE_LIMIT);
-    return planCalls(withCallees(kernel), limit).size;
+    return planCalls(withCallees(kernel), { inlineLimit: limit }).size;
   };
   return new Map(kernelsOf(module, options).map((kernel) => [kernel.name, sizeOf(kernel)]));
 }

@@ -69,6 +69,6 @@ export function linkMaths(kernel: Func, target: Target): boolean {
     const instructions = withCallees(kernel).flatMap(({ blocks }) => instructionsOf(blocks));
     const linked = instructions.filter((candidate) => candidate.op === 'math' && link(candidate, target));
     if (linked.length === 0) return changed;
-    inlineOrKeepCalls(kernel, target.inlineLimit);
+    inlineOrKeepCalls(kernel, target);
   }
 }

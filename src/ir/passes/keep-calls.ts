@@ -2,9 +2,11 @@
  * Chooses between inlining a function and calling it. One that is called becomes a _subroutine_: a copy that belongs to
  * one kernel, and is specialised for its calls there.
  */
+import { countUses } from '../analysis/liveness.js';
 import { Builder } from '../builder.js';
 import { callsIn, summarise, withCallees } from '../calls.js';
 import { cloneFunc, expandInstructions, instructionsOf, prepend, replaceUses } from '../edit.js';
+import { FlowGraph } from '../flow-graph.js';
 import { Constant, type Func, type Instruction, isDefinition, sameValue, type Value } from '../ir.js';
 import { operandOf } from '../rules/rule.js';
 import { bitsOf, type Type } from '../types.js';
@@ -23,8 +25,31 @@ function needsKernel({ op, effect, attributes }: Instruction): boolean {
   return effect === 'convergent' || op === 'barrier' || op === 'collective' || op === 'update';
 }
 
+/** The functions that have a loop and read what another work-item may be changing, as one that takes a lock does. */
+function findSpinning(functions: readonly Func[]): Set<Func> {
+  const watches = summarise<boolean>(functions, (func, ofCallee) => {
+    const uses = countUses(func);
+    return instructionsOf(func.blocks).some((each) => {
+      const { op, attributes } = each;
+      if (op === 'call') return ofCallee(each);
+      return (op === 'atomic' || op === 'compareExchange' || attributes.volatile) && uses.has(each);
+    });
+  });
+  return new Set(functions.filter((func) => watches.get(func) && new FlowGraph(func).headers().length > 0));
+}
+
+export interface CallPolicy {
+  /** A kernel that inlining would make larger than this, in instructions, may call subroutines. Without it, none does. */
+  inlineLimit?: number;
+  /** Lanes wait for one another after a call. One that returned with a lock would wait for ever for those that spin on it. */
+  rejoinsAfterCalls?: boolean;
+}
+
 /** Gives the functions to call, and about how many instructions the kernel and they will then have. */
-export function planCalls(functions: readonly Func[], limit: number): { kept: Set<Func>; size: number } {
+export function planCalls(
+  functions: readonly Func[],
+  { inlineLimit: limit = Infinity, rejoinsAfterCalls }: CallPolicy,
+): { kept: Set<Func>; size: number } {
   const kept = new Set<Func>();
   const isOwn = (func: Func) => func === functions[0] || func.isSubroutine;
   const isCalled = (func: Func) => isOwn(func) || kept.has(func);
@@ -41,8 +66,12 @@ export function planCalls(functions: readonly Func[], limit: number): { kept: Se
   const { sizes, whole } = measure();
   if (whole <= limit) return { kept, size: whole };
 
-  const isTied = summarise<boolean>(functions, (func, ofCallee) =>
-    instructionsOf(func.blocks).some((each) => (each.op === 'call' ? ofCallee(each) : needsKernel(each))),
+  const spinning = rejoinsAfterCalls ? findSpinning(functions) : undefined;
+  const isTied = summarise<boolean>(
+    functions,
+    (func, ofCallee) =>
+      spinning?.has(func) ||
+      instructionsOf(func.blocks).some((each) => (each.op === 'call' ? ofCallee(each) : needsKernel(each))),
   );
   const copies = new Map(functions.map((func) => [func, 0]));
   for (const func of functions) {
@@ -104,12 +133,12 @@ function specialise(original: Func, calls: readonly Instruction[]): Specialised 
 }
 
 /**
- * Inlines every call in a kernel and its subroutines, unless that would give more than about `limit` instructions. Then
+ * Inlines every call in a kernel and its subroutines, unless that would give more than about `inlineLimit` instructions. Then
  * the large functions that would be copied become subroutines. They take and give nothing narrower than an i32.
  */
-export function inlineOrKeepCalls(kernel: Func, limit = Infinity): void {
+export function inlineOrKeepCalls(kernel: Func, policy: CallPolicy): void {
   const functions = withCallees(kernel);
-  const { kept } = planCalls(functions, limit);
+  const { kept } = planCalls(functions, policy);
   const callers: Func[] = [];
   /** By the function that they call, and then by the types that they pass. */
   const calls = new Map([...kept].map((func) => [func, new Map<string, Instruction[]>()]));

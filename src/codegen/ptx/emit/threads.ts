@@ -11,7 +11,7 @@ function firstLane({ out, subgroupSize }: Context): string {
 }
 
 /** Before sm_70, a mask must name exactly the lanes that are running together, and so none that has left after a fault. */
-const FIRST_WAITING_ARCHITECTURE = 70;
+export const FIRST_WAITING_ARCHITECTURE = 70;
 
 function subgroupMask(context: Context): string | number {
   const { out, subgroupSize, architecture } = context;
