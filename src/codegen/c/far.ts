@@ -15,7 +15,10 @@ type Access = Load | Store | Atomic;
 /** Accesses that share a place in `seen` only cost each other time. */
 const SITES = 64;
 
-/** `REACH` declares `near`, which stands for `at` as a distance from `memory`. The bytes from `low` to `high` are used. */
+/**
+ * `REACH` declares `near`, which stands for `at` as a distance from `memory`. The bytes from `low` to `high` are used.
+ * `lie_together` tells whether all lanes are near, or all in the window that the access last hit.
+ */
 export const FAR_PRELUDE = `
 #define SITES ${SITES}
 #define WILD (~0ull)
@@ -31,6 +34,17 @@ typedef struct Host {
     Window *seen = host->seen + site; \\
     if (!RARELY(near + low < seen->start || near + low > seen->end - (high - low))) near += host->shift; \\
     else if ((near = host->reach(host, seen, near, __VA_ARGS__)) == WILD) return ${Status.wildAccess}; }
+static inline __attribute__((always_inline))
+int lie_together(vu64 *parts, int width, u32 limit, Host *host, int site, i32 low, i32 high, u64 *shift) {
+  int is_near = parts[0][0] <= limit;
+  u64 first = is_near ? 0 : host->seen[site].start - low, last = is_near ? limit : host->seen[site].end - high;
+  vi64 outside = { 0 };
+  i64 any = 0;
+  for (int part = 0; part < width / (BYTES / 8); part++) outside |= (parts[part] < first) | (parts[part] > last);
+  for (int lane = 0; lane < BYTES / 8; lane++) any |= outside[lane];
+  *shift = is_near ? 0 : host->shift;
+  return !any;
+}
 `;
 
 /** The bytes that the code for an access with a scalar address may touch, counted from that address. */
@@ -65,7 +79,7 @@ function emitWhole(registers: Registers, access: Access, site: number): string[]
   return [reach, ...emitAtomic(registers, { ...access, address }), '}'];
 }
 
-/** A loop over the active lanes, each of which has an address of its own. */
+/** Each lane has an address of its own. Checking them all at once lets the processor overlap more of their misses. */
 function emitScattered(registers: Registers, access: Load | Store, site: number): string[] {
   const { address, offset, bytes, mask } = access;
   const { width } = registers;
@@ -78,21 +92,28 @@ function emitScattered(registers: Registers, access: Load | Store, site: number)
     const forms = `${lanes.typeOf(operand.element)} parts[${width / lanes.count}]; ${SCALAR_TYPES[operand.element]} lanes[${width}];`;
     return `union { ${forms} } ${name} = { { ${isSet ? parts.join(', ') : '{ 0 }'} } };`;
   };
-  const loop = mask
-    ? `for (u32 left = ${registers.scalar(mask)} & ${2 ** width - 1}u; left; left &= left - 1) { int lane = __builtin_ctz(left);`
-    : `for (int lane = 0; lane < ${width}; lane++) {`;
+  const active = `${mask ? registers.scalar(mask) : '~0u'} & ${2 ** width - 1}u`;
   const span = `${offset}, ${offset + bytes}`;
-  const start = [
+  const move = (near: string) =>
+    access.kind === 'load'
+      ? `data.lanes[lane] = AT(${loadedType(access)}, ${near}, ${offset});`
+      : `AT(${storedType(data.element, bytes)}, ${near}, ${offset}) = data.lanes[lane];`;
+  const results =
+    access.kind === 'load'
+      ? registers
+          .firstLanes(data)
+          .map((first, part) => `${registers.name(access.target, first)} = data.parts[${part}];`)
+      : [];
+  return [
     `{ ${declare('places', address, true)} ${declare('data', data, access.kind === 'store')}`,
-    `${loop} REACH(near, ${site}, places.lanes[lane], ${span}, ${span}, ${Number(access.kind === 'load')})`,
+    `u32 left = ${active}; u64 shift;`,
+    `if (left == ${2 ** width - 1}u && lie_together(places.parts, ${width}, limit, host, ${site}, ${span}, &shift))`,
+    `for (int lane = 0; lane < ${width}; lane++) ${move('places.lanes[lane] + shift')}`,
+    'else for (; left; left &= left - 1) { int lane = __builtin_ctz(left);',
+    `REACH(near, ${site}, places.lanes[lane], ${span}, ${span}, ${Number(access.kind === 'load')}) ${move('near')} }`,
+    ...results,
+    '}',
   ];
-  if (access.kind === 'store') {
-    return [...start, `AT(${storedType(data.element, bytes)}, near, ${offset}) = data.lanes[lane]; } }`];
-  }
-  const results = registers
-    .firstLanes(data)
-    .map((first, part) => `${registers.name(access.target, first)} = data.parts[${part}];`);
-  return [...start, `data.lanes[lane] = AT(${loadedType(access)}, near, ${offset}); }`, ...results, '}'];
 }
 
 /** `count` is the number of such accesses before it in its function. */
