@@ -28,6 +28,8 @@ export interface GatherOptions<Q extends Destination = Queue> extends AlgorithmO
   axis?: number;
 }
 
+type IndexList = readonly (number | IndexList)[];
+
 /** `values` is never read. It has the length of the axis, so that a bad index is reported as it was given, and against that length. */
 const gatherKernel = memoise((read: Reader, index: AnyNumber, size: typeof u32, locate: Locator) =>
   kernel(
@@ -56,7 +58,7 @@ function bitsOf(array: DeviceArray): DeviceArray {
  */
 export function gather<
   A extends Operand,
-  I extends Operand<IntegerType> | readonly number[],
+  I extends Operand<IntegerType> | IndexList,
   Into extends Target<ElementOf<A>> | undefined = undefined,
   Q extends Destination = Queue,
 >(
@@ -68,7 +70,7 @@ export function gather(from: unknown, at: unknown, options: GatherOptions<Destin
   return Job.run('gather', [from, at], options, ['axis', 'into'], (job) => {
     const values = job.take('values', from);
     // The numbers of a list stay as they are, so that one which is no index is reported.
-    const indices = Array.isArray(at) ? job.table(f64, at) : job.contiguous(job.take('indices', at));
+    const indices = Array.isArray(at) ? job.upload('indices', f64, at) : job.contiguous(job.take('indices', at));
     if (!Array.isArray(at)) checkInteger('gather', 'indices', indices);
     const { type, shape: old } = values;
     const axis = axisOf('gather', options.axis ?? 0, old);

@@ -108,12 +108,18 @@ export class Job implements Home {
     const subject = `${this.operation}: ${role}`;
     const type = isArrowVector(given) ? typeOfArrow(subject, given) : this.#typeOfPlain(role, given, hint);
     if (this.isRecorded) throw this.#notOnDevice(role);
+    return this.upload(role, type, given, isTypedArray(given) ? undefined : this.#nulls);
+  }
+
+  /** A copy on the device of something that the caller gave. What is wrong with it is reported as this call's mistake. */
+  upload(role: string, type: ElementType, given: unknown, nulls?: JobOptions['nulls']): DeviceArray {
     try {
-      const nulls = isTypedArray(given) ? undefined : this.#nulls;
       return this.own(this.context.alloc(type, given as never, { device: this.device, nulls }));
     } catch (error) {
-      if (error instanceof OffloadError)
-        error.message = error.message.replace(/^alloc: the (data|Arrow vector)/, subject);
+      if (error instanceof OffloadError) {
+        const problem = error.message.replace(/^alloc: the (data|Arrow vector)/, `alloc: ${role}`);
+        error.message = problem.replace(/^alloc:/, `${this.operation}:`);
+      }
       throw error;
     }
   }

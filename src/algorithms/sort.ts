@@ -6,6 +6,7 @@ import { checkOptional } from '../runtime/checks.js';
 import { sliceOf } from '../runtime/memory/slice.js';
 import { Job } from './job.js';
 import { axisOf, checkCountable, checkNumeric, checkShape, checkType } from './operands.js';
+import { overlap } from './overlap.js';
 import { orderRows, sortRows } from './sorting.js';
 import type {
   AlgorithmOptions,
@@ -43,16 +44,6 @@ function planOf(job: Job, keys: DeviceArray, { axis = -1, descending = false }: 
   const axes = keys.shape.map((_, at) => (at === last ? along : at === along ? last : at));
   const turn = (array: DeviceArray) => (along === last ? array : array.transpose(axes));
   return { turn, descending, length: keys.shape[along] };
-}
-
-function overlap(one: unknown, other: unknown): boolean {
-  if (isTypedArray(one) && isTypedArray(other)) {
-    const [first, second] = one.byteOffset < other.byteOffset ? [one, other] : [other, one];
-    return one.buffer === other.buffer && second.byteOffset < first.byteOffset + first.byteLength;
-  }
-  const [a, b] = [sliceOf(one), sliceOf(other)];
-  // Strided views may interleave, as two columns of a table do.
-  return !!a && !!b && a.overlaps(b) && (a.start === b.start || !(a.isStrided || b.isStrided));
 }
 
 /**

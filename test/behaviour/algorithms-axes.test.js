@@ -114,6 +114,37 @@ eachDevice('algorithms along an axis', (device) => {
     assert.ok(Math.abs(sums.at(-1) / sumOf(data) - 1) < 1e-6);
   });
 
+  test('keys and values may interleave, but not share an element', async () => {
+    const table = device.alloc(i32, [
+      [3, 9, 8, 0],
+      [1, 7, 6, 0],
+      [0, 5, 4, 0],
+    ]);
+    const columns = (from, to) => table.slice([], [from, to]);
+    const pairs = [
+      [columns(0, 2), columns(1, 3)],
+      [table.slice([0, 2], [1, 3]), table.transpose().slice([0, 2], [1, 3])],
+      [columns(1, 2), table.subarray(4, 7).reshape([3, 1])],
+    ];
+    for (const [keys, values] of pairs) {
+      await assert.rejects(sort(keys, { values, axis: 0 }), failure('INVALID_ARGUMENT', /values overlaps the keys/));
+    }
+    await sort(columns(0, 2), { values: columns(2, 4), axis: 0 });
+    await assertHolds(table, [0, 5, 4, 0, 1, 7, 6, 0, 3, 9, 8, 0]);
+  });
+
+  test('a quantile beside an infinite element is one of its neighbours', async () => {
+    const array = device.alloc(f32, [Infinity, 1, -Infinity, 2, Infinity]);
+    const shares = [0, 0.125, 0.25, 0.375, 0.5, 0.625, 0.875, 1];
+    assertIdentical(await quantile(array, shares), [-Infinity, -Infinity, 1, 1.5, 2, Infinity, Infinity, Infinity]);
+  });
+
+  test('a mistake in a list of indices is reported as that of gather', () =>
+    assert.rejects(
+      gather(device.alloc(f32, 2), [0, true]),
+      failure('INVALID_ARGUMENT', /^gather: indices\[1\] is true/),
+    ));
+
   test('the greatest of each row come first, and of equals the earliest', async () => {
     for (const [shape, k] of [
       [[70, 130], 7],

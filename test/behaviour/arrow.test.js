@@ -13,6 +13,11 @@ function throughFile(vector) {
 }
 
 eachDevice('Arrow vectors', (device) => {
+  test('a vector of another type is refused as such, whatever stands for its nulls', () => {
+    const vector = vectorFromArray([1, null], new arrow.Int32());
+    assert.throws(() => device.alloc(f64, vector, { nulls: NaN }), failure('INVALID_ARGUMENT', /of i32, not of f64/));
+  });
+
   test('every slice of a vector of chunks with nulls has its values', async () => {
     const kinds = [
       [i8, new arrow.Int8(), (at) => -at, 99],

@@ -74,8 +74,9 @@ export const columnsKernel = memoise((height: number, panel: number, ...types: T
       const [a, b] = [as[ofA], bs[ofB * panels + place]];
       const [totals, sums] = [array(sum, height), array(sum, height)];
       const add = (term: number) => {
+        const ofColumn = sum(panel > 0 ? b[0][term * panel + x] : b[term][x]);
         for (let down = 0; down < height; down++) {
-          sums[down] += sum(a[Math.min(y * height + down, rows - 1)][term]) * sum(b[term][x]);
+          sums[down] += sum(a[Math.min(y * height + down, rows - 1)][term]) * ofColumn;
         }
       };
       for (let first = start; first < end; first += block) {
@@ -95,22 +96,29 @@ export const columnsKernel = memoise((height: number, panel: number, ...types: T
   ),
 );
 
-/** Cuts each matrix into panels of a few columns, so that a walk down one reads memory in order. The last is padded. */
-export const packKernel = memoise((type: ScalarType) =>
+/** The rows that a work-item of `packKernel` copies. */
+export const PACKED_ROWS = 16;
+
+/**
+ * Cuts each matrix into panels of a few columns, so that a walk down one reads memory in order. The last is padded. A panel
+ * is stored as one long row, which makes the distance between its terms a constant. Panels lie along y, and stretches of
+ * rows along z, so that the matrix is read in order too.
+ */
+export const packKernel = memoise((type: ScalarType, panel: number) =>
   kernel(
     {
       name: 'matmulPack',
       args: [input(type as AnyNumber, 3), output(type as AnyNumber, 3)],
-      use: { quotient },
+      use: { quotient, panel, each: PACKED_ROWS },
       ...ownSettings(type),
     },
-    ({ globalId: { x, y, z }, quotient }, matrices, packed) => {
-      const [columns, panel] = [matrices.shape[2], packed.shape[2]];
-      const panels = quotient(columns + panel - 1, panel);
-      const at = quotient(z, panels);
-      const column = (z - at * panels) * panel + x;
-      if (column < columns) packed[z][y][x] = matrices[at][y][column];
-      else packed[z][y][x] = matrices[at][y][0];
+    ({ globalId: { x, y, z }, globalSize, quotient, panel, each }, matrices, packed) => {
+      const [, rows, columns] = matrices.shape;
+      const stretches = quotient(rows + each - 1, each);
+      const at = quotient(z, stretches);
+      const [from, to] = [matrices[at], packed[at * globalSize.y + y][0]];
+      const [first, column] = [(z - at * stretches) * each, Math.min(y * panel + x, columns - 1)];
+      for (let row = first; row < Math.min(first + each, rows); row++) to[row * panel + x] = from[row][column];
     },
   ),
 );

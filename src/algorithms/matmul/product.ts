@@ -9,6 +9,7 @@ import {
   dotsKernel,
   MOST_PLAIN_SPAN,
   MOST_SPAN,
+  PACKED_ROWS,
   packKernel,
   type Slicing,
   slicesKernel,
@@ -76,8 +77,9 @@ function byPanels(job: Job, a: DeviceArray, b: DeviceArray): Method {
     items: CPU_LANES * panels * down,
     mostSpan: MOST_SPAN,
     launch(products, slicing, types) {
-      const packed = job.alloc(b.type, [count * panels, inner, CPU_LANES]);
-      job.launch(packKernel(types[0]), [CPU_LANES, inner, count * panels], [b, packed]);
+      const packed = job.alloc(b.type, [count * panels, 1, inner * CPU_LANES]);
+      const stretches = count * Math.ceil(inner / PACKED_ROWS);
+      job.launch(packKernel(types[0], CPU_LANES), [CPU_LANES, panels, stretches], [b, packed]);
       const range = [CPU_LANES, down, panels * products.shape[0]] as const;
       job.launch(columnsKernel(SUMS, CPU_LANES, ...types), range, [byRows(job, a), packed, products, slicing]);
     },

@@ -2,7 +2,7 @@
 import { countOf } from '../../core/axes.js';
 import { type ElementType, type HostInputOf, isElementType, type TypedArray } from '../../core/types.js';
 import type { MemoryKind } from '../../plugins/contract.js';
-import { type ArrowVector, isArrowVector, readArrow } from '../arrow.js';
+import { type ArrowVector, isArrowVector, readArrow, typeOfArrow } from '../arrow.js';
 import { isClamped, lengthAs } from '../bytes.js';
 import { checkChoice, checkOptions, invalid, show } from '../checks.js';
 import { readLists } from '../lists.js';
@@ -57,9 +57,9 @@ function readContents(type: ElementType, source: unknown, nulls: unknown): Conte
     return { shape, parts: [elements] };
   }
   if (isArrowVector(source)) {
-    const vector = readArrow('alloc', source, nulls);
-    if (vector.type === type) return vector;
-    throw invalid(`${subject} is an Arrow vector of ${vector.type.name}, not of ${type.name}; alloc does not convert`);
+    const held = typeOfArrow(subject, source);
+    if (held === type) return readArrow('alloc', source, nulls);
+    throw invalid(`${subject} is an Arrow vector of ${held.name}, not of ${type.name}; alloc does not convert`);
   }
   if (isShaped(source)) {
     if (source.type && source.type.name !== type.name) {
