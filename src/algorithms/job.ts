@@ -8,7 +8,7 @@ import { DeviceArray } from '../runtime/api/array.js';
 import { type Context, type Home, stateOfContext } from '../runtime/api/context.js';
 import type { Device } from '../runtime/api/device.js';
 import type { GraphRecorder } from '../runtime/api/graph.js';
-import type { Queue } from '../runtime/api/queue.js';
+import { batchPassing, type Queue } from '../runtime/api/queue.js';
 import { isArrowVector, typeOfArrow } from '../runtime/arrow.js';
 import { holds, isClamped, isTypedArray, lengthAs, typeOfTypedArray } from '../runtime/bytes.js';
 import { checkOptions, disposed, invalid, promising, show, signalOf, type WaitOptions } from '../runtime/checks.js';
@@ -52,7 +52,11 @@ export class Job implements Home {
   /** For work-items that share a stretch of the array. A power of two. */
   readonly groupSize: number;
   #queue: Destination;
+  /** The caller has not chosen the queue, so the job may pass other work there. */
+  #mayPass: boolean;
   readonly #operands: readonly unknown[];
+  /** The operands, and the option `into`. */
+  readonly #arrays: readonly unknown[];
   /** The first operand that is on the device. Without one, the results are typed arrays. */
   readonly #first: DeviceArray | undefined;
   readonly #nulls: JobOptions['nulls'];
@@ -84,11 +88,13 @@ export class Job implements Home {
     const { queue, signal, into } = options;
     this.operation = operation;
     this.#operands = operands;
+    this.#arrays = into === undefined ? operands : operands.concat([into]);
     this.#first = operands.find(sliceOf) as DeviceArray | undefined;
     const home = homeOf(operation, this.#first ?? (sliceOf(into) && (into as DeviceArray)), options);
     this.context = home.context;
     this.device = home.device;
     this.#queue = queue ?? defaultQueueOf(home);
+    this.#mayPass = queue === undefined;
     this.#nulls = options.nulls;
     this.#wait = { signal: signalOf(operation, { signal }) };
     this.isRecorded = isRecorder(queue);
@@ -233,6 +239,7 @@ export class Job implements Home {
    */
   runLater(work: Work): Promise<unknown> {
     this.#queue = privateQueue(this.context, this.device);
+    this.#mayPass = true;
     return this.#runBatch(work);
   }
 
@@ -257,9 +264,13 @@ export class Job implements Home {
 
   async #runBatch(work: Work): Promise<unknown> {
     let result: unknown;
-    await (this.#queue as Queue).batch(() => {
+    const queue = this.#queue as Queue;
+    const enqueue = () => {
       result = this.#enqueue(work);
-    }, this.#wait);
+    };
+    await (this.#mayPass
+      ? batchPassing(queue, this.#arrays, enqueue, this.#wait.signal)
+      : queue.batch(enqueue, this.#wait));
     return typeof result === 'function' ? result() : result;
   }
 

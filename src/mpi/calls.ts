@@ -113,7 +113,7 @@ class Task {
     for (const block of exposed) block.noteNativeUses();
     const command = new Command({
       accesses: operands.map(({ array, mode }) => array.access(mode)),
-      after: exposed.flatMap(({ context }) => context.pendingWork()),
+      after: exposed.flatMap(({ context }) => context.unnamedUses(true)),
       steps: this.#steps(),
       delivers: true,
       onRetire: ({ fault }) => {

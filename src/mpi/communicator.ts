@@ -74,7 +74,7 @@ export class Communicator {
 
   /** Copies the array of the rank `root` to that of every other. */
   broadcast(array: DeviceArray, root = 0): Promise<void> {
-    return promising(() => {
+    return this.#together(() => {
       if (isMirrored(array)) return throughCopy('broadcast', array, 'update', (copy) => this.broadcast(copy, root));
       const slice = openContiguous('broadcast', 'the array', array);
       const data = this.#operandOfCollective(
@@ -90,7 +90,7 @@ export class Communicator {
 
   /** Replaces each element by the combination of that element on all ranks. */
   allReduce(array: DeviceArray<ScalarType>, operation: Operation = 'sum'): Promise<void> {
-    return promising(() => {
+    return this.#together(() => {
       if (isMirrored(array))
         return throughCopy('allReduce', array, 'update', (copy) => this.allReduce(copy, operation));
       const slice = openContiguous('allReduce', 'the array', array);
@@ -113,12 +113,12 @@ export class Communicator {
 
   /** Fills `to` with the `from` of each rank in turn. So it must be `size` times as long. */
   allGather<T extends ElementType>(to: DeviceArray<T>, from: DeviceArray<T>): Promise<void> {
-    return promising(() => this.#exchangeParts('allGather', to, from, this.size));
+    return this.#together(() => this.#exchangeParts('allGather', to, from, this.size));
   }
 
   /** Cuts `from` into `size` equal parts, and gives part `r` to rank `r`. The parts that arrive fill `to`, in order of rank. */
   allToAll<T extends ElementType>(to: DeviceArray<T>, from: DeviceArray<T>): Promise<void> {
-    return promising(() => this.#exchangeParts('allToAll', to, from, 1));
+    return this.#together(() => this.#exchangeParts('allToAll', to, from, 1));
   }
 
   /** Resolves once every rank has called it. It waits for no kernel. */
@@ -126,6 +126,20 @@ export class Communicator {
     return new Promise((resolve, reject) => {
       const exchange = collective(this.#job, 'barrier')([]);
       this.#job.progress.start(exchange, (error) => (error ? reject(error) : resolve()));
+    });
+  }
+
+  /** A collective that this rank refuses still takes its place, so that it fails on the others too. */
+  #together(call: () => Promise<void>): Promise<void> {
+    const job = this.#job;
+    const number = job.collectives;
+    return promising(() => {
+      try {
+        return call();
+      } catch (error) {
+        if (job.collectives === number) job.progress.start(collective(job, 'refused')(error as Error), () => {});
+        throw error;
+      }
     });
   }
 

@@ -1,13 +1,14 @@
 /** `offlane/mpi`: many processes, on many machines, through the system's MPI. */
 import { availableParallelism } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
+import { attempt } from '../core/attempt.js';
 import { OffloadError } from '../core/error.js';
 import { devices, selectDevice } from '../runtime/api/discovery.js';
 import { checkOptional, checkOptions } from '../runtime/checks.js';
 import { alone } from './alone.js';
 import { Communicator } from './communicator.js';
-import { Job } from './job.js';
-import { findLaunch } from './launcher.js';
+import { Job, onExit } from './job.js';
+import { findLaunch, hasLineToLauncher } from './launcher.js';
 import { startMpi } from './system.js';
 
 export type { Communicator } from './communicator.js';
@@ -29,11 +30,19 @@ function joinJob(): Job {
   return new Job(library);
 }
 
+// The other ranks would wait for ever in `world` for one that has ended before it. So it joins them only to take its leave.
+if (isMainThread && hasLineToLauncher()) {
+  onExit((status, uncaught) => job ?? attempt(joinJob)?.leave(status, uncaught));
+}
+
 /** Joins the job that `mpirun` or `srun` started. With no launcher, it gives a world of one and needs no MPI. */
 export async function world(options: WorldOptions = {}): Promise<Communicator> {
   checkOptions('world', options, ['devices']);
   checkOptional('world: devices', options.devices, 'string');
-  job ??= joinJob();
+  if (!job) {
+    job = joinJob();
+    onExit(job.leave.bind(job));
+  }
   const best = selectDevice(options.devices);
   // A rank on the CPU would hold up those on GPUs, and so would one on an integrated GPU.
   const alike = devices(options.devices).filter(

@@ -22,6 +22,16 @@ export interface Counts {
 const STDERR = 2;
 const newFarewell = () => new Float64Array(new ArrayBuffer(32));
 
+/** Calls back as the process exits, with the uncaught error that ends it, if one does. */
+export function onExit(leave: (status: number, uncaught: unknown) => void): void {
+  let uncaught: unknown;
+  process.on('uncaughtExceptionMonitor', (error) => {
+    uncaught = error;
+    setImmediate(() => (uncaught = undefined)).unref();
+  });
+  process.on('exit', (status) => leave(status, uncaught));
+}
+
 export class Job {
   readonly library: Library;
   readonly progress = new Progress(() => this.#hearFarewells());
@@ -39,16 +49,10 @@ export class Job {
   readonly #abandoned: Request[] = [];
   /** Why the job cannot end well. */
   #failure: string | undefined;
-  #uncaught: unknown;
 
   constructor(library: Library) {
     this.library = library;
     this.counts = Array.from({ length: library.size }, () => ({ sends: 0, receives: 0 }));
-    process.on('uncaughtExceptionMonitor', (error) => {
-      this.#uncaught = error;
-      setImmediate(() => (this.#uncaught = undefined)).unref();
-    });
-    process.on('exit', (status) => this.#leave(status));
   }
 
   /** A request that throws if a rank has ended without making its call of that kind and number. */
@@ -91,17 +95,18 @@ export class Job {
     }
   }
 
-  #leave(status: number): void {
+  /** Call it as the process exits. */
+  leave(status: number, uncaught: unknown): void {
     const { library } = this;
     if (status === 0 && this.unstarted > 0) this.fail(`rank ${library.rank} exited before its calls had begun`);
     if (status === 0 && !this.#failure) this.#takeLeave();
     if (status === 0 && !this.#failure) library.finalize();
-    else if (status === 0 || library.size > 1) this.#abort(status);
+    else if (status === 0 || library.size > 1) this.#abort(status, uncaught);
   }
 
-  #abort(status: number): void {
+  #abort(status: number, uncaught: unknown): void {
     // Node prints an uncaught error only after this handler, which never returns.
-    const report = this.#uncaught === undefined ? this.#failure : inspect(this.#uncaught);
+    const report = uncaught === undefined ? this.#failure : inspect(uncaught);
     if (report) writeSync(STDERR, `${report}\n`);
     this.library.abort(status || 1);
   }

@@ -1,6 +1,7 @@
 /** Tells which launcher started this process, and opens the MPI library that goes with it. */
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, fstatSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../core/attempt.js';
 import { OffloadError } from '../core/error.js';
 import { type Koffi, loadKoffi } from '../core/koffi.js';
 
@@ -27,6 +28,15 @@ const LAUNCHERS = [
 export function findLaunch(): Launch | undefined {
   const found = LAUNCHERS.find(({ variable }) => process.env[variable]);
   return found && { ...found, size: Number(process.env[found.sizeIn ?? found.variable]) };
+}
+
+/**
+ * Whether the launcher has given this very process a line to itself, as MPICH's does. It notices the end of a rank only once that
+ * line has been used. A child of a rank has the variable, but not the line.
+ */
+export function hasLineToLauncher(): boolean {
+  const { PMI_FD } = process.env;
+  return Boolean(PMI_FD && attempt(() => fstatSync(Number(PMI_FD)).isSocket()));
 }
 
 /** A launcher outside the system's folders, such as conda's, has its library beside it. */

@@ -355,6 +355,11 @@ export interface DriverQueue {
    * queue is a profiling one, or if `timed` is set.
    */
   record(timed?: boolean): DriverEvent;
+  /**
+   * As `record`, but after the fact: the event leaves out the first launch whose id is at least this, and all that follows.
+   * Without it, a wait for earlier work lasts until a later launch has ended too.
+   */
+  recordBefore?(launchId: number): DriverEvent | undefined;
   /** Makes later work wait for an event of the same context. */
   wait(event: DriverEvent): void;
   /** Makes later work wait for earlier work. */

@@ -19,6 +19,8 @@ export interface MemoryUse {
   writtenFields: (number[] | undefined)[];
   /** The kernel may reach global memory that is not behind its own pointer parameters. */
   isIndirect: boolean;
+  /** The kernel may leave the address of an argument in memory, where a later one can follow it. */
+  storesPointers: boolean;
   /** The kernel may call printf. */
   prints: boolean;
 }
@@ -130,6 +132,8 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
   const outside = outsideMemory(module, isGlobal);
   const [sources, callers] = [new Edges(), new Edges()];
   const [written, indirect, printing, writingAnywhere] = Array.from({ length: 4 }, () => new Set<number>());
+  // What is stored in memory, turned from a pointer into a number, or given to code that the module does not show.
+  const escaping = new Set<number>();
   // These pointers may point anywhere. Each is kept with its function.
   const strays = new Map<number, number>();
 
@@ -140,6 +144,8 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
       const { opcode, result, type } = instruction;
       const [ids, name] = [idsIn(module, instruction), operationOf(module, instruction)];
       if (name === undefined) for (const set of [indirect, printing, writingAnywhere]) set.add(func);
+      if (opcode === Op.Store && !variables.has(ids[0])) escaping.add(ids[1]);
+      if (name === undefined || opcode === Op.ConvertPtrToU) for (const id of ids) escaping.add(id);
       if (name === 'printf') printing.add(func);
       if (ids.some((id) => outside.has(id))) indirect.add(func);
       if (name === 'OpFunctionCall') {
@@ -167,6 +173,7 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
       if (parameters[at].kind === 'value' && isGlobal(id)) strays.set(id, func);
   }
   sources.spread(written);
+  sources.spread(escaping);
   const fields = new WrittenFields(declarations, written);
   for (const func of writingAnywhere) fields.unknown.add(func);
   for (const [id, func] of strays) {
@@ -187,7 +194,14 @@ export function findMemoryUses(declarations: Declarations): Map<string, MemoryUs
       );
     });
     const writtenFields = parametersOf(func).map((id) => (fields.unknown.has(func) ? undefined : fields.of(id)));
-    uses.set(name, { written: flags, writtenFields, isIndirect: indirect.has(func), prints: printing.has(func) });
+    const storesPointers = parametersOf(func).some((id) => isGlobal(id) && escaping.has(id));
+    uses.set(name, {
+      written: flags,
+      writtenFields,
+      storesPointers,
+      isIndirect: indirect.has(func),
+      prints: printing.has(func),
+    });
   }
   return uses;
 }

@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { afterEach, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { i32, inout, input, kernel, output } from 'offlane';
-import { eachDevice } from './support.js';
+import { i32, inout, input, kernel, output, u64 } from 'offlane';
+import { reduce, sort } from 'offlane/algorithms';
+import { basicKernels, eachDevice, fixture } from './support.js';
 
 const spin = kernel({ args: [inout(i32), input(i32), output(i32)] }, (k, gate, x, y) => {
   while (k.atomic.load(gate, 0) === 0);
@@ -90,6 +91,91 @@ eachDevice('fairness', (device) => {
     behind.finishSync();
     assert.deepEqual([...(await late.read())], [12]);
     await done;
+  });
+
+  test('algorithms pass it and are passed, unless they name the queue', async () => {
+    const [x, keys] = [[5], [3, 1, 2]].map((values) => device.alloc(i32, values));
+    const { y, release } = startEndless(x);
+    const [dependent, sorted] = [reduce(y, 'max'), sort(keys)];
+    assert.deepEqual([await reduce(keys, 'sum'), ...(await (await sorted).read())], [6, 1, 2, 3]);
+    await device.run(double, 1, [keys, keys.subarray(2)]);
+    const inOrder = reduce(keys, 'sum', { queue: device.queue });
+    assert.equal(await Promise.race([dependent, inOrder, sleep(20, 'neither')]), 'neither');
+    release();
+    assert.deepEqual([await dependent, await inOrder], [6, 5]);
+  });
+
+  test('runs that follow another call wait for it, and then pass each other', async () => {
+    const [x, y] = [[5], [0]].map((values) => device.alloc(i32, values));
+    const earlier = startEndless(x, device.queue);
+    const later = startEndless(x);
+    const short = device.run(double, 1, [x, y]);
+    assert.equal(await Promise.race([short, sleep(20, 'held')]), 'held');
+    earlier.release();
+    await short;
+    later.release();
+    await later.done;
+  });
+
+  test('what was launched before it on its queue can be read', async () => {
+    const { queue } = device;
+    const [x, y, z] = [[5], [0], [0]].map((values) => device.alloc(i32, values));
+    await Promise.all([device.prepare(spin), device.prepare(double)]);
+    const gate = device.alloc(i32, 1, { kind: 'shared' });
+    const { view } = gate;
+    queue.launch(double, 1, [x, y]);
+    queue.launch(spin, 1, [gate, x, z]);
+    assert.deepEqual([...(await y.read())], [10]);
+    Atomics.store(view, 0, 1);
+    await queue.finish();
+  });
+
+  test('an array whose address is known is read and written beside it, but follows a wait', async () => {
+    const [x, other] = [[5], [1]].map((values) => device.alloc(i32, values));
+    assert.notEqual(x.address, other.address);
+    const { release } = startEndless(x);
+    await other.write([7]);
+    assert.deepEqual([...(await other.read())], [7]);
+    device.createQueue().wait(device.queue.record());
+    const read = other.read();
+    assert.equal(await Promise.race([read, sleep(20, 'held')]), 'held');
+    release();
+    await read;
+  });
+
+  test('a pointer that a kernel has stored keeps a run in order', async () => {
+    const { address_of, store_through } = await basicKernels(device);
+    const [x, addresses] = [device.alloc(i32, [5]), device.alloc(u64, 1)];
+    await device.run(address_of, 1, [addresses, x]);
+    const { y, release } = startEndless(x);
+    const store = device.run(store_through, 1, [addresses, 70]);
+    await sleep(20);
+    release();
+    await store;
+    assert.deepEqual([(await y.read())[0], ...(await x.read())], [6, 70]);
+  });
+
+  test('a program is freed beside it', async () => {
+    const { done, release } = startEndless(device.alloc(i32, [5]));
+    device.context.trim();
+    const before = device.freeMemoryBytes();
+    for (let round = 0; round < 3; round++) (await device.loadProgram(fixture('basic'))).dispose();
+    device.context.trim();
+    assert.ok(device.freeMemoryBytes() >= before);
+    release();
+    await done;
+  });
+
+  test('a queue gets a thread beside it while the caller only polls', async () => {
+    const [x, y] = [[5], [0]].map((values) => device.alloc(i32, values));
+    await Promise.all([device.prepare(spin), device.prepare(double)]);
+    const queues = Array.from({ length: 6 }, () => device.createQueue());
+    const endless = queues.slice(1).map((queue) => startEndless(x, queue));
+    queues[0].launch(double, 1, [x, y]);
+    while (queues[0].pending > 0);
+    for (const { release } of endless) release();
+    await Promise.all(endless.map(({ done }) => done));
+    assert.deepEqual([...(await y.read())], [10]);
   });
 
   test('memory that an endless kernel cannot reach is freed beside it', async () => {

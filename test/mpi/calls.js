@@ -166,6 +166,8 @@ const CHECKS = {
     await assert.rejects(comm.send(new Int32Array(1), 0), /not a DeviceArray/);
     if (size === 1) return;
     await assert.rejects(comm.allReduce(device.alloc(f32, rank === 1 ? 5 : 4)), /calls allReduce of 5 × f32 by sum/);
+    const uneven = comm.allGather(device.alloc(i32, 2 * size), device.alloc(i32, rank === 1 ? 3 : 2));
+    await assert.rejects(uneven, { code: 'INVALID_ARGUMENT', message: /it must be \d+ × i32/ });
     await assert.rejects(rank === 0 ? comm.barrier() : comm.broadcast(device.alloc(i32, 1)), /calls barrier/);
   },
 

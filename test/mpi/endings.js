@@ -2,12 +2,19 @@
 import { f32 } from 'offlane';
 import { world } from 'offlane/mpi';
 
+if ((process.env.PMI_RANK ?? process.env.OMPI_COMM_WORLD_RANK) === '1') {
+  if (process.argv[2] === 'throw early') throw new Error('the plate is missing');
+  if (process.argv[2] === 'exit early') process.exit();
+}
+
 const comm = await world({ devices: 'host' });
 const array = comm.device.alloc(f32, new Float32Array(1e6).fill(comm.rank));
 const receive = () => comm.receive(array, 1);
 
 const ENDINGS = {
   throw: [receive, () => Promise.reject(new Error('the plate has melted'))],
+  'throw early': [receive],
+  'exit early': [receive],
   kill: [receive, () => process.kill(process.pid, 'SIGKILL')],
   status: [() => comm.barrier(), () => process.exit(3)],
   'no send': [receive, () => {}],

@@ -77,7 +77,8 @@ export class Copier {
   }
 
   submit(command: Command): void {
-    this.#current.position = this.#queue.submit({ send: sending([command]) }).position;
+    // It names no memory to the scheduler, so every free must wait for it.
+    this.#current.position = this.#queue.submit({ send: sending([command]), reach: 'unknown' }).position;
   }
 
   /** Waits for the queue, and rejects with a region's fault before it delivers what is still to arrive. */

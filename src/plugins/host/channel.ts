@@ -9,6 +9,8 @@ const CHUNKS_PER_THREAD = 32;
 /** A chunk's groups are counted in an i32. */
 const MOST_PER_CHUNK = 2 ** 30;
 
+export type LaunchTest = (queue: number, launchId: number) => boolean;
+
 /** A line of commands that run one after another, each on as many threads as can be had. A queue has one while it is busy. */
 export class Channel {
   readonly index: number;
@@ -114,16 +116,27 @@ export class Channel {
     return this.submit();
   }
 
-  /** Marks the pending launches that `chosen` picks. It says whether there were any, and interrupts one that is running. */
-  cancel(chosen: (queue: number, launchId: number) => boolean, interrupt: (mark: number) => void): boolean {
-    const { completed, index } = this;
-    const marks = new Set<number>();
+  /** The launches that `chosen` picks and that have yet to end, in order. */
+  pendingLaunches(chosen: LaunchTest): { words: Int32Array; at: number; sequence: number }[] {
+    const { completed } = this;
+    const found: ReturnType<Channel['pendingLaunches']> = [];
     this.stream.forEach(({ words, numbers }, at) => {
-      if (words[at + Word.kind] !== Kind.launch || ((words[at + Word.sequence] - completed) | 0) <= 0) return;
-      if (!chosen(words[at + Word.queue], numbers[(at + Word.launchId) / 2])) return;
+      const ahead = (words[at + Word.sequence] - completed) | 0;
+      if (words[at + Word.kind] !== Kind.launch || ahead <= 0) return;
+      if (chosen(words[at + Word.queue], numbers[(at + Word.launchId) / 2]))
+        found.push({ words, at, sequence: completed + ahead });
+    });
+    return found;
+  }
+
+  /** Marks the pending launches that `chosen` picks. It says whether there were any, and interrupts one that is running. */
+  cancel(chosen: LaunchTest, interrupt: (mark: number) => void): boolean {
+    const { index } = this;
+    const marks = new Set<number>();
+    for (const { words, at } of this.pendingLaunches(chosen)) {
       Atomics.store(words, at + Word.cancelled, 1);
       marks.add(runningMark(index, words[at + Word.sequence]));
-    });
+    }
     // A command that opens after this read will see that it is cancelled.
     const running = runningMark(index, Atomics.load(this.words, ChannelWord.opened));
     if (marks.has(running)) interrupt(running);

@@ -7,13 +7,15 @@ import { ChannelWord, hasWork } from './protocol.js';
 import type { Threads } from './threads.js';
 
 export const WATCH_MS = 1;
+/** Chunks that finish elsewhere may all be those of spares, which keep to their own channels. */
+const LONGEST_NEGLECT_MS = 20;
 
 export class Fairness {
   readonly #threads: Threads;
   readonly #channels: readonly Channel[];
   readonly #words: readonly Int32Array[];
-  /** The channels that nobody was serving at the last look, with the count of their chunks then. */
-  #neglected = new Map<Channel, number>();
+  /** The channels that nobody was serving at the last look, with the count of their chunks then, and since when. */
+  #neglected = new Map<Channel, { claimed: number; since: number }>();
   #chunksFinished = 0;
   #lastLook = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -41,13 +43,15 @@ export class Fairness {
     this.#lastLook = now;
     const busy = this.#channels.filter(({ isBusy }) => isBusy);
     const finished = this.#words.reduce((sum, words) => sum + Atomics.load(words, ChannelWord.finished), 0);
-    const claimedIn = ({ words }: Channel) => Atomics.load(words, ChannelWord.claimed);
-    const unserved = busy.filter((channel) => this.#isUnserved(channel));
-    for (const channel of unserved) {
-      if (this.#neglected.get(channel) !== claimedIn(channel) || this.#threads.wakeAny()) continue;
-      this.#threads.callSpare(channel.index, finished === this.#chunksFinished);
+    const before = this.#neglected;
+    this.#neglected = new Map();
+    for (const channel of busy.filter((each) => this.#isUnserved(each))) {
+      const [last, claimed] = [before.get(channel), Atomics.load(channel.words, ChannelWord.claimed)];
+      this.#neglected.set(channel, last?.claimed === claimed ? last : { claimed, since: now });
+      if (last?.claimed !== claimed || this.#threads.wakeAny()) continue;
+      const isStuck = finished === this.#chunksFinished || now - last.since > LONGEST_NEGLECT_MS;
+      this.#threads.callSpare(channel.index, isStuck);
     }
-    this.#neglected = new Map(unserved.map((channel) => [channel, claimedIn(channel)]));
     this.#chunksFinished = finished;
     if (busy.length < 2) this.stop();
   }

@@ -1,6 +1,6 @@
 import { OffloadError } from '../../core/error.js';
 import type { Fault } from '../contract.js';
-import { Channel } from './channel.js';
+import { Channel, type LaunchTest } from './channel.js';
 import { Fairness, WATCH_MS } from './fairness.js';
 import type { Heap } from './heap.js';
 import { ChannelWord, Control, type Executable, MOST_CHANNELS, type Page, pageOver } from './protocol.js';
@@ -116,6 +116,8 @@ export class Pool {
     const done = sequence <= channel.completed;
     this.collectReports();
     if (this.loss) throw this.loss;
+    // A caller that polls may never let the event loop turn.
+    if (!done && this.fairness.isWatching) this.fairness.look();
     return done;
   }
 
@@ -129,7 +131,6 @@ export class Pool {
         const left = deadline - performance.now();
         if (this.isDone(channel, sequence)) return true;
         if (left <= 0) return false;
-        if (fairness.isWatching) fairness.look();
         Atomics.wait(control, Control.news, seen, fairness.isWatching ? Math.min(left, WATCH_MS) : left);
       }
     } finally {
@@ -154,7 +155,7 @@ export class Pool {
   }
 
   /** Stops the launches that `chosen` picks, running or not, and says whether any had yet to end. */
-  cancel(chosen: (queue: number, launchId: number) => boolean): boolean {
+  cancel(chosen: LaunchTest): boolean {
     const interrupt = (mark: number) => this.threads.interrupt(mark);
     return this.channels.filter((channel) => channel.cancel(chosen, interrupt)).length > 0;
   }

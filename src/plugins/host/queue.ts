@@ -101,6 +101,11 @@ export class HostQueue implements DriverQueue {
     return new HostEvent(this.pool, this.channel, this.last, stamp);
   }
 
+  recordBefore(launchId: number): DriverEvent | undefined {
+    const [launch] = this.channel.pendingLaunches((queue, id) => queue === this.id && id >= launchId);
+    return launch && new HostEvent(this.pool, this.channel, launch.sequence - 1);
+  }
+
   wait(event: DriverEvent): void {
     const { channel: other, sequence } = event as HostEvent;
     if (sequence <= other.completed) return;

@@ -45,6 +45,13 @@ export type FillPattern<T extends ElementType> = ValueOf<T> | readonly ValueOf<T
 
 export let stateOfQueue: (queue: Queue, operation: string) => QueueState;
 export let isQueueOpen: (queue: Queue) => boolean;
+/** As `queue.batch`, but like a `run` it may pass others. `operands` are the caller's arrays that it uses. */
+export let batchPassing: (
+  queue: Queue,
+  operands: readonly unknown[],
+  enqueue: () => void,
+  signal?: AbortSignal,
+) => Promise<void>;
 
 /** Commands for one device. Each method checks its arguments, enqueues, and returns without waiting. */
 export class Queue {
@@ -58,6 +65,8 @@ export class Queue {
 
   static {
     stateOfQueue = (queue, operation) => (operation === 'run' ? queue.#check(operation) : queue.#open(operation));
+    batchPassing = (queue, operands, enqueue, signal) =>
+      queue.#check('batch').runPassing(undefined, operands, enqueue, signal, queue.#batchSpinMs);
     isQueueOpen = (queue) => !queue.#handle.closed;
   }
 
@@ -125,8 +134,7 @@ export class Queue {
     return promising(() => {
       const state = this.#open('batch');
       if (typeof enqueue !== 'function') throw invalid(`batch: ${show(enqueue)} is not a function`);
-      const spinMs = this.device.info.type === 'gpu' ? GPU_BATCH_SPIN_MS : undefined;
-      return state.runBatch(() => checkSynchronous('batch', enqueue()), signalOf('batch', options), spinMs);
+      return state.runBatch(() => checkSynchronous('batch', enqueue()), signalOf('batch', options), this.#batchSpinMs);
     });
   }
 
@@ -210,16 +218,25 @@ export class Queue {
     this.dispose();
   }
 
+  get #batchSpinMs(): number | undefined {
+    return this.device.info.type === 'gpu' ? GPU_BATCH_SPIN_MS : undefined;
+  }
+
   #hint(operation: string, array: unknown, give: (native: DriverQueue, slice: Slice) => void): void {
     const state = this.#open(operation);
     if (isMirrored(array)) return;
     const slice = localSlice(operation, 'the array', array, state.memory);
-    if (slice.block.kind === 'shared' && slice.bytes > 0) state.submit({ send: (native) => void give(native, slice) });
+    if (slice.block.kind !== 'shared' || slice.bytes === 0) return;
+    // A hint is ordered against no other use, but the memory must outlast it.
+    const { stream, position } = state.submit({ send: (native) => void give(native, slice) });
+    const block = slice.block.retain();
+    stream.after(position, () => block.release());
   }
 
   /** For a call that takes a place in the queue. */
   #open(operation: string): QueueState {
     const state = this.#check(operation);
+    if (state.passing) return state.passing;
     state.followRuns();
     return state;
   }

@@ -219,6 +219,7 @@ export function adoptBuffer<T extends ElementType>(
       chunkOf({ buffer, offset: 0 }, bytes, () => buffer.free()),
     );
     block.expose(readyAt);
+    context.mayAlias = true;
     if (foreign.isKept) block.loan = new Loan(context, () => block.finishUses());
     return new DeviceArray(home, new Region(block), type, length);
   });

@@ -43,6 +43,8 @@ export class LoadedKernel {
   limits: Limits;
   /** Whether it needs a print buffer. */
   prints: boolean;
+  /** Whether it prints, into such a buffer or through its driver. */
+  writesOutput: boolean;
   /** Whether the process must wait for a launch, which may print or fault. */
   keepsAlive: boolean;
 
@@ -66,7 +68,9 @@ export class LoadedKernel {
       source: signature ? typedSource : 'image',
     };
     this.prints = this.layout.print !== undefined;
-    this.keepsAlive = this.prints || this.layout.fault !== undefined || memoryUse?.prints === true;
+    this.writesOutput = this.prints || memoryUse?.prints === true;
+    this.keepsAlive = this.writesOutput || this.layout.fault !== undefined;
+    if (this.reach === 'unknown' || (!signature && memoryUse?.storesPointers)) memory.context.mayHoldPointers = true;
     this.launcher = new Launcher(this);
   }
 
@@ -96,6 +100,7 @@ export class LoadedKernel {
     this.native = native;
     this.limits = { ...this.limits, kernel: native.properties, isProvisional: false };
     this.prints ||= (native.printFormats?.length ?? 0) > 0;
+    this.writesOutput ||= this.prints;
     this.keepsAlive ||= this.prints;
     if (native.hasHeavyDoubles) this.#warnOfSlowDoubles();
     return this;

@@ -39,6 +39,10 @@ class PendingLaunch implements Work {
     this.#queue = queue;
   }
 
+  get module(): object | undefined {
+    return this.#kernel?.module;
+  }
+
   take(launcher: Launcher): void {
     const { command } = this;
     const { kernel, accesses } = launcher;

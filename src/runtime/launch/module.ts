@@ -35,8 +35,15 @@ export class Module extends Resource {
     this.native.destroy();
   }
 
+  /** Other modules' kernels do not hold it up, unless they may reach its variables. */
   protected destroy(): void {
-    this.context.destroyAfterWork(() => this.destroyNative());
+    const { context } = this;
+    const uses = context.unnamedUses(true);
+    for (const stream of context.streams) {
+      const last = [...stream.pendingCommands()].findLast(({ work }) => work.send && (work.module ?? this) === this);
+      if (last) uses.push({ stream, position: last.position });
+    }
+    context.destroyAfterWork(() => this.destroyNative(), uses);
   }
 }
 

@@ -109,7 +109,7 @@ export class Block extends Resource {
    */
   submitTask(work: Work, batch?: Batch, follows?: Fence): Command {
     this.noteNativeUses();
-    if (this.isExposed) work.after = this.context.pendingWork();
+    if (this.isExposed) work.after = this.context.unnamedUses(true);
     const stream = [follows, this.#lastTask].find(endsBusyStream)?.stream ?? this.memory.createTaskStream();
     const command = submit(stream, new Command(work), batch);
     const task = { stream, position: command.position };

@@ -51,8 +51,8 @@ export class ContextState extends StreamGroup {
   }
 
   /** Calls a driver's destructor once no work that is now enqueued can touch its object, then lets the context go. */
-  destroyAfterWork(destroy: () => void): void {
-    afterAll(this.pendingWork(), () => {
+  destroyAfterWork(destroy: () => void, work = this.pendingWork()): void {
+    afterAll(work, () => {
       destroyQuietly(destroy);
       this.release();
     });

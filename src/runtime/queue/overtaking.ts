@@ -1,6 +1,7 @@
 /**
- * Lets a `run` pass earlier `run`s of the default queue. It then goes on a _side queue_, where the scheduler orders it only
- * against the commands whose memory it shares. Every other call on the default queue comes after all the `run`s so far.
+ * Lets a _run_, which is a call of `run` or of an algorithm, pass earlier runs of the default queue. It then goes on a _side
+ * queue_, where the scheduler orders it only against the commands whose memory it shares. Every other call on the default queue
+ * comes after all the runs so far, and before all later ones.
  */
 import { isTypedArray } from '../bytes.js';
 import type { LoadedKernel } from '../launch/kernel.js';
@@ -10,14 +11,13 @@ import type { Fence } from '../schedule/command.js';
 import type { Stream } from '../schedule/stream.js';
 import type { QueueState } from './queue-state.js';
 
-/** With more under way, a `run` joins the queue whose work began last, which is the least likely to be long. */
+/** With more under way, a run joins the queue whose work began last, which is the least likely to be long. */
 const MOST_SIDE_QUEUES = 31;
 
-/** The last commands that a launch must follow. It may miss some, which costs only a wait between two queues. */
-function conflictsOf({ layout }: LoadedKernel, args: unknown): Fence[] {
-  if (!Array.isArray(args)) return [];
-  return layout.bindings.flatMap(({ mode }, index) => {
-    const value: unknown = args[index];
+/** The last commands that a run must follow. It may miss some, which costs only a wait between two queues. */
+function conflictsOf(args: readonly unknown[], kernel: LoadedKernel | undefined): Fence[] {
+  return args.flatMap((value, index) => {
+    const mode = kernel?.layout.bindings[index]?.mode ?? 'read';
     const regions = isTypedArray(value)
       ? pendingWrites(spanOf(value)).map(({ mirror }) => mirror?.region)
       : [sliceOf(value)];
@@ -27,13 +27,13 @@ function conflictsOf({ layout }: LoadedKernel, args: unknown): Fence[] {
 
 export class Overtaking {
   readonly sides: QueueState[] = [];
-  /** Whether a `run` may be pending that the default queue's later commands do not follow. */
+  /** Whether a run may be pending that the default queue's later commands do not follow. */
   hasRunAside = false;
   readonly #main: QueueState;
   readonly #createSide: () => QueueState | undefined;
-  /** For each stream, the position from which its last `run` starts. */
+  /** For each stream, the position from which its last run starts. */
   readonly #lastRuns = new Map<Stream, number>();
-  /** The default queue's commands from here on, up to `#runsEnd`, are all `run`s. */
+  /** The default queue's commands after this one, up to `#runsEnd`, are all of runs that may be passed. */
   #runsStart = 0;
   #runsEnd = 0;
   #lastPrint: Fence | undefined;
@@ -43,27 +43,36 @@ export class Overtaking {
     this.#createSide = createSide;
   }
 
-  /** Call `noteRun` once its commands are submitted. */
-  queueFor(kernel: LoadedKernel, args: unknown): QueueState {
+  /** Calls `enqueue` with the queue for a run. An algorithm has no `kernel`, and its operands are the `args`. */
+  place<T>(kernel: LoadedKernel | undefined, args: readonly unknown[], enqueue: (queue: QueueState) => T): T {
     const main = this.#main;
     const { stream } = main;
-    if (stream.submitted !== this.#runsEnd) this.#runsStart = stream.submitted;
-    const staysBehind =
-      stream.isShared || kernel.reach === 'unknown' || (stream.isBusy && !stream.hasReached(this.#runsStart));
-    if (staysBehind) this.rejoin();
-    const queue = staysBehind || !stream.isBusy ? main : this.#choose(kernel, args);
-    const print = kernel.prints ? this.#lastPrint : undefined;
-    if (print && print.stream !== queue.stream && !print.stream.isPast(print.position))
-      queue.submit({ after: [print], isCall: false });
+    if (stream.isShared || this.#hidesUses(kernel, args)) {
+      this.rejoin();
+      return enqueue(main);
+    }
+    if (stream.submitted !== this.#runsEnd) {
+      this.#runsStart = this.#runsEnd = stream.submitted;
+      // Once this run has been sent, a driver could show the end of the earlier calls only together with its own.
+      if (stream.isBusy) stream.eventAt(stream.submitted);
+    }
+    const isFirst = this.#runsEnd === this.#runsStart || !stream.isBusy;
+    const queue = isFirst ? main : this.#choose(kernel, args);
+    this.#follow(queue, { stream, position: this.#runsStart });
     this.#lastRuns.set(queue.stream, queue.stream.submitted + 1);
     this.hasRunAside ||= queue !== main;
-    return queue;
+    try {
+      return enqueue(queue);
+    } finally {
+      if (queue === main) this.#runsEnd = stream.submitted;
+    }
   }
 
-  noteRun(kernel: LoadedKernel, { stream }: QueueState): void {
-    if (kernel.prints) this.#lastPrint = stream.end();
-    // Nothing is known of what native code touches, so nothing passes it.
-    if (stream === this.#main.stream && kernel.reach !== 'unknown') this.#runsEnd = stream.submitted;
+  /** Calls `enqueue`, which submits a launch that prints, so that it follows the last such launch of a run. */
+  inPrintOrder(queue: QueueState, enqueue: () => void): void {
+    if (this.#lastPrint) this.#follow(queue, this.#lastPrint);
+    enqueue();
+    this.#lastPrint = queue.stream.end();
   }
 
   /** Makes the default queue's later commands follow the side queues' work. */
@@ -74,10 +83,22 @@ export class Overtaking {
     if (after.length > 0 && !this.#main.stream.loss) this.#main.submit({ after, isCall: false });
   }
 
-  #choose(kernel: LoadedKernel, args: unknown): QueueState {
+  #follow(queue: QueueState, fence: Fence): void {
+    if (fence.stream !== queue.stream && !fence.stream.isPast(fence.position))
+      queue.submit({ after: [fence], isCall: false });
+  }
+
+  /** Whether a run may share memory with another in a way that the scheduler cannot see. It neither passes nor is passed. */
+  #hidesUses(kernel: LoadedKernel | undefined, args: readonly unknown[]): boolean {
+    const { context } = this.#main.memory;
+    if (kernel?.reach === 'unknown' || (kernel?.reach === 'indirect' && context.mayHoldPointers)) return true;
+    return context.mayAlias && args.some((value) => sliceOf(value)?.block.isExposed);
+  }
+
+  #choose(kernel: LoadedKernel | undefined, args: readonly unknown[]): QueueState {
     const queues = [this.#main, ...this.sides];
-    const conflicts = conflictsOf(kernel, args);
-    if (kernel.prints && this.#lastPrint) conflicts.push(this.#lastPrint);
+    const conflicts = conflictsOf(args, kernel);
+    if (kernel?.writesOutput && this.#lastPrint) conflicts.push(this.#lastPrint);
     const endsInConflict = ({ stream }: QueueState) =>
       stream.isBusy &&
       conflicts.some((fence) => fence.stream === stream && fence.position >= this.#lastRuns.get(stream)!);

@@ -1,6 +1,7 @@
 import { attempt } from '../../core/attempt.js';
 import type { DriverQueue } from '../../plugins/contract.js';
 import { aborted } from '../checks.js';
+import type { LoadedKernel } from '../launch/kernel.js';
 import type { Launcher } from '../launch/launcher.js';
 import { Launches } from '../launch/launches.js';
 import { plainArrays } from '../launch/lists.js';
@@ -43,11 +44,15 @@ export class QueueState extends Resource {
   readonly profiling: boolean;
   /** The `run` or `batch` whose commands are being submitted. */
   batch: Batch | undefined = undefined;
+  /** Where the commands of `runPassing` go, while they are being submitted. */
+  passing: QueueState | undefined = undefined;
   /** It is its device's default queue. */
   isDefault = false;
   readonly #kernels: KernelTable;
   /** Made by the first `run`. */
   #overtaking: Overtaking | undefined = undefined;
+  /** Set while this queue takes the commands of a run. */
+  #placedBy: Overtaking | undefined = undefined;
   readonly #inputCopies = new InputCopies(this);
 
   constructor(memory: DeviceMemory, native: DriverQueue, { inOrder, profiling, onError }: QueueSettings) {
@@ -70,7 +75,9 @@ export class QueueState extends Resource {
   submit(work: Work): Command {
     const command = new Command(work);
     command.isCall = work.isCall ?? true;
-    return submit(this.stream, command, this.batch);
+    submit(this.stream, command, this.batch);
+    if (command.isCall && work.after) this.stream.lastWait = command.position;
+    return command;
   }
 
   launch(operation: string, kernel: unknown, range: unknown, args: unknown): void {
@@ -80,21 +87,46 @@ export class QueueState extends Resource {
   #launch(operation: string, launcher: Launcher, range: unknown, args: unknown): void {
     launcher.bind(operation, range, args);
     if (launcher.isEmpty) return;
+    if (launcher.kernel.writesOutput && this.#placedBy) this.#launchInPrintOrder(operation, launcher, args);
+    else this.#launchBound(operation, launcher, args);
+  }
+
+  /** It stands apart because its closure would make every launch allocate. */
+  #launchInPrintOrder(operation: string, launcher: Launcher, args: unknown): void {
+    this.#placedBy!.inPrintOrder(this, () => this.#launchBound(operation, launcher, args));
+  }
+
+  #launchBound(operation: string, launcher: Launcher, args: unknown): void {
     if (launcher.hasPlainArrays) this.#launchWithMirrors(operation, launcher, args as unknown[]);
     else this.#submitLaunch(operation, launcher);
   }
 
   /** One launch as a batch, which may pass earlier ones. */
   run(kernel: unknown, range: unknown, args: unknown, signal: AbortSignal | undefined): Promise<void> {
-    this.#overtaking ??= new Overtaking(this, () => attempt(() => this.#createSide()));
     const loaded = this.#kernels.find('run', kernel);
+    const enqueue = (queue: QueueState) => queue.#launch('run', loaded.launcher, range, args);
+    return this.runPassing(loaded, Array.isArray(args) ? args : NONE, enqueue, signal);
+  }
+
+  /** As `runBatch`, on a queue where the batch may pass others of its kind. See `Overtaking.place`. */
+  runPassing(
+    kernel: LoadedKernel | undefined,
+    args: readonly unknown[],
+    enqueue: (queue: QueueState) => void,
+    signal: AbortSignal | undefined,
+    spinMs?: number,
+  ): Promise<void> {
+    this.#overtaking ??= this.#createOvertaking();
     sealWriteBacks();
-    const queue = this.#overtaking.queueFor(loaded, args);
-    try {
-      return queue.runBatch(() => queue.#launch('run', loaded.launcher, range, args), signal);
-    } finally {
-      this.#overtaking.noteRun(loaded, queue);
-    }
+    return this.#overtaking.place(kernel, args, (queue) => {
+      this.passing = queue;
+      queue.#placedBy = this.#overtaking;
+      try {
+        return queue.runBatch(() => enqueue(queue), signal, spinMs);
+      } finally {
+        this.passing = queue.#placedBy = undefined;
+      }
+    });
   }
 
   /** Its own, and those on which its `run`s have passed others. */
@@ -185,6 +217,11 @@ export class QueueState extends Resource {
 
   #sideEnds(): Fence[] {
     return this.#sides.filter(({ stream }) => stream.isBusy || stream.faults!.hasFaults).map((side) => side.end());
+  }
+
+  /** It stands apart because its closure would keep the first run's arguments alive. */
+  #createOvertaking(): Overtaking {
+    return new Overtaking(this, () => attempt(() => this.#createSide()));
   }
 
   #createSide(): QueueState {

@@ -41,6 +41,8 @@ export interface Work {
   /** It is the first command of a user's call, and so counts towards the depth of its queue. */
   isCall?: boolean;
   isLaunch?: boolean;
+  /** Where it is known, the only module whose code it runs. */
+  readonly module?: object;
   /** It waits for the command before it even on a queue that is out of order. */
   followsPrevious?: boolean;
   /** It may print, fault or write back, so the process must not exit before it has retired. */

@@ -28,6 +28,12 @@ export function claimUnnamed(command: Command): void {
   if (reach === 'indirect' || exposed.size > 0) indirect.claim(command, ANY_USE, END, reach === 'indirect');
 }
 
+/** The kernels that may reach exposed memory without naming it and, `withNamed`, all commands of queues that name some. */
+export function usesOfExposed(indirect: Storage, withNamed: boolean): Fence[] {
+  const uses = indirect.pendingUses({ from: withNamed ? ANY_USE : OWN_WORK, to: END });
+  return uses.filter(({ stream }) => stream.role !== 'tasks');
+}
+
 /** The memory that was exposed when a command was submitted. */
 export function exposedTo({ stream, sequence }: Command): Access[] {
   const accesses: Access[] = [];

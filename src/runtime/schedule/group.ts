@@ -1,5 +1,6 @@
 import { Resource } from '../lifetime.js';
 import type { Fence } from './command.js';
+import { usesOfExposed } from './exposed.js';
 import type { ErrorHandler } from './faults.js';
 import type { Access } from './storage.js';
 import { Storage } from './storage.js';
@@ -20,6 +21,10 @@ export abstract class StreamGroup extends Resource {
   readonly exposed = new Map<Access, number>();
   /** Orders the uses of exposed memory against the kernels that may reach it through stored pointers. */
   readonly indirect = new Storage();
+  /** It has adopted memory of native code, so two exposed blocks may be the same bytes. */
+  mayAlias = false;
+  /** One of its kernels may store the address of an argument, which need not be exposed. */
+  mayHoldPointers = false;
 
   constructor(onError: ErrorHandler | undefined) {
     super();
@@ -35,10 +40,11 @@ export abstract class StreamGroup extends Resource {
 
   /** The work that may use memory without naming it. The runtime's own copies do, and they never take long. */
   unnamedUses(isExposed: boolean): Fence[] {
-    const fences = isExposed ? this.indirect.pendingUses() : [];
+    const fences = isExposed ? usesOfExposed(this.indirect, this.mayAlias) : [];
     for (const stream of this.streams) {
       const isAny = stream.role === 'transfers' || (isExposed && stream.isShared);
-      if (stream.isBusy) fences.push({ stream, position: isAny ? stream.submitted : stream.lastUnbounded });
+      const last = Math.max(stream.lastUnbounded, isExposed ? stream.lastWait : 0);
+      if (stream.isBusy) fences.push({ stream, position: isAny ? stream.submitted : last });
     }
     return fences;
   }

@@ -63,6 +63,8 @@ export class Stream extends Resource {
   isShared = false;
   /** The position of the last command that may reach any memory through a stored pointer. */
   lastUnbounded = 0;
+  /** The position of the user's last wait for an event or a semaphore, which may stand for native code's use of exposed memory. */
+  lastWait = 0;
   /** Another stream has been made to wait for it. */
   isFollowed = false;
   /** The poller has it. */
@@ -157,6 +159,13 @@ export class Stream extends Resource {
 
   /** As `retainEvent`, for a pending position. The event lasts until that is reached. */
   eventAt(position: number): StreamEvent {
+    const isOverrun = this.#done < position && position < this.#sent && !this.loss;
+    const native = isOverrun && !this.#agenda.find(position, position) && this.native?.recordBefore?.(position + 1);
+    if (native) this.#agenda.addEvent(new StreamEvent(this, position)).native = native;
+    return this.#nextEvent(position);
+  }
+
+  #nextEvent(position: number): StreamEvent {
     const at = position <= this.#done ? position : Math.max(position, this.#sent);
     const known = this.#agenda.find(position, at);
     const event = known ?? this.#agenda.addEvent(new StreamEvent(this, at));
@@ -205,7 +214,7 @@ export class Stream extends Resource {
     const command = this.#first;
     if (!command || this.loss) return undefined;
     if (command.build) return command;
-    if (command.position > this.#done && command.position <= this.#sent) return this.eventAt(this.#done + 1);
+    if (command.position > this.#done && command.position <= this.#sent) return this.#nextEvent(this.#done + 1);
     const fence = [...command.dependencies, command.awaited].find(
       (each) => each && each.stream.completed < each.position,
     );
