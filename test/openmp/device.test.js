@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { devices, selectDevice } from 'offlane';
-import { outcomeOf } from '../cli/support.js';
+import { outcomeOf, pathInProject } from '../cli/support.js';
 import { testDriverBed } from '../support/level-zero-beds.js';
 import { assertRuns, buildOpenMp, CLI, execOpenMp, needsOpenMp } from './support.js';
 
@@ -35,6 +35,10 @@ const PROGRAMS = [
 for (const { id: device } of devices()) {
   describe(`on ${device}`, needsOpenMp, () => {
     for (const program of PROGRAMS) test(program.join(' '), () => assertRuns(build(...program), [], { device, env }));
+    test('a program of two files', () => {
+      const other = pathInProject('test/openmp/programs/device/other-file.cpp');
+      return assertRuns(build('files.cpp', ...UNOPTIMISED, other), [], { device, env });
+    });
   });
 }
 

@@ -50,6 +50,17 @@ describe('the process', needsOpenMp, () => {
     assert.deepEqual(readdirSync(TMPDIR), []);
   });
 
+  test('ends the command with a real-time signal too', () => {
+    const script = '"$0" "$1" exec -d host sh -c \'kill -40 $$\'; echo $?';
+    assert.equal(spawnSync('sh', ['-c', script, process.execPath, CLI], { encoding: 'utf8' }).stdout, '168\n');
+  });
+
+  test('does not fall back to the host when a script drops the shim', async () => {
+    const { status, stdout } = await execOpenMp('env', ['-u', 'LD_PRELOAD', program(), 'doubling']);
+    assert.notEqual(status, 0);
+    assert.equal(stdout, '');
+  });
+
   test('is sent the signals that the command gets', async () => {
     for (const [signal, cases, expected] of [
       ['SIGTERM', [], [null, 'SIGTERM']],

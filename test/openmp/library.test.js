@@ -1,6 +1,6 @@
 // `loadLibrary` of offlane/openmp.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
@@ -129,4 +129,17 @@ test('Node exits by itself beside an idle library, and at once beside a busy one
     const maps = `/proc/${Number(stdout)}/maps`;
     assert.equal(existsSync(maps) ? readFileSync(maps, 'utf8') : '', '');
   }
+});
+
+test('a signal that ends Node leaves neither the library nor its files', needsOpenMp, async () => {
+  const TMPDIR = join(scratch, 'temporary files');
+  mkdirSync(TMPDIR);
+  const script = `import { loadLibrary } from 'offlane/openmp';
+    const [idle, busy] = await Promise.all([0, 1].map(() => loadLibrary(${JSON.stringify(path())}, { device: 'host' })));
+    busy.func('void await_file(const char *, void *)')('', null);
+    setTimeout(() => process.kill(process.pid, 'SIGINT'), 50, idle);`;
+  const options = { cwd: pathInProject(''), env: { ...process.env, TMPDIR }, timeout: 60_000 };
+  // The pipes close only once the libraries have ended too.
+  const { status } = await outcomeOf(process.execPath, ['--input-type=module', '-e', script], options);
+  assert.deepEqual([status, readdirSync(TMPDIR)], ['SIGINT', []]);
 });

@@ -12,7 +12,13 @@ const built = new Set();
 
 /** Gives the path of an executable or a library. `source` is absolute, or within test/openmp/programs. */
 export function buildOpenMp(source, ...flags) {
-  const output = join(folder, `${basename(source)}${flags.join('').replace(/\W/g, '_')}.out`);
+  const output = join(
+    folder,
+    `${basename(source)}${flags
+      .map((flag) => basename(flag))
+      .join('')
+      .replace(/\W/g, '_')}.out`,
+  );
   if (built.has(output)) return output;
   compileOpenMp(resolve(pathInProject('test/openmp/programs'), source), output, flags);
   built.add(output);

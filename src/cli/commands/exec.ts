@@ -55,9 +55,10 @@ export const command = defineCommand({
       const hint = !program.includes('/') && existsSync(program) ? `; write ./${program}` : '';
       throw new FileError(program, `cannot be run: ${reasonOf(error)}${hint}`, error);
     }
-    const [code, signal] = ending;
+    const [code, name] = ending;
+    const signal = name ? constants.signals[name] : shim.func('int offlane_fatal_signal(void)')();
     // This comes after the listener that writes the trace.
-    if (signal) process.on('exit', () => dieOf(constants.signals[signal]));
+    if (signal) process.on('exit', () => dieOf(signal));
     // A region of the program's may still be running, and would keep Node alive.
     process.exit(code ?? 1);
   },

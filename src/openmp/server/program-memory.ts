@@ -47,8 +47,10 @@ export class ProgramMemory {
     for (let done = 0; done < bytes.length; ) {
       vectors.aim(done === 0 ? bytes : bytes.subarray(done), address + done);
       const count = Number(system()[direction](this.pid, vectors.own, 1, vectors.others, 1, 0));
-      if (count <= 0) throw this.#failure(direction, address + done);
-      done += count;
+      if (count > 0) done += count;
+      else if (direction === 'write' && system().lastError() === 'EFAULT')
+        done += this.#passConstant(address + done, bytes.subarray(done));
+      else throw this.#failure(direction, address + done);
     }
   }
 
@@ -110,6 +112,13 @@ export class ProgramMemory {
     const done = Math.max(count, 0);
     if (done < Number(own[1]) || done < Number(others[1]))
       this.copySync(direction, address + done, bytes.subarray(done));
+  }
+
+  /** clang maps a `const` table both ways, and its pages cannot be written. Gives the count of bytes that need not be. */
+  #passConstant(address: number, bytes: Uint8Array): number {
+    const present = this.read(address, Math.min(bytes.length, PAGE_BYTES - (address % PAGE_BYTES)));
+    if (Buffer.compare(present, bytes.subarray(0, present.length)) === 0) return present.length;
+    throw invalid(`the device's data differs from the program's at ${hex(address)}, which is read-only`);
   }
 
   #failure(direction: Direction, address: number): OffloadError {

@@ -59,6 +59,8 @@ export class Server {
   spawn(program: string, args: readonly string[], options: SpawnOptions): ChildProcess {
     const env = {
       ...process.env,
+      // A script that replaces LD_PRELOAD gets LLVM's own library, which must then fail rather than use the host.
+      OMP_TARGET_OFFLOAD: process.env.OMP_TARGET_OFFLOAD?.replace(/^\s*default\s*$/i, '') || 'mandatory',
       LD_PRELOAD: [process.env.LD_PRELOAD?.replace(new RegExp(`[^ :]*/${SHIM_NAME}`, 'g'), ''), this.shimPath]
         .join(' ')
         .trim(),

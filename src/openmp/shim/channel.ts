@@ -41,7 +41,7 @@ typedef struct mailbox { int32_t *fields; word *words; char *payload; int socket
 
 static mailbox *mailboxes;
 static char server_folder[96];
-static int server_pid;
+static int server_pid, is_watching_caller;
 /* With the process id, it tells this program from one that it replaced by exec. */
 static int32_t birth;
 
@@ -137,9 +137,9 @@ static void await_answer(mailbox *box) {
   do count = recv(box->socket, &bell, 1, 0);
   while (count < 0 && errno == EINTR);
   if (count == 1 && __atomic_load_n(state, __ATOMIC_ACQUIRE) == STATE_answered) return;
-  /* A library's process has no more to do once its caller has gone. */
-  if (box->fields[FIELD_request] == REQUEST_nextCall) _exit(0);
   if (count >= 0) errno = ECONNRESET;
+  /* A library's process has a thread that ends it once its caller has gone. */
+  if (errno == ECONNRESET && is_watching_caller) for (;;) pause();
   fail("this process has lost the offlane process that runs its regions");
 }
 

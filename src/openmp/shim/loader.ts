@@ -8,6 +8,9 @@ const slots = (array: string, count: number) => Array.from({ length: count }, (_
  * So one call that fills all of those suits every function whose arguments are numbers and pointers.
  */
 export const loaderText = (): string => `
+#include <dirent.h>
+#include <poll.h>
+
 ${cConstants({ MOST: CallSlots })}
 #define CALL(type) ((type (*)(${[
   ...Array(CallSlots.integers).fill('word'),
@@ -17,8 +20,34 @@ ${cConstants({ MOST: CallSlots })}
 
 static void *open_library(const char *path) { return dlopen(path, RTLD_NOW | RTLD_GLOBAL); }
 
+static char *real_folder;
+
+/* Node removes its temporary folder when it exits, but not when a signal ends it, as Ctrl-C does. */
+static void *end_with_caller(void *box) {
+  struct pollfd line = {((mailbox *)box)->socket, POLLRDHUP};
+  while (poll(&line, 1, -1) < 0) {}
+  DIR *folder = opendir(real_folder);
+  for (struct dirent *each; folder && (each = readdir(folder));) unlinkat(dirfd(folder), each->d_name, 0);
+  rmdir(real_folder);
+  _exit(0);
+}
+
+/* The thread takes the place of the signal by which a program dies with Offlane, and leaves all signals to the library. */
+static void watch_caller(mailbox *box) {
+  sigset_t all, before;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  real_folder = realpath(server_folder, 0);
+  if (!real_folder || (errno = pthread_create(&thread, 0, end_with_caller, box))) fail("cannot watch the library's caller");
+  pthread_sigmask(SIG_SETMASK, &before, 0);
+  is_watching_caller = 1;
+  prctl(PR_SET_PDEATHSIG, 0);
+}
+
 int main(void) {
   mailbox *box = take_mailbox();
+  watch_caller(box);
   word own[] = {(word)open_library, (word)dlsym, (word)dlerror, (word)calloc, (word)free, (word)exit};
   memcpy(box->words, own, sizeof own);
   for (;;) {

@@ -200,7 +200,7 @@ function checkNotAround(callee: Func, path: readonly Func[]): void {
     throw refusal('it has recursion through a parallel region or a pointer. Use plain calls, or a loop');
 }
 
-/** clang makes these for the runtime, so no pointer of the program's leads to one. */
+/** clang makes these for the runtime, so no pointer of the program's leads to one. A task holds that of its destructor. */
 function isRuntimeCallback({ name }: Func): boolean {
-  return /omp_outlined|^_omp_reduction_|^[._]omp[._$]/.test(name);
+  return /omp_outlined|^_omp_reduction_|^[._]omp[._$](?!task_destructor)/.test(name);
 }

@@ -19,11 +19,12 @@ const ZERO = new Constant('i32', 0);
 interface Task {
   pointer: Value;
   entry: Value;
-  flags: number;
+  /** They are not constant if the task has a `final` clause. */
+  flags: Value;
 }
 
 function allocate(builder: Builder, library: Library, args: readonly Value[]): Task {
-  const [flags, taskBytes, sharedBytes] = args.slice(2, 5).map((value) => Number(integerOf(value)));
+  const [taskBytes, sharedBytes] = args.slice(3, 5).map((value) => Number(integerOf(value)));
   if (Number.isNaN(taskBytes + sharedBytes)) throw refusal("the size of a task's variables is not a constant");
   const acts = ({ effect, attributes }: Instruction) => effect === 'write' && attributes.callee !== UNREACHABLE;
   if (!instructionsOf(library.callback(args[5]).blocks).some(acts))
@@ -32,13 +33,14 @@ function allocate(builder: Builder, library: Library, args: readonly Value[]): T
   const pointer = builder.convert('spaceCast', builder.alloca(sharedAt + sharedBytes, ALIGNMENT), 'generic*');
   builder.store(builder.op('offset', pointer, TASK.shared), builder.op('offset', pointer, sharedAt));
   builder.store(builder.op('offset', pointer, TASK.part), ZERO);
-  return { pointer, entry: args[5], flags };
+  return { pointer, entry: args[5], flags: args[2] };
 }
 
 function run(builder: Builder, { pointer, entry, flags }: Task): void {
   const call = (address: Value) => builder.call(INDIRECT, [address, ZERO, pointer]);
   const part = () => builder.load('i32', builder.op('offset', pointer, TASK.part));
-  if (flags & FLAGS.tied) call(entry);
+  const known = integerOf(flags);
+  if (Number(known ?? 0) & FLAGS.tied) call(entry);
   else {
     // An untied task counts on its part and returns, at each point where it could move.
     builder.loop(
@@ -51,7 +53,12 @@ function run(builder: Builder, { pointer, entry, flags }: Task): void {
       },
     );
   }
-  if (flags & FLAGS.hasDestructor) call(builder.load('generic*', builder.op('offset', pointer, TASK.destructor)));
+  const destroy = () => {
+    const address = builder.load('generic*', builder.op('offset', pointer, TASK.destructor));
+    builder.emit('call', 'i32', [address, ZERO, pointer], { callee: INDIRECT });
+  };
+  if (known === undefined) builder.when(builder.op('ne', builder.op('and', flags, FLAGS.hasDestructor), 0), destroy);
+  else if (Number(known) & FLAGS.hasDestructor) destroy();
 }
 
 /** Makes each task a variable and a call. This comes before all else, so that recursion through tasks is like any other. */
