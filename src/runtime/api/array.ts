@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer';
 import { inspect } from 'node:util';
 import { type Axes, contiguousAxes, isSameShape, showShape } from '../../core/axes.js';
 import { OffloadError } from '../../core/error.js';
@@ -147,21 +148,21 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
     if (block.kind === 'device') {
       throw invalid("view: the CPU cannot see device memory; use read(), or allocate with kind 'shared' or 'host'");
     }
-    if (!block.chunk.mapped) {
-      throw new OffloadError(
-        'UNSUPPORTED',
-        `view: ${block.chunk.bytes} bytes are too many for a typed array; use read()`,
-      );
+    // The parts of an array that is too long for one buffer each get their own.
+    const owner = block.chunk.mapped || block.movesWhole ? this.#whole : this;
+    const mapped = owner.#slice;
+    if (mapped.bytes > constants.MAX_LENGTH || (block.movesWhole && !block.chunk.mapped)) {
+      const message = `view: ${mapped.bytes} bytes are too many for a typed array; use subarrays, or read()`;
+      throw new OffloadError('UNSUPPORTED', message);
     }
-    const whole = this.#whole;
-    if (!whole.#mapping) {
-      whole.#mapping = block.bytes > 0 ? memory.map!(block.chunk.offset, block.bytes, true) : new Uint8Array();
+    if (!owner.#mapping) {
+      owner.#mapping = mapped.bytes > 0 ? memory.map!(mapped.offset, mapped.bytes, true) : new Uint8Array();
       // No scope: even disposing of the context leaves the memory mapped while the buffer can be reached.
-      new Handle(whole.#mapping.buffer, block.retain());
+      new Handle(owner.#mapping.buffer, block.retain());
     }
     block.noteView();
-    const { buffer, byteOffset } = whole.#mapping;
-    this.#view ??= new (hostClassOf(this.#slice))(buffer, byteOffset + start, length);
+    const { buffer, byteOffset } = owner.#mapping;
+    this.#view ??= new (hostClassOf(this.#slice))(buffer, byteOffset + start - mapped.start, length);
     return this.#view as HostArrayOf<T>;
   }
 
@@ -265,7 +266,7 @@ export class DeviceArray<T extends ElementType = ElementType> extends SliceOwner
   }
 
   #isOwnView({ buffer }: TypedArray): boolean {
-    return buffer === (this.#slice.block.wrapped ?? this.#whole.#mapping?.buffer);
+    return buffer === (this.#slice.block.wrapped ?? (this.#mapping ?? this.#whole.#mapping)?.buffer);
   }
 
   #open(operation: string): Slice {
