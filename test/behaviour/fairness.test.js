@@ -130,6 +130,19 @@ eachDevice('fairness', (device) => {
     await queue.finish();
   });
 
+  test('a read that waits for it holds up no use of another part of the array', async () => {
+    const [gate, both] = [device.alloc(i32, 1, { kind: 'shared' }), device.alloc(i32, [1, 2])];
+    const { view } = gate;
+    const [first, second] = [both.subarray(0, 1), both.subarray(1)];
+    const done = device.run(spin, 1, [gate, Int32Array.of(5), first]);
+    const held = first.read();
+    second.write([7]);
+    assert.deepEqual([...(await second.read())], [7]);
+    Atomics.store(view, 0, 1);
+    await done;
+    assert.deepEqual([...(await held)], [6]);
+  });
+
   test('an array whose address is known is read and written beside it, but follows a wait', async () => {
     const [x, other] = [[5], [1]].map((values) => device.alloc(i32, values));
     assert.notEqual(x.address, other.address);

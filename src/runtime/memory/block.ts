@@ -6,13 +6,13 @@ import { sharesMemory } from '../device-state.js';
 import { Resource } from '../lifetime.js';
 import type { Batch } from '../schedule/batch.js';
 import type { Fence, Work } from '../schedule/command.js';
-import { Command } from '../schedule/command.js';
+import { Command, NONE } from '../schedule/command.js';
 import type { StreamEvent } from '../schedule/events.js';
 import { afterAll } from '../schedule/events.js';
 import { noteExposed } from '../schedule/exposed.js';
 import { clock } from '../schedule/faults.js';
 import type { Access, Mode } from '../schedule/storage.js';
-import { overlap, Storage } from '../schedule/storage.js';
+import { covers, isWritten, overlap, Storage } from '../schedule/storage.js';
 import { noteNativeWork, submit } from '../schedule/submit.js';
 import { bringBack, viewed } from '../schedule/views.js';
 import { blockUntil } from '../schedule/waits.js';
@@ -24,6 +24,18 @@ import { usage } from './reclaim.js';
 /** Whether the runtime does it on a stream of its own, which the user cannot wait for or order by events. */
 function isOwnWork({ stream }: Fence): boolean {
   return stream.role === 'transfers' || stream.role === 'tasks';
+}
+
+/** With more than this, even tasks on different parts of a block wait for each other. */
+const MOST_TASK_STREAMS = 16;
+
+interface Task extends Fence {
+  readonly access: Access;
+}
+
+/** Whether a use must wait for an earlier one, or for all that the earlier one waits for. */
+function mustFollow(later: Access, earlier: Access): boolean {
+  return isWritten(later) || isWritten(earlier) ? overlap(later, earlier) : covers(later, earlier);
 }
 
 function endsBusyStream(task: Fence | undefined): boolean {
@@ -46,8 +58,8 @@ export class Block extends Resource {
   /** It has no memory of its own. Each call gives the device a copy of the `wrapped` buffer's bytes. */
   readonly isMirrored: boolean = false;
   #exposure: Access | undefined;
-  /** Present while the CPU has work on it. */
-  #lastTask: Fence | undefined;
+  /** The CPU's pending work on it: the last task on each stream. */
+  #lastTasks: readonly Task[] = NONE;
 
   constructor(memory: DeviceMemory, kind: MemoryKind, chunk: Chunk, bytes = chunk.bytes, storage = new Storage()) {
     super();
@@ -105,17 +117,21 @@ export class Block extends Resource {
 
   /**
    * Submits work of the CPU on this memory. It holds no queue up unless it must. It goes on the stream of the task that it
-   * `follows`, or of this block's last, if that task is still the last there. So no long chain of streams can form.
+   * `follows`, or of one of this block's that it must follow, if that task is still the last there. So no long chain of streams
+   * can form. The first of its accesses is that of this block.
    */
   submitTask(work: Work, batch?: Batch, follows?: Fence): Command {
     this.noteNativeUses();
     if (this.isExposed) work.after = this.context.unnamedUses(true);
-    const stream = [follows, this.#lastTask].find(endsBusyStream)?.stream ?? this.memory.createTaskStream();
+    const access = work.accesses![0]!;
+    const open = this.#lastTasks.filter(endsBusyStream);
+    const previous = open.findLast((task) => mustFollow(access, task.access)) ?? open[MOST_TASK_STREAMS - 1];
+    const stream = [follows, previous].find(endsBusyStream)?.stream ?? this.memory.createTaskStream();
     const command = submit(stream, new Command(work), batch);
-    const task = { stream, position: command.position };
-    this.#lastTask = task;
+    const task = { stream, position: command.position, access };
+    this.#lastTasks = [...this.#lastTasks.filter((each) => each.stream !== stream), task];
     stream.after(task.position, () => {
-      if (this.#lastTask === task) this.#lastTask = undefined;
+      this.#lastTasks = this.#lastTasks.filter((each) => each !== task);
       if (stream.submitted === task.position) stream.close();
     });
     return command;
@@ -137,19 +153,12 @@ export class Block extends Resource {
     viewed.delete(this.storage);
     usage.retainedBytes -= chunk.bytes;
     usage.retiringBytes += chunk.bytes;
-    afterAll(
-      [
-        ...this.storage.pendingUses(),
-        ...(this.#lastTask ? [this.#lastTask] : []),
-        ...context.unnamedUses(this.isExposed),
-      ],
-      () => {
-        usage.retiringBytes -= chunk.bytes;
-        if (this.#exposure) context.exposed.delete(this.#exposure);
-        chunk.free();
-        context.release();
-      },
-    );
+    afterAll([...this.storage.pendingUses(), ...this.#lastTasks, ...context.unnamedUses(this.isExposed)], () => {
+      usage.retiringBytes -= chunk.bytes;
+      if (this.#exposure) context.exposed.delete(this.#exposure);
+      chunk.free();
+      context.release();
+    });
   }
 }
 
