@@ -62,6 +62,14 @@ test('an image can be inspected, but does not load without its program', needsOp
   await assert.rejects(loading, /has OpenMP regions. Run its program with `offlane exec`/);
 });
 
+test('a variable is never taken for a static one of another file', needsOpenMp, async () => {
+  const other = pathInProject('test/openmp/programs/device/namesake-static.c');
+  const { status, stderr } = await execOpenMp(build('namesake.c', other), [], { env });
+  assert.equal(status, 1);
+  assert.match(stderr, /several variables named level.*--create-library/);
+  await assertRuns(build('namesake.c', other, '-Xoffload-linker', '--create-library'), [], { env });
+});
+
 describe('a region', needsOpenMp, () => {
   const run = (name, more) => execOpenMp(build('failures.c'), [name], { env: { ...env, ...more } });
 

@@ -39,7 +39,7 @@ function generate({ images: [{ bytes }] }: ProgramSource, options: LinkOptions):
       regions.set(name, { code: error.code, problem: error.message });
     }
   }
-  return { regions, data: segment };
+  return { regions, data: segment, ambiguousNames: library.ambiguousNames };
 }
 
 export const generator: Generator<LinkOptions, LinkedImage> = {

@@ -129,6 +129,10 @@ export class DeviceImage {
 
   /** A `declare target` variable, or undefined if the image has none of that name. */
   global(name: string): Bytes | undefined {
+    if (this.#linked.ambiguousNames.has(name)) {
+      const remedy = 'Rename one, or link with -Xoffload-linker --create-library';
+      throw new OffloadError('UNSUPPORTED', `the device code has several variables named ${name}. ${remedy}`);
+    }
     const symbol = this.#linked.data.symbols.get(name);
     return symbol && this.#data.subarray(symbol.offset, symbol.offset + symbol.bytes);
   }

@@ -77,6 +77,8 @@ export interface Refusal {
 }
 
 export interface LinkedImage {
+  /** Those that a variable shares with a `static` one of another file, from which it cannot be told. */
+  ambiguousNames: Set<string>;
   regions: Map<string, LinkedRegion | Refusal>;
   data: DataSegment;
 }

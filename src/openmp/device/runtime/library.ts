@@ -52,6 +52,8 @@ export interface Runtime {
 export class Library {
   readonly kernels = new Map<string, Func>();
   readonly globals: readonly Global[];
+  /** The names that several variables have, none of which is exported. */
+  readonly ambiguousNames = new Set<string>();
   /** By address. */
   readonly addressed = new Map<bigint, Func>();
   /** A function that cannot be translated stops only the regions that reach it. */
@@ -75,8 +77,13 @@ export class Library {
     // spirv-link drops the exports, so the host finds a variable by the name that it has for debugging.
     for (const { result, operands } of module.variables) {
       const isOwn = operands[0] === StorageClass.CrossWorkgroup && module.linkage(result)?.kind !== 'import';
-      if (isOwn && module.name(result)) linker.variable(declarations, result).exported = true;
+      const name = isOwn && module.name(result);
+      if (!name) continue;
+      const global = linker.variable(declarations, result);
+      global.exported = true;
+      if (global.name !== name) this.ambiguousNames.add(name);
     }
+    for (const { result } of module.variables) this.ambiguousNames.delete(module.linkage(result)?.name ?? '');
     for (const pending of linker.pending) {
       if (module.functions.get(pending.id)!.blocks.length > 0) this.#translate(linker, pending);
       // Each file of the program has its own declaration, and the linker has told them apart.
