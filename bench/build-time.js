@@ -1,7 +1,7 @@
 // The section that times builds. It prints and gives findings as those of throughput.js do.
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { basename, delimiter } from 'node:path';
-import { compileSource } from '../dist/llvm/clang/compile.js';
 import { findTool } from '../test/support/tools.js';
 import { printRow, takeTurns } from './measure.js';
 import { withRunners } from './race.js';
@@ -23,11 +23,14 @@ const HELPER = `
     states[get_global_id(0)] = state;
   }`;
 
-async function findImages() {
+function findImages() {
   const paths = process.env.BENCH_IMAGES?.split(delimiter) ?? [];
   const images = paths.map((path) => [basename(path, '.spv'), readFileSync(path)]);
-  if (!findTool('clang-22')) return images;
-  return [['48 calls', (await compileSource({ text: HELPER, language: 'opencl', options: [] })).spirv], ...images];
+  const clang = findTool('clang-22');
+  if (!clang) return images;
+  // clang's own SPIR-V keeps `noinline`, without which Intel's runtime would copy the function.
+  const flags = '-c --target=spirv64 -cl-std=CL2.0 -O2 -x cl - -o -'.split(' ');
+  return [['48 calls', execFileSync(clang, flags, { input: HELPER })], ...images];
 }
 
 /** Each build has a new process, so that neither a cache nor a warm compiler helps. */
@@ -41,7 +44,7 @@ export async function buildTime(device) {
   const contestants = [offlane(device, 'checked', 'Offlane'), ...intel];
   printRow('s', [...contestants.map(({ title }) => title), ...intel.map(() => 'times as long')]);
   const findings = [];
-  for (const [name, image] of await findImages()) {
+  for (const [name, image] of findImages()) {
     const jobs = contestants.map((contestant) => () => timeBuild(contestant, image));
     const [ours, ...theirs] = (await takeTurns(jobs, 3)).map((ms) => ms / 1000);
     const ratios = theirs.map((time) => ours / time);
