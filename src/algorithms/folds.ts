@@ -34,6 +34,8 @@ export interface Fold {
   finish: Step;
   /** The total of no elements. Only a fold that may take its elements in any order has one. */
   identity?: unknown;
+  /** `finish` reads its count. */
+  counts?: boolean;
   settings: Settings;
 }
 
@@ -67,7 +69,7 @@ export const sumFold = memoise((type: ElementType, total: ScalarType, result: Sc
     k.isMean ? Number(sum + k.zero) / count : sum + k.zero,
   );
   const settings = ownSettings(result === f64 ? f64 : total);
-  return { start: conversion(type, total), combine: adder(from), finish, identity: zero, settings };
+  return { start: conversion(type, total), combine: adder(from), finish, identity: zero, counts: isMean, settings };
 });
 
 /** The value that loses to every other. */

@@ -29,7 +29,7 @@ const firstFold = memoise((word: typeof u32): Fold => {
 const countFold = memoise((type: ElementType): Fold => {
   const start = func({ args: [type as AnyNumber, u32], returns: u8 }, () => 0);
   const finish = func({ args: [u8, u32], returns: u32 }, (_, _total, count) => count);
-  return { ...firstFold(wordOf(u8)), start, finish } as unknown as Fold;
+  return { ...firstFold(wordOf(u8)), start, finish, counts: true } as unknown as Fold;
 });
 
 /**

@@ -31,7 +31,7 @@ const partCounter = memoise(() =>
  * The tables are passed twice, to be read through one argument and written through the other. Nothing else could show that
  * work-items never meet at a slot, and so the updates would be atomic.
  */
-const tallyKernel = memoise((bounds: Bounds, { start, combine, identity, settings }: Fold) => {
+const tallyKernel = memoise((bounds: Bounds, { start, combine, identity, counts = false, settings }: Fold) => {
   const [key, value, total] = [bounds.fields.least, start.args[0], combine.returns];
   return kernel(
     {
@@ -44,6 +44,7 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, identity, setting
         loadingAhead,
         total,
         hasIdentity: identity !== undefined,
+        isCounted: counts || identity === undefined,
         identity: (identity ?? 0) as number,
       },
       ...joinSettings(ownSettings(f64), settings),
@@ -67,7 +68,8 @@ const tallyKernel = memoise((bounds: Bounds, { start, combine, identity, setting
         total: k.start(values[row], row),
       });
       k.loadingAhead(k.u32(Math.min(part * size, end)), end, load, ({ slot, total }) => {
-        const count = counts[slot];
+        // Most folds need only a mark that the slot is used, which saves a load.
+        const count = k.isCounted ? counts[slot] : 0;
         newCounts[slot] = count + 1;
         if (!k.hasIdentity && count === 0) newTotals[slot] = total;
         else newTotals[slot] = k.combine(totals[slot], total);

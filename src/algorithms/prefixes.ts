@@ -19,8 +19,8 @@ import { memoise } from './memoise.js';
 import { isFloat, sizeTypeOf } from './operands.js';
 
 /** A GPU's first runs are short enough that those of a subgroup stay in the cache while it reads them. */
-const FIRST_RUNS = { serial: 1024, cpu: 64, gpu: 16 };
-const LATER_RUNS = { cpu: 128, gpu: 64 };
+const FIRST_RUNS = { serial: 1024, cpu: 64, gpu: 8 };
+const LATER_RUNS = { cpu: 128, gpu: 128 };
 /** On the first level, the blocks of a run are summed apart, so that they need not wait for each other. */
 const BLOCK = 8;
 

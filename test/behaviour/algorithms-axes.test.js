@@ -139,6 +139,15 @@ eachDevice('algorithms along an axis', (device) => {
     assertIdentical(await quantile(array, shares), [-Infinity, -Infinity, 1, 1.5, 2, Infinity, Infinity, Infinity]);
   });
 
+  test("a fault quotes the caller's function, and never an algorithm's own kernel", async () => {
+    const [array, table] = [device.alloc(i32, [5]), Int32Array.of(1)];
+    await assert.rejects(gather(array, [1]), failure('OUT_OF_BOUNDS', /^gather: index 1 .*\)$/));
+    await assert.rejects(
+      map(array, (at) => table[at]),
+      failure('OUT_OF_BOUNDS', /table\[at\]/),
+    );
+  });
+
   test('a mistake in a list of indices is reported as that of gather', () =>
     assert.rejects(
       gather(device.alloc(f32, 2), [0, true]),

@@ -112,6 +112,7 @@ exactly<{ values: Float32Array; indices: Uint32Array }>()(await topK(plain, 1));
 exactly<number>()(await quantile(reals, 0.5));
 exactly<number[]>()(await quantile(amounts, [0.5, 0.9]));
 exactly<Of<typeof Point>>()(await gather(points, Int32Array.of(0)));
+exactly<Of<typeof Point>>()(await gather(points, [[0], [1]]));
 exactly<Int32Array>()(await unique(shops));
 exactly<{ keys: Int32Array; values: Float32Array }>()(await groupBy(shops, amounts));
 exactly<{ keys: Of<typeof u8>; values: Of<typeof u32> }>()(await groupBy(bytes, points, 'count'));

@@ -1,5 +1,7 @@
 /** The source lines by which a fault or a race says where it happened. */
+import { fileURLToPath } from 'node:url';
 import type { Node } from 'acorn';
+import { entryUrl, packageVersion } from '../../core/location.js';
 import type { SourceLine } from '../../core/signature.js';
 import type { Source } from './source.js';
 
@@ -16,6 +18,11 @@ export function lineOf(source: Source, node: Node): SourceLine {
     lines.set(node, line);
   }
   return lines.get(node)!;
+}
+
+/** Whether it lies in one of the algorithms' own kernels, whose text would tell their caller nothing. */
+export function isOwnLine(line: SourceLine): boolean {
+  return packageVersion() !== undefined && showLine(line).includes(`\n  at ${fileURLToPath(entryUrl(''))}`);
 }
 
 /** The quotation, and below it the place in the file if the kernel was defined in this process. */

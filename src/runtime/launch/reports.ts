@@ -3,7 +3,7 @@
 import { OffloadError } from '../../core/error.js';
 import { alignUp } from '../../core/numbers.js';
 import { FaultRecord, type FaultSite, PrintBuffer } from '../../core/signature.js';
-import { showLine } from '../../language/syntax/lines.js';
+import { isOwnLine, showLine } from '../../language/syntax/lines.js';
 import { afterPartialLaunch } from '../../plugins/common.js';
 import type { Command as DriverCommand } from '../../plugins/contract.js';
 import { describeAssertion } from '../../spirv/notes.js';
@@ -60,7 +60,8 @@ function failedCheck(kernel: LoadedKernel, view: DataView, at: number, lengths: 
   if (!site)
     return new OffloadError('KERNEL_FAULT', `${kernel.name}: its fault record was overwritten by a stray store`);
   const workItem = [0, 1, 2].map((axis) => view.getBigUint64(at + FaultRecord.globalId + 8 * axis, true));
-  const place = `in work-item (${workItem.join(', ')})${site.line ? `\n${showLine(site.line)}` : ''}`;
+  const quote = site.line && !isOwnLine(site.line) ? `\n${showLine(site.line)}` : '';
+  const place = `in work-item (${workItem.join(', ')})${quote}`;
   if ('problem' in site)
     return new OffloadError(
       failed ? 'KERNEL_FAULT' : (site.code ?? 'OVERFLOW'),
