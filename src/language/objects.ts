@@ -79,6 +79,11 @@ export function keysOf(value: Val): string[] {
   return isLiteral(value) ? ownKeys(value) : refuse(`${describe(value)} has no properties to copy`);
 }
 
+/** A spread, `Object.assign` and `for...in` pass over these. */
+export function hasNothingToCopy(value: Val): boolean {
+  return isNullish(value) || categoryOf(value) === 'boolean';
+}
+
 /** A store may put a copy in the place of a struct's array, so the array is read from its cell each time. */
 export function elementsOf(flow: Flow, held: Cell): Sequence {
   const array = readCell(flow, held);
@@ -180,7 +185,10 @@ function memberOfAny(flow: Flow, choice: Val, key: Val): Val {
   if (element) return element;
   const found = key.kind === 'known' ? options.map((option) => peek(flow, option, key)) : [undefined];
   if (!found.every((each) => each !== undefined))
-    return dispatchAll(flow, choice, (option) => getMember(flow, option, key));
+    return dispatchAll(flow, choice, (option) => {
+      // `found && object` may be false, which has no such property.
+      return categoryOf(option) === 'boolean' ? UNDEFINED : getMember(flow, option, key);
+    });
   if (found.some(isAccessor)) return dispatchBy(flow, choice, found, (some, each) => valueFor(flow, each, some));
   return pick(flow, selector, found.map(usable));
 }
@@ -288,7 +296,11 @@ export function setMember(flow: Flow, object: Val, key: Val, value: Val): Val {
   }
   switch (object.kind) {
     case 'choice':
-      return dispatch(flow, object, (option) => setMember(flow, option, key, value));
+      return dispatch(flow, object, (option) => {
+        if (categoryOf(option) !== 'boolean') return setMember(flow, option, key, value);
+        flow.fail('a property of a boolean was assigned');
+        return UNDEFINED;
+      });
     case 'array':
     case 'list': {
       const index = asIndex(flow, key);

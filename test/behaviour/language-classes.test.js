@@ -241,6 +241,34 @@ eachDevice('null and undefined', (device) => {
       },
     ]));
 
+  test('spreads, for...in and && take an object that may be missing', () => {
+    const options = (i) => (i % 3 === 0 ? null : i % 3 === 1 ? { low: i } : { high: -i, step: 2 });
+    return assertAgree(device, [
+      (i) => {
+        const { low, high, step = 9 } = { low: 1, high: 2, ...options(i), ...(i > 5 && { low: 3 }) };
+        return low + 10 * high + 100 * step;
+      },
+      (i) => Object.assign({ low: 1, high: 2, step: 3 }, options(i)).high + Object.keys(options(i) ?? {}).length,
+      (i) => {
+        const given = i & 1 ? { a: i, b: 1 } : undefined;
+        let sum = 0;
+        for (const key in given) sum += 1 + given[key];
+        return sum;
+      },
+      (i) => {
+        const found = i > 4 && { depth: i };
+        if (found) found.depth *= 2;
+        return found.depth ?? -1;
+      },
+      (i) => {
+        const inner = { count: 1 };
+        const copy = { ...(i & 1 ? { inner, a: 1 } : { inner }), other: 0 };
+        copy.inner.count += i;
+        return inner.count;
+      },
+    ]);
+  });
+
   test('null among numbers', () => {
     const maybe = (i) => (i % 3 === 0 ? null : i % 3 === 1 ? undefined : i - 2);
     return assertAgree(device, [

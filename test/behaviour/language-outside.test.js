@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { f32, f64, func, i32, kernel, output, struct } from 'offlane';
+import { checkAll, checkArrayType, checkNoise, checkScene } from '../language/packages/cases.js';
 import * as counter from './language/counter.js';
 import { count, STEP, step } from './language/counter.js';
 import { assertAgree } from './language/plain.js';
@@ -161,4 +162,11 @@ eachDevice('outside names', (device) => {
     });
     assert.equal(await resultOf(device, made), 27);
   });
+});
+
+eachDevice('code from npm gives what it gives in JavaScript', (device) => {
+  test("simplex-noise's 2D and 3D functions", () => checkNoise(device));
+  test("gl-matrix's vec3 and mat4 functions", () => checkAll(device));
+  test('gl-matrix in branches and loops, with a matrix from outside', () => checkScene(device));
+  test("gl-matrix's choice of array", () => checkArrayType(device));
 });

@@ -1,25 +1,32 @@
 /** The functions of `Object`. */
 
+import { dispatch, dispatchAll } from '../choices.js';
 import type { Flow } from '../flow.js';
 import { makeList } from '../literals.js';
 import { toCondition, toNumber, toReal } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { getMember, keysOf, setMember } from '../objects.js';
+import { getMember, hasNothingToCopy, keysOf, setMember } from '../objects.js';
 import { defineProperty } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
-import { boolean, categoryOf, isLiteral, isNullish, known, type Static, TRUE, type Val } from '../values.js';
+import { boolean, categoryOf, isLiteral, known, type Static, TRUE, UNDEFINED, type Val } from '../values.js';
 import { builtin, builtins, namespace } from './statics.js';
 
 function listOf(item: (flow: Flow, key: Val, object: Val) => Val) {
-  return (flow: Flow, object: Val): Val => {
+  return function list(flow: Flow, object: Val): Val {
+    if (object.kind === 'choice') return dispatch(flow, object, (option) => list(flow, option));
     const held = keysOf(object).map((key) => flow.hold(item(flow, known(key), object)));
     return makeList(flow, flow.releaseAll(held));
   };
 }
 
 function assign(flow: Flow, target: Val, ...sources: Val[]): Val {
-  for (const source of sources.filter((each) => !isNullish(each)))
-    for (const key of keysOf(source)) setMember(flow, target, known(key), getMember(flow, source, known(key)));
+  const copy = (source: Val): Val => {
+    if (source.kind === 'choice') return dispatchAll(flow, source, copy);
+    for (const key of hasNothingToCopy(source) ? [] : keysOf(source))
+      setMember(flow, target, known(key), getMember(flow, source, known(key)));
+    return UNDEFINED;
+  };
+  sources.forEach(copy);
   return target;
 }
 

@@ -4,7 +4,6 @@ import type {
   BinaryExpression,
   Identifier,
   LogicalOperator,
-  ObjectExpression,
   Super,
   TemplateLiteral,
   ThisExpression,
@@ -12,30 +11,22 @@ import type {
 } from 'acorn';
 import type { Value } from '../../ir/ir.js';
 import { narrow, orElse } from '../choices.js';
-import { makeLiteral, readCell } from '../literals.js';
+import { readCell } from '../literals.js';
 import { isMixed } from '../mixed.js';
 import { toCondition, toNumber } from '../numbers/convert.js';
 import { binary, unary } from '../numbers/operators.js';
-import { getMember, keysOf, setMember } from '../objects.js';
+import { getMember, setMember } from '../objects.js';
 import { outsideValue } from '../outside/names.js';
 import { usable } from '../prototypes.js';
 import { refuse } from '../syntax/source.js';
 import { whyUnsupported } from '../syntax/support.js';
-import {
-  type Cell,
-  categoryOf,
-  isNullish,
-  known,
-  type Option,
-  type Primitive,
-  UNDEFINED,
-  type Val,
-} from '../values.js';
-import { defineClass, defineMethod } from './classes.js';
+import { categoryOf, known, type Option, type Primitive, UNDEFINED, type Val } from '../values.js';
+import { defineClass } from './classes.js';
 import type { Frame } from './frame.js';
 import { closeOver } from './functions.js';
 import { arrayLiteral, call, chain, construct, evaluateAll, evaluateIfAny, member } from './members.js';
-import { Binder, keyOf, nameOf } from './patterns.js';
+import { objectLiteral } from './object-literals.js';
+import { Binder, keyOf } from './patterns.js';
 
 /** What an assignment's left side names. Its object and key are evaluated once, before the right side. */
 interface Place {
@@ -93,24 +84,6 @@ function update(frame: Frame, { argument, operator, prefix }: UpdateExpression):
   const after = binary(frame.flow, operator[0], before, known(isBig ? 1n : 1));
   place.write(after);
   return prefix ? after : before;
-}
-
-function objectLiteral(frame: Frame, { properties }: ObjectExpression): Val {
-  const { flow } = frame;
-  const held = properties.flatMap((property): [string, Cell][] => {
-    if (property.type === 'Property') {
-      if (property.kind !== 'init') return [];
-      return [[nameOf(frame, property, evaluate), flow.hold(evaluate(frame, property.value))]];
-    }
-    const source = evaluate(frame, property.argument);
-    if (isNullish(source) || categoryOf(source) === 'boolean') return [];
-    return keysOf(source).map((key) => [key, flow.hold(getMember(flow, source, known(key)))]);
-  });
-  const entries = held.map(([key, cell]) => [key, flow.release(cell)] as const);
-  const object = makeLiteral(flow, 'object', entries);
-  for (const each of properties)
-    if (each.type === 'Property' && each.kind !== 'init') defineMethod(frame, object, each);
-  return object;
 }
 
 function variable(frame: Frame, node: Identifier | ThisExpression | Super, mayBeAbsent = false): Val {
@@ -199,7 +172,7 @@ function evaluateNode(frame: Frame, node: AnyNode): Val {
     case 'ArrayExpression':
       return arrayLiteral(frame, node);
     case 'ObjectExpression':
-      return objectLiteral(frame, node);
+      return objectLiteral(frame, node, evaluate);
     case 'TemplateLiteral':
       return template(frame, node);
     case 'ArrowFunctionExpression':

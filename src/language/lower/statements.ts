@@ -13,11 +13,12 @@ import type {
 } from 'acorn';
 import { HOLES } from '../arrays/receiver.js';
 import { countUpTo } from '../arrays/sequences.js';
+import { dispatchAll } from '../choices.js';
 import type { Flow, Path } from '../flow.js';
 import { makeList, readCell } from '../literals.js';
 import { toCondition } from '../numbers/convert.js';
 import { binary } from '../numbers/operators.js';
-import { itemsOf, keysOf, sequenceOf } from '../objects.js';
+import { hasNothingToCopy, itemsOf, keysOf, sequenceOf } from '../objects.js';
 import { refuse } from '../syntax/source.js';
 import { whyUnsupported } from '../syntax/support.js';
 import { type Cell, categoryOf, describe, known, UNDEFINED, type Val } from '../values.js';
@@ -84,6 +85,8 @@ function loop(frame: Frame, node: ForStatement | WhileStatement | DoWhileStateme
 
 /** What `for...in` goes through. */
 function keysIn(flow: Flow, object: Val): Val {
+  if (object.kind === 'choice') return dispatchAll(flow, object, (option) => keysIn(flow, option));
+  if (hasNothingToCopy(object)) return makeList(flow, []);
   if (object.kind === 'array' && object.length.kind !== 'known')
     refuse('for...in gives indices as strings. Use for...of or a counting loop');
   if ('holesFrom' in object && object.holesFrom) refuse(HOLES);
