@@ -4,6 +4,8 @@ import { afterEach, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { i32, inout, input, kernel, output, u64 } from 'offlane';
 import { reduce, sort } from 'offlane/algorithms';
+import { HostModule } from '../../dist/plugins/host/module.js';
+import { usage } from '../../dist/runtime/memory/reclaim.js';
 import { basicKernels, eachDevice, fixture } from './support.js';
 
 const spin = kernel({ args: [inout(i32), input(i32), output(i32)] }, (k, gate, x, y) => {
@@ -168,13 +170,13 @@ eachDevice('fairness', (device) => {
     assert.deepEqual([(await y.read())[0], ...(await x.read())], [6, 70]);
   });
 
-  test('a program is freed beside it', async () => {
+  test('a program is freed beside it', async (t) => {
     const { done, release } = startEndless(device.alloc(i32, [5]));
-    device.context.trim();
-    const before = device.freeMemoryBytes();
-    for (let round = 0; round < 3; round++) (await device.loadProgram(fixture('basic'))).dispose();
-    device.context.trim();
-    assert.ok(device.freeMemoryBytes() >= before);
+    await device.prepare(spin);
+    const program = await device.loadProgram(fixture('basic'));
+    const { mock } = t.mock.method(HostModule.prototype, 'destroy');
+    program.dispose();
+    assert.equal(mock.callCount(), 1);
     release();
     await done;
   });
@@ -193,13 +195,13 @@ eachDevice('fairness', (device) => {
 
   test('memory that an endless kernel cannot reach is freed beside it', async () => {
     const { done, release } = startEndless(device.alloc(i32, [5]));
-    const before = device.freeMemoryBytes();
     for (let round = 0; round < 10; round++) {
       const array = device.alloc(i32, 1 << 24);
       await device.run(double, 1, [Int32Array.of(1), array]);
+      const { retainedBytes, retiringBytes } = usage;
       array.dispose();
+      assert.deepEqual([usage.retainedBytes < retainedBytes, usage.retiringBytes], [true, retiringBytes]);
     }
-    assert.ok(before - device.freeMemoryBytes() < 3 * 4 * (1 << 24));
     release();
     await done;
   });
