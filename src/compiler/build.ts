@@ -45,7 +45,7 @@ export function generateOrRefuse<Options, Output>(
   }
 }
 
-/** One thread for all builds. It starts with the first, and keeps the process alive only while it has work. */
+/** It starts with its first build, and keeps the process alive only while it has work. */
 class BuildThread {
   private worker: Worker | undefined;
   /** Set once the worker has failed to start, as it does when its file is missing. */
@@ -105,7 +105,19 @@ class BuildThread {
   }
 }
 
-const thread = new BuildThread();
+/** The second is only for builds that someone waits for, and that would otherwise queue behind optional ones. */
+const [usualThread, urgentThread] = [new BuildThread(), new BuildThread()];
+let optionalBuilds = 0;
+
+async function runJob(job: Omit<Job, 'id'>, isOptional: boolean): Promise<Reply> {
+  if (!isOptional) return (optionalBuilds > 0 ? urgentThread : usualThread).run(job);
+  optionalBuilds++;
+  try {
+    return await usualThread.run(job);
+  } finally {
+    optionalBuilds--;
+  }
+}
 
 function keyOf<Options>({ url }: Generator<Options, unknown>, source: ProgramSource, options: Options): string {
   return cacheKey(url, source.images, source.specConstants, source.buildOptions, options);
@@ -124,16 +136,17 @@ export function buildSync<Options, Output>(
   return output;
 }
 
-/** Leaves the event loop running, unless no worker can be had. */
+/** Leaves the event loop running, unless no worker can be had. A build that `isOptional` holds up none that is not. */
 export async function buildAsync<Options, Output>(
   generator: Generator<Options, Output>,
   source: ProgramSource,
   options: Options,
+  isOptional = false,
 ): Promise<Output> {
   const key = keyOf(generator, source, options);
   const cached = readCache<Output>(key);
   if (cached !== undefined) return cached;
-  const { output, error } = await thread.run({ url: generator.url, source, options });
+  const { output, error } = await runJob({ url: generator.url, source, options }, isOptional);
   if (error) throw new OffloadError(error.code, error.message, { log: error.log });
   if (output === undefined) return buildSync(generator, source, options);
   writeCache(key, output);

@@ -14,6 +14,8 @@ export interface BuildState {
   readonly building: Promise<void> | undefined;
   /** `prepare` waits for it, so launches that come later must not put it off. */
   readonly isAwaited: boolean;
+  /** It only makes launches faster, and they have other code to run meanwhile. */
+  readonly isOptional: boolean;
   /** Set by such a builder once only the loading is left. */
   isCompiled: boolean;
 }
@@ -74,6 +76,10 @@ export class Variant<Options, Output, Code> implements BuildState {
     this.#builder = builder;
     this.key = [...key];
     this.#options = structuredClone(options);
+  }
+
+  get isOptional(): boolean {
+    return this.#optionalLaunches > 0 && !this.isAwaited;
   }
 
   /** Gives the code, or with `mayDefer` the build to wait for. A build that failed is tried again by the next call. */

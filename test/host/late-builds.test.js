@@ -16,6 +16,9 @@ import { needs } from '../support/tools.js';
 const device = selectDevice('host:0');
 const { queue } = device;
 
+/** Gives the event loop no turn. */
+const sleep = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+
 const makeAdder = () =>
   kernel({ args: [inout(i32), i32] }, ({ globalId }, data, term) => {
     data[globalId.x] = 10 * data[globalId.x] + term;
@@ -39,7 +42,7 @@ async function launchHeld() {
 test('a kernel that is not prepared builds another variant in the background, and later commands keep their order', async () => {
   const { data, view } = await launchHeld();
   queue.fill(data.subarray(0, 1), 0x01020304);
-  Atomics.wait(view, 1, 1, 100);
+  sleep(100);
   assert.deepEqual([...view], [1, 1]);
   await queue.finish();
   assert.deepEqual([...view], [0x01020304, 123]);
@@ -47,18 +50,18 @@ test('a kernel that is not prepared builds another variant in the background, an
 
 const BLOCKING_WAITS = {
   finishSync: () => queue.finishSync(),
-  'polling the queue': (view) => {
-    while (queue.pending > 0) Atomics.wait(view, 1, view[1], 1);
+  'polling the queue': () => {
+    while (queue.pending > 0) sleep(1);
   },
   'watching memory after a flush of a queue that waits for it': (view) => {
     const follower = device.createQueue();
     follower.wait(queue.record());
     follower.flush();
-    while (view[0] !== 13 || view[1] !== 123) Atomics.wait(view, 1, view[1], 1);
+    while (view[0] !== 13 || view[1] !== 123) sleep(1);
   },
   'watching memory after a flush': (view) => {
     queue.flush();
-    while (view[0] !== 13 || view[1] !== 123) Atomics.wait(view, 1, view[1], 1);
+    while (view[0] !== 13 || view[1] !== 123) sleep(1);
   },
 };
 
@@ -175,4 +178,54 @@ test("prepare builds a kernel that its program left for later, and tells the kin
   assert.equal(finished.mock.callCount(), 1);
   finished.mock.restore();
   assert.equal((await device.prepare(adder)).code, device.info.code);
+});
+
+test('a prepared kernel waits for no build when it gets an array that was wrapped afterwards', async () => {
+  const { status, stdout, stderr } = await inChild(device, async ({ offlane: { kernel, inout, i32 }, device }) => {
+    const { HostModule } = await import('./dist/plugins/host/module.js');
+    const add = kernel({ args: [inout(i32), i32] }, ({ globalId }, data, term) => {
+      data[globalId.x] += term;
+    });
+    await device.prepare(add);
+    HostModule.prototype.compileAsync = () => new Promise(() => {});
+    HostModule.prototype.compile = () => {
+      throw new Error('A launch waited for the compiler.');
+    };
+    const [far, near] = [new Int32Array(new SharedArrayBuffer(12)), new Int32Array(3)];
+    await device.run(add, { global: [2], offset: [1] }, [device.wrap(far), 5]);
+    await device.run(add, { global: [2], offset: [1] }, [near, 7]);
+    console.log(far.join(), near.join());
+  });
+  assert.deepEqual([status, stdout], [0, '0,5,5 0,7,7\n'], stderr);
+});
+
+test("a build that only makes one kernel faster does not hold up another kernel's first launch", async () => {
+  const { status, stdout, stderr } = await inChild(
+    device,
+    async ({ offlane: { kernel, inout, i32 }, device }) => {
+      const { Worker } = await import('node:worker_threads');
+      const add = kernel({ args: [inout(i32)] }, ({ globalId }, data) => {
+        data[globalId.x] += 2;
+      });
+      const triple = kernel({ args: [inout(i32)] }, ({ globalId }, data) => {
+        data[globalId.x] *= 3;
+      });
+      await device.prepare(add);
+      // The thread that gets the next build never finishes it, and so none behind it.
+      const { postMessage } = Worker.prototype;
+      let stuck;
+      Worker.prototype.postMessage = function (message, ...rest) {
+        if (message.source) stuck ??= this;
+        if (this !== stuck) postMessage.call(this, message, ...rest);
+      };
+      const data = new Int32Array(2);
+      await device.run(add, { global: [1], offset: [1] }, [data]);
+      while (!stuck) await new Promise(setImmediate);
+      await device.run(triple, 2, [data]);
+      console.log(data.join());
+      process.exit();
+    },
+    { OFFLANE_CACHE: 'off', OFFLANE_HOST_CODE: 'wasm' },
+  );
+  assert.deepEqual([status, stdout], [0, '0,6\n'], stderr);
 });

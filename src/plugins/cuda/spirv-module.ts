@@ -88,7 +88,12 @@ export class SpirvModule implements DriverModule {
     return {
       compile: (options) => buildSync(generator, source, { ...buildOptionsFor(device, options), only }),
       compileAsync: async (options, variant) => {
-        const build = await buildAsync(generator, source, { ...buildOptionsFor(device, options), only });
+        const build = await buildAsync(
+          generator,
+          source,
+          { ...buildOptionsFor(device, options), only },
+          variant.isOptional,
+        );
         variant.isCompiled = true;
         await (variant.isAwaited ? device.context.afterWorkSoFar() : device.context.whenIdle(variant));
         return this.isDestroyed ? undefined : build;

@@ -30,7 +30,7 @@ export interface Build extends CompiledModule<Executable | undefined> {
 export interface CodeKind {
   name: 'wasm' | 'native';
   compile(source: ProgramSource, options: VariantOptions): NativeModule;
-  compileAsync(source: ProgramSource, options: VariantOptions): Promise<NativeModule>;
+  compileAsync(source: ProgramSource, options: VariantOptions, isOptional?: boolean): Promise<NativeModule>;
   load(output: NativeModule): Build;
   /** The kind for all further variants of a kernel of this output. Only wide code can be of another kind than the first. */
   forKernel(output: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind;
@@ -65,7 +65,7 @@ function codeKind<Extra>(
   return {
     name,
     compile: (source, options) => buildSync(generator, source, complete(options)),
-    compileAsync: (source, options) => buildAsync(generator, source, complete(options)),
+    compileAsync: (source, options, isOptional) => buildAsync(generator, source, complete(options), isOptional),
     load: (output) => load(output, loader),
     forKernel() {
       return this;
@@ -92,7 +92,8 @@ export function nativeCode(toolchain: Toolchain, budget: Budget, isNativeOnly = 
   const wasm: CodeKind = {
     ...narrow,
     compile: (source, options) => (options.wide ? wide : narrow).compile(source, options),
-    compileAsync: (source, options) => (options.wide ? wide : narrow).compileAsync(source, options),
+    compileAsync: (source, options, isOptional) =>
+      (options.wide ? wide : narrow).compileAsync(source, options, isOptional),
   };
   const forKernel = ({ data }: NativeModule, kernel: CompiledKernel<NativeCode>): CodeKind => {
     const { code } = kernel;

@@ -31,6 +31,8 @@ export interface HostCode {
   plan?: LaunchPlan;
 }
 
+type FarMemory = Pick<Heap, 'farBuffers'> & Partial<Pick<Heap, 'share'>>;
+
 type HostVariant = Variant<VariantOptions, NativeModule, HostCode>;
 
 /** What a module builds at once. Nearly every launch can run it. */
@@ -79,7 +81,7 @@ export class HostKernel implements DriverKernel {
   private general: HostVariant | undefined;
   private wideGeneral: HostVariant | undefined;
   private readonly key = [0, 0, 0];
-  private readonly heap: Pick<Heap, 'farBuffers'>;
+  private readonly heap: FarMemory;
   /** Where the high half of each pointer is in the arguments. */
   private readonly highWords: number[];
   private readonly needs: ScratchNeeds;
@@ -90,7 +92,7 @@ export class HostKernel implements DriverKernel {
     dataBase: number,
     first: { id?: number; needs: ScratchNeeds; isDraft?: boolean; kind: KernelProperties['code'] },
     builder: VariantBuilder<VariantOptions, NativeModule, HostCode>,
-    heap = { farBuffers: 0 },
+    heap: FarMemory = { farBuffers: 0 },
   ) {
     const { name, parameters, requiredGroupSize, localMemoryBytes } = description;
     const { offsets, bytes } = layOutParameters(parameters);
@@ -136,8 +138,13 @@ export class HostKernel implements DriverKernel {
 
   async finishBuild(): PendingBuild {
     await this.first.prepare();
-    if (!this.isDraft || this.observesSubgroups) this.general = await this.prepareGeneral(GENERAL_KEY, false);
-    if (this.heap.farBuffers > 0) this.wideGeneral = await this.prepareGeneral(WIDE_GENERAL_KEY, true);
+    const needsGeneral = !this.isDraft || this.observesSubgroups;
+    // Wide code reaches near memory too, so one build also serves the far arrays that may come later.
+    const mayNeedWide = this.properties.code === 'native' || this.heap.share?.far !== undefined;
+    if (this.heap.farBuffers > 0 || (needsGeneral && mayNeedWide)) {
+      this.wideGeneral = await this.prepareGeneral(WIDE_GENERAL_KEY, true);
+    }
+    if (needsGeneral) this.general = mayNeedWide ? this.wideGeneral : await this.prepareGeneral(GENERAL_KEY, false);
   }
 
   private async prepareGeneral(key: number[], wide: boolean): Promise<HostVariant | undefined> {

@@ -1,7 +1,7 @@
 import type { NativeModule } from '../../codegen/c/generate.js';
 import type { VariantOptions } from '../../codegen/vector/module.js';
 import type { DataSegment, ProgramSource } from '../../compiler/lowered.js';
-import type { VariantBuilder } from '../../compiler/variants.js';
+import type { BuildState, VariantBuilder } from '../../compiler/variants.js';
 import { type AddressedBuffer, initialData } from '../common.js';
 import type { DriverKernel, DriverModule } from '../contract.js';
 import type { Build, CodeKind } from './code-kinds.js';
@@ -64,8 +64,8 @@ export class HostModule implements DriverModule, VariantBuilder<VariantOptions, 
     return this.kinds.get(options.only)!.compile(this.source, options);
   }
 
-  async compileAsync(options: VariantOptions): Promise<NativeModule | undefined> {
-    const output = await this.kinds.get(options.only)!.compileAsync(this.source, options);
+  async compileAsync(options: VariantOptions, { isOptional }: BuildState): Promise<NativeModule | undefined> {
+    const output = await this.kinds.get(options.only)!.compileAsync(this.source, options, isOptional);
     return this.isDestroyed ? undefined : output;
   }
 
