@@ -8,7 +8,7 @@ import { checkOptional, checkOptions } from '../runtime/checks.js';
 import { alone } from './alone.js';
 import { Communicator } from './communicator.js';
 import { Job, onExit } from './job.js';
-import { findLaunch, hasLineToLauncher } from './launcher.js';
+import { claimRank, findLaunch } from './launcher.js';
 import { startMpi } from './system.js';
 
 export type { Communicator } from './communicator.js';
@@ -31,7 +31,7 @@ function joinJob(): Job {
 }
 
 // The other ranks would wait for ever in `world` for one that has ended before it. So it joins them only to take its leave.
-if (isMainThread && hasLineToLauncher()) {
+if (isMainThread && claimRank()) {
   onExit((status, uncaught) => job ?? attempt(joinJob)?.leave(status, uncaught));
 }
 

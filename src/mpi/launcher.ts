@@ -1,7 +1,6 @@
 /** Tells which launcher started this process, and opens the MPI library that goes with it. */
-import { existsSync, fstatSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt } from '../core/attempt.js';
 import { OffloadError } from '../core/error.js';
 import { type Koffi, loadKoffi } from '../core/koffi.js';
 
@@ -31,12 +30,14 @@ export function findLaunch(): Launch | undefined {
 }
 
 /**
- * Whether the launcher has given this very process a line to itself, as MPICH's does. It notices the end of a rank only once that
- * line has been used. A child of a rank has the variable, but not the line.
+ * Whether `mpirun` started this process as one of several ranks. A rank's children have the launcher's variables too, so the
+ * first to ask marks the environment. Slurm's variables are no sign that MPI is wanted.
  */
-export function hasLineToLauncher(): boolean {
-  const { PMI_FD } = process.env;
-  return Boolean(PMI_FD && attempt(() => fstatSync(Number(PMI_FD)).isSocket()));
+export function claimRank(): boolean {
+  const launch = findLaunch();
+  if (!launch || launch.size === 1 || launch.name === 'srun') return false;
+  process.env.OFFLANE_RANK_PID ??= String(process.pid);
+  return process.env.OFFLANE_RANK_PID === String(process.pid);
 }
 
 /** A launcher outside the system's folders, such as conda's, has its library beside it. */

@@ -1,10 +1,15 @@
 // Rank 1 ends in the way that the argument names, while rank 0 waits for it.
+import { execFileSync } from 'node:child_process';
 import { f32 } from 'offlane';
 import { world } from 'offlane/mpi';
 
 if ((process.env.PMI_RANK ?? process.env.OMPI_COMM_WORLD_RANK) === '1') {
   if (process.argv[2] === 'throw early') throw new Error('the plate is missing');
-  if (process.argv[2] === 'exit early') process.exit();
+  if (process.argv[2] === 'exit early') {
+    // A child that loads the module must not take the rank's place.
+    execFileSync(process.execPath, ['-e', `import('${import.meta.resolve('offlane/mpi')}')`]);
+    process.exit();
+  }
 }
 
 const comm = await world({ devices: 'host' });

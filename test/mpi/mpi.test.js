@@ -21,7 +21,7 @@ test('with no launcher, the calls work in a world of one', () => {
 const FAILURES = {
   throw: /the plate has melted/,
   'throw early': /the plate is missing/,
-  'exit early': /rank 1 has ended without sending the message|exiting improperly/,
+  'exit early': /rank 1 has ended without sending the message/,
   kill: /signal 9|Killed/i,
   'no send': /rank 1 has ended without sending the message/,
   'no collective': /rank 1 ended without making this call/,
