@@ -19,6 +19,7 @@ test('short rows get narrow vectors, and only the shortest are packed', () => {
     unitAxes: 0,
     exclusive: true,
     privateCopies: 0,
+    wide: false,
   };
   assert.deepEqual(variantFor(8, 8, 1), { ...general, layout: 'rows', mostLanes: 8 });
   assert.deepEqual(variantFor(16, 4, 1), { ...general, layout: 'rows' });
