@@ -41,10 +41,10 @@ export async function benchMpi(device) {
       () => launch(launcher, 2, [twin, FLOATS]),
       () => launch(launcher, 2, [process.execPath, pathOf('mpi/all-reduce.js'), FLOATS]),
     );
-    const heat = [process.execPath, pathOf('../examples/mpi-heat.js'), '4096', '200'];
+    const heat = [process.execPath, pathOf('../examples/mpi-heat.js'), '8192', '20'];
     const [one, two] = await compare(
       /checksum (?<result>\w+).*took (?<time>\S+)/s,
-      ...[1, 2].map((ranks) => () => launch(launcher, ranks, heat, oneCore)),
+      ...[1, 2].map((ranks) => () => launch(launcher, ranks, heat, oneCore, 'core')),
     );
     printRow(name, [c, ours, c / ours, one, two, one / two]);
     findings.push(

@@ -18,7 +18,7 @@ const ignite = kernel({ name: 'ignite', args: [output(f32), i32, i32] }, ({ glob
 
 /** `now` has one more row than `next`, above and below. Every row is computed alike, so the bands' edges leave no trace. */
 const diffuse = kernel(
-  { name: 'diffuse', args: [input(f32), output(f32), i32], real: f32, math: 'strict' },
+  { name: 'diffuse', args: [input(f32), output(f32), i32] },
   ({ globalId: { x, y } }, now, next, side) => {
     const heatAt = (dx, dy) => now[(y + 1 + dy) * side + Math.min(Math.max(x + dx, 0), side - 1)];
     const around = heatAt(-1, 0) + heatAt(1, 0) + heatAt(0, -1) + heatAt(0, 1);

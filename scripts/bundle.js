@@ -110,11 +110,12 @@ function write(path, text) {
 }
 
 const evaluatedOnDemand = (path) => `modules['${path}'] = () => require('./${path}');`;
-const evaluatedAtOnce = (path, index) =>
-  `import * as m${index} from './${path}'; modules['${path}'] = () => m${index};`;
+const evaluatedAtOnce = (path) => `import * as main from './${path}'; modules['${path}'] = () => main;`;
 
 rmSync('lib', { recursive: true, force: true });
 write('loader/whole.js', await libraryText([...new Set([...ENTRIES, ...DEFERRED])].map(evaluatedOnDemand), []));
-write('loader/lean.js', await libraryText(PUBLIC_ENTRIES.map(evaluatedAtOnce), DEFERRED));
+// Every program needs the main entry, and few need all the others.
+const [main, ...others] = PUBLIC_ENTRIES;
+write('loader/lean.js', await libraryText([evaluatedAtOnce(main), ...others.map(evaluatedOnDemand)], DEFERRED));
 for (const loader of ['loader/cached.js', 'loader/plain.js']) write(loader, await loaderText(loader));
 for (const entry of ENTRIES) write(entry, await entryText(entry));

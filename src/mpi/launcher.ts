@@ -50,8 +50,11 @@ function folderOfLauncher(): string[] {
   }
 }
 
-/** These libraries would otherwise take over SIGSEGV, by which WebAssembly catches a bad address. */
-const KEEP_SIGNALS = {
+/** The user's own values go first. */
+const SETTINGS = {
+  // In place, Open MPI would reduce everything on one rank. Rabenseifner's algorithm shares the work out.
+  OMPI_MCA_coll_libnbc_iallreduce_algorithm: '3',
+  // These libraries would otherwise take over SIGSEGV, by which WebAssembly catches a bad address.
   UCX_ERROR_SIGNALS: '',
   UCX_HANDLE_ERRORS: 'none',
   HFI_NO_BACKTRACE: '1',
@@ -70,7 +73,7 @@ export function openLibrary({ name, libraries }: Launch): SharedLibrary {
   const beside = folderOfLauncher().flatMap((folder) => libraries.map((file) => join(folder, file)));
   const named = process.env.OFFLANE_MPI;
   const problems: string[] = [];
-  for (const [variable, value] of Object.entries(KEEP_SIGNALS)) process.env[variable] ??= value;
+  for (const [variable, value] of Object.entries(SETTINGS)) process.env[variable] ??= value;
   for (const path of named ? [named] : [...beside.filter((file) => existsSync(file)), ...libraries]) {
     try {
       const library = koffi.load(path, { global: true });

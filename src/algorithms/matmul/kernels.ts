@@ -33,28 +33,37 @@ export interface Slicing {
 }
 
 /** With `>>> 0`, the compiler need not allow for a divisor of zero, and keeps every index an integer. */
-const quotient = func({ args: [u32, u32], returns: u32 }, (_, dividend, divisor) => (dividend / divisor) >>> 0);
+const quotientFunc = memoise(() =>
+  func({ args: [u32, u32], returns: u32 }, (_, dividend, divisor) => (dividend / divisor) >>> 0),
+);
 
 /** Which matrices the slice at `z` multiplies, in lists of these lengths, and its terms from `start` to before `end`. */
-const sliceAt = func(
-  {
-    args: [u32, Slicing, u32, u32, u32],
-    returns: struct({ ofA: u32, ofB: u32, start: u32, end: u32 }),
-    use: { quotient },
-  },
-  ({ quotient }, z, { span, slices, repeatsOfA, repeatsOfB }, countOfA, countOfB, inner) => {
-    const product = quotient(z, slices);
-    const start = (z - product * slices) * span;
-    const matrixAt = (repeats: number, count: number) => (quotient(product, repeats) % count) >>> 0;
-    const end = Math.min(start + span, inner);
-    return { ofA: matrixAt(repeatsOfA, countOfA), ofB: matrixAt(repeatsOfB, countOfB), start, end };
-  },
+const sliceFunc = memoise(() =>
+  func(
+    {
+      args: [u32, Slicing, u32, u32, u32],
+      returns: struct({ ofA: u32, ofB: u32, start: u32, end: u32 }),
+      use: { quotient: quotientFunc() },
+    },
+    ({ quotient }, z, { span, slices, repeatsOfA, repeatsOfB }, countOfA, countOfB, inner) => {
+      const product = quotient(z, slices);
+      const start = (z - product * slices) * span;
+      const matrixAt = (repeats: number, count: number) => (quotient(product, repeats) % count) >>> 0;
+      const end = Math.min(start + span, inner);
+      return { ofA: matrixAt(repeatsOfA, countOfA), ofB: matrixAt(repeatsOfB, countOfB), start, end };
+    },
+  ),
 );
 
 function optionsOf<const Use extends object>(name: string, types: Types, use: Use) {
   const [factor, sum, result] = types as readonly AnyNumber[];
   const args = [input(factor, 3), input(factor, 3), output(result, 3), Slicing] as const;
-  return { name, args, use: { ...use, sum, quotient, sliceAt, block: BLOCK }, ...ownSettings(sum) };
+  return {
+    name,
+    args,
+    use: { ...use, sum, quotient: quotientFunc(), sliceAt: sliceFunc(), block: BLOCK },
+    ...ownSettings(sum),
+  };
 }
 
 /**
@@ -109,7 +118,7 @@ export const packKernel = memoise((type: ScalarType, panel: number) =>
     {
       name: 'matmulPack',
       args: [input(type as AnyNumber, 3), output(type as AnyNumber, 3)],
-      use: { quotient, panel, each: PACKED_ROWS },
+      use: { quotient: quotientFunc(), panel, each: PACKED_ROWS },
       ...ownSettings(type),
     },
     ({ globalId: { x, y, z }, globalSize, quotient, panel, each }, matrices, packed) => {
