@@ -118,7 +118,8 @@ std::shared_ptr<void> Pocl::setArgument(cl_kernel kernel, cl_uint index, Argumen
 void Pocl::launch(Message& request, std::vector<Range>& opened) {
   const auto program = request.take<uint64_t>();
   const auto name = request.takeList<std::string>();
-  // PoCL 7.1 builds a kernel at its first launch. Its usual method gets the loops of barriers in OpenMP's regions wrong.
+  // PoCL 7.1 builds a kernel at its first launch. Its usual method gets the loops of barriers in OpenMP's regions
+  // wrong.
   setenv("POCL_WORK_GROUP_METHOD", name.rfind("__omp_offloading_", 0) == 0 ? "cbs" : "loopvec", true);
   const auto kernel = kernelOf(program, name);
   const auto grid = request.take<Grid>();
