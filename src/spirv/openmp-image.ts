@@ -7,6 +7,7 @@ import { numberFunctions } from './function-pointers.js';
 import { Op } from './generated/enums.js';
 import { joinFiles } from './join-files.js';
 import { LIMITS } from './limits.js';
+import { restoreCalls } from './namesakes.js';
 import { walkOperands } from './operands.js';
 import { readBinary, type SpirvBinary, type SpirvInstruction } from './read.js';
 import { regrowArrays } from './regrow.js';
@@ -73,7 +74,7 @@ export function mendOpenMpImage(original: Uint8Array): { bytes: Uint8Array; addr
   const binary = readBinary(original);
   const signed = encodeModule(
     { ...binary, generator: LLVM_BACKEND << 16 },
-    withOperandsFirst(binary, joinFiles(withoutUnusedConstants(binary.instructions))).map(reencode),
+    withOperandsFirst(binary, restoreCalls(joinFiles(withoutUnusedConstants(binary.instructions)))).map(reencode),
   );
   const { bytes, addressed } = numberFunctions(readBinary(repair(signed) ?? signed));
   const erased = erasePointerTypes(readBinary(bytes));

@@ -70,6 +70,21 @@ test('a variable is never taken for a static one of another file', needsOpenMp, 
   await assertRuns(build('namesake.c', other, '-Xoffload-linker', '--create-library'), [], { env });
 });
 
+describe("another file's function with the name of a built-in", needsOpenMp, () => {
+  const other = pathInProject('test/openmp/programs/device/built-in-names-defined.c');
+  const buildWith = (...flags) => build('built-in-names.c', ...UNOPTIMISED, '-fno-exceptions', ...flags, other);
+
+  for (const language of ['c', 'c++']) {
+    test(`is called in ${language}`, () => assertRuns(buildWith('-x', language), [], { env }));
+
+    test(`is refused in ${language} where clang leaves no trace of the call`, async () => {
+      const { status, stderr } = await execOpenMp(buildWith('-DWITH_DOT', '-x', language), [], { env });
+      assert.equal(status, 1);
+      assert.match(stderr, /a call of dot from another file.*Rename it/);
+    });
+  }
+});
+
 describe('a region', needsOpenMp, () => {
   const run = (name, more) => execOpenMp(build('failures.c'), [name], { env: { ...env, ...more } });
 
