@@ -86,7 +86,8 @@ for (const name of chosen) {
   const { title, run, part = device.info.type } = SECTIONS[name];
   console.log(`\n${title}`);
   findings[name] = (await run(device)) ?? [];
-  if (printedRows.length > 0) tables.push({ part, title, rows: printedRows.splice(0) });
+  const rows = printedRows.splice(0);
+  if (rows.length > 1) tables.push({ part, title, rows });
 }
 
 const summaryOf = (names) => [
