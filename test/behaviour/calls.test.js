@@ -1,7 +1,11 @@
 // Functions that stay calls, and launches that need not wait for a compiler.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { scratchFolder } from '../cli/support.js';
 import { assertSame, eachDevice, fixture, inChild } from './support.js';
+
+/** Builds are counted as they pass through the cache, so it must be on. */
+const CACHED = { OFFLANE_CACHE: scratchFolder() };
 
 function stir(start) {
   let a = start;
@@ -59,26 +63,32 @@ eachDevice('calls', (device) => {
     assertSame([...out, ...count], [...expected, odd]);
   });
 
-  test('after prepare, a launch that the usual variant cannot run waits for no build', async () => {
-    const { status, stdout, stderr } = await inChild(device, async ({ offlane: { kernel, inout, i32 }, device }) => {
-      const { cacheUse } = await import('./dist/compiler/cache.js');
-      const add = kernel({ args: [inout(i32), i32] }, ({ globalId }, data, term) => {
-        data[globalId.x] = 10 * data[globalId.x] + term;
-      });
-      await device.prepare(add);
-      const data = new Int32Array(20);
-      const builds = () => cacheUse.hits + cacheUse.writes;
-      const before = builds();
-      // The usual variant assumes that there is no offset. A build on this thread would be counted at once.
-      for (let at = 1; at < 20; at++) {
-        device.queue.launch(add, { global: [1], offset: [at] }, [data, at]);
-        device.queue.finishSync();
-      }
-      const waited = builds() - before;
-      while (builds() === before) await new Promise((resolve) => setTimeout(resolve, 10));
-      await device.run(add, { global: [2], offset: [1] }, [data, 3]);
-      console.log(waited, data.subarray(0, 4).join(), data[19]);
-    });
+  const withOffsets = { skip: device.platform.features.globalOffset === false && 'needs offsets' };
+
+  test('after prepare, a launch that the usual variant cannot run waits for no build', withOffsets, async () => {
+    const { status, stdout, stderr } = await inChild(
+      device,
+      async ({ offlane: { kernel, inout, i32 }, device }) => {
+        const { cacheUse } = await import('./dist/compiler/cache.js');
+        const add = kernel({ args: [inout(i32), i32] }, ({ globalId }, data, term) => {
+          data[globalId.x] = 10 * data[globalId.x] + term;
+        });
+        await device.prepare(add);
+        const data = new Int32Array(20);
+        const builds = () => cacheUse.hits + cacheUse.writes;
+        const before = builds();
+        // The usual variant assumes that there is no offset. A build on this thread would be counted at once.
+        for (let at = 1; at < 20; at++) {
+          device.queue.launch(add, { global: [1], offset: [at] }, [data, at]);
+          device.queue.finishSync();
+        }
+        const waited = builds() - before;
+        while (builds() === before) await new Promise((resolve) => setTimeout(resolve, 10));
+        await device.run(add, { global: [2], offset: [1] }, [data, 3]);
+        console.log(waited, data.subarray(0, 4).join(), data[19]);
+      },
+      CACHED,
+    );
     assert.deepEqual([status, stdout], [0, '0 0,13,23,3 19\n'], stderr);
   });
 });

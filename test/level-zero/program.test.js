@@ -27,7 +27,8 @@ testOn(bed, 'only TypeScript kernels are built to round correctly', async ({ ass
   );
   assert.deepEqual(
     driver.calls('zeModuleCreate').map(({ flags }) => flags.includes('correctly-rounded')),
-    [false, true],
+    // The image, and then the kernel's usual and general variants.
+    [false, true, true],
   );
 });
 

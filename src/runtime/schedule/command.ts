@@ -42,7 +42,7 @@ export interface Work {
   isCall?: boolean;
   isLaunch?: boolean;
   /** Where it is known, the only module whose code it runs. */
-  readonly module?: object;
+  readonly module?: object | undefined;
   /** It waits for the command before it even on a queue that is out of order. */
   followsPrevious?: boolean;
   /** It may print, fault or write back, so the process must not exit before it has retired. */
