@@ -11,4 +11,6 @@ conda spirv-tools bin/spirv-val spirv-tools
 command -v ptxas >/dev/null || conda cuda bin/ptxas cuda-nvcc
 # A second opinion, for the random kernels on which PoCL errs, and a peer for the benchmark.
 conda intel-rt etc/OpenCL/vendors intel-opencl-rt
+# Its engine has memory64, which that of Node 20 lacks.
+conda node-24 bin/node nodejs=24
 ./install-level-zero-beds.sh
