@@ -11,10 +11,13 @@ function laneNumber(operand: Operand): number {
 /** Where the instruction set fuses, the vectoriser has chosen what to fuse and the compiler is told not to. */
 const opaque = ({ narrow }: Registers, text: string): string => (narrow.set.fuses ? text : `OPAQUE(${text})`);
 
-/** A strict add hides its operands from earlier multiplies. */
-function strictOperand(registers: Registers, { op, precision }: Compute, operand: Operand, text: string): string {
+/**
+ * A strict add hides its operands from earlier multiplies. That also keeps gcc from putting off the adds of a long sum, and
+ * spilling its terms meanwhile.
+ */
+function strictOperand({ op, precision }: Compute, operand: Operand, text: string): string {
   return precision === 'strict' && (op === 'fadd' || op === 'fsub') && operand.kind !== 'literal'
-    ? opaque(registers, text)
+    ? `OPAQUE(${text})`
     : text;
 }
 
@@ -32,7 +35,7 @@ function scalarResult(registers: Registers, statement: Compute): string {
       `${registers.bits(registers.slice(source, first, registers.narrow))} << ${first}`;
     return registers.firstLanes(source).map(bitsFrom).join(' | ');
   }
-  const texts = operands.map((operand) => strictOperand(registers, statement, operand, registers.scalar(operand)));
+  const texts = operands.map((operand) => strictOperand(statement, operand, registers.scalar(operand)));
   return strictResult(registers, statement, scalarExpression(name ?? op, source.element, target.element, texts));
 }
 
@@ -40,7 +43,7 @@ function applyToLanes(registers: Registers, statement: Compute, first: number, l
   const { op, name, target, operands } = statement;
   const slices = operands.map((operand) => {
     const slice = registers.slice(operand, first, lanes);
-    return { ...slice, text: strictOperand(registers, statement, operand, slice.text) };
+    return { ...slice, text: strictOperand(statement, operand, slice.text) };
   });
   return strictResult(registers, statement, lanes.apply(name ?? op, plainElement(target), ...slices).text);
 }
