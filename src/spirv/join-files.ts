@@ -7,6 +7,28 @@ import { leadingString, type SpirvInstruction } from './read.js';
 
 const REFERENCES: readonly number[] = [Op.FunctionCall, Op.ConstantFunctionPointerINTEL];
 
+export interface NamedFunction {
+  id: number;
+  name: string;
+  /** Their types. */
+  parameters: number[];
+  hasBody: boolean;
+}
+
+export function namedFunctions(instructions: readonly SpirvInstruction[]): NamedFunction[] {
+  const [names, functions] = [new Map<number, string>(), [] as NamedFunction[]];
+  let [id, parameters, hasBody] = [0, [] as number[], false];
+  for (const { opcode, type, result, operands } of instructions) {
+    if (opcode === Op.Name) names.set(operands[0], leadingString(operands.slice(1)));
+    else if (opcode === Op.Function) [id, parameters, hasBody] = [result, [], false];
+    else if (opcode === Op.FunctionParameter) parameters.push(type);
+    else if (opcode === Op.Label) hasBody = true;
+    else if (opcode === Op.FunctionEnd && names.has(id))
+      functions.push({ id, name: names.get(id)!, parameters, hasBody });
+  }
+  return functions;
+}
+
 /** A C++ constructor or destructor of a whole object is mostly an alias of the one for a base, and the image has no aliases. */
 function withAliased(key: string): string[] {
   const places = key.startsWith('_ZN') ? [...key.matchAll(/(?<=[CD])1(?=[BEI])/g)] : [];
@@ -15,19 +37,11 @@ function withAliased(key: string): string[] {
 
 /** An import stays one if several functions could be meant, which happens only where a `static` one has its name. */
 export function joinFiles(instructions: readonly SpirvInstruction[]): SpirvInstruction[] {
-  const names = new Map<number, string>();
   const [imports, defined] = [new Map<number, string>(), new Map<string, number[]>()];
-  let [func, parameters, hasBody] = [0, 0, false];
-  for (const { opcode, result, operands } of instructions) {
-    if (opcode === Op.Name) names.set(operands[0], leadingString(operands.slice(1)));
-    else if (opcode === Op.Function) [func, parameters, hasBody] = [result, 0, false];
-    else if (opcode === Op.FunctionParameter) parameters++;
-    else if (opcode === Op.Label) hasBody = true;
-    else if (opcode === Op.FunctionEnd && names.has(func)) {
-      const key = `${names.get(func)} ${parameters}`;
-      if (hasBody) defined.set(key, [...(defined.get(key) ?? []), func]);
-      else imports.set(func, key);
-    }
+  for (const { id, name, parameters, hasBody } of namedFunctions(instructions)) {
+    const key = `${name} ${parameters.length}`;
+    if (hasBody) defined.set(key, [...(defined.get(key) ?? []), id]);
+    else imports.set(id, key);
   }
   return instructions.map((each) => {
     const key = REFERENCES.includes(each.opcode) ? imports.get(each.operands[0]) : undefined;

@@ -4,6 +4,7 @@
  */
 import { OffloadError } from '../core/error.js';
 import { Op, OpenclStd } from './generated/enums.js';
+import { type NamedFunction, namedFunctions } from './join-files.js';
 import { leadingString, type SpirvInstruction } from './read.js';
 
 /** They come only from calls: C's library has none of them, and LLVM has no intrinsic that becomes one. */
@@ -20,34 +21,12 @@ const CALLS = new Map(
 /** These become ordinary instructions, from which the call cannot be told. */
 const TRACELESS = ['dot', 'any', 'all', 'isequal', 'isnotequal', 'isordered'];
 
-interface Defined {
-  id: number;
-  /** As in the source. */
-  name: string;
-  parameters: number[];
-}
-
 /** Of a C function, or of a C++ one that is outside any namespace and not `static` or a template. */
 function sourceName(symbol: string): string {
   const [prefix, length] = /^_Z(\d+)/.exec(symbol) ?? [];
   if (!prefix) return symbol;
   const end = prefix.length + Number(length);
   return symbol[end] === 'I' ? symbol : symbol.slice(prefix.length, end);
-}
-
-function definedIn(instructions: readonly SpirvInstruction[]): Defined[] {
-  const [names, defined] = [new Map<number, string>(), [] as Defined[]];
-  let func: Defined | undefined;
-  for (const { opcode, type, result, operands } of instructions) {
-    if (opcode === Op.Name) names.set(operands[0], leadingString(operands.slice(1)));
-    else if (opcode === Op.Function) func = { id: result, name: sourceName(names.get(result) ?? ''), parameters: [] };
-    else if (opcode === Op.FunctionParameter) func?.parameters.push(type);
-    else if (opcode === Op.Label && func) {
-      defined.push(func);
-      func = undefined;
-    }
-  }
-  return defined;
 }
 
 function refusal(name: string): OffloadError {
@@ -58,7 +37,9 @@ function refusal(name: string): OffloadError {
 /** Turns such built-ins back into calls. It throws where a call may have been lost for good. */
 export function restoreCalls(instructions: readonly SpirvInstruction[]): readonly SpirvInstruction[] {
   if (instructions.filter(({ opcode }) => opcode === Op.Source).length < 2) return instructions;
-  const defined = definedIn(instructions);
+  const defined = namedFunctions(instructions)
+    .filter(({ hasBody }) => hasBody)
+    .map((func) => ({ ...func, name: sourceName(func.name) }));
   const called = new Set(instructions.map(({ opcode, operands }) => opcode === Op.FunctionCall && operands[0]));
   const lost = defined.find(({ id, name }) => TRACELESS.includes(name) && !called.has(id));
   if (lost) throw refusal(lost.name);
@@ -74,7 +55,7 @@ export function restoreCalls(instructions: readonly SpirvInstruction[]): readonl
     if (!name) return each;
     const named = defined.filter((func) => func.name === name && func.parameters.length === args.length);
     if (named.length === 0) return each;
-    const fits = ({ parameters }: Defined) => parameters.every((type, at) => type === types.get(args[at]));
+    const fits = ({ parameters }: NamedFunction) => parameters.every((type, at) => type === types.get(args[at]));
     const meant = named.length === 1 ? named : named.filter(fits);
     if (meant.length !== 1) throw refusal(name);
     return { ...each, opcode: Op.FunctionCall, operands: [meant[0].id, ...args] };
